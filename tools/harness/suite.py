@@ -1,0 +1,61 @@
+"""Runs the tests: in Blender, then in a window those that need one, then the packaging tests on the host."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import ROOT, TOOLS, packages
+from .blenders import Blender, environment
+
+_JOB = TOOLS / "jobs" / "pytest_job.py"
+_TESTS = ROOT / "tests"
+_PACKAGING = _TESTS / "packaging"
+
+
+def run_tests(blender: Blender, pytest_arguments: Sequence[str], blender_name: str | None = None) -> bool:
+    """Ends with a line that counts all passes together. A run of no test is a failure."""
+    targets, options = _split_targets(pytest_arguments)
+    on_host = [target for target in targets if Path(target).is_relative_to(_PACKAGING)]
+    in_blender = [target for target in targets if target not in on_host]
+    tally: Counter[str] = Counter()
+    if in_blender:
+        selection = "subset" if blender.emulated else "background" if blender.has_virtual_screen else "all"
+        tally += _run_pass(blender.script_command(_JOB, selection), [*options, *in_blender])
+    if tally["need_window"]:
+        tally += _run_pass(blender.script_command(_JOB, "window", window=True), [*options, *in_blender])
+    if on_host and not blender.emulated:
+        packages.install_group("test")
+        host = [str(packages.venv_program("python")), "-P", str(_JOB), "--", "all"]
+        tally += _run_pass(host, [*options, *on_host], OVMESH_BLENDER=blender_name or "")
+    print(f"{tally['passed']} passed, {tally['failed']} failed, {tally['skipped']} skipped")
+    return not tally["failed"] and bool(tally["passed"] or tally["skipped"])
+
+
+def _split_targets(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Tells the tests that are named from pytest's options. Naming none means all."""
+    targets, options = [], []
+    for argument in arguments:
+        file, separator, test = argument.partition("::")
+        path = Path(file).resolve()
+        if not path.is_relative_to(_TESTS) or not path.exists():
+            options.append(argument)
+        elif path != _TESTS:
+            targets.append(f"{path}{separator}{test}")
+    folders = (_TESTS / "core", _TESTS / "blender", _PACKAGING)
+    return targets or [str(folder) for folder in folders if folder.is_dir()], options
+
+
+def _run_pass(job: list[str], pytest_arguments: list[str], **variables: str) -> Counter[str]:
+    if corpus := os.environ.get("OVMESH_CORPUS"):
+        variables["OVMESH_CORPUS"] = str(Path(corpus).resolve())
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "tally.json")
+        status = subprocess.call([*job, report, *pytest_arguments], cwd=ROOT, env=environment() | variables)
+        if not report.exists():
+            print(f"The tests stopped early, with status {status}")
+            return Counter(failed=1)
+        return Counter(json.loads(report.read_text()))

@@ -1,0 +1,59 @@
+"""The zips for users: one per platform, with lxml inside, since blender.org's builds have none."""
+
+import json
+import tomllib
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import BUILD, ROOT, packages
+
+LXML = "6.2.1"
+# Blender refuses to enable an extension that has no wheel for its Python.
+PYTHONS = ("3.11", "3.13", "3.14")
+# Blender's name of each platform, and the newest wheel tags that Blender 4.2's oldest system accepts.
+PLATFORMS = {
+    "linux-x64": ("manylinux2014_x86_64", "manylinux_2_28_x86_64"),
+    "linux-arm64": ("manylinux2014_aarch64", "manylinux_2_28_aarch64"),
+    "macos-x64": ("macosx_11_0_x86_64",),
+    "macos-arm64": ("macosx_11_0_arm64",),
+    "windows-x64": ("win_amd64",),
+    "windows-arm64": ("win_arm64",),
+}
+
+
+def build_zips(folder: Path, platforms: Iterable[str] = PLATFORMS) -> list[Path]:
+    """Needs no Blender, since the bpy wheel has no `extension build`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return [_build_zip(folder, platform) for platform in platforms]
+
+
+def _build_zip(folder: Path, platform: str) -> Path:
+    manifest = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8")
+    fields = tomllib.loads(manifest)
+    wheels = {f"wheels/{wheel.name}": wheel for python in PYTHONS for wheel in _lxml_wheels(platform, python)}
+    # Top-level keys must come before the manifest's tables.
+    added = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps([f'./{name}' for name in wheels])}\n"
+    path = folder / f"{fields['id']}-{fields['version']}-{platform.replace('-', '_')}.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr("blender_manifest.toml", added + manifest)
+        for source in _sources():
+            archive.write(source, source.relative_to(ROOT))
+        for name, wheel in wheels.items():
+            archive.write(wheel, name, zipfile.ZIP_STORED)
+    return path
+
+
+def _sources() -> list[Path]:
+    package = [path for path in (ROOT / "io_ovmesh").rglob("[!.]*") if "__pycache__" not in path.parts]
+    return sorted(filter(Path.is_file, [ROOT / "__init__.py", ROOT / "LICENSE", *ROOT.glob("*.md"), *package]))
+
+
+def _lxml_wheels(platform: str, python: str) -> list[Path]:
+    folder = packages.fill_once(
+        BUILD / "wheels" / f"lxml-{LXML}-{platform}-{python}",
+        *("download", f"lxml=={LXML}", "--only-binary=:all:", f"--python-version={python}"),
+        *(f"--platform={tag}" for tag in PLATFORMS[platform]),
+        "--dest",
+    )
+    return list(folder.glob("*.whl"))

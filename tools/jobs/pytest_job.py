@@ -1,0 +1,93 @@
+"""One pass of pytest, which leaves its counts in a file. Its arguments: -- SELECTION REPORT PYTEST_ARGUMENTS...
+
+The selections:
+  all         every test
+  background  leaves the gpu tests to a `window` pass, if this Blender cannot draw without a window
+  window      only the gpu tests
+  subset      what an emulated Blender has time for
+"""
+
+import json
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+CORE_TESTS_PER_FILE_IN_SUBSET = 3
+
+
+class Pass:
+    """The pytest plugin that selects and counts."""
+
+    def __init__(self, selection: str) -> None:
+        self.selection = selection
+        self.tally: Counter[str] = Counter()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        drawing = {item for item in items if item.get_closest_marker("gpu")}
+        if self.selection == "subset":
+            kept = quick_subset([item for item in items if item not in drawing])
+        elif self.selection == "window":
+            kept = drawing
+        elif self.selection == "background" and not draws_in_background():
+            kept = set(items) - drawing
+            self.tally["need_window"] = len(drawing)
+        else:
+            return
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = [item for item in items if item in kept]
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        counted_as = {"xpassed": "passed", "xfailed": "skipped", "error": "failed"}
+        for outcome in ("passed", "failed", "skipped", *counted_as):
+            self.tally[counted_as.get(outcome, outcome)] += len(terminalreporter.stats.get(outcome, ()))
+
+
+def draws_in_background() -> bool:
+    import gpu
+
+    return hasattr(gpu, "init")
+
+
+def quick_subset(items: list[pytest.Item]) -> set[pytest.Item]:
+    kept = set()
+    seen: Counter[Path] = Counter()
+    for item in items:
+        if not item.get_closest_marker("slow") and "corpus" not in getattr(item, "fixturenames", ()):
+            seen[item.path] += 1
+            if not item.nodeid.startswith("tests/core/") or seen[item.path] <= CORE_TESTS_PER_FILE_IN_SUBSET:
+                kept.add(item)
+    return kept
+
+
+def run(selection: str, report: str, *pytest_arguments: str) -> None:
+    plugin = Pass(selection)
+    status = pytest.main(list(pytest_arguments), plugins=[plugin])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        plugin.tally["failed"] = max(plugin.tally["failed"], 1)
+    Path(report).write_text(json.dumps(plugin.tally))
+
+
+def run_in_window(arguments: list[str]) -> None:
+    """Waits for the window, without which there is nothing to draw with."""
+    import bpy
+
+    def run_and_quit() -> None:
+        try:
+            run(*arguments)
+        finally:
+            sys.stdout.flush()
+            os._exit(0)  # wm.quit_blender would write quit.blend over the user's own
+
+    bpy.app.timers.register(run_and_quit, first_interval=0.1, persistent=True)
+
+
+if __name__ == "__main__":
+    job_arguments = sys.argv[sys.argv.index("--") + 1 :]
+    if job_arguments[0] == "window":
+        run_in_window(job_arguments)
+    else:
+        run(*job_arguments)
