@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from harness import BUILD, ROOT, TOOLS, SetupError, blenders, packages
+from harness import BUILD, ROOT, TOOLS, SetupError, blenders
 from harness.lint import run_lint
 from harness.suite import run_tests
 from harness.zips import PLATFORMS, build_zips
@@ -18,7 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     jobs = parser.add_subparsers(dest="job", required=True)
     jobs.add_parser("demo", parents=[with_blender], help="take a sample through Blender to .mesh and back")
     jobs.add_parser("test", parents=[with_blender], allow_abbrev=False, help="run the tests; takes pytest's arguments")
-    jobs.add_parser("setup", parents=[with_blender], help="only install Blender and the test tools")
+    jobs.add_parser("setup", parents=[with_blender], help="only find or install Blender")
     jobs.add_parser("lint", help="check style, types and import rules")
     zips = jobs.add_parser("zips", help="build the zips for users, in dist/")
     zips.add_argument("--platform", action="append", choices=PLATFORMS, help="default: all")
@@ -42,7 +42,6 @@ def do_job(options: argparse.Namespace) -> int:
     if options.job == "test":
         return int(not run_tests(blender, options.pytest_arguments, options.blender))
     if options.job == "setup":
-        packages.install_group("test")
         return 0
     if options.job == "demo":
         (BUILD / "demo").mkdir(parents=True, exist_ok=True)

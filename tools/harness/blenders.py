@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -53,11 +54,11 @@ class Blender:
         return self.command(*options, _LAUNCH, "--", self.site or "", script, *arguments, window=window)
 
     def run_script(
-        self, script: str | Path, *arguments: str | Path, window: bool = False, **options: Any
+        self, script: str | Path, *arguments: str | Path, window: bool = False, check: bool = False, **options: Any
     ) -> subprocess.CompletedProcess[Any]:
         """Runs a script in a private profile. The options are those of subprocess.run."""
-        options = {"env": environment(), "check": False} | options
-        return subprocess.run(self.script_command(script, *arguments, window=window), **options)  # noqa: PLW1510
+        options.setdefault("env", environment())
+        return subprocess.run(self.script_command(script, *arguments, window=window), check=check, **options)
 
 
 def environment(profile: Path = BUILD / "profile") -> dict[str, str]:
@@ -107,8 +108,8 @@ def _installed() -> Blender:
 
 
 def _wheel() -> Blender:
-    if not _wheel_may_exist():
-        raise SetupError("there is no bpy wheel for Arm Linux")
+    if sys.platform == "linux" and platform.machine() != "x86_64":
+        raise SetupError(f"there is no bpy wheel for Linux on {platform.machine()}")
     # The wheels for Python 3.11 are built against numpy 1.x, but not all of them say so.
     numpy = ["numpy<2"] if sys.version_info < (3, 12) else []
     site = packages.private_site(sys.executable, sys.version, ["bpy>=4.2", *numpy, *packages.requirements("test")])
@@ -116,10 +117,6 @@ def _wheel() -> Blender:
     report += "print('Blender', bpy.app.version_string, flush=True); os._exit(0)"
     version = _version([sys.executable, "-c", report])
     return Blender(f"the bpy {version} wheel in {site}", sys.executable, is_wheel=True, site=site)
-
-
-def _wheel_may_exist() -> bool:
-    return sys.platform != "linux" or not official_bpy.EMULATED
 
 
 def _missing_packages(program: str) -> Path | None:

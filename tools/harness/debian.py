@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,16 +62,18 @@ class Tree:
 
 _COMMON = (
     "blender python3-numpy python3-lxml python3-pytest python3-hypothesis "
-    "libgl1-mesa-dri libegl1 libegl-mesa0 libglx-mesa0 xvfb xauth"
+    "libgl1-mesa-dri libegl1 libegl-mesa0 libglx-mesa0 xvfb xauth mount"
 )
 TREES = {
     "old": Tree(CACHE / "trixie", "trixie", f"{_COMMON} ogre-1.12-tools"),
-    "new": Tree(CACHE / "sid", "sid", f"{_COMMON} ogre-14-tools python3-ogre-14 python3-scipy assimp-utils"),
+    "new": Tree(
+        CACHE / "sid", "sid", f"{_COMMON} python3-cattr ogre-14-tools python3-ogre-14 python3-scipy assimp-utils"
+    ),
 }
 
 
 def can_enter_trees() -> bool:
-    return sys.platform == "linux" and os.geteuid() == 0 and Path("/etc/debian_version").exists()
+    return Path("/etc/debian_version").exists() and os.geteuid() == 0 and bool(shutil.which("mount"))
 
 
 def install_program(program: str, package: str) -> None:
@@ -81,7 +82,9 @@ def install_program(program: str, package: str) -> None:
     with _locked("apt"):
         if not shutil.which(program):
             _run("apt-get", "update", "-qq")
-            _run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", package)
+            _run(
+                "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", "-oDpkg::Use-Pty=0", package
+            )
 
 
 def _require_root() -> None:

@@ -10,6 +10,7 @@ _CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-i
 def run_lint() -> bool:
     """Runs every check, even after one has failed."""
     packages.install_group("lint")
+    packages.install_group("test")  # mypy reads pytest's types
     statuses = []
     for program, *arguments in _CHECKS:
         print("$", program, *arguments, flush=True)
