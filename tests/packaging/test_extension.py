@@ -1,0 +1,124 @@
+import json
+import platform
+import re
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT
+from harness.zips import build_zips
+
+PACKAGE = "bl_ext.user_default.io_ovmesh"
+
+
+def files_in(archive):
+    with zipfile.ZipFile(archive) as opened:
+        return {entry.filename for entry in opened.infolist() if not entry.is_dir()}
+
+
+def evaluate(blender, statements, expression):
+    script = f"import json; {statements}; print('result', json.dumps({expression}))"
+    output = blender("--background", "--python-exit-code", "1", "--python-expr", script)
+    return json.loads(re.search(r"^result (.*)", output, re.MULTILINE)[1])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("extension")
+
+
+@pytest.fixture(scope="module")
+def blender(blender_in, folder):
+    return blender_in(folder)
+
+
+@pytest.fixture(scope="module")
+def clone_zip(blender, clone, folder):
+    path = folder / "clone.zip"
+    blender("--command", "extension", "build", "--source-dir", clone, "--output-filepath", path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def users_zip(folder):
+    system = {"linux": "linux", "darwin": "macos", "win32": "windows"}[sys.platform]
+    processor = "arm64" if platform.machine().lower() in ("aarch64", "arm64") else "x64"
+    return build_zips(folder, [f"{system}-{processor}"])[0]
+
+
+@pytest.fixture(scope="module")
+def installed(blender, users_zip):
+    blender("--command", "extension", "install-file", "--repo", "user_default", "--enable", users_zip)
+    return blender
+
+
+def test_manifest_and_pip_package_have_one_version():
+    manifest, project = (
+        tomllib.loads((ROOT / name).read_text()) for name in ("blender_manifest.toml", "pyproject.toml")
+    )
+    assert manifest["version"] == project["project"]["version"]
+
+
+def test_clone_and_zips_are_valid(blender, clone, clone_zip, users_zip):
+    for source in (clone, clone_zip, users_zip):
+        assert "Success" in blender("--command", "extension", "validate", source)
+
+
+def test_zip_of_a_clone_holds_only_the_product(clone_zip):
+    files = files_in(clone_zip)
+    assert {"__init__.py", "blender_manifest.toml", "LICENSE", "io_ovmesh/blender/registration.py"} <= files
+    assert {name.split("/")[0] for name in files if "/" in name} == {"io_ovmesh"}
+    assert not [name for name in files if name.endswith(".pyc")]
+
+
+def test_users_zip_adds_only_lxml_for_each_python(clone_zip, users_zip):
+    added = files_in(users_zip) ^ files_in(clone_zip)
+    assert sorted(re.sub(r"wheels/lxml-[\d.]+-(cp\d+)-.*", r"\1", name) for name in added) == [
+        "cp311",
+        "cp313",
+        "cp314",
+    ]
+
+
+def test_lxml_comes_from_the_zip(installed, folder):
+    origin = evaluate(installed, "from lxml import etree", "etree.__file__")
+    assert Path(origin).resolve().is_relative_to(folder.resolve() / "profile" / "extensions" / ".local")
+
+
+def test_console_takes_a_mesh_through_an_object(installed, triangle):
+    target = triangle.with_name("again.mesh")
+    statements = (
+        "from bl_ext.user_default import io_ovmesh; "
+        f"made = io_ovmesh.to_object(io_ovmesh.read({str(triangle)!r})); "
+        f"io_ovmesh.write(io_ovmesh.from_objects([made]), {str(target)!r})"
+    )
+    assert evaluate(installed, statements, "len(made.data.polygons)") == 1
+    assert b"Plain" in target.read_bytes()
+
+
+def test_extension_is_enabled_without_breaking_blenders_rules(installed):
+    warnings = f"addon_utils._extensions_warnings_get().get({PACKAGE!r})"
+    enabled = f"{PACKAGE!r} in bpy.context.preferences.addons"
+    assert evaluate(installed, "import addon_utils, bpy", f"[{enabled}, {warnings}]") == [True, None]
+
+
+def test_command_converts_a_blend_file(installed, folder):
+    installed(
+        "--background", "--python-expr", f"import bpy; bpy.ops.wm.save_mainfile(filepath={str(folder / 'a.blend')!r})"
+    )
+    installed("--command", "ovmesh", "convert", "a.blend", "out/a.mesh")
+    assert b"[MeshSerializer_v1.100]" in (folder / "out" / "a.mesh").read_bytes()
+
+
+def test_command_refuses_a_cut_file(installed, triangle):
+    cut, target = triangle.with_name("cut.mesh"), triangle.with_name("out.mesh.xml")
+    installed("--command", "ovmesh", "convert", triangle, cut)
+    cut.write_bytes(cut.read_bytes()[:70])
+    output = installed("--command", "ovmesh", "convert", cut, target, status=1)
+    assert "cut.mesh" in output
+    # Some builds of Blender print tracebacks of their own at every start.
+    assert not re.search(r'File ".*io_ovmesh.*", line', output)
+    assert not target.exists()
