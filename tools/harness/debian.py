@@ -64,11 +64,11 @@ _COMMON = (
     "blender python3-numpy python3-lxml python3-pytest python3-hypothesis "
     "libgl1-mesa-dri libegl1 libegl-mesa0 libglx-mesa0 xvfb xauth mount"
 )
+# Without these, Blender 5 prints a traceback at each start.
+_HTTP = "python3-cattr python3-requests"
 TREES = {
     "old": Tree(CACHE / "trixie", "trixie", f"{_COMMON} ogre-1.12-tools"),
-    "new": Tree(
-        CACHE / "sid", "sid", f"{_COMMON} python3-cattr ogre-14-tools python3-ogre-14 python3-scipy assimp-utils"
-    ),
+    "new": Tree(CACHE / "sid", "sid", f"{_COMMON} {_HTTP} ogre-14-tools python3-ogre-14 python3-scipy assimp-utils"),
 }
 
 

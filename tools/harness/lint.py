@@ -4,7 +4,7 @@ import subprocess
 
 from . import ROOT, packages
 
-_CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
+_CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports", "--no-logo"))
 
 
 def run_lint() -> bool:
