@@ -1,0 +1,60 @@
+"""Moves meshes between Blender and the Ogre and Overload engines.
+
+`read`, `write` and `engine_meshes` need no Blender; `to_object` and `from_objects` do.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .blender.api import from_objects as from_objects
+    from .blender.api import to_object as to_object
+    from .formats.files import read, write
+    from .geometry.engine import engine_meshes
+    from .model.errors import OvmeshError
+    from .model.mesh import Mesh, Submesh
+    from .model.report import OvmeshWarning, Report
+    from .model.skeleton import Skeleton
+    from .model.vertices import Element, Geometry, Semantic
+
+# Each name is loaded on first use, so that registering the extension imports neither numpy nor lxml.
+_MODULES = {
+    "read": "formats.files",
+    "write": "formats.files",
+    "engine_meshes": "geometry.engine",
+    "to_object": "blender.api",
+    "from_objects": "blender.api",
+    "OvmeshError": "model.errors",
+    "OvmeshWarning": "model.report",
+    "Report": "model.report",
+    "Mesh": "model.mesh",
+    "Submesh": "model.mesh",
+    "Skeleton": "model.skeleton",
+    "Element": "model.vertices",
+    "Geometry": "model.vertices",
+    "Semantic": "model.vertices",
+}
+__all__ = [
+    "Element",
+    "Geometry",
+    "Mesh",
+    "OvmeshError",
+    "OvmeshWarning",
+    "Report",
+    "Semantic",
+    "Skeleton",
+    "Submesh",
+    "engine_meshes",
+    "read",
+    "write",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

@@ -1,0 +1,66 @@
+"""Reading and writing by path: the one place that knows which suffix is which format."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..model.errors import OvmeshError, about_file
+from ..model.mesh import Mesh
+from ..model.options import ReadOptions, WriteOptions
+from ..model.report import Report, reporting
+from ..model.skeleton import Skeleton
+from .ogre.codec import read_ogre, write_ogre
+from .staging import Staging
+from .suffixes import suffix_of
+
+Asset = Mesh | Skeleton
+Kind = TypeVar("Kind")
+KINDS: dict[str, type[Asset]] = {
+    ".mesh": Mesh,
+    ".mesh.xml": Mesh,
+    ".skeleton": Skeleton,
+    ".skeleton.xml": Skeleton,
+}
+
+
+def read(path: str | os.PathLike[str], *, name_encoding: str = "utf-8", report: Report | None = None) -> Asset:
+    """Reads a `.mesh` or `.skeleton`, binary or XML, of any version.
+
+    What had to be left out goes into `report`, or else becomes Python warnings.
+    Raises OvmeshError, with file, place and cause, for a file that cannot be read.
+    """
+    with reporting(report) as used:
+        return read_file(Path(path), ReadOptions(name_encoding=name_encoding), used)
+
+
+def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None = None, **options: Any) -> None:
+    """Writes an asset in the format that the suffix names; a file that is there is replaced only by a complete one.
+
+    Options are those of `ovmesh convert`, such as `version="1.8"`, `byte_order="big"` or `target="kenshi"`.
+    What the format cannot hold goes into `report`, or else becomes Python warnings.
+    """
+    with reporting(report) as used, Staging(used) as staging:
+        stage_file(staging, asset, Path(path), WriteOptions(**options), used)
+
+
+def read_file(path: Path, options: ReadOptions, report: Report) -> Asset:
+    with about_file(path), path.open("rb") as file:
+        return read_ogre(file, options.encoding, report)
+
+
+def read_as(kind: type[Kind], path: Path, options: ReadOptions, report: Report) -> Kind:
+    """For a file that another one names, and that must be of one kind."""
+    asset = read_file(path, options, report)
+    if not isinstance(asset, kind):
+        raise OvmeshError(f"this holds a {type(asset).__name__}, where a {kind.__name__} is needed", path)
+    return asset
+
+
+def stage_file(staging: Staging, asset: Asset, path: Path, options: WriteOptions, report: Report) -> None:
+    suffix = suffix_of(path)
+    offered = [known for known, kind in KINDS.items() if isinstance(asset, kind)]
+    if suffix not in offered and not (suffix == ".xml" and isinstance(asset, Mesh | Skeleton)):
+        kind = type(asset).__name__
+        raise OvmeshError(f"a {kind} is written as {' or '.join(offered)}" if offered else f"cannot write a {kind}", path)
+    with staging.open(path) as file:
+        write_ogre(file, asset, suffix.endswith(".xml"), options, report)

@@ -1,0 +1,1 @@
+"""Ogre's file formats."""

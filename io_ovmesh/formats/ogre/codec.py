@@ -1,0 +1,99 @@
+"""Ogre meshes and skeletons, binary or XML, from and to open files."""
+
+import codecs
+from dataclasses import replace
+from typing import BinaryIO
+
+from ...geometry.keys import without_base_keys
+from ...model.errors import OvmeshError
+from ...model.mesh import Mesh
+from ...model.options import WriteOptions
+from ...model.report import Report
+from ...model.skeleton import MOST_BONES, Skeleton
+from ...model.targets import TARGETS
+from ...model.validation import validate_mesh, validate_skeleton
+from ..xml_input import parse_xml
+from ..xml_output import XmlWriter
+from . import fitting
+from .arranging import arranged
+from .chunks import BYTE_ORDER_OF_START, ChunkReader, ChunkWriter
+from .freshness import mark_as_read
+from .mesh_reader import read_mesh
+from .mesh_writer import write_mesh
+from .mesh_xml_reader import read_mesh_xml
+from .mesh_xml_writer import write_mesh_xml
+from .skeleton_binary import read_skeleton, write_skeleton
+from .skeleton_xml import read_skeleton_xml, write_skeleton_xml
+from .versions import BEFORE_SKELETON_1_80, SKELETON_HEADERS, VERSIONS, version_to_write
+from .xml_tables import Tables
+
+LFS_POINTER = b"version https://git-lfs"
+XML_PADDING = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
+
+
+def read_ogre(file: BinaryIO, encoding: str, report: Report) -> Mesh | Skeleton:
+    """Goes by the content, whatever the file is called."""
+    start = file.read(256)
+    file.seek(0)
+    asset: Mesh | Skeleton
+    if start[:2] in BYTE_ORDER_OF_START and start[2:3] == b"[":
+        reader = ChunkReader(file.read(), encoding, report)
+        asset = read_skeleton(reader) if reader.header.startswith("[Serializer") else read_mesh(reader)
+    elif start.lstrip(XML_PADDING).startswith(b"<"):
+        tables = Tables()
+        root = parse_xml(file, ("mesh", "skeleton"), encoding, tables.drain)
+        asset = read_mesh_xml(root, tables, report) if root.tag == "mesh" else read_skeleton_xml(root, report)
+    elif start.startswith(LFS_POINTER):
+        raise OvmeshError("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`")
+    elif not start:
+        raise OvmeshError("the file is empty")
+    else:
+        cause = f"not an Ogre mesh or skeleton: it starts with {start[:16]!r}, perhaps being another program's file"
+        raise OvmeshError(cause, place="byte 0")
+    if isinstance(asset, Skeleton):
+        validate_skeleton(asset)
+    else:
+        validate_mesh(asset)
+        mark_as_read(asset)
+    return asset
+
+
+def asked_version(options: WriteOptions) -> str | None:
+    return TARGETS[options.target].version if options.version == "AUTO" else options.version
+
+
+def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: WriteOptions, report: Report) -> None:
+    byte_order = asset.byte_order if options.byte_order == "AUTO" else options.byte_order.lower()
+    if isinstance(asset, Skeleton):
+        validate_skeleton(asset)
+        if len(asset.bones) > MOST_BONES:
+            raise OvmeshError(f"the skeleton has {len(asset.bones)} bones, and Ogre allows {MOST_BONES}")
+        if as_xml:
+            write_skeleton_xml(XmlWriter(file), asset)
+        else:
+            skeleton = _in_version(asset, asked_version(options), report)
+            header = SKELETON_HEADERS[skeleton.version or "1.80"]
+            write_skeleton(ChunkWriter(file, header, byte_order, options.encoding), skeleton)
+        return
+    validate_mesh(asset)
+    mesh = arranged(asset, options, report)
+    if as_xml:
+        write_mesh_xml(XmlWriter(file), fitting.for_xml(mesh, report))
+        return
+    version = VERSIONS[asked_version(options) or version_to_write(mesh.version)]
+    if (options.half_floats or options.qtangents) and not version.next_layout:
+        raise OvmeshError(f"half floats and QTangents are written for version 2.1 only, not {version.name}")
+    mesh = fitting.for_version(mesh, version, byte_order, options, report)
+    write_mesh(ChunkWriter(file, version.header, byte_order, options.encoding), mesh, version)
+
+
+def _in_version(skeleton: Skeleton, mesh_version: str | None, report: Report) -> Skeleton:
+    """The skeleton in the version that goes with a mesh version; with none, in its own if that holds it."""
+    additive = any(clip.base_key for clip in skeleton.clips)
+    if mesh_version is None:
+        return replace(skeleton, version="1.80") if additive or skeleton.cumulative else skeleton
+    if mesh_version not in BEFORE_SKELETON_1_80:
+        return replace(skeleton, version="1.80")
+    report.warn("Skeleton version 1.10 holds no blend mode; the game must set it to cumulative", count=skeleton.cumulative)
+    report.warn("Skeleton version 1.10 holds no base keys, so they were applied to the keys", count=additive)
+    return replace(skeleton, version="1.10", clips=without_base_keys(skeleton.clips))

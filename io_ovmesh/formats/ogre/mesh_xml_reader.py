@@ -1,0 +1,175 @@
+"""Reads mesh XML. Stated counts are ignored: the elements that are there decide."""
+
+import math
+
+import numpy as np
+
+from ...model.animation import BaseKey, MorphKey, MorphTrack, Pose, PoseKey, PoseTrack, VertexClip
+from ...model.mesh import Lod, Mesh, Operation, Submesh
+from ...model.report import Report
+from ...model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Semantic, Storage, Weights
+from ..xml_input import Node, fault, flag, real, text, whole
+from .lod_chunks import OLD_STRATEGY_NAMES
+from .xml_tables import UV_SCALES, Tables, declared_channels, uv_type
+
+MESH_CHILDREN = {
+    *("sharedgeometry", "submeshes", "skeletonlink", "boneassignments", "levelofdetail"),
+    *("submeshnames", "poses", "animations", "extremes"),
+}
+SUBMESH_CHILDREN = {"faces", "geometry", "boneassignments", "textures"}
+UV_STORAGES = {"half": Storage.HALF, "short": Storage.SHORT, "ubyte": Storage.UBYTE, "colour": Storage.COLOUR_ABGR}
+
+
+def warn_of_unknown_children(node: Node, known: set[str], report: Report) -> None:
+    for child in node:
+        if child.tag not in known:
+            report.warn("Unknown XML elements were left out", f"<{child.tag}>")
+
+
+def read_base_key(clip: Node) -> BaseKey | None:
+    node = clip.find("baseinfo")
+    return None if node is None else BaseKey(node.get("baseanimationname", ""), real(node, "basekeyframetime", 0))
+
+
+def read_mesh_xml(root: Node, tables: Tables, report: Report) -> Mesh:
+    tables.drain(root, finished=True)
+    warn_of_unknown_children(root, MESH_CHILDREN, report)
+    shared = _geometry(root.find("sharedgeometry"), tables)
+    mesh = Mesh(shared_geometry=shared if len(shared) else None)
+    _add_weights(mesh.shared_geometry, root, tables, report)
+    mesh.submeshes = [_submesh(node, mesh, tables, report) for node in root.iterfind("submeshes/submesh")]
+    if root.find("submeshes") is None:
+        raise fault(root, "<mesh> has no <submeshes>, so this is not an Ogre mesh")
+    for node in root.iterfind("skeletonlink"):
+        mesh.skeleton_link = text(node, "name")
+    for node in root.iterfind("submeshnames/submeshname"):
+        if whole(node, "index") < len(mesh.submeshes):
+            mesh.submeshes[whole(node, "index")].name = text(node, "name")
+        else:
+            report.warn("Names of submeshes that do not exist were left out", text(node, "name"))
+    for node in root.iterfind("extremes/submesh_extremes"):
+        if points := tables.take(node, "position"):
+            mesh.submeshes[_submesh_number(node, "index", mesh)].extremes = points[0]
+    for node in root.iterfind("levelofdetail"):
+        strategy = node.get("strategy", mesh.lod_strategy)
+        mesh.lod_strategy = OLD_STRATEGY_NAMES.get(strategy, strategy)
+        mesh.lods = [_lod(level, mesh, tables) for level in node.iterchildren("lodmanual", "lodgenerated")]
+    mesh.poses = [_pose(node, tables) for node in root.iterfind("poses/pose")]
+    mesh.clips = [_clip(node, tables) for node in root.iterfind("animations/animation")]
+    return mesh
+
+
+def _submesh_number(node: Node, name: str, mesh: Mesh) -> int:
+    if whole(node, name) >= len(mesh.submeshes):
+        raise fault(node, f"<{node.tag}> names submesh {whole(node, name)}, which does not exist")
+    return whole(node, name)
+
+
+def _geometry(node: Node | None, tables: Tables) -> Geometry:
+    geometry = Geometry([])
+    for source, buffer in enumerate([] if node is None else node.iterfind("vertexbuffer")):
+        channels = [channel for channel, _ in declared_channels(buffer)]
+        arrays = tables.take(buffer, "vertex") or []
+        if channels and geometry.elements and len(arrays[0] if arrays else ()) != len(geometry):
+            raise fault(buffer, f"this <vertexbuffer> does not have the {len(geometry):,} vertices of the first")
+        for (semantic, local_index), values in zip(channels, arrays, strict=False):
+            index = sum(element.semantic is semantic for element in geometry.elements)
+            element = Element(semantic, values, index, source=source)
+            if semantic in COLOUR_SEMANTICS:
+                element.storage = Storage.COLOUR_ABGR
+            elif semantic is Semantic.UV and (family := uv_type(buffer, local_index)[0]) in UV_STORAGES:
+                element.storage, element.values = UV_STORAGES[family], values * UV_SCALES.get(family, 1)
+            geometry.elements.append(element)
+    return geometry
+
+
+def _add_weights(geometry: Geometry | None, owner: Node, tables: Tables, report: Report) -> None:
+    node = owner.find("boneassignments")
+    rows = tables.take(node, "vertexboneassignment")
+    if node is None or rows is None:
+        return
+    (vertices, bones), values = rows[0].T, rows[1][:, 0]
+    if bones.max() > np.iinfo(np.uint16).max:
+        raise fault(node, f"bone index {bones.max()} is out of range")
+    if geometry is None:
+        report.warn("Bone weights that belong to no vertices were left out", count=len(values))
+    else:
+        geometry.weights = Weights(vertices.astype(np.uint32), bones.astype(np.uint16), values)
+
+
+def _indices(node: Node | None, operation: Operation, wide: bool, tables: Tables) -> Array:
+    rows = tables.take(node, "face")
+    indices = np.empty(0, np.int64)
+    if node is not None and rows is not None:
+        faces = np.hstack(rows)
+        # In a strip or fan, each face after the first adds one index.
+        listed = operation.name.endswith("_LIST")
+        indices = faces[:, : operation.corners].ravel() if listed else np.append(faces[0][faces[0] >= 0], faces[1:, 0])
+        if (indices < 0).any():
+            raise fault(node, f"face {int(indices.argmin()) // operation.corners} lacks one of its indices")
+    return indices.astype(np.uint32 if wide or indices.max(initial=0) > np.iinfo(np.uint16).max else np.uint16)
+
+
+def _submesh(node: Node, mesh: Mesh, tables: Tables, report: Report) -> Submesh:
+    warn_of_unknown_children(node, SUBMESH_CHILDREN, report)
+    operation = Operation.__members__.get(node.get("operationtype", "triangle_list").strip().upper())
+    if operation is None:
+        raise fault(node, f"unknown operationtype {node.get('operationtype')!r}")
+    geometry = node.find("geometry")
+    shares = flag(node, "usesharedvertices", default=geometry is None and mesh.shared_geometry is not None)
+    submesh = Submesh(
+        node.get("material", ""),
+        _indices(node.find("faces"), operation, flag(node, "use32bitindexes"), tables),
+        None if shares else _geometry(geometry, tables),
+        operation,
+        texture_aliases=[(text(n, "alias"), text(n, "name")) for n in node.iterfind("textures/texture")],
+    )
+    _add_weights(submesh.geometry, node, tables, report)
+    return submesh
+
+
+def _lod(node: Node, mesh: Mesh, tables: Tables) -> Lod:
+    value = real(node, "value") if "value" in node.attrib else math.sqrt(abs(real(node, "fromdepthsquared")))
+    if node.tag == "lodmanual":
+        return Lod(value, mesh_name=text(node, "meshname"))
+    lod = Lod(value, [submesh.indices[:0] for submesh in mesh.submeshes])
+    for faces in node.iterfind("lodfacelist"):
+        number = _submesh_number(faces, "submeshindex", mesh)
+        submesh = mesh.submeshes[number]
+        lod.indices[number] = _indices(faces, submesh.operation, submesh.indices.dtype == np.uint32, tables)
+    return lod
+
+
+def _target(node: Node) -> int | None:
+    return None if text(node, "target") == "mesh" else whole(node, "index")
+
+
+def _pose(node: Node, tables: Tables) -> Pose:
+    vertices, values = tables.take(node, "poseoffset") or (np.empty((0, 1)), np.empty((0, 6), np.float32))
+    normals = values[:, 3:].copy() if values[:, 3:].any() else None
+    return Pose(node.get("name", ""), _target(node), vertices[:, 0].astype(np.uint32), values[:, :3].copy(), normals)
+
+
+def _clip(node: Node, tables: Tables) -> VertexClip:
+    clip = VertexClip(text(node, "name"), real(node, "length"), base_key=read_base_key(node))
+    for track in node.iterfind("tracks/track"):
+        keys = track.findall("keyframes/keyframe")
+        if text(track, "type") == "morph":
+            clip.tracks.append(MorphTrack(_target(track), [_morph_key(key, tables) for key in keys]))
+        elif text(track, "type") == "pose":
+            clip.tracks.append(PoseTrack(_target(track), [_pose_key(key) for key in keys]))
+        else:
+            raise fault(track, f"unknown type of track, {track.get('type')!r}")
+    return clip
+
+
+def _pose_key(key: Node) -> PoseKey:
+    influences = [(whole(node, "poseindex"), real(node, "influence", 1)) for node in key.iterfind("poseref")]
+    return PoseKey(real(key, "time"), influences)
+
+
+def _morph_key(key: Node, tables: Tables) -> MorphKey:
+    positions, normals = tables.take(key, "position"), tables.take(key, "normal")
+    return MorphKey(
+        real(key, "time"), positions[0] if positions else np.empty((0, 3), np.float32), normals[0] if normals else None
+    )

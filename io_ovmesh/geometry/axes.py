@@ -1,0 +1,73 @@
+"""Between Blender's space and a file's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.vertices import Array
+
+ROTATIONS = {
+    "Y_UP": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    "Y_UP_TURNED": ((-1, 0, 0), (0, 0, 1), (0, 1, 0)),
+    "Y_UP_FACING_X": ((0, -1, 0), (0, 0, 1), (-1, 0, 0)),
+    "Z_UP": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+}
+
+
+@dataclass(frozen=True)
+class Space:
+    """A file's axes, and the length in Blender of its unit."""
+
+    axes: str = "Y_UP"
+    unit_size: float = 1.0
+
+    @property
+    def rotation(self) -> Array:
+        """3x3, from Blender to the file."""
+        return np.array(ROTATIONS[self.axes], np.float64)
+
+    @property
+    def to_file(self) -> Array:
+        """4x4, from Blender to the file."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.rotation / self.unit_size
+        return matrix
+
+    def directions_to_blender(self, vectors: Array) -> Array:
+        return transformed(self.rotation.T, vectors)
+
+    def points_to_blender(self, points: Array) -> Array:
+        return transformed(self.rotation.T * self.unit_size, points)
+
+
+def transformed(matrix: Array, vectors: Array) -> Array:
+    """Float32 rows times a 3x3 matrix, or points times a 4x4 one."""
+    result: Array = vectors.astype(np.float32, copy=False) @ matrix[:3, :3].T.astype(np.float32)
+    if len(matrix) == 4 and matrix[:3, 3].any():
+        result += matrix[:3, 3].astype(np.float32)
+    return result
+
+
+def normal_matrix(matrix: Array) -> Array:
+    """Carries normals under `matrix`, even one that flattens; the results need normalising."""
+    x, y, z = matrix[:3, :3].T
+    cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=1)
+    return np.asarray(cofactors / (np.abs(cofactors).max() or 1) * (-1 if mirrors(matrix) else 1))
+
+
+def mirrors(matrix: Array) -> bool:
+    return bool(np.linalg.det(matrix[:3, :3]) < 0)
+
+
+def keeps_angles(matrix: Array) -> bool:
+    """Whether the matrix only rotates, mirrors and scales uniformly."""
+    squares = matrix[:3, :3].T @ matrix[:3, :3]
+    return bool(squares[0, 0] > 0 and np.abs(squares / squares[0, 0] - np.eye(3)).max() < 1e-5)
+
+
+def flipped_v(uvs: Array) -> Array:
+    """Blender's V runs up the image and Ogre's down; this turns either into the other."""
+    result = uvs.astype(np.float32)
+    if result.shape[1] > 1:
+        result[:, 1] = 1 - result[:, 1]
+    return result

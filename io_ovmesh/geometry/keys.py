@@ -1,0 +1,160 @@
+"""Keyframes as Ogre plays them: linear, with normalised linear interpolation of rotations."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from ..model.animation import BoneTrack, Clip, PoseKey, PoseTrack, VertexClip
+from ..model.skeleton import Skeleton
+from ..model.vertices import Array
+from . import quaternions
+from .vectors import lengths
+
+
+def interpolated(key_times: Array, values: Array, times: Array) -> Array:
+    """Rows of `values` at other times; the first and last keys hold."""
+    return np.column_stack([np.interp(times, key_times, column) for column in values.T]).reshape(len(times), -1)
+
+
+def in_time_order(track: BoneTrack) -> BoneTrack:
+    return _keys_of(track, np.argsort(track.times, kind="stable"))
+
+
+def _keys_of(track: BoneTrack, keys: Array) -> BoneTrack:
+    return BoneTrack(track.bone, track.times[keys], track.translations[keys], track.rotations[keys], track.scales[keys])
+
+
+def still_track(bone: int, times: Array) -> BoneTrack:
+    count = len(times)
+    return BoneTrack(bone, times, np.zeros((count, 3)), np.tile(quaternions.IDENTITY, (count, 1)), np.ones((count, 3)))
+
+
+def resampled(track: BoneTrack, times: Array) -> BoneTrack:
+    """The track with keys at other times."""
+    if not len(track.times):
+        return still_track(track.bone, times)
+    track = in_time_order(track)
+    rotations = interpolated(track.times, quaternions.without_flips(track.rotations), times)
+    translations, scales = (interpolated(track.times, values, times) for values in (track.translations, track.scales))
+    return BoneTrack(track.bone, times, translations, quaternions.normalised(rotations), scales)
+
+
+def gaps(first: BoneTrack, second: BoneTrack, size: float) -> Array:
+    """How far two tracks of the same times lie apart at each key, in radians or as a share of `size`."""
+    return np.maximum.reduce(
+        [
+            lengths(first.translations - second.translations) / size,
+            quaternions.angles_between(first.rotations, second.rotations),
+            lengths(first.scales - second.scales),
+        ]
+    )
+
+
+def play_alike(first: BoneTrack, second: BoneTrack, size: float, tolerance: float) -> bool:
+    times = np.union1d(first.times, second.times)
+    return not len(times) or bool(gaps(resampled(first, times), resampled(second, times), size).max() <= tolerance)
+
+
+def _worst_of_each_span(errors: Array, kept: Array) -> Array:
+    spans = np.cumsum(kept) - 1
+    return np.asarray((errors > 1) & (errors == np.maximum.reduceat(errors, np.flatnonzero(kept))[spans]))
+
+
+def needed_keys(times: Array, values: Array, tolerances: Array | float, rotation: slice | None = None) -> Array:
+    """The keys from which interpolation gives every other within the tolerances. `rotation` marks a quaternion."""
+    kept = np.zeros(len(times), bool)
+    kept[[0, -1]] = True
+    while True:
+        keys = np.flatnonzero(kept)
+        spans = np.minimum(np.cumsum(kept) - 1, max(len(keys) - 2, 0))
+        before, after = keys[spans], keys[np.minimum(spans + 1, len(keys) - 1)]
+        shares = (times - times[before]) / np.maximum(times[after] - times[before], 1e-12)
+        guesses = values[before] + shares[:, None] * (values[after] - values[before])
+        if rotation is not None:
+            guesses[:, rotation] = quaternions.normalised(guesses[:, rotation])
+        errors = np.nan_to_num(lengths((guesses - values) / tolerances))
+        if rotation is not None:
+            # The engine turns the short way, so kept keys must lie within half a turn of each other.
+            errors[(values[before, rotation] * values[after, rotation]).sum(axis=1) < 0.1] += 2
+        errors[kept] = 0
+        if not (worst := _worst_of_each_span(errors, kept)).any():
+            return keys
+        kept |= worst
+
+
+def thinned(track: BoneTrack, size: float, tolerance: float) -> BoneTrack:
+    track = replace(track, rotations=quaternions.without_flips(track.rotations))
+    values = np.hstack([track.translations, track.rotations, track.scales])
+    tolerances = tolerance * np.repeat([size, 0.5, 1], [3, 4, 3])
+    return _keys_of(track, needed_keys(track.times, values, tolerances, slice(3, 7)))
+
+
+def without_base_keys(clips: list[Clip]) -> list[Clip]:
+    """The clips with each base key applied, as Ogre does before it plays them."""
+    by_name = {clip.name: clip for clip in clips}
+    result = []
+    for clip in clips:
+        base = clip.base_key and by_name.get(clip.base_key.clip or clip.name)
+        if clip.base_key and base:
+            time = np.array([clip.base_key.time])
+            origins = {track.bone: resampled(track, time) for track in base.tracks}
+            tracks = [_relative_to(track, origins.get(track.bone)) for track in clip.tracks]
+            result.append(Clip(clip.name, clip.length, tracks))
+        else:
+            result.append(replace(clip, base_key=None) if clip.base_key else clip)
+    return result
+
+
+def _relative_to(track: BoneTrack, origin: BoneTrack | None) -> BoneTrack:
+    if origin is None:
+        return track
+    rotations = quaternions.multiply(quaternions.inverse(origin.rotations), track.rotations)
+    scales = track.scales / np.where(origin.scales == 0, 1, origin.scales)
+    return BoneTrack(track.bone, track.times, track.translations - origin.translations, rotations, scales)
+
+
+def influence_curves(track: PoseTrack) -> tuple[Array, dict[int, Array]]:
+    """The times of a pose track's keys, in order, and each pose's influence at them."""
+    keys = sorted(track.keys, key=lambda key: key.time)
+    curves: dict[int, Array] = {}
+    for place, key in enumerate(keys):
+        for pose, influence in key.influences:
+            curves.setdefault(pose, np.zeros(len(keys)))[place] = influence
+    return np.array([key.time for key in keys]), curves
+
+
+def without_pose_base_keys(clips: list[VertexClip]) -> list[VertexClip]:
+    """As `without_base_keys`, for pose animation."""
+    by_name = {clip.name: clip for clip in clips}
+    result = []
+    for clip in clips:
+        origins: dict[int, float] = {}
+        if clip.base_key and (base := by_name.get(clip.base_key.clip or clip.name)):
+            for times, curves in (influence_curves(t) for t in base.tracks if isinstance(t, PoseTrack)):
+                origins |= {pose: float(np.interp(clip.base_key.time, times, c)) for pose, c in curves.items()}
+        tracks = [
+            PoseTrack(t.target, [PoseKey(k.time, [(p, w - origins.get(p, 0)) for p, w in k.influences]) for k in t.keys])
+            if isinstance(t, PoseTrack)
+            else t
+            for t in clip.tracks
+        ]
+        result.append(VertexClip(clip.name, clip.length, tracks))
+    return result
+
+
+def playable_clips(skeleton: Skeleton, linked: Mapping[str, Skeleton]) -> list[Clip]:
+    """Every clip as Ogre plays it on this skeleton: its own, then those of `linked` files, by file name."""
+    clips = {clip.name: clip for clip in without_base_keys(skeleton.clips)}
+    for link in skeleton.links:
+        name = PureWindowsPath(link.skeleton).name
+        if name in linked:
+            for clip in playable_clips(linked[name], {other: s for other, s in linked.items() if other != name}):
+                tracks = [
+                    replace(t, translations=t.translations * link.scale, scales=1 + (t.scales - 1) * link.scale)
+                    for t in clip.tracks
+                    if t.bone < len(skeleton.bones)
+                ]
+                clips.setdefault(clip.name, replace(clip, tracks=tracks))
+    return list(clips.values())

@@ -1,0 +1,104 @@
+"""Finding equal rows in large arrays: the heart of welding and of building vertex buffers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.vertices import Array
+
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def take(values: Array, indices: Array) -> Array:
+    """`values[indices]`, several times faster for short rows."""
+    return values.take(indices, axis=0)
+
+
+def _words(tables: Sequence[Array]) -> list[Array]:
+    """Every column as 32-bit words, with -0.0 folded into 0.0."""
+    columns: list[Array] = []
+    for table in tables:
+        as_float = table.dtype.kind == "f"
+        words = (table.astype(np.float32, copy=False) + np.float32(0) if as_float else table.astype(np.int32)).view("u4")
+        columns.extend(words.T if words.ndim > 1 else [words])
+    return columns
+
+
+def group_rows(*tables: Array) -> tuple[Array, Array]:
+    """Groups the rows that are equal in every table.
+
+    Returns the first row of each group, ascending, and the group of each row.
+    """
+    count = len(tables[0])
+    columns = _words(tables)
+    hashes = np.zeros(count, np.uint64)
+    for column in columns:
+        hashes ^= column
+        hashes *= MIXER
+        hashes ^= hashes >> np.uint64(29)
+    # A plain sort is much faster than an argsort, so the row's number rides in the hash's low bits.
+    row_bits = np.uint64(max(count, 1).bit_length())
+    keys = (hashes >> row_bits << row_bits) | np.arange(count, dtype=np.uint64)
+    keys.sort()
+    order = (keys & ((np.uint64(1) << row_bits) - np.uint64(1))).astype(np.intp)
+    keys >>= row_bits
+    repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+    starts = np.arange(count)
+    starts[repeats] = 0
+    rows, firsts = order[repeats], order[np.maximum.accumulate(starts)[repeats]]
+    leaders = np.arange(count)
+    leaders[rows] = firsts
+    collided = np.zeros(len(rows), bool)
+    for column in columns:
+        collided |= column[rows] != column[firsts]
+    if collided.any():
+        rows = np.sort(rows[collided])
+        values = np.stack([column[rows] for column in columns], axis=1)
+        _, first, group = np.unique(values, axis=0, return_index=True, return_inverse=True)
+        leaders[rows] = rows[first[group.ravel()]]
+    leads = leaders == np.arange(count)
+    return np.flatnonzero(leads), (np.cumsum(leads, dtype=np.int32) - 1).take(leaders)
+
+
+def ranks_in_groups(groups: Array) -> Array:
+    """For each entry, how many earlier ones are in its group."""
+    order = np.argsort(groups, kind="stable")
+    ordered = groups[order]
+    ranks = np.empty(len(groups), np.int32)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(ordered, ordered)
+    return ranks
+
+
+def compact(count: int, *index_lists: Array) -> tuple[Array, Array]:
+    """Of `count` rows, those that the indices use, and each row's number among them (-1 if unused)."""
+    used = np.zeros(count, bool)
+    for indices in index_lists:
+        used[indices.ravel()] = True
+    kept = np.flatnonzero(used)
+    numbers = np.full(count, -1, np.int32)
+    numbers[kept] = np.arange(len(kept), dtype=np.int32)
+    return kept, numbers
+
+
+def split_corners(corner_vertices: Array, vertex_count: int, tables: Sequence[tuple[Array, float]]) -> tuple[Array, Array]:
+    """Turns face corners into GPU vertices: corners of a vertex share one where every table agrees.
+
+    Each table comes with the difference that still counts as agreeing.
+    Returns a corner for each GPU vertex, and the GPU vertex of each corner.
+    """
+    # Most corners equal one chosen corner of their vertex, which leaves only the rest to be sorted.
+    chosen = np.full(vertex_count, -1, np.intp)
+    chosen[corner_vertices] = np.arange(len(corner_vertices))
+    differs = np.zeros(len(corner_vertices), bool)
+    for table, tolerance in tables:
+        gaps = take(take(table, chosen), corner_vertices) if len(table) else table.copy()
+        gaps -= table
+        differs[np.flatnonzero(~(np.abs(gaps, out=gaps) <= tolerance)) // table.shape[1]] = True
+    in_use = chosen >= 0
+    corners = chosen[in_use]
+    numbers = (np.cumsum(in_use, dtype=np.int32) - 1).take(corner_vertices)
+    rest = np.flatnonzero(differs)
+    keys = [np.round(take(table, rest) / tolerance) if tolerance else take(table, rest) for table, tolerance in tables]
+    firsts, groups = group_rows(corner_vertices[rest], *keys)
+    numbers[rest] = groups + len(corners)
+    return np.concatenate([corners, rest[firsts]]), numbers

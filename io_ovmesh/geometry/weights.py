@@ -1,0 +1,66 @@
+"""Bone weights as a table with a row per vertex, limited and normalised as an engine does."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.vertices import Array, Geometry, Weights
+
+ENGINE_LIMIT = 4
+
+
+class Skin(NamedTuple):
+    """(vertices, n) bone handles and weights, the heaviest first; unused places hold zeros."""
+
+    bones: Array
+    weights: Array
+
+
+def to_skin(weights: Weights, vertex_count: int, limit: int = ENGINE_LIMIT) -> Skin:
+    """The `limit` heaviest influences of each vertex, summing to 1."""
+    counted = np.isfinite(weights.values) & (weights.values > 0)
+    vertices, bones, values = weights.vertices[counted], weights.bones[counted], weights.values[counted]
+    order = np.lexsort((bones, -values, vertices))
+    vertices, bones, values = vertices[order], bones[order], values[order]
+    places = np.arange(len(vertices)) - np.searchsorted(vertices, vertices)
+    kept = places < limit
+    skin = Skin(np.zeros((vertex_count, limit), np.int32), np.zeros((vertex_count, limit), np.float32))
+    skin.bones[vertices[kept], places[kept]] = bones[kept]
+    skin.weights[vertices[kept], places[kept]] = values[kept]
+    totals = skin.weights.sum(axis=1, keepdims=True, dtype=np.float64)
+    # Sums that are 1 but for rounding stay, so that weights come back bit for bit.
+    skin.weights[:] = skin.weights / np.where((totals == 0) | (np.abs(totals - 1) < 1e-6), 1, totals)
+    return skin
+
+
+def to_weights(skin: Skin) -> Weights:
+    vertices, places = np.nonzero(skin.weights > 0)
+    bones, values = skin.bones[vertices, places], skin.weights[vertices, places]
+    return Weights(vertices.astype(np.uint32), bones.astype(np.uint16), values.astype(np.float32))
+
+
+def ogre_skin(geometry: Geometry) -> Skin:
+    """The weights as Ogre applies them: an unweighted vertex follows the lowest bone that the geometry uses."""
+    skin = to_skin(geometry.weights, len(geometry))
+    if len(geometry.weights):
+        unweighted = skin.weights[:, 0] == 0
+        skin.bones[unweighted, 0] = geometry.weights.bones.min()
+        skin.weights[unweighted, 0] = 1
+    return skin
+
+
+def influence_counts(weights: Weights, vertex_count: int) -> Array:
+    """How many bones move each vertex."""
+    return np.bincount(weights.vertices[weights.values > 0], minlength=vertex_count)
+
+
+def gathered(weights: Weights, sources: Array, vertex_count: int) -> Weights:
+    """The weights of new vertices that copy `sources`."""
+    if not len(weights):
+        return Weights()
+    order = np.argsort(weights.vertices, kind="stable")
+    counts = np.bincount(weights.vertices, minlength=vertex_count)
+    starts, wanted = (np.cumsum(counts) - counts)[sources], counts[sources]
+    vertices = np.repeat(np.arange(len(sources), dtype=np.uint32), wanted)
+    entries = order[np.repeat(starts - (np.cumsum(wanted) - wanted), wanted) + np.arange(len(vertices))]
+    return Weights(vertices, weights.bones[entries], weights.values[entries])

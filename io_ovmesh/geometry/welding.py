@@ -1,0 +1,119 @@
+"""Turns GPU vertices into a mesh that can be edited."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.mesh import Mesh
+from ..model.vertices import BLEND_SEMANTICS, COLOUR_SEMANTICS, Array, Channel, Semantic, widened
+from .primitives import has_three_vertices
+from .rows import compact, group_rows, ranks_in_groups, take
+
+
+def fill_of(channel: Channel) -> tuple[float, ...]:
+    """What stands in, in a file's terms, for the components that a vertex lacks."""
+    if channel[0] in COLOUR_SEMANTICS:
+        return 1, 1, 1, 1
+    return {Semantic.UV: (0, 1, 0, 0), Semantic.TANGENT: (0, 0, 0, 1)}.get(channel[0], (0, 0, 0, 0))
+
+
+def stacked(channel: Channel, tables: Sequence[Array | None], counts: Sequence[int], least_width: int = 1) -> Array:
+    """The tables one below the other, with what each lacks filled in."""
+    width = max(least_width, *(table.shape[1] for table in tables if table is not None))
+    if len(tables) == 1 and tables[0] is not None and tables[0].shape[1] == width:
+        return tables[0].astype(np.float32, copy=False)
+    result = np.empty((sum(counts), width), np.float32)
+    for table, rows in zip(tables, np.split(result, np.cumsum(counts)[:-1]), strict=True):
+        held = 0 if table is None else table.shape[1]
+        rows[:, held:] = fill_of(channel)[held:width]
+        if table is not None:
+            rows[:, :held] = table
+    return result
+
+
+class VertexTable:
+    """All the geometries of a mesh, one below the other."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        geometries = mesh.geometries()
+        counts = [len(geometry) for geometry in geometries.values()]
+        self.count = sum(counts)
+        self.starts: dict[int | None, int] = dict(zip(geometries, np.cumsum([0, *counts]).tolist(), strict=False))
+        self.channels: dict[Channel, Array] = {}
+        for channel in sorted({e.channel for g in geometries.values() for e in g.elements}):
+            if channel[0] not in BLEND_SEMANTICS:
+                tables = [geometry.values(channel) for geometry in geometries.values()]
+                least = 4 if channel[0] in COLOUR_SEMANTICS else 2 if channel[0] is Semantic.UV else 3
+                self.channels[channel] = stacked(channel, tables, counts, least)
+        self.positions = widened(self.channels.pop((Semantic.POSITION, 0), np.empty((0, 3), np.float32)), 3)
+
+
+@dataclass
+class Topology:
+    """Vertices, faces and loose parts. Rows are those of the `VertexTable`; slots are submesh numbers."""
+
+    vertex_rows: Array
+    triangles: Array
+    corner_rows: Array
+    triangle_slots: Array
+    lines: Array
+    line_slots: Array
+    point_slots: Array
+    """For each vertex, its slot if it is a point, else -1."""
+    loose_start: int
+    """Vertices from here on belong to lines and points."""
+    collapsed: int
+    """How many triangles and lines were left out for having two corners in one place."""
+
+
+def _of_size(primitives: Sequence[Array], corners: int) -> tuple[Array, Array]:
+    parts = [rows if rows.shape[1] == corners else np.empty((0, corners), np.int32) for rows in primitives]
+    slots = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part) for part in parts])
+    return np.concatenate([np.empty((0, corners), np.int32), *parts], dtype=np.int32, casting="unsafe"), slots
+
+
+def _with_repeats_apart(primitives: Array, vertex_rows: Array) -> tuple[Array, Array]:
+    """Blender allows one face or edge on a set of vertices, so back faces and repeats get copies of theirs."""
+    columns = list(primitives.T)
+    lowest, highest = np.minimum.reduce(columns), np.maximum.reduce(columns)
+    firsts, groups = group_rows(lowest, highest, np.bitwise_xor.reduce(columns))
+    if len(firsts) == len(primitives):
+        return primitives, vertex_rows
+    ranks = ranks_in_groups(groups)
+    repeats = primitives[ranks > 0]
+    firsts, copies = group_rows(repeats.ravel(), np.repeat(ranks[ranks > 0], repeats.shape[1]))
+    primitives[ranks > 0] = (copies + len(vertex_rows)).reshape(repeats.shape)
+    return primitives, np.concatenate([vertex_rows, vertex_rows[repeats.ravel()[firsts]]])
+
+
+def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequence[Array] | None) -> Topology:
+    """From each submesh's primitives. Rows that are equal in all `identity` tables become one vertex."""
+    corner_rows, triangle_slots = _of_size(primitives, 3)
+    leaders, welded = group_rows(*identity) if identity else (np.arange(row_count), np.arange(row_count, dtype=np.int32))
+    triangles = take(welded, corner_rows)
+    proper = has_three_vertices(triangles)
+    if not proper.all():
+        triangles, corner_rows, triangle_slots = triangles[proper], corner_rows[proper], triangle_slots[proper]
+    used, numbers = compact(len(leaders), triangles)
+    if len(used) < len(leaders):
+        triangles = take(numbers, triangles)
+    triangles, face_rows = _with_repeats_apart(triangles, leaders[used])
+
+    # Lines and points keep their attributes on their vertices, so those are not welded.
+    ends, line_slots = _of_size(primitives, 2)
+    drawn = ends[:, 0] != ends[:, 1]
+    line_rows, numbers = compact(row_count, ends[drawn])
+    lines, line_rows = _with_repeats_apart(numbers[ends[drawn]], line_rows)
+    point_rows, point_slots = _of_size(primitives, 1)
+    return Topology(
+        vertex_rows=np.concatenate([face_rows, line_rows, point_rows[:, 0]]),
+        triangles=triangles,
+        corner_rows=corner_rows.ravel(),
+        triangle_slots=triangle_slots,
+        lines=lines + len(face_rows),
+        line_slots=line_slots[drawn],
+        point_slots=np.concatenate([np.full(len(face_rows) + len(line_rows), -1, np.int32), point_slots]),
+        loose_start=len(face_rows),
+        collapsed=int((~proper).sum() + (~drawn).sum()),
+    )

@@ -1,0 +1,1 @@
+"""Typed dataclasses over numpy arrays: everything that a file can hold."""

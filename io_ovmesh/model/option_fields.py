@@ -1,0 +1,61 @@
+"""Option fields that describe themselves, so that dialogs, flags and keywords share one definition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from .errors import OvmeshError
+
+Value = TypeVar("Value")
+Kind = TypeVar("Kind", bound="Options")
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a dialog or `--help` shows of an option."""
+
+    label: str
+    help: str
+    group: str = ""
+    """The dialog's panel; empty for the top."""
+    choices: Mapping[str, tuple[str, str]] | None = None
+    """Label and tooltip by value."""
+    limits: tuple[float, float] | None = None
+    flag: str | None = None
+    """The command line's name for it, where that differs."""
+
+
+def option(default: Value, label: str, help_text: str, group: str = "", **details: Any) -> Value:
+    return field(default=default, metadata={"description": Description(label, help_text, group, **details)})
+
+
+def described(kind: "type[Options]") -> list[tuple[str, Any, Description]]:
+    """The name, default and description of each option."""
+    return [(item.name, item.default, item.metadata["description"]) for item in fields(kind)]
+
+
+def choice_key(value: object) -> str:
+    """`ogre-next` and `OGRE_NEXT` name one choice."""
+    return str(value).upper().replace("-", "_")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Checks its values against their descriptions."""
+
+    def __post_init__(self) -> None:
+        for name, default, description in described(type(self)):
+            value = default if getattr(self, name) is None else getattr(self, name)
+            if description.choices is not None:
+                value = choice_key(value)
+                if value not in description.choices:
+                    offered = ", ".join(description.choices).lower()
+                    raise OvmeshError(f"{name} cannot be {getattr(self, name)!r}; choose from {offered}")
+            elif description.limits is not None and not description.limits[0] <= value <= description.limits[1]:
+                raise OvmeshError(f"{name} must lie between {description.limits[0]:g} and {description.limits[1]:g}")
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def taken_from(cls: type[Kind], holder: object) -> Kind:
+        """The options that an operator, parsed arguments or other options hold as attributes."""
+        return cls(**{item.name: getattr(holder, item.name) for item in fields(cls) if hasattr(holder, item.name)})

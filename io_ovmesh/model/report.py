@@ -1,0 +1,66 @@
+"""Warnings as data, so that a million bad faces make one line."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from .errors import legible
+
+SUBJECTS_PER_LINE = 8
+
+
+class Notice(NamedTuple):
+    """`kind` is a fixed sentence, `subject` names what it happened to, `count` says how often."""
+
+    kind: str
+    subject: str
+    count: int  # type: ignore[assignment]
+
+
+class Report:
+    """What a run changed or could not keep."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, str]] = Counter()
+
+    def warn(self, kind: str, subject: str = "", count: int = 1) -> None:
+        """Records a notice, unless `count` is zero."""
+        if count:
+            self._counts[kind, legible(subject)] += int(count)
+
+    def __iter__(self) -> Iterator[Notice]:
+        return (Notice(kind, subject, count) for (kind, subject), count in self._counts.items())
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines()) or "Report(nothing to report)"
+
+    def lines(self, most_subjects: int | None = SUBJECTS_PER_LINE) -> list[str]:
+        """One line for each kind of notice."""
+        by_kind: dict[str, list[str]] = {}
+        for kind, subject, count in self:
+            by_kind.setdefault(kind, []).append(f"{subject} ({count:,})".strip() if count > 1 else subject)
+        lines = []
+        for kind, subjects in by_kind.items():
+            shown = subjects[:most_subjects]
+            rest = f" and {len(subjects) - len(shown):,} more" if len(subjects) > len(shown) else ""
+            lines.append(f"{kind}: {', '.join(filter(None, shown))}{rest}" if any(shown) else kind)
+        return lines
+
+
+class OvmeshWarning(UserWarning):
+    """A line of a report that the caller did not ask for."""
+
+
+@contextmanager
+def reporting(report: Report | None) -> Iterator[Report]:
+    """The caller's report; without one, its lines become Python warnings."""
+    used = Report() if report is None else report
+    yield used
+    if report is None:
+        for line in used.lines():
+            warnings.warn(line, OvmeshWarning, stacklevel=4)
