@@ -5,26 +5,31 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.errors import OvmeshError, about_file
+from ..model.material import MaterialLibrary
 from ..model.mesh import Mesh
 from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report, reporting
+from ..model.scene import Scene
 from ..model.skeleton import Skeleton
+from . import material_codec, scene_codec
 from .ogre.codec import read_ogre, write_ogre
 from .staging import Staging
 from .suffixes import suffix_of
 
-Asset = Mesh | Skeleton
+Asset = Mesh | Skeleton | MaterialLibrary | Scene
 Kind = TypeVar("Kind")
 KINDS: dict[str, type[Asset]] = {
     ".mesh": Mesh,
     ".mesh.xml": Mesh,
     ".skeleton": Skeleton,
     ".skeleton.xml": Skeleton,
+    **dict.fromkeys(material_codec.SUFFIXES, MaterialLibrary),
+    **dict.fromkeys(scene_codec.SUFFIXES, Scene),
 }
 
 
 def read(path: str | os.PathLike[str], *, name_encoding: str = "utf-8", report: Report | None = None) -> Asset:
-    """Reads a `.mesh` or `.skeleton`, binary or XML, of any version.
+    """Reads a mesh or skeleton (binary or XML, of any version), a material script or a scene.
 
     What had to be left out goes into `report`, or else becomes Python warnings.
     Raises OvmeshError, with file, place and cause, for a file that cannot be read.
@@ -44,8 +49,18 @@ def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None =
 
 
 def read_file(path: Path, options: ReadOptions, report: Report) -> Asset:
-    with about_file(path), path.open("rb") as file:
-        return read_ogre(file, options.encoding, report)
+    kind = KINDS.get(suffix_of(path))
+    asset: Asset
+    with about_file(path):
+        if kind is MaterialLibrary:
+            asset = material_codec.read_materials(path, options, report)
+        elif kind is Scene:
+            asset = scene_codec.read_scene(path, options, report)
+        else:
+            with path.open("rb") as file:
+                asset = read_ogre(file, options.encoding, report)
+    asset.path = path.absolute()
+    return asset
 
 
 def read_as(kind: type[Kind], path: Path, options: ReadOptions, report: Report) -> Kind:
@@ -61,6 +76,14 @@ def stage_file(staging: Staging, asset: Asset, path: Path, options: WriteOptions
     offered = [known for known, kind in KINDS.items() if isinstance(asset, kind)]
     if suffix not in offered and not (suffix == ".xml" and isinstance(asset, Mesh | Skeleton)):
         kind = type(asset).__name__
-        raise OvmeshError(f"a {kind} is written as {' or '.join(offered)}" if offered else f"cannot write a {kind}", path)
-    with staging.open(path) as file:
-        write_ogre(file, asset, suffix.endswith(".xml"), options, report)
+        raise OvmeshError(
+            f"a {kind} is written as {' or '.join(offered)}" if offered else f"cannot write a {kind}", path
+        )
+    with about_file(path):
+        if isinstance(asset, MaterialLibrary):
+            material_codec.stage_materials(staging, asset, path, options, report)
+        elif isinstance(asset, Scene):
+            scene_codec.stage_scene(staging, asset, path, options, report)
+        else:
+            with staging.open(path) as file:
+                write_ogre(file, asset, suffix.endswith(".xml"), options, report)

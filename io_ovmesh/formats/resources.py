@@ -41,7 +41,9 @@ class ResourceFinder:
         """A mesh or skeleton in either form; of two in one folder, the form that `beside` has."""
         name = re.sub(r"\.xml$", "", last_part(reference), flags=re.IGNORECASE)
         names = (f"{name}.xml", name) if beside.suffix.lower() == ".xml" else (name, f"{name}.xml")
-        return next((found for folder in self.places(beside) for n in names if (found := self.in_folder(folder, n))), None)
+        return next(
+            (found for folder in self.places(beside) for n in names if (found := self.in_folder(folder, n))), None
+        )
 
     def in_folder(self, folder: Path, name: str) -> Path | None:
         files = [path for path in self._listing(folder).get(name.casefold(), ()) if os.path.isfile(path)]  # noqa: PTH113
@@ -60,7 +62,9 @@ class ResourceFinder:
             ancestors = [home, *islice(home.parents, LEVELS_UP)]
             usual = [found for base in ancestors for layout in USUAL_FOLDERS if (found := self._below(base, layout))]
             bases = [*ancestors, *(found for base in ancestors if (found := self._below(base, "bin")))]
-            configurations = [found for base in bases for name in CONFIGURATIONS if (found := self.in_folder(base, name))]
+            configurations = [
+                found for base in bases for name in CONFIGURATIONS if (found := self.in_folder(base, name))
+            ]
             configured = [folder for path in configurations for folder in self._configured(path)]
             self._places[home] = list(dict.fromkeys([home, *self._chosen, *usual, *configured]))
         return self._places[home]

@@ -18,6 +18,10 @@ from ..model.report import Report
 PARTIAL_SUFFIX = ".ovmesh-part"
 
 
+class WrittenMeanwhileError(OvmeshError):
+    """A file that was absent when it was staged has appeared, with other content."""
+
+
 class Staging:
     """Collects files beside their targets, and moves them into place when its block ends without an error."""
 
@@ -25,6 +29,7 @@ class Staging:
         self._report = report
         self._partials: dict[Path, Path] = {}
         self._backed_up: set[Path] = set()
+        self._absent: set[Path] = set()
         self._new_folders: list[Path] = []
 
     @property
@@ -50,6 +55,8 @@ class Staging:
             self._new_folders += reversed([folder for folder in target.parents if not folder.exists()])
             target.parent.mkdir(parents=True, exist_ok=True)
         self._partials[target] = target.with_name(f".{os.getpid()}-{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
+        if not target.exists():
+            self._absent.add(target)
         if backup:
             self._backed_up.add(target)
         return self._partials[target]
@@ -71,7 +78,7 @@ class Staging:
             for partial in self._partials.values():
                 with suppress(OSError):
                     partial.unlink()
-            for folder in reversed(self._new_folders):
+            for folder in reversed(self._new_folders if kind else ()):
                 with suppress(OSError):
                     folder.rmdir()
 
@@ -80,6 +87,8 @@ class Staging:
         for target, partial in list(self._partials.items()):
             with about_file(target):
                 if target.exists():
+                    if target in self._absent and not filecmp.cmp(target, partial, shallow=False):
+                        raise WrittenMeanwhileError("another program has written this file meanwhile")
                     with suppress(OSError):
                         shutil.copymode(target, partial)
                     if target in self._backed_up and not filecmp.cmp(target, partial, shallow=False):

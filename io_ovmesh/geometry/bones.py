@@ -39,7 +39,9 @@ def to_model_space(skeleton: Skeleton, local: Transforms) -> Transforms:
     positions, rotations, scales = (array.copy() for array in local)
     for handle in skeleton.parents_first():
         if (parent := skeleton.bones[handle].parent) is not None:
-            positions[handle] = positions[parent] + quaternions.rotate(rotations[parent], scales[parent] * positions[handle])
+            positions[handle] = positions[parent] + quaternions.rotate(
+                rotations[parent], scales[parent] * positions[handle]
+            )
             rotations[handle] = quaternions.multiply(rotations[parent], rotations[handle])
             scales[handle] *= scales[parent]
     return Transforms(positions, rotations, scales)

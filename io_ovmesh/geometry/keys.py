@@ -135,7 +135,9 @@ def without_pose_base_keys(clips: list[VertexClip]) -> list[VertexClip]:
             for times, curves in (influence_curves(t) for t in base.tracks if isinstance(t, PoseTrack)):
                 origins |= {pose: float(np.interp(clip.base_key.time, times, c)) for pose, c in curves.items()}
         tracks = [
-            PoseTrack(t.target, [PoseKey(k.time, [(p, w - origins.get(p, 0)) for p, w in k.influences]) for k in t.keys])
+            PoseTrack(
+                t.target, [PoseKey(k.time, [(p, w - origins.get(p, 0)) for p, w in k.influences]) for k in t.keys]
+            )
             if isinstance(t, PoseTrack)
             else t
             for t in clip.tracks

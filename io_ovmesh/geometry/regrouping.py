@@ -68,7 +68,9 @@ def _regrouped(mesh: Mesh, origins: Origins, indices: list[list[Array]], operati
         return PoseTrack(target, keys)
 
     clips = [
-        replace(clip, tracks=[copied_track(t, n, s) for t in clip.tracks for n, (o, s) in origins.items() if o == t.target])
+        replace(
+            clip, tracks=[copied_track(t, n, s) for t in clip.tracks for n, (o, s) in origins.items() if o == t.target]
+        )
         for clip in mesh.clips
     ]
     return _reindexed(replace(mesh, poses=poses, clips=clips), new, indices, operations)
@@ -124,7 +126,9 @@ def shared(mesh: Mesh) -> Mesh:
     parts = list(geometries.values())
     starts = dict(zip(geometries, np.cumsum([0, *map(len, parts)]).tolist(), strict=False))
     elements = [
-        replace(element, values=np.concatenate([values for g in parts if (values := g.values(element.channel)) is not None]))
+        replace(
+            element, values=np.concatenate([values for g in parts if (values := g.values(element.channel)) is not None])
+        )
         for element in parts[0].elements
     ]
     weights = Weights(
@@ -166,6 +170,8 @@ def split_at_mirrored_uvs(mesh: Mesh) -> Mesh:
         for number, submesh in enumerate(mesh.submeshes):
             if mesh.target_of(number) == target and submesh.operation.corners == 3:
                 levels = [expand(level, submesh.operation) for level in indices[number]]
-                indices[number] = [np.where(_handedness(geometry, t)[:, None] < 0, doubles[t], t).ravel() for t in levels]
+                indices[number] = [
+                    np.where(_handedness(geometry, t)[:, None] < 0, doubles[t], t).ravel() for t in levels
+                ]
                 operations[number] = Operation.TRIANGLE_LIST
     return _regrouped(mesh, origins, indices, operations) if split else mesh

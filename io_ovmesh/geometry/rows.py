@@ -19,7 +19,9 @@ def _words(tables: Sequence[Array]) -> list[Array]:
     columns: list[Array] = []
     for table in tables:
         as_float = table.dtype.kind == "f"
-        words = (table.astype(np.float32, copy=False) + np.float32(0) if as_float else table.astype(np.int32)).view("u4")
+        words = (table.astype(np.float32, copy=False) + np.float32(0) if as_float else table.astype(np.int32)).view(
+            "u4"
+        )
         columns.extend(words.T if words.ndim > 1 else [words])
     return columns
 
@@ -80,7 +82,9 @@ def compact(count: int, *index_lists: Array) -> tuple[Array, Array]:
     return kept, numbers
 
 
-def split_corners(corner_vertices: Array, vertex_count: int, tables: Sequence[tuple[Array, float]]) -> tuple[Array, Array]:
+def split_corners(
+    corner_vertices: Array, vertex_count: int, tables: Sequence[tuple[Array, float]]
+) -> tuple[Array, Array]:
     """Turns face corners into GPU vertices: corners of a vertex share one where every table agrees.
 
     Each table comes with the difference that still counts as agreeing.

@@ -90,7 +90,9 @@ def _with_repeats_apart(primitives: Array, vertex_rows: Array) -> tuple[Array, A
 def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequence[Array] | None) -> Topology:
     """From each submesh's primitives. Rows that are equal in all `identity` tables become one vertex."""
     corner_rows, triangle_slots = _of_size(primitives, 3)
-    leaders, welded = group_rows(*identity) if identity else (np.arange(row_count), np.arange(row_count, dtype=np.int32))
+    leaders, welded = (
+        group_rows(*identity) if identity else (np.arange(row_count), np.arange(row_count, dtype=np.int32))
+    )
     triangles = take(welded, corner_rows)
     proper = has_three_vertices(triangles)
     if not proper.all():

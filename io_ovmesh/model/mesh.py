@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from pathlib import Path
 
 import numpy as np
 
@@ -132,6 +133,8 @@ class Mesh:
     """The order of submeshes in the file's table of names."""
     version: str | None = None
     byte_order: str = "little"
+    path: Path | None = None
+    """The file that it was read from."""
     next_extras: NextExtras | None = None
     as_read: tuple[int, Bounds | None] | None = None
     """A checksum of the arrays, and the bounds, as read: once they differ, what derives from them is made anew."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -46,6 +47,8 @@ class Skeleton:
     """Whether clips that play together add up, rather than being averaged."""
     version: str | None = None
     byte_order: str = "little"
+    path: Path | None = None
+    """The file that it was read from."""
 
     def __repr__(self) -> str:
         return f"Skeleton({len(self.bones)} bones, clips {[clip.name for clip in self.clips]})"

@@ -113,7 +113,9 @@ def _with_tangents(geometry: Geometry, triangles: Array, kind: str, report: Repo
         position = next(element for element in elements if element.channel == POSITION)
         elements.append(Element(Semantic.NORMAL, normals, source=position.source))
     source = max(element.source for element in elements)
-    elements += [Element(semantic, values, source=source) for semantic, values in tangent_values(normals, tangents, kind)]
+    elements += [
+        Element(semantic, values, source=source) for semantic, values in tangent_values(normals, tangents, kind)
+    ]
     return geometry.with_elements(elements)
 
 

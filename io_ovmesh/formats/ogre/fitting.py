@@ -25,7 +25,9 @@ MOST_XML_LOD_FACES = 0xFFFF
 
 def _with_unsigned_indices(mesh: Mesh) -> Mesh:
     def unsigned(indices: Array) -> Array:
-        return indices.ravel() if indices.dtype.kind == "u" and indices.itemsize in (2, 4) else narrowest(indices.ravel())
+        return (
+            indices.ravel() if indices.dtype.kind == "u" and indices.itemsize in (2, 4) else narrowest(indices.ravel())
+        )
 
     return replace(
         mesh,
@@ -83,17 +85,21 @@ def has_own_buffer(geometry: Geometry, moving: tuple[Semantic, ...]) -> bool:
     return [semantic for semantic in moving if geometry.element((semantic, 0))] in buffers
 
 
+def with_own_buffer(geometry: Geometry, moving: tuple[Semantic, ...] = POSITION_AND_NORMAL) -> Geometry:
+    """The geometry with what animation changes as floats, alone in a buffer."""
+    geometry = geometry.with_elements(
+        [as_floats(e, Report()) if e.semantic in moving else e for e in geometry.elements]
+    )
+    return geometry if has_own_buffer(geometry, moving) else in_two_buffers(geometry, moving)
+
+
 def with_buffers_for_animation(mesh: Mesh, skinned_too: bool = True) -> Mesh:
     """Gives skinned, posed and morphed geometry the vertex buffers that Ogre can animate."""
     animated = animated_semantics(mesh)
 
     def arrange(target: int | None, geometry: Geometry) -> Geometry:
         moving = animated.get(target, POSITION_AND_NORMAL if skinned_too and mesh.skeleton_link else None)
-        if moving is None:
-            return geometry
-        floats = [as_floats(e, Report()) if e.semantic in moving else e for e in geometry.elements]
-        geometry = geometry.with_elements(floats)
-        return geometry if has_own_buffer(geometry, moving) else in_two_buffers(geometry, moving)
+        return geometry if moving is None else with_own_buffer(geometry, moving)
 
     return with_geometries(mesh, arrange)
 
@@ -130,7 +136,9 @@ def _without_animated_normals(mesh: Mesh, version: MeshVersion, report: Report) 
         )
         for clip in mesh.clips
     ]
-    return with_buffers_for_animation(replace(mesh, poses=[replace(p, normals=None) for p in mesh.poses], clips=clips), skinned_too=False)
+    return with_buffers_for_animation(
+        replace(mesh, poses=[replace(p, normals=None) for p in mesh.poses], clips=clips), skinned_too=False
+    )
 
 
 def _with_fitting_lods(mesh: Mesh, version: MeshVersion, report: Report) -> Mesh:

@@ -119,7 +119,9 @@ def _fitted_to_next(geometry: Geometry, version: MeshVersion, options: WriteOpti
         elif element.channel == NORMAL and type_of(element) == (Storage.SHORT_NORM, 4):
             elements.append(as_floats(element, report))  # The engine would take it for a QTangent.
         elif element.storage is Storage.HALF and not holds(Storage.HALF, element.values):
-            report.warn("Stored as full floats, since half floats would round their new values", channel_name(element.channel))
+            report.warn(
+                "Stored as full floats, since half floats would round their new values", channel_name(element.channel)
+            )
             elements.append(as_floats(element, report))
         else:
             elements.append(_with_known_type(element, version, False, report))

@@ -33,7 +33,10 @@ LISTS = {
     "faces": [FACES],
     "lodfacelist": [FACES],
     "boneassignments": [
-        ("vertexboneassignment", [Columns(".", ("vertexindex", "boneindex"), kind="index"), Columns(".", ("weight",), 1)])
+        (
+            "vertexboneassignment",
+            [Columns(".", ("vertexindex", "boneindex"), kind="index"), Columns(".", ("weight",), 1)],
+        )
     ],
     "pose": [("poseoffset", [Columns(".", ("index",), kind="index"), Columns(".", (*XYZ, "nx", "ny", "nz"), 0)])],
     "keyframe": [("position", [Columns(".", XYZ, 0)]), ("normal", [Columns(".", XYZ, 0)])],
@@ -60,8 +63,11 @@ def declared_channels(buffer: Node) -> Iterator[tuple[Channel, Columns]]:
     for index in range(count):
         family, width = uv_type(buffer, index)
         child = f"texcoord[{index + 1}]"
-        yield (Semantic.UV, index), Columns(child, ("u",), kind="colour") if family == "colour" else Columns(
-            child, ("u", "v", "w", "x")[:width]
+        yield (
+            (Semantic.UV, index),
+            Columns(child, ("u",), kind="colour")
+            if family == "colour"
+            else Columns(child, ("u", "v", "w", "x")[:width]),
         )
 
 

@@ -1,0 +1,53 @@
+"""Models to objects and back, for Blender's Python console and for scripts."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from ..formats.ogre.arranging import arranged
+from ..formats.ogre.freshness import mark_as_read
+from ..geometry.bounds import mesh_bounds
+from ..model.errors import OvmeshError
+from ..model.mesh import Mesh
+from ..model.options import ExportOptions, ImportOptions
+from ..model.report import Report, reporting
+from ..model.skeleton import Skeleton
+from ..model.validation import validate_mesh, validate_skeleton
+from .exporting.models import ModelBuilder
+from .exporting.selection import completed
+from .importing.files import import_asset, importing
+from .state import edits_applied
+
+
+def to_object(
+    asset: Mesh | Skeleton, name: str | None = None, *, report: Report | None = None, **options: Any
+) -> bpy.types.Object:
+    """Makes an object of a mesh, or an armature of a skeleton, in the active collection, and selects it.
+
+    A mesh that was read from a file gets its skeleton, materials and levels of detail from beside that file.
+    Options are those of `bpy.ops.import_scene.ogre`, such as `weld=False` or `unit_size=0.01`.
+    """
+    if isinstance(asset, Mesh):
+        validate_mesh(asset)
+    elif isinstance(asset, Skeleton):
+        validate_skeleton(asset)
+    with reporting(report) as used, importing(ImportOptions(**options), used) as run:
+        return import_asset(asset, name, run)
+
+
+def from_objects(objects: Iterable[bpy.types.Object], *, report: Report | None = None, **options: Any) -> Mesh:
+    """The mesh that exporting these objects would write. The first object's settings count.
+
+    Options are those of `bpy.ops.export_scene.ogre`, such as `tangents="BINORMAL"` or `apply_modifiers=False`.
+    """
+    chosen = completed([objects] if isinstance(objects, bpy.types.Object) else objects)
+    settings = ExportOptions(**options)
+    with reporting(report) as used, edits_applied():
+        model = ModelBuilder(settings, used).build(chosen, chosen[0].name if chosen else "")
+        if model.mesh is None:
+            raise OvmeshError("none of the objects has any geometry")
+        mesh = arranged(model.mesh, settings, used)
+    mesh.bounds = mesh_bounds(mesh)
+    mark_as_read(mesh)
+    return mesh

@@ -1,0 +1,51 @@
+"""Every difference between the Blender versions that are supported, 4.2 and later."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+HAS_ACTION_SLOTS = bpy.app.version >= (4, 4)
+HAS_NORMAL_ATTRIBUTE = bpy.app.version >= (4, 5)
+
+Slot = Any
+"""An ActionSlot, or None before Blender 4.4."""
+Curves = Any
+"""What has `fcurves` and `groups`: a slot's channel bag, or the action itself before Blender 4.4."""
+
+
+def new_curves(action: bpy.types.Action, owner: bpy.types.ID) -> tuple[Curves, Slot]:
+    """Room in a new action for the curves of one datablock."""
+    untyped: Any = action
+    if not HAS_ACTION_SLOTS:
+        untyped.id_root = owner.id_type
+        return action, None
+    slot = untyped.slots.new(owner.id_type, owner.name)
+    return untyped.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True), slot
+
+
+def slots_for(action: bpy.types.Action, owner: bpy.types.ID) -> Iterator[Slot]:
+    """The action's slots that could animate a datablock of this type."""
+    untyped: Any = action
+    if HAS_ACTION_SLOTS:
+        yield from (slot for slot in untyped.slots if slot.target_id_type in (owner.id_type, "UNSPECIFIED"))
+    else:
+        yield None
+
+
+def curves_of(action: bpy.types.Action, slot: Slot) -> list[bpy.types.FCurve]:
+    untyped: Any = action
+    if not HAS_ACTION_SLOTS:
+        return list(untyped.fcurves)
+    bags = [strip.channelbag(slot) for layer in untyped.layers for strip in layer.strips] if slot else []
+    return [curve for bag in bags if bag for curve in bag.fcurves]
+
+
+def slot_of(player: bpy.types.AnimData | bpy.types.NlaStrip) -> Slot:
+    return player.action_slot if HAS_ACTION_SLOTS else None
+
+
+def assign_action(player: bpy.types.AnimData | bpy.types.NlaStrip, action: bpy.types.Action | None, slot: Slot) -> None:
+    player.action = action
+    if HAS_ACTION_SLOTS and action is not None:
+        player.action_slot = slot

@@ -1,0 +1,1 @@
+"""Blender to model."""

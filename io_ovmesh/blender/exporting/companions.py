@@ -1,0 +1,144 @@
+"""Writes the files that go beside a mesh, minding that other models may own them."""
+
+import hashlib
+import io
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from ...formats.files import read_file
+from ...formats.ogre.codec import asked_version, write_ogre
+from ...formats.resources import ResourceFinder
+from ...formats.staging import Staging
+from ...formats.suffixes import FileNames, last_part, safe_file_name, stem_of
+from ...geometry.comparison import differences
+from ...model.errors import OvmeshError, about_file
+from ...model.mesh import Mesh
+from ...model.options import VERSIONS, ExportOptions, WriteOptions
+from ...model.report import Report
+from ...model.skeleton import Skeleton
+from ...model.targets import TARGETS
+from ..properties import NO_HANDLE, settings_of
+from ..rig import store_file, stored_bytes, stored_skeletons
+from .models import Model
+from .skeleton import ExportedSkeleton
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+class Companions:
+    """For the files of one export, all in one folder."""
+
+    def __init__(self, folder: Path, as_xml: bool, staging: Staging, report: Report) -> None:
+        self.folder, self.as_xml, self.staging, self.report = folder, as_xml, staging, report
+        self._finder = ResourceFinder("", report)
+        self._staged: dict[Path, bytes] = {}
+        self._bookkeeping: list[Callable[[], None]] = []
+
+    def add(self, model: Model, skeleton_path: Path | None = None) -> None:
+        """`skeleton_path` is given where the user asked for the skeleton itself."""
+        if model.skeleton and model.options.skeleton == "AUTO":
+            self._add_skeleton(model, model.skeleton, skeleton_path)
+        for name, mesh in model.level_files.items():
+            path = self._path(name)
+            if not (path.exists() and self._holds(path, mesh, model.options)):
+                self._stage(path, self._encoded(mesh, path, model.options, self.report), backup=True)
+
+    def remember(self) -> None:
+        """Once the files are in place: notes handles and checksums on the armatures, for the next export."""
+        for note in self._bookkeeping:
+            note()
+
+    def _path(self, reference: str) -> Path:
+        name = safe_file_name(last_part(reference)) + (".xml" if self.as_xml else "")
+        return self._finder.in_folder(self.folder, name) or self.folder / name
+
+    def _encoded(self, asset: Mesh | Skeleton, path: Path, options: WriteOptions, report: Report) -> bytes:
+        file = io.BytesIO()
+        with about_file(path):
+            write_ogre(file, asset, self.as_xml, options, report)
+        return file.getvalue()
+
+    def _holds(self, path: Path, asset: Mesh | Skeleton, options: ExportOptions) -> bool:
+        try:
+            return not differences(read_file(path, options, Report()), asset)
+        except OvmeshError:
+            return False
+
+    def _stage(self, path: Path, content: bytes, backup: bool) -> None:
+        if self._staged.setdefault(path, content) != content:
+            raise OvmeshError("two different rigs or levels would be written to this file; name one of them anew", path)
+        if path not in self.staging:
+            self.staging.write(path, content, backup)
+
+    def _add_skeleton(self, model: Model, exported: ExportedSkeleton, named: Path | None) -> None:
+        armature = exported.rig.object.data
+        settings, options = settings_of(armature), _skeleton_options(model)
+        outputs = json.loads(settings.outputs or "{}")
+
+        def is_ours(path: Path) -> bool:
+            with about_file(path):
+                return path.exists() and outputs.get(path.name) == _digest(path.read_bytes())
+
+        def stage(path: Path, content: bytes) -> None:
+            self._stage(path, content, backup=not is_ours(path))
+            outputs[path.name] = _digest(content)
+
+        skeleton, path = exported.skeleton, named or self._path(model.skeleton_link)
+        if _clips_go_apart(model.options) and exported.clips:
+            names = FileNames()
+            names.claim(stem_of(path), ".skeleton")
+            for clip in exported.clips:
+                clip_path = self._path(names.claim(clip.name, ".skeleton"))
+                stage(
+                    clip_path, self._encoded(replace(skeleton, clips=[clip], links=[]), clip_path, options, self.report)
+                )
+            own = {clip.name for clip in exported.rig.known.clips}
+            skeleton.clips = [clip for clip in skeleton.clips if clip.name in own]
+        converts = self.as_xml or asked_version(model.options) or model.options.byte_order != "AUTO"
+        if exported.edited or ((named or is_ours(path) or not path.exists()) and converts):
+            stage(path, self._encoded(skeleton, path, options, self.report))
+        elif named or is_ours(path) or not path.exists():
+            stage(path, stored_bytes(settings.files[0]))
+        elif not self._holds(path, skeleton, model.options):
+            self.report.warn("A different skeleton of this name is in the folder, and was left as it is", path.name)
+        for entry, linked in zip(settings.files[1:], stored_skeletons(armature)[1:], strict=True):
+            if not (path := self._path(entry.name)).exists():
+                self._stage(path, self._encoded(linked, path, options, self.report), backup=False)
+        self._bookkeeping.append(lambda: _note_export(exported, outputs))
+
+
+def _clips_go_apart(options: ExportOptions) -> bool:
+    return (
+        TARGETS[options.target].skeleton_per_clip if options.clip_files == "AUTO" else options.clip_files == "PER_CLIP"
+    )
+
+
+def _skeleton_options(model: Model) -> ExportOptions:
+    """A new skeleton takes the version that goes with its mesh."""
+    is_new = model.skeleton and not settings_of(model.skeleton.rig.object.data).imported
+    if is_new and model.mesh and model.mesh.version in VERSIONS and not asked_version(model.options):
+        return replace(model.options, version=model.mesh.version)
+    return model.options
+
+
+def _note_export(exported: ExportedSkeleton, outputs: dict[str, str]) -> None:
+    rig, armature = exported.rig, exported.rig.object.data
+    if armature.library:
+        return
+    settings = settings_of(armature)
+    settings.outputs = json.dumps(outputs)
+    for bone in armature.bones:
+        settings_of(bone).handle = rig.handles.get(bone.name, NO_HANDLE)
+        if not settings_of(bone).original_name:
+            settings_of(bone).shown_name = bone.name
+    renumbered = rig.known_handles[: len(rig.known.bones)] != list(range(len(rig.known.bones)))
+    if renumbered or not settings.imported:
+        # What is stored must keep agreeing with the handles.
+        file = io.BytesIO()
+        stored = exported.skeleton if settings.imported else Skeleton(exported.skeleton.bones)
+        write_ogre(file, stored, False, WriteOptions(name_encoding=settings.name_encoding), Report())
+        store_file(settings.files[0] if settings.files else settings.files.add(), file.getvalue())

@@ -1,0 +1,102 @@
+"""Chooses the attributes of a geometry, and how they are stored: as imported, without dropping the user's work."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...formats.ogre.arranging import tangent_values
+from ...formats.ogre.element_types import holds
+from ...geometry.rows import take
+from ...geometry.vectors import perpendicular, unit
+from ...geometry.weights import Skin, to_weights
+from ...geometry.welding import fill_of
+from ...model.vertices import (
+    BINORMAL,
+    BLEND_SEMANTICS,
+    COLOUR_SEMANTICS,
+    NORMAL,
+    POSITION,
+    TANGENT,
+    Array,
+    Channel,
+    Element,
+    Geometry,
+    Semantic,
+    Storage,
+    widened,
+)
+from .pool import Group, Pool
+
+DIRECTIONS = (NORMAL, TANGENT, BINORMAL)
+
+
+def build_geometry(pool: Pool, rows: Array, groups: Sequence[Group]) -> tuple[Geometry, bool]:
+    """The geometry of some rows of the pool, and whether it has just the attributes that it was imported with."""
+    declaration = groups[0].slot.memory.declaration
+    declared = {(Semantic(s), index): rest for s, index, *rest in declaration if s not in BLEND_SEMANTICS}
+    values = _channel_values(pool, rows, groups, declared.keys())
+    elements = [_as_declared(channel, values[channel], *declared[channel]) for channel in declared if channel in values]
+    sources = sorted({element.source for element in elements})
+    elements = [replace(element, source=sources.index(element.source)) for element in elements]
+    added = [
+        _as_new(channel, values[channel], max(len(sources) - 1, 0)) for channel in sorted(values.keys() - declared)
+    ]
+    geometry = Geometry(elements + added)
+    if pool.skin:
+        geometry.weights = to_weights(Skin(*(take(table, rows) for table in pool.skin)))
+    return geometry, not added and groups[0].slot.memory.weighted == bool(len(geometry.weights))
+
+
+def _channel_values(
+    pool: Pool, rows: Array, groups: Sequence[Group], declared: Collection[Channel]
+) -> dict[Channel, Array]:
+    pieces = list({id(piece.surface): piece for group in groups for piece, _ in group.members}.values())
+    present = {channel for piece in pieces for channel in piece.surface.channels}
+    imported = {(s, index) for piece in pieces for slot in piece.slots for s, index, *_ in slot.memory.declaration}
+    values = {channel: take(pool.channels[channel], rows) for channel in present}
+    for channel in (present & imported) - {*declared, *DIRECTIONS, POSITION}:
+        # Another submesh's attribute, which this one got only because Blender has it for the whole mesh.
+        if declared and (values[channel] == fill_of(channel)[: values[channel].shape[1]]).all():
+            del values[channel]
+    tangents, binormals = values.pop(TANGENT, None), values.pop(BINORMAL, None)
+    kinds = [group.slot.tangents for group in groups if group.slot.tangents != "NONE"]
+    drawable = any(channel[0] is Semantic.UV for channel in values) and any(group.corners == 3 for group in groups)
+    if kinds and tangents is not None and (drawable or TANGENT in declared):
+        stored = all(BINORMAL in piece.surface.channels for piece in pieces) and binormals is not None
+        if not all(TANGENT in piece.surface.channels for piece in pieces) or any(g.corners < 3 for g in groups):
+            lacking = ~tangents[:, :3].any(axis=1)
+            tangents[lacking, :3], tangents[lacking, 3] = perpendicular(unit(values[NORMAL][lacking])), 1
+        values |= {(semantic, 0): v for semantic, v in tangent_values(values[NORMAL], tangents, kinds[0])}
+        if stored and binormals is not None and BINORMAL in values:
+            values[BINORMAL] = binormals
+    elif declared and NORMAL not in declared and all(piece.surface.as_imported for piece in pieces):
+        values.pop(NORMAL, None)
+    if binormals is not None and BINORMAL in declared and TANGENT not in declared:
+        values.setdefault(BINORMAL, binormals)
+    return values
+
+
+def _as_declared(
+    channel: Channel, values: Array, storage_name: str, width: int, source: int, offset: int | None
+) -> Element:
+    storage = Storage(storage_name)
+    if (channel == TANGENT and values.shape[1] != width and storage is not Storage.PACKED) or (
+        channel not in DIRECTIONS and (values[:, width:] != fill_of(channel)[width : values.shape[1]]).any()
+    ):
+        width, storage = values.shape[1], Storage.FLOAT
+    values = np.ascontiguousarray(widened(values, width, 0 if channel[0] is Semantic.UV else 1))
+    may_round = channel in DIRECTIONS or (channel[0] in COLOUR_SEMANTICS and _fits_bytes(values))
+    if storage is not Storage.FLOAT and not may_round and not holds(storage, values):
+        storage, values = Storage.FLOAT, values[:, :3] if channel == POSITION else values
+    return Element(channel[0], values, channel[1], storage, source, offset)
+
+
+def _fits_bytes(colours: Array) -> bool:
+    return bool(colours.min(initial=0) > -1e-3 and colours.max(initial=0) < 1 + 1e-3)
+
+
+def _as_new(channel: Channel, values: Array, source: int) -> Element:
+    # Every Ogre reads this colour type alike.
+    storage = Storage.COLOUR_ABGR if channel[0] in COLOUR_SEMANTICS and _fits_bytes(values) else Storage.FLOAT
+    return Element(channel[0], values, channel[1], storage, source)

@@ -1,0 +1,76 @@
+"""The levels of detail of a file's objects: those that the user made or imported, or else decimated ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import bpy
+
+from ...formats.ogre.lod_chunks import is_by_distance
+from ...formats.ogre.next_reader import RADII_PER_LEVEL
+from ...geometry.bounds import mesh_bounds
+from ...model.errors import OvmeshError
+from ...model.mesh import Lod, Mesh
+from ...model.report import Report
+from ..properties import settings_of
+from .evaluation import Evaluator, Piece
+
+
+@dataclass
+class Level:
+    value: float
+    """0 where the export's spacing decides."""
+    pieces: list[Piece] = field(default_factory=list)
+    own_file: str = ""
+
+
+def gather_levels(
+    pieces: Mapping[bpy.types.Object, list[Piece]],
+    level_objects: Mapping[bpy.types.Object, Mapping[int, bpy.types.Object]],
+    evaluator: Evaluator,
+) -> list[Level]:
+    """An object that lacks a level goes on showing its last."""
+    own = {obj: level_objects.get(obj, {}) for obj in pieces}
+    numbers = sorted({number for levels in own.values() for number in levels})
+    if not numbers:
+        ratios = [evaluator.options.lod_ratio**number for number in range(1, evaluator.options.generated_lods + 1)]
+        decimated = (replace(evaluator, keep_ratio=ratio, report=Report()).pieces(list(pieces)) for ratio in ratios)
+        return [Level(0, [piece for found in level.values() for piece in found]) for level in decimated]
+    rigs = {level: evaluator.armatures[obj] for obj in own if obj in evaluator.armatures for level in own[obj].values()}
+    without_shapes = replace(evaluator, armatures=rigs, options=replace(evaluator.options, shape_keys=False))
+    evaluated = without_shapes.pieces([level for levels in own.values() for level in levels.values()])
+    shown, result = dict(pieces), []
+    for number in numbers:
+        members = {obj: levels[number] for obj, levels in own.items() if number in levels}
+        shown |= {obj: _in_place(evaluated[level], level, obj) for obj, level in members.items()}
+        settings = settings_of(next(iter(members.values())))
+        result.append(
+            Level(settings.lod_value, [piece for found in shown.values() for piece in found], settings.lod_file)
+        )
+    return result
+
+
+def _in_place(pieces: list[Piece], level: bpy.types.Object, base: bpy.types.Object) -> list[Piece]:
+    """Artists set levels out side by side; each stands at its own origin as the base does at its."""
+    if level.parent == base or not pieces:
+        return pieces
+    placed = [replace(piece, matrix=piece.matrix.copy()) for piece in pieces]
+    for piece in placed:
+        piece.matrix[:3, 3] += base.matrix_world.translation - level.matrix_world.translation
+    return placed
+
+
+def set_levels(mesh: Mesh, levels: Sequence[Level], spacing: float) -> None:
+    """Gives the mesh's generated levels their values, and puts the manual ones between them."""
+    if not levels:
+        return
+    generated, lods = iter(mesh.lods), []
+    spacing = spacing or mesh_bounds(mesh).radius * RADII_PER_LEVEL
+    by_distance = is_by_distance(mesh.lod_strategy)
+    for level in levels:
+        last = lods[-1].value if lods else 0
+        value = level.value or (last + spacing if by_distance else last / 4)
+        if lods and (value < last if by_distance else value > last):
+            order = "farther" if by_distance else "at fewer pixels"
+            raise OvmeshError(f"level of detail {len(lods) + 1} must start {order} than the one before, at {last:g}")
+        lods.append(Lod(value, mesh_name=level.own_file) if level.own_file else replace(next(generated), value=value))
+    mesh.lods = lods

@@ -1,0 +1,51 @@
+"""Loose edges and vertices, as lines and points."""
+
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ...model.report import Report
+from ...model.vertices import Array, Channel, Semantic, widened
+from .. import arrays
+from ..memory import LINE_SLOTS, POINT_SLOTS, MeshMemory, loose_attribute
+
+
+class LoosePart(NamedTuple):
+    vertices: Array
+    """(n, 2) for lines, (n, 1) for points."""
+    slots: Array
+
+
+def loose_parts(mesh: bpy.types.Mesh, in_faces: Array, choice: str, name: str, report: Report) -> list[LoosePart]:
+    """`in_faces` are the vertices that faces use; `choice` is the `loose` option, with AUTO meaning those imported."""
+    edge_is_loose, vertex_is_loose = np.ones(len(mesh.edges), bool), np.ones(len(mesh.vertices), bool)
+    if (corner_edges := arrays.read_attribute(mesh, ".corner_edge")) is not None:
+        edge_is_loose[corner_edges] = False
+    edges, lines = np.flatnonzero(edge_is_loose), np.empty((0, 2), np.int32)
+    if len(edges) and (ends := arrays.read_attribute(mesh, ".edge_verts")) is not None:
+        lines = ends[edges]
+    vertex_is_loose[in_faces] = vertex_is_loose[lines] = False
+    points = np.flatnonzero(vertex_is_loose)
+    parts = []
+    for what, items, vertices, attribute, domain in (
+        ("edges", edges, lines, LINE_SLOTS, "EDGE"),
+        ("vertices", points, points[:, None], POINT_SLOTS, "POINT"),
+    ):
+        marks = arrays.read_attribute(mesh, attribute, "INT", domain)
+        marks = np.zeros(len(items), np.int32) if marks is None else marks[items]
+        kept = marks > 0 if choice == "AUTO" else np.full(len(items), choice == "ALL")
+        report.warn(f"Loose {what} were left out; the Loose Parts option exports them", name, (~kept).sum())
+        if kept.any():
+            parts.append(LoosePart(vertices[kept], np.maximum(marks[kept] - 1, 0)))
+    return parts
+
+
+def loose_channels(mesh: bpy.types.Mesh, remembered: MeshMemory) -> dict[Channel, Array]:
+    """For every vertex of the mesh, the attributes that imported lines and points came with."""
+    channels = {}
+    for semantic, index, width in remembered.loose_channels:
+        channel = (Semantic(semantic), index)
+        if (values := arrays.read_vectors(mesh, loose_attribute(channel), "POINT")) is not None:
+            channels[channel] = widened(values, width)
+    return channels

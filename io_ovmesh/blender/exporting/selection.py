@@ -1,0 +1,122 @@
+"""Which objects an export takes, and how they belong together. The dialog uses it too, so it needs no numpy."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...formats.suffixes import stem_of
+from ...model.errors import OvmeshError
+from ..properties import settings_of
+
+SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
+LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
+
+
+def armature_modifiers(obj: bpy.types.Object) -> list[Any]:
+    return [modifier for modifier in obj.modifiers if modifier.type == "ARMATURE" and modifier.object]
+
+
+def deforming_armature(obj: bpy.types.Object) -> bpy.types.Object | None:
+    modifiers = armature_modifiers(obj)
+    return modifiers[0].object if modifiers else obj.parent if obj.parent_type == "ARMATURE" else None
+
+
+def armature_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """The rig that an object is, is deformed by, or hangs below."""
+    if obj.type == "ARMATURE":
+        return obj
+    return deforming_armature(obj) or (obj.parent and armature_of(obj.parent))
+
+
+def parent_bone_of(obj: bpy.types.Object) -> str | None:
+    """The bone that carries an object, or one of its parents."""
+    if obj.parent and obj.parent.type == "ARMATURE":
+        return obj.parent_bone if obj.parent_type == "BONE" else None
+    return obj.parent and parent_bone_of(obj.parent)
+
+
+def level_of(obj: bpy.types.Object) -> tuple[bpy.types.Object, int] | None:
+    """The object that this one is a level of detail of, and which level."""
+    match = LEVEL_NAME.fullmatch(obj.name)
+    if match is None:
+        return None
+    child = obj.parent if obj.parent and obj.parent.type in SURFACE_TYPES else None
+    base = child or bpy.data.objects.get(match[1])
+    return (base, int(match[2])) if base else None
+
+
+def levels_by_base() -> dict[bpy.types.Object, dict[int, bpy.types.Object]]:
+    levels: dict[bpy.types.Object, dict[int, bpy.types.Object]] = {}
+    for obj in bpy.context.scene.objects:
+        if found := level_of(obj):
+            levels.setdefault(found[0], {})[found[1]] = obj
+    return levels
+
+
+def has_content(obj: bpy.types.Object) -> bool:
+    return obj.type in (*SURFACE_TYPES, "ARMATURE") or (
+        obj.instance_type == "COLLECTION" and bool(obj.instance_collection)
+    )
+
+
+def visible_objects() -> list[bpy.types.Object]:
+    return [obj for obj in bpy.context.view_layer.objects if obj and obj.visible_get()]
+
+
+def completed(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
+    """The objects with the visible meshes of their armatures, and without levels of detail and bone shapes."""
+    chosen = dict.fromkeys(objects)
+    armatures = {obj for obj in chosen if obj.type == "ARMATURE"}
+    if armatures:
+        chosen |= dict.fromkeys(obj for obj in visible_objects() if armature_of(obj) in armatures)
+    shapes = {bone.custom_shape for obj in armatures if obj.pose for bone in obj.pose.bones}
+    return [obj for obj in chosen if obj not in shapes and not ((level := level_of(obj)) and level[0] in chosen)]
+
+
+def objects_in_scope(scope: str, path: Path | None = None) -> list[bpy.types.Object]:
+    """The active object comes first. Lights, cameras and empties are among them."""
+    layer = bpy.context.view_layer
+    objects = [] if scope == "VISIBLE" else [obj for obj in layer.objects.selected if obj]
+    if scope == "AUTO" and not any(map(has_content, objects)):
+        objects = _imported_from(path) if path else []
+    if scope == "VISIBLE" or (scope == "AUTO" and not objects):
+        objects = visible_objects()
+    return completed(sorted(objects, key=lambda obj: obj != layer.objects.active))
+
+
+def _imported_from(path: Path) -> list[bpy.types.Object]:
+    kind = "ARMATURE" if ".skeleton" in path.name.lower() else "MESH"
+    found = [
+        obj
+        for obj in bpy.context.view_layer.objects
+        if obj
+        and obj.type == kind
+        and stem_of(Path(settings_of(obj.data).file_name)).casefold() == stem_of(path).casefold()
+        and not level_of(obj)
+    ]
+    # Of several imports of one file, the one that is shown or active is meant.
+    return sorted(found, key=lambda obj: (not obj.visible_get(), obj != bpy.context.view_layer.objects.active))[:1]
+
+
+def rig_among(objects: Sequence[bpy.types.Object]) -> bpy.types.Object | None:
+    """The one armature of a file's objects."""
+    armatures = {armature for obj in objects if (armature := armature_of(obj))}
+    if len(armatures) > 1:
+        names = ", ".join(sorted(armature.name for armature in armatures))
+        raise OvmeshError(f"a mesh file can have one armature, and these objects have {len(armatures)}: {names}. "
+                          "Select one, or export a file per object")  # fmt: skip
+    return next(iter(armatures), None)
+
+
+def grouped(objects: Sequence[bpy.types.Object], split: str) -> dict[bpy.types.ID, list[bpy.types.Object]]:
+    """The objects of each file, under the object or collection that it is named after."""
+    groups: dict[Any, list[bpy.types.Object]] = {}
+    for obj in objects:
+        groups.setdefault(obj.users_collection[0] if split == "COLLECTION" else armature_of(obj) or obj, []).append(obj)
+    if split == "COLLECTION":
+        return groups
+    meshes = {key: [obj for obj in members if obj.type != "ARMATURE"] for key, members in groups.items()}
+    return {meshes[key][0] if len(meshes[key]) == 1 else key: members for key, members in groups.items()}

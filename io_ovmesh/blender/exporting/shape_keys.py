@@ -1,0 +1,75 @@
+"""What each shape key does to the evaluated mesh, under its modifiers."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...formats.ogre.freshness import checksum
+from ...geometry.vectors import diagonal, lengths
+from ...model.report import Report
+from ...model.vertices import Array
+from .. import arrays
+from ..memory import MeshMemory, matched_by_name, shape_normal_attribute, surface_checksum
+from ..state import Workshop
+from .extraction import Shape
+
+UNTURNED_NORMAL = 1e-3
+UNMOVED = 1e-7
+
+
+def has_shape_keys(obj: bpy.types.Object) -> bool:
+    key: Any = obj.data.shape_keys if obj.type == "MESH" else None
+    return bool(key and key.use_relative and len(key.key_blocks) > 1)
+
+
+def clear_shape_keys(stand_in: bpy.types.Object, name: str, report: Report) -> None:
+    """Sets a stand-in to its basis, and frees its keys from actions and drivers."""
+    key: Any = stand_in.data.shape_keys
+    if key.animation_data is None:
+        for block in key.key_blocks[1:]:
+            kind = "The mesh is written with its shape keys at 0; the engine must apply these poses"
+            report.warn(kind, f"{block.name} of {name}", block.value != 0 and not block.mute)
+    key.animation_data_clear()
+    stand_in.show_only_shape_key = False
+    for block in key.key_blocks:
+        block.slider_min, block.slider_max, block.value = -10, 10, 0
+
+
+def _evaluated(stand_in: bpy.types.Object, shop: Workshop, with_normals: bool) -> tuple[Array, Array, Array]:
+    mesh: Any = stand_in.evaluated_get(shop.evaluate()).data
+    normals = arrays.read(mesh.corner_normals, "vector", width=3) if with_normals else np.empty((0, 3))
+    return arrays.positions_of(mesh), arrays.corner_vertices_of(mesh), normals
+
+
+def measure_shapes(
+    stand_in: bpy.types.Object, remembered: MeshMemory, name: str, shop: Workshop, report: Report
+) -> list[Shape]:
+    """Turns each key of a cleared stand-in up in turn."""
+    blocks = stand_in.data.shape_keys.key_blocks[1:]
+    origins = matched_by_name([block.name for block in blocks], [shown for shown, *_ in remembered.shapes])
+    with_normals = not remembered.shapes or any(digest is not None for *_, digest in remembered.shapes)
+    rest, corner_vertices, rest_normals = _evaluated(stand_in, shop, with_normals)
+    base: Any = stand_in.evaluated_get(shop.evaluate()).data
+    unedited = remembered.surface_checksum == surface_checksum(base, rest, corner_vertices)
+    still = diagonal(rest) * UNMOVED
+    shapes = []
+    for block, origin in zip(blocks, origins, strict=True):
+        block.mute, block.value = False, 1
+        positions, faces, normals = _evaluated(stand_in, shop, with_normals)
+        block.value = 0
+        if len(positions) != len(rest) or not np.array_equal(faces, corner_vertices):
+            kind = "Shape keys were left out because modifiers give them other faces (turn on Mirror's Clipping, or apply it)"
+            report.warn(kind, f"{block.name} of {name}")
+            continue
+        offsets = positions - rest
+        offsets[lengths(offsets) <= still] = 0
+        shape = Shape(block.name, offsets, None, origin)
+        if with_normals:
+            shape.normals = np.where(lengths(normals - rest_normals)[:, None] > UNTURNED_NORMAL, normals, np.float32(0))
+        if origin is not None and unedited:
+            digest = remembered.shapes[origin][3]
+            if digest is None or digest == checksum(arrays.read(block.points, "co", width=3)):
+                shape.normals = arrays.read_vectors(stand_in.data, shape_normal_attribute(origin), "CORNER")
+        shapes.append(shape)
+    return shapes

@@ -1,0 +1,120 @@
+"""Puts a rig's skeleton together, keeping whatever the user has not edited exactly as it was imported."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ...geometry import quaternions
+from ...geometry.bones import size_of_rig
+from ...geometry.keys import gaps, in_time_order, playable_clips, still_track
+from ...model.animation import BoneTrack, Clip
+from ...model.errors import OvmeshError
+from ...model.options import ExportOptions
+from ...model.report import Report
+from ...model.skeleton import MOST_BONES, Bone, Skeleton
+from ...model.vertices import Array
+from ..properties import settings_of
+from ..rig import Rig, assign_handles, stored_skeletons
+from .selection import parent_bone_of
+
+STATIC_BONE = "ovmesh_static"
+SAME_KEY = 2e-5
+
+
+def rig_for_export(armature: bpy.types.Object, to_file: Array, options: ExportOptions, report: Report) -> Rig:
+    data = armature.data
+    known = next(iter(stored_skeletons(data)), Skeleton())
+    wanted = {bone.name for bone in data.bones if bone.use_deform or options.bones == "ALL"}
+    wanted |= {name for child in armature.children if (name := parent_bone_of(child))}
+    bones = assign_handles(data, wanted, known, options.renumber_bones)
+    if len(bones) > MOST_BONES:
+        raise OvmeshError(f"{armature.name!r} has {len(bones)} bones to export, and Ogre allows {MOST_BONES}. "
+                          "Turn off Deform on those that move no vertices")  # fmt: skip
+    if not any(bones):
+        raise OvmeshError(f"{armature.name!r} has no bones that deform; set Bones to All to export its controls")
+    placement = to_file @ np.array(armature.matrix_world, np.float64)
+    if not abs(np.linalg.det(placement)) > 0:
+        raise OvmeshError(f"{armature.name!r} has a scale of 0")
+    rig = Rig(armature, bones, placement, known)
+    for bone, written in zip(bones, rig.skeleton.bones, strict=True):
+        kind = "Deleted bones stay in the skeleton so that no handle moves; Renumber Bones removes them"
+        report.warn(kind, written.name, bone is None and written.name != STATIC_BONE)
+    moved = sum(old not in (None, new) for new, old in enumerate(rig.known_handles))
+    report.warn("Bones got other handles; export the other meshes of this skeleton again", armature.name, moved)
+    return rig
+
+
+@dataclass
+class ExportedSkeleton:
+    rig: Rig
+    skeleton: Skeleton
+    clips: list[Clip]
+    """Those made from actions, also where the skeleton borrows them from another file."""
+
+    @property
+    def edited(self) -> bool:
+        known = self.rig.known
+        unchanged = self.skeleton.bones == known.bones and self.skeleton.clips == known.clips
+        return not (unchanged and settings_of(self.rig.object.data).imported)
+
+    def still_bone(self, may_add: bool) -> int | None:
+        """A bone for vertices that are to stay in place. Clips that are not at hand may move any bone of a stock skeleton."""
+        bones = self.skeleton.bones
+        moved = {track.bone for clip in (*self.skeleton.clips, *self.clips) for track in clip.tracks}
+        roots = [handle for handle, bone in enumerate(bones) if bone.parent is None and handle not in moved]
+        ours = [handle for handle in roots if bones[handle].name == STATIC_BONE]
+        if ours or (roots and (may_add or moved)):
+            return (ours or roots)[0]
+        if not may_add or len(bones) == MOST_BONES:
+            return None
+        bones.append(Bone(STATIC_BONE))
+        return len(bones) - 1
+
+
+def build_skeleton(rig: Rig, clips: list[Clip]) -> ExportedSkeleton:
+    settings, known = settings_of(rig.object.data), rig.known
+    linked = dict(zip((entry.name for entry in settings.files[1:]), stored_skeletons(rig.object.data)[1:], strict=True))
+    played = {clip.name: _renumbered(clip, rig) for clip in playable_clips(known, linked)}
+    own = {clip.name: _renumbered(clip, rig) for clip in known.clips}
+    result = {} if settings.clips_loaded else dict(own)
+    size = size_of_rig(rig.bind)
+    for clip in clips:
+        if before := played.get(clip.name):
+            clip.tracks += [track for track in before.tracks if rig.bones[track.bone] is None]
+        if not before or not _same_keys(clip, before, size):
+            result[clip.name] = clip
+        elif clip.name in own:
+            result[clip.name] = own[clip.name]
+    for name, clip in result.items():
+        base = clip.base_key and (clip.base_key.clip or name)
+        if base and result.get(base) is not own.get(base):
+            result[name] = played[name]
+    order = {name: place for place, name in enumerate(own)}
+    ordered = sorted(result.values(), key=lambda clip: order.get(clip.name, len(order)))
+    return ExportedSkeleton(rig, replace(known, bones=list(rig.skeleton.bones), clips=ordered), clips)
+
+
+def _renumbered(clip: Clip, rig: Rig) -> Clip:
+    handles = {old: new for new, old in enumerate(rig.known_handles) if old is not None}
+    if all(handles.get(track.bone) == track.bone for track in clip.tracks):
+        return clip
+    return replace(clip, tracks=[replace(t, bone=handles[t.bone]) for t in clip.tracks if t.bone in handles])
+
+
+def _same_keys(first: Clip, second: Clip, size: float) -> bool:
+    if not np.isclose(first.length, second.length, rtol=1e-5, atol=1e-6):
+        return False
+    tracks = [{track.bone: track for track in clip.tracks if len(track.times)} for clip in (first, second)]
+    for bone in {*tracks[0], *tracks[1]}:
+        held = tracks[0].get(bone) or tracks[1][bone]
+        ours, theirs = (_comparable(by_bone.get(bone) or still_track(bone, held.times)) for by_bone in tracks)
+        if len(ours.times) != len(theirs.times) or not np.allclose(ours.times, theirs.times, rtol=1e-5, atol=1e-6):
+            return False
+        if not gaps(ours, theirs, size + np.abs(theirs.translations).max()).max() <= SAME_KEY:
+            return False
+    return True
+
+
+def _comparable(track: BoneTrack) -> BoneTrack:
+    return in_time_order(replace(track, rotations=quaternions.normalised(track.rotations)))

@@ -1,0 +1,107 @@
+"""Vertex groups and bone parents as weights by bone handle."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...formats.ogre.arranging import warn_of_dropped_weights
+from ...geometry.rows import take
+from ...geometry.weights import Skin, influence_counts, to_skin
+from ...model.errors import OvmeshError
+from ...model.report import Report
+from ...model.vertices import Weights
+from ..memory import HANDLE_GROUP
+from ..rig import Rig
+from .evaluation import Piece
+from .pool import Pool
+from .selection import armature_modifiers, deforming_armature, parent_bone_of
+from .skeleton import ExportedSkeleton
+
+HANDLE_IN_NAME = re.compile(HANDLE_GROUP.format(r"(\d{1,4})"))
+
+
+def skins_of(pieces: Sequence[Piece], rig: Rig | None, limit: int, report: Report) -> list[Skin] | None:
+    """A row for each GPU vertex of each piece; None if no vertex has a weight."""
+    skins = [_skin_of(piece, rig, limit, report) for piece in pieces]
+    return skins if rig or any(skin.weights.any() for skin in skins) else None
+
+
+def _handle_of(group: str, piece: Piece, rig: Rig | None) -> int:
+    if rig and group in rig.handles:
+        bone = rig.bones[rig.handles[group]]
+        return rig.handles[group] if bone and bone.use_deform and deforming_armature(piece.owner) else -1
+    return int(match[1]) if (match := HANDLE_IN_NAME.fullmatch(group)) else -1
+
+
+def _skin_of(piece: Piece, rig: Rig | None, limit: int, report: Report) -> Skin:
+    count, groups = piece.surface.blender_vertex_count, piece.group_weights
+    handles = np.array([*(_handle_of(name, piece, rig) for name in piece.group_names), -1])
+    bones = handles[np.minimum(groups.bones, len(handles) - 1)]
+    weights = Weights(groups.vertices[bones >= 0], bones[bones >= 0], groups.values[bones >= 0])
+    warn_of_dropped_weights(influence_counts(weights, count), limit, piece.name, report)
+    skin = to_skin(weights, count, limit)
+    if rig and (carrier := parent_bone_of(piece.owner)) in rig.handles:
+        carried = skin.weights[:, 0] == 0
+        skin.bones[carried, 0], skin.weights[carried, 0] = rig.handles[carrier], 1
+    if rig:
+        _warn_of_other_deformation(piece, rig, report)
+    return Skin(*(take(table, piece.surface.vertices) for table in skin))
+
+
+def _warn_of_other_deformation(piece: Piece, rig: Rig, report: Report) -> None:
+    kind = "Ogre blends weights linearly, and will not show"
+    modifiers = armature_modifiers(piece.owner)
+    report.warn(kind, f"the second Armature modifier of {piece.name}", len(modifiers) > 1)
+    for modifier in modifiers[:1]:
+        report.warn(kind, f"Preserve Volume on {piece.name}", modifier.use_deform_preserve_volume)
+        report.warn(kind, f"bone envelopes on {piece.name}", modifier.use_bone_envelopes)
+        report.warn(kind, f"the Armature modifier's vertex group on {piece.name}", bool(modifier.vertex_group))
+    for bone in rig.bones:
+        if bone and bone.bbone_segments > 1 and bone.name in piece.group_names:
+            report.warn(kind, f"the bend of {bone.name}")
+
+
+def pin_unweighted(pool: Pool, exported: ExportedSkeleton | None, writes_skeleton: bool, report: Report) -> None:
+    """Ogre has an unweighted vertex follow some bone, so those are bound to one that never moves."""
+    skin = pool.skin
+    if skin is None:
+        return
+    unweighted = np.zeros(len(pool), bool)
+    for group in pool.groups:
+        rows = np.concatenate([part.ravel() for level in group.levels for part in level])
+        came_unweighted = group.slot.memory.declaration and not group.slot.memory.weighted
+        linked = any(piece.memory.skeleton_link for piece, _ in group.members)
+        if not (came_unweighted and linked) or skin.weights[rows].any():
+            unweighted[rows] = skin.weights[rows, 0] == 0
+    if not unweighted.any():
+        return
+    bone = exported and exported.still_bone(may_add=writes_skeleton and exported.edited)
+    if bone is None:
+        report.warn(
+            "Unweighted vertices will follow a bone: the skeleton is left as it is, and has none that is known to stay "
+            "still. Give them weights",
+            count=unweighted.sum(),
+        )
+        bone = skin.bones[skin.weights > 0].min() if skin.weights.any() else 0
+    elif exported:
+        name = exported.skeleton.bones[bone].name
+        report.warn("Unweighted vertices were bound to a bone that no clip moves", name, unweighted.sum())
+    skin.bones[unweighted, 0], skin.weights[unweighted, 0] = bone, 1
+
+
+def check_against_stock(skin: Skin, rig: Rig, report: Report) -> None:
+    """For a mesh that is to run on a skeleton file that is not written."""
+    if not rig.known.bones:
+        return
+    for handle in np.unique(skin.bones[skin.weights > 0]).tolist():
+        if handle < len(rig.bones) and rig.known_handles[handle] != handle:
+            name = rig.skeleton.bones[handle].name
+            raise OvmeshError(
+                f"the bone {name!r} has weights but is not in the stock skeleton; move them, or write the skeleton"
+            )
+    for bone, stock in zip(rig.skeleton.bones, rig.known.bones, strict=False):
+        same = np.array_equal(bone.position, stock.position) and np.array_equal(bone.rotation, stock.rotation)
+        report.warn(
+            "The skeleton is only linked, so the engine will not see these bones' new rest pose", bone.name, not same
+        )

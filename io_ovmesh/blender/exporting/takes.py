@@ -1,0 +1,140 @@
+"""Finds what is to become clips: actions, NLA tracks or the timeline."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from .. import compat
+from ..names import name_in_file, was_imported
+from ..properties import settings_of
+
+PART_OF_PATH = re.compile(r'(pose\.bones|key_blocks)\["(?:[^"\\]|\\.)*"\]')
+
+Owner = Any
+"""What is animated: an armature object, or the shape keys of a mesh."""
+
+
+@dataclass(frozen=True)
+class Playback:
+    """What one owner plays: an action, or an NLA track, or with neither whatever it has now."""
+
+    action: bpy.types.Action | None = None
+    slot: compat.Slot = None
+    track: int | None = None
+
+    @property
+    def curves(self) -> list[bpy.types.FCurve]:
+        return (
+            [curve for curve in compat.curves_of(self.action, self.slot) if not _is_idle(curve)] if self.action else []
+        )
+
+
+def _is_idle(curve: bpy.types.FCurve) -> bool:
+    return curve.mute or bool(curve.group and curve.group.mute) or curve.is_empty
+
+
+@dataclass
+class Take:
+    """One clip to be, between two frames."""
+
+    name: str
+    start: float
+    end: float
+    playing: dict[Owner, Playback] = field(default_factory=dict)
+
+    @property
+    def imported(self) -> bool:
+        return all(playback.action and was_imported(playback.action) for playback in self.playing.values())
+
+
+def _identity(owner: Owner) -> str:
+    return str(settings_of(owner.user if isinstance(owner, bpy.types.Key) else owner.data).identity)
+
+
+def _tracks(owner: Owner) -> list[bpy.types.NlaTrack]:
+    return list(owner.animation_data.nla_tracks) if owner.animation_data else []
+
+
+def _held_actions(owner: Owner) -> Iterator[tuple[bpy.types.Action, compat.Slot]]:
+    players = [*(strip for track in _tracks(owner) for strip in track.strips), owner.animation_data]
+    return ((player.action, compat.slot_of(player)) for player in players if player and player.action)
+
+
+def _fits(action: bpy.types.Action, slot: compat.Slot, owner: Owner) -> bool:
+    """Whether most of the bones or shape keys that the action names are the owner's."""
+    named = {match[0] for curve in compat.curves_of(action, slot) if (match := PART_OF_PATH.match(curve.data_path))}
+    parts = owner.key_blocks if isinstance(owner, bpy.types.Key) else owner.pose.bones
+    return bool(named) and 2 * len(named & {part.path_from_id() for part in parts}) > len(named)
+
+
+def actions_for(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
+    """The actions that the owner holds, and those that nobody holds and that fit it."""
+    found = dict(_held_actions(owner))
+    others = bpy.data.shape_keys if isinstance(owner, bpy.types.Key) else bpy.data.objects
+    taken = {action for other in others if other != owner for action, _ in _held_actions(other)}
+    for action in bpy.data.actions:
+        made_for = settings_of(action).owner
+        if (
+            action not in found
+            and not action.asset_data
+            and (made_for == _identity(owner) if made_for else action not in taken)
+        ):
+            found |= {action: slot for slot in compat.slots_for(action, owner) if _fits(action, slot, owner)}
+    return found
+
+
+def _arranges(track: bpy.types.NlaTrack) -> bool:
+    """Whether a track is more than a place to keep one action."""
+    strips = list(track.strips)
+    changed = any(s.scale != 1 or s.repeat != 1 or s.use_reverse or s.use_animated_time or s.modifiers for s in strips)
+    return not track.mute and (len(strips) > 1 or changed)
+
+
+def _takes_of(owner: Owner, choice: str) -> Iterator[Take]:
+    data, scene = owner.animation_data, bpy.context.scene
+    if choice == "TIMELINE":
+        yield Take(scene.name, scene.frame_start, scene.frame_end, {owner: Playback()})
+    actions = actions_for(owner) if choice == "ACTIONS" else {}
+    if choice == "ACTIVE" and data and data.action:
+        actions = {data.action: compat.slot_of(data)}
+    for action, slot in actions.items():
+        if choice == "ACTIVE" or settings_of(action).export:
+            span = (action.frame_start, action.frame_end) if action.use_frame_range else _keyed_span(action)
+            yield Take(name_in_file(action), *span, {owner: Playback(action, slot)})
+    for number, track in enumerate(_tracks(owner)):
+        if len(track.strips) and (choice == "NLA_TRACKS" or (choice == "ACTIONS" and _arranges(track))):
+            yield Take(
+                track.name, track.strips[0].frame_start, track.strips[-1].frame_end, {owner: Playback(track=number)}
+            )
+
+
+def _keyed_span(action: bpy.types.Action) -> tuple[float, float]:
+    start, end = action.curve_frame_range
+    return start, end
+
+
+def gather_takes(owners: Sequence[Owner], choice: str) -> list[Take]:
+    """Clips of one name on different owners play together, as they do in Ogre."""
+    takes: dict[str, Take] = {}
+    for owner in owners:
+        for take in _takes_of(owner, choice):
+            name, number = take.name, 1
+            while take.name in takes and owner in takes[take.name].playing:
+                number += 1
+                take.name = f"{name}_{number}"
+            joined = takes.setdefault(take.name, take)
+            joined.playing |= take.playing
+            joined.start, joined.end = min(joined.start, take.start), max(joined.end, take.end)
+    return list(takes.values())
+
+
+def animated_channels(owner: Owner) -> set[tuple[str, int]]:
+    """What any of the owner's actions animates. The present value of these is left over from one of them."""
+    return {
+        (c.data_path, c.array_index)
+        for action, slot in actions_for(owner).items()
+        for c in compat.curves_of(action, slot)
+    }

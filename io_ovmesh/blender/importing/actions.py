@@ -1,0 +1,52 @@
+"""Makes an action of linear keys, and keeps it with its owner."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...model.vertices import Array
+from .. import arrays, compat
+from ..names import fitted, remember_name
+from ..properties import settings_of
+from ..state import frames_per_second
+
+LINEAR = 1
+
+
+class ActionBuilder:
+    """A clip's time 0 is frame 0, and its keys stay at their own times."""
+
+    def __init__(self, name: str, length: float, owner: Any, identity: str) -> None:
+        self.frame_rate = frames_per_second()
+        self.action = action = bpy.data.actions.new(fitted(name))
+        remember_name(action, name)
+        settings_of(action).owner = identity
+        action.use_fake_user = action.use_frame_range = True
+        action.frame_start, action.frame_end = 0, length * self.frame_rate if np.isfinite(length) else 0
+        self.owner = owner
+        self.curves, self.slot = compat.new_curves(action, owner)
+
+    def add(self, path: str, times: Array, values: Array, group: str | None = None) -> None:
+        """A curve for each column of `values`."""
+        holder = group and (self.curves.groups.get(group) or self.curves.groups.new(group))
+        points = np.empty((len(times), 2), np.float32)
+        points[:, 0] = np.nan_to_num(times.astype(np.float64) * self.frame_rate)
+        linear = np.full(len(times), LINEAR, np.int32)
+        for index, column in enumerate(np.nan_to_num(values).T):
+            curve = self.curves.fcurves.new(path, index=index)
+            if holder:
+                curve.group = holder
+            points[:, 1] = column
+            keys = curve.keyframe_points
+            keys.add(len(times))
+            arrays.write(keys, "co", points)
+            keys.foreach_set("interpolation", linear)
+            # Not `curve.update()`, which merges keys that lie close together.
+            keys.handles_recalc()
+
+    def stash(self) -> None:
+        """A muted NLA track lists the clip with its owner, for users and for other exporters."""
+        track = (self.owner.animation_data or self.owner.animation_data_create()).nla_tracks.new()
+        track.name, track.mute = self.action.name, True
+        compat.assign_action(track.strips.new(self.action.name, 0, self.action), self.action, self.slot)

@@ -1,0 +1,109 @@
+"""Makes the armature of a skeleton."""
+
+import io
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...formats.files import read_as
+from ...formats.ogre.codec import read_ogre, write_ogre
+from ...formats.suffixes import last_part
+from ...geometry import quaternions
+from ...geometry.bone_axes import bone_lengths, pointing_turn
+from ...geometry.bones import bind_pose
+from ...geometry.comparison import differences
+from ...geometry.keys import playable_clips
+from ...geometry.vectors import diagonal
+from ...model.errors import OvmeshError, about_file
+from ...model.options import WriteOptions
+from ...model.report import Report
+from ...model.skeleton import MOST_BONES, Skeleton
+from ...model.vertices import Array
+from ..arrays import matrices_of
+from ..names import all_fitted, fitted, printable, remember_name
+from ..properties import settings_of
+from ..rig import store_file
+from ..state import select_only, set_mode
+from .clips import add_clips
+from .run import ImportRun
+
+
+def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array, run: ImportRun) -> bpy.types.Object:
+    """`points` are the vertices that it moves, if they are known; they give bones without children a size."""
+    data = bpy.data.armatures.new(fitted(name))
+    obj = run.new_object(fitted(name), data)
+    obj.show_in_front = True
+    settings = settings_of(data)
+    run.note_origin(settings)
+    settings.file_name, settings.imported, settings.clips_loaded = printable(file_name), True, run.options.import_clips
+    _add_bones(obj, skeleton, points, run)
+    borrowed = _linked_skeletons(skeleton, run)
+    if len(skeleton.bones) <= MOST_BONES:
+        for link, stored in [(file_name, skeleton), *borrowed.items()]:
+            entry = settings.files.add()
+            entry.name = printable(link)
+            store_file(entry, _binary(stored, run))
+    if run.options.import_clips:
+        add_clips(obj, playable_clips(skeleton, borrowed), None, run)
+    return obj
+
+
+def _binary(skeleton: Skeleton, run: ImportRun) -> bytes:
+    """The very bytes of the skeleton's file, unless that is XML or a script has changed the skeleton since."""
+    if skeleton.path and skeleton.version and skeleton.path.is_file():
+        with about_file(skeleton.path):
+            content = skeleton.path.read_bytes()
+            on_disk = read_ogre(io.BytesIO(content), run.options.encoding, Report())
+        if not differences(on_disk, skeleton, exact=True):
+            return content
+    file = io.BytesIO()
+    write_ogre(file, skeleton, False, WriteOptions(name_encoding=run.options.encoding), Report())
+    return file.getvalue()
+
+
+def _linked_skeletons(skeleton: Skeleton, run: ImportRun) -> dict[str, Skeleton]:
+    """Every skeleton that the links lead to, by file name."""
+    found: dict[str, Skeleton] = {}
+    waiting = [(link.skeleton, skeleton.path) for link in skeleton.links]
+    for reference, beside in waiting:
+        source = beside and run.finder.find_ogre_file(reference, beside)
+        if source is None:
+            run.report.warn("Linked skeletons were not found; the links are kept", reference)
+        elif last_part(reference) not in found and source != skeleton.path:
+            linked = found[last_part(reference)] = read_as(Skeleton, source, run.options, run.report)
+            waiting += [(link.skeleton, source) for link in linked.links]
+    return found
+
+
+def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, points: Array, run: ImportRun) -> None:
+    data, space = obj.data, run.space
+    with np.errstate(all="ignore"):
+        bind, turn = bind_pose(skeleton), pointing_turn(skeleton)
+    if len(broken := np.flatnonzero(~(np.abs(bind.positions) < 1e30).all(axis=1))):
+        raise OvmeshError("its position is not a number", place=f"bone {skeleton.bones[broken[0]].name!r}")
+    lengths = bone_lengths(skeleton, bind, turn, diagonal(np.vstack([bind.positions, points]))) * space.unit_size
+    rests = np.tile(np.eye(4), (len(skeleton.bones), 1, 1))
+    rests[:, :3, :3] = space.rotation.T @ quaternions.to_matrices(quaternions.multiply(bind.rotations, turn))
+    rests[:, :3, 3] = bind.positions @ space.rotation * space.unit_size
+    names = all_fitted(bone.name for bone in skeleton.bones)
+
+    select_only([obj], obj)
+    set_mode("EDIT")
+    try:
+        edit_bones = [data.edit_bones.new(name) for name in names]
+        for edit_bone, bone, rest, length in zip(edit_bones, skeleton.bones, rests, lengths, strict=True):
+            edit_bone.tail = (0, max(length, 1e-4), 0)
+            edit_bone.matrix = Matrix(rest.tolist())
+            edit_bone.inherit_scale = "ALIGNED"
+            edit_bone.parent = None if bone.parent is None else edit_bones[bone.parent]
+    finally:
+        set_mode("OBJECT")
+
+    actual = matrices_of(data.bones, "matrix_local")[[data.bones.find(name) for name in names]]
+    rotations = quaternions.from_matrices(space.rotation @ actual[:, :3, :3])
+    corrections = quaternions.multiply(quaternions.inverse(bind.rotations), rotations)
+    for handle, (name, bone) in enumerate(zip(names, skeleton.bones, strict=True)):
+        remember_name(data.bones[name], bone.name)
+        settings_of(data.bones[name]).handle = handle
+        settings_of(data.bones[name]).correction = corrections[handle]

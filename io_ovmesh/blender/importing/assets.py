@@ -1,0 +1,123 @@
+"""Imports a mesh with its rig and levels of detail, or a skeleton alone."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...formats.files import read_as
+from ...formats.suffixes import last_part, stem_of
+from ...geometry.bounds import all_positions
+from ...geometry.keys import without_base_keys
+from ...model.errors import OvmeshError
+from ...model.mesh import Mesh
+from ...model.skeleton import Skeleton
+from ..names import LONGEST_NAME_BYTES, fitted, printable
+from ..properties import settings_of
+from .armature import build_armature
+from .clips import add_clips, rig_of
+from .mesh import MeshBuilder
+from .run import ImportRun
+
+
+def import_mesh(mesh: Mesh, name: str, run: ImportRun) -> bpy.types.Object:
+    """The mesh's object, which is the child of its armature if it has one."""
+    armature = _armature_for(mesh, run)
+    names = {handle: bone for bone, handle in rig_of(armature, run).handles.items()} if armature else {}
+    if armature:
+        used = {int(handle) for g in mesh.geometries().values() for handle in np.unique(g.weights.bones)}
+        kind = "Weights of bones that the skeleton lacks are kept in groups named handle_N"
+        run.report.warn(kind, name, len(used - names.keys()))
+    builder = MeshBuilder(mesh, names, run)
+    obj = builder.build(name)
+    levels = _import_levels(builder, obj, run) if run.options.import_lods else []
+    if armature:
+        obj.parent = armature
+        for skinned in (obj, *levels):
+            if skinned.type == "MESH":
+                skinned.modifiers.new("Armature", "ARMATURE").object = armature
+    return obj
+
+
+def _import_levels(builder: MeshBuilder, base: bpy.types.Object, run: ImportRun) -> list[bpy.types.Object]:
+    levels = []
+    for number, lod in enumerate(builder.mesh.lods, 1):
+        name = f"{fitted(base.name, LONGEST_NAME_BYTES - 8)}_LOD_{number}"
+        if lod.mesh_name is None:
+            level = builder.build(name, lod)
+        elif path := builder.path and run.finder.find_ogre_file(lod.mesh_name, builder.path):
+            level = MeshBuilder(read_as(Mesh, path, run.options, run.report), builder.group_names, run).build(name)
+        else:
+            run.report.warn("Meshes of manual levels of detail were not found; their names are kept", lod.mesh_name)
+            level = run.new_object(name, None)
+        settings_of(level).lod_value, settings_of(level).lod_file = lod.value, printable(lod.mesh_name or "")
+        level.parent, level.hide_render = base, True
+        levels.append(level)
+    if levels:
+        bpy.context.view_layer.update()
+    for level in levels:
+        level.hide_set(True)
+    return levels
+
+
+def _armature_for(mesh: Mesh, run: ImportRun) -> bpy.types.Object | None:
+    choice, selected = run.options.armature, run.selected_armature
+    file_name = last_part(mesh.skeleton_link)
+    if choice == "NONE" or not mesh.skeleton_link:
+        return None
+    if choice == "SELECTED":
+        if selected is None:
+            raise OvmeshError("no armature is selected for the mesh to be bound to")
+        return selected
+    source = mesh.path and run.finder.find_ogre_file(mesh.skeleton_link, mesh.path)
+    if choice == "AUTO" and selected and _came_from(selected, file_name, source, run):
+        return selected
+    if source is None:
+        run.report.warn("Skeletons were not found; weights and link are kept for export", mesh.skeleton_link)
+        return None
+    if source not in run.armatures:
+        skeleton = read_as(Skeleton, source, run.options, run.report)
+        run.armatures[source] = build_armature(skeleton, f"{_bare(source)}_rig", file_name, all_positions(mesh), run)
+    return run.armatures[source]
+
+
+def _bare(path: Path) -> str:
+    """`spine` of `spine.mesh.skeleton`."""
+    return stem_of(path).removesuffix(".mesh")
+
+
+def _came_from(armature: bpy.types.Object, file_name: str, source: Path | None, run: ImportRun) -> bool:
+    """Two models may each have a skeleton of one name, so the bones must agree too."""
+    settings = settings_of(armature.data)
+    if settings.file_name.casefold() != printable(file_name).casefold():
+        return False
+    if settings.axes != run.space.axes or not np.isclose(settings.unit_size, run.space.unit_size):
+        return False
+    if source is None:
+        return True
+    ours, theirs = rig_of(armature, run).known.bones, read_as(Skeleton, source, run.options, run.report).bones
+    return len(ours) == len(theirs) and all(
+        one.name == other.name
+        and np.allclose(one.position, other.position)
+        and np.allclose(one.rotation, other.rotation)
+        for one, other in zip(ours, theirs, strict=True)
+    )
+
+
+def import_skeleton(skeleton: Skeleton, name: str, run: ImportRun) -> bpy.types.Object:
+    """A new armature, or the selected one with the skeleton's clips added."""
+    path = skeleton.path
+    if path in run.armatures:
+        return run.armatures[path]
+    candidates = [*filter(None, [run.selected_armature]), *run.armatures.values()]
+    if run.options.armature == "SELECTED" and not run.selected_armature:
+        raise OvmeshError("no armature is selected for the clips to be added to")
+    for armature in candidates if run.options.armature in ("AUTO", "SELECTED") else ():
+        held = {bone.name for bone in rig_of(armature, run).skeleton.bones}
+        fits = 2 * sum(bone.name in held for bone in skeleton.bones) > len(skeleton.bones)
+        if run.options.armature == "SELECTED" or (fits and skeleton.clips):
+            add_clips(armature, without_base_keys(skeleton.clips), skeleton, run)
+            return armature
+    file_name = path.name.removesuffix(".xml") if path else f"{name}.skeleton"
+    run.armatures[path] = build_armature(skeleton, name, file_name, np.empty((0, 3)), run)
+    return run.armatures[path]

@@ -1,0 +1,92 @@
+"""Skeleton clips as actions."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from ...geometry import quaternions
+from ...geometry.axes import Space
+from ...geometry.bones import bones_scaled_off_axis, local_bind_pose, nonzero
+from ...geometry.keys import in_time_order, still_track
+from ...model.animation import BoneTrack, Clip
+from ...model.errors import OvmeshError
+from ...model.skeleton import Skeleton
+from ..names import name_in_file
+from ..properties import settings_of
+from ..rig import Rig, assign_handles, stored_skeletons
+from .actions import ActionBuilder
+from .run import ImportRun
+
+
+def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
+    """An armature in the space of the file that it came from, or else in this import's."""
+    settings = settings_of(obj.data)
+    known = next(iter(stored_skeletons(obj.data)), Skeleton())
+    space = Space(settings.axes, settings.unit_size) if settings.imported else run.space
+    wanted = set() if settings.imported else {bone.name for bone in obj.data.bones}
+    return Rig(obj, assign_handles(obj.data, wanted, known), space.to_file, known)
+
+
+def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | None, run: ImportRun) -> None:
+    """`made_for` is the skeleton that the clips belong to, where that is not the armature's own."""
+    if not clips:
+        return
+    rig = rig_of(obj, run)
+    if made_for:
+        clips = _retargeted(clips, made_for, rig, run)
+    tracks = [
+        {
+            t.bone: in_time_order(t)
+            for t in clip.tracks
+            if len(t.times) and t.bone < len(rig.bones) and rig.bones[t.bone]
+        }
+        for clip in clips
+    ]
+    moved = sorted({handle for by_bone in tracks for handle in by_bone})
+    scaled = {handle for by_bone in tracks for handle, track in by_bone.items() if (track.scales != 1).any()}
+    for clip, by_bone in run.progress.through(list(zip(clips, tracks, strict=True))):
+        builder = ActionBuilder(clip.name, clip.length, obj, settings_of(obj.data).identity)
+        for handle in moved:
+            # A bone that only other clips move is held at rest, or it would keep their last pose.
+            track = by_bone.get(handle) or still_track(handle, np.zeros(1))
+            bone = obj.pose.bones[rig.bones[handle].name]
+            bone.rotation_mode = "QUATERNION" if made_for is None else bone.rotation_mode
+            locations, rotations, scales = rig.channels[handle].to_blender(track)
+            builder.add(bone.path_from_id("location"), track.times, locations, bone.name)
+            builder.add(bone.path_from_id("rotation_quaternion"), track.times, rotations, bone.name)
+            if handle in scaled:
+                builder.add(bone.path_from_id("scale"), track.times, scales, bone.name)
+            if bone.rotation_mode != "QUATERNION":
+                run.report.warn("Set these bones to Quaternion rotation, or the clips will not turn them", bone.name)
+        builder.stash()
+        for handle in bones_scaled_off_axis(rig.skeleton, rig.bind, replace(clip, tracks=list(by_bone.values()))):
+            kind = "Blender cannot show how Ogre stretches these bones; their keys are kept as they are"
+            run.report.warn(kind, f"{rig.skeleton.bones[handle].name} in {clip.name}")
+
+
+def _retargeted(clips: list[Clip], source: Skeleton, rig: Rig, run: ImportRun) -> list[Clip]:
+    """The clips as keys on the rig's bind pose that give the same poses. Bones match by name, else by handle."""
+    by_name = {name_in_file(bone): handle for handle, bone in enumerate(rig.bones) if bone}
+    handles = {handle: by_name[bone.name] for handle, bone in enumerate(source.bones) if bone.name in by_name}
+    if not handles and len(source.bones) != len(rig.bones):
+        raise OvmeshError(f"none of its bones is in the selected armature, {rig.object.name!r}")
+    handles = handles or {handle: handle for handle in range(len(source.bones))}
+    theirs, ours = local_bind_pose(source), local_bind_pose(rig.skeleton)
+
+    def moved(track: BoneTrack) -> BoneTrack:
+        old, new = track.bone, handles[track.bone]
+        turn = quaternions.multiply(quaternions.inverse(ours.rotations[new]), theirs.rotations[old])
+        translations = track.translations + theirs.positions[old] - ours.positions[new]
+        scales = track.scales * theirs.scales[old] / nonzero(ours.scales[new])
+        return BoneTrack(new, track.times, translations, quaternions.multiply(turn, track.rotations), scales)
+
+    result = []
+    for clip in clips:
+        tracks = {track.bone: track for track in clip.tracks if len(track.times)}
+        for handle in tracks.keys() - handles.keys():
+            if handle < len(source.bones):
+                run.report.warn("Tracks of bones that the armature lacks were left out", source.bones[handle].name)
+        kept = [moved(tracks.get(handle) or still_track(handle, np.zeros(1))) for handle in handles]
+        result.append(Clip(clip.name, clip.length, kept))
+    return result

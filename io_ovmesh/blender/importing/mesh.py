@@ -1,0 +1,129 @@
+"""Makes the object of one mesh: its surface, materials, weights, shape keys and export settings."""
+
+from collections.abc import Mapping
+
+import bpy
+import numpy as np
+
+from ...formats.ogre.arranging import tangent_kind, warn_of_dropped_weights
+from ...formats.ogre.versions import version_to_write
+from ...geometry.primitives import expand, primitives
+from ...geometry.weights import ENGINE_LIMIT, Skin, influence_counts, ogre_skin
+from ...geometry.welding import Topology, VertexTable, build_topology
+from ...model.mesh import Lod, Mesh
+from ...model.vertices import Array
+from ..memory import HANDLE_GROUP, MeshMemory, SubmeshMemory, normal_map_of
+from ..names import fitted, printable
+from ..properties import settings_of
+from .run import ImportRun
+from .shape_keys import ShapePlan
+from .surface import fill_mesh
+
+
+class MeshBuilder:
+    """Builds a mesh and its generated levels of detail from one table of vertices."""
+
+    def __init__(self, mesh: Mesh, group_names: Mapping[int, str], run: ImportRun) -> None:
+        self.mesh, self.path, self.group_names, self.run = mesh, mesh.path, group_names, run
+        self.table = VertexTable(mesh)
+        self.skin = self._skin()
+        self.shapes = ShapePlan(mesh, self.table)
+        self.materials = [run.materials.material_of(submesh, mesh) for submesh in mesh.submeshes]
+
+    def build(self, name: str, lod: Lod | None = None) -> bpy.types.Object:
+        run, mesh = self.run, self.mesh
+        topology = self._topology(lod)
+        data = bpy.data.meshes.new(fitted(name))
+        run.report.warn("Triangles and lines with two corners in one place were left out", name, topology.collapsed)
+        remembered = fill_mesh(data, self.table, topology, run.space, run.report)
+        for material in self.materials:
+            data.materials.append(material)
+        obj = run.new_object(fitted(name), data)
+        self._remember(data, remembered, topology)
+        if self.skin:
+            _add_weights(obj, Skin(*(table[topology.vertex_rows] for table in self.skin)), self.group_names)
+        if lod is None and (mesh.poses or mesh.clips):
+            self.shapes.add_to(obj, topology, remembered, run)
+        settings_of(data).memory = remembered.to_json()
+        return obj
+
+    def _skin(self) -> Skin | None:
+        geometries = self.mesh.geometries().values()
+        if not any(len(geometry.weights) for geometry in geometries):
+            return None
+        for geometry in geometries:
+            counts = influence_counts(geometry.weights, len(geometry))
+            subject = self.path.name if self.path else ""
+            warn_of_dropped_weights(counts, ENGINE_LIMIT, subject, self.run.report)
+            kind = "Unweighted vertices were bound to the bone that Ogre has them follow"
+            self.run.report.warn(kind, subject, (counts == 0).sum() if len(geometry.weights) else 0)
+        return Skin(*map(np.concatenate, zip(*map(ogre_skin, geometries), strict=True)))
+
+    def _topology(self, lod: Lod | None) -> Topology:
+        mesh, table = self.mesh, self.table
+        drawn = [
+            (expand(lod.indices[number], submesh.operation) if lod else primitives(mesh, submesh)).astype(np.int32)
+            + table.starts[mesh.target_of(number)]
+            for number, submesh in enumerate(mesh.submeshes)
+        ]
+        # Vertices in one place are still two if they move apart.
+        identity: list[Array] = [table.positions, *(self.skin or ()), *self.shapes.movement()]
+        return build_topology(drawn, table.count, identity if self.run.options.weld else None)
+
+    def _remember(self, data: bpy.types.Mesh, remembered: MeshMemory, topology: Topology) -> None:
+        mesh, settings = self.mesh, settings_of(data)
+        self.run.note_origin(settings)
+        settings.file_name = printable(self.path.name) if self.path else ""
+        settings.version, settings.big_endian = version_to_write(mesh.version), mesh.byte_order == "big"
+        settings.edge_lists, settings.lod_strategy = mesh.edge_lists is not None, printable(mesh.lod_strategy)
+        settings.skeleton_link, remembered.skeleton_link = printable(mesh.skeleton_link), mesh.skeleton_link
+        sharing = {"SHARED" if submesh.geometry is None else "OWN" for submesh in mesh.submeshes}
+        settings.geometry = sharing.pop() if len(sharing) == 1 else "AUTO"
+        remembered.tangents = sorted({tangent_kind(mesh.geometry_of(submesh)) for submesh in mesh.submeshes})
+        settings.tangents = remembered.tangents[0] if len(remembered.tangents) == 1 else "AUTO"
+        slots = np.concatenate(
+            [topology.triangle_slots, topology.line_slots, topology.point_slots[topology.loose_start :]]
+        )
+        uses = np.bincount(slots + 1, minlength=len(mesh.submeshes) + 1)[1:]
+        for submesh, material, use in zip(mesh.submeshes, self.materials, uses, strict=True):
+            geometry = mesh.geometry_of(submesh)
+            record = settings.submeshes.add()
+            record.name, record.material = printable(submesh.name), material
+            record.memory = SubmeshMemory(
+                name=submesh.name,
+                shares=submesh.geometry is None,
+                operation=submesh.operation,
+                unindexed=not len(submesh.indices),
+                declaration=[
+                    (e.semantic, e.index, e.storage.value, e.values.shape[1], e.source, e.offset)
+                    for e in geometry.elements
+                ],
+                tangents=tangent_kind(geometry),
+                normal_mapped=normal_map_of(material) is not None,
+                weighted=len(geometry.weights) > 0,
+                draws_nothing=not use,
+                texture_aliases=submesh.texture_aliases,
+                extremes=[]
+                if submesh.extremes is None
+                else self.run.space.points_to_blender(submesh.extremes).tolist(),
+            ).to_json()
+
+
+def _add_weights(obj: bpy.types.Object, skin: Skin, names: Mapping[int, str]) -> None:
+    vertices, places = np.nonzero(skin.weights > 0)
+    # A file may name one bone twice for a vertex; Ogre adds the two.
+    pairs, entries = np.unique(skin.bones[vertices, places].astype(np.int64) << 32 | vertices, return_inverse=True)
+    weights = np.bincount(entries, skin.weights[vertices, places]).astype(np.float32)
+    order = np.lexsort((weights, pairs >> 32))
+    bones, members, weights = pairs[order] >> 32, (pairs[order] & 0xFFFFFFFF).tolist(), weights[order]
+    adders = {
+        bone: obj.vertex_groups.new(name=names.get(bone, HANDLE_GROUP.format(bone))).add
+        for bone in np.unique(bones).tolist()
+    }
+    # Weights have no bulk call; the nearest is one call for all vertices of one bone and weight.
+    starts = np.flatnonzero(np.diff(bones, prepend=-1) | (np.diff(weights, prepend=-1) != 0))
+    ends = np.append(starts[1:], len(members))
+    for bone, weight, start, end in zip(
+        *(a.tolist() for a in (bones[starts], weights[starts], starts, ends)), strict=False
+    ):
+        adders[bone](members[start:end], weight, "REPLACE")

@@ -1,0 +1,53 @@
+"""Makes Blender shade a mesh with the file's normals."""
+
+import bpy
+import numpy as np
+
+from ...geometry.frames import face_normals
+from ...geometry.rows import take
+from ...geometry.vectors import diagonal, dot, lengths, unit
+from ...geometry.welding import Topology
+from ...model.report import Report
+from ...model.vertices import NORMAL, Array
+from .. import arrays, memory
+
+# Blender packs a custom normal into two 16-bit angles, and averages those that lie closer than 0.8 degrees.
+SHOWN_AS_STORED = float(np.cos(np.radians(1.0)))
+SHOWN_WELL = float(np.cos(np.radians(0.85)))
+
+
+def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, normals: Array, report: Report) -> None:
+    """Sets custom normals, and keeps the file's exact ones in an attribute for export."""
+    stored = take(normals, topology.corner_rows)
+    directions = unit(normals)
+    wanted = take(directions, topology.corner_rows)
+    at_vertices = take(directions, topology.vertex_rows)
+    if np.array_equal(take(at_vertices, topology.triangles.ravel()), wanted):
+        data.normals_split_custom_set_from_vertices(at_vertices.tolist())
+    else:
+        data.normals_split_custom_set(wanted.tolist())
+    shown, off = _compared(data, wanted)
+    if len(faces := _visible_faces(off, wanted, positions, topology.triangles)):
+        # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
+        flat = np.zeros(len(topology.triangles), bool)
+        flat[faces] = True
+        arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", flat)
+        data.normals_split_custom_set(wanted.tolist())
+        shown, off = _compared(data, wanted)
+        faces = _visible_faces(off, wanted, positions, topology.triangles)
+        report.warn("Faces whose normals Blender cannot hold got its own", data.name, len(faces))
+    stored[off] = shown[off]
+    arrays.write_vectors(data, memory.corner_attribute(NORMAL), "CORNER", stored)
+
+
+def _compared(data: bpy.types.Mesh, wanted: Array) -> tuple[Array, Array]:
+    """The normals that Blender shows, and the corners where they are not the wanted ones."""
+    shown = arrays.read(data.corner_normals, "vector", width=3)
+    return shown, np.flatnonzero(~(dot(shown, wanted) > SHOWN_WELL))
+
+
+def _visible_faces(corners: Array, wanted: Array, positions: Array, triangles: Array) -> Array:
+    faces = np.unique(corners[wanted[corners].any(axis=1)] // 3)
+    if not len(faces):
+        return faces
+    return faces[lengths(face_normals(positions, triangles[faces])) > (1e-6 * diagonal(positions)) ** 2]

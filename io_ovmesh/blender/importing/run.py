@@ -1,0 +1,48 @@
+"""What the files of one import share."""
+
+import uuid
+from typing import Any
+
+import bpy
+
+from ...formats.resources import ResourceFinder
+from ...geometry.axes import Space
+from ...model.options import ImportOptions
+from ...model.report import Report
+from ..progress import Progress
+from .materials import MaterialImporter
+
+
+class ImportRun:
+    def __init__(self, options: ImportOptions, report: Report) -> None:
+        self.options = options
+        self.report = report
+        self.space = Space(options.axes, options.unit_size)
+        folders = ";".join(bpy.path.abspath(folder.strip()) for folder in options.search_folders.split(";"))
+        self.finder = ResourceFinder(folders, report)
+        self.materials = MaterialImporter(options, self.finder, report)
+        self.progress = Progress()
+        self.collection = bpy.context.view_layer.active_layer_collection.collection
+        if self.collection.library or self.collection.override_library or not _is_visible(self.collection):
+            self.collection = bpy.context.scene.collection
+        layer = bpy.context.view_layer
+        selected = [obj for obj in (layer.objects.active, *layer.objects.selected) if obj and obj.select_get()]
+        self.selected_armature = next((obj for obj in selected if obj.type == "ARMATURE"), None)
+        self.armatures: dict[object, bpy.types.Object] = {}
+        """By skeleton file, so that the meshes of one import share their rig."""
+        self.made: list[bpy.types.Object] = []
+
+    def new_object(self, name: str, data: Any) -> bpy.types.Object:
+        obj = bpy.data.objects.new(name, data)
+        self.collection.objects.link(obj)
+        self.made.append(obj)
+        return obj
+
+    def note_origin(self, settings: Any) -> None:
+        """Fills the `SpaceSettings` of a new mesh or armature."""
+        settings.axes, settings.unit_size = self.space.axes, self.space.unit_size
+        settings.name_encoding, settings.identity = self.options.encoding, uuid.uuid4().hex
+
+
+def _is_visible(collection: bpy.types.Collection) -> bool:
+    return bpy.context.view_layer.active_layer_collection.is_visible and not collection.hide_select

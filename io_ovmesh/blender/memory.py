@@ -1,0 +1,121 @@
+"""What a mesh file held that Blender has no place for: records on the datablock, and named attributes.
+
+Both are stored in `.blend` files, so fields may be added, with defaults, but not changed.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import bpy
+
+from ..formats.ogre.freshness import checksum
+from ..model.vertices import Array, Channel, channel_name
+from .arrays import read_attribute
+from .properties import settings_of
+
+COLOUR_ATTRIBUTE = "Color"
+SPECULAR_ATTRIBUTE = "ogre_specular"
+LINE_SLOTS = "ogre_line_slot"
+POINT_SLOTS = "ogre_point_slot"
+"""These two hold a loose part's material slot plus one, so that new geometry's 0 means none."""
+HANDLE_GROUP = "handle_{}"
+"""The vertex group of a bone that is not at hand."""
+
+
+def corner_attribute(channel: Channel) -> str:
+    """Holds a channel as the file had it; for a UV set that is also a UV map, its third and fourth components."""
+    return f"ogre_{channel_name(channel)}"
+
+
+def loose_attribute(channel: Channel) -> str:
+    return f"ogre_loose_{channel_name(channel)}"
+
+
+def shape_normal_attribute(number: int) -> str:
+    return f"ogre_shape_normal{number}"
+
+
+@dataclass
+class Stored:
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), separators=(",", ":"))
+
+    @classmethod
+    def of(cls, settings: Any) -> Self:
+        """From the `memory` of a property group; defaults where there is none."""
+        return cls(**json.loads(settings.memory or "{}")) if settings else cls()
+
+
+@dataclass
+class SubmeshMemory(Stored):
+    name: str = ""
+    shares: bool = False
+    operation: int = 4
+    unindexed: bool = False
+    declaration: list[tuple[int, int, str, int, int, int | None]] = field(default_factory=list)
+    """Semantic, set, storage, components, buffer and offset of each element; empty if it was not imported."""
+    tangents: str = ""
+    normal_mapped: bool = False
+    weighted: bool = False
+    draws_nothing: bool = False
+    texture_aliases: list[tuple[str, str]] = field(default_factory=list)
+    extremes: list[list[float]] = field(default_factory=list)
+    """In Blender's space."""
+
+
+@dataclass
+class MeshMemory(Stored):
+    skeleton_link: str = ""
+    surface_checksum: int | None = None
+    uv_maps: list[tuple[str, int]] = field(default_factory=list)
+    """The name and set number of each UV map."""
+    corner_channels: list[tuple[int, int, int]] = field(default_factory=list)
+    """Semantic, set and components of what lies in a `corner_attribute`."""
+    loose_channels: list[tuple[int, int, int]] = field(default_factory=list)
+    tangents: list[str] = field(default_factory=list)
+    """The kinds that the submeshes had."""
+    shapes: list[tuple[str, str, bool, int | None]] = field(default_factory=list)
+    """Each shape key's name in Blender and in the file, whether it is a morph key, and if it has normals its checksum."""
+    poses: list[tuple[int, int | None]] = field(default_factory=list)
+    """The shape key and the submesh of each pose, in the file's order."""
+
+
+def surface_checksum(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Array) -> int:
+    """Changes with any edit of positions, faces or the first UV map."""
+    uvs = read_attribute(mesh, mesh.uv_layers[0].name) if mesh.uv_layers else None
+    return checksum(positions, corner_vertices, *([] if uvs is None else [uvs]))
+
+
+def normal_map_of(material: bpy.types.Material | None) -> Any:
+    """The material's Normal Map node, if one is in use."""
+    nodes = material.node_tree.nodes if material and material.node_tree else ()
+    return next((node for node in nodes if node.type == "NORMAL_MAP" and node.outputs[0].is_linked), None)
+
+
+def records_by_slot(mesh: bpy.types.Mesh | None, materials: Sequence[bpy.types.Material | None]) -> list[Any]:
+    """The submesh settings of each slot, or None: found by material, else by place."""
+    records = dict(enumerate(settings_of(mesh).submeshes)) if mesh else {}
+    by_material: dict[bpy.types.Material | None, list[int]] = {}
+    for number, record in records.items():
+        by_material.setdefault(record.material, []).append(number)
+    found: list[Any] = [None] * len(materials)
+    for slot, material in enumerate(materials):
+        if slot in by_material.get(material, ()):
+            by_material[material].remove(slot)
+            found[slot] = records.pop(slot)
+    for slot, material in enumerate(materials):
+        if found[slot] is None and by_material.get(material):
+            found[slot] = records.pop(by_material[material].pop(0))
+    return [records.get(slot) if record is None else record for slot, record in enumerate(found)]
+
+
+def matched_by_name(names: Sequence[str], remembered: Sequence[str]) -> list[int | None]:
+    """For each name, its place among the remembered ones. A new name in a vanished one's place was renamed."""
+    places = {name: place for place, name in enumerate(remembered)}
+    present = set(names)
+    return [
+        places.get(name, place if place < len(remembered) and remembered[place] not in present else None)
+        for place, name in enumerate(names)
+    ]

@@ -1,0 +1,56 @@
+"""Names that Blender must shorten, clean or suffix, and the way back to the originals."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from ..model.errors import legible
+from .properties import settings_of
+
+LONGEST_NAME_BYTES = 63
+CONTROL_CHARACTERS = re.compile("[\x00-\x1f]")
+
+
+def printable(name: str) -> str:
+    return CONTROL_CHARACTERS.sub("_", legible(name))
+
+
+def fitted(name: str, room: int = LONGEST_NAME_BYTES) -> str:
+    """A name that every Blender holds as it is."""
+    return printable(name).encode()[:room].decode(errors="ignore") or "Unnamed"
+
+
+def all_fitted(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """`fitted` names that differ from each other."""
+    used = set(taken)
+    result = []
+    for name in names:
+        shown, number = fitted(name), 0
+        while shown in used:
+            number += 1
+            shown = f"{fitted(name, LONGEST_NAME_BYTES - 6)}.{number:03}"
+        used.add(shown)
+        result.append(shown)
+    return result
+
+
+def remember_name(holder: Any, original: str) -> None:
+    settings = settings_of(holder)
+    settings.original_name, settings.shown_name = json.dumps(original), holder.name
+
+
+def was_imported(holder: Any) -> bool:
+    return bool(settings_of(holder).original_name)
+
+
+def name_in_file(holder: Any) -> str:
+    """The imported name of a datablock or bone, or its own if the user has renamed it."""
+    settings = settings_of(holder)
+    unchanged = settings.original_name and settings.shown_name == holder.name
+    return str(json.loads(settings.original_name) if unchanged else holder.name)
+
+
+def unless_edited(shown: str, original: str) -> str:
+    """For a text field that was filled with `printable(original)`."""
+    return original if shown == printable(original) else shown

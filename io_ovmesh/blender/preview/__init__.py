@@ -1,0 +1,1 @@
+"""The engine preview: the interleaved vertex buffer, drawn through gpu."""

@@ -1,0 +1,9 @@
+"""Registers its classes."""
+
+
+def register() -> None:
+    pass
+
+
+def unregister() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Operators, menus and panels."""

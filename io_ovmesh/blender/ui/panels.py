@@ -1,0 +1,105 @@
+"""The Ogre panels of the Properties editor: what an export takes from each datablock."""
+
+from typing import Any
+
+import bpy
+
+from ..exporting.selection import level_of
+from ..properties import settings_of
+
+
+class SettingsPanel:
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_label = "Ogre"
+    bl_options = {"DEFAULT_CLOSED"}
+    layout: Any
+
+    def draw_settings(self, holder: object, *names: str) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        for name in names:
+            self.layout.prop(settings_of(holder), name)
+
+
+class NameSubmeshes(bpy.types.Operator):
+    """Add a name field for each material slot, so that a game can find its submesh"""
+
+    bl_idname = "mesh.ovmesh_name_submeshes"
+    bl_label = "Name Submeshes"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    def execute(self, context: Any) -> set[Any]:
+        from ..memory import records_by_slot
+
+        mesh, materials = context.object.data, [slot.material for slot in context.object.material_slots]
+        lacking = [m for m, record in zip(materials, records_by_slot(mesh, materials), strict=True) if record is None]
+        for material in lacking:
+            settings_of(mesh).submeshes.add().material = material
+        return {"FINISHED"}
+
+
+class MeshPanel(SettingsPanel, bpy.types.Panel):
+    bl_idname = "DATA_PT_ovmesh_mesh"
+    bl_context = "data"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.mesh and context.object)
+
+    def draw(self, context: Any) -> None:
+        from ..memory import records_by_slot
+
+        self.draw_settings(context.mesh, "file_name", "version", "big_endian", "geometry", "tangents", "edge_lists")
+        self.draw_settings(context.mesh, "skeleton_link", "lod_strategy", "axes", "unit_size", "name_encoding")
+        materials = [slot.material for slot in context.object.material_slots]
+        records = records_by_slot(context.mesh, materials)
+        if any(records):
+            self.layout.label(text="Submesh Names")
+        column = self.layout.column(align=True)
+        for material, record in zip(materials, records, strict=True):
+            if record:
+                column.prop(record, "name", text=material.name if material else "No material", translate=False)
+        if not all(records):
+            self.layout.operator(NameSubmeshes.bl_idname)
+
+
+class LevelPanel(SettingsPanel, bpy.types.Panel):
+    bl_idname = "OBJECT_PT_ovmesh_level"
+    bl_label = "Ogre Level of Detail"
+    bl_context = "object"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.object and level_of(context.object))
+
+    def draw(self, context: Any) -> None:
+        self.draw_settings(context.object, "lod_value", "lod_file")
+
+
+class ArmaturePanel(SettingsPanel, bpy.types.Panel):
+    bl_idname = "DATA_PT_ovmesh_armature"
+    bl_context = "data"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.armature)
+
+    def draw(self, context: Any) -> None:
+        self.draw_settings(context.armature, "file_name", "axes", "unit_size")
+
+
+class BonePanel(SettingsPanel, bpy.types.Panel):
+    bl_idname = "BONE_PT_ovmesh"
+    bl_context = "bone"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.bone)
+
+    def draw(self, context: Any) -> None:
+        self.draw_settings(context.bone, "handle")
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    (NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)
+)

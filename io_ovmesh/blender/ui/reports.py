@@ -1,0 +1,84 @@
+"""Ends an operator's run with its report, which stays readable after the status bar's message fades."""
+
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ...model.errors import OvmeshError
+from ...model.report import Report
+
+DIALOG_WIDTH = 640
+CHARACTERS_PER_LINE = 100
+MOST_LINES_SHOWN = 30
+
+
+def run_reported(operator: bpy.types.Operator, work: Callable[[Report], str]) -> set[Any]:
+    """`work` returns a line that says what it did. A refusal cancels the operator, and raises in a script."""
+    report = Report()
+    manager: Any = bpy.context.window_manager
+    try:
+        summary = work(report)
+    except OvmeshError as error:
+        manager.ovmesh_report = f"{operator.bl_label} failed\n{error}"
+        operator.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+    manager.ovmesh_report = "\n".join([summary, *report.lines()])
+    for line in report.lines():
+        operator.report({"WARNING"}, line)
+    if report:
+        notes = f"{len(report.lines())} notes" if len(report.lines()) > 1 else "a note"
+        operator.report({"WARNING"}, f"{summary}, with {notes}: see File > Last Ogre or Overload Report")
+    else:
+        operator.report({"INFO"}, summary)
+    return {"FINISHED"}
+
+
+class ShowReport(bpy.types.Operator):
+    """Show what the last import or export did, and what it changed or could not keep"""
+
+    bl_idname = "wm.ovmesh_report"
+    bl_label = "Last Ogre or Overload Report"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.window_manager.ovmesh_report)
+
+    def invoke(self, context: Any, _event: Any) -> Any:
+        return context.window_manager.invoke_props_dialog(self, width=DIALOG_WIDTH, confirm_text="Copy")
+
+    def draw(self, context: Any) -> None:
+        summary, *notes = context.window_manager.ovmesh_report.split("\n")
+        rows = [(summary, "INFO")]
+        for note in notes:
+            first, *rest = textwrap.wrap(note, CHARACTERS_PER_LINE) or [""]
+            rows += [(first, "ERROR"), *((line, "BLANK1") for line in rest)]
+        if len(rows) > MOST_LINES_SHOWN:
+            rows[MOST_LINES_SHOWN:] = [("Copy the report to read the rest.", "BLANK1")]
+        column = self.layout.column(align=True)
+        for text, icon in rows:
+            column.label(text=text, icon=icon, translate=False)
+
+    def execute(self, context: Any) -> set[Any]:
+        context.window_manager.clipboard = context.window_manager.ovmesh_report
+        return {"FINISHED"}
+
+
+def _menu_entry(menu: Any, context: Any) -> None:
+    if context.window_manager.ovmesh_report:
+        menu.layout.separator()
+        menu.layout.operator_context = "INVOKE_DEFAULT"
+        menu.layout.operator(ShowReport.bl_idname, icon="INFO")
+
+
+def register() -> None:
+    bpy.types.WindowManager.ovmesh_report = bpy.props.StringProperty(options={"SKIP_SAVE"})
+    bpy.utils.register_class(ShowReport)
+    bpy.types.TOPBAR_MT_file.append(_menu_entry)
+
+
+def unregister() -> None:
+    bpy.types.TOPBAR_MT_file.remove(_menu_entry)
+    bpy.utils.unregister_class(ShowReport)
+    del bpy.types.WindowManager.ovmesh_report

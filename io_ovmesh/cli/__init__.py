@@ -1,0 +1,1 @@
+"""The ovmesh command line: a short module per verb."""

@@ -1,0 +1,56 @@
+"""`ovmesh check`: what would break or mislead the engine, and how to mend it."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from ..formats.files import KINDS, read_file
+from ..formats.resources import ResourceFinder
+from ..model.errors import legible
+from ..model.mesh import Mesh
+from ..model.options import ReadOptions
+from ..model.report import Report
+from . import scenes  # noqa: F401 - It registers its findings.
+from .batch import finish, run_jobs
+from .findings import Surroundings, findings_of
+from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
+from .host import Host
+from .inputs import at_least_one, is_one_file
+from .materials import material_findings
+from .workers import Job, serve
+
+
+def add_parser(verbs: Any, _host: Host) -> None:
+    words = "Finds what would break or mislead the engine. Faults give exit status 1; notes do not."
+    parser = verbs.add_parser("check", help="find faults in files", description=words)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
+    add_batch_flags(parser)
+    add_option_flags(parser, ReadOptions)
+    add_search_flag(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> int:
+    options = options_from(ReadOptions, arguments)
+    finder = ResourceFinder(arguments.search_folders, Report())
+
+    def work(job: Job, report: Report) -> None:
+        around = Surroundings(Path(job.file), finder, options)
+        asset = read_file(around.path, options, report)
+        of_materials = material_findings(asset, around) if isinstance(asset, Mesh) else ()
+        findings = dict.fromkeys([*findings_of(asset, around), *of_materials])
+        job.details["findings"] = [finding._asdict() for finding in findings]
+        if faults := sum(finding.is_fault for finding in findings):
+            job.fail(f"{faults} fault{'s' if faults > 1 else ''}")
+
+    if arguments.worker:
+        return serve(work)
+    jobs = [Job(str(item.path)) for item in at_least_one(arguments.paths, KINDS)]
+    run_jobs(jobs, work, arguments)
+    for job in [] if arguments.json else jobs:
+        for finding in job.details.get("findings", ()):
+            level = "fault" if finding["is_fault"] else "note"
+            print(legible(f"{job.file}: {level}: {finding['problem']}. {finding['remedy']}."))
+        if job.status == "done" and is_one_file(arguments.paths):
+            print(legible(f"{job.file}: ok"))
+    return finish(jobs, arguments, "passed", is_one_file(arguments.paths))

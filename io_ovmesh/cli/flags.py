@@ -1,0 +1,57 @@
+"""Command-line flags, made from the options dataclasses."""
+
+import argparse
+import os
+from typing import Any, TypeVar
+
+from ..model.errors import OvmeshError
+from ..model.option_fields import Options, described
+
+Kind = TypeVar("Kind", bound=Options)
+MOST_DEFAULT_JOBS = 8
+
+
+class UsageError(Exception):
+    """The command line itself is wrong."""
+
+
+def add_option_flags(parser: argparse.ArgumentParser, *kinds: type[Options]) -> None:
+    """A flag that is not given is absent from the result, so each kind of options keeps its own default."""
+    options = {name: (default, about) for kind in reversed(kinds) for name, default, about in described(kind)}
+    groups: dict[str, Any] = {"": parser}
+    for name, (default, about) in options.items():
+        details: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": about.help.replace("%", "%%")}
+        if isinstance(default, bool):
+            details["action"] = argparse.BooleanOptionalAction
+        else:
+            details["type"], details["metavar"] = type(default), name.rpartition("_")[2].upper()
+        if about.choices:
+            details["help"] += ": " + ", ".join(about.choices).lower().replace("_", "-")
+        if about.group not in groups:
+            groups[about.group] = parser.add_argument_group(about.group.lower())
+        groups[about.group].add_argument("--" + (about.flag or name.replace("_", "-")), **details)
+
+
+def options_from(kind: type[Kind], arguments: argparse.Namespace) -> Kind:
+    try:
+        return kind.taken_from(arguments)
+    except OvmeshError as error:
+        raise UsageError(error.cause) from error
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def add_batch_flags(parser: argparse.ArgumentParser) -> None:
+    cores = min(os.cpu_count() or 1, MOST_DEFAULT_JOBS)
+    parser.add_argument("--jobs", "-j", type=_positive, default=cores, metavar="N", help=f"files at a time ({cores})")
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
+
+
+def add_search_flag(parser: argparse.ArgumentParser) -> None:
+    words = "more folders or resources.cfg files in which to look for linked files, separated by ;"
+    parser.add_argument("--search-folders", default="", metavar="FOLDERS", help=words)

@@ -1,0 +1,40 @@
+"""What the command line can do where it runs. Under Blender, a subclass adds formats and verbs."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..formats.suffixes import suffix_of
+from ..model.errors import OvmeshError
+from ..model.option_fields import Options
+from ..model.options import WriteOptions
+from ..model.report import Report
+
+NEED_BLENDER = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".ovscene", ".ovprefab")
+
+
+class Host:
+    program = "ovmesh"
+    option_kinds: tuple[type[Options], ...] = (WriteOptions,)
+    other_formats: tuple[str, ...] = ()
+    """Suffixes that it converts besides Ogre's."""
+
+    def add_verbs(self, verbs: Any) -> None:
+        """Adds parsers to argparse's `verbs`, each with a `run` default."""
+
+    def worker_command(self, arguments: Sequence[str]) -> tuple[list[str], dict[str, str]] | None:
+        """The command line and environment that start this command again, if that can be done."""
+        package = Path(__file__).parents[1]
+        paths = os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
+        return [sys.executable, "-P", "-m", package.name, *arguments], os.environ | {"PYTHONPATH": paths}
+
+    def convert_other(self, source: Path, output: Path, arguments: Namespace, report: Report) -> None:
+        """Converts where the library alone cannot."""
+        if suffix_of(source) in NEED_BLENDER or suffix_of(output) in NEED_BLENDER:
+            raise OvmeshError(
+                f"this needs Blender: run `blender --command ovmesh convert` to get {output.name}", source
+            )
+        raise OvmeshError(f"cannot be converted to {output.name}", source)

@@ -1,0 +1,77 @@
+"""`ovmesh info`: what files hold, as a tree or as JSON."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..formats.files import KINDS, read_file
+from ..model.errors import legible
+from ..model.options import ReadOptions
+from ..model.report import Report
+from . import materials, scenes  # noqa: F401 - They register their descriptions.
+from .batch import finish, run_jobs
+from .descriptions import describe
+from .flags import add_batch_flags, add_option_flags, options_from
+from .host import Host
+from .inputs import at_least_one, is_one_file
+from .workers import Job, serve
+
+LONGEST_ROW = 90
+
+
+def add_parser(verbs: Any, _host: Host) -> None:
+    parser = verbs.add_parser("info", help="describe files", description="Prints what files hold.")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
+    add_batch_flags(parser)
+    add_option_flags(parser, ReadOptions)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> int:
+    options = options_from(ReadOptions, arguments)
+
+    def work(job: Job, report: Report) -> None:
+        job.details = describe(read_file(Path(job.file), options, report))
+
+    if arguments.worker:
+        return serve(work)
+    jobs = [Job(str(item.path)) for item in at_least_one(arguments.paths, KINDS)]
+    run_jobs(jobs, work, arguments)
+    for job in jobs:
+        if job.status == "done" and not arguments.json:
+            print(legible("\n".join([job.file, *_tree(job.details, "  ")])))
+    return finish(jobs, arguments, "read", is_one_file(arguments.paths))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, dict):
+        return "; ".join(f"{name.replace('_', ' ')} {_text(part)}" for name, part in value.items() if _is_set(part))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _is_set(value: object) -> bool:
+    return value not in (None, "", [], {}) and value is not False
+
+
+def _tree(fields: dict[str, Any], indent: str) -> Iterator[str]:
+    for name, value in fields.items():
+        label = indent + name.replace("_", " ")
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            yield f"{label} ({len(value)})"
+            for number, item in enumerate(value):
+                yield from _branch(f"{indent}  {number}", item, indent + "    ")
+        elif _is_set(value):
+            yield from _branch(label, value, indent + "  ") if isinstance(value, dict) else [f"{label}: {_text(value)}"]
+
+
+def _branch(label: str, fields: dict[str, Any], indent: str) -> Iterator[str]:
+    if len(_text(fields)) <= LONGEST_ROW:
+        yield f"{label}: {_text(fields)}"
+    else:
+        yield label
+        yield from _tree(fields, indent)

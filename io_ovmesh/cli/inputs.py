@@ -1,0 +1,47 @@
+"""Expands the files and folders of a command line."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..formats.suffixes import suffix_of
+from ..model.errors import OvmeshError
+
+
+class Input(NamedTuple):
+    path: Path
+    relative: Path
+    """Its place below the folder that was named, or just its name."""
+
+
+def _refuse(error: OSError) -> None:
+    raise OvmeshError(error.strerror or str(error), Path(error.filename))
+
+
+def _below(top: Path, suffixes: Collection[str], excluded: Path | None) -> Iterator[Input]:
+    for folder, subfolders, names in os.walk(top, onerror=_refuse):
+        subfolders[:] = sorted(n for n in subfolders if not n.startswith(".") and Path(folder, n).resolve() != excluded)
+        paths = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        yield from (Input(path, path.relative_to(top)) for path in paths if suffix_of(path) in suffixes)
+
+
+def expanded(paths: Iterable[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
+    """Each file once: those that are named, and in folders those with one of the suffixes, hidden ones aside."""
+    found: dict[Path, Input] = {}
+    for path in paths:
+        for item in (
+            _below(path, suffixes, excluded and excluded.resolve()) if path.is_dir() else [Input(path, Path(path.name))]
+        ):
+            found.setdefault(item.path.absolute(), item)
+    return list(found.values())
+
+
+def is_one_file(paths: list[Path]) -> bool:
+    return len(paths) == 1 and not paths[0].is_dir()
+
+
+def at_least_one(paths: list[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
+    if inputs := expanded(paths, suffixes, excluded):
+        return inputs
+    raise OvmeshError(f"there are no {', '.join(suffixes)} files here", paths[0])

@@ -1,0 +1,60 @@
+"""Parses the command line. Exit status: 0 done; 1 a file was refused, failed its check or differs; 2 wrong usage."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from ..model.errors import OvmeshError
+from . import check, convert, diff, info
+from .flags import UsageError
+from .host import Host
+
+INTERRUPTED = 130
+
+
+def build_parser(host: Host) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=host.program, description="Converts, describes, checks and compares Ogre files."
+    )
+    verbs = parser.add_subparsers(required=True, metavar="VERB")
+    for verb in (convert, info, check, diff):
+        verb.add_parser(verbs, host)
+    host.add_verbs(verbs)
+    for verb_parser in verbs.choices.values():
+        verb_parser.set_defaults(parser=verb_parser)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None, host: Host | None = None) -> int:
+    host = host or Host()
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    parser = build_parser(host)
+    # Options may stand between the paths.
+    parsed, rest = parser.parse_known_args(words)
+    if rest:
+        parsed = parsed.parser.parse_intermixed_args(words[1:])
+    parsed.words, parsed.host = words, host
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status: int = parsed.run(parsed)
+        sys.stdout.flush()
+        return status
+    except UsageError as error:
+        parsed.parser.error(str(error))
+        raise
+    except OvmeshError as error:
+        print(f"ovmesh: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("ovmesh: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)

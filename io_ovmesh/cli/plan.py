@@ -1,0 +1,101 @@
+"""Decides which file `convert` writes for each input."""
+
+import os
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..formats.suffixes import stem_of, suffix_of
+from .flags import UsageError
+from .host import NEED_BLENDER
+from .inputs import Input, at_least_one, expanded
+from .workers import Job
+
+MESHES = (".mesh", ".mesh.xml")
+SKELETONS = (".skeleton", ".skeleton.xml")
+OGRE_FORMS = {"mesh": "", "binary": "", "xml": ".xml"}
+
+
+def _renamed(path: Path, form: str | None) -> Path:
+    """`form` is what `--to` says; None keeps an Ogre file's, and makes a mesh of any other."""
+    suffix = suffix_of(path)
+    if form and form not in OGRE_FORMS:
+        return path.with_name(f"{stem_of(path)}.{form}")
+    if suffix not in (*MESHES, *SKELETONS, ".xml"):
+        return (
+            path
+            if form is None and suffix not in NEED_BLENDER
+            else path.with_name(f"{stem_of(path)}.mesh{OGRE_FORMS[form or 'mesh']}")
+        )
+    if form is None:
+        return path
+    binary = path.name[: -len(".xml")] if suffix.endswith(".xml") else path.name
+    return path.with_name(binary + OGRE_FORMS[form])
+
+
+def other_form(path: Path) -> str:
+    return "xml" if suffix_of(path) in (".mesh", ".skeleton") else "mesh"
+
+
+def output_folder(arguments: Namespace) -> Path | None:
+    """The last path, where it names a folder to write into."""
+    *sources, last = arguments.paths
+    if not sources:
+        return None
+    many = len(sources) > 1 or Path(sources[0]).is_dir()
+    if many and (Path(last).is_file() or suffix_of(Path(last)) in (*MESHES, *SKELETONS)) and not Path(last).is_dir():
+        raise UsageError(f"several inputs need a folder to be written to, and {last} is none")
+    is_folder = many or Path(last).is_dir() or last.endswith(("/", os.sep)) or (arguments.to and not Path(last).suffix)
+    return Path(last) if is_folder else None
+
+
+def _inputs(paths: list[Path], arguments: Namespace, excluded: Path | None) -> list[Input]:
+    others = arguments.host.other_formats
+    if arguments.to and arguments.to not in OGRE_FORMS:
+        return at_least_one(paths, MESHES, excluded)
+    ogre_files = [] if arguments.to else expanded(paths, MESHES + SKELETONS, excluded)
+    return ogre_files or at_least_one(paths, MESHES + SKELETONS + others, excluded)
+
+
+def plan_jobs(arguments: Namespace) -> list[Job]:
+    paths, folder = list(map(Path, arguments.paths)), output_folder(arguments)
+    if folder:
+        inputs = _inputs(paths[:-1], arguments, folder)
+        jobs = [Job(str(item.path), str(folder / _renamed(item.relative, arguments.to))) for item in inputs]
+    elif len(paths) == 2:
+        jobs = [Job(str(paths[0]), str(paths[1]))]
+    else:
+        inputs = _inputs(paths, arguments, None)
+        jobs = [Job(str(path), str(_renamed(path, arguments.to or other_form(path)))) for path, _ in inputs]
+    if len(jobs) > 1 or folder:
+        guard_outputs(jobs, arguments.force)
+    for job in (job for job in jobs if job.status == "waiting"):
+        output = Path(job.output or "")
+        if arguments.update and _is_newer(output, Path(job.file)):
+            job.status = "skipped"
+        elif len(paths) == 1 and not arguments.force and output.exists() and Path(job.file).exists():
+            job.fail(f"{output} exists; --force replaces it")
+    return jobs
+
+
+def _is_newer(output: Path, source: Path) -> bool:
+    return output.exists() and source.exists() and output.stat().st_mtime_ns > source.stat().st_mtime_ns
+
+
+def place_of(path: str | Path) -> str:
+    """Equal for two paths that are one file on a disk that ignores letter case."""
+    return str(Path(path).resolve()).casefold()
+
+
+def guard_outputs(jobs: Sequence[Job], force: bool) -> None:
+    """Fails the jobs that would write another's output or input."""
+    sources = {place_of(job.file) for job in jobs}
+    writers: dict[str, Job] = {}
+    for job in jobs:
+        output = place_of(job.output or "")
+        if output == place_of(job.file) and not force:
+            job.fail("it would be replaced by its own conversion; --force does that")
+        elif output != place_of(job.file) and output in sources:
+            job.fail(f"its output, {job.output}, is another of the inputs")
+        elif writers.setdefault(output, job) is not job:
+            job.fail(f"its output, {job.output}, is already that of {writers[output].file}")

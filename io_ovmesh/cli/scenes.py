@@ -1,0 +1,1 @@
+"""What `ovmesh info` and `ovmesh check` say of scenes."""

@@ -1,0 +1,26 @@
+"""The other files that a mesh or skeleton needs."""
+
+from pathlib import Path
+
+from ..model.mesh import Mesh
+from ..model.options import ReadOptions
+from ..model.report import Report
+from ..model.skeleton import Skeleton
+from .ogre.material_files import material_files
+from .resources import ResourceFinder
+
+
+def linked_files(
+    asset: Mesh | Skeleton, with_materials: bool, finder: ResourceFinder, options: ReadOptions, report: Report
+) -> list[Path]:
+    if asset.path is None:
+        return []
+    if isinstance(asset, Skeleton):
+        references = [link.skeleton for link in asset.links]
+    else:
+        references = [*filter(None, [asset.skeleton_link, *(lod.mesh_name for lod in asset.lods)])]
+    found = {reference: finder.find_ogre_file(reference, asset.path) for reference in references}
+    for reference, path in found.items():
+        report.warn("Linked files were not found", reference, path is None)
+    materials = material_files(asset, finder, options, report) if with_materials and isinstance(asset, Mesh) else []
+    return [*filter(None, found.values()), *materials]

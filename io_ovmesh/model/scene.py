@@ -1,0 +1,9 @@
+"""Scenes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Scene:
+    path: Path | None = None
