@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..formats.files import Asset
 from ..formats.ogre.arranging import arranged
 from ..formats.ogre.freshness import mark_as_read
 from ..geometry.bounds import mesh_bounds
@@ -21,7 +22,7 @@ from .state import edits_applied
 
 
 def to_object(
-    asset: Mesh | Skeleton, name: str | None = None, *, report: Report | None = None, **options: Any
+    asset: Asset, name: str | None = None, *, report: Report | None = None, **options: Any
 ) -> bpy.types.Object:
     """Makes an object of a mesh, or an armature of a skeleton, in the active collection, and selects it.
 

@@ -10,6 +10,8 @@ HAS_NORMAL_ATTRIBUTE = bpy.app.version >= (4, 5)
 
 Slot = Any
 """An ActionSlot, or None before Blender 4.4."""
+Player = Any
+"""What plays an action: animation data, or an NLA strip."""
 Curves = Any
 """What has `fcurves` and `groups`: a slot's channel bag, or the action itself before Blender 4.4."""
 
@@ -41,11 +43,11 @@ def curves_of(action: bpy.types.Action, slot: Slot) -> list[bpy.types.FCurve]:
     return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
-def slot_of(player: bpy.types.AnimData | bpy.types.NlaStrip) -> Slot:
+def slot_of(player: Player) -> Slot:
     return player.action_slot if HAS_ACTION_SLOTS else None
 
 
-def assign_action(player: bpy.types.AnimData | bpy.types.NlaStrip, action: bpy.types.Action | None, slot: Slot) -> None:
+def assign_action(player: Player, action: bpy.types.Action | None, slot: Slot) -> None:
     player.action = action
     if HAS_ACTION_SLOTS and action is not None:
         player.action_slot = slot

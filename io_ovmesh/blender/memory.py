@@ -69,6 +69,7 @@ class SubmeshMemory(Stored):
 class MeshMemory(Stored):
     skeleton_link: str = ""
     surface_checksum: int | None = None
+    unshown_normals: int = 0
     uv_maps: list[tuple[str, int]] = field(default_factory=list)
     """The name and set number of each UV map."""
     corner_channels: list[tuple[int, int, int]] = field(default_factory=list)
@@ -77,7 +78,7 @@ class MeshMemory(Stored):
     tangents: list[str] = field(default_factory=list)
     """The kinds that the submeshes had."""
     shapes: list[tuple[str, str, bool, int | None]] = field(default_factory=list)
-    """Each shape key's name in Blender and in the file, whether it is a morph key, and if it has normals its checksum."""
+    """Of each shape key: its name in Blender and in the file, whether it morphs, a checksum if it has normals."""
     poses: list[tuple[int, int | None]] = field(default_factory=list)
     """The shape key and the submesh of each pose, in the file's order."""
 
@@ -91,7 +92,14 @@ def surface_checksum(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Ar
 def normal_map_of(material: bpy.types.Material | None) -> Any:
     """The material's Normal Map node, if one is in use."""
     nodes = material.node_tree.nodes if material and material.node_tree else ()
-    return next((node for node in nodes if node.type == "NORMAL_MAP" and node.outputs[0].is_linked), None)
+    return next(
+        (
+            node
+            for node in nodes
+            if isinstance(node, bpy.types.ShaderNodeNormalMap) and any(o.is_linked for o in node.outputs or ())
+        ),
+        None,
+    )
 
 
 def records_by_slot(mesh: bpy.types.Mesh | None, materials: Sequence[bpy.types.Material | None]) -> list[Any]:

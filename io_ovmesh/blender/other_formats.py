@@ -28,7 +28,7 @@ def start_empty() -> None:
 
 @contextmanager
 def _operators_for(suffix: str) -> Iterator[Any]:
-    if suffix in ADD_ONS and not addon_utils.check(ADD_ONS[suffix])[1]:
+    if suffix in ADD_ONS and ADD_ONS[suffix] not in bpy.context.preferences.addons:  # type: ignore[union-attr]
         addon_utils.enable(ADD_ONS[suffix], default_set=True)
     logging.disable(logging.INFO)
     try:

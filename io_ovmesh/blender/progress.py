@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-import bpy
+from . import access
 
 Item = TypeVar("Item")
 
@@ -17,18 +17,18 @@ class Progress:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        bpy.context.window_manager.progress_begin(0, 100)
+        access.window_manager().progress_begin(0, 100)
         try:
             yield
         finally:
-            bpy.context.window_manager.progress_end()
+            access.window_manager().progress_end()
 
     def through(self, items: Sequence[Item]) -> Iterator[Item]:
         start, span = self._start, self._span
         try:
             for done, item in enumerate(items):
                 self._start, self._span = start + span * done / len(items), span / len(items)
-                bpy.context.window_manager.progress_update(self._start)
+                access.window_manager().progress_update(self._start)
                 yield item
         finally:
             self._start, self._span = start, span

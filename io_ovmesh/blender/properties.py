@@ -130,7 +130,7 @@ def register() -> None:
     for kind in CLASSES:
         bpy.utils.register_class(kind)
     for holder, settings in HOLDERS.items():
-        holder.ovmesh = PointerProperty(type=settings)
+        holder.ovmesh = PointerProperty(type=settings)  # type: ignore[func-returns-value]
 
 
 def unregister() -> None:

@@ -20,7 +20,7 @@ def _command(arguments: list[str]) -> int:
 def register() -> None:
     for module in MODULES:
         module.register()
-    _commands.append(bpy.utils.register_cli_command("ovmesh", _command))
+    _commands.append(bpy.utils.register_cli_command("ovmesh", _command))  # type: ignore[func-returns-value]
 
 
 def unregister() -> None:

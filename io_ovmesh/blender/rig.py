@@ -19,6 +19,7 @@ from ..geometry.vectors import lengths
 from ..model.report import Report
 from ..model.skeleton import Bone, Skeleton
 from ..model.vertices import Array
+from . import access
 from .arrays import matrices_of
 from .names import name_in_file
 from .properties import NO_HANDLE, settings_of
@@ -93,7 +94,7 @@ class Rig:
     @cached_property
     def rest_matrices(self) -> Array:
         """By handle, in the armature's space."""
-        armature: Any = self.object.data
+        armature = access.armature_data(self.object)
         matrices = matrices_of(armature.bones, "matrix_local")
         return np.array([matrices[armature.bones.find(bone.name)] if bone else np.eye(4) for bone in self.bones])
 
@@ -107,7 +108,7 @@ class Rig:
     def known_handles(self) -> list[int | None]:
         """For each handle, the one that the bone has in `known`."""
         by_name = {bone.name: handle for handle, bone in enumerate(self.known.bones)}
-        held = {bone.name: handle for handle, bone in held_handles(self.object.data).items()}
+        held = {bone.name: handle for handle, bone in held_handles(access.armature_data(self.object)).items()}
         found = [held.get(b.name, by_name.get(b.name)) if b else handle for handle, b in enumerate(self.bones)]
         return [handle if handle is not None and handle < len(self.known.bones) else None for handle in found]
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import bpy
+
+from . import access
 
 KINDS = (
     *("objects", "meshes", "armatures", "curves", "actions", "materials", "images", "node_groups"),
@@ -34,7 +36,8 @@ def all_or_nothing() -> Iterator[None]:
 
 
 def select_only(objects: list[bpy.types.Object], active: bpy.types.Object | None) -> None:
-    layer = bpy.context.view_layer
+    layer = access.view_layer()
+    layer.update()
     for selected in list(layer.objects.selected):
         selected.select_set(False)
     for chosen in objects:
@@ -43,7 +46,7 @@ def select_only(objects: list[bpy.types.Object], active: bpy.types.Object | None
 
 
 def set_mode(mode: Any) -> None:
-    active = bpy.context.view_layer.objects.active
+    active = access.view_layer().objects.active
     if active and active.mode != mode:
         with bpy.context.temp_override(active_object=active, object=active):
             bpy.ops.object.mode_set(mode=mode)
@@ -52,7 +55,7 @@ def set_mode(mode: Any) -> None:
 @contextmanager
 def edits_applied() -> Iterator[None]:
     """Leaves Edit or Sculpt Mode for the block, since they keep their work apart from the datablocks."""
-    layer = bpy.context.view_layer
+    layer = access.view_layer()
     active = layer.objects.active
     if active is None or active.mode not in ("EDIT", "SCULPT"):
         yield
@@ -72,7 +75,7 @@ class Workshop:
     """A scene of our own, in which objects are evaluated without touching the user's frame or selection."""
 
     def __init__(self) -> None:
-        source = bpy.context.scene
+        source = access.scene()
         self.scene = bpy.data.scenes.new("io_ovmesh workshop")
         self.scene.render.fps, self.scene.render.fps_base = source.render.fps, source.render.fps_base
         self.frame = source.frame_current + source.frame_subframe
@@ -86,8 +89,8 @@ class Workshop:
         copy = obj.copy()
         self.temporary.append(copy)
         if getattr(obj.data, "shape_keys", None):
-            copy.data = obj.data.copy()
-            self.temporary.append(copy.data)
+            data = copy.data = access.mesh_of(obj).copy()
+            self.temporary.append(data)
         copy.hide_viewport = False
         self.add(copy)
         return copy
@@ -95,7 +98,7 @@ class Workshop:
     def evaluate(self, frame: float | None = None) -> bpy.types.Depsgraph:
         whole, part = divmod(self.frame if frame is None else frame, 1)
         self.scene.frame_set(int(whole), subframe=part)
-        return self.scene.view_layers[0].depsgraph
+        return cast("bpy.types.Depsgraph", self.scene.view_layers[0].depsgraph)
 
 
 @contextmanager
@@ -108,5 +111,5 @@ def workshop() -> Iterator[Workshop]:
 
 
 def frames_per_second() -> float:
-    render = bpy.context.scene.render
+    render = access.scene().render
     return render.fps / render.fps_base

@@ -97,7 +97,7 @@ def _needs_host(source: Path, output: Path) -> bool:
 
 
 def _companion_jobs(finished: list[Job], all_jobs: list[Job], arguments: Namespace, folder: Path) -> list[Job]:
-    """Jobs for the files that the finished ones link to. One from outside the input goes beside the file that needs it."""
+    """Jobs for the files that the finished ones link to. One from outside the input goes beside its user."""
     tops = [Path(path).resolve() for path in arguments.paths[:-1] if Path(path).is_dir()]
     sources = {place_of(job.file) for job in all_jobs}
     outputs = {place_of(job.output or ""): place_of(job.file) for job in all_jobs}

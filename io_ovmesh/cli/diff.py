@@ -27,7 +27,7 @@ def add_parser(verbs: Any, _host: Host) -> None:
 
 def run(arguments: Namespace) -> int:
     options, report = options_from(ReadOptions, arguments), Report()
-    lines = differences(*(read_file(path, options, report) for path in (arguments.first, arguments.second)))
+    lines = differences(read_file(arguments.first, options, report), read_file(arguments.second, options, report))
     for line in report.lines():
         print(f"ovmesh: warning: {line}", file=sys.stderr)
     if arguments.json:

@@ -51,7 +51,8 @@ def main(arguments: Sequence[str] | None = None, host: Host | None = None) -> in
         print(f"ovmesh: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("ovmesh: interrupted", file=sys.stderr)
+        if not getattr(parsed, "worker", False):
+            print("ovmesh: interrupted", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

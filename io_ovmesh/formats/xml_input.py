@@ -21,8 +21,10 @@ TRUE_WORDS = ("true", "yes", "on", "1")
 
 
 def _blocks(file: BinaryIO, encoding: str) -> Iterator[bytes] | Iterator[str]:
-    stated = STATES_ITS_ENCODING.match(file.read(200))
-    file.seek(0)
+    start = file.read(200)
+    stated = STATES_ITS_ENCODING.match(start.lstrip())
+    # Ogre takes blank lines before the declaration; XML does not.
+    file.seek(len(start) - len(start.lstrip()) if start.lstrip().startswith(b"<?xml") else 0)
     blocks = iter(lambda: file.read(BLOCK_SIZE), b"")
     # Ogre's converter copies the bytes of names into XML without saying what they are.
     return blocks if stated or codecs.lookup(encoding).name == "utf-8" else codecs.iterdecode(blocks, encoding)
@@ -66,7 +68,7 @@ def _checked_root(root: Node, roots: tuple[str, ...]) -> Node:
     if declarations is not None and declarations.entities():
         raise OvmeshError("its DOCTYPE declares entities, which are refused because they can read files or fill memory")
     if root.tag not in roots:
-        raise fault(root, f"the root element is <{root.tag}>, not {' or '.join(f'<{tag}>' for tag in roots)}")
+        raise fault(root, f"the root element is <{root.tag!s}>, not {' or '.join(f'<{tag}>' for tag in roots)}")
     return root
 
 
@@ -78,7 +80,7 @@ def text(node: Node, name: str) -> str:
     """An attribute that must be there."""
     value = node.get(name)
     if value is None:
-        raise fault(node, f"<{node.tag}> lacks its {name} attribute")
+        raise fault(node, f"<{node.tag!s}> lacks its {name} attribute")
     return value
 
 
@@ -92,7 +94,7 @@ def to_number(node: Node, name: str, value: str) -> float:
     try:
         return float("nan" if WINDOWS_NOT_A_NUMBER.fullmatch(value) else value.replace(",", "."))
     except ValueError:
-        raise fault(node, f"{name}={value[:40]!r} of <{node.tag}> is not a number") from None
+        raise fault(node, f"{name}={value[:40]!r} of <{node.tag!s}> is not a number") from None
 
 
 def number(node: Node, name: str, default: float | None = None) -> float:
@@ -103,7 +105,7 @@ def number(node: Node, name: str, default: float | None = None) -> float:
 def whole(node: Node, name: str, default: int | None = None) -> int:
     value = number(node, name, default)
     if not (0 <= value < 2**32 and value == int(value)):
-        raise fault(node, f"{name}={node.get(name)!r} of <{node.tag}> is not a whole number from 0 to {2**32 - 1:,}")
+        raise fault(node, f"{name}={node.get(name)!r} of <{node.tag!s}> is not a whole number from 0 to {2**32 - 1:,}")
     return int(value)
 
 

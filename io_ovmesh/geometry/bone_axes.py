@@ -26,7 +26,7 @@ LEAF_SHARE = 0.7
 
 
 def pointing_turn(skeleton: Skeleton) -> Array:
-    """The quarter turn after which most bones point at their children. It is one for all, as scale is inherited by axis."""
+    """The quarter turn after which most bones point at their children: one for all, as scale passes down by axis."""
     offsets = unit(local_bind_pose(skeleton).positions[[bone.parent is not None for bone in skeleton.bones]])
     votes = (offsets @ quaternions.rotate(QUARTER_TURNS, Y_AXIS).T > 0.95).sum(axis=0)
     return np.asarray(QUARTER_TURNS[votes.argmax() if votes.max() * 4 > len(offsets) else 0])
@@ -42,7 +42,7 @@ def bone_lengths(skeleton: Skeleton, bind: Transforms, turn: Array, size: float)
         offsets = offsets[lengths(offsets) > size * 1e-4]
         if len(offsets):
             alignment = dot(unit(offsets), ahead[handle])
-            distance = lengths(offsets[alignment.argmax()])
+            distance = float(lengths(offsets[alignment.argmax()]))
             result[handle] = distance if alignment.max() > 0.7 else min(distance / 2, size / 10)
         else:
             result[handle] = size / 10 if parents[handle] < 0 else min(result[parents[handle]] * LEAF_SHARE, size / 5)

@@ -51,9 +51,9 @@ def _mesh_differences(first: Mesh, second: Mesh) -> Iterator[str]:
     yield from _unequal("submeshes", len(first.submeshes), len(second.submeshes))
     yield from _unequal("skeleton", first.skeleton_link, second.skeleton_link)
     yield from _unequal("levels of detail", len(first.lods), len(second.lods))
-    for level, (ours, theirs) in enumerate(zip(first.lods, second.lods, strict=False), 1):
-        yield from _apart(f"LOD {level} value", ours.value, theirs.value, TOLERANCE)
-        yield from _unequal(f"LOD {level} mesh", ours.mesh_name, theirs.mesh_name)
+    for level, (one, other) in enumerate(zip(first.lods, second.lods, strict=False), 1):
+        yield from _apart(f"LOD {level} value", one.value, other.value, TOLERANCE)
+        yield from _unequal(f"LOD {level} mesh", one.mesh_name, other.mesh_name)
     if first.lods and second.lods and ("pixel" in first.lod_strategy) != ("pixel" in second.lod_strategy):
         yield from _unequal("LOD strategy", first.lod_strategy, second.lod_strategy)
     yield from _unequal("poses", *(sorted({pose.name for pose in mesh.poses}) for mesh in (first, second)))
@@ -65,7 +65,7 @@ def _mesh_differences(first: Mesh, second: Mesh) -> Iterator[str]:
         for name in ("material", "name", "texture_aliases"):
             yield from _unequal(f"{place} {name.replace('_', ' ')}", getattr(ours, name), getattr(theirs, name))
         extremes = [np.empty((0, 3)) if submesh.extremes is None else submesh.extremes for submesh in (ours, theirs)]
-        yield from _apart(f"{place} extremes", *extremes, TOLERANCE)
+        yield from _apart(f"{place} extremes", extremes[0], extremes[1], TOLERANCE)
         yield from (f"{place}: {line}" for line in corner_differences(first, second, number, size))
 
 
@@ -107,10 +107,10 @@ def _clip_differences(
         return
     yield from _apart(f"clip {name!r} length", first.length, second.length, tolerance / 20)
     tracks = [{track.bone: in_time_order(track) for track in clip.tracks} for clip in (first, second)]
-    apart = [
-        bone
+    pairs = {
+        bone: [by_bone.get(bone) or still_track(bone, np.zeros(1)) for by_bone in tracks]
         for bone in sorted(tracks[0] | tracks[1])
-        if not play_alike(*(by_bone.get(bone) or still_track(bone, np.zeros(1)) for by_bone in tracks), size, tolerance)
-    ]
+    }
+    apart = [bone for bone, (ours, theirs) in pairs.items() if not play_alike(ours, theirs, size, tolerance)]
     if apart:
         yield f"clip {name!r} moves bones {', '.join(map(str, apart))} differently"

@@ -84,12 +84,12 @@ def _animation_differences(first: Mesh, second: Mesh, number: int, corners: list
                 break
 
 
-def _visible(rows: Array, positions: Array, near: float) -> Array:
+def _visible(rows: Array, positions: Array) -> Array:
     """Without the triangles and lines that have two corners in one place."""
     if rows.shape[1] == 1:
         return rows
     points = take(positions, rows)
-    return np.asarray(rows[~(lengths(points - np.roll(points, 1, axis=1)) <= near).any(axis=1)])
+    return np.asarray(rows[~(lengths(points - np.roll(points, 1, axis=1)) == 0).any(axis=1)])
 
 
 def _clusters(values: Array, tolerance: float) -> Array:
@@ -132,42 +132,41 @@ def _value_differences(rows: list[Array], attributes: list[dict[str, Attribute]]
     return lines
 
 
-def corner_differences(first: Mesh, second: Mesh, number: int, size: float) -> Iterator[str]:
-    meshes = (first, second)
-    attributes = [_attributes(mesh, number, size) for mesh in meshes]
-    for own, other, which in ((*attributes, "first"), (*attributes[::-1], "second")):
+def _declaration_differences(first: dict[str, Attribute], second: dict[str, Attribute]) -> Iterator[str]:
+    for own, other, which in ((first, second, "first"), (second, first, "second")):
         for name in sorted(own.keys() - other.keys()):
             if not name.startswith("pose") or own[name].values.any():
                 yield f"{name} is only in the {which}"
-    names = [name for name in attributes[0] if name in attributes[1]]
-    for name in list(names):
-        widths = [own[name].values.shape[1] for own in attributes]
-        if widths[0] != widths[1]:
-            names.remove(name)
-            yield f"{name} has {widths[0]} components against {widths[1]}"
-    levels = [[primitives(mesh, mesh.submeshes[number]) for mesh in meshes]]
-    for lods in zip(first.lods, second.lods, strict=False):
+    for name in sorted(first.keys() & second.keys()):
+        if (ours := first[name].values.shape[1]) != (theirs := second[name].values.shape[1]):
+            yield f"{name} has {ours} components against {theirs}"
+
+
+def _matched(rows: list[Array], attributes: list[dict[str, Attribute]]) -> tuple[list[Array], list[str]]:
+    """The primitives of both, paired up as well as can be, and what still differs."""
+    if rows[0].shape != rows[1].shape:
+        rows = [_visible(own, held["position"].values) for own, held in zip(rows, attributes, strict=True)]
+    if rows[0].shape != rows[1].shape:
+        return rows, [
+            " against ".join(f"{len(own):,} {('points', 'lines', 'triangles')[own.shape[1] - 1]}" for own in rows)
+        ]
+    widths = [{name: held.values.shape[1] for name, held in own.items()} for own in attributes]
+    names = [name for name, width in widths[0].items() if widths[1].get(name) == width]
+    if lines := _value_differences(rows, attributes, names):
+        reordered = _in_common_order(rows, attributes, names)
+        if len(after := _value_differences(reordered, attributes, names)) < len(lines):
+            return reordered, after
+    return rows, lines
+
+
+def corner_differences(first: Mesh, second: Mesh, number: int, size: float) -> Iterator[str]:
+    meshes = (first, second)
+    attributes = [_attributes(mesh, number, size) for mesh in meshes]
+    yield from _declaration_differences(*attributes)
+    rows, lines = _matched([primitives(mesh, mesh.submeshes[number]) for mesh in meshes], attributes)
+    yield from lines or _animation_differences(first, second, number, rows, attributes[0]["position"].tolerance)
+    operations = [mesh.submeshes[number].operation for mesh in meshes]
+    for level, lods in enumerate(zip(first.lods, second.lods, strict=False), 1):
         if all(lod.mesh_name is None for lod in lods):
-            levels.append(
-                [
-                    expand(lod.indices[number], m.submeshes[number].operation)
-                    for lod, m in zip(lods, meshes, strict=True)
-                ]
-            )
-    near = attributes[0]["position"].tolerance
-    for level, drawn in enumerate(levels):
-        label = f"LOD {level}: " if level else ""
-        rows = drawn
-        if rows[0].shape != rows[1].shape:
-            rows = [_visible(own, held["position"].values, 0) for own, held in zip(rows, attributes, strict=True)]
-        if rows[0].shape != rows[1].shape:
-            kinds = [f"{len(own):,} {('points', 'lines', 'triangles')[own.shape[1] - 1]}" for own in rows]
-            yield f"{label}{kinds[0]} against {kinds[1]}"
-            continue
-        if lines := _value_differences(rows, attributes, names):
-            reordered = _in_common_order(rows, attributes, names)
-            if len(after := _value_differences(reordered, attributes, names)) < len(lines):
-                rows, lines = reordered, after
-        yield from (label + line for line in lines)
-        if level == 0 and not lines:
-            yield from _animation_differences(first, second, number, rows, near)
+            rows = [expand(lod.indices[number], operation) for lod, operation in zip(lods, operations, strict=True)]
+            yield from (f"LOD {level}: {line}" for line in _matched(rows, attributes)[1])

@@ -53,7 +53,11 @@ def interleave(positions: Array, uvs: Array, normals: Array, tangents: Array) ->
 def interleaved(geometry: Geometry, triangles: Array) -> Array:
     """The buffer of a geometry, with Ogre's V, and with the normals and tangents that it lacks computed."""
     normals = frames.unit_normals(geometry, triangles)
-    uvs = widened(geometry.uvs[0], 2) if geometry.uvs else np.broadcast_to(np.float32([0, 1]), (len(geometry), 2))
+    uvs = (
+        widened(geometry.uvs[0], 2)
+        if geometry.uvs
+        else np.broadcast_to(np.array([0, 1], np.float32), (len(geometry), 2))
+    )
     return interleave(geometry.positions, uvs, normals, frames.unit_tangents(geometry, normals, triangles))
 
 

@@ -20,13 +20,15 @@ def to_skin(weights: Weights, vertex_count: int, limit: int = ENGINE_LIMIT) -> S
     """The `limit` heaviest influences of each vertex, summing to 1."""
     counted = np.isfinite(weights.values) & (weights.values > 0)
     vertices, bones, values = weights.vertices[counted], weights.bones[counted], weights.values[counted]
-    order = np.lexsort((bones, -values, vertices))
+    # Of equal weights Ogre keeps the later; among those kept, the order must not depend on the file's.
+    order = np.lexsort((-np.arange(len(values)), -values, vertices))
+    order = order[np.arange(len(order)) - np.searchsorted(vertices[order], vertices[order]) < limit]
+    order = order[np.lexsort((bones[order], -values[order], vertices[order]))]
     vertices, bones, values = vertices[order], bones[order], values[order]
     places = np.arange(len(vertices)) - np.searchsorted(vertices, vertices)
-    kept = places < limit
     skin = Skin(np.zeros((vertex_count, limit), np.int32), np.zeros((vertex_count, limit), np.float32))
-    skin.bones[vertices[kept], places[kept]] = bones[kept]
-    skin.weights[vertices[kept], places[kept]] = values[kept]
+    skin.bones[vertices, places] = bones
+    skin.weights[vertices, places] = values
     totals = skin.weights.sum(axis=1, keepdims=True, dtype=np.float64)
     # Sums that are 1 but for rounding stay, so that weights come back bit for bit.
     skin.weights[:] = skin.weights / np.where((totals == 0) | (np.abs(totals - 1) < 1e-6), 1, totals)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -143,14 +144,14 @@ class Mesh:
         vertices = sum(map(len, self.geometries().values()))
         parts = [f"{vertices:,} vertices", f"materials {[submesh.material for submesh in self.submeshes]}"]
         parts += [f"skeleton {self.skeleton_link!r}"] if self.skeleton_link else []
-        counted = {"LODs": self.lods, "poses": self.poses, "clips": self.clips}
+        counted: dict[str, Sized] = {"LODs": self.lods, "poses": self.poses, "clips": self.clips}
         parts += [f"{len(items)} {label}" for label, items in counted.items() if items]
         return f"Mesh({', '.join(parts)})"
 
     def geometries(self) -> dict[int | None, Geometry]:
         """Each set of vertices by its submesh's number; the shared one is under None."""
-        found = {None: self.shared_geometry, **{n: submesh.geometry for n, submesh in enumerate(self.submeshes)}}
-        return {target: geometry for target, geometry in found.items() if geometry is not None}
+        found = [(None, self.shared_geometry), *enumerate(submesh.geometry for submesh in self.submeshes)]
+        return {target: geometry for target, geometry in found if geometry is not None}
 
     def geometry_of(self, submesh: Submesh) -> Geometry:
         """The vertices that a submesh draws, its own or the shared ones."""

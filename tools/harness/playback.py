@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils import kdtree
 
-from io_ovmesh.blender import arrays, compat
+from io_ovmesh.blender import access, arrays, compat
 from io_ovmesh.blender.exporting.takes import actions_for
 from io_ovmesh.blender.names import name_in_file
 from io_ovmesh.geometry.axes import Space, transformed
@@ -32,13 +32,26 @@ def play(owners: list[Any], name: str, seconds: float) -> None:
         start = found[0][0].frame_range[0] if found else start
         for block in () if found else getattr(owner, "key_blocks", ()):
             block.value = 0
-    render = bpy.context.scene.render
+        for bone in owner.pose.bones if not found and isinstance(owner, bpy.types.Object) and owner.pose else ():
+            bone.matrix_basis.identity()
+    render = access.scene().render
     whole, part = divmod(start + seconds * render.fps / render.fps_base, 1)
-    bpy.context.scene.frame_set(int(whole), subframe=part)
+    access.scene().frame_set(int(whole), subframe=part)
+
+
+def _at_rest(objects: list[Any], owners: list[Any]) -> Any:
+    play(owners, "", 0)
+    armatures: list[Any] = [owner.data for owner in owners if isinstance(owner, bpy.types.Object)]
+    for armature in armatures:
+        armature.pose_position = "REST"
+    positions = shown_positions(objects)
+    for armature in armatures:
+        armature.pose_position = "POSE"
+    return positions
 
 
 def largest_gap(obj: Any, meta: dict[str, Any], dumped: dict[str, Any], *others: Any) -> float:
-    """The farthest that a corner lies from Ogre's in any clip, as a share of the model's size. Start it at rest."""
+    """The farthest that a corner lies from Ogre's in any clip, as a share of the model's size."""
     objects = [obj, *others]
     keys = [o.data.shape_keys for o in objects]
     owners = [owner for owner in (obj.find_armature(), *keys) if owner and owner.animation_data]
@@ -52,7 +65,7 @@ def largest_gap(obj: Any, meta: dict[str, Any], dumped: dict[str, Any], *others:
             shown_positions(objects)[candidates] - corners(f"anim/{name}/{sample}")[kept, None], axis=2
         )
 
-    rest, ours = corners("position"), shown_positions(objects)
+    rest, ours = corners("position"), _at_rest(objects, owners)
     size = float(np.linalg.norm(np.ptp(rest, axis=0)))
     tree = kdtree.KDTree(len(ours))
     for number, point in enumerate(ours.tolist()):

@@ -23,6 +23,7 @@ from ...geometry.vectors import dot, lengths
 from ...model.animation import BoneTrack, Clip
 from ...model.report import Report
 from ...model.vertices import Array
+from .. import access
 from ..rig import Rig
 from ..state import Workshop, frames_per_second
 from .curves import constant, linear_keys, on_common_frames
@@ -30,7 +31,7 @@ from .sampling import REST, Player, first_frames, refined
 from .takes import Take
 
 KEYED = ("location", "rotation_quaternion", "scale")
-CHAIN_CONSTRAINTS = ("IK", "SPLINE_IK")
+CHAIN_CONSTRAINTS = (bpy.types.KinematicConstraint, bpy.types.SplineIKConstraint)
 SMALLEST_SCALE = 1e-5
 CANNOT_SHOW = "Ogre stretches along the model's axes and cannot shear, so these bones differ from Blender"
 
@@ -39,7 +40,7 @@ class ClipExporter:
     def __init__(self, rig: Rig, player: Player, tolerance: float, report: Report) -> None:
         self.rig, self.player, self.tolerance, self.report = rig, player, tolerance, report
         self.size = size_of_rig(rig.bind)
-        self.pose_bones = rig.object.pose.bones
+        self.pose_bones = access.pose_of(rig.object).bones
         self.places = [self.pose_bones.find(bone.name) if bone else 0 for bone in rig.bones]
 
     def clip_of(self, take: Take) -> Clip:
@@ -83,7 +84,7 @@ class ClipExporter:
         constrained = set()
         for bone in self.pose_bones:
             for constraint in (c for c in bone.constraints if c.enabled):
-                reach = (constraint.chain_count or None) if constraint.type in CHAIN_CONSTRAINTS else 0
+                reach = (constraint.chain_count or None) if isinstance(constraint, CHAIN_CONSTRAINTS) else 0
                 constrained |= {bone.name, *(above.name for above in bone.parent_recursive[:reach])}
         return {
             handle
@@ -99,7 +100,7 @@ class ClipExporter:
         place = self.places[handle]
         bone = self.pose_bones[place]
         path = bone.path_from_id()
-        names = KEYED
+        names: tuple[str, ...] = KEYED
         if bone.rotation_mode != "QUATERNION":
             name = "rotation_axis_angle" if bone.rotation_mode == "AXIS_ANGLE" else "rotation_euler"
             if (
@@ -139,7 +140,7 @@ class ClipExporter:
             frames, keys = refined(first_frames(take), measure, self._strays)
         for name, handle in self.rig.handles.items():
             self.report.warn(
-                CANNOT_SHOW, f"{name} in {take.name}", sheared[handle] and self.rig.bones[handle].use_deform
+                CANNOT_SHOW, f"{name} in {take.name}", sheared[handle] and self.pose_bones[name].bone.use_deform
             )
         times = (frames - take.start) / frames_per_second()
         return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in self.rig.handles.values()]

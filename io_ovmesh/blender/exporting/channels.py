@@ -31,7 +31,7 @@ class Channels:
 def read_channels(mesh: bpy.types.Mesh, remembered: MeshMemory, unedited: bool, name: str, report: Report) -> Channels:
     channels = Channels(as_imported=unedited)
     if mesh.loops:
-        _read_normals(mesh, channels)
+        _read_normals(mesh, remembered, channels)
         for semantic, index, width in remembered.corner_channels:
             channel = (Semantic(semantic), index)
             in_uv_map = channel[0] is Semantic.UV and any(index == number for _, number in remembered.uv_maps)
@@ -44,7 +44,7 @@ def read_channels(mesh: bpy.types.Mesh, remembered: MeshMemory, unedited: bool, 
     return channels
 
 
-def _read_normals(mesh: bpy.types.Mesh, channels: Channels) -> None:
+def _read_normals(mesh: bpy.types.Mesh, remembered: MeshMemory, channels: Channels) -> None:
     stored = arrays.read_vectors(mesh, corner_attribute(NORMAL), "CORNER")
     if stored is None and mesh.normals_domain == "POINT":
         channels.at_vertices[NORMAL] = arrays.read(mesh.vertex_normals, "vector", width=3)
@@ -54,8 +54,8 @@ def _read_normals(mesh: bpy.types.Mesh, channels: Channels) -> None:
         # The file's exact normals go out wherever Blender still shows them.
         length = lengths(stored)
         shown = dot(normals, stored) >= length * (SHOWN_AS_STORED if channels.as_imported else SHOWN_AFTER_EDITS)
-        channels.as_imported = channels.as_imported and bool(shown.all())
-        usable = shown & (length > 0) if channels.as_imported else shown & (np.abs(length - 1) < 1e-4)
+        channels.as_imported = channels.as_imported and int((~shown).sum()) <= remembered.unshown_normals
+        usable = length > 0 if channels.as_imported else shown & (np.abs(length - 1) < 1e-4)
         np.copyto(normals, stored, where=usable[:, None])
 
 
@@ -93,14 +93,13 @@ def _read_colours(mesh: bpy.types.Mesh, channels: Channels, name: str, report: R
         values = arrays.read(colours[attribute].data, "color_srgb", width=4)
         (channels.at_vertices if colours[attribute].domain == "POINT" else channels.at_corners)[channel] = values
     # Geometry Nodes can store colours on faces and edges, where Blender does not list them as colour attributes.
-    others = [a.name for a in mesh.attributes if a.data_type.endswith("COLOR") and a.domain in ("FACE", "EDGE")]
-    for attribute in others:
-        channel = next((free for free in (COLOUR, SPECULAR) if free not in chosen), None)
-        if channel is None or not mesh.loops:
-            names.append(attribute)
+    for other in (a for a in mesh.attributes if a.data_type.endswith("COLOR") and a.domain in ("FACE", "EDGE")):
+        free = [channel for channel in (COLOUR, SPECULAR) if channel not in chosen]
+        if free and mesh.loops:
+            chosen[free[0]] = other.name
+            channels.at_corners[free[0]] = _spread_to_corners(mesh, other)
         else:
-            chosen[channel] = attribute
-            channels.at_corners[channel] = _spread_to_corners(mesh, mesh.attributes[attribute])
+            names.append(other.name)
     for attribute in names:
         report.warn("Ogre has two vertex colours; further colour attributes were left out", f"{attribute} of {name}")
 

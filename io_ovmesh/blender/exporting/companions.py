@@ -19,6 +19,7 @@ from ...model.options import VERSIONS, ExportOptions, WriteOptions
 from ...model.report import Report
 from ...model.skeleton import Skeleton
 from ...model.targets import TARGETS
+from .. import access
 from ..properties import NO_HANDLE, settings_of
 from ..rig import store_file, stored_bytes, stored_skeletons
 from .models import Model
@@ -75,7 +76,7 @@ class Companions:
             self.staging.write(path, content, backup)
 
     def _add_skeleton(self, model: Model, exported: ExportedSkeleton, named: Path | None) -> None:
-        armature = exported.rig.object.data
+        armature = access.armature_data(exported.rig.object)
         settings, options = settings_of(armature), _skeleton_options(model)
         outputs = json.loads(settings.outputs or "{}")
 
@@ -126,7 +127,7 @@ def _skeleton_options(model: Model) -> ExportOptions:
 
 
 def _note_export(exported: ExportedSkeleton, outputs: dict[str, str]) -> None:
-    rig, armature = exported.rig, exported.rig.object.data
+    rig, armature = exported.rig, access.armature_data(exported.rig.object)
     if armature.library:
         return
     settings = settings_of(armature)

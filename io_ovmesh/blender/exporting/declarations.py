@@ -1,6 +1,6 @@
 """Chooses the attributes of a geometry, and how they are stored: as imported, without dropping the user's work."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -30,12 +30,15 @@ from .pool import Group, Pool
 
 DIRECTIONS = (NORMAL, TANGENT, BINORMAL)
 
+Declared = tuple[str, int, int, int | None]
+"""Storage, components, buffer and offset."""
+
 
 def build_geometry(pool: Pool, rows: Array, groups: Sequence[Group]) -> tuple[Geometry, bool]:
     """The geometry of some rows of the pool, and whether it has just the attributes that it was imported with."""
     declaration = groups[0].slot.memory.declaration
-    declared = {(Semantic(s), index): rest for s, index, *rest in declaration if s not in BLEND_SEMANTICS}
-    values = _channel_values(pool, rows, groups, declared.keys())
+    declared = {(Semantic(entry[0]), entry[1]): entry[2:] for entry in declaration if entry[0] not in BLEND_SEMANTICS}
+    values = _channel_values(pool, rows, groups, declared)
     elements = [_as_declared(channel, values[channel], *declared[channel]) for channel in declared if channel in values]
     sources = sorted({element.source for element in elements})
     elements = [replace(element, source=sources.index(element.source)) for element in elements]
@@ -49,7 +52,7 @@ def build_geometry(pool: Pool, rows: Array, groups: Sequence[Group]) -> tuple[Ge
 
 
 def _channel_values(
-    pool: Pool, rows: Array, groups: Sequence[Group], declared: Collection[Channel]
+    pool: Pool, rows: Array, groups: Sequence[Group], declared: Mapping[Channel, Declared]
 ) -> dict[Channel, Array]:
     pieces = list({id(piece.surface): piece for group in groups for piece, _ in group.members}.values())
     present = {channel for piece in pieces for channel in piece.surface.channels}
@@ -70,6 +73,8 @@ def _channel_values(
         values |= {(semantic, 0): v for semantic, v in tangent_values(values[NORMAL], tangents, kinds[0])}
         if stored and binormals is not None and BINORMAL in values:
             values[BINORMAL] = binormals
+        if BINORMAL in values and BINORMAL in declared and TANGENT in declared and declared[TANGENT][1] == 4:
+            values[TANGENT] = tangents  # The file had both a parity and a binormal.
     elif declared and NORMAL not in declared and all(piece.surface.as_imported for piece in pieces):
         values.pop(NORMAL, None)
     if binormals is not None and BINORMAL in declared and TANGENT not in declared:

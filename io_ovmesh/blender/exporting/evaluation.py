@@ -12,6 +12,7 @@ import numpy as np
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.vertices import Array, Weights
+from .. import access
 from ..memory import HANDLE_GROUP, MeshMemory
 from ..properties import settings_of
 from ..state import Workshop, workshop
@@ -87,7 +88,8 @@ class Evaluator:
             copy.parent_type = "OBJECT"
         if self._exports_shapes(obj):
             clear_shape_keys(copy, obj.name, self.report)
-        if self.keep_ratio < 1 and (decimate := copy.modifiers.new("Decimate", "DECIMATE")):
+        decimate = copy.modifiers.new("Decimate", "DECIMATE") if self.keep_ratio < 1 else None
+        if isinstance(decimate, bpy.types.DecimateModifier):
             decimate.ratio = self.keep_ratio
         return copy
 
@@ -100,8 +102,8 @@ class Evaluator:
         """`owners` gives the user's object for each one in the graph that is wanted."""
         extracted: dict[tuple[Any, ...], Piece] = {}
         for instance in depsgraph.object_instances:
-            evaluated = instance.object
-            holder = (instance.parent if instance.is_instance else evaluated).original
+            evaluated: Any = instance.object
+            holder: Any = (instance.parent or evaluated).original
             if holder not in owners or not instance.show_self:
                 continue
             owner = owners[holder]
@@ -142,8 +144,12 @@ class Evaluator:
         armature = self.armatures[owner]
         posed = armature.evaluated_get(depsgraph)
         undo = posed.matrix_world.inverted_safe()
-        if (name := parent_bone_of(owner)) and name in posed.pose.bones:
-            undo = armature.data.bones[name].matrix_local @ posed.pose.bones[name].matrix.inverted_safe() @ undo
+        if (name := parent_bone_of(owner)) and name in access.pose_of(posed).bones:
+            undo = (
+                access.armature_data(armature).bones[name].matrix_local
+                @ access.pose_of(posed).bones[name].matrix.inverted_safe()
+                @ undo
+            )
         return np.array(armature.matrix_world @ undo, np.float64)
 
 

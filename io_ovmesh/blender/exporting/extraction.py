@@ -24,7 +24,7 @@ UP = (0.0, 0.0, 1.0)
 
 @dataclass
 class Shape:
-    """What a shape key does. Going in, offsets are by Blender vertex and normals by corner; coming out, by GPU vertex."""
+    """A shape key. Going in, offsets are by Blender vertex and normals by corner; coming out, by GPU vertex."""
 
     name: str
     offsets: Array

@@ -63,7 +63,8 @@ def set_levels(mesh: Mesh, levels: Sequence[Level], spacing: float) -> None:
     """Gives the mesh's generated levels their values, and puts the manual ones between them."""
     if not levels:
         return
-    generated, lods = iter(mesh.lods), []
+    generated = iter(mesh.lods)
+    lods: list[Lod] = []
     spacing = spacing or mesh_bounds(mesh).radius * RADII_PER_LEVEL
     by_distance = is_by_distance(mesh.lod_strategy)
     for level in levels:

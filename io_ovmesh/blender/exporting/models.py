@@ -16,6 +16,7 @@ from ...model.mesh import Mesh
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.vertices import Array
+from .. import access
 from ..memory import MeshMemory
 from ..names import printable, unless_edited
 from ..progress import Progress
@@ -65,7 +66,7 @@ class ModelBuilder:
 
     def __init__(self, options: ExportOptions, report: Report, progress: Progress | None = None) -> None:
         self.options, self.report, self.progress = options, report, progress or Progress()
-        bpy.context.view_layer.update()
+        access.view_layer().update()
         self.level_objects = levels_by_base()
 
     def evaluator(self, objects: Sequence[bpy.types.Object]) -> Evaluator:
@@ -89,13 +90,13 @@ class ModelBuilder:
         pieces = _drawn(shown, pieces, evaluator)
         # Armour made for an imported rig takes that rig's axes, units and encoding.
         follows_rig = armature and settings_of(armature.data).imported and not _was_imported(list(pieces))
-        settings = settings_holder([armature] if follows_rig or (armature and not pieces) else list(pieces))
+        settings = settings_holder([armature] if armature and (follows_rig or not pieces) else list(pieces))
         if to_file is None:
             to_file = space_of(settings, self.options).to_file @ _about_origin(list(pieces), armature)
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
         model = Model(replace(self.options, name_encoding=encoding))
 
-        keys = dict.fromkeys(p.owner.data.shape_keys for found in pieces.values() for p in found if p.surface.shapes)
+        keys = dict.fromkeys(access.keys_of(p.owner) for found in pieces.values() for p in found if p.surface.shapes)
         animates_bones = armature is not None and self.options.skeleton == "AUTO"
         player = Player([*filter(None, [armature]), *keys])
         takes = gather_takes(list(player.channels), self.options.clips)
@@ -202,9 +203,9 @@ def _about_origin(objects: list[bpy.types.Object], armature: bpy.types.Object | 
     """One object, or one rig with its meshes, is written about its own origin; several stay in world space."""
     matrix = np.eye(4)
     if armature and all(armature_of(obj) == armature for obj in objects):
-        matrix[:3, 3] = -armature.matrix_world.translation
+        matrix[:3, 3] = -np.array(armature.matrix_world)[:3, 3]
     elif len(objects) == 1:
-        matrix[:3, 3] = -objects[0].matrix_world.translation
+        matrix[:3, 3] = -np.array(objects[0].matrix_world)[:3, 3]
     return matrix
 
 

@@ -12,7 +12,7 @@ from ...geometry.vectors import unit
 from ...model.animation import MorphKey, MorphTrack, Pose, PoseKey, PoseTrack, VertexClip
 from ...model.mesh import Mesh
 from ...model.vertices import Array, Geometry
-from .. import arrays
+from .. import access, arrays
 from ..state import frames_per_second
 from .curves import constant, linear_keys, on_common_frames
 from .evaluation import Piece
@@ -52,7 +52,7 @@ class PoseExporter:
                     values[pool.base_count :] = values[pool.nearest]
 
     def _pool(self, number: int, piece: Piece, shape: Shape) -> None:
-        pool, key = self.pool, piece.owner.data.shape_keys
+        pool, key = self.pool, access.keys_of(piece.owner)
         self.holders[key] = piece.owner
         name, is_morph = shape.name, False
         if shape.origin is not None:
@@ -88,19 +88,28 @@ class PoseExporter:
         self.mesh.poses = [_pose(shape, target, self.rows[target], geometries[target]) for shape, target in posed]
         for take in takes:
             curves = {key: found for key in self.holders if (found := self._curves(key, take))}
-            clip = VertexClip(take.name, (take.end - take.start) / frames_per_second())
-            for target in self.rows:
-                if target in morphed:
-                    shapes = [shape for shape in self.shapes.values() if shape.is_morph]
-                    if (found := _weights(shapes, curves))[1].any():
-                        clip.tracks.append(_morph_track(target, geometries[target], self.rows[target], shapes, *found))
-                    continue
-                numbers = [number for number, (_, owner) in enumerate(posed) if owner == target]
-                times, weights = _weights([posed[number][0] for number in numbers], curves)
-                if weights.any():
-                    clip.tracks.append(_pose_track(target, numbers, times, weights))
-            if clip.tracks or any(key in take.playing and take.playing[key].action for key in self.holders):
-                self.mesh.clips.append(clip)
+            tracks = [
+                self._morph_track(target, curves) if target in morphed else _pose_track(target, posed, curves)
+                for target in self.rows
+            ]
+            if any(tracks) or any(key in take.playing and take.playing[key].action for key in self.holders):
+                length = (take.end - take.start) / frames_per_second()
+                self.mesh.clips.append(VertexClip(take.name, length, [track for track in tracks if track]))
+
+    def _morph_track(self, target: int | None, curves: dict[Any, Curves]) -> MorphTrack | None:
+        shapes = [shape for shape in self.shapes.values() if shape.is_morph]
+        times, weights = _weights(shapes, curves)
+        geometry, rows = self.mesh.geometries()[target], self.rows[target]
+        rest_normals = geometry.normals if any(shape.normals is not None for shape in shapes) else None
+        keys = []
+        for time, row in zip(times.tolist(), weights.astype(np.float32), strict=True):
+            used = [(row[column], shapes[column]) for column in np.flatnonzero(row)]
+            key = MorphKey(time, geometry.positions + sum(w * take_rows(shape.offsets, rows) for w, shape in used))
+            if rest_normals is not None:
+                turned = [(w, n) for w, shape in used if (n := _shape_normals(shape, rows, geometry)) is not None]
+                key.normals = unit(rest_normals + sum(w * (normals - rest_normals) for w, normals in turned))
+            keys.append(key)
+        return MorphTrack(target, keys) if weights.any() else None
 
     def _imported_poses(self) -> list[tuple[PooledShape, int | None]]:
         """In the file's order, since games may know a pose by its number."""
@@ -180,22 +189,12 @@ def _pose(shape: PooledShape, target: int | None, rows: Array, geometry: Geometr
     return Pose(shape.name, target, vertices, offsets[vertices], None if normals is None else normals[vertices])
 
 
-def _pose_track(target: int | None, poses: list[int], times: Array, weights: Array) -> PoseTrack:
+def _pose_track(
+    target: int | None, posed: list[tuple[PooledShape, int | None]], curves: dict[Any, Curves]
+) -> PoseTrack | None:
+    poses = [number for number, (_, owner) in enumerate(posed) if owner == target]
+    times, weights = _weights([posed[number][0] for number in poses], curves)
     columns = np.flatnonzero(weights.any(axis=0)).tolist()
     rows = zip(times.tolist(), weights.tolist(), strict=True)
-    return PoseTrack(target, [PoseKey(time, [(poses[c], row[c]) for c in columns]) for time, row in rows])
-
-
-def _morph_track(
-    target: int | None, geometry: Geometry, rows: Array, shapes: list[PooledShape], times: Array, weights: Array
-) -> MorphTrack:
-    keys = []
-    with_normals = geometry.normals is not None and any(shape.normals is not None for shape in shapes)
-    for time, row in zip(times.tolist(), weights.astype(np.float32), strict=True):
-        key = MorphKey(time, geometry.positions.copy(), geometry.normals.copy() if with_normals else None)
-        for column in np.flatnonzero(row):
-            key.positions += row[column] * take_rows(shapes[column].offsets, rows)
-            if key.normals is not None and (normals := _shape_normals(shapes[column], rows, geometry)) is not None:
-                key.normals += row[column] * (normals - geometry.normals)
-        keys.append(MorphKey(time, key.positions, None if key.normals is None else unit(key.normals)))
-    return MorphTrack(target, keys)
+    keys = [PoseKey(time, [(poses[column], row[column]) for column in columns]) for time, row in rows]
+    return PoseTrack(target, keys) if columns else None

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...model.vertices import Array
-from .. import arrays, compat
+from .. import access, arrays, compat
 from ..state import Workshop, workshop
 from .takes import Owner, Playback, Take, animated_channels
 
@@ -104,7 +104,7 @@ def _changed(holder: Any, **values: object) -> Iterator[None]:
 
 
 class Player:
-    """Plays takes on the user's own datablocks, since constraints and drivers point at those, and then puts them back."""
+    """Plays takes on the user's own datablocks, since constraints and drivers point at those, and puts them back."""
 
     def __init__(self, owners: Sequence[Owner]) -> None:
         self.channels = {owner: Channels(owner) for owner in owners}
@@ -129,10 +129,10 @@ class Player:
     def restore(self) -> None:
         if self._played:
             # Blender first applies the actions that were put back; poses that had no key go on top.
-            bpy.context.view_layer.update()
+            access.view_layer().update()
             for channels in self.channels.values():
                 channels.put(channels.present)
-            bpy.context.view_layer.update()
+            access.view_layer().update()
 
 
 def _assign(owner: Owner, playback: Playback, stack: ExitStack) -> None:

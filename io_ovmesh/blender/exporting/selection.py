@@ -9,6 +9,7 @@ import bpy
 
 from ...formats.suffixes import stem_of
 from ...model.errors import OvmeshError
+from .. import access
 from ..properties import settings_of
 
 SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
@@ -16,7 +17,7 @@ LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
 
 
 def armature_modifiers(obj: bpy.types.Object) -> list[Any]:
-    return [modifier for modifier in obj.modifiers if modifier.type == "ARMATURE" and modifier.object]
+    return [m for m in obj.modifiers if isinstance(m, bpy.types.ArmatureModifier) and m.object]
 
 
 def deforming_armature(obj: bpy.types.Object) -> bpy.types.Object | None:
@@ -35,7 +36,7 @@ def parent_bone_of(obj: bpy.types.Object) -> str | None:
     """The bone that carries an object, or one of its parents."""
     if obj.parent and obj.parent.type == "ARMATURE":
         return obj.parent_bone if obj.parent_type == "BONE" else None
-    return obj.parent and parent_bone_of(obj.parent)
+    return parent_bone_of(obj.parent) if obj.parent else None
 
 
 def level_of(obj: bpy.types.Object) -> tuple[bpy.types.Object, int] | None:
@@ -50,7 +51,7 @@ def level_of(obj: bpy.types.Object) -> tuple[bpy.types.Object, int] | None:
 
 def levels_by_base() -> dict[bpy.types.Object, dict[int, bpy.types.Object]]:
     levels: dict[bpy.types.Object, dict[int, bpy.types.Object]] = {}
-    for obj in bpy.context.scene.objects:
+    for obj in access.scene().objects:
         if found := level_of(obj):
             levels.setdefault(found[0], {})[found[1]] = obj
     return levels
@@ -63,7 +64,7 @@ def has_content(obj: bpy.types.Object) -> bool:
 
 
 def visible_objects() -> list[bpy.types.Object]:
-    return [obj for obj in bpy.context.view_layer.objects if obj and obj.visible_get()]
+    return [obj for obj in access.view_layer().objects if obj and obj.visible_get()]
 
 
 def completed(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
@@ -78,7 +79,7 @@ def completed(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
 
 def objects_in_scope(scope: str, path: Path | None = None) -> list[bpy.types.Object]:
     """The active object comes first. Lights, cameras and empties are among them."""
-    layer = bpy.context.view_layer
+    layer = access.view_layer()
     objects = [] if scope == "VISIBLE" else [obj for obj in layer.objects.selected if obj]
     if scope == "AUTO" and not any(map(has_content, objects)):
         objects = _imported_from(path) if path else []
@@ -91,14 +92,14 @@ def _imported_from(path: Path) -> list[bpy.types.Object]:
     kind = "ARMATURE" if ".skeleton" in path.name.lower() else "MESH"
     found = [
         obj
-        for obj in bpy.context.view_layer.objects
+        for obj in access.view_layer().objects
         if obj
         and obj.type == kind
         and stem_of(Path(settings_of(obj.data).file_name)).casefold() == stem_of(path).casefold()
         and not level_of(obj)
     ]
     # Of several imports of one file, the one that is shown or active is meant.
-    return sorted(found, key=lambda obj: (not obj.visible_get(), obj != bpy.context.view_layer.objects.active))[:1]
+    return sorted(found, key=lambda obj: (not obj.visible_get(), obj != access.view_layer().objects.active))[:1]
 
 
 def rig_among(objects: Sequence[bpy.types.Object]) -> bpy.types.Object | None:

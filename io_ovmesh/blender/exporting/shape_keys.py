@@ -9,7 +9,7 @@ from ...formats.ogre.freshness import checksum
 from ...geometry.vectors import diagonal, lengths
 from ...model.report import Report
 from ...model.vertices import Array
-from .. import arrays
+from .. import access, arrays
 from ..memory import MeshMemory, matched_by_name, shape_normal_attribute, surface_checksum
 from ..state import Workshop
 from .extraction import Shape
@@ -19,13 +19,13 @@ UNMOVED = 1e-7
 
 
 def has_shape_keys(obj: bpy.types.Object) -> bool:
-    key: Any = obj.data.shape_keys if obj.type == "MESH" else None
+    key = access.keys_of(obj)
     return bool(key and key.use_relative and len(key.key_blocks) > 1)
 
 
 def clear_shape_keys(stand_in: bpy.types.Object, name: str, report: Report) -> None:
     """Sets a stand-in to its basis, and frees its keys from actions and drivers."""
-    key: Any = stand_in.data.shape_keys
+    key: Any = access.keys_of(stand_in)
     if key.animation_data is None:
         for block in key.key_blocks[1:]:
             kind = "The mesh is written with its shape keys at 0; the engine must apply these poses"
@@ -46,7 +46,7 @@ def measure_shapes(
     stand_in: bpy.types.Object, remembered: MeshMemory, name: str, shop: Workshop, report: Report
 ) -> list[Shape]:
     """Turns each key of a cleared stand-in up in turn."""
-    blocks = stand_in.data.shape_keys.key_blocks[1:]
+    blocks = access.keys_of(stand_in).key_blocks[1:]
     origins = matched_by_name([block.name for block in blocks], [shown for shown, *_ in remembered.shapes])
     with_normals = not remembered.shapes or any(digest is not None for *_, digest in remembered.shapes)
     rest, corner_vertices, rest_normals = _evaluated(stand_in, shop, with_normals)
@@ -59,7 +59,7 @@ def measure_shapes(
         positions, faces, normals = _evaluated(stand_in, shop, with_normals)
         block.value = 0
         if len(positions) != len(rest) or not np.array_equal(faces, corner_vertices):
-            kind = "Shape keys were left out because modifiers give them other faces (turn on Mirror's Clipping, or apply it)"
+            kind = "Shape keys were left out, as modifiers give them other faces; apply those, or turn off merging"
             report.warn(kind, f"{block.name} of {name}")
             continue
         offsets = positions - rest
@@ -70,6 +70,6 @@ def measure_shapes(
         if origin is not None and unedited:
             digest = remembered.shapes[origin][3]
             if digest is None or digest == checksum(arrays.read(block.points, "co", width=3)):
-                shape.normals = arrays.read_vectors(stand_in.data, shape_normal_attribute(origin), "CORNER")
+                shape.normals = arrays.read_vectors(access.mesh_of(stand_in), shape_normal_attribute(origin), "CORNER")
         shapes.append(shape)
     return shapes

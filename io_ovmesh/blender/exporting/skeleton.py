@@ -14,6 +14,7 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.skeleton import MOST_BONES, Bone, Skeleton
 from ...model.vertices import Array
+from .. import access
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, stored_skeletons
 from .selection import parent_bone_of
@@ -23,7 +24,7 @@ SAME_KEY = 2e-5
 
 
 def rig_for_export(armature: bpy.types.Object, to_file: Array, options: ExportOptions, report: Report) -> Rig:
-    data = armature.data
+    data = access.armature_data(armature)
     known = next(iter(stored_skeletons(data)), Skeleton())
     wanted = {bone.name for bone in data.bones if bone.use_deform or options.bones == "ALL"}
     wanted |= {name for child in armature.children if (name := parent_bone_of(child))}
@@ -59,7 +60,7 @@ class ExportedSkeleton:
         return not (unchanged and settings_of(self.rig.object.data).imported)
 
     def still_bone(self, may_add: bool) -> int | None:
-        """A bone for vertices that are to stay in place. Clips that are not at hand may move any bone of a stock skeleton."""
+        """A bone for vertices that are to stay in place. A stock skeleton without clips may have them elsewhere."""
         bones = self.skeleton.bones
         moved = {track.bone for clip in (*self.skeleton.clips, *self.clips) for track in clip.tracks}
         roots = [handle for handle, bone in enumerate(bones) if bone.parent is None and handle not in moved]
@@ -74,7 +75,13 @@ class ExportedSkeleton:
 
 def build_skeleton(rig: Rig, clips: list[Clip]) -> ExportedSkeleton:
     settings, known = settings_of(rig.object.data), rig.known
-    linked = dict(zip((entry.name for entry in settings.files[1:]), stored_skeletons(rig.object.data)[1:], strict=True))
+    linked = dict(
+        zip(
+            (entry.name for entry in settings.files[1:]),
+            stored_skeletons(access.armature_data(rig.object))[1:],
+            strict=True,
+        )
+    )
     played = {clip.name: _renumbered(clip, rig) for clip in playable_clips(known, linked)}
     own = {clip.name: _renumbered(clip, rig) for clip in known.clips}
     result = {} if settings.clips_loaded else dict(own)

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from .. import compat
+from .. import access, compat
 from ..names import name_in_file, was_imported
 from ..properties import settings_of
 
@@ -82,7 +82,9 @@ def actions_for(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
             and not action.asset_data
             and (made_for == _identity(owner) if made_for else action not in taken)
         ):
-            found |= {action: slot for slot in compat.slots_for(action, owner) if _fits(action, slot, owner)}
+            for slot in compat.slots_for(action, owner):
+                if _fits(action, slot, owner):
+                    found.setdefault(action, slot)
     return found
 
 
@@ -94,7 +96,7 @@ def _arranges(track: bpy.types.NlaTrack) -> bool:
 
 
 def _takes_of(owner: Owner, choice: str) -> Iterator[Take]:
-    data, scene = owner.animation_data, bpy.context.scene
+    data, scene = owner.animation_data, access.scene()
     if choice == "TIMELINE":
         yield Take(scene.name, scene.frame_start, scene.frame_end, {owner: Playback()})
     actions = actions_for(owner) if choice == "ACTIONS" else {}
@@ -112,8 +114,7 @@ def _takes_of(owner: Owner, choice: str) -> Iterator[Take]:
 
 
 def _keyed_span(action: bpy.types.Action) -> tuple[float, float]:
-    start, end = action.curve_frame_range
-    return start, end
+    return action.curve_frame_range[0], action.curve_frame_range[1]
 
 
 def gather_takes(owners: Sequence[Owner], choice: str) -> list[Take]:

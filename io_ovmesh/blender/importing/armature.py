@@ -20,6 +20,7 @@ from ...model.options import WriteOptions
 from ...model.report import Report
 from ...model.skeleton import MOST_BONES, Skeleton
 from ...model.vertices import Array
+from .. import access
 from ..arrays import matrices_of
 from ..names import all_fitted, fitted, printable, remember_name
 from ..properties import settings_of
@@ -77,7 +78,7 @@ def _linked_skeletons(skeleton: Skeleton, run: ImportRun) -> dict[str, Skeleton]
 
 
 def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, points: Array, run: ImportRun) -> None:
-    data, space = obj.data, run.space
+    data, space = access.armature_data(obj), run.space
     with np.errstate(all="ignore"):
         bind, turn = bind_pose(skeleton), pointing_turn(skeleton)
     if len(broken := np.flatnonzero(~(np.abs(bind.positions) < 1e30).all(axis=1))):

@@ -12,6 +12,7 @@ from ...geometry.keys import without_base_keys
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.skeleton import Skeleton
+from .. import access
 from ..names import LONGEST_NAME_BYTES, fitted, printable
 from ..properties import settings_of
 from .armature import build_armature
@@ -34,8 +35,9 @@ def import_mesh(mesh: Mesh, name: str, run: ImportRun) -> bpy.types.Object:
     if armature:
         obj.parent = armature
         for skinned in (obj, *levels):
-            if skinned.type == "MESH":
-                skinned.modifiers.new("Armature", "ARMATURE").object = armature
+            modifier = skinned.modifiers.new("Armature", "ARMATURE") if skinned.type == "MESH" else None
+            if isinstance(modifier, bpy.types.ArmatureModifier):
+                modifier.object = armature
     return obj
 
 
@@ -54,7 +56,7 @@ def _import_levels(builder: MeshBuilder, base: bpy.types.Object, run: ImportRun)
         level.parent, level.hide_render = base, True
         levels.append(level)
     if levels:
-        bpy.context.view_layer.update()
+        access.view_layer().update()
     for level in levels:
         level.hide_set(True)
     return levels

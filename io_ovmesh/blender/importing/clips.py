@@ -12,6 +12,7 @@ from ...geometry.keys import in_time_order, still_track
 from ...model.animation import BoneTrack, Clip
 from ...model.errors import OvmeshError
 from ...model.skeleton import Skeleton
+from .. import access
 from ..names import name_in_file
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, stored_skeletons
@@ -21,11 +22,12 @@ from .run import ImportRun
 
 def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
     """An armature in the space of the file that it came from, or else in this import's."""
-    settings = settings_of(obj.data)
-    known = next(iter(stored_skeletons(obj.data)), Skeleton())
+    data = access.armature_data(obj)
+    settings = settings_of(data)
+    known = next(iter(stored_skeletons(data)), Skeleton())
     space = Space(settings.axes, settings.unit_size) if settings.imported else run.space
-    wanted = set() if settings.imported else {bone.name for bone in obj.data.bones}
-    return Rig(obj, assign_handles(obj.data, wanted, known), space.to_file, known)
+    wanted = set() if settings.imported else {bone.name for bone in data.bones}
+    return Rig(obj, assign_handles(data, wanted, known), space.to_file, known)
 
 
 def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | None, run: ImportRun) -> None:
@@ -43,6 +45,7 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
         }
         for clip in clips
     ]
+    names = {handle: name for name, handle in rig.handles.items()}
     moved = sorted({handle for by_bone in tracks for handle in by_bone})
     scaled = {handle for by_bone in tracks for handle, track in by_bone.items() if (track.scales != 1).any()}
     for clip, by_bone in run.progress.through(list(zip(clips, tracks, strict=True))):
@@ -50,7 +53,7 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
         for handle in moved:
             # A bone that only other clips move is held at rest, or it would keep their last pose.
             track = by_bone.get(handle) or still_track(handle, np.zeros(1))
-            bone = obj.pose.bones[rig.bones[handle].name]
+            bone = access.pose_of(obj).bones[names[handle]]
             bone.rotation_mode = "QUATERNION" if made_for is None else bone.rotation_mode
             locations, rotations, scales = rig.channels[handle].to_blender(track)
             builder.add(bone.path_from_id("location"), track.times, locations, bone.name)

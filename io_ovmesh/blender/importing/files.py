@@ -14,6 +14,7 @@ from ...model.options import ImportOptions
 from ...model.report import Report
 from ...model.scene import Scene
 from ...model.skeleton import Skeleton
+from .. import access
 from ..state import all_or_nothing, select_only, set_mode
 from .assets import import_mesh, import_skeleton
 from .run import ImportRun
@@ -23,7 +24,7 @@ from .scene import import_scene
 @contextmanager
 def importing(options: ImportOptions, report: Report) -> Iterator[ImportRun]:
     """Selects what the block made. If it fails, nothing is left of it, and selection and mode are as before."""
-    layer = bpy.context.view_layer
+    layer = access.view_layer()
     run = ImportRun(options, report)
     selected, active = list(layer.objects.selected), layer.objects.active
     mode = active.mode if active else "OBJECT"

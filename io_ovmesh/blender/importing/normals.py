@@ -16,8 +16,11 @@ SHOWN_AS_STORED = float(np.cos(np.radians(1.0)))
 SHOWN_WELL = float(np.cos(np.radians(0.85)))
 
 
-def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, normals: Array, report: Report) -> None:
-    """Sets custom normals, and keeps the file's exact ones in an attribute for export."""
+def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, normals: Array, report: Report) -> int:
+    """Sets custom normals, and keeps the file's exact ones in an attribute for export.
+
+    Returns at how many corners Blender shows another normal, as it may on faces with no area.
+    """
     stored = take(normals, topology.corner_rows)
     directions = unit(normals)
     wanted = take(directions, topology.corner_rows)
@@ -26,24 +29,26 @@ def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, norm
         data.normals_split_custom_set_from_vertices(at_vertices.tolist())
     else:
         data.normals_split_custom_set(wanted.tolist())
-    shown, off = _compared(data, wanted)
+    off = _corners_off(data, wanted)
     if len(faces := _visible_faces(off, wanted, positions, topology.triangles)):
         # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
         flat = np.zeros(len(topology.triangles), bool)
         flat[faces] = True
         arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", flat)
         data.normals_split_custom_set(wanted.tolist())
-        shown, off = _compared(data, wanted)
+        off = _corners_off(data, wanted)
         faces = _visible_faces(off, wanted, positions, topology.triangles)
-        report.warn("Faces whose normals Blender cannot hold got its own", data.name, len(faces))
-    stored[off] = shown[off]
+        report.warn(
+            "Blender cannot show the normals of some faces; they are kept until the mesh is edited",
+            data.name,
+            len(faces),
+        )
     arrays.write_vectors(data, memory.corner_attribute(NORMAL), "CORNER", stored)
+    return int(wanted[off].any(axis=1).sum())
 
 
-def _compared(data: bpy.types.Mesh, wanted: Array) -> tuple[Array, Array]:
-    """The normals that Blender shows, and the corners where they are not the wanted ones."""
-    shown = arrays.read(data.corner_normals, "vector", width=3)
-    return shown, np.flatnonzero(~(dot(shown, wanted) > SHOWN_WELL))
+def _corners_off(data: bpy.types.Mesh, wanted: Array) -> Array:
+    return np.flatnonzero(~(dot(arrays.read(data.corner_normals, "vector", width=3), wanted) > SHOWN_WELL))
 
 
 def _visible_faces(corners: Array, wanted: Array, positions: Array, triangles: Array) -> Array:

@@ -9,6 +9,7 @@ from ...formats.resources import ResourceFinder
 from ...geometry.axes import Space
 from ...model.options import ImportOptions
 from ...model.report import Report
+from .. import access
 from ..progress import Progress
 from .materials import MaterialImporter
 
@@ -22,10 +23,8 @@ class ImportRun:
         self.finder = ResourceFinder(folders, report)
         self.materials = MaterialImporter(options, self.finder, report)
         self.progress = Progress()
-        self.collection = bpy.context.view_layer.active_layer_collection.collection
-        if self.collection.library or self.collection.override_library or not _is_visible(self.collection):
-            self.collection = bpy.context.scene.collection
-        layer = bpy.context.view_layer
+        self.collection = _receiving_collection()
+        layer = access.view_layer()
         selected = [obj for obj in (layer.objects.active, *layer.objects.selected) if obj and obj.select_get()]
         self.selected_armature = next((obj for obj in selected if obj.type == "ARMATURE"), None)
         self.armatures: dict[object, bpy.types.Object] = {}
@@ -44,5 +43,9 @@ class ImportRun:
         settings.name_encoding, settings.identity = self.options.encoding, uuid.uuid4().hex
 
 
-def _is_visible(collection: bpy.types.Collection) -> bool:
-    return bpy.context.view_layer.active_layer_collection.is_visible and not collection.hide_select
+def _receiving_collection() -> bpy.types.Collection:
+    """The active one, unless new objects could not be added, seen or selected there."""
+    active: Any = access.view_layer().active_layer_collection
+    collection = active.collection
+    closed = collection.library or collection.override_library or collection.hide_select or not active.is_visible
+    return access.scene().collection if closed else collection

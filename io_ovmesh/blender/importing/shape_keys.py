@@ -6,13 +6,13 @@ import bpy
 import numpy as np
 
 from ...formats.ogre.freshness import checksum
-from ...geometry.keys import influence_curves, interpolated, without_pose_base_keys
+from ...geometry.keys import influence_curves, without_pose_base_keys
 from ...geometry.rows import group_rows, take
 from ...geometry.welding import Topology, VertexTable
 from ...model.animation import MorphTrack, Pose, PoseTrack, VertexClip
 from ...model.mesh import Mesh
 from ...model.vertices import Array
-from .. import arrays
+from .. import access, arrays
 from ..memory import MeshMemory, shape_normal_attribute
 from ..names import all_fitted
 from ..properties import settings_of
@@ -98,7 +98,7 @@ class ShapePlan:
         return [groups] if self.shapes else []
 
     def add_to(self, obj: bpy.types.Object, topology: Topology, remembered: MeshMemory, run: ImportRun) -> None:
-        data = obj.data
+        data = access.mesh_of(obj)
         rest = arrays.positions_of(data)
         obj.shape_key_add(name="Basis", from_mix=False)
         names = all_fitted((shape.name or "Pose" for shape in self.shapes), taken=["Basis"])
@@ -133,4 +133,5 @@ class ShapePlan:
 def _alike(first: Curve | None, second: Curve | None) -> bool:
     curves = [(np.zeros(1), np.zeros(1)) if curve is None else curve for curve in (first, second)]
     times = np.union1d(curves[0][0], curves[1][0])
-    return np.allclose(*(interpolated(own, values[:, None], times) for own, values in curves), atol=1e-6)
+    ours, theirs = (np.interp(times, *curve) for curve in curves)
+    return np.allclose(ours, theirs, atol=1e-6)

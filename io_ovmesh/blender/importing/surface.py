@@ -37,7 +37,7 @@ def fill_mesh(data: bpy.types.Mesh, table: VertexTable, topology: Topology, spac
     for channel, stored in table.channels.items():
         values = in_blender_terms(channel, stored, space)
         if has_faces and channel == NORMAL:
-            set_normals(data, positions, topology, values, report)
+            remembered.unshown_normals = set_normals(data, positions, topology, values, report)
         elif has_faces:
             _add_corner_channel(data, channel, take(values, topology.corner_rows), remembered)
         if topology.loose_start < len(positions):

@@ -12,6 +12,7 @@ from ...model.errors import OvmeshError
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.targets import TARGETS
+from .. import access
 from ..exporting.selection import armature_of, completed, has_content, objects_in_scope
 from ..properties import settings_of
 from .option_properties import draw_options, with_options
@@ -30,8 +31,23 @@ PANELS = dict.fromkeys(
 )
 MOST_NAMES_SHOWN = 5
 BINARY_ONLY = ("version", "byte_order", "edge_lists", "half_floats", "qtangents")
-MESH_ONLY = ("split", "tangents", "geometry", "layout", "edge_lists", "half_floats", "qtangents", "weight_limit")
-MESH_ONLY += ("apply_modifiers", "loose", "shape_keys", "generated_lods", "lod_ratio", "lod_distance", "materials")
+MESH_ONLY = (
+    "split",
+    "tangents",
+    "geometry",
+    "layout",
+    "edge_lists",
+    "half_floats",
+    "qtangents",
+    "weight_limit",
+    "apply_modifiers",
+    "loose",
+    "shape_keys",
+    "generated_lods",
+    "lod_ratio",
+    "lod_distance",
+    "materials",
+)
 RIG_ONLY = ("bones", "renumber_bones", "clip_files", "weight_limit")
 
 
@@ -69,7 +85,7 @@ class ExportOgre(bpy.types.Operator, ExportHelper):
         update=_format_changed,
     )
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self: Any, context: Any, event: Any) -> Any:
         active = next((obj for obj in objects_in_scope(self.properties.scope) if obj.type == "MESH"), None)
         # Offering the last name for another object would invite overwriting the wrong file.
         if active and self.properties.file_format != ".scene":
@@ -82,7 +98,7 @@ class ExportOgre(bpy.types.Operator, ExportHelper):
             )
         return ExportHelper.invoke(self, context, event)
 
-    def check(self, _context: Any) -> bool:
+    def check(self: Any, _context: Any) -> bool:  # type: ignore[override]
         """Keeps name and format in step; ExportHelper's would turn `a.mesh.xml` into `a.mesh.mesh.xml`."""
         suffix, before = suffix_of(Path(self.filepath)), (self.filepath, self.properties.file_format)
         if suffix not in FORMATS:
@@ -98,7 +114,7 @@ class ExportOgre(bpy.types.Operator, ExportHelper):
             raise OvmeshError(f"there is no collection named {name!r}")
         return completed(bpy.data.collections[name].all_objects)
 
-    def draw(self, context: Any) -> None:
+    def draw(self: Any, context: Any) -> None:
         in_browser = context.space_data and context.space_data.type == "FILE_BROWSER"
         in_scope = (
             objects_in_scope(self.properties.scope, Path(self.filepath))
@@ -162,7 +178,7 @@ def _draw_names(layout: bpy.types.UILayout, objects: list[bpy.types.Object]) -> 
 def _draw_actions(layout: bpy.types.UILayout, objects: list[bpy.types.Object]) -> None:
     from ..exporting.takes import actions_for
 
-    keys = [key for obj in objects if obj.type == "MESH" and (key := obj.data.shape_keys)]
+    keys = [key for obj in objects if (key := access.keys_of(obj))]
     owners = dict.fromkeys([*filter(None, map(armature_of, objects)), *keys])
     if actions := dict.fromkeys(action for owner in owners for action in actions_for(owner)):
         column = layout.column(align=True, heading="Actions")

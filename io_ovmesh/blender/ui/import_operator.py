@@ -16,7 +16,7 @@ PANELS = {"Transform": True, "Geometry": True, "Rig": True, "Materials": True, "
 
 
 @with_options(ImportOptions)
-class ImportOgre(bpy.types.Operator, ImportHelper):
+class ImportOgre(bpy.types.Operator, ImportHelper):  # type: ignore[misc]
     """Import Ogre meshes, skeletons and scenes, binary or XML"""
 
     bl_idname = "import_scene.ogre"
@@ -55,7 +55,7 @@ class OgreFileHandler(bpy.types.FileHandler):
 
     @classmethod
     def poll_drop(cls, context: Any) -> bool:
-        return bool(poll_file_object_drop(context))
+        return bool(poll_file_object_drop(context))  # type: ignore[func-returns-value]
 
 
 def _menu_entry(menu: Any, _context: Any) -> None:

@@ -43,7 +43,7 @@ def draw_options(
     extras: Callable[[str, bpy.types.UILayout], None] | None = None,
 ) -> None:
     """`panels` names the groups in order, with whether each starts open; `idle` options are greyed."""
-    layout = operator.layout
+    layout: Any = operator.layout
     layout.use_property_split, layout.use_property_decorate = True, False
     for group, starts_open in {"": True, **panels}.items():
         body = layout

@@ -8,7 +8,7 @@ from ..exporting.selection import level_of
 from ..properties import settings_of
 
 
-class SettingsPanel:
+class SettingsPanel(bpy.types.Panel):
     bl_space_type = "PROPERTIES"
     bl_region_type = "WINDOW"
     bl_label = "Ogre"
@@ -38,7 +38,7 @@ class NameSubmeshes(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class MeshPanel(SettingsPanel, bpy.types.Panel):
+class MeshPanel(SettingsPanel):
     bl_idname = "DATA_PT_ovmesh_mesh"
     bl_context = "data"
 
@@ -63,7 +63,7 @@ class MeshPanel(SettingsPanel, bpy.types.Panel):
             self.layout.operator(NameSubmeshes.bl_idname)
 
 
-class LevelPanel(SettingsPanel, bpy.types.Panel):
+class LevelPanel(SettingsPanel):
     bl_idname = "OBJECT_PT_ovmesh_level"
     bl_label = "Ogre Level of Detail"
     bl_context = "object"
@@ -76,7 +76,7 @@ class LevelPanel(SettingsPanel, bpy.types.Panel):
         self.draw_settings(context.object, "lod_value", "lod_file")
 
 
-class ArmaturePanel(SettingsPanel, bpy.types.Panel):
+class ArmaturePanel(SettingsPanel):
     bl_idname = "DATA_PT_ovmesh_armature"
     bl_context = "data"
 
@@ -88,7 +88,7 @@ class ArmaturePanel(SettingsPanel, bpy.types.Panel):
         self.draw_settings(context.armature, "file_name", "axes", "unit_size")
 
 
-class BonePanel(SettingsPanel, bpy.types.Panel):
+class BonePanel(SettingsPanel):
     bl_idname = "BONE_PT_ovmesh"
     bl_context = "bone"
 
@@ -100,6 +100,5 @@ class BonePanel(SettingsPanel, bpy.types.Panel):
         self.draw_settings(context.bone, "handle")
 
 
-register, unregister = bpy.utils.register_classes_factory(
-    (NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)
-)
+CLASSES = (NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)
+register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

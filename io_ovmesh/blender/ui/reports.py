@@ -9,6 +9,7 @@ import bpy
 from ...model.errors import OvmeshError
 from ...model.report import Report
 
+HOLDER: Any = bpy.types.WindowManager
 DIALOG_WIDTH = 640
 CHARACTERS_PER_LINE = 100
 MOST_LINES_SHOWN = 30
@@ -50,13 +51,14 @@ class ShowReport(bpy.types.Operator):
 
     def draw(self, context: Any) -> None:
         summary, *notes = context.window_manager.ovmesh_report.split("\n")
-        rows = [(summary, "INFO")]
+        rows: list[tuple[str, Any]] = [(summary, "INFO")]
         for note in notes:
             first, *rest = textwrap.wrap(note, CHARACTERS_PER_LINE) or [""]
             rows += [(first, "ERROR"), *((line, "BLANK1") for line in rest)]
         if len(rows) > MOST_LINES_SHOWN:
             rows[MOST_LINES_SHOWN:] = [("Copy the report to read the rest.", "BLANK1")]
-        column = self.layout.column(align=True)
+        layout: Any = self.layout
+        column = layout.column(align=True)
         for text, icon in rows:
             column.label(text=text, icon=icon, translate=False)
 
@@ -73,7 +75,7 @@ def _menu_entry(menu: Any, context: Any) -> None:
 
 
 def register() -> None:
-    bpy.types.WindowManager.ovmesh_report = bpy.props.StringProperty(options={"SKIP_SAVE"})
+    HOLDER.ovmesh_report = bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[func-returns-value]
     bpy.utils.register_class(ShowReport)
     bpy.types.TOPBAR_MT_file.append(_menu_entry)
 
@@ -81,4 +83,4 @@ def register() -> None:
 def unregister() -> None:
     bpy.types.TOPBAR_MT_file.remove(_menu_entry)
     bpy.utils.unregister_class(ShowReport)
-    del bpy.types.WindowManager.ovmesh_report
+    del HOLDER.ovmesh_report

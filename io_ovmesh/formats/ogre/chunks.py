@@ -4,7 +4,7 @@ import struct
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,7 +17,7 @@ from .names import decode_name, encode_name
 HEADER_ID = 0x1000
 HEADER_SIZE = 6
 BYTE_ORDER_OF_START = {b"\x00\x10": "little", b"\x10\x00": "big"}
-PREFIXES = {"little": "<", "big": ">"}
+PREFIXES: dict[str, Literal["<", ">"]] = {"little": "<", "big": ">"}
 LONGEST_NAME = 65_536
 MOST_UNKNOWN_CHUNKS = 1_000
 
@@ -87,7 +87,7 @@ class ChunkReader:
 
     def view(self, dtype: DTypeLike, count: int, what: str) -> Array:
         """Read-only, and in the file's byte order."""
-        stored = np.dtype(dtype).newbyteorder(self.prefix)  # type: ignore[call-overload]
+        stored = np.dtype(dtype).newbyteorder(self.prefix)
         return np.frombuffer(self.data, stored, count, self.advance(stored.itemsize * count, f"{count:,} {what}"))
 
     def array(self, dtype: DTypeLike, count: int, what: str) -> Array:
@@ -127,7 +127,7 @@ class ChunkReader:
     def run(self, record: np.dtype[Any], what: str, same_length: bool = False) -> Array:
         """The chunk just entered and all like it that follow, as records of a `chunk_dtype`."""
         self.offset -= HEADER_SIZE
-        stored = record.newbyteorder(self.prefix)  # type: ignore[call-overload]
+        stored = record.newbyteorder(self.prefix)
         rest = np.frombuffer(self.data, stored, self.left // stored.itemsize, self.offset)
         count, window = 1, 64
         while count < len(rest):
@@ -170,7 +170,7 @@ class ChunkWriter:
         self.file.write(encode_name(text, self.encoding) + b"\n")
 
     def array(self, values: Array, dtype: DTypeLike) -> None:
-        stored = np.dtype(dtype).newbyteorder(self.prefix)  # type: ignore[call-overload]
+        stored = np.dtype(dtype).newbyteorder(self.prefix)
         self.file.write(np.ascontiguousarray(values, stored).reshape(-1).view(np.uint8).data)
 
     def indices(self, indices: Array) -> None:

@@ -40,10 +40,23 @@ def as_floats(element: Element, report: Report) -> Element:
     return replace(element, values=floats, storage=Storage.FLOAT)
 
 
+class GapFiller(Element):
+    """An empty UV set that keeps the numbers of later ones, in formats that number them by their order."""
+
+
+def _without_uv_gaps(geometry: Geometry) -> Geometry:
+    sets = {element.index: element for element in geometry.elements if element.semantic is Semantic.UV}
+    if max(sets, default=0) >= MOST_UV_SETS:
+        raise OvmeshError(f"there is a UV set number {max(sets)}, and Ogre allows {MOST_UV_SETS} sets")
+    zeros = np.zeros((len(geometry), 1), np.float32)
+    gaps = [index for index in range(max(sets, default=0)) if index not in sets]
+    fillers = [GapFiller(Semantic.UV, zeros, index, source=sets[min(sets)].source) for index in gaps]
+    return geometry.with_elements(geometry.elements + fillers)
+
+
 def fitted_to_xml(geometry: Geometry, report: Report) -> Geometry:
     """XML has floats and colours, one of each semantic but for UVs, and numbers the UV sets by their order."""
-    if len(geometry.uvs) > MOST_UV_SETS:
-        raise OvmeshError(f"{len(geometry.uvs)} UV sets; Ogre allows {MOST_UV_SETS}")
+    geometry = _without_uv_gaps(geometry)
     elements: list[Element] = []
     uv_source = 0
     for element in sorted(geometry.elements, key=lambda e: (e.semantic, e.index)):
@@ -58,8 +71,6 @@ def fitted_to_xml(geometry: Geometry, report: Report) -> Geometry:
             elements.append(as_floats(element, report))
         if element.storage is not Storage.FLOAT and element.semantic not in COLOUR_SEMANTICS:
             report.warn("XML stores these as plain floats", channel_name(element.channel))
-    if [e.index for e in elements if e.semantic is Semantic.UV] != list(range(len(geometry.uvs))):
-        report.warn("XML numbers UV sets from 0 with no gaps, so they were renumbered")
     return geometry.with_elements(elements)
 
 
@@ -103,12 +114,15 @@ def _fitted_to_next(geometry: Geometry, version: MeshVersion, options: WriteOpti
     normal, tangent, binormal = (geometry.element(channel) for channel in (NORMAL, TANGENT, BINORMAL))
     packs = normal is not None and (options.qtangents or normal.storage is Storage.QTANGENT)
     elements = []
-    for element in geometry.elements:
+    for element in _without_uv_gaps(geometry).elements:
+        report.warn(
+            "Empty UV sets were added, so that later ones keep their numbers", count=isinstance(element, GapFiller)
+        )
         if packs and normal and tangent and element in (normal, tangent, binormal):
             if element is normal:
                 elements.append(replace(normal, values=widened(normal.values, 3), storage=Storage.QTANGENT))
             elif element is tangent:
-                signs = parities(widened(normal.values, 3), tangent.values, binormal and binormal.values)
+                signs = parities(widened(normal.values, 3), tangent.values, geometry.values(BINORMAL))
                 values = np.column_stack([widened(tangent.values, 3), signs])
                 elements.append(replace(tangent, values=values, storage=Storage.QTANGENT))
         elif options.half_floats and element.semantic in (Semantic.POSITION, Semantic.UV):

@@ -107,7 +107,7 @@ def _read_undeclared(reader: ChunkReader, count: int, version: MeshVersion) -> G
 
 def write_geometry(writer: ChunkWriter, geometry: Geometry, version: MeshVersion) -> None:
     buffers = geometry.buffers()
-    offsets = {}
+    offsets: dict[Element, int] = {}
     for elements in buffers.values():
         starts = np.cumsum([0, *(size_of(type_of(element)) for element in elements)]).tolist()
         offsets.update(zip(elements, starts, strict=False))

@@ -65,27 +65,31 @@ def _read_opening(reader: ChunkReader, mesh: Mesh, version: MeshVersion) -> int:
 
 
 def _read_child(reader: ChunkReader, chunk: int, mesh: Mesh, version: MeshVersion, passes: int) -> None:
-    extras = mesh.next_extras
+    if chunk == MeshChunk.SUBMESH and len(mesh.submeshes) == MOST_SUBMESHES:
+        raise reader.error(f"more than {MOST_SUBMESHES:,} submeshes")
+    if chunk == MeshChunk.SKELETON_LINK:
+        mesh.skeleton_link = reader.string()
+    elif chunk in (MeshChunk.NAME_TABLE, MeshChunk.OLD_NAME_TABLE):
+        _read_names(reader, mesh)
+    elif mesh.next_extras:
+        next_reader.read_child(reader, chunk, mesh, mesh.next_extras, version)
+    else:
+        _read_ogre_1_child(reader, chunk, mesh, version, passes)
+
+
+def _read_ogre_1_child(reader: ChunkReader, chunk: int, mesh: Mesh, version: MeshVersion, passes: int) -> None:
     match chunk:
-        case MeshChunk.SUBMESH if len(mesh.submeshes) == MOST_SUBMESHES:
-            raise reader.error(f"more than {MOST_SUBMESHES:,} submeshes")
-        case MeshChunk.SUBMESH | MeshChunk.LODS | MeshChunk.BOUNDS | MeshChunk.CACHE_HASH if extras:
-            next_reader.read_child(reader, chunk, mesh, extras, version)
         case MeshChunk.SUBMESH:
             mesh.submeshes.append(_read_submesh(reader, version, passes))
         case MeshChunk.GEOMETRY:
             geometry = read_geometry(reader, version)
             mesh.shared_geometry = geometry if mesh.shared_geometry is None else mesh.shared_geometry
-        case MeshChunk.SKELETON_LINK:
-            mesh.skeleton_link = reader.string()
         case MeshChunk.SHARED_WEIGHT:
             _read_weights(reader, mesh.shared_geometry)
         case MeshChunk.LODS:
             read_lods(reader, mesh, version, passes)
         case MeshChunk.BOUNDS:
             mesh.bounds = Bounds(reader.fields("3f"), reader.fields("3f"), reader.field("f"))
-        case MeshChunk.NAME_TABLE | MeshChunk.OLD_NAME_TABLE:
-            _read_names(reader, mesh)
         case MeshChunk.EDGE_LISTS:
             mesh.edge_lists = read_edge_lists(reader, version) or None
         case MeshChunk.POSES:

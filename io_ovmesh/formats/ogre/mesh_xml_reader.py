@@ -10,7 +10,7 @@ from ...model.report import Report
 from ...model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Semantic, Storage, Weights
 from ..xml_input import Node, fault, flag, real, text, whole
 from .lod_chunks import OLD_STRATEGY_NAMES
-from .xml_tables import UV_SCALES, Tables, declared_channels, uv_type
+from .xml_tables import GAP_FLAG, UV_SCALES, Tables, declared_channels, uv_type
 
 MESH_CHILDREN = {
     *("sharedgeometry", "submeshes", "skeletonlink", "boneassignments", "levelofdetail"),
@@ -23,7 +23,7 @@ UV_STORAGES = {"half": Storage.HALF, "short": Storage.SHORT, "ubyte": Storage.UB
 def warn_of_unknown_children(node: Node, known: set[str], report: Report) -> None:
     for child in node:
         if child.tag not in known:
-            report.warn("Unknown XML elements were left out", f"<{child.tag}>")
+            report.warn("Unknown XML elements were left out", f"<{child.tag!s}>")
 
 
 def read_base_key(clip: Node) -> BaseKey | None:
@@ -61,12 +61,12 @@ def read_mesh_xml(root: Node, tables: Tables, report: Report) -> Mesh:
 
 def _submesh_number(node: Node, name: str, mesh: Mesh) -> int:
     if whole(node, name) >= len(mesh.submeshes):
-        raise fault(node, f"<{node.tag}> names submesh {whole(node, name)}, which does not exist")
+        raise fault(node, f"<{node.tag!s}> names submesh {whole(node, name)}, which does not exist")
     return whole(node, name)
 
 
 def _geometry(node: Node | None, tables: Tables) -> Geometry:
-    geometry = Geometry([])
+    geometry, gaps = Geometry([]), []
     for source, buffer in enumerate([] if node is None else node.iterfind("vertexbuffer")):
         channels = [channel for channel, _ in declared_channels(buffer)]
         arrays = tables.take(buffer, "vertex") or []
@@ -80,7 +80,9 @@ def _geometry(node: Node | None, tables: Tables) -> Geometry:
             elif semantic is Semantic.UV and (family := uv_type(buffer, local_index)[0]) in UV_STORAGES:
                 element.storage, element.values = UV_STORAGES[family], values * UV_SCALES.get(family, 1)
             geometry.elements.append(element)
-    return geometry
+            if semantic is Semantic.UV and flag(buffer, GAP_FLAG.format(local_index)) and not values.any():
+                gaps.append(element)
+    return geometry.with_elements([element for element in geometry.elements if element not in gaps])
 
 
 def _add_weights(geometry: Geometry | None, owner: Node, tables: Tables, report: Report) -> None:

@@ -5,6 +5,8 @@ from ...model.mesh import Mesh, Operation, Submesh
 from ...model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Semantic, widened
 from ..xml_output import FLOAT, XmlWriter, row_template
 from .chunks import is_wide
+from .fitting_elements import GapFiller
+from .xml_tables import GAP_FLAG
 
 # The <vertexbuffer> flag and the <vertex> child of each semantic, in the order of Ogre's DTD.
 TAGS = {
@@ -94,6 +96,7 @@ def _buffer(xml: XmlWriter, elements: list[Element]) -> None:
             template += f'<{child} value="{" ".join([FLOAT] * 4)}"/>'
         elif element.semantic is Semantic.UV:
             flags[f"texture_coord_dimensions_{uv_count}"] = values.shape[1]
+            flags[GAP_FLAG.format(uv_count)] = isinstance(element, GapFiller) or None
             flags[flag] = uv_count = uv_count + 1
             template += row_template(child, "uvwx"[: values.shape[1]])
         elif element.semantic is Semantic.TANGENT and values.shape[1] == 4:

@@ -101,7 +101,8 @@ def write_skeleton(writer: ChunkWriter, skeleton: Skeleton) -> None:
         writer.fields("HI", SkeletonChunk.BONE, BONE_LENGTH_WITH_SCALE if scaled else BONE_LENGTH)
         writer.string(bone.name)
         writer.fields("H", handle)
-        writer.array(np.concatenate([bone.position, np.roll(bone.rotation, -1), bone.scale if scaled else []]), "f4")
+        for values in (bone.position, np.roll(bone.rotation, -1), *([bone.scale] if scaled else [])):
+            writer.array(values, np.float32)
     for handle, bone in enumerate(skeleton.bones):
         if bone.parent is not None:
             with writer.chunk(SkeletonChunk.PARENT):

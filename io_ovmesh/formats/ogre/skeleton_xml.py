@@ -14,7 +14,8 @@ from .mesh_xml_writer import write_base_key
 from .skeleton_binary import in_handle_order
 
 SKELETON_CHILDREN = {"bones", "bonehierarchy", "animations", "animationlinks"}
-PRECISE = "%.12g"  # Angles and axes need more digits than the float32 quaternions that they give.
+PRECISE = "%.17g"  # Angles and axes need more digits than the float32 quaternions that they give.
+HALF_TURN_ROUNDING = 1e-15  # No angle in 64 bits has a cosine of exactly 0.
 STILL_HALF_ANGLE = 2e-4  # Below this, a cosine is 1 in float32.
 
 
@@ -35,6 +36,7 @@ def _transforms(nodes: list[Node], move_tag: str, turn_tag: str) -> tuple[Array,
     with np.errstate(all="ignore"):
         # As in Ogre, the axis is taken at the length that it has.
         rotations = np.column_stack([np.cos(rows[:, 3] / 2), np.sin(rows[:, 3:4] / 2) * rows[:, 4:7]])
+    rotations[np.abs(rotations[:, 0]) < HALF_TURN_ROUNDING, 0] = 0
     return single(rows[:, :3]), single(rotations), single(rows[:, 7:])
 
 
@@ -65,7 +67,7 @@ def read_skeleton_xml(root: Node, report: Report) -> Skeleton:
 
     def handle_of(node: Node, name: str) -> int:
         if text(node, name) not in handles:
-            raise fault(node, f"<{node.tag}> names the bone {node.get(name)!r}, which does not exist")
+            raise fault(node, f"<{node.tag!s}> names the bone {node.get(name)!r}, which does not exist")
         return handles[text(node, name)]
 
     for node in root.iterfind("bonehierarchy/boneparent"):

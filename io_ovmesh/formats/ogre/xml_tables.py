@@ -11,6 +11,8 @@ from ...model.vertices import Array, Channel, Semantic
 from ..xml_input import Node, fault, flag, number, single, text, to_number, whole
 
 MOST_UV_SETS = 8
+GAP_FLAG = "texture_coord_unused_{}"
+"""Ours, and ignored by Ogre: marks a UV set that is there only to keep the numbers of later ones."""
 UV_SCALES = {"float": 1, "half": 1, "": 1, "short": 65535, "ubyte": 255}
 
 
@@ -42,6 +44,18 @@ LISTS = {
     "keyframe": [("position", [Columns(".", XYZ, 0)]), ("normal", [Columns(".", XYZ, 0)])],
     "submesh_extremes": [("position", [Columns(".", XYZ, 0)])],
 }
+LIST_PATHS = (
+    "sharedgeometry/vertexbuffer",
+    "submeshes/submesh/geometry/vertexbuffer",
+    "submeshes/submesh/faces",
+    "submeshes/submesh/boneassignments",
+    "boneassignments",
+    "levelofdetail/lodgenerated/lodfacelist",
+    "poses/pose",
+    "animations/animation/tracks/track[@type='morph']/keyframes/keyframe",
+    "extremes/submesh_extremes",
+)
+FILLED_LISTS = " | ".join(f"{path}[*[1]]" for path in LIST_PATHS)
 
 
 def declared_channels(buffer: Node) -> Iterator[tuple[Channel, Columns]]:
@@ -100,7 +114,7 @@ def _nodes(rows: list[Node], child: str) -> list[Node]:
     for row in rows:
         node = row.find(child)
         if node is None:
-            raise fault(row, f"<{row.tag}> lacks its <{child}>, which its <{row.getparent().tag}> declares")
+            raise fault(row, f"<{row.tag!s}> lacks its <{child}>, which its <vertexbuffer> declares")
         nodes.append(node)
     return nodes
 
@@ -143,7 +157,7 @@ class Tables:
         growing = [root]
         while not finished and (last := next(reversed(growing[-1]), None)) is not None:
             growing.append(last)
-        for container in _query(_FILLED_LISTS)(root):
+        for container in _query(FILLED_LISTS)(root):
             unfinished = next(reversed(container)) if container in growing else None
             self._drain_list(container, unfinished)
 
@@ -151,7 +165,7 @@ class Tables:
         if container.tag == "vertexbuffer":
             lists = [("vertex", [columns for _, columns in declared_channels(container)])]
         else:
-            lists = LISTS[container.tag]
+            lists = LISTS[str(container.tag)]
         for tag, groups in lists:
             count = int(_query(f"count({tag})")(container)) - (unfinished is not None and unfinished.tag == tag)
             if count:
@@ -167,18 +181,3 @@ class Tables:
         """An array for each `Columns` of the list, or None where it has no rows."""
         blocks = None if container is None else self._blocks.pop((container, tag), None)
         return None if blocks is None else [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
-
-
-_FILLED_LISTS = " | ".join(
-    (
-        "sharedgeometry/vertexbuffer[*]",
-        "submeshes/submesh/geometry/vertexbuffer[*]",
-        "submeshes/submesh/faces[*]",
-        "submeshes/submesh/boneassignments[*]",
-        "boneassignments[*]",
-        "levelofdetail/lodgenerated/lodfacelist[*]",
-        "poses/pose[*]",
-        "animations/animation/tracks/track[@type='morph']/keyframes/keyframe[*]",
-        "extremes/submesh_extremes[*]",
-    )
-)

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from io_ovmesh.geometry import quaternions, rows
+from io_ovmesh.geometry.bones import bind_pose, local_bind_pose, to_parent_space
+from io_ovmesh.geometry.comparison import differences
+from io_ovmesh.geometry.keys import play_alike, thinned
+from io_ovmesh.geometry.primitives import collapse, expand
+from io_ovmesh.geometry.regrouping import shared, unshared
+from io_ovmesh.geometry.weights import to_skin
+from io_ovmesh.model.mesh import Operation
+from io_ovmesh.model.vertices import Weights
+from support import samples, strategies
+
+few_values = arrays(np.float32, st.tuples(st.integers(0, 40), st.just(3)), elements=st.sampled_from([0.0, -0.0, 1, 2]))
+
+
+@pytest.mark.parametrize("mixer", [rows.MIXER, np.uint64(0)], ids=["hashed", "all hashes collide"])
+@given(table=few_values)
+def test_rows_are_grouped_exactly(mixer, table):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rows, "MIXER", mixer)
+        firsts, groups = rows.group_rows(table)
+    listed = table.tolist()
+    assert firsts[groups].tolist() == [listed.index(row) for row in listed]
+
+
+@given(few_values)
+def test_corners_share_a_vertex_exactly_where_they_agree(table):
+    vertices = np.arange(len(table)) % 4
+    chosen, numbers = rows.split_corners(vertices, 5, [(table, 0)])
+    assert np.array_equal(table[chosen][numbers], table)
+    assert np.array_equal(vertices[chosen][numbers], vertices)
+    assert len(chosen) == len({(vertex, *row) for vertex, row in zip(vertices, table.tolist(), strict=True)})
+
+
+@pytest.mark.parametrize(
+    ("operation", "drawn"),
+    [
+        (Operation.TRIANGLE_STRIP, [[0, 1, 2], [2, 1, 3]]),
+        (Operation.TRIANGLE_FAN, [[0, 1, 2], [0, 2, 3]]),
+        (Operation.LINE_STRIP, [[0, 1], [1, 2], [2, 3]]),
+        (Operation.LINE_LIST, [[0, 1], [2, 3]]),
+    ],
+)
+def test_primitives(operation, drawn):
+    assert expand(np.arange(4), operation).tolist() == drawn
+    indices, kept = collapse(np.array(drawn), operation)
+    assert (indices.tolist(), kept) == ([0, 1, 2, 3], operation)
+
+
+@given(strategies.rotations(6))
+def test_quaternions_survive_matrices(rotations):
+    rotations = quaternions.normalised(rotations)
+    again = quaternions.from_matrices(quaternions.to_matrices(rotations))
+    assert quaternions.angles_between(rotations, again).max() < 1e-9
+
+
+@given(strategies.skeletons(st.floats(-4, 4, width=32), st.floats(0.5, 2, width=32)))
+def test_model_space_and_back(skeleton):
+    for ours, theirs in zip(to_parent_space(skeleton, bind_pose(skeleton)), local_bind_pose(skeleton), strict=True):
+        assert np.allclose(ours, theirs, atol=1e-9)
+
+
+def test_of_equal_weights_the_later_are_kept_as_in_ogre():
+    skin = to_skin(Weights(np.zeros(5, int), np.array([7, 1, 2, 3, 9]), samples.floats([1, 2, 2, 3, 1])), 1)
+    assert (skin.bones.tolist(), skin.weights.tolist()) == ([[3, 1, 2, 9]], [[0.375, 0.25, 0.25, 0.125]])
+
+
+def test_thinning_keeps_within_its_tolerance():
+    times = np.linspace(0, 1, 400).tolist()
+    dense = samples.track(0, times, [(np.sin(5 * t), 0, 0) for t in times], [9 * t for t in times])
+    dense.rotations = quaternions.normalised(dense.rotations)
+    thin = thinned(dense, 1, 1e-3)
+    assert len(thin.times) < 100
+    assert play_alike(dense, thin, 1, 1.01e-3)
+
+
+@given(strategies.meshes())
+def test_unsharing_changes_no_meaning(mesh):
+    assert unshared(mesh).shared_geometry is None
+    assert [line for line in differences(mesh, unshared(mesh)) if not line.startswith("poses")] == []
+
+
+def test_sharing_changes_no_meaning():
+    mesh = samples.posed()
+    mesh.poses, mesh.clips = [], []
+    assert len(shared(mesh).shared_geometry) == 32
+    assert not differences(mesh, shared(mesh))
