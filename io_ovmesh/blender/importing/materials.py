@@ -1,5 +1,7 @@
 """The material of each submesh."""
 
+from pathlib import Path
+
 import bpy
 
 from ...formats.resources import ResourceFinder
@@ -14,7 +16,11 @@ class MaterialImporter:
         self._by_name = {name_in_file(material): material for material in bpy.data.materials}
 
     def material_of(self, submesh: Submesh, mesh: Mesh) -> bpy.types.Material | None:
-        if submesh.material and submesh.material not in self._by_name:
-            material = self._by_name[submesh.material] = bpy.data.materials.new(fitted(submesh.material))
-            remember_name(material, submesh.material)
-        return self._by_name.get(submesh.material)
+        return self.material_named(submesh.material, mesh.path)
+
+    def material_named(self, name: str, beside: Path | None) -> bpy.types.Material | None:
+        """`beside` is the file that names it."""
+        if name and name not in self._by_name:
+            material = self._by_name[name] = bpy.data.materials.new(fitted(name))
+            remember_name(material, name)
+        return self._by_name.get(name)

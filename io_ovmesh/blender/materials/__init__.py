@@ -1,0 +1,1 @@
+"""Between Blender's node trees and images and the model's materials."""

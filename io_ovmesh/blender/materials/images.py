@@ -1,0 +1,147 @@
+"""Blender's images as textures, and their pixels. Nothing is decoded where a copy will do."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...formats.png import encode_png
+from ...formats.suffixes import last_part
+from ...model.errors import OvmeshError, about_file
+from ...model.material import Texture
+from ...model.vertices import Array
+
+SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"DDS ": ".dds", b"RIFF": ".webp", b"v/1\x01": ".exr"}
+IMAGE_SUFFIXES = (*SIGNATURES.values(), ".jpeg", ".tga", ".bmp", ".tif", ".tiff", ".hdr", ".gif", ".psd", ".ktx")
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+DATA_SPACE = "Non-Color"
+
+
+def path_of(image: bpy.types.Image) -> Path:
+    path = bpy.path.abspath(image.filepath_raw.replace("\\", "/"), library=image.library)
+    return Path(os.path.normpath(path.replace("<UDIM>", "1001")))
+
+
+def texture_of(image: bpy.types.Image) -> Texture:
+    """The file, the packed bytes, or a PNG of what was painted or generated."""
+    name = last_part(path_of(image).name if image.filepath_raw else image.name.replace("/", "_"))
+    if (image.is_dirty or image.source == "GENERATED") and all(image.size):
+        return Texture(_with_suffix(name, ".png"), content=png_of(_pixels(image)), unsaved=True)
+    if image.packed_file:
+        content: Any = image.packed_file.data
+        suffix = next((suffix for start, suffix in SIGNATURES.items() if content.startswith(start)), None)
+        known = PurePath(name).suffix.lower().replace(".jpeg", ".jpg")
+        if suffix is None:
+            suffix = known if known in IMAGE_SUFFIXES else ".tga"  # The one usual format with no signature.
+        return Texture(name if known == suffix else _with_suffix(name, suffix), content=content)
+    return Texture(name, path_of(image) if image.filepath_raw and os.path.isfile(path_of(image)) else None)  # noqa: PTH113
+
+
+def _with_suffix(name: str, suffix: str) -> str:
+    return (PurePath(name).stem if PurePath(name).suffix.lower() in IMAGE_SUFFIXES else name) + suffix
+
+
+def bytes_of(texture: Texture) -> bytes:
+    if texture.content is not None:
+        return texture.content
+    if texture.path is None:
+        raise OvmeshError(f"the texture {texture.name!r} was not found")
+    with about_file(texture.path):
+        return texture.path.read_bytes()
+
+
+def srgb_of(linear: Array) -> Array:
+    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * np.maximum(linear, 0.0031308) ** (1 / 2.4) - 0.055)
+
+
+def linear_of(srgb: Array) -> Array:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0.04045) + 0.055) / 1.055) ** 2.4)
+
+
+def _pixels(image: Any) -> Array:
+    width, height = image.size
+    flat = np.empty(width * height * image.channels, np.float32)
+    image.pixels.foreach_get(flat)
+    pixels = np.ones((height, width, 4), np.float32)
+    stored = flat.reshape(height, width, -1)[::-1]
+    pixels[..., : max(image.channels, 3)] = stored
+    if image.is_float and not image.colorspace_settings.is_data:
+        pixels[..., :3] = srgb_of(pixels[..., :3])
+    return pixels
+
+
+def pixels_of(texture: Texture) -> Array:
+    """(height, width, 4) float32, top row first, as the file stores them."""
+    content = bytes_of(texture)
+    image: Any = bpy.data.images.new("io_ovmesh decoding", 1, 1)
+    try:
+        image.pack(data=content, data_len=len(content))
+        image.source = "FILE"
+        image.alpha_mode = "CHANNEL_PACKED"
+        image.colorspace_settings.name = DATA_SPACE
+        if not all(image.size):
+            raise OvmeshError(f"Blender cannot decode the texture {texture.name!r}", texture.path)
+        return _pixels(image)
+    finally:
+        bpy.data.images.remove(image)
+
+
+def channel_of(texture: Texture) -> Array:
+    """(height, width): the texture's own channel, or for `RGB` its brightness."""
+    pixels = pixels_of(texture)
+    return pixels[..., :3] @ LUMINANCE if texture.channel == "RGB" else pixels[..., "RGBA".index(texture.channel)]
+
+
+def stacked(planes: Sequence[Array | float]) -> Array:
+    """One image from (height, width[, n]) arrays and constants, at the size of the largest."""
+    shapes = [plane.shape[:2] for plane in planes if isinstance(plane, np.ndarray)] or [(1, 1)]
+    height, width = (max(sizes) for sizes in zip(*shapes, strict=True))
+
+    def resized(plane: Array | float) -> Array:
+        if not isinstance(plane, np.ndarray):
+            return np.full((height, width), plane, np.float32)
+        if plane.shape[:2] == (height, width):
+            return plane
+        return plane[np.arange(height) * plane.shape[0] // height][:, np.arange(width) * plane.shape[1] // width]
+
+    return np.dstack([resized(plane) for plane in planes])
+
+
+def png_of(pixels: Array) -> bytes:
+    """From values of 0 to 1: grey, RGB or RGBA. Alpha that is 1 throughout is left out."""
+    levels = (np.clip(np.nan_to_num(np.atleast_3d(pixels)), 0, 1) * 255 + 0.5).astype(np.uint8)
+    return encode_png(levels[..., :3] if levels.shape[2] == 4 and levels[..., 3].min() == 255 else levels)
+
+
+def as_png(texture: Texture) -> bytes:
+    return bytes_of(texture) if texture.name.lower().endswith(".png") else png_of(pixels_of(texture))
+
+
+class ImageLoader:
+    """Gives each file one image, or two if it is used both as colour and as data."""
+
+    def __init__(self) -> None:
+        self._images: dict[tuple[object, bool], bpy.types.Image] = {
+            (path_of(image), image.colorspace_settings.is_data): image
+            for image in bpy.data.images
+            if image.source == "FILE" and image.colorspace_settings and not (image.packed_file or image.is_dirty)
+        }
+
+    def image_of(self, texture: Texture, is_data: bool) -> bpy.types.Image:
+        """One that was not found keeps its name, for File > External Data > Find Missing Files."""
+        key = texture.source, is_data
+        if key not in self._images:
+            name = last_part(texture.name).encode(errors="replace").decode()
+            image: Any = bpy.data.images.new(name, 1, 1)
+            if texture.content is not None:
+                image.pack(data=texture.content, data_len=len(texture.content))
+            image.source = "FILE"
+            image.filepath_raw = os.fsencode(texture.path) if texture.path else f"//{name}"
+            # An engine does not multiply colour by alpha.
+            image.alpha_mode = "CHANNEL_PACKED"
+            image.colorspace_settings.name = DATA_SPACE if is_data else "sRGB"
+            self._images[key] = image
+        return self._images[key]

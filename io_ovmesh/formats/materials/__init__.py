@@ -1,0 +1,1 @@
+"""Ogre's material scripts and Ogre-Next's JSON materials."""
