@@ -1,7 +1,43 @@
-"""`ovmesh preview`."""
+"""`ovmesh preview`: a picture of a mesh file as the engine gets it."""
 
+import sys
+from argparse import Namespace
+from pathlib import Path
 from typing import Any
+
+from ...cli.flags import UsageError, add_option_flags, options_from
+from ...formats.staging import Staging
+from ...model.report import Report
+from .options import FileOptions, Shot, Style
 
 
 def add_parser(verbs: Any) -> None:
-    pass
+    words = "Draws a mesh from the engine's vertex buffers. It needs a Blender that has gpu.init, such as 5.2."
+    parser = verbs.add_parser("preview", help="draw a mesh file into a picture", description=words)
+    parser.add_argument("file", type=Path, help="a .mesh or .mesh.xml")
+    parser.add_argument("picture", type=Path, help="the .png to write")
+    add_option_flags(parser, Shot, FileOptions, Style)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> int:
+    from .batches import release_shared
+    from .content import Placed
+    from .from_file import read_content
+    from .picture import photograph, png_bytes, start_gpu
+
+    style, shot = options_from(Style, arguments), options_from(Shot, arguments)
+    options = options_from(FileOptions, arguments)
+    if arguments.picture.suffix.lower() != ".png":
+        raise UsageError("the picture's name must end in .png")
+    start_gpu()
+    content = read_content(arguments.file, options)
+    try:
+        pixels = photograph(Placed(content), style, shot)
+    finally:
+        release_shared()
+    with Staging(Report()) as staging:
+        staging.write(arguments.picture, png_bytes(pixels))
+    for line in content.warnings:
+        print(f"ovmesh: warning: {line}", file=sys.stderr)
+    return 0

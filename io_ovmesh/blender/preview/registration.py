@@ -1,9 +1,15 @@
-"""Registers its classes."""
+"""Registers the preview. It imports no numpy and leaves the GPU alone until the overlay is switched on."""
+
+from . import operators, panels, switch
+
+MODULES = (switch, operators, panels)
 
 
 def register() -> None:
-    pass
+    for module in MODULES:
+        module.register()
 
 
 def unregister() -> None:
-    pass
+    for module in reversed(MODULES):
+        module.unregister()

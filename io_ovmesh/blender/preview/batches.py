@@ -1,0 +1,76 @@
+"""Uploads the engine's buffers, and compiles the shader that draws them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import gpu
+
+from ...geometry.engine import COLUMNS, EngineMesh
+from .options import VIEWS
+
+ATTRIBUTES = dict(zip(("position", "uv", "normal", "tangent", "bitangent"), COLUMNS.values(), strict=True))
+# Vulkan promises only 128 bytes of push constants, so the matrices go in a uniform buffer.
+PLACEMENT = "struct Placement { mat4 to_clip; mat4 to_world; mat4 normals_to_world; mat4 world_to_view; };"
+CONSTANTS = {
+    "colour": "VEC4",
+    "map_u": "VEC4",
+    "map_v": "VEC4",
+    "view": "INT",
+    "hidden_side": "INT",
+    "has_map": "BOOL",
+    "map_is_decoded": "BOOL",
+    "target_is_linear": "BOOL",
+}
+
+# The stubs of these say that every call returns None.
+types: Any = gpu.types
+state: Any = gpu.state
+stacks: Any = gpu.matrix
+shaders: Any = gpu.shader
+
+
+def surface_batch(part: EngineMesh) -> Any:
+    layout = types.GPUVertFormat()
+    for name, columns in ATTRIBUTES.items():
+        layout.attr_add(id=name, comp_type="F32", len=columns.stop - columns.start, fetch_mode="FLOAT")
+    vertices = types.GPUVertBuf(layout, len(part.vertices))
+    # Blender takes no interleaved array at once, but it does take views of its columns.
+    for name, columns in ATTRIBUTES.items():
+        vertices.attr_fill(name, part.vertices[:, columns])
+    return types.GPUBatch(
+        type="TRIS", buf=vertices, elem=types.GPUIndexBuf(type="TRIS", seq=part.indices.reshape(-1, 3))
+    )
+
+
+@cache
+def surface_shader() -> Any:
+    info, between = types.GPUShaderCreateInfo(), types.GPUStageInterfaceInfo("ovmesh_surface")
+    for location, (name, columns) in enumerate(ATTRIBUTES.items()):
+        kind = f"VEC{columns.stop - columns.start}"
+        info.vertex_in(location, kind, name)
+        if name != "position":
+            between.smooth(kind, f"surface_{name}")
+    info.vertex_out(between)
+    info.fragment_out(0, "VEC4", "pixel")
+    info.typedef_source(PLACEMENT)
+    info.uniform_buf(0, "Placement", "placement")
+    info.sampler(0, "FLOAT_2D", "normal_map")
+    for name, kind in CONSTANTS.items():
+        info.push_constant(kind, name)
+    for number, view in enumerate(VIEWS):
+        info.define(f"VIEW_{view}", str(number))
+    info.vertex_source(Path(__file__).with_name("surface_vertex.glsl").read_text("utf-8"))
+    info.fragment_source(Path(__file__).with_name("surface_fragment.glsl").read_text("utf-8"))
+    return shaders.create_from_info(info)
+
+
+@cache
+def blank_texture() -> Any:
+    """Metal and Vulkan want a texture for every sampler, used or not."""
+    return types.GPUTexture((1, 1), format="RGBA16F", data=types.Buffer("FLOAT", 4, [0.5, 0.5, 1, 1]))
+
+
+def release_shared() -> None:
+    surface_shader.cache_clear()
+    blank_texture.cache_clear()

@@ -1,0 +1,96 @@
+"""Draws offscreen, and makes a PNG of it."""
+
+import struct
+import zlib
+from collections.abc import Callable
+
+import bpy
+import gpu
+import numpy as np
+from mathutils import Euler
+
+from ...model.errors import OvmeshError
+from ...model.vertices import Array
+from . import outlines
+from .batches import state, types
+from .content import Placed
+from .drawing import Camera, draw
+from .options import Shot, Style
+
+BACKGROUND = (0.16, 0.16, 0.18, 1.0)
+HALF_ANGLE = np.radians(15)
+MARGIN = 1.06
+SAMPLES_PER_SIDE = 2
+
+
+def start_gpu() -> None:
+    """Makes drawing possible where Blender has no window."""
+    if not bpy.app.background:
+        return
+    if not hasattr(gpu, "init"):
+        raise OvmeshError(
+            f"drawing without a window needs a Blender that has gpu.init, such as 5.2; this is {bpy.app.version_string}"
+            ". In its window, use Sidebar > Engine > Preview File"
+        )
+    try:
+        gpu.init()
+    except (SystemError, RuntimeError) as error:
+        raise OvmeshError(f"drawing needs a graphics driver, for which Mesa's software one will do: {error}") from error
+
+
+def offscreen_pixels(size: int, paint: Callable[[], None]) -> Array:
+    """(size, size, 3) bytes, with the top row first."""
+    try:
+        offscreen = types.GPUOffScreen(size, size)
+    except RuntimeError as error:
+        raise OvmeshError(f"the graphics driver refuses a picture of this size: {error}") from error
+    try:
+        with offscreen.bind():
+            framebuffer = state.active_framebuffer_get()
+            framebuffer.clear(color=BACKGROUND, depth=1.0)
+            paint()
+            pixels = framebuffer.read_color(0, 0, size, size, 4, 0, "UBYTE")
+    finally:
+        offscreen.free()
+    pixels.dimensions = size * size * 4  # Blender 4 gives a buffer of several dimensions the wrong strides.
+    return np.array(pixels, np.uint8).reshape(size, size, 4)[::-1, :, :3]
+
+
+def camera_for(model: Placed, style: Style, shot: Shot) -> Camera:
+    """Sees all that is drawn of a model that is not stretched."""
+    content, to_world = model.content, model.to_world
+    middle = content.sphere.center
+    reach = max(np.linalg.norm(p.bounding_sphere.center - middle) + p.bounding_sphere.radius for p in content.parts)
+    if style.model_sphere:
+        reach = max(reach, content.sphere.radius)
+    if style.box:
+        corners = np.linalg.norm(outlines.box(content.box, np.eye(4)) - middle, axis=1)
+        reach = max(reach, corners.max(initial=0, where=np.isfinite(corners)))
+    radius = MARGIN * (reach or 1) * np.linalg.norm(to_world[:3, 0])
+    distance = radius / np.sin(HALF_ANGLE)
+    pose = np.eye(4)
+    pose[:3, :3] = np.array(Euler(np.radians([90 - shot.tilt, 0, shot.turn]).tolist()).to_matrix())
+    pose[:3, 3] = (to_world @ (*middle, 1))[:3] + distance * pose[:3, 2]
+    near, far, zoom = distance - 2 * radius, distance + 2 * radius, 1 / np.tan(HALF_ANGLE)
+    projection = np.diag([zoom, zoom, (near + far) / (near - far), 0])
+    projection[2, 3], projection[3, 2] = 2 * near * far / (near - far), -1
+    return Camera(np.linalg.inv(pose), projection, line_width=1.5 * SAMPLES_PER_SIDE)
+
+
+def photograph(model: Placed, style: Style, shot: Shot) -> Array:
+    camera = camera_for(model, style, shot)
+    large = offscreen_pixels(shot.size * SAMPLES_PER_SIDE, lambda: draw([model], style, camera))
+    sums = large.reshape(shot.size, SAMPLES_PER_SIDE, shot.size, SAMPLES_PER_SIDE, 3).sum(axis=(1, 3), dtype=np.uint16)
+    return (sums // SAMPLES_PER_SIDE**2).astype(np.uint8)
+
+
+def png_bytes(pixels: Array) -> bytes:
+    height, width, _ = pixels.shape
+    rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))  # Each starts with its filter: none.
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(rows.tobytes()),
+        b"IEND",
+    )
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
