@@ -6,7 +6,8 @@ from typing import Any
 import bpy
 
 HAS_ACTION_SLOTS = bpy.app.version >= (4, 4)
-HAS_NORMAL_ATTRIBUTE = bpy.app.version >= (4, 5)
+PATH_OPTIONS: Any = {"SKIP_PRESET", *(["PATH_SUPPORTS_BLEND_RELATIVE"] if bpy.app.version >= (4, 5) else [])}
+"""For an operator's `filepath` that may start with `//`."""
 
 Slot = Any
 """An ActionSlot, or None before Blender 4.4."""

@@ -69,8 +69,9 @@ class BoneChannels:
         return quaternions.to_matrices(quaternions.multiply(self.bind_rotation, self.correction))
 
     def to_blender(self, track: BoneTrack) -> tuple[Array, Array, Array]:
-        rotations = quaternions.multiply(quaternions.inverse(self.correction), track.rotations.astype(np.float64))
-        rotations = quaternions.without_flips(quaternions.multiply(rotations, self.correction))
+        rotations = quaternions.without_flips(track.rotations).astype(np.float64)
+        rotations = quaternions.multiply(quaternions.inverse(self.correction), rotations)
+        rotations = quaternions.multiply(rotations, self.correction)
         return (track.translations * self.parent_scale) @ self._rest_axes, rotations, track.scales[:, self._axis_order]
 
     def to_track(self, bone: int, times: Array, locations: Array, rotations: Array, scales: Array) -> BoneTrack:

@@ -1,7 +1,7 @@
 import bpy
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import io_ovmesh
@@ -60,6 +60,10 @@ def test_an_unedited_rig_comes_back_to_the_byte_after_saving(leg, tmp_path):
 @settings(max_examples=15)
 @given(strategies.skeletons(st.floats(-4, 4, width=32), st.floats(0.5, 2, width=32)))
 def test_any_skeleton_is_rebuilt_from_blenders_own_data(tmp_path_factory, skeleton):
+    turns = [track.rotations for clip in skeleton.clips for track in clip.tracks]
+    assume(
+        all(np.abs((keys[1:] * keys[:-1]).sum(axis=1)).min() > 1e-5 for keys in turns)
+    )  # A half turn has no short way.
     skeleton.links = []
     armature = io_ovmesh.to_object(skeleton, report=io_ovmesh.Report(), armature="NEW")
     # Without its stored clips, export has only the actions to go by.

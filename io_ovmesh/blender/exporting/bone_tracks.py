@@ -120,10 +120,7 @@ class ClipExporter:
                 columns.append(keys)
         frames, values = on_common_frames(columns, take)
         rotations = values[:, 3:7]
-        # Ogre always turns the short way; Blender follows the signs.
-        if (dot(rotations[1:], rotations[:-1]) < 0).any() or (
-            not take.imported and np.abs(lengths(rotations) - 1).max() > 1e-3
-        ):
+        if not _turns_alike(rotations, take.imported):
             return None
         times = (frames - take.start) / frames_per_second()
         return self.rig.channels[handle].to_track(handle, times, values[:, :3], rotations, values[:, 7:])
@@ -187,6 +184,14 @@ class ClipExporter:
         turned = quaternions.angles_between(quaternions.normalised(guess[..., 3:7]), measured[..., 3:7])
         moved, scaled = lengths(guess[..., :3] - measured[..., :3]), lengths(guess[..., 7:] - measured[..., 7:])
         return np.asarray(np.maximum.reduce([turned, moved / self.size, scaled]).max(axis=1) > self.tolerance)
+
+
+def _turns_alike(rotations: Array, imported: bool) -> bool:
+    """Ogre always turns the short way, where Blender follows the signs. Imported keys were signed to agree."""
+    closeness = dot(rotations[1:], rotations[:-1])
+    if imported:
+        return bool((closeness > -1e-6).all())
+    return bool((closeness > 1e-3).all() and np.abs(lengths(rotations) - 1).max() < 1e-3)
 
 
 def _inherits_plainly(bone: bpy.types.Bone, exported: dict[str, int]) -> bool:

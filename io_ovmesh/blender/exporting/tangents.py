@@ -49,10 +49,10 @@ def _on_copy(mesh: bpy.types.Mesh, uv_name: str, corners: Array, sizes: Array) -
     copy = bpy.data.meshes.new("io_ovmesh tangents")
     try:
         arrays.add_faces(copy, arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)[corners], sizes)
-        layer: Any = copy.uv_layers.new(do_init=False)
+        layer: Any = copy.uv_layers.new(name="UVMap", do_init=False)
         arrays.write(layer.uv, "vector", take(arrays.read(mesh.uv_layers[uv_name].uv, "vector", width=2), corners))
         copy.normals_split_custom_set(normals.tolist())
-        tangents = _calculated(copy, layer.name)
+        tangents = _calculated(copy, "UVMap")
     finally:
         bpy.data.meshes.remove(copy)
     tangents[:, :3] = orthogonal_to(unit(normals), tangents[:, :3])

@@ -13,6 +13,7 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.targets import TARGETS
 from .. import access
+from ..compat import PATH_OPTIONS
 from ..exporting.selection import armature_of, completed, has_content, objects_in_scope
 from ..properties import settings_of
 from .option_properties import draw_options, with_options
@@ -76,6 +77,7 @@ class ExportOgre(bpy.types.Operator, ExportHelper):
     bl_options = {"PRESET"}
 
     filename_ext = ".mesh"
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in FORMATS), options={"HIDDEN"})
     collection: StringProperty(options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}, description="The collection to export")
     file_format: EnumProperty(

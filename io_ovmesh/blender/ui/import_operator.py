@@ -8,6 +8,7 @@ from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
 from ...model.options import ImportOptions
 from ...model.report import Report
+from ..compat import PATH_OPTIONS
 from .option_properties import draw_options, with_options
 from .paths import chosen_files, counted
 from .reports import run_reported
@@ -23,6 +24,7 @@ class ImportOgre(bpy.types.Operator, ImportHelper):  # type: ignore[misc]
     bl_label = "Import Ogre"
     bl_options = {"REGISTER", "UNDO", "PRESET"}
 
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
     filter_glob: StringProperty(default="*.mesh;*.skeleton;*.mesh.xml;*.skeleton.xml;*.scene", options={"HIDDEN"})
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})

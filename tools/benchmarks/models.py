@@ -1,0 +1,85 @@
+"""What the benchmark exports and imports."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from io_ovmesh.blender import access, arrays, compat
+
+BONES, CLIPS, FRAMES, FRAMES_PER_KEY = 100, 20, 100, 5
+
+
+def torus(quads: int, name: str = "Torus") -> Any:
+    """Smooth, with a UV seam each way and three materials."""
+    side = round((quads / 2) ** 0.5)
+    rings, ring, step = 2 * side, *np.divmod(np.arange(2 * side * side), side)
+    around, across = ring * 2 * np.pi / rings, step * 2 * np.pi / side
+    radius = 1 + 0.3 * np.cos(across)
+    corner_rings, corner_steps = ring[:, None] + [0, 1, 1, 0], step[:, None] + [0, 0, 1, 1]
+    mesh = bpy.data.meshes.new(name)
+    positions = np.column_stack([radius * np.cos(around), radius * np.sin(around), 0.3 * np.sin(across)])
+    arrays.add_faces(mesh, positions, corner_rings % rings * side + corner_steps % side, np.full(len(ring), 4))
+    arrays.write(mesh.uv_layers.new().uv, "vector", np.dstack([corner_rings / rings, corner_steps / side]))
+    arrays.write_attribute(mesh, "material_index", "INT", "FACE", ring * 3 // rings)
+    for material in "ABC":
+        mesh.materials.append(bpy.data.materials.get(material) or bpy.data.materials.new(material))
+    return mesh
+
+
+def add(name: str, data: Any) -> Any:
+    obj = bpy.data.objects.new(name, data)
+    access.scene().collection.objects.link(obj)
+    return obj
+
+
+def build_torus(scale: float) -> None:
+    add("Torus", torus(int(500_000 * scale)))
+
+
+def build_crowd(_scale: float) -> None:
+    """2,000 objects on 200 meshes of 1,000 triangles."""
+    meshes = [torus(500, f"Prop{number}") for number in range(200)]
+    for number in range(2000):
+        add(f"Object{number}", meshes[number % 200]).location = (number % 50 * 3, number // 50 * 3, 0)
+
+
+def build_rig(_scale: float) -> None:
+    """100,000 vertices with four weights each, and clips of Bezier keys as an animator leaves them."""
+    skin, armature = add("Skin", torus(100_000)), add("Rig", bpy.data.armatures.new("Rig"))
+    access.view_layer().objects.active = armature
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = [armature.data.edit_bones.new(f"bone{number}") for number in range(BONES)]
+    for number, bone in enumerate(bones):
+        bone.head, bone.tail = ((np.cos(a), np.sin(a), 0) for a in np.array([number, number + 1]) * 2 * np.pi / BONES)
+        bone.parent = bones[number - 1] if number % 10 else None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    skin.parent, skin.modifiers.new("Armature", "ARMATURE").object = armature, armature
+    groups = [skin.vertex_groups.new(name=f"bone{number}") for number in range(BONES)]
+    chance, count = np.random.default_rng(0), len(skin.data.vertices)
+    for vertex, weights in enumerate(chance.dirichlet(np.ones(4), count).tolist()):
+        for offset, weight in enumerate(weights):
+            groups[(vertex * BONES // count + offset) % BONES].add([vertex], weight, "REPLACE")
+    for number in range(CLIPS):
+        _add_clip(armature, f"Clip{number}", chance)
+
+
+def _add_clip(armature: Any, name: str, chance: np.random.Generator) -> None:
+    action = bpy.data.actions.new(name)
+    curves, slot = compat.new_curves(action, armature)
+    frames = np.arange(0, FRAMES + 1, FRAMES_PER_KEY)
+    for bone in armature.pose.bones:
+        waves = 0.15 * np.sin(frames[:, None] / 12 + chance.random(6) * 7)
+        rotations = np.column_stack([np.sqrt(1 - (waves[:, :3] ** 2).sum(axis=1)), waves[:, :3]])
+        for path, table in (("rotation_quaternion", rotations), ("location", waves[:, 3:] / 20)):
+            for index, values in enumerate(table.T):
+                curve = curves.fcurves.new(bone.path_from_id(path), index=index)
+                curve.keyframe_points.add(len(frames))
+                arrays.write(curve.keyframe_points, "co", np.column_stack([frames, values]))
+                curve.update()
+    track = (armature.animation_data or armature.animation_data_create()).nla_tracks.new()
+    track.name, track.mute = name, True
+    compat.assign_action(track.strips.new(name, 0, action), action, slot)
+
+
+BUILDERS = {"torus": build_torus, "crowd": build_crowd, "rig": build_rig}
