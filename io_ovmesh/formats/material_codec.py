@@ -1,20 +1,71 @@
 """MaterialLibrary files, by suffix."""
 
+import codecs
+from copy import deepcopy
 from pathlib import Path
 
-from ..model.material import MaterialLibrary
+from ..model.errors import OvmeshError
+from ..model.material import Datablock, Definition, Material, MaterialLibrary, SourceFile, Statement
 from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report
+from ..model.targets import TARGETS
+from .materials.catalogue import JSON_SUFFIX, Catalogue, warn_of
+from .materials.dialects import definition_in, expressible
+from .materials.looks import look_of
+from .materials.next_json import document_of, json_text
+from .materials.references import key_of
+from .materials.syntax import encode_text, text_of
+from .resources import ResourceFinder
 from .staging import Staging
+from .suffixes import suffix_of
 
-SUFFIXES = (".material", ".material.json")
+SUFFIXES = (".material", JSON_SUFFIX)
 
 
 def read_materials(path: Path, options: ReadOptions, report: Report) -> MaterialLibrary:
-    raise NotImplementedError
+    catalogue = Catalogue(ResourceFinder("", report), options.encoding)
+    script = catalogue.script(path)
+    entries = catalogue.all_in(script)
+    problems = script.problems + [problem for found in entries for problem in found.problems]
+    if script.problems and not (script.entries or script.bases or script.imports):
+        line, cause = script.problems[0]
+        raise OvmeshError(f"this is no material script: {cause}", place=f"line {line}")
+    warn_of(problems, path, report)
+    materials = [look_of(found, catalogue, path) for found in entries if key_of(found.definition)[0] == "material"]
+    definitions = [found.definition for found in entries]
+    as_read = SourceFile(path.read_bytes(), suffix_of(path), tuple(materials), deepcopy(tuple(definitions)))
+    return MaterialLibrary(materials, definitions, as_read)
 
 
 def stage_materials(
     staging: Staging, asset: MaterialLibrary, path: Path, options: WriteOptions, report: Report
 ) -> None:
-    raise NotImplementedError
+    """A library that was not changed is written as it was read, with its comments and abstract objects."""
+    source, suffix = asset.source, suffix_of(path)
+    if source and (source.suffix, source.materials, source.definitions) == (
+        suffix, tuple(asset.materials), tuple(asset.definitions),
+    ):  # fmt: skip
+        # A byte-order mark would cost Ogre the first material.
+        staging.write(path, source.content.removeprefix(codecs.BOM_UTF8))
+        return
+    as_json = suffix == JSON_SUFFIX
+    dialect = (
+        "NEXT" if as_json else "FIXED_FUNCTION" if TARGETS[options.target].materials == "FIXED_FUNCTION" else "RTSS"
+    )
+    own = [definition for definition in asset.definitions if isinstance(definition, Datablock) == as_json]
+    report.warn("Definitions of the other engine keep only their look", count=len(asset.definitions) - len(own))
+    known = {d.name: d for d in reversed(own) if key_of(d)[0] == "material"}
+    unchanged = set(source.materials if source else ())
+
+    def definition_of(material: Material) -> Definition:
+        if material.name in known and material in unchanged:
+            return known[material.name]
+        report.warn("Changed materials were written anew, with only their look", material.name, material.name in known)
+        return definition_in(dialect, expressible(material, dialect, report))
+
+    definitions = [d for d in own if key_of(d)[0] != "material"] + list(map(definition_of, asset.materials))
+    if as_json:
+        text = json_text(document_of(d for d in definitions if isinstance(d, Datablock)))
+    else:
+        text = "\n".join(text_of(d) for d in definitions if isinstance(d, Statement))
+    staging.write(path, encode_text(text, options.encoding))

@@ -2,20 +2,28 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ..model.errors import OvmeshError
 from ..model.report import Report
 from .suffixes import last_part
 
-USUAL_FOLDERS = ("materials", "materials/scripts", "materials/textures", "textures", "skeletons", "models", "meshes")
+USUAL_FOLDERS = (
+    *("materials", "materials/scripts", "materials/textures", "materials/programs"),
+    *("textures", "skeletons", "models", "meshes"),
+)
+SORTED_FOLDERS = ("textures", "programs")
+"""Their files are often sorted into subfolders."""
 LEVELS_UP = 2
 CONFIGURATIONS = ("resources.cfg", "resources2.cfg")
 FILE_SYSTEM_ENTRY = re.compile(r"^\s*FileSystem\s*=\s*(.+?)\s*$", re.MULTILINE)
 MOST_FOLDERS = 2_000
 MOST_ENTRIES = 200_000
+Kept = TypeVar("Kept")
 
 
 class ResourceFinder:
@@ -25,17 +33,34 @@ class ResourceFinder:
         self._report = report
         self._listings: dict[Path, dict[str, list[Path]]] = {}
         self._places: dict[Path, list[Path]] = {}
+        self._kept: dict[Hashable, Any] = {}
         self._chosen: list[Path] = []
         for entry in filter(None, map(str.strip, search_folders.split(";"))):
             path = Path(entry).expanduser()
             if not path.exists():
                 raise OvmeshError("this search folder does not exist", path)
-            self._chosen += self._configured(path) if path.is_file() else self._tree(path)
+            self._chosen += self._configured(path) if path.is_file() else self._tree(path.absolute())
+
+    def kept(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """What is learnt from the files, made once for as long as this search lasts."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
 
     def find(self, reference: str, beside: Path) -> Path | None:
-        """The file that `beside` means by a name. Only the name's last part counts, as in Ogre."""
+        """The file that `beside` means by a name: in the subfolder that the name gives, else by its last part."""
         name = last_part(reference)
-        return next((found for folder in self.places(beside) if (found := self.in_folder(folder, name))), None)
+        subfolder = reference[: len(reference) - len(name)]
+        places = self.places(beside)
+
+        def folders() -> Iterator[Path | None]:
+            if subfolder and ".." not in subfolder:
+                yield from (self._below(base, subfolder) for base in (*places, *islice(places[0].parents, LEVELS_UP)))
+            yield from places
+            for place in (place for place in places if place.name.casefold() in SORTED_FOLDERS):
+                yield from self.kept(("tree", place), partial(self._tree, place))
+
+        return next((found for folder in folders() if folder and (found := self.in_folder(folder, name))), None)
 
     def find_ogre_file(self, reference: str, beside: Path) -> Path | None:
         """A mesh or skeleton in either form; of two in one folder, the form that `beside` has."""
@@ -49,12 +74,15 @@ class ResourceFinder:
         files = [path for path in self._listing(folder).get(name.casefold(), ()) if os.path.isfile(path)]  # noqa: PTH113
         return next((path for path in files if path.name == name), files[0] if files else None)
 
-    def with_suffix(self, suffix: str, beside: Path) -> Iterator[Path]:
+    def files_in(self, folder: Path, suffixes: str | tuple[str, ...]) -> Iterator[Path]:
+        for name, paths in self._listing(folder).items():
+            if name.endswith(suffixes):
+                yield from filter(os.path.isfile, paths)
+
+    def with_suffix(self, suffixes: str | tuple[str, ...], beside: Path) -> Iterator[Path]:
         """Every file of a kind that `beside` can reach, the nearest first."""
         for folder in self.places(beside):
-            for name, paths in self._listing(folder).items():
-                if name.endswith(suffix):
-                    yield from filter(os.path.isfile, paths)
+            yield from self.files_in(folder, suffixes)
 
     def places(self, beside: Path) -> list[Path]:
         home = Path(os.path.normpath(beside.absolute())).parent

@@ -142,6 +142,16 @@ class Datablock:
 Definition = Statement | Datablock
 
 
+@dataclass(frozen=True)
+class SourceFile:
+    """A library as it was read, which tells whether it was changed since."""
+
+    content: bytes
+    suffix: str
+    materials: tuple[Material, ...]
+    definitions: tuple[Definition, ...]
+
+
 @dataclass
 class MaterialLibrary:
     """A `.material` or `.material.json` file."""
@@ -150,6 +160,5 @@ class MaterialLibrary:
     """How each material looks. One that is changed or added here is written anew."""
     definitions: list[Definition] = field(default_factory=list)
     """All that the file defines, with inheritance and variables resolved."""
-    source: bytes = field(default=b"", repr=False)
-    """The file as it was read."""
+    source: SourceFile | None = field(default=None, repr=False)
     path: Path | None = None

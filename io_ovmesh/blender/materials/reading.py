@@ -14,6 +14,7 @@ from .sockets import Socket, source_of
 
 WRAPS: dict[str, Wrap] = {"REPEAT": "wrap", "EXTEND": "clamp", "MIRROR": "mirror", "CLIP": "border"}
 CHANNELS: dict[str, TextureChannel] = {"Red": "R", "Green": "G", "Blue": "B"}
+PRINCIPLED_INPUTS = ("Base Color", "Metallic", "Roughness", "Specular IOR Level", "Emission Color", "Emission Strength")
 LOST_LAYERS = ("Transmission Weight", "Subsurface Weight", "Coat Weight", "Sheen Weight")
 DEEPEST_PRODUCT = 8
 NOT_EXPORTED = "Shader nodes that an engine cannot show were left out; bake them to an image"
@@ -128,7 +129,7 @@ class _TreeReader:
     def principled(self, material: Material, shader: Socket) -> Material:
         base, metallic, roughness, specular, glow, strength = (
             self.product(shader.input(name))
-            for name in ("Base Color", "Metallic", "Roughness", "Specular IOR Level", "Emission Color", "Emission Strength")
+            for name in PRINCIPLED_INPUTS
         )  # fmt: skip
         for name in LOST_LAYERS:
             if (layer := shader.input(name)).kind or layer.socket.default_value:
