@@ -2,11 +2,12 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import gpu
 
 from ...geometry.engine import COLUMNS, EngineMesh
+from ...model.material import Wrap
 from .options import VIEWS
 
 ATTRIBUTES = dict(zip(("position", "uv", "normal", "tangent", "bitangent"), COLUMNS.values(), strict=True))
@@ -18,10 +19,12 @@ CONSTANTS = {
     "map_v": "VEC4",
     "view": "INT",
     "hidden_side": "INT",
+    "wrap": "INT",
     "has_map": "BOOL",
     "map_is_decoded": "BOOL",
     "target_is_linear": "BOOL",
 }
+WRAPS = get_args(Wrap)
 
 # The stubs of these say that every call returns None.
 types: Any = gpu.types
@@ -60,6 +63,8 @@ def surface_shader() -> Any:
         info.push_constant(kind, name)
     for number, view in enumerate(VIEWS):
         info.define(f"VIEW_{view}", str(number))
+    for number, wrap in enumerate(WRAPS):
+        info.define(f"WRAP_{wrap.upper()}", str(number))
     info.vertex_source(Path(__file__).with_name("surface_vertex.glsl").read_text("utf-8"))
     info.fragment_source(Path(__file__).with_name("surface_fragment.glsl").read_text("utf-8"))
     return shaders.create_from_info(info)

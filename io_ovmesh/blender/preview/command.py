@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...cli.flags import UsageError, add_option_flags, options_from
+from ...formats.png import encode_png
 from ...formats.staging import Staging
 from ...model.report import Report
 from .options import FileOptions, Shot, Style
@@ -24,7 +25,7 @@ def run(arguments: Namespace) -> int:
     from .batches import release_shared
     from .content import Placed
     from .from_file import read_content
-    from .picture import photograph, png_bytes, start_gpu
+    from .picture import photograph, start_gpu
 
     style, shot = options_from(Style, arguments), options_from(Shot, arguments)
     options = options_from(FileOptions, arguments)
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> int:
     finally:
         release_shared()
     with Staging(Report()) as staging:
-        staging.write(arguments.picture, png_bytes(pixels))
+        staging.write(arguments.picture, encode_png(pixels))
     for line in content.warnings:
         print(f"ovmesh: warning: {line}", file=sys.stderr)
     return 0

@@ -9,6 +9,7 @@ import numpy as np
 from ...geometry.axes import Space
 from ...geometry.bounds import mesh_bounds, model_sphere
 from ...geometry.engine import engine_meshes
+from ...model.material import Wrap
 from ...model.mesh import Mesh
 from ...model.vertices import Array
 from .batches import surface_batch
@@ -33,6 +34,7 @@ class Look:
     """The key of an image, or a texture of our own."""
     uv_transform: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
     """Two rows that take (u, v, 1) to the normal map's coordinates."""
+    wrap: Wrap = "wrap"
 
 
 class Content:

@@ -15,7 +15,7 @@ from mathutils import Matrix
 from ...geometry.axes import mirrors, normal_matrix
 from ...model.vertices import Array
 from . import outlines
-from .batches import blank_texture, shaders, stacks, state, surface_shader, types
+from .batches import WRAPS, blank_texture, shaders, stacks, state, surface_shader, types
 from .content import Look, Placed
 from .options import VIEWS, Style
 
@@ -68,6 +68,8 @@ def _state_kept() -> Iterator[None]:
         with stacks.push_pop(), stacks.push_pop_projection():
             yield
     finally:
+        # Blender 5 goes back to the last bound shader after making mipmaps, and crashes if that one was freed.
+        shaders.unbind()
         state.blend_set(blend)
         state.depth_test_set(depth_test)
         state.depth_mask_set(depth_mask)
@@ -106,6 +108,7 @@ def _draw_surface(model: Placed, style: Style, camera: Camera) -> None:
         shader.uniform_float("map_v", (*look.uv_transform[3:], 0))
         shader.uniform_int("view", list(VIEWS).index(style.view))
         shader.uniform_int("hidden_side", 0 if style.back_faces else 1 if mirrors(to_world) else -1)
+        shader.uniform_int("wrap", WRAPS.index(look.wrap))
         shader.uniform_bool("has_map", [texture is not None])
         shader.uniform_bool("map_is_decoded", [is_decoded])
         shader.uniform_bool("target_is_linear", [camera.target_is_linear])

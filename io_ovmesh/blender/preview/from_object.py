@@ -35,12 +35,15 @@ class Built:
     instanced: set[int]
     """The `session_uid` of each other object or collection that it was made of."""
     geometry_warnings: list[str]
+    later_uv_maps: set[str]
+    """The names of UV maps that the layout lacks, with "" if the one that renders is among them."""
 
 
 @dataclass
 class _Gathered:
     pieces: list[Piece] = field(default_factory=list)
     instanced: set[int] = field(default_factory=set)
+    later_uv_maps: set[str] = field(default_factory=set)
     blender_vertices: int = 0
     report: Report = field(default_factory=Report)
 
@@ -63,7 +66,7 @@ def build(objects: Sequence[bpy.types.Object], depsgraph: bpy.types.Depsgraph) -
             continue
         key = (owner, evaluated.data.as_pointer(), *(slot.material for slot in evaluated.material_slots))
         if key not in extracted:
-            extracted[key] = list(_pieces(evaluated, owner, found.report))
+            extracted[key] = list(_pieces(evaluated, owner, found))
         matrix = np.eye(4)
         if instance.matrix_world != holder.matrix_world:
             matrix = np.array(holder.matrix_world.inverted_safe() @ instance.matrix_world, np.float64)
@@ -77,15 +80,17 @@ def _collections_of(obj: bpy.types.Object) -> set[int]:
     return {collection.session_uid for collection in (top, *top.children_recursive)} if top else set()
 
 
-def _pieces(evaluated: Any, owner: bpy.types.Object, report: Report) -> Iterator[Piece]:
+def _pieces(evaluated: Any, owner: bpy.types.Object, found: _Gathered) -> Iterator[Piece]:
     """One, unless slots with stored tangents lie beside slots with none."""
-    name = evaluated.original.name
+    name, report = evaluated.original.name, found.report
     source = evaluated.original.data if evaluated.original.type == "MESH" else None
     memory = MeshMemory.of(source and settings_of(source))
     asked = slots_of(evaluated, source, OPTIONS)
     slots = [replace(slot, tangents="PARITY") if slot.tangents == "NONE" else slot for slot in asked]
     mesh = evaluated.to_mesh()
     try:
+        for layer in mesh.uv_layers[1:]:
+            found.later_uv_maps |= {layer.name, ""} if layer.active_render else {layer.name}
         loose = OPTIONS.loose if mesh.polygons else "ALL"
         surface = exported = extract(mesh, slots, memory, name, report, loose)
         # Asking for the tangents of one slot has those of all slots made anew, which export would not do.
@@ -121,4 +126,4 @@ def _joined(obj: bpy.types.Object, found: _Gathered) -> Built:
     except OvmeshError as error:
         found.report.warn(f"Export would refuse it: {error}")
     keys = [key_of(material) if material else None for material in materials]
-    return Built(content, keys, found.instanced, found.report.lines())
+    return Built(content, keys, found.instanced, found.report.lines(), found.later_uv_maps)

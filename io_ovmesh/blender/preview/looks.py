@@ -1,21 +1,52 @@
-"""The colour and normal map of a Blender material, or of a material that a file names."""
+"""The colour and normal map of materials."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from math import cos, sin
 from typing import Any
 
+import bpy
+
+from ...model.material import Material, Texture
 from ...model.report import Report
-from ..memory import normal_map_of
+from ..materials.reading import MaterialReader
 from .content import Look, key_of
-from .options import FileOptions
+
+NOT_ON_FIRST_UVS = "The engine layout has one UV map, so normal maps on another are not shown"
+NOT_LOADED = "Normal maps that could not be loaded"
 
 
-def look_of_material(material: Any, report: Report) -> Look:
-    node = normal_map_of(material)
-    links = node.inputs["Color"].links if node else ()
-    image = getattr(links[0].from_node, "image", None) if links else None
-    return Look(tuple(material.diffuse_color[:3]), image and key_of(image))
+class _NamingReader(MaterialReader):
+    """Gives textures that only name their image: encoding a painted one at each stroke would be slow."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.images: dict[str, Any] = {image.name_full: image for image in bpy.data.images}
+        self._textures.update({image: Texture(name) for name, image in self.images.items()})
 
 
-def looks_of_file(names: Sequence[str], path: Path, options: FileOptions, report: Report) -> list[Look]:
-    return [Look()] * len(names)
+def plain_look(material: Material) -> Look:
+    """Colour maps would hide the shading, and the factor of one is mostly a glaring white."""
+    return Look() if material.base_texture or material.vertex_colour else Look(material.base_colour)
+
+
+def mapped_look(look: Look, texture: Texture, normal_map: Any) -> Look:
+    (wide, high), (right, up), turn = texture.scale, texture.offset, texture.rotation
+    rows = (wide * cos(turn), -high * sin(turn), right, wide * sin(turn), high * cos(turn), up)
+    return replace(look, normal_map=normal_map, uv_transform=rows, wrap=texture.wrap)
+
+
+def looks_of_materials(materials: Sequence[Any], later_uv_maps: Collection[str], report: Report) -> list[Look]:
+    reader, looks = _NamingReader(), {None: Look()}
+    for source in filter(None, dict.fromkeys(materials)):
+        material = reader.read(source, report)
+        looks[source] = plain_look(material)
+        if (texture := material.normal_texture) is None:
+            continue
+        if texture.uv_map in later_uv_maps:
+            report.warn(NOT_ON_FIRST_UVS, source.name)
+        else:
+            image = reader.images[texture.name]
+            report.warn(NOT_LOADED, image.name, not image.size[0])
+            looks[source] = mapped_look(looks[source], texture, key_of(image))
+    return [looks[material] for material in materials]

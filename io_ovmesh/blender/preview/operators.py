@@ -92,7 +92,7 @@ class CheckExport(bpy.types.Operator):
             overlay = switch.started()
             overlay.refresh()
             from_objects([obj for obj in bpy.data.objects if obj.session_uid in overlay.tracker.entries], report=report)
-            return "Export would succeed" if report else "Export would succeed, with nothing to warn about"
+            return "Checked geometry, rig and clips" + ("" if report else ": nothing to warn about")
 
         return run_reported(self, work)
 

@@ -22,7 +22,7 @@ class Style(Options):
     opacity: float = option(
         1.0,
         "Opacity",
-        "How much the surface hides the object. In Edit Mode and Weight Paint it always lets some through",
+        "How much the surface hides the object. Editing and painting on vertices always show through",
         limits=(0, 1),
     )
     normal_maps: bool = option(True, "Normal Maps", "Light the surface with the materials' normal maps")

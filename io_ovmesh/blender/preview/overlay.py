@@ -13,8 +13,8 @@ from .options import Style
 from .tracking import Tracker
 
 LINE_WIDTH = 1.25
-# Blender has drawn these modes' edges, selection and weights by the time it calls us, so they must show through.
-MOST_OPACITY = {"EDIT": 0.55, "WEIGHT_PAINT": 0.3}
+# Blender has drawn these modes' edges, selection and paint by the time it calls us, so they must show through.
+MOST_OPACITY = {"EDIT": 0.55, "WEIGHT_PAINT": 0.3, "VERTEX_PAINT": 0.3}
 
 
 class Overlay:

@@ -1,7 +1,5 @@
-"""Draws offscreen, and makes a PNG of it."""
+"""Draws offscreen, with a camera that frames the model."""
 
-import struct
-import zlib
 from collections.abc import Callable
 
 import bpy
@@ -82,15 +80,3 @@ def photograph(model: Placed, style: Style, shot: Shot) -> Array:
     large = offscreen_pixels(shot.size * SAMPLES_PER_SIDE, lambda: draw([model], style, camera))
     sums = large.reshape(shot.size, SAMPLES_PER_SIDE, shot.size, SAMPLES_PER_SIDE, 3).sum(axis=(1, 3), dtype=np.uint16)
     return (sums // SAMPLES_PER_SIDE**2).astype(np.uint8)
-
-
-def png_bytes(pixels: Array) -> bytes:
-    height, width, _ = pixels.shape
-    rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))  # Each starts with its filter: none.
-    chunks = (
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress(rows.tobytes()),
-        b"IEND",
-    )
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

@@ -28,8 +28,13 @@ void main()
 
   if (view == VIEW_LIT) {
     if (has_map) {
-      vec3 place = vec3(surface_uv, 1.0);
-      vec3 texel = texture(normal_map, vec2(dot(map_u.xyz, place), dot(map_v.xyz, place))).rgb;
+      vec2 place = vec2(dot(map_u.xyz, vec3(surface_uv, 1.0)), dot(map_v.xyz, vec3(surface_uv, 1.0)));
+      /* Python cannot set a sampler, and Blender's repeats. */
+      if (wrap != WRAP_WRAP) {
+        vec2 edge = 0.5 / vec2(textureSize(normal_map, 0));
+        place = clamp(wrap == WRAP_MIRROR ? 1.0 - abs(2.0 * fract(place * 0.5) - 1.0) : place, edge, 1.0 - edge);
+      }
+      vec3 texel = texture(normal_map, place).rgb;
       /* An engine reads the stored bytes, whatever colour space Blender gives the image. */
       vec3 bent = (map_is_decoded ? srgb_encoded(texel) : texel) * 2.0 - 1.0;
       n = normalize(t * bent.x + b * bent.y + n * bent.z);

@@ -11,9 +11,9 @@ from ...model.report import Report
 from .. import access
 from ..exporting.selection import completed, has_content, visible_objects
 from ..memory import normal_map_of
-from .content import Key, Look, key_of
+from .content import Key, key_of
 from .from_object import Built, build
-from .looks import look_of_material
+from .looks import looks_of_materials
 
 MOST_LIVE_TRIANGLES = 100_000
 PAUSE_SECONDS = 0.3
@@ -125,8 +125,7 @@ class Tracker:
     def _dress(self, entry: Entry) -> None:
         built, report = entry.built, Report()
         materials: list[Any] = [key and bpy.data.materials.get(key) for key in built.materials]
-        looks = {material: look_of_material(material, report) for material in dict.fromkeys(materials) if material}
-        built.content.looks = [looks.get(material, Look()) for material in materials]
+        built.content.looks = looks_of_materials(materials, built.later_uv_maps, report)
         built.content.warnings = built.geometry_warnings + report.lines()
         uv_maps = [node.uv_map if (node := normal_map_of(material)) else "" for material in materials]
         renamed = any(key and not material for key, material in zip(built.materials, materials, strict=True))
@@ -144,4 +143,6 @@ def _objects_in(scope: str) -> list[bpy.types.Object]:
         chosen = [
             obj for obj in (*layer.objects.selected, active if active and active.mode != "OBJECT" else None) if obj
         ]
-    return [obj for obj in completed(chosen) if has_content(obj) and obj.type != "ARMATURE" and obj.visible_get()]
+    shown = [obj for obj in completed(chosen) if has_content(obj) and obj.type != "ARMATURE" and obj.visible_get()]
+    # Sculpting keeps its strokes from the dependency graph, so the overlay would hide them.
+    return [obj for obj in shown if obj.mode != "SCULPT"]
