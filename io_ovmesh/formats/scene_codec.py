@@ -2,17 +2,32 @@
 
 from pathlib import Path
 
+from ..model.errors import OvmeshError
 from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report
-from ..model.scene import Scene
+from ..model.scene import Engine, Scene
+from .ogre.dotscene_reader import read_dotscene
+from .ogre.dotscene_writer import DotSceneWriter
+from .overload.actor_reader import read_actors
+from .overload.actor_writer import scene_bytes
 from .staging import Staging
+from .suffixes import suffix_of
 
-SUFFIXES = (".scene",)
+SUFFIXES = (".scene", ".ovscene", ".ovprefab")
 
 
 def read_scene(path: Path, options: ReadOptions, report: Report) -> Scene:
-    raise NotImplementedError
+    with path.open("rb") as file:
+        if suffix_of(path) == ".scene":
+            return read_dotscene(file, options.encoding)
+        return read_actors(file, options.encoding, report)
 
 
 def stage_scene(staging: Staging, asset: Scene, path: Path, options: WriteOptions, report: Report) -> None:
-    raise NotImplementedError
+    if (suffix_of(path) == ".scene") != (asset.engine is Engine.OGRE):
+        raise OvmeshError("a scene changes engine only with its models: run `blender --command ovmesh convert`")
+    with staging.open(path) as file:
+        if asset.engine is Engine.OGRE:
+            DotSceneWriter(file, asset, report).write()
+        else:
+            file.write(scene_bytes(asset, suffix_of(path) == ".ovprefab"))

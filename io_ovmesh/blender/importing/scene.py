@@ -1,10 +1,53 @@
 """Imports a scene."""
 
+import re
+from pathlib import Path
+
 import bpy
 
-from ...model.scene import Scene
+from ...formats.files import read_as
+from ...formats.suffixes import safe_file_name, stem_of
+from ...model.errors import about_file
+from ...model.mesh import Mesh
+from ...model.scene import Engine, Entity, Scene
+from ..scenes.building import SceneBuilder, set_material
+from .assets import import_mesh
 from .run import ImportRun
+
+FIRST_TAGS = re.compile(r"(?:<environment>)?<([^\s/>]+)")
 
 
 def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
-    raise NotImplementedError
+    """Returns the first top object."""
+    if scene.engine is Engine.OVERLOAD:
+        from ..overload.importing import build_actors
+
+        return build_actors(scene, name, run)
+    beside = scene.path or Path(name)
+    selected, run.selected_armature = run.selected_armature, None
+    builder = SceneBuilder(scene, run, lambda entity: _load(entity, beside, run))
+    top = builder.build(name)
+    run.selected_armature = selected
+    for _, shown, entity in builder.entities:
+        for index in range(len(shown.material_slots)):
+            if entity and (material := entity.materials.get(index, entity.material)):
+                set_material(shown, index, run.materials.material_named(material, beside))
+    for extra in (*scene.extras, *(extra for node in scene.nodes for extra in node.extras)):
+        run.report.warn(
+            "Blender does not show these, but they are kept for export", f"<{FIRST_TAGS.findall(extra)[0]}>"
+        )
+    return top
+
+
+def _load(entity: Entity, beside: Path, run: ImportRun) -> bpy.types.Object | None:
+    # A name such as `male:Body.mesh` cannot be a file's on every system, so exporters and archives clean it.
+    path = run.finder.find_ogre_file(entity.mesh, beside) or run.finder.find_ogre_file(
+        safe_file_name(entity.mesh), beside
+    )
+    if path is None:
+        run.report.warn("Meshes were not found; empties keep their names for export", entity.mesh)
+        return None
+    # Each entity has a pose of its own, so no two share an armature.
+    run.armatures.clear()
+    with about_file(path):
+        return import_mesh(read_as(Mesh, path, run.options, run.report), stem_of(path), run)

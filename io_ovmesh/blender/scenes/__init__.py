@@ -1,0 +1,1 @@
+"""Between Blender objects and the nodes of a scene, for both engines."""

@@ -1,0 +1,204 @@
+"""Makes the objects of a scene of either engine."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...geometry import quaternions
+from ...geometry.bones import Transforms
+from ...geometry.node_keys import linear_track
+from ...geometry.placement import composed, is_flat, local_transforms, world_matrices
+from ...model.scene import Engine, Entity, Node, NodeClip, Scene
+from ...model.vertices import Array
+from .. import access, compat
+from ..exporting.selection import level_of
+from ..importing.actions import ActionBuilder
+from ..importing.run import ImportRun
+from ..names import fitted, remember_name
+from .cameras import new_camera
+from .frames import AIMED_TYPES, Frames
+from .lights import new_light, new_world, world_colour
+from .notes import ObjectNote, SceneNote
+from .user_data import add_user_data
+
+
+class Made(NamedTuple):
+    """The object of an entity, light or camera. `top` is the armature of a skinned mesh."""
+
+    top: bpy.types.Object
+    shown: bpy.types.Object
+    entity: Entity | None = None
+
+
+class SceneBuilder:
+    """`load` makes the objects of a mesh, and returns the one that shows it; it is called once for each mesh."""
+
+    def __init__(self, scene: Scene, run: ImportRun, load: Callable[[Entity], bpy.types.Object | None]) -> None:
+        self.scene, self.run, self._load = scene, run, load
+        self.frames = Frames(run.space, scene.engine)
+        self.worlds = world_matrices(scene)
+        self.objects: list[bpy.types.Object] = []
+        """Of each node."""
+        self.entities: list[Made] = []
+        self._loaded: dict[str, tuple[bpy.types.Object | None, list[bpy.types.Object]]] = {}
+        self._copied_levels: list[bpy.types.Object] = []
+        showing = [bool(node.entities) for node in scene.nodes]
+        self._middle = self.worlds[showing, :3, 3].mean(axis=0) if any(showing) else np.zeros(3)
+
+    def build(self, name: str) -> bpy.types.Object:
+        """Returns the first top object."""
+        nodes = self.scene.nodes
+        # All copies come first, while the objects that they are made from are still as loaded.
+        made = [self._attachments(node, place) for place, node in enumerate(self.run.progress.through(nodes))]
+        self.objects = [self._node_object(node, found) for node, found in zip(nodes, made, strict=True)]
+        self._place()
+        for node, obj in zip(nodes, self.objects, strict=True):
+            for clip in node.clips:
+                self._add_clip(obj, node, clip)
+        if self._copied_levels:
+            access.view_layer().update()
+        for level in self._copied_levels:
+            level.hide_set(True)
+        self._set_surroundings(name)
+        return next((obj for obj in self.objects if not obj.parent), None) or self.run.new_object(fitted(name), None)
+
+    def _attachments(self, node: Node, place: int) -> list[Made]:
+        run, frames = self.run, self.frames
+        made = [self._entity(entity) for entity in node.entities]
+        self.entities += made
+        distance = max(float(np.linalg.norm(self.worlds[place, :3, 3] - self._middle)), 1 / run.space.unit_size)
+        for light in (light for light in node.lights if light.kind != "ambient"):
+            data = new_light(light, light.name or node.name, distance, frames, run.report)
+            made.append(Made(obj := run.new_object(data.name, data), obj))
+            obj.hide_render = not light.visible
+        for camera in node.cameras:
+            lens = new_camera(camera, camera.name or node.name, frames, run.report)
+            made.append(Made(obj := run.new_object(lens.name, lens), obj))
+        for top, shown, entity in made:
+            name = (entity.name or node.name) if entity else top.name
+            if shown != top:
+                shown.name = fitted(f"{node.name or name}_mesh")
+            if name := (node.name or name) if len(made) == 1 else name:
+                top.name = fitted(name)
+                remember_name(top, name)
+        return made
+
+    def _entity(self, entity: Entity) -> Made:
+        if entity.mesh in self._loaded:
+            shown, originals = self._loaded[entity.mesh]
+            shown = shown and self._copied(originals)[shown]
+        else:
+            start = len(self.run.made)
+            shown = self._load(entity)
+            self._loaded[entity.mesh] = shown, self.run.made[start:]
+        if shown is None:
+            shown = self.run.new_object(fitted(entity.mesh), None)
+            shown.empty_display_type = "CUBE"
+        return Made(shown.parent or shown, shown, entity)
+
+    def _copied(self, originals: list[bpy.types.Object]) -> dict[bpy.types.Object, bpy.types.Object]:
+        copies = {original: original.copy() for original in originals}
+        for original, copy in copies.items():
+            self.run.collection.objects.link(copy)
+            self.run.made.append(copy)
+            copy.parent = original.parent and copies[original.parent]
+            for modifier in copy.modifiers:
+                if isinstance(modifier, bpy.types.ArmatureModifier):
+                    modifier.object = modifier.object and copies[modifier.object]
+            if level_of(original):
+                self._copied_levels.append(copy)
+        return copies
+
+    def _node_object(self, node: Node, made: list[Made]) -> bpy.types.Object:
+        # An armature's own motion belongs to its skeleton's clips, so a node that moves stays apart from it.
+        if len(made) == 1 and not (node.clips and made[0].top.type == "ARMATURE"):
+            obj = made[0].top
+        else:
+            for top, *_ in (one for one in made if one.top.name == fitted(node.name)):
+                top.name = fitted(f"{node.name}_{top.type.lower()}")
+            obj = self.run.new_object(fitted(node.name or "Node"), None)
+            remember_name(obj, node.name or obj.name)
+        notes = {holder: ObjectNote(self.scene.engine) for holder in (obj, *(one.top for one in made))}
+        notes[obj].extras, notes[obj].inactive = node.extras, not node.active
+        add_user_data(obj, node.user_data, self.run.report)
+        for top, shown, entity in made:
+            if top != obj:
+                top.parent = obj
+                axes = self.frames.own_axes(False) @ self.frames.own_axes(top.type in AIMED_TYPES).T
+                top.rotation_euler = Matrix(axes.tolist()).to_euler()
+            if entity:
+                shown.hide_render, shown.visible_shadow = not entity.visible, entity.casts_shadows
+                add_user_data(top, entity.user_data, self.run.report)
+                notes[top].entity = asdict(entity) | {"placeholder": shown.type == "EMPTY"}
+                # An entity that is named after its node follows when the user renames that.
+                notes[top].entity["name"] = "" if entity.name == node.name else entity.name
+        for holder, note in notes.items():
+            note.keep_on(holder)
+        return obj
+
+    def _place(self) -> None:
+        """An object's channels are its node's; where Blender inherits otherwise, the parent inverse makes up for it."""
+        aimed = np.array([obj.type in AIMED_TYPES for obj in self.objects], bool)
+        local, worlds = local_transforms(self.scene), self.frames.to_blender(self.worlds, aimed)
+        both = zip(self.frames.channels(local, True), self.frames.channels(local, False), strict=True)
+        channels = Transforms(*(np.where(aimed[:, None], *tables) for tables in both))
+        bases = composed(channels)
+        invertible = ~(is_flat(bases) | is_flat(worlds))
+        for place, (node, obj) in enumerate(zip(self.scene.nodes, self.objects, strict=True)):
+            obj.rotation_mode = "QUATERNION"
+            obj.location, obj.rotation_quaternion, obj.scale = (table[place].tolist() for table in channels)
+            if node.parent is None:
+                continue
+            obj.parent = self.objects[node.parent]
+            if invertible[place]:
+                between = np.linalg.solve(worlds[node.parent], worlds[place]) @ np.linalg.inv(bases[place])
+                if np.abs(between - np.eye(4)).max() > 1e-7:
+                    obj.matrix_parent_inverse = Matrix(between.tolist())
+
+    def _add_clip(self, obj: bpy.types.Object, node: Node, clip: NodeClip) -> None:
+        track = linear_track(clip)
+        kind = "Spline rotations follow plain arcs between their keys"
+        self.run.report.warn(kind, clip.name, clip.spline and len(np.unique(track.rotations, axis=0)) > 1)
+        rotations = quaternions.multiply(quaternions.normalised(node.rotation), track.rotations)
+        keys = Transforms(node.position + track.translations, rotations, node.scale * track.scales)
+        locations, rotations, scales = self.frames.channels(keys, obj.type in AIMED_TYPES)
+        builder = ActionBuilder(clip.name, clip.length, obj, "")
+        paths: dict[str, Array] = {
+            "location": locations, "rotation_quaternion": quaternions.without_flips(rotations), "scale": scales,
+        }  # fmt: skip
+        for path, values in paths.items() if len(track.times) else ():
+            builder.add(path, track.times, values, "Object Transforms")
+        builder.action.use_cyclic = clip.loops
+        builder.stash()
+        data: Any = obj.animation_data
+        if clip.enabled and data.action is None:
+            compat.assign_action(data, builder.action, builder.slot)
+
+    def _set_surroundings(self, name: str) -> None:
+        """The user's own camera and world stay."""
+        scene = self.scene
+        target: Any = access.scene()
+        main = [] if scene.main_camera is None else [self.objects[scene.main_camera]]
+        cameras = [obj for obj in (*main, *self.run.made) if obj.type == "CAMERA"]
+        target.camera = target.camera or next(iter(cameras), None)
+        if target.world is None and (colour := scene.ambient or scene.background):
+            target.world = new_world(name, colour)
+        if scene.engine is Engine.OGRE:
+            add_user_data(target, {k: v for k, v in scene.user_data.items() if k not in target}, self.run.report)
+        ambient, background, world = (
+            None if colour is None else list(colour)
+            for colour in (scene.ambient, scene.background, world_colour(target.world))
+        )
+        SceneNote(scene.extras, ambient, background, world).keep_on(target)
+
+
+def set_material(obj: bpy.types.Object, index: int, material: bpy.types.Material | None) -> None:
+    """For this object only, where its mesh has another."""
+    slot = obj.material_slots[index]
+    if slot.material != material:
+        slot.link = "OBJECT"
+        slot.material = material

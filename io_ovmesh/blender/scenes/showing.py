@@ -1,0 +1,94 @@
+"""What an entity shows, and which entities can share a file."""
+
+import hashlib
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...formats.suffixes import stem_of
+from ...geometry.axes import Space, mirrors
+from ...geometry.placement import is_flat
+from ...model.scene import Entity
+from ...model.vertices import Array
+from ..exporting.evaluation import Piece
+from ..exporting.selection import parent_bone_of
+from ..exporting.takes import actions_for
+from ..properties import settings_of
+
+
+@dataclass
+class Shown:
+    """The geometry of one entity: an object's own, one of its instances, or all the meshes of a rig."""
+
+    entity: Entity
+    holder: bpy.types.Object
+    pieces: list[Piece]
+    matrix: Array
+    """Of its node, in Blender's world."""
+    has_instances: bool = False
+    """Whether the holder shows more than this."""
+    leftover: Array = field(default_factory=lambda: np.eye(4))
+    """The shear or mirror that its node cannot hold, in the file's axes."""
+
+    @property
+    def armature(self) -> bpy.types.Object | None:
+        return self.holder if self.holder.type == "ARMATURE" else None
+
+    @property
+    def is_reshaped(self) -> bool:
+        return not np.array_equal(self.leftover, np.eye(4))
+
+    def in_file(self, space: Space) -> tuple[list[Piece], Array]:
+        """The pieces, and the matrix that takes them from the world to the mesh file's space."""
+        if is_flat(self.matrix):
+            return [replace(piece, matrix=np.eye(4)) for piece in self.pieces], space.to_file
+        return self.pieces, self.leftover @ space.to_file @ np.linalg.inv(self.matrix)
+
+    def file_stem(self) -> str:
+        """That of the imported file; else the object's name, or the mesh's where several objects show it as it is."""
+        piece = self.pieces[0]
+        obj = self.holder if self.holder.name == piece.name else bpy.data.objects.get(piece.name) or self.holder
+        source = piece.source if len(self.pieces) == 1 and (self.armature or not obj.modifiers) else None
+        if source and settings_of(source).file_name:
+            stem = stem_of(Path(settings_of(source).file_name))
+        else:
+            stem = source.name if source and source.users > 1 else (self.armature or obj).name
+        return stem + ("" if not self.is_reshaped else "_mirrored" if mirrors(self.leftover) else "_sheared")
+
+
+def checksum(*tables: Array) -> str:
+    digest = hashlib.sha256()
+    for table in tables:
+        digest.update(np.ascontiguousarray(table).reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()[:32]
+
+
+def _rounded(matrix: Array) -> bytes:
+    return bytes((matrix.round(4) + 0.0).tobytes())
+
+
+def by_geometry(everything: Sequence[Shown]) -> list[list[Shown]]:
+    """The entities that differ in nothing but their materials. Blender evaluates modifiers for each object anew."""
+    checksums: dict[int, Hashable] = {}
+
+    def content(piece: Piece) -> Hashable:
+        if id(surface := piece.surface) not in checksums:
+            weights = piece.group_weights
+            tables = [*surface.channels.values(), *surface.parts.values(), *(shape.offsets for shape in surface.shapes)]
+            summed = checksum(*tables, weights.vertices, weights.bones, weights.values)
+            checksums[id(surface)] = (piece.source, summed, *surface.parts, *piece.group_names)
+        return checksums[id(surface)]
+
+    groups: dict[Hashable, list[Shown]] = {}
+    for shown in everything:
+        key = [_rounded(shown.leftover), *map(content, shown.pieces)]
+        if armature := shown.armature:
+            undo = np.linalg.pinv(shown.matrix)
+            key += [(_rounded(undo @ piece.matrix), parent_bone_of(piece.owner)) for piece in shown.pieces]
+            # A rig that names its skeleton file has one set of clips, whichever copy of it plays them.
+            key += [armature.data, None if settings_of(armature.data).file_name else frozenset(actions_for(armature))]
+        groups.setdefault(tuple(key), []).append(shown)
+    return list(groups.values())

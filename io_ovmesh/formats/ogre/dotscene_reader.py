@@ -1,0 +1,186 @@
+"""Reads DotScene files: Ogre's own, and those of older exporters."""
+
+import math
+from typing import BinaryIO
+
+import numpy as np
+
+from ...geometry import quaternions
+from ...geometry.bones import nonzero
+from ...model.animation import BoneTrack
+from ...model.scene import WHITE, Camera, Entity, Light, Node, NodeClip, Scene
+from ..xml_input import Node as Element
+from ..xml_input import fault, parse_xml, text, whole
+from .dotscene_values import aimed_along, child, colour, finite, first_of, rotation, truth, unread, user_data, vector
+
+DEEPEST_NESTING = 200
+TRANSFORM = ("position", "rotation", "quaternion", "scale")
+USER_DATA = ("userData", "user_data")
+IN_NODE = (*TRANSFORM, *USER_DATA, "node", "entity", "light", "camera", "animations")
+IN_SCENE = (*USER_DATA, "nodes", "environment", "externals", "light", "camera")
+ENTITY_ATTRIBUTES = ("name", "meshFile", "material", "materialName", "visible", "castShadows")
+LIGHT_KINDS = {"directional": "directional", "spot": "spot", "spotlight": "spot", "rect": "rect"}
+ENVIRONMENT = ("colourAmbient", "colourBackground", "camera")
+# What only other loaders read, with the path that finds it.
+DIALECTS = {
+    "<quaternion> rotations": ".//node/quaternion",
+    "<subentities> materials": ".//entity/subentities",
+    "<user_data> properties": ".//user_data",
+    "nearPlaneDist and farPlaneDist": ".//clipping[@nearPlaneDist]",
+    "<translation> keys": ".//keyframe/translation",
+    "the directions in <light>": ".//light/normal",
+}
+
+
+def read_dotscene(file: BinaryIO, encoding: str) -> Scene:
+    root = parse_xml(file, ("scene",), encoding)
+    scene = Scene(user_data=user_data(root), extras=unread(root, IN_SCENE))
+    scene.dialect = [name for name, path in DIALECTS.items() if root.find(path) is not None]
+    if root.get("formatVersion") is None:
+        scene.dialect.append("a <scene> without formatVersion")
+    for top in root.iterchildren("nodes"):
+        holder = _node(top, None)
+        moves = holder.position.any() or holder.rotation[1:].any() or (holder.scale != 1).any()
+        holder.name = "nodes"
+        parent = _added(scene, holder) if moves else None
+        for element in top.iterchildren("node"):
+            _add_tree(scene, element, parent, 1)
+        _attach(scene, top, parent)
+    _attach(scene, root, None)
+    for environment in root.iterchildren("environment"):
+        scene.ambient = colour(child(environment, "colourAmbient"))
+        scene.background = colour(child(environment, "colourBackground"))
+        scene.extras += [f"<environment>{other}</environment>" for other in unread(environment, ENVIRONMENT)]
+        _attach(scene, environment, None)
+    return scene
+
+
+def _added(scene: Scene, node: Node) -> int:
+    scene.nodes.append(node)
+    return len(scene.nodes) - 1
+
+
+def _node(element: Element, parent: int | None) -> Node:
+    return Node(
+        element.get("name", ""),
+        parent,
+        vector(child(element, "position")),
+        rotation(child(element, "rotation", "quaternion")),
+        vector(child(element, "scale"), 1.0),
+    )
+
+
+def _add_tree(scene: Scene, element: Element, parent: int | None, depth: int) -> None:
+    if depth > DEEPEST_NESTING:
+        raise fault(element, f"nodes are nested more than {DEEPEST_NESTING} deep")
+    node = _node(element, parent)
+    node.user_data, node.extras = user_data(element), unread(element, IN_NODE)
+    node.clips = [_clip(animation, node) for animation in element.iterfind("animations/animation")]
+    place = _added(scene, node)
+    _attach(scene, element, place)
+    for inner in element.iterchildren("node"):
+        _add_tree(scene, inner, place, depth + 1)
+
+
+def _attach(scene: Scene, holder: Element, place: int | None) -> None:
+    """What has a place or direction of its own, or hangs on no node, gets a node."""
+    for element in holder.iterchildren("entity", "light", "camera"):
+        node = _node(element, place)
+        if (direction := child(element, "normal", "directionVector", "direction")) is not None:
+            node.rotation = aimed_along(vector(direction))
+        if place is None or node.position.any() or node.rotation[1:].any():
+            _added(scene, node)
+        else:
+            node = scene.nodes[place]
+        if element.tag == "entity":
+            node.entities.append(_entity(element))
+        elif element.tag == "light":
+            node.lights.append(_light(element))
+        else:
+            node.cameras.append(_camera(element))
+
+
+def _entity(element: Element) -> Entity:
+    parts = element.iterfind("subentities/subentity")
+    return Entity(
+        text(element, "meshFile"),
+        element.get("name", ""),
+        element.get("material", element.get("materialName", "")),
+        {whole(part, "index", place): name for place, part in enumerate(parts) if (name := part.get("materialName"))},
+        truth(element.get("visible"), True),
+        truth(element.get("castShadows"), True),
+        user_data=user_data(element),
+        attributes={
+            str(name): str(value)
+            for name, value in element.items()
+            if name not in ENTITY_ATTRIBUTES and "{" not in name
+        },
+    )
+
+
+def _light(element: Element) -> Light:
+    light = Light(
+        LIGHT_KINDS.get(element.get("type", "").lower(), "point"),
+        element.get("name", ""),
+        colour(child(element, "colourDiffuse")) or WHITE,
+        colour(child(element, "colourSpecular")) or (0.0, 0.0, 0.0),
+        math.pi * first_of(element, ("powerScale", "power"), 1.0),
+        visible=truth(element.get("visible"), True),
+        casts_shadows=truth(element.get("castShadows"), True),
+        user_data=user_data(element),
+    )
+    if (terms := child(element, "lightAttenuation")) is not None:
+        light.attenuation = (
+            finite(terms, "constant"),
+            finite(terms, "linear"),
+            first_of(terms, ("quadratic", "quadric"), 0),
+        )
+        light.reach = finite(terms, "range")
+    if (cone := child(element, "lightRange")) is not None:
+        outer = finite(cone, "outer")
+        unit = math.radians(1) if outer > 2 * math.pi else 1
+        light.cone, light.falloff = (finite(cone, "inner") * unit, outer * unit), finite(cone, "falloff", 1.0)
+    if (size := child(element, "lightSourceSize")) is not None:
+        light.size = (finite(size, "width"), finite(size, "height"))
+    return light
+
+
+def _camera(element: Element) -> Camera:
+    camera = Camera(element.get("name", ""), user_data=user_data(element))
+    fov = finite(element, "fov") or camera.fov
+    # Exporters disagree on the unit, and no lens opens wider than pi.
+    camera.fov = math.radians(fov) if fov > math.pi else fov
+    camera.aspect = finite(element, "aspectRatio") or camera.aspect
+    camera.orthographic = element.get("projectionType", element.get("type")) == "orthographic"
+    camera.height = finite(element, "orthoHeight", camera.height)
+    if (clipping := child(element, "clipping")) is not None:
+        camera.near = first_of(clipping, ("near", "nearPlaneDist"), camera.near)
+        camera.far = first_of(clipping, ("far", "farPlaneDist"), camera.far)
+    return camera
+
+
+def _clip(element: Element, node: Node) -> NodeClip:
+    keys = list(element.iterchildren("keyframe"))
+    track = BoneTrack(
+        0,
+        np.array([finite(key, "time") for key in keys]),
+        np.array([vector(child(key, "position", "translation")) for key in keys]).reshape(-1, 3),
+        np.array([rotation(child(key, "rotation", "quaternion")) for key in keys]).reshape(-1, 4),
+        np.array([vector(child(key, "scale"), 1.0) for key in keys]).reshape(-1, 3),
+    )
+    if element.find("keyframe/translation") is not None:
+        # OgreMax's keys replace the node's transform.
+        track.translations -= node.position
+        track.rotations = quaternions.multiply(
+            quaternions.inverse(quaternions.normalised(node.rotation)), track.rotations
+        )
+        track.scales /= nonzero(node.scale)
+    return NodeClip(
+        element.get("name", ""),
+        finite(element, "length", float(track.times.max(initial=0))),
+        track,
+        truth(element.get("enable"), False),
+        truth(element.get("loop"), False),
+        element.get("interpolationMode") == "spline",
+        element.get("rotationInterpolationMode") == "spherical",
+    )

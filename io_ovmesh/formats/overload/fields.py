@@ -1,0 +1,102 @@
+"""Overload's XML, in which every value is the text of an element, and a vector has an element for each component."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from lxml import etree
+
+from ...model.errors import OvmeshError
+from ..xml_input import Node as Element
+from ..xml_input import fault, parse_xml, to_number
+
+NO_ASSET = "?"
+LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
+Value = bool | int | float | str | Sequence[float]
+
+
+def parsed(content: str | bytes, root: str) -> Element:
+    return parse_xml(io.BytesIO(content.encode() if isinstance(content, str) else content), (root,))
+
+
+def as_text(element: Element) -> str:
+    return etree.tostring(element, encoding="unicode", with_tail=False)
+
+
+def file_bytes(root: Element) -> bytes:
+    """With no declaration: Overload takes whatever comes first for the root."""
+    etree.indent(root, "    ")
+    return as_text(root).encode() + b"\n"
+
+
+def words(holder: Element, name: str) -> str:
+    return holder.findtext(name) or ""
+
+
+def reference(holder: Element, name: str) -> str:
+    """An asset's path; empty for none."""
+    path = words(holder, name).strip()
+    return "" if path == NO_ASSET else path
+
+
+def truth(holder: Element, name: str, default: bool) -> bool:
+    word = words(holder, name).strip().lower()
+    return word not in ("false", "0") if word else default
+
+
+def real(holder: Element, name: str, default: float) -> float:
+    element = holder.find(name)
+    if element is None or not (element.text or "").strip():
+        return default
+    value = to_number(element, "text", element.text or "")
+    if not abs(value) <= LARGEST_FLOAT:
+        raise fault(element, f"<{name}> is not a finite number")
+    return value
+
+
+def integer(holder: Element, name: str, default: int = 0) -> int:
+    word = words(holder, name).strip()
+    try:
+        return int(word) if word else default
+    except ValueError:
+        raise fault(ensured(holder, name), f"<{name}> holds {word[:40]!r}, which is not a whole number") from None
+
+
+def vector(holder: Element, name: str, default: Sequence[float]) -> tuple[float, ...]:
+    element = holder.find(name)
+    return tuple(
+        part if element is None else real(element, axis, part) for axis, part in zip("xyzw", default, strict=False)
+    )
+
+
+def ensured(holder: Element, name: str) -> Element:
+    element = holder.find(name)
+    return etree.SubElement(holder, name) if element is None else element
+
+
+def fill(element: Element, value: Value) -> None:
+    if isinstance(value, bool):
+        element.text = str(value).lower()
+    elif isinstance(value, float):
+        if not abs(value) <= LARGEST_FLOAT:
+            raise OvmeshError(f"the {element.tag!s} {value} is not a number that Overload can hold")
+        element.text = str(np.float32(value + 0.0)).removesuffix(".0")
+    elif isinstance(value, int | str):
+        try:
+            element.text = str(value)
+        except ValueError as error:
+            raise OvmeshError(f"XML cannot hold the {element.tag!s} {value!r}") from error
+    else:
+        put(element, **dict(zip("xyzw", map(float, value), strict=False)))
+
+
+def put(holder: Element, /, **values: Any) -> None:
+    for name, value in values.items():
+        fill(ensured(holder, name), value)
+
+
+def put_missing(holder: Element, /, **values: Any) -> None:
+    """For what Blender has no say in, and the editor may have set."""
+    put(holder, **{name: value for name, value in values.items() if holder.find(name) is None})

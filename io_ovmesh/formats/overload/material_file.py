@@ -1,0 +1,59 @@
+"""The content of an `.ovmat` file: a shader with its settings, uniforms and features."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lxml import etree
+
+from ...model.errors import about_file
+from ..xml_input import Node as Element
+from ..xml_input import fault
+from .fields import NO_ASSET, ensured, file_bytes, parsed, put, reference, vector, words
+
+TEXTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tga", ".hdr")
+
+Uniform = str | tuple[float, ...]
+"""Only the shader knows whether a text is a number or a texture."""
+
+
+@dataclass
+class MaterialFile:
+    shader: str
+    settings: dict[str, str] = field(default_factory=dict)
+    uniforms: dict[str, Uniform] = field(default_factory=dict)
+    features: set[str] = field(default_factory=set)
+
+    def textures(self) -> list[str]:
+        return [v for v in self.uniforms.values() if isinstance(v, str) and v.lower().endswith(TEXTURE_SUFFIXES)]
+
+    def to_bytes(self) -> bytes:
+        root = etree.Element("root")
+        put(root, shader=self.shader or NO_ASSET)
+        put(ensured(root, "settings"), **self.settings)
+        uniforms = ensured(root, "uniforms")
+        for name, value in self.uniforms.items():
+            put(etree.SubElement(uniforms, "uniform"), name=name, value=value)
+        put(root, features=",".join(sorted(self.features)))
+        return file_bytes(root)
+
+
+def parse_ovmat(content: bytes) -> MaterialFile:
+    root = parsed(content, "root")
+    if root.find("shader") is None:
+        raise fault(root, "<root> holds no <shader>, so this is no material")
+    return MaterialFile(
+        reference(root, "shader"),
+        {str(setting.tag): words(setting, ".").strip() for setting in root.iterfind("settings/*")},
+        {words(uniform, "name").strip(): _value(uniform) for uniform in root.iterfind("uniforms/uniform")},
+        {feature.strip() for feature in words(root, "features").split(",")} - {""},
+    )
+
+
+def _value(uniform: Element) -> Uniform:
+    width = len(uniform.findall("value/*"))
+    return vector(uniform, "value", [0.0] * width) if width else words(uniform, "value").strip()
+
+
+def read_ovmat(path: Path) -> MaterialFile:
+    with about_file(path):
+        return parse_ovmat(path.read_bytes())

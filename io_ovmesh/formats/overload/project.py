@@ -1,0 +1,71 @@
+"""An Overload project: where its assets are, and how files refer to them."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...model.errors import OvmeshError
+from ...model.report import Report
+from ..resources import ResourceFinder
+
+ASSETS = "Assets"
+ENGINE_MARK = ":"
+ENGINE_LAYOUTS = ("Data/Engine", "Resources/Engine", "Engine", ".")
+EMBEDDED = re.compile(r"(.+):embedded_(material|texture)_(\d+)\.\w+")
+
+
+def project_folder(path: Path) -> Path | None:
+    """The nearest folder above a file that holds an `.ovproject`."""
+    return next((folder for folder in path.parents if any(folder.glob("*.ovproject"))), None)
+
+
+def assets_above(path: Path) -> Path | None:
+    return next((folder for folder in path.parents if folder.name.casefold() == ASSETS.casefold()), None)
+
+
+def assets_folder(path: Path) -> Path:
+    """Where a file's references start. A built game has an `Assets` folder but no project file."""
+    path = Path(os.path.normpath(path.absolute()))
+    project = project_folder(path)
+    return project / ASSETS if project and path.is_relative_to(project / ASSETS) else assets_above(path) or path.parent
+
+
+def engine_assets(folder: str) -> Path | None:
+    """`folder` may be Overload's installation, its source tree, or the assets themselves."""
+    if not folder:
+        return None
+    places = [Path(folder).expanduser() / layout for layout in ENGINE_LAYOUTS]
+    found = next((place for place in places if (place / "Models").is_dir() or (place / "Materials").is_dir()), None)
+    if found is None:
+        raise OvmeshError("this is not Overload's folder: it has no Data/Engine/Models", Path(folder))
+    return found
+
+
+def is_engine_asset(reference: str) -> bool:
+    return reference.startswith(ENGINE_MARK)
+
+
+@dataclass
+class Assets:
+    """Finds what references name, with either slash and in any letter case."""
+
+    folder: Path
+    engine: Path | None = None
+    _finder: ResourceFinder = field(default_factory=lambda: ResourceFinder("", Report()))
+
+    def find(self, reference: str) -> Path | None:
+        folder = self.engine if is_engine_asset(reference) else self.folder
+        *parts, name = reference.removeprefix(ENGINE_MARK).replace("\\", "/").split("/")
+        for part in parts:
+            folder = folder and _subfolder(folder, part)
+        return folder and self._finder.in_folder(folder, name)
+
+    def reference_to(self, path: Path) -> str:
+        return path.relative_to(self.folder).as_posix()
+
+
+def _subfolder(folder: Path, name: str) -> Path | None:
+    if os.path.isdir(folder / name):  # noqa: PTH112 - Path's raises on a name that is too long.
+        return folder / name
+    return next((found for found in folder.glob("*/") if found.name.casefold() == name.casefold()), None)

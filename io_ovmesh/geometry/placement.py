@@ -1,0 +1,104 @@
+"""Between world matrices and the positions, rotations and scales that an engine's nodes can hold."""
+
+import numpy as np
+
+from ..model.scene import Engine, Scene
+from ..model.vertices import Array
+from . import quaternions
+from .bones import Transforms, nonzero
+
+# Stands for a scale of 0, from which neither a child nor a relative key could grow.
+VANISHED = 1e-6
+# Of sheared axes Z stays as it is, since lights and cameras aim along it.
+AXIS_WEIGHTS = (1e-6, 1e-3, 1.0)
+
+
+def composed(transforms: Transforms) -> Array:
+    matrices = np.zeros((*transforms.positions.shape[:-1], 4, 4))
+    matrices[..., :3, :3] = quaternions.to_matrices(transforms.rotations) * transforms.scales[..., None, :]
+    matrices[..., :3, 3], matrices[..., 3, 3] = transforms.positions, 1
+    return matrices
+
+
+def is_flat(matrices: Array) -> Array:
+    """Whether each matrix loses a dimension."""
+    linear = matrices[..., :3, :3]
+    return np.asarray(np.abs(np.linalg.det(linear)) <= 1e-9 * np.linalg.norm(linear, axis=-2).prod(axis=-1))
+
+
+def decomposed(matrices: Array, signs: Array) -> Transforms:
+    """Without shear. Scales take `signs`, except that X's gives way where the matrix has the other handedness."""
+    linear = matrices[..., :3, :3]
+    signs = np.array(np.broadcast_to(signs, linear.shape[:-1]), np.float64)
+    signs[..., 0] *= np.where(np.linalg.det(linear) * signs.prod(axis=-1) < 0, -1, 1)
+    sizes = np.linalg.norm(linear, axis=-2)
+    sizes = np.where(sizes < 1e-20, VANISHED, sizes) * signs
+    left, _, right = np.linalg.svd(linear / sizes[..., None, :] * AXIS_WEIGHTS)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return Transforms(matrices[..., :3, 3], quaternions.from_matrices(left @ right), sizes)
+
+
+def below(parents: Transforms, worlds: Transforms) -> Transforms:
+    """The local transforms that give `worlds` by Ogre's rule."""
+    undo, scales = quaternions.inverse(parents.rotations), nonzero(parents.scales)
+    positions = quaternions.rotate(undo, worlds.positions - parents.positions) / scales
+    return Transforms(positions, quaternions.multiply(undo, worlds.rotations), worlds.scales / scales)
+
+
+def _rows(transforms: Transforms, rows: Array | list[int]) -> Transforms:
+    return Transforms(*(table[rows] for table in transforms))
+
+
+def _parents(scene: Scene) -> Array:
+    """-1 for a top node, which is the last row of a table that ends in the identity."""
+    return np.array([-1 if node.parent is None else node.parent for node in scene.nodes], np.intp)
+
+
+def local_transforms(scene: Scene) -> Transforms:
+    return Transforms(
+        np.array([node.position for node in scene.nodes], np.float64).reshape(-1, 3),
+        quaternions.normalised(np.array([node.rotation for node in scene.nodes]).reshape(-1, 4)),
+        np.array([node.scale for node in scene.nodes], np.float64).reshape(-1, 3),
+    )
+
+
+def world_matrices(scene: Scene) -> Array:
+    """(nodes, 4, 4), as the scene's engine computes them."""
+    local, parents = local_transforms(scene), _parents(scene)
+    matrices = composed(local)
+    for rows in scene.generations()[1:]:
+        matrices[rows] = matrices[parents[rows]] @ matrices[rows]
+        if scene.engine is Engine.OGRE:
+            local.rotations[rows] = quaternions.multiply(local.rotations[parents[rows]], local.rotations[rows])
+            local.scales[rows] *= local.scales[parents[rows]]
+            matrices[rows] = composed(Transforms(matrices[rows, :3, 3], local.rotations[rows], local.scales[rows]))
+    return matrices
+
+
+def place_nodes(scene: Scene, worlds: Array, signs: Array, may_mirror: Array) -> Array:
+    """Gives the nodes the transforms that come nearest to `worlds`, and returns what is left for their meshes.
+
+    That is a shear, or a mirror where `may_mirror` is false: Overload would show such an actor inside out.
+    """
+    parents, padded = _parents(scene), np.concatenate([worlds, np.eye(4)[None]])
+    if scene.engine is Engine.OGRE:
+        world = decomposed(padded, np.vstack([signs, np.ones(3)]))
+        local, reached = below(_rows(world, parents), _rows(world, np.arange(len(worlds)))), composed(world)
+    else:
+        local, reached = local_transforms(scene), padded
+        for rows in scene.generations():
+            above = reached[parents[rows]]
+            part = decomposed(np.linalg.inv(above) @ worlds[rows], signs[rows])
+            mirrored = np.linalg.det(above) * part.scales.prod(axis=1) < 0
+            part.scales[mirrored & ~may_mirror[rows], 0] *= -1
+            local.positions[rows], local.rotations[rows], local.scales[rows] = part
+            reached[rows] = above @ composed(part)
+    for node, *transform in zip(scene.nodes, *local, strict=True):
+        node.position, node.rotation, node.scale = transform
+    leftovers = np.tile(np.eye(4), (len(worlds), 1, 1))
+    solid = ~is_flat(worlds)
+    leftovers[solid, :3, :3] = np.linalg.inv(reached[:-1][solid, :3, :3]) @ worlds[solid, :3, :3]
+    # Blender's matrices are float32, and meshes must not be told apart by their rounding.
+    whole = np.abs(leftovers - leftovers.round()).max(axis=(1, 2)) < 1e-4
+    leftovers[whole] = leftovers[whole].round() + 0.0
+    return leftovers
