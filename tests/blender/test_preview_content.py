@@ -11,7 +11,7 @@ from io_ovmesh.blender.api import from_objects, to_object
 from io_ovmesh.blender.preview.panels import figures
 from io_ovmesh.blender.state import datablocks
 from io_ovmesh.model.vertices import TANGENT
-from support.preview import content, linked, refreshed, two_islands
+from support.preview import content, linked, refreshed, rigged_islands, two_islands
 
 TANGENTS, BITANGENTS = slice(8, 11), slice(11, 14)
 
@@ -93,17 +93,6 @@ def test_edit_mode_shows_the_edit_and_leaves_the_mode():
     obj.select_set(False)
     assert content().box.maximum[1] == 5
     assert (obj.mode, obj.data.vertices[0].co.z) == ("EDIT", 0)
-
-
-def rigged_islands():
-    obj, rig = two_islands(), linked(bpy.data.armatures.new("Rig"), "Rig")
-    obj.select_set(False)
-    bpy.ops.object.mode_set(mode="EDIT")
-    rig.data.edit_bones.new("Bone").tail = (0, 1, 0)
-    bpy.ops.object.mode_set(mode="POSE")
-    obj.vertex_groups.new(name="Bone").add(range(8), 1, "REPLACE")
-    obj.modifiers.new("Armature", "ARMATURE").object = rig
-    return obj, rig
 
 
 def test_a_selected_armature_shows_its_mesh_posed_with_its_shape_keys():

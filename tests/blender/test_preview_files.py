@@ -47,8 +47,8 @@ def test_a_file_is_shown_at_the_cursor_and_imports_nothing(islands_file):
 @pytest.mark.parametrize("suffix", [".mesh", ".mesh.xml"])
 def test_an_exported_file_looks_as_its_object_did_in_every_view(tmp_path, suffix):
     obj, path = two_islands(), tmp_path / f"islands{suffix}"
-    for material in obj.data.materials:
-        give_normal_map(material, (0.48, 0.6, 0.64))
+    for material, strength in zip(obj.data.materials, (1, 0.5), strict=True):
+        give_normal_map(material, (0.48, 0.6, 0.64)).inputs["Strength"].default_value = strength
     expected = {view: drawn(view=view) for view in VIEWS}
     bpy.ops.export_scene.ogre(filepath=str(path))
     clear()

@@ -7,7 +7,7 @@ import bpy
 import pytest
 
 from io_ovmesh.blender.preview import batches, operators, registration, switch, tracking
-from support.preview import content, drawn, give_normal_map, linked, refreshed, settings, two_islands
+from support.preview import content, drawn, give_normal_map, linked, refreshed, rigged_islands, settings, two_islands
 
 HANDLERS = ("depsgraph_update_post", "frame_change_post", "undo_post", "redo_post", "load_pre")
 
@@ -89,6 +89,22 @@ def test_moving_renaming_restyling_and_waiting_rebuild_nothing(make, clock):
     assert switch.running().timer() is None
     obj.name = "Other"
     assert [model.content.name for model in refreshed().placed()] == ["Other"]
+
+
+def test_moving_a_rig_rebuilds_nothing_unless_its_mesh_changes_too():
+    obj, rig = rigged_islands()
+    rig.pose.bones["Bone"].rotation_quaternion = (0.8, 0.6, 0, 0)
+    assert rebuilds() == 1
+    for step in range(1, 6):
+        rig.location.x, rig.rotation_euler = 3.7**step, (step, 2 * step, 3 * step)
+        assert rebuilds() == 1
+    rig.location.x, rig.pose.bones["Bone"].location.z = 0, 0.001
+    assert rebuilds() == 2
+    rig.location.x, obj.data.uv_layers[0].uv[0].vector = 1, (0.25, 0.25)
+    obj.data.update()
+    assert content().parts[0].vertices[0, 3:5].tolist() == [0.25, 0.25]
+    obj.location.z = 1
+    assert rebuilds() == 4
 
 
 def test_an_edit_of_ngons_rebuilds_once_and_only_its_own_object(clock):

@@ -32,6 +32,17 @@ def two_islands():
     return linked(mesh, "Islands")
 
 
+def rigged_islands():
+    obj, rig = two_islands(), linked(bpy.data.armatures.new("Rig"), "Rig")
+    obj.select_set(False)
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("Bone").tail = (0, 1, 0)
+    bpy.ops.object.mode_set(mode="POSE")
+    obj.vertex_groups.new(name="Bone").add(range(8), 1, "REPLACE")
+    obj.modifiers.new("Armature", "ARMATURE").object = obj.parent = rig
+    return obj, rig
+
+
 def give_normal_map(material, direction, is_data=True):
     image = bpy.data.images.new("Normals", 4, 4, is_data=is_data)
     image.pixels = [*(np.array(direction) / 2 + 0.5), 1] * 16

@@ -17,6 +17,7 @@ CONSTANTS = {
     "colour": "VEC4",
     "map_u": "VEC4",
     "map_v": "VEC4",
+    "strength": "FLOAT",
     "view": "INT",
     "hidden_side": "INT",
     "wrap": "INT",

@@ -32,6 +32,7 @@ class Look:
     """Linear."""
     normal_map: Any = None
     """The key of an image, or a texture of our own."""
+    strength: float = 1.0
     uv_transform: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
     """Two rows that take (u, v, 1) to the normal map's coordinates."""
     wrap: Wrap = "wrap"

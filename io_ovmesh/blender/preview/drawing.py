@@ -106,6 +106,7 @@ def _draw_surface(model: Placed, style: Style, camera: Camera) -> None:
         shader.uniform_float("colour", (*colour, min(style.opacity, model.most_opacity)))
         shader.uniform_float("map_u", (*look.uv_transform[:3], 0))
         shader.uniform_float("map_v", (*look.uv_transform[3:], 0))
+        shader.uniform_float("strength", look.strength)
         shader.uniform_int("view", list(VIEWS).index(style.view))
         shader.uniform_int("hidden_side", 0 if style.back_faces else 1 if mirrors(to_world) else -1)
         shader.uniform_int("wrap", WRAPS.index(look.wrap))

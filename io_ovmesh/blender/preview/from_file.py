@@ -53,7 +53,7 @@ def _looks(submeshes: Sequence[Submesh], path: Path, options: FileOptions, repor
         if texture is None or texture.uv_set:
             report.warn(NOT_ON_FIRST_UVS, name, texture is not None)
             return plain_look(material)
-        return mapped_look(plain_look(material), texture, uploaded(Texture(texture.name, texture.path)))
+        return mapped_look(material, texture, uploaded(Texture(texture.name, texture.path)))
 
     return [look(submesh.material, tuple(submesh.texture_aliases)) for submesh in submeshes]
 

@@ -1,7 +1,6 @@
 """The colour and normal map of materials."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from math import cos, sin
 from typing import Any
 
@@ -30,10 +29,10 @@ def plain_look(material: Material) -> Look:
     return Look() if material.base_texture or material.vertex_colour else Look(material.base_colour)
 
 
-def mapped_look(look: Look, texture: Texture, normal_map: Any) -> Look:
+def mapped_look(material: Material, texture: Texture, normal_map: Any) -> Look:
     (wide, high), (right, up), turn = texture.scale, texture.offset, texture.rotation
     rows = (wide * cos(turn), -high * sin(turn), right, wide * sin(turn), high * cos(turn), up)
-    return replace(look, normal_map=normal_map, uv_transform=rows, wrap=texture.wrap)
+    return Look(plain_look(material).colour, normal_map, material.normal_strength, rows, texture.wrap)
 
 
 def looks_of_materials(materials: Sequence[Any], later_uv_maps: Collection[str], report: Report) -> list[Look]:
@@ -48,5 +47,5 @@ def looks_of_materials(materials: Sequence[Any], later_uv_maps: Collection[str],
         else:
             image = reader.images[texture.name]
             report.warn(NOT_LOADED, image.name, not image.size[0])
-            looks[source] = mapped_look(looks[source], texture, key_of(image))
+            looks[source] = mapped_look(material, texture, key_of(image))
     return [looks[material] for material in materials]

@@ -37,6 +37,7 @@ void main()
       vec3 texel = texture(normal_map, place).rgb;
       /* An engine reads the stored bytes, whatever colour space Blender gives the image. */
       vec3 bent = (map_is_decoded ? srgb_encoded(texel) : texel) * 2.0 - 1.0;
+      bent = vec3(bent.xy * strength, mix(1.0, bent.z, min(strength, 1.0)));
       n = normalize(t * bent.x + b * bent.y + n * bent.z);
     }
     shown = lit(colour.rgb, (placement.world_to_view * vec4(n, 0.0)).xyz);

@@ -14,6 +14,7 @@ from ..memory import normal_map_of
 from .content import Key, key_of
 from .from_object import Built, build
 from .looks import looks_of_materials
+from .stance import Stance, stance_of, still_holds
 
 MOST_LIVE_TRIANGLES = 100_000
 PAUSE_SECONDS = 0.3
@@ -24,6 +25,7 @@ SHADING = (bpy.types.Material, bpy.types.Image, bpy.types.ShaderNodeTree)
 class Entry:
     key: Key
     built: Built
+    stance: Stance | None
     stale: bool = False
     waiting: bool = False
     """Whether a refresh has left it stale, until editing pauses."""
@@ -71,13 +73,20 @@ class Tracker:
                 self._shading_changed = True
             elif isinstance(block, bpy.types.Collection) or (block and update.is_updated_geometry):
                 reshaped.add(block.session_uid)
-            elif isinstance(block, bpy.types.Object) and update.is_updated_transform:
-                moved[block.session_uid] = block.parent and block.parent.session_uid
+            if isinstance(block, bpy.types.Object) and update.is_updated_transform:
+                moved[block.session_uid] = block
         for uid, entry in self.entries.items():
             instanced = entry.built.instanced
             # Children that are instanced on their parent keep their place in it when it moves.
-            rearranged = any(uid not in moved or moved[other] != uid for other in instanced & moved.keys())
-            if uid in reshaped or instanced & reshaped or rearranged:
+            rearranged = any(uid not in moved or moved[o].parent != moved[uid] for o in instanced & moved.keys())
+            carried = (
+                uid in reshaped
+                and uid in moved
+                and entry.stance is not None
+                and moved[uid].data.session_uid not in reshaped
+                and still_holds(entry.stance, moved[uid].evaluated_get(depsgraph))
+            )
+            if (uid in reshaped and not carried) or instanced & reshaped or rearranged:
                 self._outdate(entry)
 
     def _outdate(self, entry: Entry) -> None:
@@ -114,7 +123,8 @@ class Tracker:
         self._building = True
         try:
             for obj, built in zip(objects, build(objects, depsgraph), strict=True):
-                self.entries[obj.session_uid] = entry = Entry(key_of(obj), built)
+                entry = Entry(key_of(obj), built, stance_of(obj.evaluated_get(depsgraph)))
+                self.entries[obj.session_uid] = entry
                 self._dress(entry)
                 self.rebuilds += 1
             # A temporary datablock makes Blender report an update, which must not count as an edit.
