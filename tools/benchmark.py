@@ -122,7 +122,7 @@ def meshes(bench: Bench) -> None:
 
 
 def xml(bench: Bench) -> None:
-    bench.once(OURS_OUT, "x.mesh", bench.blend("torus"), tangents="NONE")
+    bench.once(OURS_OUT, "x.mesh", bench.blend("torus"))
     row(
         ".mesh to XML",
         bench.convert("x.mesh", "x.mesh.xml"),
@@ -142,10 +142,17 @@ def xml(bench: Bench) -> None:
 
 
 def rig(bench: Bench) -> None:
-    blend, run = bench.blend("rig"), bench.operator
-    row(
-        "Rig, out", run(OURS_OUT, "rig.mesh", blend), "glTF", run(GLTF_OUT, "rig.glb", blend, export_tangents=True), 0.5
-    )
+    run = bench.operator
+    for keys, model in (("Bezier", "rig"), ("linear", "baked rig")):
+        ours = run(OURS_OUT, "rig.mesh", bench.blend(model))
+        row(
+            f"Rig, {keys} keys, out",
+            ours,
+            "glTF",
+            run(GLTF_OUT, "rig.glb", bench.blend(model), export_tangents=True),
+            0.5,
+        )
+    # Both of the last two files have a key on every frame.
     row("Rig, in", run(OURS_IN, "rig.mesh"), "glTF", run(GLTF_IN, "rig.glb"), 0.5)
 
 

@@ -57,8 +57,8 @@ def corner_vertices_of(mesh: bpy.types.Mesh) -> Array:
 
 
 def add_faces(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Array, sizes: Array) -> None:
-    """Fills an empty mesh; `sizes` holds the number of corners of each face."""
-    mesh.vertices.add(len(positions))
+    """Fills a mesh that has no faces yet; `sizes` holds the number of corners of each face."""
+    mesh.vertices.add(len(positions) - len(mesh.vertices))
     write_attribute(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
     if len(sizes):
         mesh.loops.add(corner_vertices.size)

@@ -83,7 +83,7 @@ class ObjectSettings(NamedSettings, bpy.types.PropertyGroup):
 class SkeletonFile(bpy.types.PropertyGroup):
     """`name` is the file's."""
 
-    content: StringProperty(description="The binary file, compressed, in base64")
+    content: StringProperty(description="The binary file, in base64")
 
 
 class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):

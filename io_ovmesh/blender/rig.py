@@ -2,7 +2,6 @@
 
 import base64
 import io
-import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -30,11 +29,11 @@ UNTURNED = 1e-3
 
 
 def store_file(entry: Any, content: bytes) -> None:
-    entry.content = base64.b64encode(zlib.compress(content, 1)).decode()
+    entry.content = base64.b64encode(content).decode()
 
 
 def stored_bytes(entry: Any) -> bytes:
-    return zlib.decompress(base64.b64decode(entry.content))
+    return base64.b64decode(entry.content)
 
 
 def stored_skeletons(armature: bpy.types.Armature) -> list[Skeleton]:

@@ -2,8 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any, BinaryIO
 
 import numpy as np
 from lxml import etree
@@ -14,13 +17,15 @@ from .ogre.names import ENCODING_ADVICE
 
 Node = etree._Element
 
-BLOCK_SIZE = 1 << 17
+BLOCK_SIZE = 1 << 16  # What is made of one block then stays in the processor's cache.
+SAFE: dict[str, Any] = {"load_dtd": False, "no_network": True, "remove_blank_text": True, "collect_ids": False}
 STATES_ITS_ENCODING = re.compile(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|<\x00|\x00<|<\?xml[^>]*encoding")
 WINDOWS_NOT_A_NUMBER = re.compile(r"\s*-?(1\.#(IND|QNAN|SNAN)\d*|nan\(\w+\))\s*", re.IGNORECASE)
 TRUE_WORDS = ("true", "yes", "on", "1")
 
 
 def _blocks(file: BinaryIO, encoding: str) -> Iterator[bytes] | Iterator[str]:
+    file.seek(0)
     start = file.read(200)
     stated = STATES_ITS_ENCODING.match(start.lstrip())
     # Ogre takes blank lines before the declaration; XML does not.
@@ -30,37 +35,66 @@ def _blocks(file: BinaryIO, encoding: str) -> Iterator[bytes] | Iterator[str]:
     return blocks if stated or codecs.lookup(encoding).name == "utf-8" else codecs.iterdecode(blocks, encoding)
 
 
-def parse_xml(
-    file: BinaryIO, roots: tuple[str, ...], encoding: str = "utf-8", after_block: Callable[[Node], None] | None = None
-) -> Node:
-    """The root element, which must be one of `roots`. `after_block` may empty the tree while it grows."""
-    parser = etree.XMLPullParser(
-        ("start",), tag=roots, resolve_entities=False, load_dtd=False, no_network=True,
-        remove_blank_text=True, remove_comments=True, remove_pis=True, collect_ids=False,
-    )  # fmt: skip
-    root: Node | None = None
-
-    def notice_root() -> None:
-        nonlocal root
-        for _, node in parser.read_events():
-            if root is None:
-                root = _checked_root(node.getroottree().getroot(), roots)
-
+@contextmanager
+def _syntax_errors(encoding: str) -> Iterator[None]:
     try:
-        for block in _blocks(file, encoding):
-            try:
-                parser.feed(block)
-            finally:
-                notice_root()
-            if root is not None and after_block:
-                after_block(root)
-        return _checked_root(parser.close(), roots)
+        yield
     except etree.XMLSyntaxError as error:
-        message = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
+        message = re.sub(r", line \d+, column \d+$", "", error.msg or "").strip()
         advice = f"; if its names are not UTF-8, {ENCODING_ADVICE}" if re.search("encoding|UTF-8", message) else ""
         raise OvmeshError(f"not well-formed XML: {message}{advice}", place=f"line {error.lineno}") from error
     except UnicodeError as error:
         raise OvmeshError(f"the file is not {encoding} text; {ENCODING_ADVICE}") from error
+
+
+def _elements(file: BinaryIO, encoding: str) -> Iterator[Node]:
+    """Each element as it starts. Those before a syntax error still come, so that an entity bomb is named as such."""
+    parser = etree.XMLPullParser(("start",), resolve_entities=False, remove_comments=True, remove_pis=True, **SAFE)
+    with _syntax_errors(encoding):
+        for block in chain(_blocks(file, encoding), [None]):
+            try:
+                if block is None:
+                    parser.close()
+                else:
+                    parser.feed(block)
+            except etree.XMLSyntaxError:
+                yield from (node for _, node in parser.read_events())
+                raise
+            yield from (node for _, node in parser.read_events())
+
+
+def root_of(file: BinaryIO, roots: tuple[str, ...], encoding: str) -> Node:
+    """The root element, which must be one of `roots`, from the file's first blocks."""
+    return _checked_root(next(_elements(file, encoding)), roots)
+
+
+def parse_xml(file: BinaryIO, roots: tuple[str, ...], encoding: str = "utf-8") -> Node:
+    """The whole tree, whose root must be one of `roots`."""
+    elements = _elements(file, encoding)
+    root = _checked_root(next(elements), roots)
+    deque(elements, maxlen=0)
+    return root
+
+
+def stream_xml(file: BinaryIO, encoding: str, target: Any) -> Iterator[None]:
+    """Feeds an lxml parser target, pausing after each block. `root_of` must have vouched for the file."""
+    # With entities unresolved, a target would be handed `&#38;` for `&amp;`.
+    parser = etree.XMLParser(target=target, resolve_entities=True, **SAFE)
+    with _syntax_errors(encoding):
+        for block in _blocks(file, encoding):
+            parser.feed(block)
+            yield
+        parser.close()
+    yield
+
+
+def line_of_element(file: BinaryIO, encoding: str, ordinal: int) -> int | None:
+    """Of the element that starts after `ordinal` others."""
+    for node in islice(_elements(file, encoding), ordinal + 1):
+        line, parent = node.sourceline, node.getparent()
+        while parent is not None and node.getprevious() is not None:
+            del parent[0]
+    return line
 
 
 def _checked_root(root: Node, roots: tuple[str, ...]) -> Node:
@@ -72,8 +106,14 @@ def _checked_root(root: Node, roots: tuple[str, ...]) -> Node:
     return root
 
 
+class ElementError(OvmeshError):
+    node: Node
+
+
 def fault(node: Node, cause: str) -> OvmeshError:
-    return OvmeshError(cause, place=f"line {node.sourceline}")
+    error = ElementError(cause, place=f"line {node.sourceline}")
+    error.node = node
+    return error
 
 
 def text(node: Node, name: str) -> str:

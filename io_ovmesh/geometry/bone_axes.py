@@ -5,6 +5,7 @@ point along its Y axis, and whatever Blender's head, tail and roll could not hol
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,22 +61,25 @@ class BoneChannels:
     parent_scale: Array
     """In model space, times the armature's length of one file unit."""
 
-    @property
-    def _axis_order(self) -> Array:
-        return np.asarray(np.abs(quaternions.to_matrices(self.correction)).argmax(axis=0))
+    @cached_property
+    def _turn(self) -> Array:
+        """Takes a quaternion in Ogre's bone axes, as a row, to one in Blender's."""
+        matrix = np.eye(4)
+        matrix[1:, 1:] = quaternions.to_matrices(self.correction)
+        return matrix
 
-    @property
+    @cached_property
+    def _axis_order(self) -> Array:
+        return np.abs(self._turn[1:, 1:]).argmax(axis=0)
+
+    @cached_property
     def _rest_axes(self) -> Array:
         return quaternions.to_matrices(quaternions.multiply(self.bind_rotation, self.correction))
 
     def to_blender(self, track: BoneTrack) -> tuple[Array, Array, Array]:
-        rotations = quaternions.without_flips(track.rotations).astype(np.float64)
-        rotations = quaternions.multiply(quaternions.inverse(self.correction), rotations)
-        rotations = quaternions.multiply(rotations, self.correction)
-        return (track.translations * self.parent_scale) @ self._rest_axes, rotations, track.scales[:, self._axis_order]
+        locations = (track.translations * self.parent_scale) @ self._rest_axes
+        return locations, quaternions.without_flips(track.rotations) @ self._turn, track.scales[:, self._axis_order]
 
     def to_track(self, bone: int, times: Array, locations: Array, rotations: Array, scales: Array) -> BoneTrack:
-        rotations = quaternions.multiply(self.correction, rotations)
-        rotations = quaternions.multiply(rotations, quaternions.inverse(self.correction))
         translations = locations @ self._rest_axes.T / nonzero(self.parent_scale)
-        return BoneTrack(bone, times, translations, rotations, scales[:, np.argsort(self._axis_order)])
+        return BoneTrack(bone, times, translations, rotations @ self._turn.T, scales[:, np.argsort(self._axis_order)])

@@ -74,7 +74,7 @@ def size_of_rig(bind: Transforms) -> float:
 
 def is_uneven(scales: Array) -> bool:
     """Whether any row scales its axes differently."""
-    return bool(len(scales) and np.ptp(scales, axis=-1).max() > SCALE_TOLERANCE / 10)
+    return bool(np.abs(scales[:, 1:] - scales[:, :1]).max(initial=0) > SCALE_TOLERANCE / 10)
 
 
 def bones_scaled_off_axis(skeleton: Skeleton, bind: Transforms, clip: Clip) -> list[int]:

@@ -18,15 +18,17 @@ from .vectors import diagonal
 
 # Ogre's converter writes six digits.
 TOLERANCE = 1e-4
+# It also finds angles from their cosines in 32 bits, and drops keys that lie within 0.001 of their neighbours.
+KEY_TOLERANCE = 2e-3
 
 
-def differences(first: object, second: object, exact: bool = False) -> list[str]:
-    """A line for each way in which two assets differ. With `exact`, a skeleton's numbers must be equal to the bit."""
+def differences(first: object, second: object) -> list[str]:
+    """A line for each way in which two assets differ."""
     with np.errstate(all="ignore"):
         if isinstance(first, Mesh) and isinstance(second, Mesh):
             return list(_mesh_differences(first, second))
         if isinstance(first, Skeleton) and isinstance(second, Skeleton):
-            return list(_skeleton_differences(first, second, 0 if exact else TOLERANCE))
+            return list(_skeleton_differences(first, second))
     if type(first) is not type(second):
         return [f"a {type(first).__name__} against a {type(second).__name__}"]
     return [] if first == second else [f"the two {type(first).__name__} files have different content"]
@@ -76,7 +78,7 @@ def _vertex_clip_differences(name: str, first: VertexClip | None, second: Vertex
         yield from _apart(f"animation {name!r} length", first.length, second.length, TOLERANCE)
 
 
-def _skeleton_differences(first: Skeleton, second: Skeleton, tolerance: float) -> Iterator[str]:
+def _skeleton_differences(first: Skeleton, second: Skeleton) -> Iterator[str]:
     yield from _unequal("cumulative blending", first.cumulative, second.cumulative)
     yield from _unequal(
         "links", *([(link.skeleton, round(link.scale, 5)) for link in s.links] for s in (first, second))
@@ -89,28 +91,26 @@ def _skeleton_differences(first: Skeleton, second: Skeleton, tolerance: float) -
         yield from _unequal(f"bone {handle} name", ours.name, theirs.name)
         place = f"bone {ours.name!r}"
         yield from _unequal(f"{place} parent", ours.parent, theirs.parent)
-        if np.abs(np.subtract(ours.position, theirs.position)).max() > tolerance * size:
+        if np.abs(np.subtract(ours.position, theirs.position)).max() > TOLERANCE * size:
             yield from _apart(f"{place} position", ours.position, theirs.position, 0)
-        yield from _apart(f"{place} scale", ours.scale, theirs.scale, tolerance)
+        yield from _apart(f"{place} scale", ours.scale, theirs.scale, TOLERANCE)
         turn = quaternions.angles_between(*(quaternions.normalised(bone.rotation) for bone in (ours, theirs)))
-        if turn > 10 * tolerance:
+        if turn > KEY_TOLERANCE:
             yield f"{place} rotation: {np.degrees(turn):.3g} degrees apart"
     for name, ours, theirs in _paired(without_base_keys(first.clips), without_base_keys(second.clips)):
-        yield from _clip_differences(name, ours, theirs, size, 20 * tolerance)
+        yield from _clip_differences(name, ours, theirs, size)
 
 
-def _clip_differences(
-    name: str, first: Clip | None, second: Clip | None, size: float, tolerance: float
-) -> Iterator[str]:
+def _clip_differences(name: str, first: Clip | None, second: Clip | None, size: float) -> Iterator[str]:
     if first is None or second is None:
         yield f"clip {name!r} is only in the {'second' if first is None else 'first'}"
         return
-    yield from _apart(f"clip {name!r} length", first.length, second.length, tolerance / 20)
+    yield from _apart(f"clip {name!r} length", first.length, second.length, TOLERANCE)
     tracks = [{track.bone: in_time_order(track) for track in clip.tracks} for clip in (first, second)]
     pairs = {
         bone: [by_bone.get(bone) or still_track(bone, np.zeros(1)) for by_bone in tracks]
         for bone in sorted(tracks[0] | tracks[1])
     }
-    apart = [bone for bone, (ours, theirs) in pairs.items() if not play_alike(ours, theirs, size, tolerance)]
+    apart = [bone for bone, (ours, theirs) in pairs.items() if not play_alike(ours, theirs, size, KEY_TOLERANCE)]
     if apart:
         yield f"clip {name!r} moves bones {', '.join(map(str, apart))} differently"

@@ -19,7 +19,8 @@ def interpolated(key_times: Array, values: Array, times: Array) -> Array:
 
 
 def in_time_order(track: BoneTrack) -> BoneTrack:
-    return _keys_of(track, np.argsort(track.times, kind="stable"))
+    ordered = (track.times[1:] >= track.times[:-1]).all()
+    return track if ordered else _keys_of(track, np.argsort(track.times, kind="stable"))
 
 
 def _keys_of(track: BoneTrack, keys: Array) -> BoneTrack:

@@ -65,9 +65,11 @@ def group_rows(*tables: Array) -> tuple[Array, Array]:
 def ranks_in_groups(groups: Array) -> Array:
     """For each entry, how many earlier ones are in its group."""
     order = np.argsort(groups, kind="stable")
-    ordered = groups[order]
+    ordered, places = groups[order], np.arange(len(groups), dtype=np.int32)
+    starts = places.copy()
+    starts[1:][ordered[1:] == ordered[:-1]] = 0
     ranks = np.empty(len(groups), np.int32)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(ordered, ordered)
+    ranks[order] = places - np.maximum.accumulate(starts)
     return ranks
 
 

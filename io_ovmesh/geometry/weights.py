@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.vertices import Array, Geometry, Weights
+from .rows import ranks_in_groups
 
 ENGINE_LIMIT = 4
 
@@ -20,15 +21,19 @@ def to_skin(weights: Weights, vertex_count: int, limit: int = ENGINE_LIMIT) -> S
     """The `limit` heaviest influences of each vertex, summing to 1."""
     counted = np.isfinite(weights.values) & (weights.values > 0)
     vertices, bones, values = weights.vertices[counted], weights.bones[counted], weights.values[counted]
-    # Of equal weights Ogre keeps the later; among those kept, the order must not depend on the file's.
-    order = np.lexsort((-np.arange(len(values)), -values, vertices))
-    order = order[np.arange(len(order)) - np.searchsorted(vertices[order], vertices[order]) < limit]
-    order = order[np.lexsort((bones[order], -values[order], vertices[order]))]
-    vertices, bones, values = vertices[order], bones[order], values[order]
-    places = np.arange(len(vertices)) - np.searchsorted(vertices, vertices)
-    skin = Skin(np.zeros((vertex_count, limit), np.int32), np.zeros((vertex_count, limit), np.float32))
-    skin.bones[vertices, places] = bones
-    skin.weights[vertices, places] = values
+    if np.bincount(vertices).max(initial=0) > limit:
+        # Of equal weights, Ogre keeps the later.
+        order = np.lexsort((-np.arange(len(values)), -values, vertices))
+        vertices, bones, values = vertices[order], bones[order], values[order]
+    places = ranks_in_groups(vertices)
+    kept = places < limit
+    # One key for weight and bone orders each row whatever the file's order was: positive floats sort as their bits do.
+    keys = np.zeros((vertex_count, limit), np.int64)
+    keys[vertices[kept], places[kept]] = (
+        values[kept].astype(np.float32).view(np.int32).astype(np.int64) << 32 | bones[kept]
+    )
+    keys = np.sort(keys, axis=1)[:, ::-1]
+    skin = Skin(keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32))
     totals = skin.weights.sum(axis=1, keepdims=True, dtype=np.float64)
     # Sums that are 1 but for rounding stay, so that weights come back bit for bit.
     skin.weights[:] = skin.weights / np.where((totals == 0) | (np.abs(totals - 1) < 1e-6), 1, totals)

@@ -67,7 +67,7 @@ def test_model_space_and_back(skeleton):
 
 def test_of_equal_weights_the_later_are_kept_as_in_ogre():
     skin = to_skin(Weights(np.zeros(5, int), np.array([7, 1, 2, 3, 9]), samples.floats([1, 2, 2, 3, 1])), 1)
-    assert (skin.bones.tolist(), skin.weights.tolist()) == ([[3, 1, 2, 9]], [[0.375, 0.25, 0.25, 0.125]])
+    assert (skin.bones.tolist(), skin.weights.tolist()) == ([[3, 2, 1, 9]], [[0.375, 0.25, 0.25, 0.125]])
 
 
 def test_thinning_keeps_within_its_tolerance():

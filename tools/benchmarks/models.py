@@ -1,5 +1,7 @@
 """What the benchmark exports and imports."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import bpy
@@ -8,6 +10,7 @@ import numpy as np
 from io_ovmesh.blender import access, arrays, compat
 
 BONES, CLIPS, FRAMES, FRAMES_PER_KEY = 100, 20, 100, 5
+LINEAR, BEZIER = 1, 2
 
 
 def torus(quads: int, name: str = "Torus") -> Any:
@@ -44,8 +47,8 @@ def build_crowd(_scale: float) -> None:
         add(f"Object{number}", meshes[number % 200]).location = (number % 50 * 3, number // 50 * 3, 0)
 
 
-def build_rig(_scale: float) -> None:
-    """100,000 vertices with four weights each, and clips of Bezier keys as an animator leaves them."""
+def build_rig(_scale: float, baked: bool = False) -> None:
+    """100,000 vertices with four weights each. Clips have an animator's Bezier keys, or a linear key on every frame."""
     skin, armature = add("Skin", torus(100_000)), add("Rig", bpy.data.armatures.new("Rig"))
     access.view_layer().objects.active = armature
     bpy.ops.object.mode_set(mode="EDIT")
@@ -61,13 +64,13 @@ def build_rig(_scale: float) -> None:
         for offset, weight in enumerate(weights):
             groups[(vertex * BONES // count + offset) % BONES].add([vertex], weight, "REPLACE")
     for number in range(CLIPS):
-        _add_clip(armature, f"Clip{number}", chance)
+        _add_clip(armature, f"Clip{number}", chance, baked)
 
 
-def _add_clip(armature: Any, name: str, chance: np.random.Generator) -> None:
+def _add_clip(armature: Any, name: str, chance: np.random.Generator, baked: bool) -> None:
     action = bpy.data.actions.new(name)
     curves, slot = compat.new_curves(action, armature)
-    frames = np.arange(0, FRAMES + 1, FRAMES_PER_KEY)
+    frames = np.arange(0, FRAMES + 1, 1 if baked else FRAMES_PER_KEY)
     for bone in armature.pose.bones:
         waves = 0.15 * np.sin(frames[:, None] / 12 + chance.random(6) * 7)
         rotations = np.column_stack([np.sqrt(1 - (waves[:, :3] ** 2).sum(axis=1)), waves[:, :3]])
@@ -76,10 +79,16 @@ def _add_clip(armature: Any, name: str, chance: np.random.Generator) -> None:
                 curve = curves.fcurves.new(bone.path_from_id(path), index=index)
                 curve.keyframe_points.add(len(frames))
                 arrays.write(curve.keyframe_points, "co", np.column_stack([frames, values]))
+                curve.keyframe_points.foreach_set("interpolation", [LINEAR if baked else BEZIER] * len(frames))
                 curve.update()
     track = (armature.animation_data or armature.animation_data_create()).nla_tracks.new()
     track.name, track.mute = name, True
     compat.assign_action(track.strips.new(name, 0, action), action, slot)
 
 
-BUILDERS = {"torus": build_torus, "crowd": build_crowd, "rig": build_rig}
+BUILDERS: dict[str, Callable[[float], None]] = {
+    "torus": build_torus,
+    "crowd": build_crowd,
+    "rig": build_rig,
+    "baked rig": partial(build_rig, baked=True),
+}

@@ -9,7 +9,7 @@ import numpy as np
 from ...geometry.rows import compact, split_corners, take
 from ...geometry.vectors import dot, orthogonal_to, unit
 from ...model.report import Report
-from ...model.vertices import BINORMAL, COLOUR_SEMANTICS, NORMAL, POSITION, TANGENT, Array, Channel, widened
+from ...model.vertices import BINORMAL, COLOUR_SEMANTICS, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
 from .. import arrays
 from ..memory import MeshMemory, normal_map_of, surface_checksum
 from .channels import Channels, read_channels
@@ -17,8 +17,8 @@ from .loose_parts import LoosePart, loose_channels, loose_parts
 from .slots import Slot
 from .tangents import mikktspace
 
-# Blender computes a direction once for each fan of faces, so equal ones can differ by rounding.
-DIRECTION_TOLERANCE = 2e-4
+# Blender computes these face by face, so equal ones can differ by this much.
+ROUNDING = {Semantic.NORMAL: 2e-4, Semantic.TANGENT: 2e-4, Semantic.UV: 2e-7}
 UP = (0.0, 0.0, 1.0)
 
 
@@ -75,9 +75,11 @@ def extract(
         channels.at_corners[TANGENT] = tangents
     shape_normals = [s.normals if s.normals is None or corners is None else take(s.normals, corners) for s in shapes]
 
-    rounding = 0 if channels.as_imported and not new_tangents else DIRECTION_TOLERANCE
-    tables = [(v, rounding if channel in (NORMAL, TANGENT) else 0) for channel, v in channels.at_corners.items()]
-    tables += [(normals, 10 * DIRECTION_TOLERANCE) for normals in shape_normals if normals is not None]
+    tables = [
+        (values, 0 if channels.as_imported and not new_tangents else ROUNDING.get(channel[0], 0))
+        for channel, values in channels.at_corners.items()
+    ]
+    tables += [(normals, 10 * ROUNDING[Semantic.NORMAL]) for normals in shape_normals if normals is not None]
     chosen, numbers = split_corners(corner_vertices, len(positions), tables)
     vertices = corner_vertices[chosen]
     at_vertices = {POSITION: positions, **channels.at_vertices}

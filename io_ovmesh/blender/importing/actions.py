@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...model.vertices import Array
-from .. import arrays, compat
+from .. import compat
 from ..names import fitted, remember_name
 from ..properties import settings_of
 from ..state import frames_per_second
@@ -30,17 +30,17 @@ class ActionBuilder:
     def add(self, path: str, times: Array, values: Array, group: str | None = None) -> None:
         """A curve for each column of `values`."""
         holder = group and (self.curves.groups.get(group) or self.curves.groups.new(group))
-        points = np.empty((len(times), 2), np.float32)
-        points[:, 0] = np.nan_to_num(times.astype(np.float64) * self.frame_rate)
+        points = np.empty((values.shape[1], len(times), 2), np.float32)
+        points[..., 0], points[..., 1] = times.astype(np.float64) * self.frame_rate, values.T
+        points[~np.isfinite(points)] = 0
         linear = np.full(len(times), LINEAR, np.int32)
-        for index, column in enumerate(np.nan_to_num(values).T):
+        for index, flat in enumerate(points.reshape(len(points), -1)):
             curve = self.curves.fcurves.new(path, index=index)
             if holder:
                 curve.group = holder
-            points[:, 1] = column
             keys = curve.keyframe_points
             keys.add(len(times))
-            arrays.write(keys, "co", points)
+            keys.foreach_set("co", flat)
             keys.foreach_set("interpolation", linear)
             # Not `curve.update()`, which merges keys that lie close together.
             keys.handles_recalc()

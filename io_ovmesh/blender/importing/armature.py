@@ -6,13 +6,11 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...formats.files import read_as
-from ...formats.ogre.codec import read_ogre, write_ogre
+from ...formats.ogre.codec import write_ogre
 from ...formats.suffixes import last_part
 from ...geometry import quaternions
 from ...geometry.bone_axes import bone_lengths, pointing_turn
 from ...geometry.bones import bind_pose
-from ...geometry.comparison import differences
 from ...geometry.keys import playable_clips
 from ...geometry.vectors import diagonal
 from ...model.errors import OvmeshError, about_file
@@ -34,7 +32,7 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
     """`points` are the vertices that it moves, if they are known; they give bones without children a size."""
     data = bpy.data.armatures.new(fitted(name))
     obj = run.new_object(fitted(name), data)
-    obj.show_in_front = True
+    obj.show_in_front, run.known[obj] = True, skeleton
     settings = settings_of(data)
     run.note_origin(settings)
     settings.file_name, settings.imported, settings.clips_loaded = printable(file_name), True, run.options.import_clips
@@ -51,13 +49,10 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
 
 
 def _binary(skeleton: Skeleton, run: ImportRun) -> bytes:
-    """The very bytes of the skeleton's file, unless that is XML or a script has changed the skeleton since."""
-    if skeleton.path and skeleton.version and skeleton.path.is_file():
+    """The very bytes of the skeleton's file, unless that is XML or the skeleton came from a script."""
+    if skeleton.path and skeleton.version and run.skeleton_files.get(skeleton.path) is skeleton:
         with about_file(skeleton.path):
-            content = skeleton.path.read_bytes()
-            on_disk = read_ogre(io.BytesIO(content), run.options.encoding, Report())
-        if not differences(on_disk, skeleton, exact=True):
-            return content
+            return skeleton.path.read_bytes()
     file = io.BytesIO()
     write_ogre(file, skeleton, False, WriteOptions(name_encoding=run.options.encoding), Report())
     return file.getvalue()
@@ -72,7 +67,7 @@ def _linked_skeletons(skeleton: Skeleton, run: ImportRun) -> dict[str, Skeleton]
         if source is None:
             run.report.warn("Linked skeletons were not found; the links are kept", reference)
         elif last_part(reference) not in found and source != skeleton.path:
-            linked = found[last_part(reference)] = read_as(Skeleton, source, run.options, run.report)
+            linked = found[last_part(reference)] = run.read_skeleton(source)
             waiting += [(link.skeleton, source) for link in linked.links]
     return found
 

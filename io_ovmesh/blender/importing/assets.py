@@ -78,7 +78,7 @@ def _armature_for(mesh: Mesh, run: ImportRun) -> bpy.types.Object | None:
         run.report.warn("Skeletons were not found; weights and link are kept for export", mesh.skeleton_link)
         return None
     if source not in run.armatures:
-        skeleton = read_as(Skeleton, source, run.options, run.report)
+        skeleton = run.read_skeleton(source)
         run.armatures[source] = build_armature(skeleton, f"{_bare(source)}_rig", file_name, all_positions(mesh), run)
     return run.armatures[source]
 
@@ -97,7 +97,7 @@ def _came_from(armature: bpy.types.Object, file_name: str, source: Path | None, 
         return False
     if source is None:
         return True
-    ours, theirs = rig_of(armature, run).known.bones, read_as(Skeleton, source, run.options, run.report).bones
+    ours, theirs = rig_of(armature, run).known.bones, run.read_skeleton(source).bones
     return len(ours) == len(theirs) and all(
         one.name == other.name
         and np.allclose(one.position, other.position)

@@ -47,7 +47,10 @@ def import_files(paths: Sequence[Path], options: ImportOptions, report: Report) 
         # Meshes first, so that skeletons chosen with them add to their rigs.
         for path in run.progress.through(sorted(paths, key=lambda path: suffix_of(path).startswith(".skeleton"))):
             with about_file(path):
-                import_asset(read_file(path, options, report), None, run)
+                asset = read_file(path, options, report)
+                if isinstance(asset, Skeleton):
+                    run.skeleton_files[path.absolute()] = asset
+                import_asset(asset, None, run)
     return run.made
 
 

@@ -12,12 +12,13 @@ from ...geometry.weights import ENGINE_LIMIT, Skin, influence_counts, ogre_skin
 from ...geometry.welding import Topology, VertexTable, build_topology
 from ...model.mesh import Lod, Mesh
 from ...model.vertices import Array
-from ..memory import HANDLE_GROUP, MeshMemory, SubmeshMemory, normal_map_of
+from ..memory import MeshMemory, SubmeshMemory, normal_map_of
 from ..names import fitted, printable
 from ..properties import settings_of
 from .run import ImportRun
 from .shape_keys import ShapePlan
 from .surface import fill_mesh
+from .weights import add_weighted_vertices
 
 
 class MeshBuilder:
@@ -35,13 +36,13 @@ class MeshBuilder:
         topology = self._topology(lod)
         data = bpy.data.meshes.new(fitted(name))
         run.report.warn("Triangles and lines with two corners in one place were left out", name, topology.collapsed)
+        obj = run.new_object(fitted(name), data)
+        if self.skin:
+            add_weighted_vertices(obj, Skin(*(table[topology.vertex_rows] for table in self.skin)), self.group_names)
         remembered = fill_mesh(data, self.table, topology, run.space, run.report)
         for material in self.materials:
             data.materials.append(material)
-        obj = run.new_object(fitted(name), data)
         self._remember(data, remembered, topology)
-        if self.skin:
-            _add_weights(obj, Skin(*(table[topology.vertex_rows] for table in self.skin)), self.group_names)
         if lod is None and (mesh.poses or mesh.clips):
             self.shapes.add_to(obj, topology, remembered, run)
         settings_of(data).memory = remembered.to_json()
@@ -107,23 +108,3 @@ class MeshBuilder:
                 if submesh.extremes is None
                 else self.run.space.points_to_blender(submesh.extremes).tolist(),
             ).to_json()
-
-
-def _add_weights(obj: bpy.types.Object, skin: Skin, names: Mapping[int, str]) -> None:
-    vertices, places = np.nonzero(skin.weights > 0)
-    # A file may name one bone twice for a vertex; Ogre adds the two.
-    pairs, entries = np.unique(skin.bones[vertices, places].astype(np.int64) << 32 | vertices, return_inverse=True)
-    weights = np.bincount(entries, skin.weights[vertices, places]).astype(np.float32)
-    order = np.lexsort((weights, pairs >> 32))
-    bones, members, weights = pairs[order] >> 32, (pairs[order] & 0xFFFFFFFF).tolist(), weights[order]
-    adders = {
-        bone: obj.vertex_groups.new(name=names.get(bone, HANDLE_GROUP.format(bone))).add
-        for bone in np.unique(bones).tolist()
-    }
-    # Weights have no bulk call; the nearest is one call for all vertices of one bone and weight.
-    starts = np.flatnonzero(np.diff(bones, prepend=-1) | (np.diff(weights, prepend=-1) != 0))
-    ends = np.append(starts[1:], len(members))
-    for bone, weight, start, end in zip(
-        *(a.tolist() for a in (bones[starts], weights[starts], starts, ends)), strict=False
-    ):
-        adders[bone](members[start:end], weight, "REPLACE")

@@ -21,30 +21,34 @@ def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, norm
 
     Returns at how many corners Blender shows another normal, as it may on faces with no area.
     """
-    stored = take(normals, topology.corner_rows)
-    directions = unit(normals)
-    wanted = take(directions, topology.corner_rows)
-    at_vertices = take(directions, topology.vertex_rows)
-    if np.array_equal(take(at_vertices, topology.triangles.ravel()), wanted):
-        data.normals_split_custom_set_from_vertices(at_vertices.tolist())
+    directions, corner_rows = unit(normals), topology.corner_rows
+    first_rows = np.arange(len(normals), dtype=np.int32)
+    first_rows[corner_rows] = topology.vertex_rows.astype(np.int32).take(topology.triangles.ravel())
+    if np.array_equal(take(directions, first_rows), directions):
+        data.normals_split_custom_set_from_vertices(take(directions, topology.vertex_rows).tolist())
     else:
-        data.normals_split_custom_set(wanted.tolist())
+        _set_at_corners(data, directions, corner_rows)
+    wanted = take(directions, corner_rows)
     off = _corners_off(data, wanted)
     if len(faces := _visible_faces(off, wanted, positions, topology.triangles)):
         # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
         flat = np.zeros(len(topology.triangles), bool)
         flat[faces] = True
         arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", flat)
-        data.normals_split_custom_set(wanted.tolist())
+        _set_at_corners(data, directions, corner_rows)
         off = _corners_off(data, wanted)
-        faces = _visible_faces(off, wanted, positions, topology.triangles)
-        report.warn(
-            "Blender cannot show the normals of some faces; they are kept until the mesh is edited",
-            data.name,
-            len(faces),
-        )
+        kind = "Blender cannot show the normals of some faces; they are kept until the mesh is edited"
+        report.warn(kind, data.name, len(_visible_faces(off, wanted, positions, topology.triangles)))
+    unshown = int(wanted[off].any(axis=1).sum())
+    stored = normals.take(corner_rows, axis=0, out=wanted, mode="clip")
     arrays.write_vectors(data, memory.corner_attribute(NORMAL), "CORNER", stored)
-    return int(wanted[off].any(axis=1).sum())
+    return unshown
+
+
+def _set_at_corners(data: bpy.types.Mesh, directions: Array, corner_rows: Array) -> None:
+    """Blender takes only Python lists quickly; corners of one row share theirs."""
+    rows = np.fromiter(directions.tolist(), object, len(directions))
+    data.normals_split_custom_set(rows.take(corner_rows).tolist())
 
 
 def _corners_off(data: bpy.types.Mesh, wanted: Array) -> Array:

@@ -1,14 +1,17 @@
 """What the files of one import share."""
 
 import uuid
+from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ...formats.files import read_as
 from ...formats.resources import ResourceFinder
 from ...geometry.axes import Space
 from ...model.options import ImportOptions
 from ...model.report import Report
+from ...model.skeleton import Skeleton
 from .. import access
 from ..progress import Progress
 from .materials import MaterialImporter
@@ -29,7 +32,15 @@ class ImportRun:
         self.selected_armature = next((obj for obj in selected if obj.type == "ARMATURE"), None)
         self.armatures: dict[object, bpy.types.Object] = {}
         """By skeleton file, so that the meshes of one import share their rig."""
+        self.known: dict[bpy.types.Object, Skeleton] = {}
+        """The skeleton that each armature came from, once it has been looked up."""
+        self.skeleton_files: dict[Path, Skeleton] = {}
         self.made: list[bpy.types.Object] = []
+
+    def read_skeleton(self, path: Path) -> Skeleton:
+        if path.absolute() not in self.skeleton_files:
+            self.skeleton_files[path.absolute()] = read_as(Skeleton, path, self.options, self.report)
+        return self.skeleton_files[path.absolute()]
 
     def new_object(self, name: str, data: Any) -> bpy.types.Object:
         obj = bpy.data.objects.new(name, data)

@@ -12,7 +12,7 @@ from ...model.report import Report
 from ...model.skeleton import MOST_BONES, Skeleton
 from ...model.targets import TARGETS
 from ...model.validation import validate_mesh, validate_skeleton
-from ..xml_input import parse_xml
+from ..xml_input import parse_xml, root_of
 from ..xml_output import XmlWriter
 from . import fitting
 from .arranging import arranged
@@ -25,7 +25,6 @@ from .mesh_xml_writer import write_mesh_xml
 from .skeleton_binary import read_skeleton, write_skeleton
 from .skeleton_xml import read_skeleton_xml, write_skeleton_xml
 from .versions import BEFORE_SKELETON_1_80, SKELETON_HEADERS, VERSIONS, version_to_write
-from .xml_tables import Tables
 
 LFS_POINTER = b"version https://git-lfs"
 XML_PADDING = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
@@ -40,9 +39,10 @@ def read_ogre(file: BinaryIO, encoding: str, report: Report) -> Mesh | Skeleton:
         reader = ChunkReader(file.read(), encoding, report)
         asset = read_skeleton(reader) if reader.header.startswith("[Serializer") else read_mesh(reader)
     elif start.lstrip(XML_PADDING).startswith(b"<"):
-        tables = Tables()
-        root = parse_xml(file, ("mesh", "skeleton"), encoding, tables.drain)
-        asset = read_mesh_xml(root, tables, report) if root.tag == "mesh" else read_skeleton_xml(root, report)
+        if root_of(file, ("mesh", "skeleton"), encoding).tag == "mesh":
+            asset = read_mesh_xml(file, encoding, report)
+        else:
+            asset = read_skeleton_xml(parse_xml(file, ("skeleton",), encoding), report)
     elif start.startswith(LFS_POINTER):
         raise OvmeshError("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`")
     elif not start:

@@ -1,6 +1,7 @@
 """Reads mesh XML. Stated counts are ignored: the elements that are there decide."""
 
 import math
+from typing import BinaryIO
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from ...model.report import Report
 from ...model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Semantic, Storage, Weights
 from ..xml_input import Node, fault, flag, real, text, whole
 from .lod_chunks import OLD_STRATEGY_NAMES
-from .xml_tables import GAP_FLAG, UV_SCALES, Tables, declared_channels, uv_type
+from .xml_lists import GAP_FLAG, UV_SCALES, declared_channels, uv_type
+from .xml_tables import Tables
 
 MESH_CHILDREN = {
     *("sharedgeometry", "submeshes", "skeletonlink", "boneassignments", "levelofdetail"),
@@ -31,8 +33,13 @@ def read_base_key(clip: Node) -> BaseKey | None:
     return None if node is None else BaseKey(node.get("baseanimationname", ""), real(node, "basekeyframetime", 0))
 
 
-def read_mesh_xml(root: Node, tables: Tables, report: Report) -> Mesh:
-    tables.drain(root, finished=True)
+def read_mesh_xml(file: BinaryIO, encoding: str, report: Report) -> Mesh:
+    tables = Tables(file, encoding)
+    with tables.naming_lines():
+        return _mesh(tables.root, tables, report)
+
+
+def _mesh(root: Node, tables: Tables, report: Report) -> Mesh:
     warn_of_unknown_children(root, MESH_CHILDREN, report)
     shared = _geometry(root.find("sharedgeometry"), tables)
     mesh = Mesh(shared_geometry=shared if len(shared) else None)
@@ -103,7 +110,7 @@ def _indices(node: Node | None, operation: Operation, wide: bool, tables: Tables
     rows = tables.take(node, "face")
     indices = np.empty(0, np.int64)
     if node is not None and rows is not None:
-        faces = np.hstack(rows)
+        (faces,) = rows
         # In a strip or fan, each face after the first adds one index.
         listed = operation.name.endswith("_LIST")
         indices = faces[:, : operation.corners].ravel() if listed else np.append(faces[0][faces[0] >= 0], faces[1:, 0])
@@ -147,9 +154,9 @@ def _target(node: Node) -> int | None:
 
 
 def _pose(node: Node, tables: Tables) -> Pose:
-    vertices, values = tables.take(node, "poseoffset") or (np.empty((0, 1)), np.empty((0, 6), np.float32))
-    normals = values[:, 3:].copy() if values[:, 3:].any() else None
-    return Pose(node.get("name", ""), _target(node), vertices[:, 0].astype(np.uint32), values[:, :3].copy(), normals)
+    vertices, offsets, normals = tables.take(node, "poseoffset") or np.empty((3, 0, 3), np.float32)
+    name = node.get("name", "")
+    return Pose(name, _target(node), vertices[:, 0].astype(np.uint32), offsets, normals if normals.any() else None)
 
 
 def _clip(node: Node, tables: Tables) -> VertexClip:

@@ -6,7 +6,7 @@ from ...model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Semant
 from ..xml_output import FLOAT, XmlWriter, row_template
 from .chunks import is_wide
 from .fitting_elements import GapFiller
-from .xml_tables import GAP_FLAG
+from .xml_lists import GAP_FLAG
 
 # The <vertexbuffer> flag and the <vertex> child of each semantic, in the order of Ogre's DTD.
 TAGS = {
