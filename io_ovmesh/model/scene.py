@@ -116,6 +116,10 @@ class Node:
     def __repr__(self) -> str:
         return f"Node({self.name!r}, parent={self.parent}, meshes {[entity.mesh for entity in self.entities]})"
 
+    @property
+    def is_moved(self) -> bool:
+        return bool(self.position.any() or self.rotation[1:].any() or (self.scale != 1).any())
+
 
 @dataclass(eq=False, repr=False)
 class Scene:

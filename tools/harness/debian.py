@@ -67,7 +67,7 @@ _COMMON = (
 # Without these, Blender 5 prints a traceback at each start.
 _HTTP = "python3-cattr python3-requests"
 TREES = {
-    "old": Tree(CACHE / "trixie", "trixie", f"{_COMMON} ogre-1.12-tools"),
+    "old": Tree(CACHE / "trixie", "trixie", f"{_COMMON} ogre-1.12-tools libassimp5"),
     "new": Tree(CACHE / "sid", "sid", f"{_COMMON} {_HTTP} ogre-14-tools python3-ogre-14 python3-scipy assimp-utils"),
 }
 

@@ -3,15 +3,23 @@
 from argparse import Namespace
 from pathlib import Path
 
+from ...cli.flags import options_from
+from ...model.overload_options import OverloadExportOptions, OverloadImportOptions
 from ...model.report import Report
+from .exporting import export_overload
+from .importing import import_overload
+from .scope import SUFFIXES
 
-SUFFIXES = (".ovscene", ".ovprefab")
+__all__ = ["SUFFIXES", "load", "save"]
 
 
 def load(path: Path, arguments: Namespace, report: Report) -> None:
     """Into the empty file that is open."""
-    raise NotImplementedError
+    import_overload([path], options_from(OverloadImportOptions, arguments), report)
 
 
 def save(path: Path, arguments: Namespace, report: Report) -> None:
-    raise NotImplementedError
+    # A selection that happened to be saved must not decide what a batch job writes.
+    options = options_from(OverloadExportOptions, Namespace(**{"scope": "VISIBLE", **vars(arguments)}))
+    written = export_overload(path, options, report)[0]
+    report.warn("It must lie among the project's assets, so it was written as", str(written), written != path.resolve())

@@ -28,8 +28,8 @@ class ObjectNote(Note):
     entity: dict[str, Any] = field(default_factory=dict)
     """The fields of the Entity that the object came from."""
     inactive: bool = False
-    actors: dict[str, list[Any]] = field(default_factory=dict)
-    """The id, name and guid of the object's actor, by Overload scene."""
+    actors: dict[str, int] = field(default_factory=dict)
+    """The id of the object's actor, by Overload scene."""
 
 
 @dataclass
@@ -68,3 +68,4 @@ class AssetNote(Note):
     """The folder in which the reference holds."""
     checksum: str = ""
     """As it was after import. While that holds, the reference goes out again in place of a new file."""
+    found: bool = True

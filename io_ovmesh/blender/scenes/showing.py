@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...formats.suffixes import stem_of
+from ...formats.suffixes import last_part, stem_of
 from ...geometry.axes import Space, mirrors
 from ...geometry.placement import is_flat
 from ...model.scene import Entity
@@ -17,6 +17,7 @@ from ..exporting.evaluation import Piece
 from ..exporting.selection import parent_bone_of
 from ..exporting.takes import actions_for
 from ..properties import settings_of
+from .notes import AssetNote
 
 
 @dataclass
@@ -47,15 +48,22 @@ class Shown:
             return [replace(piece, matrix=np.eye(4)) for piece in self.pieces], space.to_file
         return self.pieces, self.leftover @ space.to_file @ np.linalg.inv(self.matrix)
 
+    @property
+    def is_modified(self) -> bool:
+        """Whether it is anything but one mesh datablock as it is."""
+        return len(self.pieces) > 1 or bool(not self.armature and self._maker().modifiers)
+
+    def _maker(self) -> bpy.types.Object:
+        name = self.pieces[0].name
+        return self.holder if self.holder.name == name else bpy.data.objects.get(name) or self.holder
+
     def file_stem(self) -> str:
         """That of the imported file; else the object's name, or the mesh's where several objects show it as it is."""
-        piece = self.pieces[0]
-        obj = self.holder if self.holder.name == piece.name else bpy.data.objects.get(piece.name) or self.holder
-        source = piece.source if len(self.pieces) == 1 and (self.armature or not obj.modifiers) else None
-        if source and settings_of(source).file_name:
-            stem = stem_of(Path(settings_of(source).file_name))
+        source = None if self.is_modified else self.pieces[0].source
+        if source and (imported := settings_of(source).file_name or last_part(AssetNote.of(source).reference)):
+            stem = stem_of(Path(imported))
         else:
-            stem = source.name if source and source.users > 1 else (self.armature or obj).name
+            stem = source.name if source and source.users > 1 else (self.armature or self._maker()).name
         return stem + ("" if not self.is_reshaped else "_mirrored" if mirrors(self.leftover) else "_sheared")
 
 

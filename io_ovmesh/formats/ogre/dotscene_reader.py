@@ -40,9 +40,8 @@ def read_dotscene(file: BinaryIO, encoding: str) -> Scene:
         scene.dialect.append("a <scene> without formatVersion")
     for top in root.iterchildren("nodes"):
         holder = _node(top, None)
-        moves = holder.position.any() or holder.rotation[1:].any() or (holder.scale != 1).any()
         holder.name = "nodes"
-        parent = _added(scene, holder) if moves else None
+        parent = _added(scene, holder) if holder.is_moved else None
         for element in top.iterchildren("node"):
             _add_tree(scene, element, parent, 1)
         _attach(scene, top, parent)
@@ -88,7 +87,7 @@ def _attach(scene: Scene, holder: Element, place: int | None) -> None:
         node = _node(element, place)
         if (direction := child(element, "normal", "directionVector", "direction")) is not None:
             node.rotation = aimed_along(vector(direction))
-        if place is None or node.position.any() or node.rotation[1:].any():
+        if place is None or node.is_moved:
             _added(scene, node)
         else:
             node = scene.nodes[place]

@@ -1,0 +1,157 @@
+"""Exports objects into an Overload project: the entry point of the operator and the command line."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ...formats.files import read_as
+from ...formats.overload.actor_reader import AMBIENT_LIGHTS, additions
+from ...formats.overload.actor_writer import actor_with, scene_bytes
+from ...formats.overload.destination import destination_of
+from ...formats.overload.ini_files import NEW_PROJECT, stage_ini
+from ...formats.overload.ledger import Ledger
+from ...formats.overload.merging import SceneMerger, Source
+from ...formats.overload.project import Assets
+from ...formats.staging import Staging
+from ...formats.suffixes import stem_of, suffix_of
+from ...geometry.axes import Space
+from ...model.errors import OvmeshError, about_file
+from ...model.options import ReadOptions
+from ...model.overload_options import OverloadExportOptions
+from ...model.report import Report
+from ...model.scene import Engine, Light, Node, Scene
+from .. import access
+from ..exporting.models import ModelBuilder
+from ..exporting.selection import completed
+from ..names import printable
+from ..progress import Progress
+from ..scenes.frames import Frames
+from ..scenes.gathering import SceneGatherer
+from ..scenes.motion import is_animated
+from ..scenes.notes import ObjectNote
+from ..scenes.showing import by_geometry
+from ..state import edits_applied
+from .models import ModelExporter
+from .scope import PREFAB, SUFFIXES, chosen_objects
+
+POST_PROCESS = "CPostProcessStack"
+# No object's name holds a control character.
+WORLD_KEY, INSTANCE_MARK = "\x01world", "\x02"
+DEFAULT_WORLD = (0.05, 0.05, 0.05)
+
+
+def export_overload(
+    path: Path, options: OverloadExportOptions, report: Report, objects: Sequence[bpy.types.Object] | None = None
+) -> list[Path]:
+    """Writes all of the files or none, and returns them, the scene first."""
+    with about_file(path), edits_applied():
+        if suffix_of(path) not in SUFFIXES:
+            raise OvmeshError(f"the name must end in {' or '.join(SUFFIXES)}")
+        destination = destination_of(path)
+        if destination.new_project and not options.create_project:
+            raise OvmeshError("this lies in no Overload project; choose a place in one, or turn on Create Project")
+        chosen = chosen_objects(options.scope, path) if objects is None else objects
+        if not chosen:
+            raise OvmeshError("there is nothing to export: no object is chosen")
+        path, assets, progress = destination.path, Assets(destination.assets), Progress()
+        theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
+        with Staging(report) as staging, progress.shown():
+            scene_file = staging.reserve(path)
+            ledger = Ledger(path, staging)
+            builder = ModelBuilder(options.for_meshes(), report)
+            chosen = _with_exported_parents(chosen, ledger)
+            gathered = SceneGatherer(chosen, builder, Frames(Space(), Engine.OVERLOAD))
+            _warn_of_losses(gathered, builder)
+            models = ModelExporter(ledger, assets, staging, options.clips, report)
+            for group in progress.through(by_geometry(gathered.shown)):
+                models.add(group)
+            scene = _merged(gathered, theirs, path, ledger, assets.reference_to(path))
+            scene_file.write_bytes(scene_bytes(scene, suffix_of(path) == PREFAB))
+            ledger.finish()
+            if destination.new_project:
+                start = "" if suffix_of(path) == PREFAB else assets.reference_to(path)
+                stage_ini(staging, destination.new_project, NEW_PROJECT | {"start_scene": start})
+                report.warn("A project was made", str(destination.new_project))
+            written = staging.paths
+        _note_ids(gathered, assets.reference_to(path))
+    return written
+
+
+def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) -> list[bpy.types.Object]:
+    """Exporting a child alone must not tear its actor from its parent's."""
+    found, known = list(objects), set(objects)
+    for obj in found:
+        if (parent := obj.parent) and parent not in known and parent.name_full in ledger.scene.ids:
+            known.add(parent)
+            found.append(parent)
+    return completed(found) if len(found) > len(objects) else found
+
+
+def _warn_of_losses(gathered: SceneGatherer, builder: ModelBuilder) -> None:
+    for obj in dict.fromkeys([*gathered.places, *gathered.rigs]):
+        moves = builder.options.clips != "NONE" and obj.type != "ARMATURE" and is_animated(obj)
+        builder.report.warn("Overload animates only bones, so these stand as they do now", obj.name, moves)
+        builder.report.warn(
+            "Overload has no levels of detail; they were left out", obj.name, obj in builder.level_objects
+        )
+
+
+def _merged(gathered: SceneGatherer, theirs: Scene, path: Path, ledger: Ledger, reference: str) -> Scene:
+    ours, report = gathered.scene, gathered.report
+    sources = [
+        Source(origin.obj.name_full + INSTANCE_MARK + origin.instance)
+        if origin.instance
+        else Source(origin.obj.name_full, ObjectNote.of(origin.obj).actors.get(reference, 0))
+        for origin in gathered.origins
+    ]
+    for node in ours.nodes:
+        node.name = printable(node.name)
+        node.cameras = [replace(camera, background=camera.background or ours.background) for camera in node.cameras]
+    is_prefab = suffix_of(path) == PREFAB
+    if not is_prefab and (world := _world_node(ours, theirs, ledger.scene.ids.get(WORLD_KEY))):
+        ours.nodes.append(world)
+        sources.append(Source(WORLD_KEY))
+    exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
+    resting = {WORLD_KEY, *(obj.name_full for obj in access.scene().objects)} - exported
+    merger = SceneMerger(theirs, ledger.scene, report)
+    scene = merger.merge(ours, sources, lambda key: key.partition(INSTANCE_MARK)[0] not in resting)
+    if is_prefab:
+        _give_one_top(scene, stem_of(path), set(ledger.scene.ids.values()))
+    else:
+        report.warn(
+            "The game will show nothing until the scene has a camera", "", not any(n.cameras for n in scene.nodes)
+        )
+    return scene
+
+
+def _world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | None:
+    """The ambient light, and the post-process stack without which there is no gamma correction, unless others are."""
+    others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id != earlier_id)]
+    present = {kind for node in others for kind in additions(node)}
+    node = Node("World", extras=[] if POST_PROCESS in present else [actor_with(POST_PROCESS)])
+    if present.isdisjoint(AMBIENT_LIGHTS):
+        node.lights.append(Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=1.0))
+    return node if node.extras or node.lights else None
+
+
+def _give_one_top(scene: Scene, name: str, ours: set[int]) -> None:
+    tops = scene.generations()[0]
+    if len(tops) == 1:
+        return
+    unmoved = (n for n in tops if scene.nodes[n].actor_id not in ours and not scene.nodes[n].is_moved)
+    if (top := next(unmoved, None)) is None:
+        top = len(scene.nodes)
+        scene.nodes.append(Node(printable(name)))
+    for place in set(tops) - {top}:
+        scene.nodes[place].parent = top
+
+
+def _note_ids(gathered: SceneGatherer, reference: str) -> None:
+    """So that an object keeps its actor when it is renamed."""
+    for obj, place in gathered.places.items():
+        note = ObjectNote.of(obj)
+        if not obj.library and note.actors.get(reference) != (actor_id := gathered.scene.nodes[place].actor_id):
+            note.actors[reference] = actor_id
+            note.keep_on(obj)

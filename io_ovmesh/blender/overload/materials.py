@@ -1,0 +1,95 @@
+"""Blender's materials to `.ovmat` files, and back."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import PureWindowsPath
+from typing import Any
+
+import bpy
+
+from ...formats.overload.ini_files import meta_path, read_ini
+from ...formats.overload.ledger import Ledger
+from ...formats.overload.material_file import parse_ovmat, read_ovmat
+from ...formats.overload.project import Assets, is_engine_asset
+from ...formats.overload.standard_shader import DEFAULT_MATERIAL, as_lit, from_file, to_file, with_sampler
+from ...formats.overload.three_way import merged
+from ...formats.staging import Staging
+from ...formats.suffixes import last_part
+from ...model.material import Material, Texture
+from ...model.report import Report
+from ..materials.building import build_material
+from ..materials.images import ImageLoader, pixels_of, png_of, srgb_of
+from ..materials.reading import MaterialReader, with_uv_sets
+from ..names import fitted
+from ..scenes.notes import AssetNote
+from .references import kept_reference
+from .textures import TextureExporter
+
+
+def _checksum(material: Material) -> str:
+    """Of all but its name, which the file does not hold."""
+    contents = b"".join(texture.content or b"" for texture in material.textures().values())
+    return hashlib.sha256(ascii(replace(material, name="")).encode() + contents).hexdigest()[:32]
+
+
+def note_reference(material: bpy.types.Material, reference: str, assets: Assets, found: bool = True) -> None:
+    looks = MaterialReader().read(material, Report())
+    AssetNote(reference, str(assets.folder), _checksum(looks), found).keep_on(material)
+
+
+class OvmatExporter:
+    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, report: Report) -> None:
+        self.ledger, self.assets, self.staging, self.report = ledger, assets, staging, report
+        self._reader = MaterialReader()
+        self._textures = TextureExporter(ledger, assets, staging, report)
+        self._references: dict[bpy.types.Material | None, str] = {None: DEFAULT_MATERIAL}
+
+    def reference_of(self, material: bpy.types.Material | None, mesh: Any) -> str:
+        """`mesh` is one that uses it, and says what its UV maps are."""
+        if material and material not in self._references:
+            looks = self._reader.read(material, self.report)
+            kept = kept_reference(material, lambda: _checksum(looks), self.assets)
+            layers = list(enumerate(mesh.uv_layers)) if mesh else []
+            uv_sets = {layer.name: n for n, layer in layers} | {"": n for n, layer in layers if layer.active_render}
+            self._references[material] = kept or self._stage(material, as_lit(with_uv_sets(looks, uv_sets)))
+        return self._references[material]
+
+    def _stage(self, material: bpy.types.Material, looks: Material) -> str:
+        content = written = to_file(looks, self._textures.maps_of(looks), self.report).to_bytes()
+        path, record = self.ledger.place("Materials", material.name_full, material.name, ".ovmat")
+        if record.written and path.exists():
+            content = merged(parse_ovmat(record.written.encode()), parse_ovmat(written), read_ovmat(path)).to_bytes()
+        record.written = written.decode()
+        self.staging.write(path, content)
+        return self.assets.reference_to(path)
+
+
+class OvmatImporter:
+    def __init__(self, assets: Assets, report: Report) -> None:
+        self.assets, self.report = assets, report
+        self._images = ImageLoader()
+        self._materials: dict[object, bpy.types.Material] = {}
+
+    def material_of(self, reference: str) -> bpy.types.Material | None:
+        """One that is not found is a plain material that keeps its reference."""
+        if not reference:
+            return None
+        path = self.assets.find(reference)
+        if (key := path or reference) not in self._materials:
+            looks = Material(PureWindowsPath(reference).stem)
+            if path:
+                looks = from_file(looks.name, read_ovmat(path), self._texture, self.report)
+            elif reference.replace("/", "\\") != DEFAULT_MATERIAL:
+                self.report.warn("Materials were not found; their references are kept for export", reference)
+            if (glow := looks.emission_texture) and glow.found and not glow.name.lower().endswith(".hdr"):
+                encoded = png_of(srgb_of(pixels_of(glow)[..., :3]))
+                glow = replace(glow, name=f"{PureWindowsPath(glow.name).stem}_srgb.png", path=None, content=encoded)
+            material = self._materials[key] = bpy.data.materials.new(fitted(looks.name))
+            build_material(material, replace(looks, emission_texture=glow), self._images)
+            note_reference(material, reference, self.assets, path is not None)
+        return self._materials[key]
+
+    def _texture(self, reference: str) -> Texture:
+        path = self.assets.find(reference)
+        self.report.warn("Textures were not found", reference, path is None and not is_engine_asset(reference))
+        return with_sampler(Texture(last_part(reference), path), read_ini(meta_path(path)) if path else {})

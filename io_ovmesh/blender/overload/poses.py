@@ -1,0 +1,58 @@
+"""Samples what a rig's clips do to its skin, with constraints, drivers and NLA tracks applied."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...model.vertices import Array
+from .. import access, arrays
+from ..exporting.sampling import REST, Player
+from ..exporting.takes import Take, gather_takes
+from ..state import frames_per_second
+
+LOWEST_RATE = 48
+
+
+@dataclass
+class SampledClip:
+    name: str
+    deformations: Array
+    """(samples, bones, 4, 4), in the armature's space and the order of its bones."""
+    action: bpy.types.Action | None
+    is_timeline: bool
+
+
+def samples_per_second() -> float:
+    """A multiple of the frame rate, so that every frame is among the samples."""
+    return frames_per_second() * math.ceil(LOWEST_RATE / frames_per_second() - 0.01)
+
+
+def sampled_clips(armature: bpy.types.Object, choice: str) -> list[SampledClip]:
+    player = Player([armature])
+    try:
+        return [
+            SampledClip(
+                take.name, _deformations(armature, take, player), take.playing[armature].action, choice == "TIMELINE"
+            )
+            for take in gather_takes([armature], choice)
+        ]
+    finally:
+        player.restore()
+
+
+def _deformations(armature: bpy.types.Object, take: Take, player: Player) -> Array:
+    bones, playback = access.armature_data(armature).bones, take.playing[armature]
+    order = [access.pose_of(armature).bones.find(bone.name) for bone in bones]
+    moves_object = playback.action is None or any(curve.data_path in REST for curve in playback.curves)
+    undo = np.linalg.inv(np.array(armature.matrix_world))
+    steps = max(round((take.end - take.start) / frames_per_second() * samples_per_second()), 1)
+    poses = []
+    with player.playing(take, [armature]) as shop:
+        for frame in np.linspace(take.start, take.end, steps + 1).tolist():
+            evaluated: Any = armature.evaluated_get(shop.evaluate(frame))
+            pose = arrays.matrices_of(evaluated.pose.bones, "matrix")[order]
+            poses.append(undo @ np.array(evaluated.matrix_world) @ pose if moves_object else pose)
+    return np.asarray(np.array(poses) @ np.linalg.inv(arrays.matrices_of(bones, "matrix_local")))

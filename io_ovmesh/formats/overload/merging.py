@@ -1,0 +1,208 @@
+"""Puts exported nodes into the scene that is already there, keeping actor ids and the work done in the editor."""
+
+import io
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from ...model.report import Report
+from ...model.scene import Engine, Entity, Node, Scene
+from .actor_reader import additions, node_of, read_actors
+from .actor_writer import distinct_ids, scene_bytes
+from .fields import integer, parsed
+from .ledger import SceneRecord
+from .three_way import merged, same
+
+
+@dataclass
+class Source:
+    """How to know a node again."""
+
+    key: str
+    earlier_id: int = 0
+    """The id that its object had in this file, perhaps under another name."""
+
+
+Actors = dict[int, Node]
+"""By id, and with ids for parents."""
+
+
+def _by_id(scene: Scene) -> Actors:
+    ids = distinct_ids(scene)
+    return {
+        own: replace(node, actor_id=own, parent=None if node.parent is None else ids[node.parent])
+        for own, node in zip(ids, scene.nodes, strict=True)
+    }
+
+
+def _as_scene(actors: Actors, main_camera: int | None) -> Scene:
+    places = {own: place for place, own in enumerate(actors)}
+    nodes = [replace(node, parent=places.get(node.parent or 0)) for node in actors.values()]
+    return Scene(nodes, Engine.OVERLOAD, main_camera=places.get(main_camera or 0))
+
+
+def _read(text: str) -> Scene:
+    return read_actors(io.BytesIO(text.encode()), "utf-8", Report()) if text else Scene()
+
+
+def _main_camera(scene: Scene) -> int | None:
+    return None if scene.main_camera is None else scene.nodes[scene.main_camera].actor_id
+
+
+def _is_still(known: Node, actor: Node | None) -> bool:
+    """The editor gives a deleted actor's id to the next new one, and version 1.8 drops the guid."""
+    if actor is None or (known.guid and actor.guid):
+        return actor is not None and (known.guid == actor.guid or known.name == actor.name)
+    models = {entity.mesh for entity in known.entities} & {entity.mesh for entity in actor.entities}
+    return known.name == actor.name or bool(models)
+
+
+def _imported_actor(node: Node) -> Node | None:
+    """The actor as it was when the node's object was imported from it."""
+    actor = parsed(node.extras[0], "actor") if node.extras else None
+    return None if actor is None else replace(node_of(actor), parent=integer(actor, "parent") or None)
+
+
+class SceneMerger:
+    def __init__(self, theirs: Scene, record: SceneRecord, report: Report) -> None:
+        self.record, self.report = record, report
+        earlier = _read(record.written)
+        self.actors, self.bases = _by_id(theirs), _by_id(earlier)
+        self._cameras = _main_camera(earlier), _main_camera(theirs)
+
+    def merge(self, ours: Scene, sources: Sequence[Source], is_gone: Callable[[str], bool]) -> Scene:
+        """Gives our nodes their ids, and updates the record. `is_gone` says if a key that is absent was deleted."""
+        matches = self._assign_ids(ours, sources)
+        ids = {source.key: node.actor_id for source, node in zip(sources, ours.nodes, strict=True)}
+        # As they will be read again, so that rounding is not taken for a change.
+        fresh = _by_id(_read(scene_bytes(ours, False).decode()))
+        self._rebind_others(fresh, matches)
+        for own, node in fresh.items():
+            self.actors[own] = _merged_node(matches[own], node, self.actors[own]) if own in matches else node
+        absent = {key: own for key, own in self.record.ids.items() if key not in ids and own not in fresh}
+        absent = {
+            key: own
+            for key, own in absent.items()
+            if own in self.bases and _is_still(self.bases[own], self.actors.get(own))
+        }
+        self._remove({own for key, own in absent.items() if is_gone(key)})
+        resting = {key: own for key, own in absent.items() if not is_gone(key)}
+        self._break_cycles(fresh)
+
+        earlier_camera, their_camera = self._cameras
+        camera = _main_camera(ours) or earlier_camera
+        recorded = fresh | {own: self.bases[own] for own in resting.values()}
+        self.record.ids = ids | resting
+        self.record.written = scene_bytes(_as_scene(recorded, camera), False).decode()
+        takes_over = their_camera is None or earlier_camera not in (None, camera)
+        return _as_scene(self.actors, camera if takes_over else None)
+
+    def _assign_ids(self, ours: Scene, sources: Sequence[Source]) -> Actors:
+        """Returns what each actor that is already there was like when Blender last saw it."""
+        imported = [_imported_actor(node) for node in ours.nodes]
+        by_name = [self.bases.get(self.record.ids.get(source.key, 0)) for source in sources]
+        by_note = [self.bases.get(source.earlier_id) for source in sources]
+        # A duplicate of an object carries the same claims; the one that kept its name is the original.
+        claims = [
+            (rank, known.name != node.name, place, known)
+            for rank, candidates in enumerate((by_name, by_note, imported))
+            for place, (node, known) in enumerate(zip(ours.nodes, candidates, strict=True))
+            if known
+        ]
+        matches: Actors = {}
+        claims.sort(key=lambda claim: claim[:3])
+        for *_, place, known in claims:
+            node, actor = ours.nodes[place], self.actors.get(known.actor_id)
+            if actor and not node.actor_id and known.actor_id not in matches and _is_still(known, actor):
+                matches[known.actor_id] = known
+                node.actor_id, node.guid = actor.actor_id, actor.guid or known.guid
+        taken, guids = set(self.actors), {0, *(actor.guid for actor in self.actors.values())}
+        # Scripts refer to actors, so one that is new to this file keeps what it was known by if that is free.
+        for *_, place, known in claims:
+            node = ours.nodes[place]
+            if not node.actor_id and known.actor_id > 0 and known.actor_id not in taken:
+                node.actor_id, node.guid = known.actor_id, 0 if known.guid in guids else known.guid
+                taken.add(node.actor_id)
+                guids.add(node.guid)
+        unused = count(max([0, *taken, *self.bases]) + 1)
+        for node in ours.nodes:
+            node.actor_id, node.guid = node.actor_id or next(unused), node.guid or secrets.randbits(62) + 1
+        return matches
+
+    def _rebind_others(self, fresh: Actors, matches: Actors) -> None:
+        """Actors that were not exported may show a model whose materials have changed places."""
+        changes: dict[str, list[tuple[Entity, Entity]]] = {}
+        for own, base in matches.items():
+            for old, new in zip(base.entities, fresh[own].entities, strict=False):
+                changes.setdefault(old.mesh, []).append((old, new if old.mesh == new.mesh else old))
+        for own, actor in self.actors.items():
+            for entity in actor.entities if own not in fresh else ():
+                pairs = changes.get(entity.mesh, [])
+                if pairs and all(old.materials != new.materials for old, new in pairs):
+                    entity.materials = _rebound(*pairs[0], entity)
+
+    def _remove(self, gone: set[int]) -> None:
+        """An actor whose object was deleted stays, bare, while something of the user's depends on it."""
+        needed = {own for own in gone if set(additions(self.actors[own])) - set(additions(self.bases[own]))}
+        climbing = [*needed, *(own for own in self.actors if own not in gone)]
+        for own in climbing:
+            if (parent := self.actors[own].parent) in gone - needed and parent:
+                needed.add(parent)
+                climbing.append(parent)
+        for own in gone:
+            actor, base = self.actors[own], self.bases[own]
+            if own in needed:
+                self.report.warn("Actors of deleted objects stay for what was added to them in Overload", actor.name)
+                self.actors[own] = _merged_node(base, replace(base, entities=[], lights=[], cameras=[]), actor)
+            else:
+                self.report.warn("Actors of deleted objects were removed", self.actors.pop(own).name)
+
+    def _break_cycles(self, fresh: Actors) -> None:
+        """Parents set in the editor and in Blender can contradict each other; then Blender's count."""
+        for own in fresh:
+            seen, above = set(), self.actors[own].parent
+            while above in self.actors and above and above not in seen:
+                seen.add(above)
+                above = self.actors[above].parent
+            for member in seen & fresh.keys() if own in seen else ():
+                self.actors[member] = _placed_like(fresh[member], self.actors[member])
+
+
+def _placed_like(model: Node, node: Node) -> Node:
+    return replace(node, parent=model.parent, position=model.position, rotation=model.rotation, scale=model.scale)
+
+
+def _rebound(base: Entity, ours: Entity, theirs: Entity) -> dict[int, str]:
+    """A material that the user bound in place of ours follows that to its new index."""
+    if base.materials == ours.materials:
+        return theirs.materials
+    chosen = {name: theirs.materials[n] for n, name in base.materials.items() if theirs.materials.get(n, name) != name}
+    return {
+        n: theirs.materials.get(n, name) if base.materials.get(n) == name else chosen.get(name, name)
+        for n, name in ours.materials.items()
+    }
+
+
+def _merged_node(base: Node, ours: Node, theirs: Node) -> Node:
+    sides = base, ours, theirs
+    node = replace(
+        theirs, name=merged(*(n.name for n in sides)), active=merged(*(n.active for n in sides)), guid=ours.guid
+    )
+    turned = not (same(base.rotation, ours.rotation) or same(base.rotation, np.negative(ours.rotation)))
+    # A transform means something only under its parent, so the two come from one side.
+    if (
+        turned
+        or base.parent != ours.parent
+        or not (same(base.position, ours.position) and same(base.scale, ours.scale))
+    ):
+        node = _placed_like(ours, node)
+    entity = merged(*(next(iter(side.entities), None) for side in sides))
+    if entity and all(side.entities for side in sides):
+        entity = replace(entity, materials=_rebound(*(side.entities[0] for side in sides)))
+    camera = merged(*(next(iter(side.cameras), None) for side in sides))
+    node.entities, node.cameras = list(filter(None, [entity])), list(filter(None, [camera]))
+    node.lights = list(merged(*({light.kind: light for light in side.lights} for side in sides)).values())
+    return node

@@ -1,0 +1,50 @@
+"""The options of import from and export to an Overload project."""
+
+from dataclasses import dataclass
+
+from .option_fields import Options, described, option
+from .options import ExportOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverloadImportOptions(Options):
+    engine_folder: str = option(
+        "", "Engine Folder",
+        "Where Overload is installed, for its own models and materials. Empty: the OVERLOAD_FOLDER environment "
+        "variable, else they become placeholders",
+    )  # fmt: skip
+    allow_missing: bool = option(
+        False, "Allow Missing Models", "Make placeholders for the project's models that are missing or unreadable"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverloadExportOptions(Options):
+    scope: str = option(
+        "AUTO", "Objects", "Which objects are exported",
+        choices={
+            "AUTO": ("Automatic", "For a scene all visible objects; for a prefab the selection, if there is one"),
+            "SELECTED": ("Selected", "The selected objects. Actors of other objects stay as they are"),
+            "VISIBLE": ("Visible", "Every visible object"),
+        },
+    )  # fmt: skip
+    create_project: bool = option(True, "Create Project", "Make an Overload project if the file lies in none")
+    apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
+    skeleton: str = option(
+        "AUTO", "Rigs", "What becomes of armatures", "Animation",
+        choices={
+            "AUTO": ("Skinned", "Write bones, weights and clips. Overload 1.8 shows the rest pose"),
+            "NONE": ("Static", "Write static meshes, posed as they are shown"),
+        },
+    )  # fmt: skip
+    clips: str = option(
+        "ACTIONS", "Clips", "What becomes a clip of a rig", "Animation",
+        choices=next(about.choices for name, _, about in described(ExportOptions) if name == "clips"),
+    )  # fmt: skip
+
+    def for_meshes(self) -> ExportOptions:
+        """How meshes are extracted: as triangles with tangents, in the shape that they show."""
+        return ExportOptions(
+            apply_modifiers=self.apply_modifiers, skeleton=self.skeleton, clips=self.clips, tangents="PARITY",
+            shape_keys=False, loose="NONE",
+        )  # fmt: skip
