@@ -54,13 +54,16 @@ def stage_materials(
     )
     own = [definition for definition in asset.definitions if isinstance(definition, Datablock) == as_json]
     report.warn("Definitions of the other engine keep only their look", count=len(asset.definitions) - len(own))
-    known = {d.name: d for d in reversed(own) if key_of(d)[0] == "material"}
+    known: dict[str, list[Definition]] = {}
+    for definition in (definition for definition in own if key_of(definition)[0] == "material"):
+        known.setdefault(definition.name, []).append(definition)
     unchanged = set(source.materials if source else ())
 
     def definition_of(material: Material) -> Definition:
-        if material.name in known and material in unchanged:
-            return known[material.name]
-        report.warn("Changed materials were written anew, with only their look", material.name, material.name in known)
+        old = known[material.name].pop(0) if known.get(material.name) else None
+        if old and material in unchanged:
+            return old
+        report.warn("Changed materials were written anew, with only their look", material.name, old is not None)
         return definition_in(dialect, expressible(material, dialect, report))
 
     definitions = [d for d in own if key_of(d)[0] != "material"] + list(map(definition_of, asset.materials))

@@ -79,6 +79,8 @@ class Material:
     alpha_texture: Texture | None = None
     alpha_mode: AlphaMode = "OPAQUE"
     alpha_threshold: float = 0.5
+    blends_with_depth: bool = False
+    """A blended surface still hides what is drawn behind it later, as leaves and hair must."""
     metallic: float = 0.0
     metallic_texture: Texture | None = None
     roughness: float = 0.5

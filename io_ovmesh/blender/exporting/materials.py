@@ -18,6 +18,7 @@ from ..materials.images import path_of
 from ..materials.memory import note_fingerprint
 from ..materials.offers import Dialect, OfferMaker
 from ..memory import MeshMemory, matched_by_name
+from ..names import name_in_file
 from ..properties import settings_of
 from .models import Model
 
@@ -57,17 +58,26 @@ class MaterialExporter:
         if model.mesh is None or self.options.materials == "NONE":
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
-        renamed = {}
         for submesh, material, source in zip(model.mesh.submeshes, model.materials, model.sources, strict=True):
-            if material and not settings_of(material).name_only:
-                name = self._name(material, submesh.material, dialect, uv_set_numbers(source), encoding)
-                renamed[submesh.material], submesh.material = name, name
-        for submesh in (submesh for level in model.level_files.values() for submesh in level.submeshes):
-            submesh.material = renamed.get(submesh.material, submesh.material)
+            submesh.material = self._name(material, submesh.material, dialect, uv_set_numbers(source), encoding)
+        if model.level_files:
+            # Levels know their materials only by name.
+            by_name = {name_in_file(m): m for m in (*bpy.data.materials, *model.materials) if m}
+            uv_sets = uv_set_numbers(model.sources[0])
+            for submesh in (submesh for level in model.level_files.values() for submesh in level.submeshes):
+                material = by_name.get(submesh.material)
+                submesh.material = self._name(material, submesh.material, dialect, uv_sets, encoding)
 
     def _name(
-        self, material: bpy.types.Material, name: str, dialect: Dialect, uv_sets: Mapping[str, int], encoding: str
+        self,
+        material: bpy.types.Material | None,
+        name: str,
+        dialect: Dialect,
+        uv_sets: Mapping[str, int],
+        encoding: str,
     ) -> str:
+        if material is None or settings_of(material).name_only:
+            return name
         key = material, dialect, encoding, self._offers.uv_sets_used(material, uv_sets)
         if key not in self._names:
             publisher = self._publisher = self._publisher or self._new_publisher(encoding)

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import bpy
 
 from ...formats.materials.catalogue import Found, catalogue_of
 from ...formats.materials.looks import look_of
-from ...formats.materials.own_scripts import digest, fingerprint
-from ...formats.materials.references import BUILT_IN, named, to_plain
+from ...formats.materials.own_scripts import digest, read_own
+from ...formats.materials.references import BUILT_IN, key_of, named, to_plain
 from ...formats.resources import ResourceFinder
 from ...model.material import Material
 from ...model.mesh import Mesh, Submesh
@@ -86,12 +86,15 @@ class MaterialImporter:
             [{name: str(path) if path else None for name, path in some.items()} for some in files],
             {role: texture.name for role, texture in look.textures().items()},
         )
-        memory.source = digest(json.dumps([memory.definitions, memory.files, look.vertex_colour]).encode())
+        memory.source = digest(json.dumps([*asdict(memory).values(), look.vertex_colour]).encode())
         is_new = (look.name, memory.source) not in self._existing
         material = self._made(look, memory)
         if is_new:
             settings_of(material).script = printable(found.script.path.name)
-            note_fingerprint(material, fingerprint(found.definition))
+            path = found.script.path
+            own = self._catalogue.finder.kept((read_own, path), lambda: read_own(path, self._catalogue))
+            if own and own.intact:
+                note_fingerprint(material, own.records[key_of(found.definition)].fingerprint)
         return material
 
     def _made(self, look: Material, memory: MaterialMemory) -> bpy.types.Material:

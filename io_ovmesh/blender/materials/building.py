@@ -27,7 +27,8 @@ def build_material(target: bpy.types.Material, material: Material, images: Image
         target.use_nodes = True
     _TreeBuilder(untyped.node_tree, images).build(material)
     target.use_backface_culling = not material.two_sided
-    untyped.surface_render_method = "BLENDED" if material.alpha_mode in ("BLEND", "ADD") else "DITHERED"
+    is_sorted = material.alpha_mode in ("BLEND", "ADD") and not material.blends_with_depth
+    untyped.surface_render_method = "BLENDED" if is_sorted else "DITHERED"
     untyped.diffuse_color = (*material.base_colour, material.alpha if material.alpha_mode == "BLEND" else 1)
     target.metallic, target.roughness = material.metallic, material.roughness
 

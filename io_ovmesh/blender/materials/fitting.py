@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...formats.materials.dialects import COLOUR_ROLES, misplaced_roles, supported, without
+from ...formats.materials.script_writing import is_plain_emissive
 from ...model.errors import OvmeshError
 from ...model.material import WHITE, Colour, Material, Texture
 from ...model.report import Report
@@ -60,7 +61,7 @@ class TextureFitter:
         self.report = report
         self._made: dict[object, bytes | None] = {}
 
-    def fitted(self, material: Material, dialect: str) -> Material:
+    def fitted(self, material: Material, dialect: str, metal_roughness: bool) -> Material:
         material = supported(material, dialect, self.report)
         roles = misplaced_roles(material, dialect)
         if alpha := material.alpha_texture if "alpha" in roles else None:
@@ -71,7 +72,7 @@ class TextureFitter:
         if dialect == "RTSS" and {"metallic", "roughness"} & set(roles):
             material = self._with_packed_map(material)
         if dialect != "NEXT":
-            material = self._with_factors_baked(material)
+            material = self._with_factors_baked(material, metal_roughness)
         for role, texture in material.textures().items():
             is_foreign = texture.found and texture.name.lower().endswith(NOT_LOADED_BY_OGRE)
             if role != "alpha" and (is_foreign or role in misplaced_roles(material, dialect)):
@@ -102,8 +103,9 @@ class TextureFitter:
             material, roughness=1.0, roughness_texture=textures[0], metallic=1.0, metallic_texture=textures[1]
         )
 
-    def _with_factors_baked(self, material: Material) -> Material:
-        if (glow := material.emission_texture) and material.emission != WHITE:
+    def _with_factors_baked(self, material: Material, metal_roughness: bool) -> Material:
+        glow = material.emission_texture
+        if glow and material.emission != WHITE and (metal_roughness or not is_plain_emissive(material)):
             made = self._image(glow, "_emission", _tinted, glow, material.emission)
             material = replace(material, emission=WHITE, emission_texture=made or glow)
         if (normal := material.normal_texture) and material.normal_strength != 1:

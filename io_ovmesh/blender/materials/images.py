@@ -13,6 +13,7 @@ from ...formats.suffixes import last_part
 from ...model.errors import OvmeshError, about_file
 from ...model.material import Texture
 from ...model.vertices import Array
+from ..names import printable
 
 SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"DDS ": ".dds", b"RIFF": ".webp", b"v/1\x01": ".exr"}
 IMAGE_SUFFIXES = (*SIGNATURES.values(), ".jpeg", ".tga", ".bmp", ".tif", ".tiff", ".hdr", ".gif", ".psd", ".ktx")
@@ -134,7 +135,7 @@ class ImageLoader:
         """One that was not found keeps its name, for File > External Data > Find Missing Files."""
         key = texture.source, is_data
         if key not in self._images:
-            name = last_part(texture.name).encode(errors="replace").decode()
+            name = printable(last_part(texture.name))
             image: Any = bpy.data.images.new(name, 1, 1)
             if texture.content is not None:
                 image.pack(data=texture.content, data_len=len(texture.content))

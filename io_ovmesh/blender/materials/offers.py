@@ -104,11 +104,11 @@ class OfferMaker:
                 self.report.warn(MISSING, name, name not in found)
             return Offer(user, found)
 
-        paths = memory.files[0]
-        if definition != named(from_plain(memory.definitions[0]), definition.name):
-            wanted = {name for sets in file_references(definition).values() for names in sets for name in names}
-            paths = {name: path for name, path in paths.items() if name in wanted}
-        return replace(offer(definition, paths), needs=needs)
+        wanted = {name for sets in file_references(definition).values() for names in sets for name in names}
+        paths = {name: path for name, path in memory.files[0].items() if name in wanted}
+        is_unedited = definition == named(from_plain(memory.definitions[0]), definition.name)
+        aliased = [texture for name, texture in shown.items() if is_unedited and name not in wanted]
+        return replace(offer(definition, paths), needs=needs, beside=aliased)
 
     def _anew(
         self, look: Material, dialect: Dialect, old: Definition | None, changed: set[str], memory: MaterialMemory | None
@@ -128,19 +128,21 @@ class OfferMaker:
             files[reference] = texture
             return replace(texture, name=reference)
 
-        fitted = self._fitter.fitted(look, kind).with_textures(referenced)
-        if not (memory and isinstance(old, Statement) and old.keyword == "material" and kind != "NEXT"):
+        script = old if isinstance(old, Statement) and old.keyword == "material" and kind != "NEXT" else None
+        # A fixed-function material stays one, like those around it, until it needs more.
+        needs_more = script is None or uses_metal_roughness(script) or look.metallic > 0 or look.roughness_texture
+        metal_roughness = kind == "RTSS" and bool(needs_more)
+        fitted = self._fitter.fitted(look, kind, metal_roughness).with_textures(referenced)
+        if memory is None or script is None:
             self.report.warn(WRITTEN_ANEW, look.name, old is not None)
             return Offer(definition_in(kind, fitted), files)
-        # A fixed-function material stays one, like those around it, until it needs more.
-        needs_more = uses_metal_roughness(old) or look.metallic > 0 or look.roughness_texture is not None
-        new = script_definition(fitted, kind == "RTSS" and needs_more)
+        new = script_definition(fitted, metal_roughness)
         same = {
             texture.name: memory.references[role]
             for role, texture in fitted.textures().items()
             if role in memory.references
         }
-        self.report.warn(WRITTEN_ANEW, look.name, is_more_than_shown(old, look))
-        definition = with_settings_of(old, new, changed | {"unlit"} if look.unlit else changed, same)
+        self.report.warn(WRITTEN_ANEW, look.name, is_more_than_shown(script, look))
+        definition = with_settings_of(script, new, changed | {"unlit"} if look.unlit else changed, same)
         kept = self._with_imported_files(definition, look, memory)
         return replace(kept, files={**kept.files, **files})

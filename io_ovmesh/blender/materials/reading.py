@@ -177,8 +177,10 @@ class _TreeReader:
         material = replace(material, alpha=alpha.value, alpha_texture=self.one(replace(alpha, vertex_colour=False)))
         if threshold is not None:
             return replace(material, alpha_mode="CLIP", alpha_threshold=threshold)
-        blends = alpha.value < 1 or not alpha.is_constant or self.source.surface_render_method == "BLENDED"
-        return replace(material, alpha_mode="BLEND" if blends else "OPAQUE")
+        # A dithered surface sorts itself in Blender.
+        is_cut_out = alpha.value == 1 and bool(alpha.textures) and self.source.surface_render_method == "DITHERED"
+        blends = alpha.value < 1 or not alpha.is_constant
+        return replace(material, alpha_mode="BLEND" if blends else "OPAQUE", blends_with_depth=is_cut_out)
 
     def normal(self, material: Material, source: Socket) -> Material:
         if source.kind == "BUMP":

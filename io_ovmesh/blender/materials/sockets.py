@@ -36,8 +36,9 @@ class Socket(NamedTuple):
         for current in queue:
             if current.kind:
                 yield current
-            queue += [source for source in current.inputs() if source not in seen]
-            seen.update(queue[-len(current.node.inputs) :])
+            fresh = [source for source in dict.fromkeys(current.inputs()) if source not in seen]
+            queue += fresh
+            seen.update(fresh)
 
 
 def source_of(socket: Any, groups: tuple[Any, ...] = ()) -> Socket:

@@ -19,7 +19,9 @@ from .syntax import DEEPEST_NESTING, QUOTED, Node, Problem, children_of, parse, 
 
 JSON_SUFFIX = ".material.json"
 SCRIPT_SUFFIXES = (".material", JSON_SUFFIX, ".program")
-HEADER = re.compile(rf"(?:material|hlms|_program|sampler|shared_params)[ \t]+({QUOTED}|[^\r\n{{]+)", re.IGNORECASE)
+HEADER = re.compile(
+    rf"(?:material|hlms|_program|sampler|shared_params)[ \t]+(?=({QUOTED}|[^\r\n{{]{{1,999}}))", re.IGNORECASE
+)
 INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)', re.MULTILINE)
 BROKEN = "Material scripts have errors"
 

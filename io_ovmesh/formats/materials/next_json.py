@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ...model.errors import OvmeshError
+from ...model.errors import OvmeshError, legible
 from ...model.material import Datablock
 from .syntax import DEEPEST_NESTING
 
@@ -18,6 +18,7 @@ TOO_DEEP = f"values are nested more than {DEEPEST_NESTING} deep"
 def parse_document(text: str) -> dict[str, Any]:
     try:
         document = json.loads(STRING_OR_COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text))
+        legible(json.dumps(document, ensure_ascii=False))  # Fails on half of a surrogate pair.
     except json.JSONDecodeError as error:
         raise OvmeshError(f"this is not valid JSON: {error.msg}", place=f"line {error.lineno}") from error
     except ValueError as error:

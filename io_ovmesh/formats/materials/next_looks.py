@@ -50,6 +50,7 @@ def datablock_look(datablock: Datablock) -> Material:
     return replace(
         material, alpha_mode=mode, alpha=share(number([transparency.get("value")], material.alpha)),
         alpha_texture=base and replace(base, channel="A"),
+        blends_with_depth=mode == "BLEND" and _block(fields, "macroblock").get("depth_write") is not False,
         two_sided=fields.get("two_sided") is True or _block(fields, "macroblock").get("cull_mode") == "none",
     )  # fmt: skip
 
@@ -110,7 +111,8 @@ def datablock_definition(material: Material) -> Datablock:
     fields = _unlit_fields(material) if material.unlit else _pbs_fields(material)
     macroblock: Fields = {"cull_mode": "none"} if material.two_sided else {}
     if material.alpha_mode in BLEND_FACTORS:
-        macroblock["depth_write"] = False
+        macroblock["depth_write"] = material.blends_with_depth
+        fields |= {"alpha_test": ["greater", 0.01]} if material.blends_with_depth else {}
         factors = BLEND_FACTORS[material.alpha_mode]
         fields["blendblock"] = dict(zip(("src_blend_factor", "dst_blend_factor"), factors, strict=True))
     elif material.alpha_mode == "CLIP":

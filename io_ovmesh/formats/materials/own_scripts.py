@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,9 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def fingerprint(definition: Definition) -> str:
+def fingerprint(definition: Definition, file_digests: Iterable[str] = ()) -> str:
     """Equal for definitions that differ only in their name."""
-    return digest(json.dumps(to_plain(named(definition, "")), sort_keys=True).encode())
+    return digest(json.dumps([to_plain(named(definition, "")), sorted(file_digests)], sort_keys=True).encode())
 
 
 @dataclass

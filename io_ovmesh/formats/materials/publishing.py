@@ -11,7 +11,7 @@ from ...model.material import Datablock, Definition, Texture
 from ...model.report import Report
 from ..resources import ResourceFinder
 from ..staging import Staging
-from ..suffixes import safe_file_name, stem_of, suffix_of
+from ..suffixes import last_part, safe_file_name, stem_of, suffix_of
 from .catalogue import JSON_SUFFIX, SCRIPT_SUFFIXES, catalogue_of
 from .own_scripts import OwnScript, Record, fingerprint, read_own
 from .references import BUILT_IN, Key, file_references, key_of, named, with_files
@@ -19,6 +19,10 @@ from .syntax import is_writable
 from .texture_files import TextureFiles
 
 RENAMED = "Materials were written under a new name, since theirs is taken by a different one"
+DEFINED = "Materials that a script there defines already were not written again"
+DEFINED_OTHERWISE = "Materials that a script there defines differently were left to that script"
+OTHER_FILE_NAME = "Textures were written under another name"
+OTHER_FILE_USED = "Files could not have their own name, so the engine will load a different one"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Offer:
     definition: Definition
     files: Mapping[str, Texture] = field(default_factory=dict)
     """Those that were found, by the name that the definition gives them."""
+    beside: Sequence[Texture] = ()
+    """Those that the mesh itself names, by alias."""
     is_new_work: bool = False
     """Made or edited by the user, so that someone else's definition of the name will not do."""
     earlier: Container[str] = ()
@@ -62,64 +68,66 @@ class Publisher:
 
     def publish(self, offer: Offer) -> tuple[str, str]:
         """The name by which meshes are to know the material, and its fingerprint."""
-        renamable = {name for name, sets in file_references(offer.definition).items() if sets == [[name]]}
         names = {
             reference: self.textures.name_for(texture, partial(self._may_replace_file, offer))
             for reference, texture in offer.files.items()
         }
+        files = {names[reference]: texture for reference, texture in offer.files.items()}
+        for texture in offer.beside:
+            name = self.textures.name_for(texture, lambda *_: False)
+            self.report.warn(OTHER_FILE_USED, f"{texture.name} as {name}", name.casefold() != texture.name.casefold())
+            self.textures.stage(name, texture)
         definition = with_files(offer.definition, names)
-        mark = fingerprint(definition)
-        key, defines = self._place(offer, mark)
+        mark = fingerprint(definition, map(self.textures.digest_of, files.values()))
+        key, defines = self._place(offer, definition, mark)
         is_first, self._claimed[key] = key not in self._claimed, mark
         if is_first and defines:
             for need in offer.needs:
                 self.publish(need)
-            for reference, name in names.items():
-                is_lost = reference not in renamable and name.casefold() != reference.casefold()
-                self.report.warn("A different file of this name is in the folder, and was left", reference, is_lost)
-                self.report.warn("Textures were written under another name", name, name != offer.files[reference].name)
-            self._define(key, named(definition, key[1]), mark, {names[r]: t for r, t in offer.files.items()})
-        elif is_first and mark in self._marks(key, []):
-            for reference, name in names.items():
-                if self.finder.find(name, self.target) is None:
-                    self.textures.stage(name, offer.files[reference])
+            self._warn_of_names(offer, names)
+            self._define(key, named(definition, key[1]), mark, files)
+        elif is_first and self._is_defined_as(key, definition):
+            for name in (name for name in files if self.finder.find(name, self.target) is None):
+                self.textures.stage(name, files[name])
         self.report.warn(RENAMED, f"{offer.definition.name} as {key[1]}", key[1] != offer.definition.name)
         return key[1], mark
 
-    def _place(self, offer: Offer, mark: str) -> tuple[Key, bool]:
+    def _warn_of_names(self, offer: Offer, names: Mapping[str, str]) -> None:
+        """A cube's faces, an animation's frames and a shader's includes must keep their names."""
+        renamable = {name for name, sets in file_references(offer.definition).items() if sets == [[name]]}
+        for reference, name in names.items():
+            if name.casefold() != last_part(offer.files[reference].name).casefold():
+                kind = OTHER_FILE_NAME if reference in renamable else OTHER_FILE_USED
+                self.report.warn(kind, f"{offer.files[reference].name} as {name}")
+
+    def _place(self, offer: Offer, definition: Definition, mark: str) -> tuple[Key, bool]:
         """The name to go by, and whether we are to define it. Only materials are ever given another."""
-        namespace, wanted = key_of(offer.definition)
+        namespace, wanted = key_of(definition)
         stem = wanted if is_writable(wanted) else re.sub(r"[\x00\r\n\\]", "_", wanted)
         for number in count(1):
             key = namespace, f"{stem}_{number}" if number > 1 else stem
-            keeps_name = number == 1 and not offer.is_new_work
             if key in self._claimed:
                 if self._claimed[key] == mark or namespace != "material":
                     return key, False
                 continue
             definers = self.catalogue.definers(key, self.target)
-            if key[1] in BUILT_IN or any(path not in self._ours for path in definers):
-                is_same = mark in self._marks(key, definers)
-                if is_same or keeps_name:
-                    is_same = is_same or fingerprint(offer.definition) in self._marks(key, definers)
-                    kind = "" if is_same else ", differently,"
-                    where = f"{key[1]} in {definers[0].name}" if definers else key[1]
-                    self.report.warn(f"Defined{kind} by a script that is there, and not written again", where)
-                    return key, False
-            elif all(self._may_replace(offer, self._ours[path].records.get(key), mark) for path in definers):
+            records = [self._known[path].records.get(key) for path in definers if path in self._known]
+            is_ours = key[1] not in BUILT_IN and all(path in self._ours for path in definers)
+            if is_ours and all(self._may_replace(offer, record, mark) for record in records):
                 return key, True
-            elif namespace != "material":
-                self.report.warn("Defined, differently, by a script that is there, and not written again", key[1])
+            is_same = self._is_defined_as(key, definition) or self._is_defined_as(key, offer.definition)
+            # A hand edit of what we wrote stands until the material changes in Blender.
+            was_same = any(record and record.fingerprint == mark for record in records)
+            is_theirs = number == 1 and not (offer.is_new_work or is_ours)
+            if was_same or is_theirs or namespace != "material" or self._is_defined_as(key, definition):
+                where = f"{key[1]} in {definers[0].name}" if definers else key[1]
+                self.report.warn(DEFINED if is_same else DEFINED_OTHERWISE, where)
                 return key, False
         raise AssertionError
 
-    def _marks(self, key: Key, paths: list[Path]) -> set[str]:
-        """What a script defines; and, if it was ours before a hand edit, what we wrote."""
-        records = (self._known[path].records.get(key) for path in paths if path in self._known)
+    def _is_defined_as(self, key: Key, definition: Definition) -> bool:
         found = self.catalogue.find(key, self.target, Report())
-        return {record.fingerprint for record in records if record} | (
-            {fingerprint(found.definition)} if found else set()
-        )
+        return found is not None and fingerprint(found.definition) == fingerprint(definition)
 
     def _may_replace(self, offer: Offer, record: Record | None, mark: str = "") -> bool:
         return record is not None and (
@@ -155,20 +163,16 @@ class Publisher:
                 del script.records[key], script.definitions[key]
                 self._changed[script.path] = script
         home = home or self._home(suffix)
-        if home.records.get(key) != record or home is self._homes.get(suffix) or stem_of(home.path) == self._stem:
+        if home.records.get(key) != record:
             self._changed[home.path] = home
         home.records[key], home.definitions[key] = record, definition
-
-    @property
-    def _stem(self) -> str:
-        return safe_file_name(stem_of(self.target))
 
     def _home(self, suffix: str) -> OwnScript:
         """Our script that is named after the target, or the next name that no one else's has."""
         for number in count(1):
             if suffix in self._homes:
                 break
-            name = self._stem + (f"_{number}" if number > 1 else "") + suffix
+            name = safe_file_name(stem_of(self.target)) + (f"_{number}" if number > 1 else "") + suffix
             there, path = self.finder.find(name, self.target), self.textures.folder / name
             if there in self._ours:
                 self._homes[suffix] = self._ours[there]

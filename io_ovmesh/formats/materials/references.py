@@ -36,7 +36,8 @@ def key_of(definition: Definition) -> Key:
 def named(definition: Definition, name: str) -> Definition:
     if isinstance(definition, Datablock):
         return replace(definition, name=name)
-    return replace(definition, values=(name, *definition.values[1:]))
+    # More words after a material's name are the rest of a name that lacks its quotes.
+    return replace(definition, values=(name, *(definition.values[1:] if definition.keyword != "material" else ())))
 
 
 def needed_keys(definition: Definition) -> Iterator[Key]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...model.material import BLACK, WHITE, AlphaMode, Material, Statement, Texture, Wrap
 from .references import texture_name, with_tail
-from .values import linear_colour, model_transform, number, numbers, roughness_of, share
+from .values import colour, linear_colour, model_transform, number, numbers, roughness_of, share
 
 WRAPS: dict[str, Wrap] = {"wrap": "wrap", "clamp": "clamp", "mirror": "mirror", "border": "border"}
 BLENDS: dict[tuple[str, ...], AlphaMode] = {
@@ -25,6 +25,7 @@ ROLE_HINTS = {
     "": r"spec|gloss|occlusion|[_-]ao(\.|$)|shadow|height|noise|lut(\.|$)|ibl|mask|reflect|depth",
     "base": r"diffuse|albedo|base|colou?r|decal",
 }
+OFF = (("off",), ("false",), ("no",))
 EMPTY = Statement("", (), ())
 
 
@@ -50,7 +51,7 @@ def stage_of(owner: Statement, keyword: str, name: str = "") -> tuple[str, ...] 
 
 def script_look(statement: Statement, samplers: Mapping[str, Statement]) -> Material:
     passes = shown_passes(statement)
-    lit = [one for one in passes if one.get("lighting") not in (("off",), ("false",)) or is_programmed(one)]
+    lit = [one for one in passes if one.get("lighting") not in OFF or is_programmed(one)]
     main = next((one for one in lit if linear_colour(one.get("diffuse"), WHITE) != BLACK), (*lit, passes[0])[0])
     material = _colours(Material(statement.name), main) if lit else Material(statement.name, unlit=True)
     material = replace(material, vertex_colour=main.get("diffuse") == ("vertexcolour",))
@@ -108,7 +109,7 @@ def _role(unit: Statement, texture: Texture, one: Statement, is_later: bool) -> 
         return next(hinted, "base")
     operation = (*unit.get("colour_op_ex"), *unit.get("colour_op"), "modulate")[0]
     if operation in ("add", "add_smooth") or (is_later and BLENDS.get(one.get("scene_blend")) == "ADD"):
-        return "emission" if operation != "modulate" or one.get("lighting") == ("off",) else "base"
+        return "emission" if operation != "modulate" or one.get("lighting") in OFF else "base"
     if operation == "dotproduct":
         return "normal"
     multiplies = operation.startswith("modulate") and (not is_later or one.get("scene_blend") in MODULATING)
@@ -120,7 +121,7 @@ def _with_unit(
 ) -> Material:
     operation = unit.get("colour_op_ex")
     if "src_manual" in operation[1:3] and not is_later:
-        manual = linear_colour(operation[3:], WHITE)
+        manual = (colour if stage_of(one, "lighting_stage", "metal_roughness") else linear_colour)(operation[3:], WHITE)
         if operation[0] == "add":
             material = replace(material, emission=manual)
         elif operation[0] == "modulate" or operation[:2] == ("source1", "src_manual"):
@@ -171,6 +172,7 @@ def _with_alpha(material: Material, one: Statement) -> Material:
     material = replace(material, alpha_mode=mode, two_sided=one.get("cull_hardware") == ("none",))
     if mode not in ("BLEND", "CLIP"):
         return material
+    material = replace(material, blends_with_depth=mode == "BLEND" and one.get("depth_write") not in OFF)
     alpha, texture = number(one.get("diffuse")[3:], 1), material.base_texture
     for operation in filter(None, (unit.get("alpha_op_ex") for unit in one.objects("texture_unit")[:1])):
         sources = operation[1:2] if operation[0] == "source1" else operation[1:3]

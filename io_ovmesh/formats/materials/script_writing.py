@@ -16,8 +16,8 @@ DECIDED_BY = {
     "cull_software": {"two_sided"},
     "scene_blend": {"alpha_mode"},
     "separate_scene_blend": {"alpha_mode"},
-    "depth_write": {"alpha_mode"},
-    "alpha_rejection": {"alpha_mode", "alpha_threshold"},
+    "depth_write": {"alpha_mode", "blends_with_depth"},
+    "alpha_rejection": {"alpha_mode", "alpha_threshold", "blends_with_depth"},
 }
 UNIT_LOOKS = ("texture", "anim_texture", "tex_coord_set", "tex_address_mode", "scale", "scroll", "rotate", "env_map")
 
@@ -34,7 +34,9 @@ def script_definition(material: Material, metal_roughness: bool) -> Statement:
     """Channels must lie as Ogre reads them: alpha in the base texture, roughness and metalness in one's G and B."""
     metal_roughness = metal_roughness and not material.unlit
     lines = _unlit_colours(material) if material.unlit else _colours(material, metal_roughness)
-    if material.alpha_mode in BLENDS:
+    if material.alpha_mode == "BLEND" and material.blends_with_depth:
+        lines += [_line("scene_blend", *BLENDS["BLEND"]), _line("alpha_rejection", "greater", "2")]
+    elif material.alpha_mode in BLENDS:
         lines += [_line("scene_blend", *BLENDS[material.alpha_mode]), _line("depth_write", "off")]
     elif material.alpha_mode == "CLIP":
         lines.append(_line("alpha_rejection", "greater", str(round(share(material.alpha_threshold) * 255))))
@@ -86,16 +88,22 @@ def _colours(material: Material, metal_roughness: bool) -> list[Statement]:
     return [_line("ambient", *ambient), _line("diffuse", *diffuse), _line("specular", *specular)]
 
 
+def is_plain_emissive(material: Material) -> bool:
+    return material.emission_texture == material.base_texture and not material.detail_texture
+
+
 def _emission(material: Material, metal_roughness: bool, keep_alpha: list[Statement]) -> list[Statement]:
     """Ogre multiplies `emissive` by the textures, and in metal-roughness by the base colour too."""
-    texture, base = material.emission_texture, material.base_texture
+    texture = material.emission_texture
     if not any(material.emission):
         return []
-    if texture == base and not (metal_roughness or material.detail_texture):
+    if is_plain_emissive(material) and not metal_roughness:
         return [_line("emissive", *colour_words(material.emission))]
     if texture:
         return [_unit(texture, _line("colour_op", "add"), *keep_alpha)]
-    adding = _line("colour_op_ex", "add", "src_manual", "src_current", *colour_words(material.emission))
+    # Metal-roughness takes this one colour as linear.
+    manual = words(*map(share, material.emission)) if metal_roughness else colour_words(material.emission)
+    adding = _line("colour_op_ex", "add", "src_manual", "src_current", *manual)
     return [_block("texture_unit", adding, *keep_alpha)]
 
 
