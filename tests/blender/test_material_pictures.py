@@ -74,3 +74,17 @@ def test_odd_names_emission_and_mapping(judge, tmp_path, kind):
     red, green = across(render(judge, tmp_path / "out/a.mesh", tmp_path / "a.png"), 2)
     assert red[0] == pytest.approx(188, abs=4)
     assert green.tolist() == [0, 255, 0]
+
+
+@pytest.mark.parametrize("kind", ["RTSS", "FIXED_FUNCTION"])
+def test_a_tint_over_white_vertex_colours_is_that_colour(judge, tmp_path, kind):
+    tint = (0.5, 0.1, 0.02, 1)
+    plain, tinted = (new_material(name, Base_Color=tint, Roughness=1) for name in "ab")
+    inputs = {0: 1, 1: add_node(tinted, "VertexColor").outputs[0], 2: tint}
+    feed(tinted, "Base Color", add_node(tinted, "MixRGB", inputs, blend_type="MULTIPLY").outputs[0])
+    obj = squares(plain, tinted)
+    obj.data.color_attributes.new("Color", "BYTE_COLOR", "POINT").data.foreach_set("color", [1.0] * 32)
+    assert export(obj, tmp_path / "out/a.mesh", materials=kind) == ""
+    expected, shown = across(render(judge, tmp_path / "out/a.mesh", tmp_path / "a.png"), 2)
+    # Fixed-function light is clipped to white before it is tinted.
+    assert shown / shown[0] == pytest.approx(expected / expected[0], abs=0.03)

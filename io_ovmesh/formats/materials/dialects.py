@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ...model.material import BLACK, WHITE, Definition, Material, Texture
+from ...model.material import BLACK, Definition, Material, Texture
 from ...model.report import Report
 from .next_looks import datablock_definition
 from .script_writing import script_definition
@@ -67,10 +67,6 @@ def supported(material: Material, dialect: str, report: Report) -> Material:
         lose("the texture mapping", any(t.is_transformed or t.spherical for t in textures.values()))
         return material
     lose("emission brighter than white", max(material.emission) > 1)
-    lose(
-        "a tint over the vertex colours",
-        material.vertex_colour and (material.base_colour, material.alpha) != (WHITE, 1),
-    )
     for role in ("metallic", "roughness", "normal"):
         if texture := textures.get(role):
             lose(f"the {role} map's mapping", texture.is_transformed or (texture.uv_set and role != "normal"))

@@ -174,8 +174,10 @@ def _with_alpha(material: Material, one: Statement) -> Material:
         return material
     material = replace(material, blends_with_depth=mode == "BLEND" and one.get("depth_write") not in OFF)
     alpha, texture = number(one.get("diffuse")[3:], 1), material.base_texture
-    for operation in filter(None, (unit.get("alpha_op_ex") for unit in one.objects("texture_unit")[:1])):
-        sources = operation[1:2] if operation[0] == "source1" else operation[1:3]
+    for unit in one.objects("texture_unit"):
+        operation = unit.get("alpha_op_ex")
+        sources = operation[1:2] if operation[:1] == ("source1",) else operation[1:3]
         alpha = number(operation[3:], alpha) if "src_manual" in sources else alpha
-        texture = texture if "src_texture" in sources else None
+        if texture and operation and "src_texture" not in sources and unit.get("texture")[:1] == (texture.name,):
+            texture = None
     return replace(material, alpha=share(alpha), alpha_texture=texture and replace(texture, channel="A"))

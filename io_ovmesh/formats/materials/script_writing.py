@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...model.material import BLACK, WHITE, Material, Statement, Texture
+from ...model.material import BLACK, WHITE, Colour, Material, Statement, Texture
 from .script_looks import is_programmed, shown_passes, stage_of
 from .values import colour_words, script_transform, share, shininess_of, words
 
@@ -47,6 +47,11 @@ def script_definition(material: Material, metal_roughness: bool) -> Statement:
         lines.append(_unit(material.base_texture, *([] if material.alpha_texture else keep_alpha)))
     if material.detail_texture:
         lines.append(_unit(material.detail_texture, *keep_alpha))
+    if material.vertex_colour and (material.base_colour, material.alpha) != (WHITE, 1):
+        # Vertex colours take the place of `diffuse`.
+        tint = _manual("modulate", material.base_colour, metal_roughness)
+        fade = _line("alpha_op_ex", "modulate", "src_manual", "src_current", *words(share(material.alpha)))
+        lines.append(_block("texture_unit", tint, fade))
     if material.normal_texture:
         lines.append(_unit(material.normal_texture, _block("rtshader_system", _line("normal_map", "tangent_space"))))
     stages = []
@@ -101,10 +106,13 @@ def _emission(material: Material, metal_roughness: bool, keep_alpha: list[Statem
         return [_line("emissive", *colour_words(material.emission))]
     if texture:
         return [_unit(texture, _line("colour_op", "add"), *keep_alpha)]
-    # Metal-roughness takes this one colour as linear.
-    manual = words(*map(share, material.emission)) if metal_roughness else colour_words(material.emission)
-    adding = _line("colour_op_ex", "add", "src_manual", "src_current", *manual)
-    return [_block("texture_unit", adding, *keep_alpha)]
+    return [_block("texture_unit", _manual("add", material.emission, metal_roughness), *keep_alpha)]
+
+
+def _manual(operation: str, colour: Colour, metal_roughness: bool) -> Statement:
+    """Metal-roughness takes such a colour, and no other, as linear."""
+    values = words(*map(share, colour)) if metal_roughness else colour_words(colour)
+    return _line("colour_op_ex", operation, "src_manual", "src_current", *values)
 
 
 def _unit(texture: Texture, *more: Statement) -> Statement:
