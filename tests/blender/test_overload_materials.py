@@ -35,7 +35,16 @@ def pixel(scene, file, uniform):
 
 
 def test_values_are_in_the_shaders_colour_spaces(tmp_path):
-    _, file = exported(tmp_path, base_colour=(0.5, 0.2, 1), metallic=0.25, roughness=0.75, emission=(4, 2, 0), alpha=0.5, alpha_mode="BLEND", two_sided=True)  # fmt: skip
+    _, file = exported(
+        tmp_path,
+        base_colour=(0.5, 0.2, 1),
+        metallic=0.25,
+        roughness=0.75,
+        emission=(4, 2, 0),
+        alpha=0.5,
+        alpha_mode="BLEND",
+        two_sided=True,
+    )
     assert file.uniforms["u_Albedo"] == pytest.approx((0.5 ** (1 / 2.2), 0.2 ** (1 / 2.2), 1, 0.5))
     assert [file.uniforms[name] for name in ("u_Metallic", "u_Roughness", "u_EmissiveIntensity")] == [
         "0.25",

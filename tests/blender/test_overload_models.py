@@ -132,6 +132,16 @@ def test_a_moved_rig_plays_its_clips_as_in_blender(tmp_path, scale):
     assert farthest(moved(matrix, rest), expected) < 1e-4
 
 
+def test_a_clip_that_ends_between_frames_keeps_its_pace(tmp_path):
+    armature, _ = waving_arm()
+    action = armature.animation_data.action
+    action.use_frame_range, action.frame_start, action.frame_end = True, 1, 12.2
+    scene = export(level_in(tmp_path))
+    model = assimp.load(asset(scene, scene.entities()[0].mesh), "current")
+    bpy.context.scene.frame_set(6)
+    assert farthest(model.posed("Wave", 5 / 24), moved(Y_UP, shown_points())) < 1e-3
+
+
 def test_a_rig_survives_export_and_import(tmp_path):
     armature, _ = waving_arm()
     armature.location, expected = (3, 1, 0), {}
@@ -175,3 +185,14 @@ def test_too_many_materials_are_refused_and_nothing_is_written(tmp_path):
         export(path)
     assert (files_in(tmp_path), snapshot()) == before
     assert not list(path.parent.iterdir())
+
+
+def test_an_imported_rig_is_written_again_only_once_it_is_edited(tmp_path):
+    waving_arm()
+    scene = export(level_in(tmp_path))
+    start_again()
+    rig = load(scene.path)["Rig"]
+    rig.location.x = 1
+    assert export(scene.path.with_name("same.ovscene")).entities() == scene.entities()
+    rig.children[0].data.vertices[0].groups[0].weight = 0.3
+    assert export(scene.path.with_name("edited.ovscene")).entities()[0].mesh == "edited/Models/Rig.fbx"

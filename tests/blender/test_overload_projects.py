@@ -20,7 +20,8 @@ SCRIPT = "<behaviour><type>Scripts/Spin.lua</type><data><speed>3</speed></data><
 BOX = "<component><type>class OvCore::ECS::Components::CPhysicalBox</type><data><mass>7</mass></data></component>"
 ACTOR = """<actor><name>{}</name><tag/><active>true</active><id>{}</id><parent>{}</parent><components>
 <component><type>class OvCore::ECS::Components::CModelRenderer</type><data><model>{}</model></data></component>
-<component><type>class OvCore::ECS::Components::CMaterialRenderer</type><data><materials>{}</materials></data></component>
+<component><type>class OvCore::ECS::Components::CMaterialRenderer</type>
+<data><materials>{}</materials></data></component>
 </components><behaviours/></actor>"""
 
 
@@ -314,3 +315,63 @@ def test_an_ogre_asset_becomes_a_prefab_in_one_step(tmp_path, corpus):
     assert run_command(["check", str(output)]) == 0
     assert run_command(["convert", str(output), str(tmp_path / "back" / "ninja.scene")]) == 0
     assert len(io_ovmesh.read(tmp_path / "back" / "ninja.skeleton").clips) == len(clips)
+
+
+def test_an_actor_with_a_model_and_a_light_stays_one_actor(tmp_path):
+    add("Lamp", wedge())
+    path = export(level_in(tmp_path)).path
+    with Editor(path) as editor:
+        editor["Lamp"].find("components").append(etree.fromstring(BOX.replace("CPhysicalBox", "CSpotLight")))
+    start_again()
+    load(path)
+    bpy.data.lights[0].energy *= 2
+    scene = export(path)
+    lamp = by_name(scene)["Lamp"]
+    assert (len(scene.nodes), lamp.entities[0].mesh) == (2, "level/Models/Lamp.fbx")
+    assert lamp.lights[0].intensity == pytest.approx(2)
+
+
+def test_editing_one_copy_of_an_imported_model_leaves_the_other(tmp_path):
+    mesh = wedge()
+    add("A", mesh)
+    add("B", mesh)
+    path = export(level_in(tmp_path)).path
+    before = (model := path.parent / "level" / "Models" / "Wedge.fbx").read_bytes()
+    start_again()
+    edited = load(path)["A"]
+    edited.data = edited.data.copy()
+    edited.data.vertices[0].co.x = -4
+    assert [entity.mesh for entity in export(path).entities()] == ["level/Models/Wedge_2.fbx", "level/Models/Wedge.fbx"]
+    assert model.read_bytes() == before
+
+
+def test_actors_of_another_scene_are_not_taken_for_the_imported_ones(tmp_path):
+    first = scene_of(level_in(tmp_path), actor_xml("Cube", 1, 0, ":Models\\Cube.fbx"))
+    load(first)
+    second = scene_of(first.with_name("second.ovscene"), actor_xml("Cube", 1, 0, ":Models\\Cube.fbx"))
+    assert len(export(second).entities()) == 2
+
+
+def test_a_model_is_written_again_only_when_it_changed(tmp_path):
+    rock = add("Rock", wedge())
+    scene = export(level_in(tmp_path))
+    before = (model := asset(scene, scene.entities()[0].mesh)).read_bytes()
+    rock.location.x, rock.rotation_euler.z = 3, 1
+    export(scene.path)
+    assert model.read_bytes() == before
+    rock.data.vertices[0].co.z = -7
+    export(scene.path)
+    assert assimp.load(model, "current").parts[0].corners[..., 1].min() == pytest.approx(-7)
+    assert not list(tmp_path.rglob("*.bak"))
+
+
+def test_collection_instances_keep_their_actors(tmp_path):
+    kit = bpy.data.collections.new("Kit")
+    for number in range(2):
+        kit.objects.link(post := bpy.data.objects.new(f"Post{number}", wedge()))
+        post.location.x = number + 1
+    add("Fence", instance_type="COLLECTION", instance_collection=kit)
+    first = export(level_in(tmp_path))
+    kit.objects.unlink(post)
+    ids = {node.name: node.actor_id for node in first.nodes if node.name != "Fence/Post1.1"}
+    assert (len(first.entities()), {node.name: node.actor_id for node in export(first.path).nodes}) == (2, ids)

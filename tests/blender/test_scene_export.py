@@ -213,3 +213,17 @@ def test_an_empty_choice_is_refused_and_writes_nothing(tmp_path):
     with pytest.raises(RuntimeError, match="nothing to export"):
         export(tmp_path / "a.scene")
     assert not list(tmp_path.iterdir())
+
+
+def test_levels_of_detail_stay_in_their_meshs_space(tmp_path):
+    rock = add("Rock", wedge(), location=(5, 0, 0), rotation_euler=(1, 0, 0), scale=(2, 2, 2))
+    add("Rock_LOD_1", wedge(), rock)
+    assert len(export(tmp_path / "a.scene").nodes) == 1
+    assert len(io_ovmesh.read(tmp_path / "Rock.mesh").lods) == 1
+    assert farthest(mesh_points(tmp_path / "Rock.mesh"), moved(Y_UP, [v.co for v in rock.data.vertices])) < 1e-5
+
+
+def test_a_mesh_of_the_scenes_name_does_not_stand_for_the_scene(tmp_path):
+    add("Imported", wedge()).data.ovmesh.file_name = "a.mesh"
+    add("Other", wedge())
+    assert len(export(tmp_path / "a.scene", scope="AUTO").nodes) == 2

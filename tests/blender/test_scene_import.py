@@ -75,7 +75,8 @@ def test_what_blender_cannot_show_goes_out_again(scene_file, tmp_path):
     assert (nodes["Base"].entities[0].name, nodes["Base"].entities[0].attributes) == ("Body", {"mass": "3"})
     assert "Examples/Smoke" in nodes["Base"].extras[0]
     assert (nodes["Ghost"].entities[0].mesh, nodes["Ghost"].entities[0].material) == ("absent.mesh", "Mist")
-    light = nodes["Glow"].lights[0]
+    light = nodes["Turned"].lights[0]
+    assert (light.name, len(nodes), len(nodes["Turned"].entities)) == ("Glow", 4, 1)
     assert (light.intensity, *light.attenuation, light.reach) == pytest.approx((4 * np.pi, 1, 0.1, 0, 50), rel=1e-5)
     assert (*light.specular, *scene.ambient) == pytest.approx((0.1, 0.2, 0.3) * 2)
     assert "<fog" in scene.extras[0]

@@ -111,7 +111,8 @@ class Model:
         for part in self.parts:
             points = np.column_stack([part.corners[..., :3].reshape(-1, 3), np.ones(3 * len(part.corners))])
             moved = sum(weights[:, None] * (points @ (worlds[name] @ offset).T) for name, offset, weights in part.bones)
-            posed.append(points[:, :3] if not part.bones else np.where(moved[:, 3:] > 0, moved, points)[:, :3])
+            moved = np.where(moved[:, 3:] > 0, moved, points) if part.bones else points
+            posed.append(moved[:, :3] / moved[:, 3:])
         return np.concatenate(posed)
 
 

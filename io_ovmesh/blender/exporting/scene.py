@@ -76,19 +76,19 @@ class _MeshFiles:
         return levels, len(actions_for(shown.armature)) if shown.armature else 0, not shown.has_instances
 
     def _name_in_script(self, shown: Shown) -> str:
-        model = self._model(replace(shown, has_instances=True), shown.holder.name)
+        model = self._model(shown, shown.holder.name)
         self.run.materials.add(model)
         return model.mesh.submeshes[0].material if model.mesh else ""
 
     def _model(self, shown: Shown, name: str) -> Model:
-        pieces, to_file = shown.in_file(self.space)
+        builder = self.run.builder
+        has_levels = bool(builder.options.generated_lods) or shown.pieces[0].owner in builder.level_objects
+        pieces, to_file = shown.in_file(self.space, has_levels)
         by_owner: dict[bpy.types.Object, list[Piece]] = {}
         for piece in pieces:
             by_owner.setdefault(piece.owner, []).append(piece)
-        builder = self.run.builder
         if shown.has_instances or is_flat(shown.matrix):
-            has_levels = builder.options.generated_lods or shown.holder in builder.level_objects
-            self.run.report.warn("Instances were written without levels of detail", name, bool(has_levels))
+            self.run.report.warn("Instances were written without levels of detail", name, has_levels)
             builder = self._without_levels
         return builder.build([*filter(None, [shown.armature]), *by_owner], name, by_owner, to_file)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from ...formats.files import read_as
-from ...formats.overload.actor_reader import AMBIENT_LIGHTS, additions
+from ...formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, additions
 from ...formats.overload.actor_writer import actor_with, scene_bytes
 from ...formats.overload.destination import destination_of
 from ...formats.overload.ini_files import NEW_PROJECT, stage_ini
@@ -28,7 +28,7 @@ from ..exporting.selection import completed
 from ..names import printable
 from ..progress import Progress
 from ..scenes.frames import Frames
-from ..scenes.gathering import SceneGatherer
+from ..scenes.gathering import Origin, SceneGatherer
 from ..scenes.motion import is_animated
 from ..scenes.notes import ObjectNote
 from ..scenes.showing import by_geometry
@@ -65,8 +65,7 @@ def export_overload(
             gathered = SceneGatherer(chosen, builder, Frames(Space(), Engine.OVERLOAD))
             _warn_of_losses(gathered, builder)
             models = ModelExporter(ledger, assets, staging, options.clips, report)
-            for group in progress.through(by_geometry(gathered.shown)):
-                models.add(group)
+            models.add_all(by_geometry(gathered.shown), progress)
             scene = _merged(gathered, theirs, path, ledger, assets.reference_to(path))
             scene_file.write_bytes(scene_bytes(scene, suffix_of(path) == PREFAB))
             ledger.finish()
@@ -98,14 +97,16 @@ def _warn_of_losses(gathered: SceneGatherer, builder: ModelBuilder) -> None:
         )
 
 
+def _source_of(origin: Origin, reference: str) -> Source:
+    if origin.instance:
+        return Source(origin.obj.name_full + INSTANCE_MARK + origin.instance)
+    note = ObjectNote.of(origin.obj)
+    return Source(origin.obj.name_full, note.actors.get(reference, 0), note.imported_from == reference)
+
+
 def _merged(gathered: SceneGatherer, theirs: Scene, path: Path, ledger: Ledger, reference: str) -> Scene:
     ours, report = gathered.scene, gathered.report
-    sources = [
-        Source(origin.obj.name_full + INSTANCE_MARK + origin.instance)
-        if origin.instance
-        else Source(origin.obj.name_full, ObjectNote.of(origin.obj).actors.get(reference, 0))
-        for origin in gathered.origins
-    ]
+    sources = [_source_of(origin, reference) for origin in gathered.origins]
     for node in ours.nodes:
         node.name = printable(node.name)
         node.cameras = [replace(camera, background=camera.background or ours.background) for camera in node.cameras]
@@ -130,9 +131,10 @@ def _world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | No
     """The ambient light, and the post-process stack without which there is no gamma correction, unless others are."""
     others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id != earlier_id)]
     present = {kind for node in others for kind in additions(node)}
-    node = Node("World", extras=[] if POST_PROCESS in present else [actor_with(POST_PROCESS)])
+    stack = actor_with(POST_PROCESS, bloom_enabled=False, auto_exposure_enabled=False)
+    node = Node("World", extras=[] if POST_PROCESS in present else [stack])
     if present.isdisjoint(AMBIENT_LIGHTS):
-        node.lights.append(Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=1.0))
+        node.lights.append(Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=MID_GREY))
     return node if node.extras or node.lights else None
 
 
@@ -152,6 +154,7 @@ def _note_ids(gathered: SceneGatherer, reference: str) -> None:
     """So that an object keeps its actor when it is renamed."""
     for obj, place in gathered.places.items():
         note = ObjectNote.of(obj)
-        if not obj.library and note.actors.get(reference) != (actor_id := gathered.scene.nodes[place].actor_id):
-            note.actors[reference] = actor_id
+        if not obj.library:
+            note.actors[reference] = gathered.scene.nodes[place].actor_id
+            note.imported_from = "" if note.imported_from == reference else note.imported_from
             note.keep_on(obj)

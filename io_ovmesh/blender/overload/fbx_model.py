@@ -19,6 +19,7 @@ from ...model.report import Report
 from ...model.vertices import FIRST_UV, POSITION, Array
 from .. import access, arrays
 from ..importing.weights import add_weighted_vertices
+from ..scenes.showing import checksum
 from ..state import Workshop, workshop
 from .fbx_patch import fbx_module, patch_fbx
 from .geometry import ModelGeometry
@@ -26,6 +27,8 @@ from .plain_rig import plain_rig
 from .poses import SampledClip, samples_per_second
 
 SUFFIX = ".fbx"
+# Raising it has every model written anew.
+REVISION = 1
 # The flags under which Assimp hands the file's vertices over as they are.
 META = {
     "GLOBAL_SCALE": "true",
@@ -48,6 +51,18 @@ class Skeleton:
     matrix: Array
     """From the armature's space to the model's."""
     clips: list[SampledClip]
+
+
+def signature(geometry: ModelGeometry, material_names: Sequence[str], skeleton: Skeleton | None) -> str:
+    """Of all that goes into a file, whose own bytes differ each time."""
+    tables = [geometry.vertices, geometry.triangles, geometry.material_indices, *(geometry.skin or ())]
+    words: list[object] = [REVISION, *material_names]
+    if skeleton:
+        bones = access.armature_data(skeleton.armature).bones
+        tables += [arrays.matrices_of(bones, "matrix_local"), *(clip.deformations for clip in skeleton.clips)]
+        words += [samples_per_second(), *(clip.name for clip in skeleton.clips)]
+        words += [(bone.name, bone.parent and bone.parent.name, bone.use_deform) for bone in bones]
+    return checksum(*tables, np.frombuffer(ascii(words).encode(), np.uint8))
 
 
 def model_bytes(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -21,11 +22,11 @@ from ..importing.files import importing
 from ..importing.run import ImportRun
 from ..names import name_in_file
 from ..scenes.building import Made, SceneBuilder, set_material
-from ..scenes.notes import AssetNote
+from ..scenes.notes import AssetNote, ObjectNote
 from ..state import remove_all
 from .materials import OvmatImporter, note_reference
 from .model_loading import load_model
-from .references import mesh_checksum
+from .references import model_checksum
 from .scope import SUFFIXES
 
 
@@ -48,6 +49,8 @@ def build_actors(
     known = {*bpy.data.materials, *bpy.data.images}
     builder = SceneBuilder(scene, run, loader.model_of)
     top = builder.build(name)
+    for obj in builder.objects if scene.path else ():
+        replace(ObjectNote.of(obj), imported_from=loader.reference).keep_on(obj)
     for made in builder.entities:
         loader.dress(made)
     # The models' own materials were needed only where an actor names them.
@@ -62,6 +65,7 @@ class _AssetLoader:
     def __init__(self, path: Path, options: OverloadImportOptions, run: ImportRun) -> None:
         folder = bpy.path.abspath(options.engine_folder) or os.environ.get("OVERLOAD_FOLDER", "")
         self.assets, self.options, self.run = Assets(assets_folder(path), engine_assets(folder)), options, run
+        self.reference = self.assets.reference_to(Path(os.path.normpath(path.absolute())))
         self._materials = OvmatImporter(self.assets, run.report)
         self._embedded: dict[Path | None, list[bpy.types.Material | None]] = {}
         self._dressed: set[bpy.types.Mesh] = set()
@@ -90,7 +94,7 @@ class _AssetLoader:
             return None
         mesh = access.mesh_of(shown)
         self._embedded[path] = list(mesh.materials)
-        AssetNote(reference, str(self.assets.folder), mesh_checksum(mesh)).keep_on(mesh)
+        AssetNote(reference, str(self.assets.folder), model_checksum(shown)).keep_on(mesh)
         return shown
 
     def dress(self, made: Made) -> None:

@@ -1,6 +1,5 @@
 """Blender's materials to `.ovmat` files, and back."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import bpy
 
 from ...formats.overload.ini_files import meta_path, read_ini
-from ...formats.overload.ledger import Ledger
+from ...formats.overload.ledger import Ledger, digest
 from ...formats.overload.material_file import parse_ovmat, read_ovmat
 from ...formats.overload.project import Assets, is_engine_asset
 from ...formats.overload.standard_shader import DEFAULT_MATERIAL, as_lit, from_file, to_file, with_sampler
@@ -27,9 +26,8 @@ from .textures import TextureExporter
 
 
 def _checksum(material: Material) -> str:
-    """Of all but its name, which the file does not hold."""
-    contents = b"".join(texture.content or b"" for texture in material.textures().values())
-    return hashlib.sha256(ascii(replace(material, name="")).encode() + contents).hexdigest()[:32]
+    """With its name, so that a copy does not pass for the original."""
+    return digest(ascii(material).encode() + b"".join(one.content or b"" for one in material.textures().values()))
 
 
 def note_reference(material: bpy.types.Material, reference: str, assets: Assets, found: bool = True) -> None:
@@ -50,7 +48,8 @@ class OvmatExporter:
             looks = self._reader.read(material, self.report)
             kept = kept_reference(material, lambda: _checksum(looks), self.assets)
             layers = list(enumerate(mesh.uv_layers)) if mesh else []
-            uv_sets = {layer.name: n for n, layer in layers} | {"": n for n, layer in layers if layer.active_render}
+            uv_sets = {layer.name: n for n, layer in layers}
+            uv_sets[""] = next((n for n, layer in layers if layer.active_render), 0)
             self._references[material] = kept or self._stage(material, as_lit(with_uv_sets(looks, uv_sets)))
         return self._references[material]
 

@@ -78,6 +78,7 @@ def load_model(path: Path, run: ImportRun) -> bpy.types.Object:
 
 def _import(path: Path) -> None:
     messages: list[str] = []
+    result: Any
     try:
         if path.suffix.lower() == ".obj":
             result = bpy.ops.wm.obj_import(filepath=str(path))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import bpy
 import numpy as np
 
 from ...formats.overload.ini_files import meta_path, stage_ini
@@ -14,14 +15,17 @@ from ...model.errors import OvmeshError
 from ...model.report import Report
 from ...model.skeleton import Skeleton
 from .. import access
+from ..exporting.selection import deforming_armature
 from ..exporting.skinning import skins_of
+from ..names import name_in_file
+from ..progress import Progress
 from ..rig import Rig
 from ..scenes.showing import Shown
 from . import fbx_model
 from .geometry import model_geometry
 from .materials import OvmatExporter
 from .poses import sampled_clips
-from .references import kept_reference, mesh_checksum
+from .references import kept_reference, model_checksum
 
 
 class ModelExporter:
@@ -29,26 +33,35 @@ class ModelExporter:
         self.ledger, self.assets, self.staging, self.clips, self.report = ledger, assets, staging, clips, report
         self._materials = OvmatExporter(ledger, assets, staging, report)
 
-    def add(self, group: Sequence[Shown]) -> None:
-        """Entities of one geometry, which may differ in their materials."""
-        first = group[0]
-        if reference := self._unedited(first):
-            slots = [(0, slot) for slot in range(len(first.pieces[0].slots))]
-        else:
-            reference, slots = self._stage(group)
-        for shown in group:
-            pieces = shown.pieces
-            shown.entity.mesh = reference
-            shown.entity.materials = {
-                index: self._materials.reference_of(pieces[piece].slots[slot].material, pieces[piece].source)
-                for index, (piece, slot) in enumerate(slots)
-            }
+    def add_all(self, groups: Sequence[Sequence[Shown]], progress: Progress) -> None:
+        """The entities of a group have one geometry, and may differ in their materials."""
+        kept = [self._unedited(group[0]) for group in groups]
+        for path in filter(None, map(self.assets.find, filter(None, kept))):
+            self.ledger.hold(path)
+        for group, kept_as in progress.through(list(zip(groups, kept, strict=True))):
+            reference, slots = self._keep(group, kept_as) if kept_as else self._stage(group)
+            for shown in group:
+                pieces = shown.pieces
+                shown.entity.mesh = reference
+                shown.entity.materials = {
+                    index: self._materials.reference_of(pieces[piece].slots[slot].material, pieces[piece].source)
+                    for index, (piece, slot) in enumerate(slots)
+                }
 
     def _unedited(self, shown: Shown) -> str:
-        source = shown.pieces[0].source
-        if source is None or shown.armature or shown.is_reshaped or shown.is_modified or source.shape_keys:
+        piece = shown.pieces[0]
+        if piece.source is None or shown.is_reshaped or shown.is_modified:
             return ""
-        return kept_reference(source, lambda: mesh_checksum(source), self.assets)
+        if shown.armature and (self.clips != "ACTIONS" or deforming_armature(piece.owner) != shown.armature):
+            return ""
+        obj = piece.owner if shown.armature else shown.maker()
+        return kept_reference(piece.source, lambda: model_checksum(obj), self.assets)
+
+    def _keep(self, group: Sequence[Shown], reference: str) -> tuple[str, list[tuple[int, int]]]:
+        for shown in group:
+            if action := shown.armature and _assigned_action(shown):
+                shown.entity.clip = name_in_file(action)
+        return reference, [(0, slot) for slot in range(len(group[0].pieces[0].slots))]
 
     def _stage(self, group: Sequence[Shown]) -> tuple[str, list[tuple[int, int]]]:
         first, report = group[0], self.report
@@ -64,19 +77,23 @@ class ModelExporter:
             skins = skins_of(pieces, rig, ENGINE_LIMIT, report)
             skeleton = fbx_model.Skeleton(armature, matrix @ first.matrix, sampled_clips(armature, self.clips))
         geometry = model_geometry(pieces, matrix, skins, name, report)
-        material_names = [pieces[piece].slots[slot].material for piece, slot in geometry.slots]
-        content = fbx_model.model_bytes(
-            name, geometry, [m.name if m else "Default" for m in material_names], skeleton, report
-        )
-        path = self.ledger.stage("Models", name, name, fbx_model.SUFFIX, content)
+        materials = [pieces[piece].slots[slot].material for piece, slot in geometry.slots]
+        names = [material.name if material else "Default" for material in materials]
+        path = self.ledger.stage(
+            "Models", name, name, fbx_model.SUFFIX, fbx_model.signature(geometry, names, skeleton),
+            lambda: fbx_model.model_bytes(name, geometry, names, skeleton, report),
+        )  # fmt: skip
         stage_ini(self.staging, meta_path(path), fbx_model.META | (fbx_model.SKINNED_META if skeleton else {}))
         for shown in group:
             shown.entity.clip = _clip_to_play(shown, skeleton) if skeleton else None
         return self.assets.reference_to(path), geometry.slots
 
 
+def _assigned_action(shown: Shown) -> bpy.types.Action | None:
+    return shown.holder.animation_data.action if shown.holder.animation_data else None
+
+
 def _clip_to_play(shown: Shown, skeleton: fbx_model.Skeleton) -> str:
     """The one that the armature plays in Blender; with none it rests."""
-    data = shown.holder.animation_data
-    assigned = data.action if data else None
-    return next((clip.name for clip in skeleton.clips if clip.is_timeline or (assigned and clip.action == assigned)), "")
+    action = _assigned_action(shown)
+    return next((clip.name for clip in skeleton.clips if clip.is_timeline or (action and clip.action == action)), "")

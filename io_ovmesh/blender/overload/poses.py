@@ -48,10 +48,12 @@ def _deformations(armature: bpy.types.Object, take: Take, player: Player) -> Arr
     order = [access.pose_of(armature).bones.find(bone.name) for bone in bones]
     moves_object = playback.action is None or any(curve.data_path in REST for curve in playback.curves)
     undo = np.linalg.inv(np.array(armature.matrix_world))
-    steps = max(round((take.end - take.start) / frames_per_second() * samples_per_second()), 1)
+    step = frames_per_second() / samples_per_second()
+    # The last sample is the clip's end, also where that lies between two steps.
+    frames = np.append(take.start + step * np.arange(max(round((take.end - take.start) / step), 1)), take.end)
     poses = []
     with player.playing(take, [armature]) as shop:
-        for frame in np.linspace(take.start, take.end, steps + 1).tolist():
+        for frame in frames.tolist():
             evaluated: Any = armature.evaluated_get(shop.evaluate(frame))
             pose = arrays.matrices_of(evaluated.pose.bones, "matrix")[order]
             poses.append(undo @ np.array(evaluated.matrix_world) @ pose if moves_object else pose)

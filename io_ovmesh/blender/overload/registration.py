@@ -65,7 +65,7 @@ def _kind_changed(operator: Any, context: Any) -> None:
 
 
 @with_options(OverloadExportOptions)
-class ExportOverload(bpy.types.Operator, ExportHelper):
+class ExportOverload(bpy.types.Operator, ExportHelper):  # type: ignore[misc]
     """Export objects into an Overload project, with their models, materials and textures"""
 
     bl_idname = "export_scene.overload"

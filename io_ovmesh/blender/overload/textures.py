@@ -7,7 +7,7 @@ from pathlib import PurePath
 import numpy as np
 
 from ...formats.overload.ini_files import meta_path, read_ini, stage_ini
-from ...formats.overload.ledger import Ledger
+from ...formats.overload.ledger import Ledger, digest
 from ...formats.overload.material_file import TEXTURE_SUFFIXES
 from ...formats.overload.project import Assets
 from ...formats.overload.standard_shader import MAPS, sampler_settings
@@ -61,7 +61,8 @@ class TextureExporter:
     def _stage(self, stem: str, suffix: str, content: bytes, sampler: dict[str, str]) -> str:
         key = (content, *sampler.items())
         if key not in self._staged:
-            path = self.ledger.stage("Textures", " ".join([stem + suffix, *sampler.values()]), stem, suffix, content)
+            label = " ".join([stem + suffix, *sampler.values()])
+            path = self.ledger.stage("Textures", label, stem, suffix, digest(content), lambda: content)
             stage_ini(self.staging, meta_path(path), sampler | read_ini(meta_path(path)))
             self._staged[key] = self.assets.reference_to(path)
         return self._staged[key]

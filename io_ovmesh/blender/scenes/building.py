@@ -128,8 +128,8 @@ class SceneBuilder:
         for top, shown, entity in made:
             if top != obj:
                 top.parent = obj
-                axes = self.frames.own_axes(False) @ self.frames.own_axes(top.type in AIMED_TYPES).T
-                top.rotation_euler = Matrix(axes.tolist()).to_euler()
+                top.rotation_euler = Matrix(self.frames.attachment(top.type in AIMED_TYPES).tolist()).to_euler()
+                notes[top].attached = True
             if entity:
                 shown.hide_render, shown.visible_shadow = not entity.visible, entity.casts_shadows
                 add_user_data(top, entity.user_data, self.run.report)

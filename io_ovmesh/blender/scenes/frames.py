@@ -24,6 +24,10 @@ class Frames:
             return self.space.rotation.T
         return np.diag([-1.0, 1, -1]) if self.engine is Engine.OVERLOAD else np.eye(3)
 
+    def attachment(self, aimed: bool) -> Array:
+        """3x3: how the object of something that a node holds is turned below that node's empty."""
+        return self.own_axes(False) @ self.own_axes(aimed).T
+
     def _to_objects(self, aimed: Array) -> Array:
         matrices = np.tile(np.eye(4), (len(aimed), 1, 1))
         matrices[:, :3, :3] = np.where(aimed[:, None, None], self.own_axes(True), self.own_axes(False))

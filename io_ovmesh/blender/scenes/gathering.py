@@ -1,12 +1,13 @@
 """Reads objects into the nodes of a scene of either engine. The meshes that they show are left to the caller."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ...formats.overload.actor_reader import additions
 from ...geometry.placement import place_nodes
 from ...model.errors import OvmeshError
 from ...model.scene import Engine, Entity, Node, Scene
@@ -16,6 +17,7 @@ from ..exporting.evaluation import Piece
 from ..exporting.models import ModelBuilder
 from ..exporting.selection import has_content
 from ..names import name_in_file
+from .attached import still_attached
 from .cameras import camera_of
 from .frames import AIMED_TYPES, Frames
 from .lights import light_of, world_colour
@@ -42,12 +44,14 @@ class SceneGatherer:
         self.origins: list[Origin] = []
         self.shown: list[Shown] = []
         self.places: dict[bpy.types.Object, int] = {}
+        self._attached: dict[bpy.types.Object, int] = {}
+        """The objects that go on their parent's node."""
         self.signs: Array = np.empty((0, 3))
         """Of each node's scale."""
         self._shown_at: list[int] = []
-        self._instance_counts: dict[tuple[int, str], int] = {}
+        self._instance_counts: dict[tuple[int | None, str], int] = {}
 
-        drawn = [obj for obj in objects if (has_content(obj) or obj.is_instancer) and obj.type != "ARMATURE"]
+        drawn = [obj for obj in objects if has_content(obj) and obj.type != "ARMATURE"]
         evaluator = builder.evaluator(drawn)
         self.rigs = evaluator.armatures
         """The armature of each object that is part of a rig's mesh."""
@@ -65,19 +69,16 @@ class SceneGatherer:
         """The meshes of a rig need no nodes, unless something hangs on them."""
         parents = {obj.parent for obj in objects if obj not in self.rigs}
         wanted = {obj for obj in objects if obj not in self.rigs or obj in parents or self._user_data(obj)}
-        for obj in sorted(wanted | set(self.rigs.values()), key=lambda obj: obj.name_full):
+        wanted |= set(self.rigs.values())
+        attached = still_attached(wanted, self.frames)
+        for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
             note = ObjectNote.of(obj)
-            node = Node(name_in_file(obj), user_data=self._user_data(obj), active=not note.inactive)
-            self.places[obj] = self._added(node, Origin(obj, np.array(obj.matrix_world), obj.type in AIMED_TYPES), obj)
-            if note.engine == self.scene.engine:
-                node.extras = note.extras
-                if note.entity.get("placeholder"):
-                    node.entities.append(self._entity(obj, obj, node))
-            else:
-                kind = "What only the other engine understands was left out"
-                self.report.warn(
-                    kind, obj.name, bool(note.entity.get("placeholder") or (note.engine == Engine.OGRE and note.extras))
-                )
+            node = Node(name_in_file(obj), active=not note.inactive)
+            node.extras = note.extras if note.engine == self.scene.engine else []
+            self.places[obj] = self._added(node, Origin(obj, np.array(obj.matrix_world), obj.type in AIMED_TYPES))
+        self._attached = {obj: self.places[obj.parent] for obj in attached if obj.parent}
+        for obj, place in (self.places | self._attached).items():
+            self._fill(self.scene.nodes[place], obj)
         for obj, place in self.places.items():
             parent = obj.parent
             while parent and parent not in self.places:
@@ -91,25 +92,36 @@ class SceneGatherer:
         self.report.warn("Overload has no place for custom properties", block.name, len(data))
         return {}
 
-    def _added(self, node: Node, origin: Origin, content: bpy.types.Object | None = None) -> int:
+    def _place_of(self, obj: bpy.types.Object) -> int | None:
+        return self.places.get(obj, self._attached.get(obj))
+
+    def _added(self, node: Node, origin: Origin) -> int:
         if not np.isfinite(origin.matrix).all():
             raise OvmeshError(f"the transform of {origin.obj.name!r} is not a number")
-        if content and content.type == "LIGHT":
-            node.lights.append(light_of(content, self.frames, self.report))
-        elif content and content.type == "CAMERA":
-            node.cameras.append(camera_of(content, self.frames, self.report))
         self.scene.nodes.append(node)
         self.origins.append(origin)
         return len(self.origins) - 1
 
-    def _add_instance(
-        self, owner: bpy.types.Object, name: str, matrix: Array, content: bpy.types.Object | None = None
-    ) -> int:
-        parent = self.places[owner if owner in self.places else self.rigs[owner]]
+    def _fill(self, node: Node, obj: bpy.types.Object) -> None:
+        """With all that an object holds, except meshes."""
+        note, name = ObjectNote.of(obj), name_in_file(obj) if obj in self._attached else ""
+        node.user_data |= self._user_data(obj)
+        if obj.type == "LIGHT":
+            node.lights.append(replace(light_of(obj, self.frames, self.report), name=name))
+        elif obj.type == "CAMERA":
+            node.cameras.append(replace(camera_of(obj, self.frames, self.report), name=name))
+        elif note.entity.get("placeholder") and note.engine == self.scene.engine:
+            node.entities.append(self._entity(obj, obj, node))
+        if note.engine not in ("", self.scene.engine):
+            held = note.extras if note.engine == Engine.OGRE else additions(Node("", extras=note.extras))
+            kind = "What only the other engine understands was left out"
+            self.report.warn(kind, obj.name, bool(held or note.entity.get("placeholder")))
+
+    def _add_instance(self, owner: bpy.types.Object, name: str, matrix: Array, aimed: bool = False) -> int:
+        parent = self._place_of(owner) if owner not in self.rigs else self._place_of(self.rigs[owner])
         number = self._instance_counts[parent, name] = self._instance_counts.get((parent, name), 0) + 1
-        label = f"{name}.{number}"
-        node = Node(f"{self.scene.nodes[parent].name}/{label}", parent)
-        return self._added(node, Origin(self.origins[parent].obj, matrix, content is not None, label), content)
+        holder, label = self.rigs.get(owner, owner), f"{name}.{number}"
+        return self._added(Node(f"{holder.name}/{label}", parent), Origin(holder, matrix, aimed, label))
 
     def _entity(self, holder: bpy.types.Object, visible: bpy.types.Object, node: Node) -> Entity:
         note = ObjectNote.of(holder)
@@ -135,19 +147,20 @@ class SceneGatherer:
 
     def _add_pieces(self, pieces: dict[bpy.types.Object, list[Piece]]) -> None:
         of_rigs: dict[bpy.types.Object, list[Piece]] = {}
+        places = self.places | self._attached
         for obj in sorted(pieces, key=lambda obj: obj.name_full):
             if obj in self.rigs:
                 of_rigs.setdefault(self.rigs[obj], []).extend(pieces[obj])
                 continue
-            place = self.places[obj]
+            place = places[obj]
             for piece in pieces[obj]:
-                own = np.array_equal(piece.matrix, self.origins[place].matrix)
+                own = np.array_equal(piece.matrix, np.array(obj.matrix_world))
                 taken = bool(self.scene.nodes[place].entities)
                 at = place if own and not taken else self._add_instance(obj, piece.name, piece.matrix)
                 self._show(at, obj, [piece], at != place or len(pieces[obj]) > 1)
         for armature, found in of_rigs.items():
             if found:
-                self._show(self.places[armature], armature, found)
+                self._show(places[armature], armature, found)
 
     def _add_instanced_lights_and_cameras(self) -> None:
         for instance in bpy.context.evaluated_depsgraph_get().object_instances:
@@ -155,14 +168,13 @@ class SceneGatherer:
             if instance.is_instance and instance.parent and content.type in AIMED_TYPES:
                 owner: Any = instance.parent.original
                 if owner in self.places or owner in self.rigs:
-                    self._add_instance(owner, content.name, np.array(instance.matrix_world), content)
+                    place = self._add_instance(owner, content.name, np.array(instance.matrix_world), aimed=True)
+                    self._fill(self.scene.nodes[place], content)
 
     def _place(self) -> None:
         nodes, is_ogre = self.scene.nodes, self.scene.engine is Engine.OGRE
         aimed = np.array([origin.aimed for origin in self.origins], bool)
-        scales = np.array([(1, 1, 1) if origin.instance else origin.obj.scale[:] for origin in self.origins]).reshape(
-            -1, 3
-        )
+        scales = np.reshape([(1, 1, 1) if one.instance else one.obj.scale[:] for one in self.origins], (-1, 3))
         # The signs of the user's scales are kept, but never so that a light or camera would aim backwards.
         self.signs = np.where(scales < 0, -1.0, 1.0) @ np.abs(self.frames.own_axes(False))
         self.signs[aimed] = 1
@@ -184,6 +196,6 @@ class SceneGatherer:
             kept = note.ambient, note.background
             scene.ambient, scene.background = (tuple(parts) if parts else None for parts in kept)
         if source.camera and source.camera.type == "CAMERA":
-            scene.main_camera = self.places.get(source.camera)
+            scene.main_camera = self._place_of(source.camera)
         if scene.engine is Engine.OGRE:
             scene.extras, scene.user_data = note.extras, user_data_of(source, self.report)

@@ -11,7 +11,9 @@ KEY = "_ovmesh_scene"
 class Note:
     @classmethod
     def of(cls, block: Any) -> Self:
-        stored = json.loads(block.get(KEY, "{}"))
+        if KEY not in block:
+            return cls()
+        stored = json.loads(block[KEY])
         return cls(**{item.name: stored[item.name] for item in fields(cls) if item.name in stored})
 
     def keep_on(self, block: Any) -> None:
@@ -28,6 +30,10 @@ class ObjectNote(Note):
     entity: dict[str, Any] = field(default_factory=dict)
     """The fields of the Entity that the object came from."""
     inactive: bool = False
+    attached: bool = False
+    """Whether it shared its parent's node."""
+    imported_from: str = ""
+    """The Overload scene, until it is exported to that."""
     actors: dict[str, int] = field(default_factory=dict)
     """The id of the object's actor, by Overload scene."""
 

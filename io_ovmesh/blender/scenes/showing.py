@@ -42,18 +42,19 @@ class Shown:
     def is_reshaped(self) -> bool:
         return not np.array_equal(self.leftover, np.eye(4))
 
-    def in_file(self, space: Space) -> tuple[list[Piece], Array]:
-        """The pieces, and the matrix that takes them from the world to the mesh file's space."""
-        if is_flat(self.matrix):
-            return [replace(piece, matrix=np.eye(4)) for piece in self.pieces], space.to_file
+    def in_file(self, space: Space, with_levels: bool = False) -> tuple[list[Piece], Array]:
+        """The pieces, and the matrix that takes them to the mesh file's space. Rigs and levels start in the world."""
+        if is_flat(self.matrix) or not (self.armature or with_levels):
+            return [replace(piece, matrix=np.eye(4)) for piece in self.pieces], self.leftover @ space.to_file
         return self.pieces, self.leftover @ space.to_file @ np.linalg.inv(self.matrix)
 
     @property
     def is_modified(self) -> bool:
         """Whether it is anything but one mesh datablock as it is."""
-        return len(self.pieces) > 1 or bool(not self.armature and self._maker().modifiers)
+        return len(self.pieces) > 1 or bool(not self.armature and self.maker().modifiers)
 
-    def _maker(self) -> bpy.types.Object:
+    def maker(self) -> bpy.types.Object:
+        """An object whose mesh it shows."""
         name = self.pieces[0].name
         return self.holder if self.holder.name == name else bpy.data.objects.get(name) or self.holder
 
@@ -63,7 +64,7 @@ class Shown:
         if source and (imported := settings_of(source).file_name or last_part(AssetNote.of(source).reference)):
             stem = stem_of(Path(imported))
         else:
-            stem = source.name if source and source.users > 1 else (self.armature or self._maker()).name
+            stem = source.name if source and source.users > 1 else (self.armature or self.maker()).name
         return stem + ("" if not self.is_reshaped else "_mirrored" if mirrors(self.leftover) else "_sheared")
 
 

@@ -18,6 +18,8 @@ RENDERERS = ("CModelRenderer", "CMaterialRenderer", "CSkinnedMeshRenderer")
 MODELLED = ("CTransform", "CCamera", *RENDERERS, *LIGHTS.values())
 GEOMETRY, SHADOW, REFLECTION = 1, 2, 4
 MOST_MATERIALS = 255
+# Overload adds ambient light to a surface whatever its colour, so it stands for what a mid grey one reflects.
+MID_GREY = 0.18
 
 
 def kind_of(component: Element) -> str:
@@ -59,7 +61,7 @@ def read_actors(file: BinaryIO, encoding: str, report: Report) -> Scene:
     if scene.main_camera is not None:
         scene.background = scene.nodes[scene.main_camera].cameras[0].background
     ambient = next((light for node in scene.nodes for light in node.lights if light.kind == "ambient"), None)
-    scene.ambient = tuple(part * ambient.intensity for part in ambient.colour) if ambient else None
+    scene.ambient = tuple(part * ambient.intensity / MID_GREY for part in ambient.colour) if ambient else None
     return scene
 
 

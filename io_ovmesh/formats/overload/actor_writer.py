@@ -26,10 +26,10 @@ ORIGIN = (0.0, 0.0, 0.0)
 AMBIENT_RADIUS = 10_000.0
 
 
-def actor_with(kind: str) -> str:
-    """A node's extras, for a component that needs no data."""
+def actor_with(kind: str, **data: object) -> str:
+    """A node's extras, for a component that the model has no place for."""
     actor = _Actor(Node(""))
-    actor.component(kind)
+    put(actor.component(kind), **data)
     return as_text(actor.element)
 
 

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from ...model.errors import OvmeshError, about_file
@@ -20,6 +21,8 @@ class FileRecord:
     suffix: str
     written: str = ""
     """A checksum or, of a file that can be merged, the text that Blender's side gave."""
+    signature: str = ""
+    """Of what it was made from."""
 
 
 @dataclass
@@ -30,7 +33,7 @@ class SceneRecord:
     """By the name of the object or instance."""
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
@@ -53,7 +56,7 @@ class Ledger:
             stored = json.loads(content)
             for folder in FOLDERS:
                 for label, entry in stored[folder].items():
-                    self._files[folder][label] = FileRecord(*(str(entry[key]) for key in ("stem", "suffix", "written")))
+                    self._files[folder][label] = FileRecord(*(str(entry[item.name]) for item in fields(FileRecord)))
             for name, entry in stored["scenes"].items():
                 self._scenes[name] = SceneRecord(str(entry["written"]), {k: int(v) for k, v in entry["ids"].items()})
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -78,14 +81,21 @@ class Ledger:
             record = self._files[folder][label] = FileRecord(name.removesuffix(suffix), suffix)
         return self.folder / folder / (safe_file_name(record.stem) + suffix), record
 
-    def stage(self, folder: str, label: str, stem: str, suffix: str, content: bytes) -> Path:
-        """A file that the user has changed stays while Blender's side is the same, and is otherwise backed up."""
+    def hold(self, path: Path) -> None:
+        """Keeps this export from replacing a file that it refers to as it is."""
+        for label, record in self._files.get(path.parent.name, {}).items():
+            if path == self.folder / path.parent.name / (record.stem + record.suffix):
+                self._placed.add((path.parent.name, label))
+
+    def stage(self, folder: str, label: str, stem: str, suffix: str, signature: str, make: Callable[[], bytes]) -> Path:
+        """A file stays while its signature is the same. One that the user has changed is otherwise backed up."""
         path, record = self.place(folder, label, stem, suffix)
-        with about_file(path):
-            present = _digest(path.read_bytes()) if path.exists() else None
-        if present is None or record.written != _digest(content):
-            self._staging.write(path, content, backup=present != record.written)
-        record.written = _digest(content)
+        if record.signature != signature or not path.exists():
+            content = make()
+            with about_file(path):
+                is_ours = not path.exists() or digest(path.read_bytes()) == record.written
+            self._staging.write(path, content, backup=not is_ours)
+            record.written, record.signature = digest(content), signature
         return path
 
     def finish(self) -> None:

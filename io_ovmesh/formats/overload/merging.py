@@ -24,6 +24,8 @@ class Source:
     key: str
     earlier_id: int = 0
     """The id that its object had in this file, perhaps under another name."""
+    just_imported: bool = False
+    """Whether it came from this file, and has not been exported to it since."""
 
 
 Actors = dict[int, Node]
@@ -103,12 +105,13 @@ class SceneMerger:
     def _assign_ids(self, ours: Scene, sources: Sequence[Source]) -> Actors:
         """Returns what each actor that is already there was like when Blender last saw it."""
         imported = [_imported_actor(node) for node in ours.nodes]
+        from_here = [actor if source.just_imported else None for actor, source in zip(imported, sources, strict=True)]
         by_name = [self.bases.get(self.record.ids.get(source.key, 0)) for source in sources]
         by_note = [self.bases.get(source.earlier_id) for source in sources]
         # A duplicate of an object carries the same claims; the one that kept its name is the original.
         claims = [
             (rank, known.name != node.name, place, known)
-            for rank, candidates in enumerate((by_name, by_note, imported))
+            for rank, candidates in enumerate((from_here, by_name, by_note))
             for place, (node, known) in enumerate(zip(ours.nodes, candidates, strict=True))
             if known
         ]
@@ -121,10 +124,10 @@ class SceneMerger:
                 node.actor_id, node.guid = actor.actor_id, actor.guid or known.guid
         taken, guids = set(self.actors), {0, *(actor.guid for actor in self.actors.values())}
         # Scripts refer to actors, so one that is new to this file keeps what it was known by if that is free.
-        for *_, place, known in claims:
-            node = ours.nodes[place]
-            if not node.actor_id and known.actor_id > 0 and known.actor_id not in taken:
-                node.actor_id, node.guid = known.actor_id, 0 if known.guid in guids else known.guid
+        for node, *candidates in zip(ours.nodes, by_name, by_note, imported, strict=True):
+            former = next(filter(None, candidates), None)
+            if not node.actor_id and former and former.actor_id > 0 and former.actor_id not in taken:
+                node.actor_id, node.guid = former.actor_id, 0 if former.guid in guids else former.guid
                 taken.add(node.actor_id)
                 guids.add(node.guid)
         unused = count(max([0, *taken, *self.bases]) + 1)

@@ -1,0 +1,66 @@
+import json
+from copy import deepcopy
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from io_ovmesh import OvmeshError, Report
+from io_ovmesh.formats.overload.ini_files import read_ini, stage_ini
+from io_ovmesh.formats.overload.ledger import Ledger, SceneRecord
+from io_ovmesh.formats.overload.merging import SceneMerger, Source
+from io_ovmesh.formats.overload.three_way import merged
+from io_ovmesh.formats.staging import Staging
+from io_ovmesh.model.scene import Engine, Node, Scene
+
+tables = st.dictionaries(st.sampled_from("abcd"), st.integers(0, 2))
+# Each node's parent is an earlier one in some order.
+trees = st.tuples(st.permutations(range(5)), st.lists(st.integers(0, 5), min_size=5, max_size=5))
+
+
+@given(tables, tables, tables)
+def test_what_blender_changed_wins_and_all_else_stays(base, ours, theirs):
+    result = merged(base, ours, theirs)
+    for key in "abcd":
+        assert result.get(key) == (theirs if base.get(key) == ours.get(key) else ours).get(key)
+
+
+def parented(scene, tree):
+    order, choices = tree
+    for rank, place in enumerate(order):
+        scene.nodes[place].parent = order[choices[rank]] if choices[rank] < rank else None
+    return scene
+
+
+def exported(tree, theirs, record):
+    ours = parented(Scene([Node(name) for name in "abcde"], Engine.OVERLOAD), tree)
+    return SceneMerger(theirs, record, Report()).merge(ours, [Source(name) for name in "abcde"], lambda _: True)
+
+
+@given(trees, trees, trees)
+def test_parents_set_on_both_sides_never_form_a_cycle(first, in_editor, in_blender):
+    record = SceneRecord()
+    before = exported(first, Scene(), record)
+    after = exported(in_blender, parented(deepcopy(before), in_editor), record)
+    assert sum(map(len, after.generations())) == 5
+    assert [(node.actor_id, node.guid) for node in after.nodes] == [(node.actor_id, node.guid) for node in before.nodes]
+
+
+def test_a_meta_file_keeps_its_other_lines(tmp_path):
+    (path := tmp_path / "a.fbx.meta").write_bytes(b"# mine\r\nA=1\r\nB=2\r\nA=3\r\n")
+    assert read_ini(path) == {"A": "1", "B": "2"}
+    with Staging(Report()) as staging:
+        stage_ini(staging, path, {"A": "9"})
+    assert path.read_text() == "# mine\nB=2\nA=9\n"
+
+
+def test_the_ledger_does_not_decide_where_files_go(tmp_path):
+    entry = {"stem": "../../outside", "suffix": ".fbx", "written": "", "signature": ""}
+    (tmp_path / "level").mkdir()
+    stored = {"Models": {"Rock": entry}, "Materials": {}, "Textures": {}, "scenes": {}}
+    (record := tmp_path / "level" / "ovmesh.json").write_text(json.dumps(stored))
+    path, _ = Ledger(tmp_path / "level.ovscene", Staging(Report())).place("Models", "Rock", "Rock", ".fbx")
+    assert path.resolve().parent == tmp_path / "level" / "Models"
+    record.write_text("[]")
+    with pytest.raises(OvmeshError, match="damaged"):
+        Ledger(tmp_path / "level.ovscene", Staging(Report()))
