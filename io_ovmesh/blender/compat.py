@@ -17,6 +17,11 @@ Curves = Any
 """What has `fcurves` and `groups`: a slot's channel bag, or the action itself before Blender 4.4."""
 
 
+def shader_tree(material: bpy.types.Material) -> bpy.types.ShaderNodeTree | None:
+    """None where nodes are turned off. From Blender 5 on they cannot be, and asking draws a warning."""
+    return material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
+
+
 def new_curves(action: bpy.types.Action, owner: bpy.types.ID) -> tuple[Curves, Slot]:
     """Room in a new action for the curves of one datablock."""
     untyped: Any = action

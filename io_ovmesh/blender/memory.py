@@ -3,6 +3,7 @@
 Both are stored in `.blend` files, so fields may be added, with defaults, but not changed.
 """
 
+import itertools
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -87,6 +88,17 @@ def surface_checksum(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Ar
     """Changes with any edit of positions, faces or the first UV map."""
     uvs = read_attribute(mesh, mesh.uv_layers[0].name) if mesh.uv_layers else None
     return checksum(positions, corner_vertices, *([] if uvs is None else [uvs]))
+
+
+def uv_set_numbers(mesh: bpy.types.Mesh, remembered: MeshMemory) -> list[int]:
+    """The set that each UV map becomes: the imported one, until maps are removed or reordered."""
+    places = matched_by_name([layer.name for layer in mesh.uv_layers], [name for name, _ in remembered.uv_maps])
+    imported = [number for _, number in remembered.uv_maps]
+    if places[: len(imported)] != list(range(len(imported))):
+        return list(range(len(places)))
+    # New maps take the free numbers, so that those which materials know stay.
+    free = (number for number in itertools.count() if number not in imported)
+    return imported + [next(free) for _ in places[len(imported) :]]
 
 
 def normal_map_of(material: bpy.types.Material | None) -> Any:

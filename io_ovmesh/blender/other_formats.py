@@ -1,6 +1,7 @@
 """Loads and saves the formats that Blender's own add-ons handle, for the command line."""
 
 import logging
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -60,6 +61,19 @@ def load(path: Path) -> None:
             _require_finished(operators.import_scene.fbx(filepath=name))
         else:
             _require_finished(operators.import_scene.gltf(filepath=name, disable_bone_shape=True))
+    if suffix != ".blend":
+        _restore_clip_names()
+
+
+def _restore_clip_names() -> None:
+    """The FBX add-on, and the glTF one before Blender 4.4, add the names of objects to those of their actions."""
+    owners = "|".join(re.escape(obj.name) for obj in bpy.data.objects)
+    for action in list(bpy.data.actions):
+        action.name = re.sub(rf"^(({owners})\|)+", "", action.name)
+    for data in filter(None, (obj.animation_data for obj in bpy.data.objects if obj.type == "ARMATURE")):
+        for track in data.nla_tracks:
+            for strip in (strip for strip in track.strips if strip.action and strip.action.name.startswith(track.name)):
+                strip.action.name = track.name  # type: ignore[union-attr]
 
 
 def save(path: Path, report: Report) -> None:

@@ -38,7 +38,7 @@ class SpaceSettings:
     unit_size: FloatProperty(
         name="Unit Size", description="The length in Blender of one unit of the file", default=1, min=1e-6
     )
-    name_encoding: StringProperty(name="Name Encoding", description="How the file encodes names", default="utf-8")
+    name_encoding: StringProperty(name="Encoding", description="How the file encodes names", default="utf-8")
     identity: StringProperty(description="Ties imported actions to this datablock")
 
 
@@ -49,7 +49,7 @@ class SubmeshSettings(bpy.types.PropertyGroup):
 
 
 class MeshSettings(SpaceSettings, bpy.types.PropertyGroup):
-    file_name: StringProperty(name="Imported From", description="The file that the mesh came from")
+    file_name: StringProperty(name="Source", description="The file that the mesh came from")
     version: EnumProperty(
         name="Version", description="The binary mesh format", items=enum_items(VERSIONS), default="AUTO"
     )
@@ -63,7 +63,7 @@ class MeshSettings(SpaceSettings, bpy.types.PropertyGroup):
     edge_lists: BoolProperty(name="Edge Lists", description="Store which triangles meet, for stencil shadows")
     skeleton_link: StringProperty(name="Skeleton", description="The skeleton file that the mesh names")
     lod_strategy: StringProperty(
-        name="LOD Strategy",
+        name="LOD By",
         description="What the values of levels measure: distance_sphere, distance_box or pixel_count",
         default="distance_sphere",
     )
@@ -88,7 +88,7 @@ class SkeletonFile(bpy.types.PropertyGroup):
 
 class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):
     file_name: StringProperty(
-        name="Skeleton File", description="The file that meshes on this rig name; empty names it after the mesh"
+        name="File", description="The file that meshes on this rig name; empty names it after the mesh"
     )
     imported: BoolProperty(description="Whether the first of `files` was imported, rather than last exported")
     files: CollectionProperty(type=SkeletonFile, description="The skeleton, then those that it borrows clips from")

@@ -36,9 +36,11 @@ def stored_bytes(entry: Any) -> bytes:
     return base64.b64decode(entry.content)
 
 
-def stored_skeletons(armature: bpy.types.Armature) -> list[Skeleton]:
+def stored_skeletons(armature: bpy.types.Armature, start: int = 0) -> list[Skeleton]:
     settings = settings_of(armature)
-    assets = [read_ogre(io.BytesIO(stored_bytes(entry)), settings.name_encoding, Report()) for entry in settings.files]
+    assets = [
+        read_ogre(io.BytesIO(stored_bytes(entry)), settings.name_encoding, Report()) for entry in settings.files[start:]
+    ]
     return [asset for asset in assets if isinstance(asset, Skeleton)]
 
 
@@ -140,7 +142,10 @@ class Rig:
     @cached_property
     def channels(self) -> list[BoneChannels]:
         rotations, scales = local_bind_pose(self.skeleton).rotations, parent_scales(self.skeleton, self.bind)
-        return [BoneChannels(*parts) for parts in zip(self.corrections, rotations, scales / self.scale, strict=True)]
+        return [
+            BoneChannels(*parts)
+            for parts in zip(self.corrections, rotations, self.bind.rotations, scales / self.scale, strict=True)
+        ]
 
     def _outline(self, handle: int, known: Bone | None) -> Bone:
         """Name, parent and scale. A deleted bone stays as it was, so that no handle moves."""

@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.animation import Clip
 from ..model.skeleton import Skeleton
 from ..model.vertices import Array
 from . import quaternions
-from .keys import resampled
-from .vectors import diagonal, lengths
+from .vectors import diagonal
 
-SCALE_TOLERANCE = 1e-3
+SMALLEST_RIG = 0.01  # Bones that lie all but at the origin say nothing of the size.
 
 
 class Transforms(NamedTuple):
@@ -69,28 +67,4 @@ def parent_scales(skeleton: Skeleton, bind: Transforms) -> Array:
 
 
 def size_of_rig(bind: Transforms) -> float:
-    return diagonal(np.vstack([bind.positions, np.zeros(3)]))
-
-
-def is_uneven(scales: Array) -> bool:
-    """Whether any row scales its axes differently."""
-    return bool(np.abs(scales[:, 1:] - scales[:, :1]).max(initial=0) > SCALE_TOLERANCE / 10)
-
-
-def bones_scaled_off_axis(skeleton: Skeleton, bind: Transforms, clip: Clip) -> list[int]:
-    """Bones that Ogre stretches along the model's axes in this clip, where Blender would use the bone's own."""
-    if not any(is_uneven(track.scales) for track in clip.tracks):
-        return []
-    times = np.unique(np.concatenate([track.times for track in clip.tracks]))
-    scales = np.ones((len(skeleton.bones), len(times), 3))
-    for track in clip.tracks:
-        scales[track.bone] = resampled(track, times).scales
-    found = []
-    for handle in skeleton.parents_first():
-        if (parent := skeleton.bones[handle].parent) is not None:
-            scales[handle] *= scales[parent]
-        axes = quaternions.to_matrices(bind.rotations[handle])
-        along_bone = np.einsum("ij,tj,kj->tik", axes, scales[handle], axes)
-        if lengths(along_bone - scales[handle][:, None] * np.eye(3)).max() > SCALE_TOLERANCE:
-            found.append(handle)
-    return found
+    return max(diagonal(np.vstack([bind.positions, np.zeros(3)])), SMALLEST_RIG)

@@ -23,6 +23,10 @@ class Description:
     limits: tuple[float, float] | None = None
     flag: str | None = None
     """The command line's name for it, where that differs."""
+    automatic: bool = False
+    """Whether 0, or no text, leaves the value to the export."""
+    remembered: bool = True
+    """False for a choice that is made for one export, and could harm the next."""
 
 
 def option(default: Value, label: str, help_text: str, group: str = "", **details: Any) -> Value:

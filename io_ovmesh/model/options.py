@@ -74,8 +74,8 @@ class WriteOptions(ReadOptions):
     )  # fmt: skip
     tangents: str = option("AUTO", "Tangents", "The tangents that normal maps need", "Geometry", choices=TANGENTS)
     geometry: str = option("AUTO", "Vertices", "Whether submeshes share their vertices", "Geometry", choices=GEOMETRY)
-    layout: str = option(
-        "AUTO", "Layout", "How attributes are arranged in vertex buffers", "Geometry",
+    vertex_layout: str = option(
+        "AUTO", "Layout", "How attributes are arranged in vertex buffers", "Geometry", flag="layout",
         choices={
             "AUTO": ("Automatic", "Every attribute, arranged as the target needs or as imported"),
             "ENGINE": ("Engine (56 Bytes)", "One buffer of position, UV, normal, tangent and bitangent, as previewed"),
@@ -93,7 +93,7 @@ class WriteOptions(ReadOptions):
     qtangents: bool = option(False, "QTangents", "Ogre-Next: store normal and tangent as one quaternion", "File")
     weight_limit: int = option(
         0, "Weight Limit", "The most bones that move one vertex; 0 takes the target's limit, which is 4 for most",
-        "Rig", limits=(0, 4),
+        "Rig", limits=(0, 4), automatic=True,
     )  # fmt: skip
 
     def __post_init__(self) -> None:
@@ -138,7 +138,7 @@ class ImportOptions(ReadOptions):
 class ExportOptions(WriteOptions):
     name_encoding: str = option(
         "", "Name Encoding", "How names are encoded, such as utf-8, gbk or cp1251. Empty: as imported, else utf-8",
-        "Names",
+        "Names", automatic=True,
     )  # fmt: skip
     scope: str = option(
         "AUTO", "Objects", "Which objects are exported",
@@ -162,7 +162,7 @@ class ExportOptions(WriteOptions):
     )  # fmt: skip
     unit_size: float = option(
         0.0, "Unit Size", "The length in Blender of one unit of the file; 0 is as imported, else 1", "Transform",
-        limits=(0, 1e6),
+        limits=(0, 1e6), automatic=True,
     )  # fmt: skip
     apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
     loose: str = option(
@@ -192,6 +192,7 @@ class ExportOptions(WriteOptions):
     renumber_bones: bool = option(
         False, "Renumber Bones",
         "Close the gaps that deleted bones leave. Other meshes of this skeleton must then be exported again", "Rig",
+        remembered=False,
     )  # fmt: skip
     clips: str = option(
         "ACTIONS", "Clips", "What becomes an animation clip", "Animation",
@@ -227,7 +228,7 @@ class ExportOptions(WriteOptions):
     lod_distance: float = option(
         0.0, "Distance",
         "The distance, in the file's units, between levels that have none of their own; 0 is ten times the radius",
-        "Levels of Detail", limits=(0, 1e9),
+        "Levels of Detail", limits=(0, 1e9), automatic=True,
     )  # fmt: skip
     materials: str = option(
         "AUTO", "Materials", "Which material script is written, with its textures", "Materials",

@@ -223,7 +223,7 @@ def test_collection_exporters(tmp_path):
 
 def test_the_engine_layout(tmp_path):
     add("cube", calc_uvs=False)
-    elements = exported(tmp_path / "a.mesh", layout="ENGINE").submeshes[0].geometry.elements
+    elements = exported(tmp_path / "a.mesh", vertex_layout="ENGINE").submeshes[0].geometry.elements
     assert [(element.source, element.offset) for element in elements] == [(0, 0), (0, 12), (0, 20), (0, 32), (0, 44)]
 
 

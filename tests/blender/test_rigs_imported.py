@@ -184,12 +184,28 @@ def test_linked_and_additive_clips_play_and_come_back(leg, tmp_path, judge):
     assert largest_gap(obj, *judge.dump(leg)) < 1e-5
 
 
-def test_scale_that_blender_cannot_show_names_bone_and_clip(leg):
+def stretching():
     skeleton = samples.skeleton()
-    skeleton.clips[0].tracks[1].scales[1] = (1, 2, 1)
-    write(skeleton, leg.with_suffix(".skeleton"))
+    skeleton.clips[0].tracks[0].scales[1] = (1, 2, 0.7)
+    return skeleton
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_uneven_scale_shows_as_in_ogre_and_goes_back(leg, tmp_path, judge, edited):
+    write(stretching(), leg.with_suffix(".skeleton"))
+    obj = imported(leg)
+    if edited:
+        bpy.data.actions["Bend"].name = "Stretch"
+    exported(tmp_path / "leg.mesh")
+    assert ((tmp_path / "leg.skeleton").read_bytes() == leg.with_suffix(".skeleton").read_bytes()) != edited
+    assert largest_gap(obj, *judge.dump(tmp_path / "leg.mesh")) < 5e-4
+
+
+def test_scale_that_an_armature_cannot_show_names_bone_and_clip(leg, tmp_path):
+    write(stretching(), tmp_path / "more.skeleton")
     imported(leg)
-    assert "foot in Bend" in last_report()
+    imported(tmp_path / "more.skeleton")
+    assert "knee in Bend" in last_report()
 
 
 def test_new_armour_on_a_stock_skeleton_for_kenshi(leg, tmp_path):

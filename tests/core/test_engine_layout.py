@@ -80,7 +80,7 @@ def test_skinned_meshes_have_four_bones_a_vertex():
 
 
 def test_the_layout_as_a_mesh_file_has_ogres_v(tmp_path):
-    geometry = samples.rewritten(samples.quad(), tmp_path / "a.mesh", layout="engine").submeshes[0].geometry
+    geometry = samples.rewritten(samples.quad(), tmp_path / "a.mesh", vertex_layout="engine").submeshes[0].geometry
     declaration = [(e.semantic.name, e.source, e.offset) for e in geometry.elements]
     assert declaration == [
         ("POSITION", 0, 0),

@@ -125,6 +125,18 @@ def arm():
     return armature, tube
 
 
+def textured_material(name):
+    material = bpy.data.materials.new(name)
+    if not material.node_tree:
+        material.use_nodes = True
+    texture = material.node_tree.nodes.new("ShaderNodeTexImage")
+    texture.image = bpy.data.images.new(name, 8, 8)
+    texture.image.pixels = np.tile([0.8, 0.2, 0.1, 1], 64)
+    texture.image.pack()
+    material.node_tree.links.new(texture.outputs[0], material.node_tree.nodes["Principled BSDF"].inputs["Base Color"])
+    return material
+
+
 def snapshot():
     """What an export must leave as it was."""
     bpy.context.view_layer.update()

@@ -9,16 +9,14 @@ import numpy as np
 from ...geometry import quaternions
 from ...geometry.axes import keeps_angles
 from ...geometry.bones import (
-    SCALE_TOLERANCE,
     Transforms,
-    bones_scaled_off_axis,
-    is_uneven,
     local_bind_pose,
     nonzero,
     size_of_rig,
     to_parent_space,
 )
 from ...geometry.keys import gaps, play_alike, still_track, thinned
+from ...geometry.stretching import SCALE_TOLERANCE, is_uneven
 from ...geometry.vectors import dot, lengths
 from ...model.animation import BoneTrack, Clip
 from ...model.report import Report
@@ -27,6 +25,7 @@ from .. import access
 from ..rig import Rig
 from ..state import Workshop, frames_per_second
 from .curves import constant, linear_keys, on_common_frames
+from .imported_clips import ImportedClips
 from .sampling import REST, Player, first_frames, refined
 from .takes import Take
 
@@ -39,6 +38,7 @@ CANNOT_SHOW = "Ogre stretches along the model's axes and cannot shear, so these 
 class ClipExporter:
     def __init__(self, rig: Rig, player: Player, tolerance: float, report: Report) -> None:
         self.rig, self.player, self.tolerance, self.report = rig, player, tolerance, report
+        self.imported = ImportedClips(rig)
         self.size = size_of_rig(rig.bind)
         self.pose_bones = access.pose_of(rig.object).bones
         self.places = [self.pose_bones.find(bone.name) if bone else 0 for bone in rig.bones]
@@ -56,16 +56,15 @@ class ClipExporter:
         }
         keyed = [track for track in tracks.values() if track]
         clip = Clip(take.name, (take.end - take.start) / frames_per_second(), keyed)
-        if len(keyed) < len(tracks) or (not take.imported and any(is_uneven(track.scales) for track in keyed)):
+        if len(keyed) == len(tracks) and (original := self.imported.original_of(clip)):
+            return original
+        if len(keyed) < len(tracks) or any(is_uneven(track.scales) for track in keyed):
             clip.tracks = [
                 own
                 if (own := tracks[track.bone]) and play_alike(own, track, self.size, 4 * self.tolerance)
                 else thinned(track, self.size, self.tolerance)
                 for track in self._sampled(take, moves_object)
             ]
-        else:
-            for handle in bones_scaled_off_axis(self.rig.skeleton, self.rig.bind, clip):
-                self.report.warn(CANNOT_SHOW, f"{self.rig.skeleton.bones[handle].name} in {take.name}")
         clip.tracks = [track for track in clip.tracks if not self._only_rests(track, take)]
         return clip
 
@@ -189,9 +188,7 @@ class ClipExporter:
 def _turns_alike(rotations: Array, imported: bool) -> bool:
     """Ogre always turns the short way, where Blender follows the signs. Imported keys were signed to agree."""
     closeness = dot(rotations[1:], rotations[:-1])
-    if imported:
-        return bool((closeness > -1e-6).all())
-    return bool((closeness > 1e-3).all() and np.abs(lengths(rotations) - 1).max() < 1e-3)
+    return bool((closeness > (-1e-6 if imported else 1e-3)).all())
 
 
 def _inherits_plainly(bone: bpy.types.Bone, exported: dict[str, int]) -> bool:

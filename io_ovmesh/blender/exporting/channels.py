@@ -12,7 +12,7 @@ from ...model.report import Report
 from ...model.vertices import BINORMAL, COLOUR, NORMAL, SPECULAR, TANGENT, Array, Channel, Semantic, widened
 from .. import arrays
 from ..importing.normals import SHOWN_AS_STORED
-from ..memory import SPECULAR_ATTRIBUTE, MeshMemory, corner_attribute, matched_by_name
+from ..memory import SPECULAR_ATTRIBUTE, MeshMemory, corner_attribute, matched_by_name, uv_set_numbers
 
 # On an edited mesh, only rounding may lie between a stored normal and the one that is shown.
 SHOWN_AFTER_EDITS = float(np.cos(np.radians(0.06)))
@@ -62,15 +62,14 @@ def _read_normals(mesh: bpy.types.Mesh, remembered: MeshMemory, channels: Channe
 def _read_uv_maps(mesh: bpy.types.Mesh, remembered: MeshMemory, channels: Channels) -> None:
     layers = list(mesh.uv_layers)
     places = matched_by_name([layer.name for layer in layers], [name for name, _ in remembered.uv_maps])
-    keeps_numbers = places == list(range(len(remembered.uv_maps)))
     widths = {index: width for semantic, index, width in remembered.corner_channels if semantic == Semantic.UV}
-    for number, (layer, place) in enumerate(zip(layers, places, strict=True)):
+    for layer, place, number in zip(layers, places, uv_set_numbers(mesh, remembered), strict=True):
         values = arrays.read(layer.uv, "vector", width=2)
         old_number = number if place is None else remembered.uv_maps[place][1]
         if place is not None and old_number in widths:
             more = arrays.read_vectors(mesh, corner_attribute((Semantic.UV, old_number)), "CORNER")
             values = values if more is None else np.hstack([values, more[:, : widths[old_number] - 2]])
-        channels.at_corners[Semantic.UV, old_number if keeps_numbers else number] = values
+        channels.at_corners[Semantic.UV, number] = values
 
 
 def _add_parity(channels: dict[Channel, Array]) -> None:

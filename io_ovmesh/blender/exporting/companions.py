@@ -106,7 +106,7 @@ class Companions:
             stage(path, stored_bytes(settings.files[0]))
         elif not self._holds(path, skeleton, model.options):
             self.report.warn("A different skeleton of this name is in the folder, and was left as it is", path.name)
-        for entry, linked in zip(settings.files[1:], stored_skeletons(armature)[1:], strict=True):
+        for entry, linked in zip(settings.files[1:], stored_skeletons(armature, 1), strict=True):
             if not (path := self._path(entry.name)).exists():
                 self._stage(path, self._encoded(linked, path, options, self.report), backup=False)
         self._bookkeeping.append(lambda: _note_export(exported, outputs))

@@ -17,7 +17,7 @@ from .. import access
 from ..materials.images import path_of
 from ..materials.memory import note_fingerprint
 from ..materials.offers import Dialect, OfferMaker
-from ..memory import MeshMemory, matched_by_name
+from ..memory import MeshMemory, uv_set_numbers
 from ..names import name_in_file
 from ..properties import settings_of
 from .models import Model
@@ -30,16 +30,15 @@ def dialect_of(options: ExportOptions, mesh_version: str | None) -> Dialect:
     return Dialect(asked or usual, is_asked_for=bool(asked or asked_version(options)))
 
 
-def uv_set_numbers(obj: bpy.types.Object) -> dict[str, int]:
+def uv_sets_by_name(obj: bpy.types.Object) -> dict[str, int]:
     """The set that each UV map becomes; under "", that of the one that renders."""
     if obj.type != "MESH":
         return {}
     mesh = access.mesh_of(obj)
-    layers, imported = list(mesh.uv_layers), MeshMemory.of(settings_of(mesh)).uv_maps
-    keeps_numbers = matched_by_name([layer.name for layer in layers], [name for name, _ in imported]) == list(
-        range(len(imported))
+    layers = list(mesh.uv_layers)
+    numbers = dict(
+        zip((layer.name for layer in layers), uv_set_numbers(mesh, MeshMemory.of(settings_of(mesh))), strict=True)
     )
-    numbers = {layer.name: imported[place][1] if keeps_numbers else place for place, layer in enumerate(layers)}
     return numbers | {"": next((numbers[layer.name] for layer in layers if layer.active_render), 0)}
 
 
@@ -59,11 +58,11 @@ class MaterialExporter:
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
         for submesh, material, source in zip(model.mesh.submeshes, model.materials, model.sources, strict=True):
-            submesh.material = self._name(material, submesh.material, dialect, uv_set_numbers(source), encoding)
+            submesh.material = self._name(material, submesh.material, dialect, uv_sets_by_name(source), encoding)
         if model.level_files:
             # Levels know their materials only by name.
             by_name = {name_in_file(m): m for m in (*bpy.data.materials, *model.materials) if m}
-            uv_sets = uv_set_numbers(model.sources[0])
+            uv_sets = uv_sets_by_name(model.sources[0])
             for submesh in (submesh for level in model.level_files.values() for submesh in level.submeshes):
                 material = by_name.get(submesh.material)
                 submesh.material = self._name(material, submesh.material, dialect, uv_sets, encoding)

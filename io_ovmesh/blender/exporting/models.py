@@ -105,7 +105,9 @@ class ModelBuilder:
                 rig = rig_for_export(armature, to_file, self.options, self.report)
                 exporter = ClipExporter(rig, player, self.options.tolerance, self.report)
                 moving = [take for take in takes if armature in take.playing and animates_bones]
-                model.skeleton = build_skeleton(rig, [exporter.clip_of(take) for take in self.progress.through(moving)])
+                model.skeleton = build_skeleton(
+                    rig, [exporter.clip_of(take) for take in self.progress.through(moving)], exporter.imported
+                )
             model.skeleton_link = (
                 _skeleton_link(list(pieces), armature, name) if self.options.skeleton != "NONE" else ""
             )

@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ...geometry import quaternions
-from ...geometry.bones import size_of_rig
-from ...geometry.keys import gaps, in_time_order, playable_clips, still_track
-from ...model.animation import BoneTrack, Clip
+from ...model.animation import Clip
 from ...model.errors import OvmeshError
 from ...model.options import ExportOptions
 from ...model.report import Report
@@ -17,10 +14,10 @@ from ...model.vertices import Array
 from .. import access
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, stored_skeletons
+from .imported_clips import ImportedClips
 from .selection import parent_bone_of
 
 STATIC_BONE = "ovmesh_static"
-SAME_KEY = 2e-5
 
 
 def rig_for_export(armature: bpy.types.Object, to_file: Array, options: ExportOptions, report: Report) -> Rig:
@@ -73,23 +70,14 @@ class ExportedSkeleton:
         return len(bones) - 1
 
 
-def build_skeleton(rig: Rig, clips: list[Clip]) -> ExportedSkeleton:
-    settings, known = settings_of(rig.object.data), rig.known
-    linked = dict(
-        zip(
-            (entry.name for entry in settings.files[1:]),
-            stored_skeletons(access.armature_data(rig.object))[1:],
-            strict=True,
-        )
-    )
-    played = {clip.name: _renumbered(clip, rig) for clip in playable_clips(known, linked)}
-    own = {clip.name: _renumbered(clip, rig) for clip in known.clips}
-    result = {} if settings.clips_loaded else dict(own)
-    size = size_of_rig(rig.bind)
+def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips) -> ExportedSkeleton:
+    known, own, played = rig.known, imported.own, imported.played
+    result = {} if settings_of(rig.object.data).clips_loaded else dict(own)
     for clip in clips:
-        if before := played.get(clip.name):
-            clip.tracks += [track for track in before.tracks if rig.bones[track.bone] is None]
-        if not before or not _same_keys(clip, before, size):
+        before = played.get(clip.name)
+        if clip is not before:
+            # Other meshes may be weighted to bones that were deleted here.
+            clip.tracks += [track for track in before.tracks if rig.bones[track.bone] is None] if before else []
             result[clip.name] = clip
         elif clip.name in own:
             result[clip.name] = own[clip.name]
@@ -100,28 +88,3 @@ def build_skeleton(rig: Rig, clips: list[Clip]) -> ExportedSkeleton:
     order = {name: place for place, name in enumerate(own)}
     ordered = sorted(result.values(), key=lambda clip: order.get(clip.name, len(order)))
     return ExportedSkeleton(rig, replace(known, bones=list(rig.skeleton.bones), clips=ordered), clips)
-
-
-def _renumbered(clip: Clip, rig: Rig) -> Clip:
-    handles = {old: new for new, old in enumerate(rig.known_handles) if old is not None}
-    if all(handles.get(track.bone) == track.bone for track in clip.tracks):
-        return clip
-    return replace(clip, tracks=[replace(t, bone=handles[t.bone]) for t in clip.tracks if t.bone in handles])
-
-
-def _same_keys(first: Clip, second: Clip, size: float) -> bool:
-    if not np.isclose(first.length, second.length, rtol=1e-5, atol=1e-6):
-        return False
-    tracks = [{track.bone: track for track in clip.tracks if len(track.times)} for clip in (first, second)]
-    for bone in {*tracks[0], *tracks[1]}:
-        held = tracks[0].get(bone) or tracks[1][bone]
-        ours, theirs = (_comparable(by_bone.get(bone) or still_track(bone, held.times)) for by_bone in tracks)
-        if len(ours.times) != len(theirs.times) or not np.allclose(ours.times, theirs.times, rtol=1e-5, atol=1e-6):
-            return False
-        if not gaps(ours, theirs, size + np.abs(theirs.translations).max()).max() <= SAME_KEY:
-            return False
-    return True
-
-
-def _comparable(track: BoneTrack) -> BoneTrack:
-    return in_time_order(replace(track, rotations=quaternions.normalised(track.rotations)))

@@ -9,9 +9,10 @@ from mathutils import Matrix
 from ...formats.ogre.codec import write_ogre
 from ...formats.suffixes import last_part
 from ...geometry import quaternions
-from ...geometry.bone_axes import bone_lengths, pointing_turn
+from ...geometry.bone_layout import lay_out
 from ...geometry.bones import bind_pose
 from ...geometry.keys import playable_clips
+from ...geometry.stretching import stretched_bones
 from ...geometry.vectors import diagonal
 from ...model.errors import OvmeshError, about_file
 from ...model.options import WriteOptions
@@ -36,15 +37,16 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
     settings = settings_of(data)
     run.note_origin(settings)
     settings.file_name, settings.imported, settings.clips_loaded = printable(file_name), True, run.options.import_clips
-    _add_bones(obj, skeleton, points, run)
     borrowed = _linked_skeletons(skeleton, run)
+    clips = playable_clips(skeleton, borrowed)
+    _add_bones(obj, skeleton, stretched_bones(skeleton, clips), points, run)
     if len(skeleton.bones) <= MOST_BONES:
         for link, stored in [(file_name, skeleton), *borrowed.items()]:
             entry = settings.files.add()
             entry.name = printable(link)
             store_file(entry, _binary(stored, run))
     if run.options.import_clips:
-        add_clips(obj, playable_clips(skeleton, borrowed), None, run)
+        add_clips(obj, clips, None, run)
     return obj
 
 
@@ -72,15 +74,15 @@ def _linked_skeletons(skeleton: Skeleton, run: ImportRun) -> dict[str, Skeleton]
     return found
 
 
-def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, points: Array, run: ImportRun) -> None:
+def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, stretched: set[int], points: Array, run: ImportRun) -> None:
     data, space = access.armature_data(obj), run.space
     with np.errstate(all="ignore"):
-        bind, turn = bind_pose(skeleton), pointing_turn(skeleton)
+        bind = bind_pose(skeleton)
     if len(broken := np.flatnonzero(~(np.abs(bind.positions) < 1e30).all(axis=1))):
         raise OvmeshError("its position is not a number", place=f"bone {skeleton.bones[broken[0]].name!r}")
-    lengths = bone_lengths(skeleton, bind, turn, diagonal(np.vstack([bind.positions, points]))) * space.unit_size
+    rotations, lengths = lay_out(skeleton, bind, stretched, diagonal(np.vstack([bind.positions, points])))
     rests = np.tile(np.eye(4), (len(skeleton.bones), 1, 1))
-    rests[:, :3, :3] = space.rotation.T @ quaternions.to_matrices(quaternions.multiply(bind.rotations, turn))
+    rests[:, :3, :3] = space.rotation.T @ quaternions.to_matrices(rotations)
     rests[:, :3, 3] = bind.positions @ space.rotation * space.unit_size
     names = all_fitted(bone.name for bone in skeleton.bones)
 
@@ -89,7 +91,7 @@ def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, points: Array, run: Im
     try:
         edit_bones = [data.edit_bones.new(name) for name in names]
         for edit_bone, bone, rest, length in zip(edit_bones, skeleton.bones, rests, lengths, strict=True):
-            edit_bone.tail = (0, max(length, 1e-4), 0)
+            edit_bone.tail = (0, max(length * space.unit_size, 1e-4), 0)
             edit_bone.matrix = Matrix(rest.tolist())
             edit_bone.inherit_scale = "ALIGNED"
             edit_bone.parent = None if bone.parent is None else edit_bones[bone.parent]

@@ -1,14 +1,13 @@
 """Skeleton clips as actions."""
 
-from dataclasses import replace
-
 import bpy
 import numpy as np
 
 from ...geometry import quaternions
 from ...geometry.axes import Space
-from ...geometry.bones import bones_scaled_off_axis, local_bind_pose, nonzero
+from ...geometry.bones import local_bind_pose, nonzero
 from ...geometry.keys import in_time_order, still_track
+from ...geometry.stretching import as_blender_plays, stretched_bones
 from ...model.animation import BoneTrack, Clip
 from ...model.errors import OvmeshError
 from ...model.skeleton import Skeleton
@@ -37,6 +36,7 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
     rig = rig_of(obj, run)
     if made_for:
         clips = _retargeted(clips, made_for, rig, run)
+    clips = [as_blender_plays(rig.skeleton, rig.bind, clip) for clip in clips]
     tracks = [
         {
             t.bone: in_time_order(t)
@@ -63,9 +63,9 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
             if bone.rotation_mode != "QUATERNION":
                 run.report.warn("Set these bones to Quaternion rotation, or the clips will not turn them", bone.name)
         builder.stash()
-        for handle in bones_scaled_off_axis(rig.skeleton, rig.bind, replace(clip, tracks=list(by_bone.values()))):
-            kind = "Blender cannot show how Ogre stretches these bones; their keys are kept as they are"
-            run.report.warn(kind, f"{rig.skeleton.bones[handle].name} in {clip.name}")
+        for handle in sorted(stretched_bones(rig.skeleton, [clip]) & names.keys()):
+            kind = "Ogre stretches these bones along the model's axes, which this armature's bones cannot show"
+            run.report.warn(kind, f"{names[handle]} in {clip.name}", not rig.channels[handle].keeps_model_axes)
 
 
 def _retargeted(clips: list[Clip], source: Skeleton, rig: Rig, run: ImportRun) -> list[Clip]:

@@ -8,6 +8,7 @@ import bpy
 
 from ...model.material import BLACK, WHITE, Colour, Material, Texture, TextureChannel, Wrap
 from ...model.report import Report
+from .. import compat
 from ..names import name_in_file
 from .images import texture_of
 from .sockets import Socket, source_of
@@ -69,8 +70,7 @@ class _TreeReader:
     def read(self) -> Material:
         source = self.source
         material = Material(name_in_file(source), two_sided=not source.use_backface_culling)
-        # From Blender 5 on, nodes cannot be turned off, and asking draws a warning.
-        tree = source.node_tree if bpy.app.version >= (5, 0) or source.use_nodes else None
+        tree = compat.shader_tree(source)
         output = tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
         surface = source_of(output.inputs["Surface"]) if output else None
         if surface and surface.kind:

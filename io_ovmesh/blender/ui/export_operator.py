@@ -9,6 +9,7 @@ from bpy_extras.io_utils import ExportHelper
 
 from ...formats.suffixes import safe_file_name, suffix_of
 from ...model.errors import OvmeshError
+from ...model.option_fields import described
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.targets import TARGETS
@@ -33,21 +34,8 @@ PANELS = dict.fromkeys(
 MOST_NAMES_SHOWN = 5
 BINARY_ONLY = ("version", "byte_order", "edge_lists", "half_floats", "qtangents")
 MESH_ONLY = (
-    "split",
-    "tangents",
-    "geometry",
-    "layout",
-    "edge_lists",
-    "half_floats",
-    "qtangents",
-    "weight_limit",
-    "apply_modifiers",
-    "loose",
-    "shape_keys",
-    "generated_lods",
-    "lod_ratio",
-    "lod_distance",
-    "materials",
+    *("split", "edge_lists", "half_floats", "qtangents", "weight_limit", "materials"),
+    *(name for name, _, about in described(ExportOptions) if about.group in ("Geometry", "Levels of Detail")),
 )
 RIG_ONLY = ("bones", "renumber_bones", "clip_files", "weight_limit")
 
@@ -121,7 +109,7 @@ class ExportOgre(bpy.types.Operator, ExportHelper):
         in_scope = (
             objects_in_scope(self.properties.scope, Path(self.filepath))
             if in_browser
-            else context.collection.all_objects
+            else completed(context.collection.all_objects)
         )
         objects = [obj for obj in in_scope if has_content(obj) or self.properties.file_format == ".scene"]
 
@@ -158,7 +146,7 @@ def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: boo
         (options.file_format == ".scene", ("split",)),
         (version != "2.1", ("half_floats", "qtangents")),
         (version == "2.1", ("edge_lists", "geometry")),
-        (options.layout == "ENGINE", ("tangents",)),
+        (options.vertex_layout == "ENGINE", ("tangents",)),
         (not has_rig, ("skeleton",)),
         (not has_rig or options.skeleton == "NONE", RIG_ONLY),
         (options.clips == "NONE", ("clip_files", "tolerance")),

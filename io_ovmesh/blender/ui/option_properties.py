@@ -12,6 +12,8 @@ Operator = TypeVar("Operator", bound=type)
 
 def _property(default: object, description: Description) -> Any:
     texts: dict[str, Any] = {"name": description.label, "description": description.help, "default": default}
+    if not description.remembered:
+        texts["options"] = {"SKIP_SAVE"}
     if description.choices is not None:
         return bpy.props.EnumProperty(items=[(key, *text) for key, text in description.choices.items()], **texts)
     if isinstance(default, bool):
@@ -56,5 +58,7 @@ def draw_options(
                     row = body.row()
                     row.active = name not in idle
                     row.prop(operator, name)
+                    if description.automatic and not getattr(operator.properties, name):
+                        row.label(text="Auto")
             if extras:
                 extras(group, body)

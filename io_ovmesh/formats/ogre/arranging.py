@@ -34,7 +34,7 @@ POSITION_AND_NORMAL = (Semantic.POSITION, Semantic.NORMAL)
 
 def wanted_tangents(options: WriteOptions) -> str | None:
     """The kind of tangents that the options ask for; None keeps what the mesh has."""
-    if options.layout == "ENGINE":
+    if options.vertex_layout == "ENGINE":
         return "BINORMAL"
     return TARGETS[options.target].tangents if options.tangents == "AUTO" else options.tangents
 
@@ -67,13 +67,13 @@ def arranged(mesh: Mesh, options: WriteOptions, report: Report) -> Mesh:
     source = mesh
 
     def arrange(owner: int | None, geometry: Geometry) -> Geometry:
-        if options.layout == "ENGINE" and len(geometry):
+        if options.vertex_layout == "ENGINE" and len(geometry):
             geometry = _in_engine_layout(geometry, triangles_on(source, owner), report)
         elif tangents is not None and tangents != tangent_kind(geometry):
             geometry = _with_tangents(geometry, triangles_on(source, owner), tangents, report)
         if target.colour_storage:
             geometry = _with_colour_storage(geometry, Storage(target.colour_storage))
-        if target.split_streams and options.layout != "ENGINE":
+        if target.split_streams and options.vertex_layout != "ENGINE":
             geometry = in_two_buffers(geometry)
         if options.weight_limit or options.target != "AS_IMPORTED":
             geometry = _with_weights_limited(geometry, weight_limit(options), report)

@@ -76,13 +76,14 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
             write_skeleton(ChunkWriter(file, header, byte_order, options.encoding), skeleton)
         return
     validate_mesh(asset)
+    version = VERSIONS[asked_version(options) or version_to_write(asset.version)]
+    if (options.half_floats or options.qtangents) and (as_xml or not version.next_layout):
+        report.warn("Half floats and QTangents are for binary version 2.1 only, so full floats were written")
+        options = replace(options, half_floats=False, qtangents=False)
     mesh = arranged(asset, options, report)
     if as_xml:
         write_mesh_xml(XmlWriter(file), fitting.for_xml(mesh, report))
         return
-    version = VERSIONS[asked_version(options) or version_to_write(mesh.version)]
-    if (options.half_floats or options.qtangents) and not version.next_layout:
-        raise OvmeshError(f"half floats and QTangents are written for version 2.1 only, not {version.name}")
     mesh = fitting.for_version(mesh, version, byte_order, options, report)
     write_mesh(ChunkWriter(file, version.header, byte_order, options.encoding), mesh, version)
 

@@ -63,9 +63,9 @@ def for_version(mesh: Mesh, version: MeshVersion, byte_order: str, options: Writ
     source = VERSIONS.get(mesh.version or "")
     original = mesh
     mesh = with_geometries(mesh, lambda _, g: fitted_to_version(g, original, version, byte_order, options, report))
-    if not version.next_layout and options.layout != "ENGINE" and (source is None or source.next_layout):
+    if not version.next_layout and options.vertex_layout != "ENGINE" and (source is None or source.next_layout):
         mesh = with_buffers_for_animation(mesh)
-    elif options.layout == "ENGINE" and (mesh.poses or mesh.clips):
+    elif options.vertex_layout == "ENGINE" and (mesh.poses or mesh.clips):
         report.warn("Ogre cannot play poses or morphs from the one buffer of the engine layout")
     mesh = _with_fitting_lods(refreshed(mesh), version, report)
     return _with_edge_lists(mesh, version, options, report)
