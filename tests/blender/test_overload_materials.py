@@ -123,3 +123,14 @@ def test_edits_in_overload_and_in_blender_are_merged(tmp_path):
     file = read_ovmat(path)
     assert [file.uniforms[name] for name in ("u_Metallic", "u_HeightScale", "u_Roughness")] == ["0.9", "0.2", "0.75"]
     assert file.features == {"PARALLAX_MAPPING"}
+
+
+def test_glossiness_is_imported_as_roughness(tmp_path):
+    scene, file = exported(tmp_path)
+    file.uniforms |= {"u_GlossinessMap": texture(scene.path.parent, "gloss.png").name, "u_Glossiness": "0.5"}
+    file.features.add("SPECULAR_WORKFLOW")
+    asset(scene, scene.entities()[0].materials[0]).write_bytes(file.to_bytes())
+    start_again()
+    again = MaterialReader().read(load(scene.path)["Thing"].active_material, Report())
+    assert again.roughness * pixels_of(again.roughness_texture)[0, 0, 0] == pytest.approx(0.9, abs=0.003)
+    assert again.metallic == 0

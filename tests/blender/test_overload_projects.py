@@ -1,6 +1,7 @@
 import math
 import shutil
 
+import bmesh
 import bpy
 import numpy as np
 import pytest
@@ -375,3 +376,26 @@ def test_collection_instances_keep_their_actors(tmp_path):
     kit.objects.unlink(post)
     ids = {node.name: node.actor_id for node in first.nodes if node.name != "Fence/Post1.1"}
     assert (len(first.entities()), {node.name: node.actor_id for node in export(first.path).nodes}) == (2, ids)
+
+
+def test_a_scene_with_its_own_post_processing_gets_no_world(tmp_path):
+    stack = BOX.replace("CPhysicalBox", "CPostProcessStack")
+    path = scene_of(level_in(tmp_path), f"<actor><name>Look</name><id>1</id><components>{stack}</components></actor>")
+    add("Rock", wedge())
+    assert set(by_name(export(path))) == {"Look", "Rock"}
+
+
+def test_export_leaves_edit_mode_as_it_was_and_takes_its_edits(tmp_path):
+    select(rock := add("Rock", wedge()))
+    bpy.context.view_layer.objects.active = rock
+    bpy.ops.object.mode_set(mode="EDIT")
+    bmesh.ops.translate(mesh := bmesh.from_edit_mesh(rock.data), vec=(0, 0, 10), verts=mesh.verts)
+    scene = export(level_in(tmp_path))
+    assert rock.mode == "EDIT"
+    assert assimp.load(asset(scene, scene.entities()[0].mesh), "current").parts[0].corners[..., 1].min() == 10
+
+
+def test_a_collection_can_be_exported_by_name(tmp_path):
+    add("Outside", wedge())
+    (kit := bpy.data.collections.new("Kit")).objects.link(add("Inside", wedge()))
+    assert set(by_name(export(level_in(tmp_path, "kit.ovprefab"), collection=kit.name))) == {"Inside"}

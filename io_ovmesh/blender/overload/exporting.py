@@ -128,14 +128,14 @@ def _merged(gathered: SceneGatherer, theirs: Scene, path: Path, ledger: Ledger, 
 
 
 def _world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | None:
-    """The ambient light, and the post-process stack without which there is no gamma correction, unless others are."""
+    """A post-process stack, for gamma correction, and ambient light. A scene that has a stack is lit as it is meant."""
     others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id != earlier_id)]
     present = {kind for node in others for kind in additions(node)}
+    if POST_PROCESS in present:
+        return None
+    ambient = Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=MID_GREY)
     stack = actor_with(POST_PROCESS, bloom_enabled=False, auto_exposure_enabled=False)
-    node = Node("World", extras=[] if POST_PROCESS in present else [stack])
-    if present.isdisjoint(AMBIENT_LIGHTS):
-        node.lights.append(Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=MID_GREY))
-    return node if node.extras or node.lights else None
+    return Node("World", lights=[ambient] if present.isdisjoint(AMBIENT_LIGHTS) else [], extras=[stack])
 
 
 def _give_one_top(scene: Scene, name: str, ours: set[int]) -> None:

@@ -16,6 +16,7 @@ from ...formats.staging import Staging
 from ...formats.suffixes import last_part
 from ...model.material import Material, Texture
 from ...model.report import Report
+from ...model.vertices import Array
 from ..materials.building import build_material
 from ..materials.images import ImageLoader, pixels_of, png_of, srgb_of
 from ..materials.reading import MaterialReader, with_uv_sets
@@ -63,6 +64,15 @@ class OvmatExporter:
         return self.assets.reference_to(path)
 
 
+def _recoded(texture: Texture, form: str, pixels: Array) -> Texture:
+    """It is packed, since import writes no file."""
+    return replace(texture, name=f"{PureWindowsPath(texture.name).stem}_{form}.png", path=None, content=png_of(pixels))
+
+
+def _inverted(texture: Texture, factor: float) -> Texture:
+    return _recoded(texture, "inverted", 1 - factor * pixels_of(texture)[..., 0])
+
+
 class OvmatImporter:
     def __init__(self, assets: Assets, report: Report) -> None:
         self.assets, self.report = assets, report
@@ -77,12 +87,11 @@ class OvmatImporter:
         if (key := path or reference) not in self._materials:
             looks = Material(PureWindowsPath(reference).stem)
             if path:
-                looks = from_file(looks.name, read_ovmat(path), self._texture, self.report)
+                looks = from_file(looks.name, read_ovmat(path), self._texture, _inverted, self.report)
             elif reference.replace("/", "\\") != DEFAULT_MATERIAL:
                 self.report.warn("Materials were not found; their references are kept for export", reference)
             if (glow := looks.emission_texture) and glow.found and not glow.name.lower().endswith(".hdr"):
-                encoded = png_of(srgb_of(pixels_of(glow)[..., :3]))
-                glow = replace(glow, name=f"{PureWindowsPath(glow.name).stem}_srgb.png", path=None, content=encoded)
+                glow = _recoded(glow, "srgb", srgb_of(pixels_of(glow)[..., :3]))
             material = self._materials[key] = bpy.data.materials.new(fitted(looks.name))
             build_material(material, replace(looks, emission_texture=glow), self._images)
             note_reference(material, reference, self.assets, path is not None)

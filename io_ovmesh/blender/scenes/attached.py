@@ -7,14 +7,14 @@ import bpy
 import numpy as np
 
 from .frames import AIMED_TYPES, Frames
-from .notes import KEY, ObjectNote
+from .notes import ObjectNote
 
 
 def still_attached(objects: Collection[bpy.types.Object], frames: Frames) -> list[bpy.types.Object]:
     """At most one model, camera and light of each kind for a parent, which is all that an actor holds."""
     parents = {obj.parent for obj in objects}
     found: dict[tuple[object, ...], bpy.types.Object] = {}
-    for obj in sorted((obj for obj in objects if obj.parent and obj.get(KEY)), key=lambda obj: obj.name):
+    for obj in sorted((obj for obj in objects if obj.parent), key=lambda obj: obj.name):
         note, parent, data = ObjectNote.of(obj), obj.parent, obj.animation_data
         if not (note.attached and parent and parent in objects and parent.type == "EMPTY") or obj in parents:
             continue

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from ...model.material import BLACK, Colour, Material, Texture, TextureChannel, Wrap
 from ...model.report import Report
@@ -16,6 +17,7 @@ MAPS = {
     "base": "u_AlbedoMap", "alpha": "u_MaskMap", "metallic": "u_MetallicMap", "roughness": "u_RoughnessMap",
     "occlusion": "u_AmbientOcclusionMap", "normal": "u_NormalMap", "emission": "u_EmissiveMap",
 }  # fmt: skip
+SPECULAR_WORKFLOW = {"metallic": "u_Specular", "roughness": "u_Glossiness"}
 WRAP_MODES: dict[Wrap, str] = {"wrap": "0", "clamp": "1", "border": "2", "mirror": "3"}
 CANNOT_SHOW = "Overload's Standard shader has no place for"
 
@@ -104,15 +106,21 @@ def _colour(parts: tuple[float, ...], power: float = 1, factor: float = 1) -> Co
     return red, green, blue
 
 
-def from_file(name: str, file: MaterialFile, find: Callable[[str], Texture], report: Report) -> Material:
-    """Its emission texture is linear, as Overload reads it."""
+def from_file(
+    name: str,
+    file: MaterialFile,
+    find: Callable[[str], Texture],
+    inverted: Callable[[Texture, float], Texture],
+    report: Report,
+) -> Material:
+    """Its emission texture is linear, as Overload reads it. `inverted` makes one minus a texture times a factor."""
     values = _Uniforms(file, find)
     shader = file.shader.replace("/", "\\").casefold()
     unlit, known = shader.endswith("\\unlit.ovfx"), shader == STANDARD.casefold()
     report.warn(
         "Materials with a shader of their own show only the values that Standard has", name, not (unlit or known)
     )
-    for feature in sorted(file.features - {"NORMAL_MAPPING", "ALPHA_CLIPPING"}):
+    for feature in sorted(file.features - {"NORMAL_MAPPING", "ALPHA_CLIPPING", "SPECULAR_WORKFLOW"}):
         report.warn("Shader features are not shown", f"{feature} in {name}")
     colour_name = "u_Diffuse" if unlit else "u_Albedo"
     colour = values.vector(colour_name, 4, 1)
@@ -133,10 +141,11 @@ def from_file(name: str, file: MaterialFile, find: Callable[[str], Texture], rep
         emission_texture=values.texture(MAPS["emission"]),
         two_sided=file.settings.get("backface_culling") in ("false", "0"),
     )
-    if "SPECULAR_WORKFLOW" in file.features:
-        material = replace(
-            material, metallic=1 - values.number("u_Specular", 1), roughness=1 - values.number("u_Glossiness", 1)
-        )
+    for role, uniform in SPECULAR_WORKFLOW.items() if "SPECULAR_WORKFLOW" in file.features else ():
+        factor, texture = values.number(uniform, 1), values.texture(f"{uniform}Map", "R")
+        opposite = inverted(texture, factor) if texture and texture.found else None
+        changes: dict[str, Any] = {role: 1 if opposite else 1 - factor, f"{role}_texture": opposite}
+        material = replace(material, **changes)
     if not (blends or threshold > 0):
         return material
     mask = values.texture(MAPS["alpha"], "R") or values.texture(f"{colour_name}Map", "A")
