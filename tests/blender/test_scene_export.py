@@ -227,3 +227,15 @@ def test_a_mesh_of_the_scenes_name_does_not_stand_for_the_scene(tmp_path):
     add("Imported", wedge()).data.ovmesh.file_name = "a.mesh"
     add("Other", wedge())
     assert len(export(tmp_path / "a.scene", scope="AUTO").nodes) == 2
+
+
+def test_a_mesh_of_another_scene_is_shared_if_equal_and_never_replaced(tmp_path):
+    rock = add("Rock", wedge())
+    export(tmp_path / "a.scene")
+    before = (tmp_path / "Rock.mesh").read_bytes()
+    assert export(tmp_path / "b.scene").entities()[0].mesh == "Rock.mesh"
+    for height in (5, 6):
+        rock.data.vertices[3].co.z = height
+        assert export(tmp_path / "c.scene").entities()[0].mesh == "Rock_2.mesh"
+        assert mesh_points(tmp_path / "Rock_2.mesh")[:, 1].max() == height
+    assert (tmp_path / "Rock.mesh").read_bytes() == before

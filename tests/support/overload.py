@@ -1,10 +1,22 @@
 """Exports to, and looks into, an Overload project."""
 
+import math
+
 import bpy
 import numpy as np
+from lxml import etree
 
 import io_ovmesh
 from io_ovmesh.formats.overload.project import assets_folder
+from support.scenes import add, wedge
+
+SCRIPT = "<behaviour><type>Scripts/Spin.lua</type><data><speed>3</speed></data></behaviour>"
+BOX = "<component><type>class OvCore::ECS::Components::CPhysicalBox</type><data><mass>7</mass></data></component>"
+ACTOR = """<actor><name>{}</name><tag/><active>true</active><id>{}</id><parent>{}</parent><components>
+<component><type>class OvCore::ECS::Components::CModelRenderer</type><data><model>{}</model></data></component>
+<component><type>class OvCore::ECS::Components::CMaterialRenderer</type>
+<data><materials>{}</materials></data></component>
+</components><behaviours/></actor>"""
 
 
 def export(path, **options):
@@ -58,3 +70,40 @@ def mirrored_head():
     uvs = np.column_stack([np.abs(points[:, 0]) * (0.6 + 0.2 * points[:, 1]), 0.4 * points[:, 2] + 0.1 * points[:, 1]])
     mesh.uv_layers[0].uv.foreach_set("vector", uvs.astype(np.float32).ravel())
     return obj
+
+
+def actor_xml(name, own, parent, model, *materials):
+    return ACTOR.format(name, own, parent, model, "".join(f"<material>{one}</material>" for one in materials))
+
+
+class Editor:
+    """Changes a scene file as Overload's editor would."""
+
+    def __init__(self, path):
+        self.path, self.root = path, etree.parse(path).getroot()
+
+    def __enter__(self):
+        return self
+
+    def __getitem__(self, name):
+        return self.root.find(f".//actor[name='{name}']")
+
+    def __exit__(self, *_):
+        self.path.write_bytes(etree.tostring(self.root))
+
+
+def furnished():
+    head = mirrored_head()
+    head.name = "Head"
+    add("Hat", wedge(), head, location=(0, 0, 1))
+    sun = add("Sun", bpy.data.lights.new("Sun", "SUN"), rotation_euler=(0.6, 0.2, 0))
+    spot = add("Spot", bpy.data.lights.new("Spot", "SPOT"), head, location=(0, 2, 3))
+    sun.data.energy, spot.data.energy, spot.data.spot_size, spot.data.spot_blend = 3, 100, math.radians(80), 0.25
+    add("Aerial", bpy.data.cameras.new("Aerial"))
+    bpy.context.scene.camera = add("Eye", bpy.data.cameras.new("Eye"), location=(0, -6, 1), rotation_euler=(1.4, 0, 0))
+    return head
+
+
+def scene_of(path, *actors):
+    path.write_text(f"<root><scene><actors>{''.join(actors)}</actors></scene></root>")
+    return path

@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ...formats.files import stage_file
+from ...formats.files import read_as, stage_file
+from ...formats.resources import ResourceFinder
 from ...formats.suffixes import FileNames, stem_of
+from ...geometry.comparison import differences
 from ...geometry.placement import is_flat
 from ...model.errors import OvmeshError
-from ...model.scene import Engine
+from ...model.mesh import Mesh
+from ...model.options import ReadOptions
+from ...model.report import Report
+from ...model.scene import Engine, Scene
 from ..names import name_in_file
 from ..scenes.frames import Frames
 from ..scenes.gathering import SceneGatherer
@@ -48,6 +54,7 @@ class _MeshFiles:
     def __init__(self, run: ExportRun, frames: Frames) -> None:
         self.run, self.space = run, frames.space
         self.names = FileNames()
+        self._finder, self._earlier = ResourceFinder("", run.report), _meshes_of(run.path, run.options)
         self._overrides: dict[bpy.types.Material, str] = {}
         # Levels of detail belong to an object as a whole, so they do not fit one of its instances.
         self._without_levels = copy(run.builder)
@@ -66,10 +73,22 @@ class _MeshFiles:
             variants.setdefault(tuple(slot.material for p in shown.pieces for slot in p.slots), []).append(shown)
         for users in variants.values():
             best = max(users, key=self._completeness)
-            path = self.run.path.with_name(self.names.claim(best.file_stem(), ".mesh"))
-            self.run.stage(self._model(best, stem_of(path)), path)
+            name = self._stage(best)
             for shown in users:
-                shown.entity.mesh = path.name
+                shown.entity.mesh = name
+
+    def _stage(self, shown: Shown) -> str:
+        """Under the first name that is free, or whose file is this scene's or holds this very mesh."""
+        while True:
+            path = self.run.path.with_name(self.names.claim(shown.file_stem(), ".mesh"))
+            model, present = self._model(shown, stem_of(path)), self._finder.in_folder(path.parent, path.name)
+            if present is None or present.name.casefold() in self._earlier:
+                self.run.stage(model, path)
+                return path.name
+            if _holds(present, model):
+                self.run.stage(model, present)
+                return present.name
+            self.run.report.warn("Other meshes have these names in the folder, so ours were numbered", present.name)
 
     def _completeness(self, shown: Shown) -> tuple[int, ...]:
         levels = 0 if shown.has_instances else len(self.run.builder.level_objects.get(shown.pieces[0].owner, ()))
@@ -91,6 +110,21 @@ class _MeshFiles:
             self.run.report.warn("Instances were written without levels of detail", name, has_levels)
             builder = self._without_levels
         return builder.build([*filter(None, [shown.armature]), *by_owner], name, by_owner, to_file)
+
+
+def _meshes_of(path: Path, options: ReadOptions) -> set[str]:
+    """Those of the scene that is being replaced, in lower case."""
+    try:
+        return {entity.mesh.casefold() for entity in read_as(Scene, path, options, Report()).entities()}
+    except OvmeshError:
+        return set()
+
+
+def _holds(path: Path, model: Model) -> bool:
+    try:
+        return model.mesh is not None and not differences(read_as(Mesh, path, model.options, Report()), model.mesh)
+    except OvmeshError:
+        return False
 
 
 def _override_of(pieces: list[Piece]) -> bpy.types.Material | None:
