@@ -9,15 +9,16 @@ from typing import Any
 import bpy
 
 from ...formats.files import read_as, stage_file
+from ...formats.ogre.dotscene_reader import mesh_names
 from ...formats.resources import ResourceFinder
 from ...formats.suffixes import FileNames, stem_of
 from ...geometry.comparison import differences
 from ...geometry.placement import is_flat
-from ...model.errors import OvmeshError
+from ...model.errors import OvmeshError, about_file
 from ...model.mesh import Mesh
 from ...model.options import ReadOptions
 from ...model.report import Report
-from ...model.scene import Engine, Scene
+from ...model.scene import Engine
 from ..names import name_in_file
 from ..scenes.frames import Frames
 from ..scenes.gathering import SceneGatherer
@@ -72,8 +73,7 @@ class _MeshFiles:
                 shown.pieces = [_with_own_materials(piece) for piece in shown.pieces]
             variants.setdefault(tuple(slot.material for p in shown.pieces for slot in p.slots), []).append(shown)
         for users in variants.values():
-            best = max(users, key=self._completeness)
-            name = self._stage(best)
+            name = self._stage(max(users, key=self._completeness))
             for shown in users:
                 shown.entity.mesh = name
 
@@ -115,7 +115,8 @@ class _MeshFiles:
 def _meshes_of(path: Path, options: ReadOptions) -> set[str]:
     """Those of the scene that is being replaced, in lower case."""
     try:
-        return {entity.mesh.casefold() for entity in read_as(Scene, path, options, Report()).entities()}
+        with about_file(path), path.open("rb") as file:
+            return {name.casefold() for name in mesh_names(file, options.encoding)}
     except OvmeshError:
         return set()
 

@@ -54,6 +54,11 @@ def read_dotscene(file: BinaryIO, encoding: str) -> Scene:
     return scene
 
 
+def mesh_names(file: BinaryIO, encoding: str) -> set[str]:
+    """Much faster than reading the scene."""
+    return {entity.get("meshFile", "") for entity in parse_xml(file, ("scene",), encoding).iter("entity")}
+
+
 def _added(scene: Scene, node: Node) -> int:
     scene.nodes.append(node)
     return len(scene.nodes) - 1
