@@ -70,6 +70,7 @@ def engine_mesh(vertices: Array, triangles: Array, material_index: int, skin: Sk
     return EngineMesh(vertices, indices, material_index, bounding_sphere(vertices[:, COLUMNS[POSITION]]), *bones)
 
 
+@np.errstate(all="ignore")
 def engine_meshes(mesh: Mesh) -> list[EngineMesh]:
     """Overload's Mesh for each triangle submesh; `material_index` is the submesh's number.
 

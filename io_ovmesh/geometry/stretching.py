@@ -18,7 +18,7 @@ from .keys import needed_keys, resampled, still_track
 
 SCALE_TOLERANCE = 1e-3
 PLACE_TOLERANCE = 1e-4
-STEPS_BETWEEN_KEYS = 8
+STEPS_BETWEEN_KEYS = 16
 
 
 def is_uneven(scales: Array) -> bool:

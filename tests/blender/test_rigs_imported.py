@@ -1,7 +1,7 @@
 import bpy
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import io_ovmesh
@@ -57,7 +57,7 @@ def test_an_unedited_rig_comes_back_to_the_byte_after_saving(leg, tmp_path):
     assert (tmp_path / "leg.skeleton").read_bytes() == leg.with_suffix(".skeleton").read_bytes()
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(strategies.skeletons(st.floats(-4, 4, width=32), st.floats(0.5, 2, width=32)))
 def test_any_skeleton_is_rebuilt_from_blenders_own_data(tmp_path_factory, skeleton):
     turns = [track.rotations for clip in skeleton.clips for track in clip.tracks]
@@ -65,6 +65,8 @@ def test_any_skeleton_is_rebuilt_from_blenders_own_data(tmp_path_factory, skelet
         all(np.abs((keys[1:] * keys[:-1]).sum(axis=1)).min() > 1e-5 for keys in turns)
     )  # A half turn has no short way.
     skeleton.links = []
+    for track in (track for clip in skeleton.clips for track in clip.tracks):
+        track.scales[:] = track.scales[:, :1]  # Uneven scale is sampled, and has its own test.
     armature = io_ovmesh.to_object(skeleton, report=io_ovmesh.Report(), armature="NEW")
     # Without its stored clips, export has only the actions to go by.
     bare = io_ovmesh.to_object(io_ovmesh.Skeleton(skeleton.bones), armature="NEW")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 from ...formats.files import read_file
 from ...formats.suffixes import stem_of, suffix_of
@@ -30,7 +31,7 @@ def importing(options: ImportOptions, report: Report) -> Iterator[ImportRun]:
     mode = active.mode if active else "OBJECT"
     set_mode("OBJECT")
     try:
-        with all_or_nothing(), run.progress.shown():
+        with all_or_nothing(), run.progress.shown(), np.errstate(all="ignore"):
             yield run
     except BaseException:
         select_only(selected, active)

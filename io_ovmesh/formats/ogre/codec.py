@@ -4,6 +4,8 @@ import codecs
 from dataclasses import replace
 from typing import BinaryIO
 
+import numpy as np
+
 from ...geometry.keys import without_base_keys
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
@@ -62,6 +64,7 @@ def asked_version(options: WriteOptions) -> str | None:
     return TARGETS[options.target].version if options.version == "AUTO" else options.version
 
 
+@np.errstate(all="ignore")  # A file's NaNs pass through; `ovmesh check` is what reports them.
 def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: WriteOptions, report: Report) -> None:
     byte_order = asset.byte_order if options.byte_order == "AUTO" else options.byte_order.lower()
     if isinstance(asset, Skeleton):
