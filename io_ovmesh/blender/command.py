@@ -17,6 +17,7 @@ from ..formats.staging import WrittenMeanwhileError
 from ..formats.suffixes import suffix_of
 from ..model.errors import about_file
 from ..model.options import ExportOptions, ImportOptions
+from ..model.overload_options import OverloadExportOptions, OverloadImportOptions
 from ..model.report import Report
 from . import other_formats
 from .exporting.files import export_file
@@ -42,7 +43,7 @@ def _quiet() -> Iterator[None]:
 
 class BlenderHost(Host):
     program = "blender --command ovmesh"
-    option_kinds = (ExportOptions, ImportOptions)
+    option_kinds = (ExportOptions, ImportOptions, OverloadImportOptions, OverloadExportOptions)
     other_formats = (*other_formats.SUFFIXES, *overload.SUFFIXES)
 
     def add_verbs(self, verbs: Any) -> None:

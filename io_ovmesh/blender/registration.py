@@ -5,9 +5,9 @@ import bpy
 from . import material_properties, properties
 from .overload import registration as overload
 from .preview import registration as preview
-from .ui import export_operator, import_operator, panels, reports
+from .ui import ogre_operators, panels, reports
 
-MODULES = (properties, material_properties, reports, import_operator, export_operator, panels, overload, preview)
+MODULES = (properties, material_properties, reports, ogre_operators, panels, overload, preview)
 _commands: list[object] = []
 
 

@@ -11,14 +11,12 @@ from ..formats.resources import ResourceFinder
 from ..formats.staging import Staging
 from ..formats.suffixes import suffix_of
 from ..model.errors import about_file
-from ..model.mesh import Mesh
 from ..model.options import WriteOptions
 from ..model.report import Report
-from ..model.skeleton import Skeleton
 from .batch import finish, run_jobs
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
 from .host import NEED_BLENDER, Host
-from .plan import MESHES, OGRE_FORMS, SKELETONS, output_folder, place_of, plan_jobs
+from .plan import MESHES, OGRE_FORMS, SKELETONS, is_newer, output_folder, place_of, plan_jobs
 from .workers import Job, serve
 
 EXAMPLES = """examples:
@@ -72,7 +70,7 @@ def run(arguments: Namespace) -> int:
             asset = read_file(source, options, report)
             with Staging(report) as staging:
                 stage_file(staging, asset, output, options, report)
-            if folder and isinstance(asset, Mesh | Skeleton):
+            if folder:
                 linked = linked_files(asset, arguments.with_materials, finder, options, report)
                 job.details["linked"] = [str(path) for path in linked]
 
@@ -96,6 +94,13 @@ def _needs_host(source: Path, output: Path) -> bool:
     return any(kind in NEED_BLENDER for kind in kinds) or (kinds[0] == ".scene") != (kinds[1] == ".scene")
 
 
+def _stays(output: Path, source: Path, arguments: Namespace, mirrored: bool) -> bool:
+    """Outside a mirrored tree, a file that was not asked for by name may belong to other models."""
+    if not output.exists() or place_of(output) == place_of(source):
+        return output.exists()
+    return (arguments.update and is_newer(output, source)) or not (mirrored or arguments.force)
+
+
 def _companion_jobs(finished: list[Job], all_jobs: list[Job], arguments: Namespace, folder: Path) -> list[Job]:
     """Jobs for the files that the finished ones link to. One from outside the input goes beside its user."""
     tops = [Path(path).resolve() for path in arguments.paths[:-1] if Path(path).is_dir()]
@@ -116,8 +121,7 @@ def _companion_jobs(finished: list[Job], all_jobs: list[Job], arguments: Namespa
             companion = Job(str(source), str(output), details={"copy": not converts})
             if place_of(output) in outputs:
                 companion.fail(f"its output, {output}, is already that of another file")
-            elif output.exists() and not (arguments.force and place_of(output) != place_of(source)):
-                # A file that was not asked for by name may belong to other models.
+            elif _stays(output, source, arguments, mirrored=top is not None):
                 companion.status, companion.details = "skipped", {}
             outputs.setdefault(place_of(output), place_of(source))
             jobs.append(companion)

@@ -71,14 +71,14 @@ def plan_jobs(arguments: Namespace) -> list[Job]:
         guard_outputs(jobs, arguments.force)
     for job in (job for job in jobs if job.status == "waiting"):
         output = Path(job.output or "")
-        if arguments.update and _is_newer(output, Path(job.file)):
+        if arguments.update and is_newer(output, Path(job.file)):
             job.status = "skipped"
         elif len(paths) == 1 and not arguments.force and output.exists() and Path(job.file).exists():
             job.fail(f"{output} exists; --force replaces it")
     return jobs
 
 
-def _is_newer(output: Path, source: Path) -> bool:
+def is_newer(output: Path, source: Path) -> bool:
     return output.exists() and source.exists() and output.stat().st_mtime_ns > source.stat().st_mtime_ns
 
 

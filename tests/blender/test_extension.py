@@ -6,6 +6,7 @@ import bpy
 import pytest
 
 from io_ovmesh.blender import registration
+from io_ovmesh.blender.ui import export_dialog, ogre_operators
 from io_ovmesh.formats import staging
 from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.model.option_fields import described
@@ -29,10 +30,8 @@ def test_every_option_has_a_tooltip_and_hides_nothing_of_blenders(name):
 
 
 def test_every_group_of_options_has_a_panel():
-    from io_ovmesh.blender.ui import export_operator, import_operator
-
-    for kind, module in ((ImportOptions, import_operator), (ExportOptions, export_operator)):
-        assert {about.group for _, _, about in described(kind)} - {""} == set(module.PANELS)
+    for kind, panels in ((ImportOptions, ogre_operators.IMPORT_PANELS), (ExportOptions, export_dialog.PANELS)):
+        assert {about.group for _, _, about in described(kind)} - {""} == set(panels)
 
 
 def test_a_preset_is_saved_without_the_path():

@@ -62,6 +62,17 @@ def test_changed_bytes_raise_nothing_but_our_error(name):
     assert "refused" in outcomes
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "options", [{"target": "kenshi"}, {"version": "2.1", "qtangents": True}, {"vertex_layout": "engine"}]
+)
+def test_signalling_nans_pass_without_numpy_warnings(options):
+    mesh = samples.quad()
+    for element in mesh.submeshes[0].geometry.elements:
+        element.values.view(np.uint32)[0, 0] = 0x7FA00000
+    assert outcome(encoded(lambda: mesh, False, options)) == "read"
+
+
 BOMB = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
 GEOMETRY = (
     '<geometry><vertexbuffer positions="true"><vertex><position x="{}" y="0" z="0"/></vertex></vertexbuffer></geometry>'
@@ -86,6 +97,7 @@ def submesh_xml(content):
         (f'<!DOCTYPE mesh [<!ENTITY e0 "x">{BOMB}]><mesh a="&e11;"/>'.encode(), "[Ee]ntit"),
         (f'<!DOCTYPE mesh [<!ENTITY e0 "x">{BOMB}]><mesh>&e11;</mesh>'.encode(), "entities"),
         (b'<!DOCTYPE mesh [<!ENTITY x SYSTEM "other.txt">]><mesh>&x;</mesh>', "entities"),
+        (b'<mesh><a/><b v1:="1"/></mesh>', "not well-formed"),
         (b"<mesh>" + b"<a>" * 5000, "line 1"),
         (submesh_xml(GEOMETRY.format("abc")), "line 3: x='abc'"),
         (submesh_xml('<faces><face v1="0" v2="0" v3="7"/></faces>' + GEOMETRY.format(0)), "submesh 0: index 2 is out"),

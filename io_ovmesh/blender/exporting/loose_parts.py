@@ -35,7 +35,7 @@ def loose_parts(mesh: bpy.types.Mesh, in_faces: Array, choice: str, name: str, r
         marks = arrays.read_attribute(mesh, attribute, "INT", domain)
         marks = np.zeros(len(items), np.int32) if marks is None else marks[items]
         kept = marks > 0 if choice == "AUTO" else np.full(len(items), choice == "ALL")
-        report.warn(f"Loose {what} were left out; the Loose Parts option exports them", name, (~kept).sum())
+        report.warn(f"Loose {what} were left out (Ogre export has a Loose Parts option)", name, (~kept).sum())
         if kept.any():
             parts.append(LoosePart(vertices[kept], np.maximum(marks[kept] - 1, 0)))
     return parts

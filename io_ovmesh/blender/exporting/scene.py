@@ -27,15 +27,11 @@ from ..scenes.showing import Shown, by_geometry
 from .evaluation import Piece
 from .models import Model, settings_holder, space_of
 from .run import ExportRun
-from .selection import objects_in_scope
 from .slots import DEFAULT_MATERIAL
 from .takes import actions_for
 
 
 def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
-    if run.options.scope == "AUTO" and list(objects) == objects_in_scope("AUTO", run.path):
-        # A mesh that was imported from a file of the scene's name does not stand for the scene.
-        objects = objects_in_scope("AUTO")
     if not objects:
         raise OvmeshError("there is nothing to export: no object is chosen")
     settings = settings_holder(objects)

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ...formats.suffixes import stem_of
+from ...formats.suffixes import stem_of, suffix_of
 from ...model.errors import OvmeshError
 from .. import access
 from ..properties import settings_of
@@ -82,7 +82,7 @@ def objects_in_scope(scope: str, path: Path | None = None) -> list[bpy.types.Obj
     layer = access.view_layer()
     objects = [] if scope == "VISIBLE" else [obj for obj in layer.objects.selected if obj]
     if scope == "AUTO" and not any(map(has_content, objects)):
-        objects = _imported_from(path) if path else []
+        objects = _imported_from(path) if path and suffix_of(path) != ".scene" else []
     if scope == "VISIBLE" or (scope == "AUTO" and not objects):
         objects = visible_objects()
     return completed(sorted(objects, key=lambda obj: obj != layer.objects.active))

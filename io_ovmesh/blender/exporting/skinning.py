@@ -50,7 +50,7 @@ def _skin_of(piece: Piece, rig: Rig | None, limit: int, report: Report) -> Skin:
 
 
 def _warn_of_other_deformation(piece: Piece, rig: Rig, report: Report) -> None:
-    kind = "Ogre blends weights linearly, and will not show"
+    kind = "The engine blends weights linearly, and will not show"
     modifiers = armature_modifiers(piece.owner)
     report.warn(kind, f"the second Armature modifier of {piece.name}", len(modifiers) > 1)
     for modifier in modifiers[:1]:

@@ -81,16 +81,20 @@ def write_poses(writer: ChunkWriter, poses: list[Pose], version: MeshVersion) ->
                     writer.run(MeshChunk.POSE_VERTEX, POSE_VERTEX_WITH_NORMAL, **columns, normal=pose.normals)
 
 
+def write_base_key(writer: ChunkWriter, chunk: int, base_key: BaseKey | None) -> None:
+    if base_key:
+        with writer.chunk(chunk):
+            writer.string(base_key.clip)
+            writer.fields("f", base_key.time)
+
+
 def write_clips(writer: ChunkWriter, clips: list[VertexClip], version: MeshVersion) -> None:
     with writer.chunk(MeshChunk.CLIPS):
         for clip in clips:
             with writer.chunk(MeshChunk.CLIP):
                 writer.string(clip.name)
                 writer.fields("f", clip.length)
-                if clip.base_key:
-                    with writer.chunk(MeshChunk.BASE_KEY):
-                        writer.string(clip.base_key.clip)
-                        writer.fields("f", clip.base_key.time)
+                write_base_key(writer, MeshChunk.BASE_KEY, clip.base_key)
                 for track in clip.tracks:
                     _write_track(writer, track, version)
 

@@ -9,6 +9,7 @@ from ...model.skeleton import AnimationLink, Bone, Skeleton
 from ...model.vertices import Array
 from .chunk_ids import BONE_KEY, BONE_KEY_WITH_SCALE, SkeletonChunk
 from .chunks import ChunkReader, ChunkWriter
+from .pose_chunks import write_base_key
 from .versions import SKELETON_HEADERS, unknown_version
 
 # A bone's stored length leaves out its name, and tells whether a scale follows.
@@ -123,10 +124,7 @@ def _write_clip(writer: ChunkWriter, clip: Clip) -> None:
     with writer.chunk(SkeletonChunk.CLIP):
         writer.string(clip.name)
         writer.fields("f", clip.length)
-        if clip.base_key:
-            with writer.chunk(SkeletonChunk.BASE_KEY):
-                writer.string(clip.base_key.clip)
-                writer.fields("f", clip.base_key.time)
+        write_base_key(writer, SkeletonChunk.BASE_KEY, clip.base_key)
         for track in clip.tracks:
             with writer.chunk(SkeletonChunk.TRACK):
                 writer.fields("H", track.bone)

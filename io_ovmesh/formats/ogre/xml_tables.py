@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from lxml import etree
 
+from ...model.errors import OvmeshError
 from ...model.vertices import Array
 from ..xml_input import ElementError, Node, fault, line_of_element, number, single, stream_xml, text, to_number, whole
 from .xml_lists import Columns, lists_of
@@ -133,7 +134,10 @@ class Tables:
             self._lists[node] = {row: [(columns, bytearray()) for columns in groups] for row, groups in lists}
 
     def _node(self, tag: str, attributes: Attributes, ordinal: int) -> Node:
-        node = etree.Element(tag, dict(attributes))
+        try:
+            node = etree.Element(tag, dict(attributes))
+        except ValueError as error:  # libxml2 lets a name with a stray colon through.
+            raise OvmeshError(f"not well-formed XML: {error}", place=f"element {ordinal + 1:,}") from error
         self._ordinals[node] = ordinal
         return node
 

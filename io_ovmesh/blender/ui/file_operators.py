@@ -1,0 +1,116 @@
+"""What the Ogre and Overload operators have in common: their paths, formats and menu entries."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import CollectionProperty, EnumProperty, StringProperty
+from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_drop
+
+from ...formats.suffixes import suffix_of
+from ...model.errors import OvmeshError
+from ..compat import PATH_OPTIONS
+from ..exporting.selection import completed
+
+FOR_ONE_RUN: Any = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
+
+Formats = Mapping[str, tuple[str, str]]
+"""Label and tooltip by suffix."""
+
+
+class FileImporter(ImportHelper):
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
+    directory: StringProperty(subtype="DIR_PATH", options=FOR_ONE_RUN)
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=FOR_ONE_RUN)
+
+    def invoke(self, context: Any, _event: Any) -> Any:
+        return self.invoke_popup(context)
+
+
+class FileExporter(ExportHelper):
+    """A subclass has `formats`, and a `file_format` from `format_property`."""
+
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
+    collection: StringProperty(options=FOR_ONE_RUN, description="The collection to export")
+
+    def file_name(self: Any) -> str:
+        """The path, with the format's suffix unless it has one of ours."""
+        known = suffix_of(Path(self.filepath)) in self.formats
+        return self.filepath if known else with_suffix(self.filepath, self.file_format, self.formats)
+
+    def check(self: Any, _context: Any) -> bool:  # type: ignore[override]
+        """Keeps name and format in step; ExportHelper's would turn `a.mesh.xml` into `a.mesh.mesh.xml`."""
+        before = self.filepath, self.file_format
+        self.filepath = self.file_name()
+        if (suffix := suffix_of(Path(self.filepath))) in self.formats and suffix != self.file_format:
+            self.file_format = suffix
+        return before != (self.filepath, self.file_format)
+
+    def collection_objects(self: Any) -> list[bpy.types.Object] | None:
+        """None unless it runs as a collection's exporter."""
+        if self.collection and self.collection not in bpy.data.collections:
+            raise OvmeshError(f"there is no collection named {self.collection!r}")
+        return completed(bpy.data.collections[self.collection].all_objects) if self.collection else None
+
+    def draw_format(self: Any) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.prop(self, "file_format")
+
+
+def with_suffix(name: str, suffix: str, formats: Formats) -> str:
+    """Another format's suffix gives way; the letter case of one that already fits stays."""
+    old = suffix_of(Path(name))
+    if not Path(name).name or old == suffix:
+        return name
+    return (name[: -len(old)] if old in (*formats, ".blend") else name) + suffix
+
+
+def format_property(formats: Formats) -> Any:
+    def rename(operator: Any, context: Any) -> None:
+        if browser := getattr(context.space_data, "params", None):
+            browser.filename = with_suffix(browser.filename, operator.file_format, formats)
+        elif operator.collection:
+            operator.filepath = with_suffix(operator.filepath, operator.file_format, formats)
+
+    items = [(suffix, *texts) for suffix, texts in formats.items()]
+    words = "The kind of file. A suffix in the file's name overrules it"
+    return EnumProperty(name="Format", description=words, items=items, update=rename)
+
+
+def filter_property(formats: Formats) -> Any:
+    return StringProperty(default=";".join(f"*{suffix}" for suffix in formats), options={"HIDDEN"})
+
+
+def is_in_file_browser(context: Any) -> bool:
+    return bool(context.space_data and context.space_data.type == "FILE_BROWSER")
+
+
+class DropHandler(bpy.types.FileHandler):
+    @classmethod
+    def poll_drop(cls, context: Any) -> bool:
+        return bool(poll_file_object_drop(context))  # type: ignore[func-returns-value]
+
+
+def registration(classes: Sequence[Any], menu_text: str) -> tuple[Callable[[], None], Callable[[], None]]:
+    """`register` and `unregister` for an import operator, an export operator and their file handler."""
+
+    def entry_of(operator: Any) -> Callable[[Any, Any], None]:
+        return lambda menu, _context: menu.layout.operator(operator.bl_idname, text=menu_text)
+
+    menus: list[Any] = [bpy.types.TOPBAR_MT_file_import, bpy.types.TOPBAR_MT_file_export]
+    entries = dict(zip(menus, map(entry_of, classes), strict=False))
+
+    def register() -> None:
+        for kind in classes:
+            bpy.utils.register_class(kind)
+        for menu, entry in entries.items():
+            menu.append(entry)
+
+    def unregister() -> None:
+        for menu, entry in entries.items():
+            menu.remove(entry)
+        for kind in reversed(classes):
+            bpy.utils.unregister_class(kind)
+
+    return register, unregister

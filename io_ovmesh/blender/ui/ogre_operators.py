@@ -1,0 +1,107 @@
+"""File > Import and Export > Ogre, dropped files, and collection exporters."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...formats.suffixes import safe_file_name
+from ...model.options import ExportOptions, ImportOptions
+from ...model.report import Report
+from ..exporting.selection import objects_in_scope
+from ..properties import settings_of
+from .export_dialog import draw_export_options
+from .file_operators import (
+    DropHandler,
+    FileExporter,
+    FileImporter,
+    filter_property,
+    format_property,
+    registration,
+    with_suffix,
+)
+from .option_properties import draw_options, with_options
+from .paths import absolute, chosen_files, counted
+from .reports import run_reported
+
+FORMATS = {
+    ".mesh": ("Mesh (.mesh)", "The binary file that the engine loads, with its skeleton and materials beside it"),
+    ".mesh.xml": ("Mesh XML (.mesh.xml)", "The text form that OgreXMLConverter reads"),
+    ".skeleton": ("Skeleton (.skeleton)", "The armature and its clips alone"),
+    ".skeleton.xml": ("Skeleton XML (.skeleton.xml)", "The armature and its clips alone, as text"),
+    ".scene": ("Scene (.scene)", "The objects' hierarchy with lights and cameras, and a file for each mesh"),
+}
+IMPORT_PANELS = {"Transform": True, "Geometry": True, "Rig": True, "Materials": True, "Names": False}
+
+
+@with_options(ImportOptions)
+class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
+    """Import Ogre meshes, skeletons and scenes, binary or XML"""
+
+    bl_idname = "import_scene.ogre"
+    bl_label = "Import Ogre"
+    bl_options = {"REGISTER", "UNDO", "PRESET"}
+
+    filter_glob: filter_property(FORMATS)
+
+    def draw(self, _context: Any) -> None:
+        draw_options(self, ImportOptions, IMPORT_PANELS, ["import_clips"] if self.properties.armature == "NONE" else [])
+
+    def execute(self, _context: Any) -> set[Any]:
+        from ..importing.files import import_files
+
+        def work(report: Report) -> str:
+            paths = chosen_files(self)
+            import_files(paths, ImportOptions.taken_from(self), report)
+            return f"Imported {counted(paths)}"
+
+        return run_reported(self, work)
+
+
+@with_options(ExportOptions)
+class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
+    """Export objects as Ogre meshes, skeletons or a scene"""
+
+    bl_idname = "export_scene.ogre"
+    bl_label = "Export Ogre"
+    bl_options = {"PRESET"}
+
+    filename_ext = ".mesh"
+    formats = FORMATS
+    filter_glob: filter_property(FORMATS)
+    file_format: format_property(FORMATS)
+
+    def invoke(self: Any, context: Any, event: Any) -> Any:
+        name = self.filepath or bpy.data.filepath or "untitled"
+        first = next((obj for obj in objects_in_scope(self.scope) if obj.type == "MESH"), None)
+        # Offering the last name for another object would invite overwriting the wrong file.
+        if first and self.file_format != ".scene" and not self.properties.is_property_set("filepath", ghost=False):
+            name = str(Path(name).with_name(safe_file_name(settings_of(first.data).file_name or first.name)))
+        self.filepath = with_suffix(name, self.file_format, FORMATS)
+        return FileExporter.invoke(self, context, event)
+
+    def draw(self, context: Any) -> None:
+        self.draw_format()
+        draw_export_options(self, context)
+
+    def execute(self, _context: Any) -> set[Any]:
+        from ..exporting.files import export_file
+
+        def work(report: Report) -> str:
+            path, options = absolute(self.file_name()), ExportOptions.taken_from(self)
+            written = export_file(path, options, report, self.collection_objects())
+            return f"Exported {counted(sorted(written, key=lambda file: file.name != path.name) or [path])}"
+
+        return run_reported(self, work)
+
+
+class OgreFileHandler(DropHandler):
+    bl_idname = "IO_FH_ogre"
+    bl_label = "Ogre"
+    bl_import_operator = ImportOgre.bl_idname
+    bl_export_operator = ExportOgre.bl_idname
+    # Blender matches the last suffix only, so `.mesh.xml` is told from other XML by its content.
+    bl_file_extensions = ".mesh;.skeleton;.scene;.xml"
+
+
+register, unregister = registration((ImportOgre, ExportOgre, OgreFileHandler), "Ogre (.mesh, .skeleton, .scene)")
