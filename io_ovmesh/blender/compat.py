@@ -5,6 +5,8 @@ from typing import Any
 
 import bpy
 
+from ..model.errors import OvmeshError
+
 HAS_ACTION_SLOTS = bpy.app.version >= (4, 4)
 PATH_OPTIONS: Any = {"SKIP_PRESET", *(["PATH_SUPPORTS_BLEND_RELATIVE"] if bpy.app.version >= (4, 5) else [])}
 """For an operator's `filepath` that may start with `//`."""
@@ -57,3 +59,20 @@ def assign_action(player: Player, action: bpy.types.Action | None, slot: Slot) -
     player.action = action
     if HAS_ACTION_SLOTS and action is not None:
         player.action_slot = slot
+
+
+def start_gpu() -> None:
+    """Makes drawing possible where Blender has no window."""
+    import gpu
+
+    if not bpy.app.background:
+        return
+    if not hasattr(gpu, "init"):
+        raise OvmeshError(
+            f"drawing without a window needs a Blender that has gpu.init, such as 5.2; this is {bpy.app.version_string}"
+            ". In its window, use Sidebar > Engine > Preview File"
+        )
+    try:
+        gpu.init()
+    except (SystemError, RuntimeError) as error:
+        raise OvmeshError(f"drawing needs a graphics driver, for which Mesa's software one will do: {error}") from error

@@ -78,26 +78,12 @@ def test_any_triangle_soup_comes_back_and_shows_its_normals(seed):
     assert differences(mesh, again) == []
 
 
-def rich():
-    geometry, indices = samples.sheet()
-    noise = np.random.default_rng(5).random((16, 4)).astype(np.float32)
-    geometry.elements += [
-        Element(Semantic.SPECULAR, np.round(noise * 255) / 255, storage=Storage.COLOUR_ARGB, source=1),
-        *(Element(Semantic.UV, noise[:, :width] * 3, index, source=1) for index, width in ((1, 1), (2, 3), (4, 4))),
-        Element(Semantic.TANGENT, np.column_stack([unit(noise[:, :3]), -np.ones(16, np.float32)]), source=1),
-        Element(Semantic.BINORMAL, unit(noise[:, 1:]), source=1),
-    ]
-    bare = samples.mesh_of([(0, 0, 5), (1, 0, 5), (0, 1, 5)], [0, 1, 2]).submeshes[0]
-    bare.extremes, bare.texture_aliases = samples.floats([(1, 2, 3)]), [("Diffuse", "a.png")]
-    return Mesh([Submesh("Rich", indices), bare], geometry, version="1.41", byte_order="big", edge_lists=[])
-
-
 def declaration(mesh):
     return [[(e.channel, e.storage, e.source) for e in mesh.geometry_of(s).elements] for s in mesh.submeshes]
 
 
 def test_what_blender_has_no_place_for_survives_saving_the_blend(tmp_path):
-    mesh = samples.rewritten(rich(), tmp_path / "a.mesh", byte_order="little")
+    mesh = samples.rewritten(samples.rich(), tmp_path / "a.mesh", byte_order="little")
     imported(tmp_path / "a.mesh")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
@@ -109,7 +95,7 @@ def test_what_blender_has_no_place_for_survives_saving_the_blend(tmp_path):
 
 @pytest.mark.parametrize("edit", ["position", "uv", "normal"])
 def test_stored_tangents_give_way_to_new_ones_after_an_edit(edit):
-    data = io_ovmesh.to_object(rich(), report=io_ovmesh.Report()).data
+    data = io_ovmesh.to_object(samples.rich(), report=io_ovmesh.Report()).data
     if edit == "position":
         data.vertices[0].co.x -= 0.1
     elif edit == "uv":

@@ -3,6 +3,7 @@
 import numpy as np
 
 import io_ovmesh
+from io_ovmesh.geometry.vectors import unit
 from io_ovmesh.model.animation import (
     BaseKey,
     BoneTrack,
@@ -169,3 +170,18 @@ def everything():
     keys = [MorphKey(time, mesh.shared_geometry.positions + time, mesh.shared_geometry.normals) for time in (0.0, 1.0)]
     mesh.clips.append(VertexClip("Wave", 1, [MorphTrack(None, keys)], BaseKey("", 0)))
     return mesh
+
+
+def rich():
+    """Attributes that Blender has no place for."""
+    geometry, indices = sheet()
+    noise = np.random.default_rng(5).random((16, 4)).astype(np.float32)
+    geometry.elements += [
+        Element(Semantic.SPECULAR, np.round(noise * 255) / 255, storage=Storage.COLOUR_ARGB, source=1),
+        *(Element(Semantic.UV, noise[:, :width] * 3, index, source=1) for index, width in ((1, 1), (2, 3), (4, 4))),
+        Element(Semantic.TANGENT, np.column_stack([unit(noise[:, :3]), -np.ones(16, np.float32)]), source=1),
+        Element(Semantic.BINORMAL, unit(noise[:, 1:]), source=1),
+    ]
+    bare = mesh_of([(0, 0, 5), (1, 0, 5), (0, 1, 5)], [0, 1, 2]).submeshes[0]
+    bare.extremes, bare.texture_aliases = floats([(1, 2, 3)]), [("Diffuse", "a.png")]
+    return Mesh([Submesh("Rich", indices), bare], geometry, version="1.41", byte_order="big", edge_lists=[])

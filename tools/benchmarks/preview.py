@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from mathutils import Quaternion
 
+from io_ovmesh.blender import compat
 from io_ovmesh.blender.preview import drawing, picture, switch
 from io_ovmesh.blender.preview.options import Shot, Style
 from io_ovmesh.blender.preview.overlay import Overlay
@@ -33,7 +34,7 @@ def _edit(obj: Any) -> None:
 
 def _can_draw() -> bool:
     try:
-        picture.start_gpu()
+        compat.start_gpu()
     except OvmeshError:
         return False
     return True

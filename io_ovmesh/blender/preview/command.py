@@ -22,10 +22,11 @@ def add_parser(verbs: Any) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from ..compat import start_gpu
     from .batches import release_shared
     from .content import Placed
     from .from_file import read_content
-    from .picture import photograph, start_gpu
+    from .picture import photograph
 
     style, shot = options_from(Style, arguments), options_from(Shot, arguments)
     options = options_from(FileOptions, arguments)

@@ -18,6 +18,7 @@ from ...model.errors import OvmeshError
 from ...model.material import Texture
 from ...model.mesh import Mesh, Submesh
 from ...model.report import Report
+from ..compat import start_gpu
 from ..materials.images import ImageLoader
 from ..state import remove_all
 from .content import Content, Look
@@ -66,8 +67,9 @@ def _uploaded(texture: Texture, report: Report) -> Any:
         if image is None or not image.size[0]:
             report.warn(NOT_LOADED, texture.name)
             return None
-        return gpu.texture.from_image(image) if hasattr(gpu, "init") or not bpy.app.background else None
-    except SystemError:
+        start_gpu()  # Without a context, `from_image` crashes Blender.
+        return gpu.texture.from_image(image)
+    except OvmeshError:
         return None
     finally:
         remove_all([image for image in bpy.data.images if image not in known])

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import bpy
-import gpu
 import numpy as np
 from mathutils import Euler
 
@@ -19,21 +17,6 @@ BACKGROUND = (0.16, 0.16, 0.18, 1.0)
 HALF_ANGLE = np.radians(15)
 MARGIN = 1.06
 SAMPLES_PER_SIDE = 2
-
-
-def start_gpu() -> None:
-    """Makes drawing possible where Blender has no window."""
-    if not bpy.app.background:
-        return
-    if not hasattr(gpu, "init"):
-        raise OvmeshError(
-            f"drawing without a window needs a Blender that has gpu.init, such as 5.2; this is {bpy.app.version_string}"
-            ". In its window, use Sidebar > Engine > Preview File"
-        )
-    try:
-        gpu.init()
-    except (SystemError, RuntimeError) as error:
-        raise OvmeshError(f"drawing needs a graphics driver, for which Mesa's software one will do: {error}") from error
 
 
 def offscreen_pixels(size: int, paint: Callable[[], None]) -> Array:

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, BinaryIO, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -151,10 +151,10 @@ class ChunkReader:
 
 
 class ChunkWriter:
-    """Writes chunks with exact lengths to a file that can seek."""
+    """Builds a file of chunks with exact lengths in `data`."""
 
-    def __init__(self, file: BinaryIO, header: str, byte_order: str, encoding: str) -> None:
-        self.file = file
+    def __init__(self, header: str, byte_order: str, encoding: str) -> None:
+        self.data = bytearray()
         self.encoding = encoding
         self.prefix = PREFIXES[byte_order]
         self.fields("H", HEADER_ID)
@@ -162,16 +162,16 @@ class ChunkWriter:
 
     def fields(self, layout: str, *values: object) -> None:
         try:
-            self.file.write(struct.pack(self.prefix + layout, *values))
+            self.data += struct.pack(self.prefix + layout, *values)
         except (struct.error, OverflowError) as error:
             raise OvmeshError(f"a count or value among {values} is more than the format can hold") from error
 
     def string(self, text: str) -> None:
-        self.file.write(encode_name(text, self.encoding) + b"\n")
+        self.data += encode_name(text, self.encoding) + b"\n"
 
     def array(self, values: Array, dtype: DTypeLike) -> None:
         stored = np.dtype(dtype).newbyteorder(self.prefix)
-        self.file.write(np.ascontiguousarray(values, stored).reshape(-1).view(np.uint8).data)
+        self.data += np.ascontiguousarray(values, stored).reshape(-1).view(np.uint8).data
 
     def indices(self, indices: Array) -> None:
         self.array(indices, np.uint32 if is_wide(indices) else np.uint16)
@@ -186,13 +186,12 @@ class ChunkWriter:
 
     @contextmanager
     def chunk(self, chunk: int) -> Iterator[None]:
-        start = self.file.tell()
-        self.fields("HI", chunk, 0)
+        start = len(self.data)
+        self.data += bytes(HEADER_SIZE)
         yield
-        end = self.file.tell()
-        self.file.seek(start)
-        self.fields("HI", chunk, end - start)
-        self.file.seek(end)
+        if (length := len(self.data) - start) >= 2**32:
+            raise OvmeshError("the file would be larger than the 4 GB that the format can hold")
+        struct.pack_into(self.prefix + "HI", self.data, start, chunk, length)
 
 
 def is_wide(indices: Array) -> bool:

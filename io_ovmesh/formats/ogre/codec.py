@@ -76,7 +76,9 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
         else:
             skeleton = _in_version(asset, asked_version(options), report)
             header = SKELETON_HEADERS[skeleton.version or "1.80"]
-            write_skeleton(ChunkWriter(file, header, byte_order, options.encoding), skeleton)
+            writer = ChunkWriter(header, byte_order, options.encoding)
+            write_skeleton(writer, skeleton)
+            file.write(writer.data)
         return
     validate_mesh(asset)
     version = VERSIONS[asked_version(options) or version_to_write(asset.version)]
@@ -88,7 +90,9 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
         write_mesh_xml(XmlWriter(file), fitting.for_xml(mesh, report))
         return
     mesh = fitting.for_version(mesh, version, byte_order, options, report)
-    write_mesh(ChunkWriter(file, version.header, byte_order, options.encoding), mesh, version)
+    writer = ChunkWriter(version.header, byte_order, options.encoding)
+    write_mesh(writer, mesh, version)
+    file.write(writer.data)
 
 
 def _in_version(skeleton: Skeleton, mesh_version: str | None, report: Report) -> Skeleton:
