@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -25,6 +26,8 @@ from .importing.files import import_files
 from .overload import command as overload
 from .preview import command as preview
 
+BATCH_START = "OVMESH_BATCH_START"
+
 
 @contextmanager
 def _quiet() -> Iterator[None]:
@@ -46,6 +49,9 @@ class BlenderHost(Host):
     option_kinds = (ExportOptions, ImportOptions, OverloadImportOptions, OverloadExportOptions)
     other_formats = (*other_formats.SUFFIXES, *overload.SUFFIXES)
 
+    def __init__(self) -> None:
+        self.start = float(os.environ.get(BATCH_START, time.time()))
+
     def add_verbs(self, verbs: Any) -> None:
         preview.add_parser(verbs)
 
@@ -53,7 +59,9 @@ class BlenderHost(Host):
         starts = [place for place, word in enumerate(sys.argv) if word in ("--command", "-c")]
         if not starts or not bpy.app.binary_path:
             return None
-        return [bpy.app.binary_path, *sys.argv[1 : starts[0] + 2], *arguments], dict(os.environ)
+        return [bpy.app.binary_path, *sys.argv[1 : starts[0] + 2], *arguments], os.environ | {
+            BATCH_START: str(self.start)
+        }
 
     def convert_other(self, source: Path, output: Path, arguments: Namespace, report: Report) -> None:
         source, output = source.absolute(), output.absolute()
@@ -84,9 +92,8 @@ class BlenderHost(Host):
             overload.save(output, arguments, report)
         else:
             # A selection that happened to be saved must not decide what a batch job writes.
-            export_file(
-                output, options_from(ExportOptions, Namespace(**{"scope": "VISIBLE", **vars(arguments)})), report
-            )
+            options = options_from(ExportOptions, Namespace(**{"scope": "VISIBLE", **vars(arguments)}))
+            export_file(output, options, report, batch_start=self.start)
 
 
 def run_command(arguments: list[str]) -> int:

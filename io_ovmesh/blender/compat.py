@@ -43,6 +43,17 @@ def slots_for(action: bpy.types.Action, owner: bpy.types.ID) -> Iterator[Slot]:
         yield None
 
 
+def objects_with_slots(action: bpy.types.Action) -> list[tuple[bpy.types.Object, Slot]]:
+    """The objects that an action has slots for, by the slot that each last used, else by name."""
+    slots: Any = getattr(action, "slots", ())
+    if not HAS_ACTION_SLOTS or len(slots) < 2:
+        return []
+    objects: Any = bpy.data.objects
+    last_used = ((obj, obj.animation_data and obj.animation_data.last_slot_identifier) for obj in objects)
+    found = ((obj, slots.get(identifier or "") or slots.get(f"OB{obj.name}")) for obj, identifier in last_used)
+    return [(obj, slot) for obj, slot in found if slot]
+
+
 def curves_of(action: bpy.types.Action, slot: Slot) -> list[bpy.types.FCurve]:
     untyped: Any = action
     if not HAS_ACTION_SLOTS:

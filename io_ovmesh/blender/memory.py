@@ -10,9 +10,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import bpy
+import numpy as np
 
 from ..formats.ogre.freshness import checksum
-from ..model.vertices import Array, Channel, channel_name
+from ..model.vertices import Array, Channel, Weights, channel_name
 from .arrays import read_attribute
 from .properties import settings_of
 
@@ -21,6 +22,8 @@ SPECULAR_ATTRIBUTE = "ogre_specular"
 LINE_SLOTS = "ogre_line_slot"
 POINT_SLOTS = "ogre_point_slot"
 """These two hold a loose part's material slot plus one, so that new geometry's 0 means none."""
+BASE_CORNERS = "ogre_base_corner"
+"""On a level of detail: the corner of the base mesh that has the same vertex of the file, or -1."""
 HANDLE_GROUP = "handle_{}"
 """The vertex group of a bone that is not at hand."""
 
@@ -71,6 +74,9 @@ class MeshMemory(Stored):
     skeleton_link: str = ""
     surface_checksum: int | None = None
     unshown_normals: int = 0
+    level_count: int = 0
+    level: tuple[int, float, int, float] | None = None
+    """Of a level of detail: its `content_checksum`, `weight_sum`, the base's faces' checksum, its share of those."""
     uv_maps: list[tuple[str, int]] = field(default_factory=list)
     """The name and set number of each UV map."""
     corner_channels: list[tuple[int, int, int]] = field(default_factory=list)
@@ -88,6 +94,20 @@ def surface_checksum(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Ar
     """Changes with any edit of positions, faces or the first UV map."""
     uvs = read_attribute(mesh, mesh.uv_layers[0].name) if mesh.uv_layers else None
     return checksum(positions, corner_vertices, *([] if uvs is None else [uvs]))
+
+
+def content_checksum(mesh: bpy.types.Mesh) -> int:
+    """Changes with any edit of positions, faces, UV maps, colours or the faces' materials."""
+    names = ["position", ".corner_vert", *(layer.name for layer in (*mesh.uv_layers, *mesh.color_attributes))]
+    slots = read_attribute(mesh, "material_index")
+    tables = [read_attribute(mesh, name) for name in names] + [slots if slots is not None and slots.any() else None]
+    # Colours are converted as they are read, which each platform rounds in its own way.
+    return checksum(*(np.rint(t * 255) if t.shape[1:] == (4,) else t for t in tables if t is not None))
+
+
+def weight_sum(weights: Weights) -> float:
+    """Changes with any edit of weights, but not with the order of the groups."""
+    return float(np.square(weights.values, dtype=np.float64) @ (weights.vertices + 1.0))
 
 
 def uv_set_numbers(mesh: bpy.types.Mesh, remembered: MeshMemory) -> list[int]:

@@ -17,6 +17,7 @@ from ..formats.suffixes import suffix_of
 from ..model.errors import OvmeshError
 from ..model.report import Report
 from .exporting.selection import level_of
+from .exporting.takes import held_actions
 
 SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
 ADD_ONS = {".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2", ".fbx": "io_scene_fbx"}
@@ -83,6 +84,10 @@ def save(path: Path, report: Report) -> None:
         for level in [obj for obj in bpy.data.objects if level_of(obj)]:
             report.warn(f"{suffix} holds no levels of detail; they were left out", level.name)
             bpy.data.objects.remove(level)
+    if suffix in (".fbx", ".obj"):
+        owners = [*bpy.data.shape_keys, *(bpy.data.objects if suffix == ".obj" else ())]
+        for action in {action for owner in owners for action, _ in held_actions(owner)}:
+            report.warn(f"Blender's {suffix} export leaves out these clips", action.name)
     with tempfile.TemporaryDirectory() as scratch, Staging(report) as staging:
         main_file = Path(scratch, path.name)
         with _operators_for(suffix) as operators:

@@ -90,8 +90,9 @@ class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):
     file_name: StringProperty(
         name="File", description="The file that meshes on this rig name; empty names it after the mesh"
     )
-    imported: BoolProperty(description="Whether the first of `files` was imported, rather than last exported")
+    imported: BoolProperty(description="Whether the armature came from a skeleton file")
     files: CollectionProperty(type=SkeletonFile, description="The skeleton, then those that it borrows clips from")
+    last_bones: PointerProperty(type=SkeletonFile, description="The bones last exported, if any was not imported")
     clips_loaded: BoolProperty(description="Whether the files' clips became actions")
     outputs: StringProperty(description="The checksum of each file that was last written, as JSON")
 

@@ -36,12 +36,23 @@ def stored_bytes(entry: Any) -> bytes:
     return base64.b64decode(entry.content)
 
 
-def stored_skeletons(armature: bpy.types.Armature, start: int = 0) -> list[Skeleton]:
+def _skeleton_in(entry: Any, armature: bpy.types.Armature) -> Skeleton:
+    asset = read_ogre(io.BytesIO(stored_bytes(entry)), settings_of(armature).name_encoding, Report())
+    return asset if isinstance(asset, Skeleton) else Skeleton()
+
+
+def linked_skeletons(armature: bpy.types.Armature) -> dict[str, Skeleton]:
+    """Those that the imported skeleton borrows clips from, by file name."""
+    return {entry.name: _skeleton_in(entry, armature) for entry in settings_of(armature).files[1:]}
+
+
+def known_skeleton(armature: bpy.types.Armature) -> Skeleton:
+    """The imported skeleton, if any, and after its bones those that exports have added."""
     settings = settings_of(armature)
-    assets = [
-        read_ogre(io.BytesIO(stored_bytes(entry)), settings.name_encoding, Report()) for entry in settings.files[start:]
-    ]
-    return [asset for asset in assets if isinstance(asset, Skeleton)]
+    known = _skeleton_in(settings.files[0], armature) if settings.files else Skeleton()
+    if settings.last_bones.content:
+        known.bones += _skeleton_in(settings.last_bones, armature).bones[len(known.bones) :]
+    return known
 
 
 def held_handles(armature: bpy.types.Armature) -> dict[int, bpy.types.Bone]:
@@ -134,6 +145,16 @@ class Rig:
                 if (bone.name, bone.parent) == (before.name, before.parent):
                     skeleton.bones[handle] = before
         return skeleton
+
+    @cached_property
+    def moved_bones(self) -> list[Bone]:
+        """Those whose rest pose is no longer the known one."""
+        pairs = [
+            (bone, self.known.bones[old])
+            for bone, old in zip(self.skeleton.bones, self.known_handles, strict=True)
+            if old is not None
+        ]
+        return [bone for bone, before in pairs if bone.position is not before.position]
 
     @cached_property
     def bind(self) -> Transforms:

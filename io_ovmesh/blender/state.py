@@ -78,6 +78,8 @@ class Workshop:
         source = access.scene()
         self.scene = bpy.data.scenes.new("io_ovmesh workshop")
         self.scene.render.fps, self.scene.render.fps_base = source.render.fps, source.render.fps_base
+        for name in ("use_simplify", "simplify_subdivision"):
+            setattr(self.scene.render, name, getattr(source.render, name))
         self.frame = source.frame_current + source.frame_subframe
         self.temporary: list[bpy.types.ID] = [self.scene]
 
@@ -113,3 +115,16 @@ def workshop() -> Iterator[Workshop]:
 def frames_per_second() -> float:
     render = access.scene().render
     return render.fps / render.fps_base
+
+
+@contextmanager
+def changed(holder: Any, **values: object) -> Iterator[None]:
+    """Sets attributes for the block."""
+    before = {name: getattr(holder, name) for name in values if getattr(holder, name) != values[name]}
+    try:
+        for name in before:
+            setattr(holder, name, values[name])
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(holder, name, value)

@@ -55,6 +55,6 @@ def finish(jobs: Sequence[Job], arguments: Namespace, done_word: str, one_file: 
     if not one_file:
         warned = sum(bool(job.warnings) for job in jobs)
         parts = [f"{counts['done']} {done_word}" + (f" ({warned} with warnings)" if warned else "")]
-        parts += [f"{counts['skipped']} up to date"] if counts["skipped"] else []
+        parts += [f"{counts['skipped']} skipped"] if counts["skipped"] else []
         print(f"{', '.join(parts)}, {counts['failed']} failed", file=sys.stderr)
     return int(counts["failed"] > 0)

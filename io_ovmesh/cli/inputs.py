@@ -15,15 +15,14 @@ class Input(NamedTuple):
     """Its place below the folder that was named, or just its name."""
 
 
-def _refuse(error: OSError) -> None:
-    raise OvmeshError(error.strerror or str(error), Path(error.filename))
-
-
 def _below(top: Path, suffixes: Collection[str], excluded: Path | None) -> Iterator[Input]:
-    for folder, subfolders, names in os.walk(top, onerror=_refuse):
+    refusals: list[OSError] = []
+    for folder, subfolders, names in os.walk(top, onerror=refusals.append):
         subfolders[:] = sorted(n for n in subfolders if not n.startswith(".") and Path(folder, n).resolve() != excluded)
         paths = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
         yield from (Input(path, path.relative_to(top)) for path in paths if suffix_of(path) in suffixes)
+    # A folder that cannot be listed fails as an input of its own, and stops nothing else.
+    yield from (Input(Path(error.filename), Path(Path(error.filename).name)) for error in refusals)
 
 
 def expanded(paths: Iterable[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:

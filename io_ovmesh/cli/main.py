@@ -54,7 +54,9 @@ def main(arguments: Sequence[str] | None = None, host: Host | None = None) -> in
         if not getattr(parsed, "worker", False):
             print("ovmesh: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print(f"ovmesh: {error}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     finally:

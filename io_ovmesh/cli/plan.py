@@ -63,6 +63,10 @@ def plan_jobs(arguments: Namespace) -> list[Job]:
         inputs = _inputs(paths[:-1], arguments, folder)
         jobs = [Job(str(item.path), str(folder / _renamed(item.relative, arguments.to))) for item in inputs]
     elif len(paths) == 2:
+        if arguments.to and suffix_of(_renamed(paths[0], arguments.to)) != suffix_of(paths[1]):
+            raise UsageError(
+                f"--to {arguments.to} contradicts the output, {paths[1]}; several inputs need a folder last"
+            )
         jobs = [Job(str(paths[0]), str(paths[1]))]
     else:
         inputs = _inputs(paths, arguments, None)
@@ -73,7 +77,12 @@ def plan_jobs(arguments: Namespace) -> list[Job]:
         output = Path(job.output or "")
         if arguments.update and is_newer(output, Path(job.file)):
             job.status = "skipped"
-        elif len(paths) == 1 and not arguments.force and output.exists() and Path(job.file).exists():
+        elif (
+            len(paths) == 1
+            and not (arguments.force or arguments.update)
+            and output.exists()
+            and Path(job.file).exists()
+        ):
             job.fail(f"{output} exists; --force replaces it")
     return jobs
 

@@ -74,3 +74,16 @@ def test_a_bad_file_of_another_format_gives_one_message(tmp_path, capsys, name):
 
 def test_wrong_usage_is_status_2():
     assert convert("a.blend", "a.mesh", "--scope", "some") == 2
+
+
+def test_two_different_rigs_of_one_skeleton_name_do_not_both_pass(tmp_path, capsys):
+    armature = objects.imported(samples.write_rig(tmp_path)).parent
+    (tmp_path / "in").mkdir()
+    for name, size in (("big", 2), ("small", 1)):
+        armature.scale = (size,) * 3
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "in" / f"{name}.blend"))
+    assert convert(tmp_path / "in", tmp_path / "out", "--to", "mesh") == 1
+    assert ("different skeleton" in capsys.readouterr().err, (tmp_path / "out" / "small.mesh").exists()) == (
+        True,
+        False,
+    )

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
+from mathutils import Vector
 
 import io_ovmesh
 from harness.playback import largest_gap
@@ -231,3 +232,43 @@ def test_a_file_for_each_clip(leg, tmp_path):
     assert exported(tmp_path / "leg.mesh", target="TORCHLIGHT").version == "1.40"
     hop = read(tmp_path / "Hop.skeleton")
     assert (hop.version, names(hop.clips), len(hop.bones)) == ("1.10", ["Hop"], 4)
+
+
+def add_bone(armature, name):
+    with editing(armature) as bones:
+        bones.new(name).tail = (0, 1, 0)
+
+
+def test_the_handle_of_an_added_bone_is_never_given_to_another(leg, tmp_path):
+    armature = imported(leg).parent
+    add_bone(armature, "hat")
+    exported(tmp_path / "a.skeleton")
+    with editing(armature) as bones:
+        bones.remove(bones["hat"])
+    assert names(exported(tmp_path / "a.skeleton").bones)[4:] == ["hat"]
+    add_bone(armature, "tail")
+    assert names(exported(tmp_path / "a.skeleton").bones)[4:] == ["hat", "tail"]
+
+
+def test_a_new_armature_does_not_take_the_old_skeletons_name(leg):
+    obj = imported(leg)
+    obj.parent = obj.modifiers[0].object = objects.rig({"hip": ((0, 0, 0), (0, 0, 1), None)})
+    select(obj)
+    assert exported(leg.with_name("mine.mesh")).skeleton_link == "mine.skeleton"
+
+
+def test_imported_clips_that_are_left_out_are_named_and_backed_up(leg, tmp_path):
+    imported(leg)
+    exported(tmp_path / "leg.mesh")
+    exported(tmp_path / "leg.mesh", clips="NONE")
+    assert ("Bend, Hop" in last_report(), len(read(tmp_path / "leg.skeleton.1.bak").clips)) == (True, 2)
+
+
+def test_edits_that_the_engine_will_not_show_are_named(leg, tmp_path):
+    armature = imported(leg).parent
+    armature.pose.bones["knee"].rotation_mode = "XYZ"
+    bpy.data.actions["Hop"].frame_end = 3
+    with editing(armature) as bones:
+        bones["prop"].translate(Vector((1, 0, 0)))
+    exported(tmp_path / "leg.mesh")
+    assert all(said in last_report() for said in ("knee in Bend", "lengthen it: Hop", "new rest pose"))

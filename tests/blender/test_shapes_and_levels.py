@@ -1,6 +1,7 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 import io_ovmesh
 from harness.playback import largest_gap
@@ -126,3 +127,49 @@ def test_generated_levels_stay_skinned(tmp_path, judge):
     assert np.allclose(np.bincount(geometry.weights.vertices, geometry.weights.values), 1)
     assert set(geometry.weights.bones[geometry.positions[geometry.weights.vertices, 1] > 1.9]) == {1}
     assert judge.dump(tmp_path / "a.mesh")[0]["lods"] == 3
+
+
+def level_corners(mesh, attribute):
+    return getattr(mesh.submeshes[0].geometry, attribute)[mesh.lods[0].indices[0]]
+
+
+def test_imported_levels_follow_the_edits_of_their_mesh():
+    obj = io_ovmesh.to_object(samples.with_levels(), report=io_ovmesh.Report())
+    obj.data.transform(Matrix.Scale(2, 4))
+    obj.data.color_attributes.new("Paint", "BYTE_COLOR", "CORNER").data.foreach_set("color_srgb", [1, 0, 0, 1] * 54)
+    obj.data.materials[0] = bpy.data.materials.new("Gold")
+    mesh = io_ovmesh.from_objects([obj])
+    assert np.array_equal(level_corners(mesh, "positions"), 2 * level_corners(samples.with_levels(), "positions"))
+    assert np.allclose(level_corners(mesh, "colours"), (1, 0, 0, 1))
+    assert [(submesh.material, len(submesh.geometry)) for submesh in mesh.submeshes] == [("Gold", 16)]
+
+
+def test_an_edited_level_goes_out_as_it_is_shown():
+    obj = io_ovmesh.to_object(samples.with_levels(), report=io_ovmesh.Report())
+    obj.children[0].data.vertices[0].co.x = -7
+    assert level_corners(io_ovmesh.from_objects([obj]), "positions").min() == -7
+
+
+def test_levels_are_decimated_anew_for_other_faces_and_missed_when_gone(tmp_path):
+    obj = io_ovmesh.to_object(samples.with_levels(), report=io_ovmesh.Report())
+    select(obj, add("ico_sphere", location=(9, 0, 0)))
+    bpy.ops.object.join()
+    mesh = exported(tmp_path / "a.mesh")
+    assert (
+        0 < len(mesh.lods[0].indices[1]) < len(mesh.submeshes[1].indices),
+        "decimated anew" in objects.last_report(),
+    ) == (True, True)
+    bpy.data.batch_remove(obj.children)
+    assert (exported(tmp_path / "a.mesh").lods, "came with levels" in objects.last_report()) == ([], True)
+
+
+def test_a_key_that_is_held_beside_an_animated_one_plays_and_is_named(tmp_path):
+    obj = add("cube")
+    _, fat, blink = (obj.shape_key_add(name=name, from_mix=False) for name in ("Basis", "Fat", "Blink"))
+    fat.data[0].co.x, blink.data[1].co.x, fat.value = -3, -2, 1
+    animate(blink, "value", {0: 0, 6: 1}, "Blink", linear=True)
+    (clip,) = exported(tmp_path / "a.mesh").clips
+    assert (clip.tracks[0].keys[0].influences, "Fat of Cube" in objects.last_report()) == ([(0, 1), (1, 0)], True)
+    obj.data.shape_keys.use_relative = False
+    exported(tmp_path / "a.mesh")
+    assert "Absolute shape keys" in objects.last_report()

@@ -58,7 +58,7 @@ def test_a_skeleton_comes_along_once_in_the_output_form(mod):
 def test_up_to_date_files_are_skipped(mod):
     run(mod, "convert in in/out")
     os.utime(mod / "in" / "out" / "a.mesh", (0, 0))
-    assert run(mod, "convert in in/out --update")[2] == "1 converted, 4 up to date, 0 failed\n"
+    assert run(mod, "convert in in/out --update")[2] == "1 converted, 4 skipped, 0 failed\n"
 
 
 def test_two_inputs_never_write_one_output(mod):

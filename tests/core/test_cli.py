@@ -1,8 +1,10 @@
 import json
+import os
 
 import numpy as np
 import pytest
 
+from io_ovmesh.cli.host import Host
 from io_ovmesh.cli.main import main
 from io_ovmesh.model.mesh import Bounds
 from io_ovmesh.model.vertices import Weights
@@ -51,7 +53,15 @@ def test_formats_that_need_blender_say_so(run):
 
 
 @pytest.mark.parametrize(
-    "line", ["", "convert", "convert a.mesh --mesh-version 7", "convert a.mesh b.mesh c.mesh", "info a --x"]
+    "line",
+    [
+        "",
+        "convert",
+        "convert a.mesh --mesh-version 7",
+        "convert a.mesh b.mesh c.mesh",
+        "info a --x",
+        "convert a.mesh b.mesh --to xml",
+    ],
 )
 def test_wrong_usage_is_status_2(run, line):
     with pytest.raises(SystemExit, match="2"):
@@ -115,3 +125,26 @@ def test_check_finds_skeletons_as_people_name_them(run, link, name):
     write(samples.skeleton(), name)
     status, output, _ = run("check a.mesh")
     assert (status, "note: the skeleton" in output) == (0, True)
+
+
+def test_update_replaces_an_older_output(run):
+    write(samples.quad(), "a.mesh")
+    write(samples.skinned(), "a.mesh.xml")
+    os.utime("a.mesh.xml", (0, 0))
+    assert (run("convert a.mesh --update")[0], run("diff a.mesh a.mesh.xml")[0]) == (0, 0)
+
+
+def test_a_folder_that_cannot_be_listed_stops_nothing_else(run, monkeypatch):
+    for folder in ("locked", "open"):
+        write(samples.quad(), f"in/{folder}/a.mesh")
+    scan = os.scandir
+
+    def refusing(path):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    monkeypatch.setattr(Host, "worker_command", lambda *_: None)
+    status, _, errors = run("convert in out")
+    assert (status, "locked" in errors, errors.endswith("1 converted, 1 failed\n")) == (1, True, True)

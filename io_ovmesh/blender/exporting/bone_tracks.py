@@ -26,17 +26,21 @@ from ..rig import Rig
 from ..state import Workshop, frames_per_second
 from .curves import constant, linear_keys, on_common_frames
 from .imported_clips import ImportedClips
-from .sampling import REST, Player, first_frames, refined
+from .playing import REST, Player
+from .sampling import first_frames, refined
 from .takes import Take
 
 KEYED = ("location", "rotation_quaternion", "scale")
+ROTATIONS = ("rotation_quaternion", "rotation_axis_angle", "rotation_euler")
 CHAIN_CONSTRAINTS = (bpy.types.KinematicConstraint, bpy.types.SplineIKConstraint)
 SMALLEST_SCALE = 1e-5
 CANNOT_SHOW = "Ogre stretches along the model's axes and cannot shear, so these bones differ from Blender"
 
 
 class ClipExporter:
-    def __init__(self, rig: Rig, player: Player, tolerance: float, report: Report) -> None:
+    def __init__(self, rig: Rig, resting: Array | None, player: Player, tolerance: float, report: Report) -> None:
+        """`resting` is the armature's world matrix from which its own motion counts; by default the present one."""
+        self.resting = np.array(rig.object.matrix_world) if resting is None else resting
         self.rig, self.player, self.tolerance, self.report = rig, player, tolerance, report
         self.imported = ImportedClips(rig)
         self.size = size_of_rig(rig.bind)
@@ -58,6 +62,7 @@ class ClipExporter:
         clip = Clip(take.name, (take.end - take.start) / frames_per_second(), keyed)
         if len(keyed) == len(tracks) and (original := self.imported.original_of(clip)):
             return original
+        self._warn_of_idle_keys(take, curves)
         if len(keyed) < len(tracks) or any(is_uneven(track.scales) for track in keyed):
             clip.tracks = [
                 own
@@ -67,6 +72,15 @@ class ClipExporter:
             ]
         clip.tracks = [track for track in clip.tracks if not self._only_rests(track, take)]
         return clip
+
+    def _warn_of_idle_keys(self, take: Take, curves: dict[tuple[str, int], bpy.types.FCurve]) -> None:
+        late = take.imported and any(curve.range()[1] > take.end + 0.01 for curve in curves.values())
+        self.report.warn("Keys after the action's manual frame range do not play; lengthen it", take.name, late)
+        for bone in self.pose_bones:
+            keyed = {name for name in ROTATIONS if (f"{bone.path_from_id()}.{name}", 0) in curves}
+            unused = keyed and rotation_property(bone) not in keyed
+            kind = "Rotation keys do nothing on bones that are set to another rotation mode"
+            self.report.warn(kind, f"{bone.name} in {take.name}", bool(unused))
 
     def _only_rests(self, track: BoneTrack, take: Take) -> bool:
         if take.imported and len(track.times) > 1:
@@ -101,7 +115,7 @@ class ClipExporter:
         path = bone.path_from_id()
         names: tuple[str, ...] = KEYED
         if bone.rotation_mode != "QUATERNION":
-            name = "rotation_axis_angle" if bone.rotation_mode == "AXIS_ANGLE" else "rotation_euler"
+            name = rotation_property(bone)
             if (
                 any((f"{path}.{name}", index) in curves for index in range(4))
                 or (defaults[name][place] != REST[name]).any()
@@ -152,7 +166,7 @@ class ClipExporter:
         matrices = poses.reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2)[self.places].astype(np.float64)
         placements = rig.placement
         if moves_object:
-            placements = rig.placement @ np.linalg.inv(np.array(rig.object.matrix_world)) @ np.array(worlds)
+            placements = rig.placement @ np.linalg.inv(self.resting) @ np.array(worlds)
         return np.asarray(placements @ matrices @ np.linalg.inv(rig.placement @ rig.rest_matrices)[:, None])
 
     def _keys_of(self, deformations: Array) -> tuple[Array, Array]:
@@ -183,6 +197,10 @@ class ClipExporter:
         turned = quaternions.angles_between(quaternions.normalised(guess[..., 3:7]), measured[..., 3:7])
         moved, scaled = lengths(guess[..., :3] - measured[..., :3]), lengths(guess[..., 7:] - measured[..., 7:])
         return np.asarray(np.maximum.reduce([turned, moved / self.size, scaled]).max(axis=1) > self.tolerance)
+
+
+def rotation_property(bone: bpy.types.PoseBone) -> str:
+    return {"QUATERNION": ROTATIONS[0], "AXIS_ANGLE": ROTATIONS[1]}.get(bone.rotation_mode, ROTATIONS[2])
 
 
 def _turns_alike(rotations: Array, imported: bool) -> bool:

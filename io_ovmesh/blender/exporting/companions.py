@@ -3,16 +3,19 @@
 import hashlib
 import io
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ...formats.files import read_file
+from ...formats.files import read_as, read_file
 from ...formats.ogre.codec import asked_version, write_ogre
 from ...formats.resources import ResourceFinder
 from ...formats.staging import Staging
 from ...formats.suffixes import FileNames, last_part, safe_file_name, stem_of
 from ...geometry.comparison import differences
+from ...model.animation import Clip
 from ...model.errors import OvmeshError, about_file
 from ...model.mesh import Mesh
 from ...model.options import VERSIONS, ExportOptions, WriteOptions
@@ -21,7 +24,7 @@ from ...model.skeleton import Skeleton
 from ...model.targets import TARGETS
 from .. import access
 from ..properties import NO_HANDLE, settings_of
-from ..rig import store_file, stored_bytes, stored_skeletons
+from ..rig import linked_skeletons, store_file, stored_bytes
 from .models import Model
 from .skeleton import ExportedSkeleton
 
@@ -35,6 +38,8 @@ class Companions:
 
     def __init__(self, folder: Path, as_xml: bool, staging: Staging, report: Report) -> None:
         self.folder, self.as_xml, self.staging, self.report = folder, as_xml, staging, report
+        self.batch_start = math.inf
+        """Files newer than this time are the work of the same batch."""
         self._finder = ResourceFinder("", report)
         self._staged: dict[Path, bytes] = {}
         self._bookkeeping: list[Callable[[], None]] = []
@@ -69,6 +74,9 @@ class Companions:
         except OvmeshError:
             return False
 
+    def _clip_names(self, path: Path, options: ExportOptions) -> set[str]:
+        return {clip.name for clip in read_as(Skeleton, path, options, Report()).clips}
+
     def _stage(self, path: Path, content: bytes, backup: bool) -> None:
         if self._staged.setdefault(path, content) != content:
             raise OvmeshError("two different rigs or levels would be written to this file; name one of them anew", path)
@@ -84,8 +92,9 @@ class Companions:
             with about_file(path):
                 return path.exists() and outputs.get(path.name) == _digest(path.read_bytes())
 
-        def stage(path: Path, content: bytes) -> None:
-            self._stage(path, content, backup=not is_ours(path))
+        def stage(path: Path, content: bytes, clips: Sequence[Clip]) -> None:
+            loses_clips = is_ours(path) and self._clip_names(path, options) - {clip.name for clip in clips}
+            self._stage(path, content, backup=not is_ours(path) or bool(loses_clips and settings.imported))
             outputs[path.name] = _digest(content)
 
         skeleton, path = exported.skeleton, named or self._path(model.skeleton_link)
@@ -95,19 +104,23 @@ class Companions:
             for clip in exported.clips:
                 clip_path = self._path(names.claim(clip.name, ".skeleton"))
                 stage(
-                    clip_path, self._encoded(replace(skeleton, clips=[clip], links=[]), clip_path, options, self.report)
+                    clip_path,
+                    self._encoded(replace(skeleton, clips=[clip], links=[]), clip_path, options, self.report),
+                    [clip],
                 )
             own = {clip.name for clip in exported.rig.known.clips}
             skeleton.clips = [clip for clip in skeleton.clips if clip.name in own]
+        if path.exists() and path.stat().st_mtime > self.batch_start and not self._holds(path, skeleton, options):
+            raise OvmeshError("another input has just written a different skeleton of this name; rename one", path)
         converts = self.as_xml or asked_version(model.options) or model.options.byte_order != "AUTO"
         if exported.edited or ((named or is_ours(path) or not path.exists()) and converts):
-            stage(path, self._encoded(skeleton, path, options, self.report))
+            stage(path, self._encoded(skeleton, path, options, self.report), skeleton.clips)
         elif named or is_ours(path) or not path.exists():
-            stage(path, stored_bytes(settings.files[0]))
+            stage(path, stored_bytes(settings.files[0]), skeleton.clips)
         elif not self._holds(path, skeleton, model.options):
             self.report.warn("A different skeleton of this name is in the folder, and was left as it is", path.name)
-        for entry, linked in zip(settings.files[1:], stored_skeletons(armature, 1), strict=True):
-            if not (path := self._path(entry.name)).exists():
+        for name, linked in linked_skeletons(armature).items():
+            if not (path := self._path(name)).exists():
                 self._stage(path, self._encoded(linked, path, options, self.report), backup=False)
         self._bookkeeping.append(lambda: _note_export(exported, outputs))
 
@@ -136,10 +149,14 @@ def _note_export(exported: ExportedSkeleton, outputs: dict[str, str]) -> None:
         settings_of(bone).handle = rig.handles.get(bone.name, NO_HANDLE)
         if not settings_of(bone).original_name:
             settings_of(bone).shown_name = bone.name
-    renumbered = rig.known_handles[: len(rig.known.bones)] != list(range(len(rig.known.bones)))
-    if renumbered or not settings.imported:
-        # What is stored must keep agreeing with the handles.
-        file = io.BytesIO()
-        stored = exported.skeleton if settings.imported else Skeleton(exported.skeleton.bones)
-        write_ogre(file, stored, False, WriteOptions(name_encoding=settings.name_encoding), Report())
-        store_file(settings.files[0] if settings.files else settings.files.add(), file.getvalue())
+    options, skeleton = WriteOptions(name_encoding=settings.name_encoding), exported.skeleton
+
+    def store(entry: Any, content: Skeleton) -> None:
+        write_ogre(file := io.BytesIO(), content, False, options, Report())
+        store_file(entry, file.getvalue())
+
+    # What is stored must keep agreeing with the handles.
+    if settings.files and rig.known_handles[: len(rig.known.bones)] != list(range(len(rig.known.bones))):
+        store(settings.files[0], skeleton)
+    if settings.last_bones.content or len(skeleton.bones) > len(rig.known.bones):
+        store(settings.last_bones, Skeleton(skeleton.bones))

@@ -1,6 +1,7 @@
 """Evaluates objects, with their modifiers and instances, into extracted pieces."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -15,9 +16,9 @@ from ...model.vertices import Array, Weights
 from .. import access
 from ..memory import HANDLE_GROUP, MeshMemory
 from ..properties import settings_of
-from ..state import Workshop, workshop
+from ..state import Workshop, changed, workshop
 from .extraction import Shape, Surface, extract
-from .selection import armature_modifiers, parent_bone_of
+from .selection import armature_modifiers
 from .shape_keys import clear_shape_keys, has_shape_keys, measure_shapes
 from .slots import Slot, slots_of
 
@@ -55,11 +56,18 @@ class Evaluator:
         """Call it once for many objects: it walks the whole scene."""
         depsgraph = bpy.context.evaluated_depsgraph_get()
         found: dict[bpy.types.Object, list[Piece]] = {obj: [] for obj in objects}
+        for obj in objects:
+            keys = access.keys_of(obj)
+            kind = "Absolute shape keys cannot be poses; the mesh is written as it is shown"
+            self.report.warn(kind, obj.name, bool(self.options.shape_keys and keys and not keys.use_relative))
         in_view = {obj.original for obj in depsgraph.objects}
         live = {obj: obj for obj in objects if obj in in_view and not self._needs_stand_in(obj)}
         pieces = list(self._walk(depsgraph, live, {})) if live else []
         if others := [obj for obj in objects if obj not in live]:
-            with workshop() as shop:
+            with workshop() as shop, ExitStack() as stack:
+                # Modifiers and constraints may look at the rig, or at another mesh of it.
+                for armature in {self.armatures[obj] for obj in others if obj in self.armatures}:
+                    stack.enter_context(changed(armature.data, pose_position="REST"))
                 stand_ins = {self._stand_in(obj, shop): obj for obj in others}
                 shapes = {
                     copy: measure_shapes(copy, MeshMemory.of(settings_of(obj.data)), obj.name, shop, self.report)
@@ -117,7 +125,7 @@ class Evaluator:
                 original = owners.get(evaluated.original, evaluated.original)
                 own_shapes = [] if instance.is_instance else shapes.get(holder, [])
                 extracted[key] = self._extracted(evaluated, original, owner, own_shapes)
-            matrix = self._to_rest_pose(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
+            matrix = self._to_user_scene(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
             yield replace(extracted[key], owner=owner, matrix=matrix)
 
     def _extracted(
@@ -137,20 +145,13 @@ class Evaluator:
             evaluated.to_mesh_clear()
         return piece
 
-    def _to_rest_pose(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
-        """From where the graph has an object of a rig to where it is when the rig rests."""
-        if owner not in self.armatures:
+    def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
+        """The user may have moved an animated rig without keying it, which our own scene does not see."""
+        if (armature := self.armatures.get(owner)) is None:
             return np.eye(4)
-        armature = self.armatures[owner]
-        posed = armature.evaluated_get(depsgraph)
-        undo = posed.matrix_world.inverted_safe()
-        if (name := parent_bone_of(owner)) and name in access.pose_of(posed).bones:
-            undo = (
-                access.armature_data(armature).bones[name].matrix_local
-                @ access.pose_of(posed).bones[name].matrix.inverted_safe()
-                @ undo
-            )
-        return np.array(armature.matrix_world @ undo, np.float64)
+        return np.array(
+            armature.matrix_world @ armature.evaluated_get(depsgraph).matrix_world.inverted_safe(), np.float64
+        )
 
 
 def _group_weights(mesh: bpy.types.Mesh) -> Weights:

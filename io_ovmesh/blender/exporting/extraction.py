@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import bpy
 import numpy as np
 
+from ...formats.ogre.freshness import checksum
 from ...geometry.rows import compact, split_corners, take
 from ...geometry.vectors import dot, orthogonal_to, unit
 from ...model.report import Report
@@ -46,6 +47,8 @@ class Surface:
     blender_vertex_count: int
     as_imported: bool = False
     shapes: list[Shape] = field(default_factory=list)
+    faces: tuple[int, Array, Array] | None = None
+    """For a mesh that came with levels of detail: a checksum of its faces, and each corner's GPU vertex and slot."""
 
 
 def extract(
@@ -87,10 +90,13 @@ def extract(
         {channel: take(values, vertices) for channel, values in at_vertices.items()}
         | {channel: take(values, chosen) for channel, values in channels.at_corners.items()},
         vertices,
-        _by_slot(numbers.take(triangles), triangle_slots),
+        by_slot(numbers.take(triangles), triangle_slots),
         len(positions),
         channels.as_imported,
     )
+    if remembered.level_count and triangles.size == len(corner_vertices):
+        corner_slots = np.zeros_like(numbers) if triangle_slots is None else np.repeat(triangle_slots, 3)
+        surface.faces = (checksum(corner_vertices), numbers, corner_slots)
     _mend_directions(surface, new_tangents)
     if parts := loose_parts(mesh, vertices, loose, name, report):
         _add_loose(surface, parts, loose_channels(mesh, remembered) | at_vertices, len(slots))
@@ -111,7 +117,7 @@ def _triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | No
     return triangles, None if slots is None else slots.take(arrays.read(mesh.loop_triangle_polygons, "value", np.int32))
 
 
-def _by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int], Array]:
+def by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int], Array]:
     corners = primitives.shape[1]
     if slots is None:
         return {(0, corners): primitives} if len(primitives) else {}
@@ -151,7 +157,7 @@ def _add_loose(surface: Surface, parts: list[LoosePart], known: dict[Channel, Ar
     used, numbers = compact(surface.blender_vertex_count, *(part.vertices for part in parts))
     start = len(surface.vertices)
     for part in parts:
-        surface.parts |= _by_slot(numbers[part.vertices] + start, np.minimum(part.slots, slot_count - 1))
+        surface.parts |= by_slot(numbers[part.vertices] + start, np.minimum(part.slots, slot_count - 1))
     for channel in {NORMAL, *surface.channels, *known}:
         fill = 1 if channel[0] in COLOUR_SEMANTICS else 0
         on_faces, on_loose = surface.channels.get(channel), known.get(channel)

@@ -1,5 +1,6 @@
 """Exports objects to files: the entry point of the operator and the command line."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +21,11 @@ SKELETON_SUFFIXES = (".skeleton", ".skeleton.xml")
 
 
 def export_file(
-    path: Path, options: ExportOptions, report: Report, objects: Sequence[bpy.types.Object] | None = None
+    path: Path,
+    options: ExportOptions,
+    report: Report,
+    objects: Sequence[bpy.types.Object] | None = None,
+    batch_start: float = math.inf,
 ) -> list[Path]:
     """Writes all of the files or none, and returns them. Without `objects`, the options' scope chooses."""
     suffix = suffix_of(path)
@@ -28,6 +33,7 @@ def export_file(
         chosen = objects_in_scope(options.scope, path) if objects is None else objects
         with Staging(report) as staging:
             run = ExportRun(path, options, staging, report)
+            run.companions.batch_start = batch_start
             with run.progress.shown():
                 if suffix in SKELETON_SUFFIXES:
                     _export_skeleton(chosen, run)

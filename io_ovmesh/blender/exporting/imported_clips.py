@@ -10,8 +10,7 @@ from ...geometry.keys import gaps, in_time_order, playable_clips, still_track
 from ...geometry.stretching import as_blender_plays
 from ...model.animation import BoneTrack, Clip
 from .. import access
-from ..properties import settings_of
-from ..rig import Rig, stored_skeletons
+from ..rig import Rig, linked_skeletons
 
 SAME_KEY = 2e-5
 
@@ -21,10 +20,7 @@ class ImportedClips:
 
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
-        armature = access.armature_data(rig.object)
-        linked = dict(
-            zip((entry.name for entry in settings_of(armature).files[1:]), stored_skeletons(armature, 1), strict=True)
-        )
+        linked = linked_skeletons(access.armature_data(rig.object))
         self.own = {clip.name: _renumbered(clip, rig) for clip in rig.known.clips}
         self.played = {clip.name: _renumbered(clip, rig) for clip in playable_clips(rig.known, linked)}
         """Borrowed clips too, and with base keys applied."""

@@ -1,5 +1,6 @@
 """The levels of detail of a file's objects: those that the user made or imported, or else decimated ones."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,8 +12,11 @@ from ...geometry.bounds import mesh_bounds
 from ...model.errors import OvmeshError
 from ...model.mesh import Lod, Mesh
 from ...model.report import Report
+from ..arrays import read_attribute
+from ..memory import BASE_CORNERS, content_checksum, weight_sum
 from ..properties import settings_of
 from .evaluation import Evaluator, Piece
+from .extraction import by_slot
 
 
 @dataclass
@@ -31,6 +35,11 @@ def gather_levels(
     """An object that lacks a level goes on showing its last."""
     own = {obj: level_objects.get(obj, {}) for obj in pieces}
     numbers = sorted({number for levels in own.values() for number in levels})
+    for obj, found in pieces.items():
+        kind = "The mesh came with levels of detail, but has no NAME_LOD_1 objects; they were left out"
+        evaluator.report.warn(
+            kind, obj.name, bool(found[0].memory.level_count and not own[obj] and not evaluator.options.generated_lods)
+        )
     if not numbers:
         ratios = [evaluator.options.lod_ratio**number for number in range(1, evaluator.options.generated_lods + 1)]
         decimated = (replace(evaluator, keep_ratio=ratio, report=Report()).pieces(list(pieces)) for ratio in ratios)
@@ -41,12 +50,40 @@ def gather_levels(
     shown, result = dict(pieces), []
     for number in numbers:
         members = {obj: levels[number] for obj, levels in own.items() if number in levels}
-        shown |= {obj: _in_place(evaluated[level], level, obj) for obj, level in members.items()}
+        for obj, level in members.items():
+            followed = _following(pieces[obj], level, evaluated[level], evaluator)
+            shown[obj] = followed or _in_place(evaluated[level], level, obj)
         settings = settings_of(next(iter(members.values())))
         result.append(
             Level(settings.lod_value, [piece for found in shown.values() for piece in found], settings.lod_file)
         )
     return result
+
+
+def _following(
+    base: list[Piece], level: bpy.types.Object, own: list[Piece], evaluator: Evaluator
+) -> list[Piece] | None:
+    """An imported level that the user has left alone takes the base's edits; None for any other."""
+    first, report = base[0], evaluator.report
+    if not (own and own[0].source and first.memory.level_count):
+        return None
+    record, data = own[0].memory.level, own[0].source
+    untouched = level.matrix_local.is_identity and all(modifier.type == "ARMATURE" for modifier in level.modifiers)
+    if record and own[0].group_names:
+        untouched = untouched and math.isclose(record[1], weight_sum(own[0].group_weights), rel_tol=1e-9)
+    if not (record and untouched and record[0] == content_checksum(data)) or settings_of(level).lod_file:
+        stale = own[0].surface.as_imported and not first.surface.as_imported
+        report.warn("These levels of detail do not follow the edits of their mesh", level.name, stale)
+        return None
+    corners, faces = read_attribute(data, BASE_CORNERS, "INT", "CORNER"), first.surface.faces
+    if faces and faces[0] == record[2] and corners is not None and corners.min() >= 0:
+        loose = {key: rows for key, rows in first.surface.parts.items() if key[1] < 3}
+        parts = by_slot(faces[1][corners].reshape(-1, 3), faces[2][corners[::3]]) | loose
+        return [replace(first, surface=replace(first.surface, parts=parts)), *base[1:]]
+    if first.surface.as_imported:
+        return None
+    report.warn("The mesh has other faces than its imported levels of detail, so those were decimated anew", level.name)
+    return replace(evaluator, keep_ratio=min(record[3], 0.999), report=Report()).pieces([first.owner])[first.owner]
 
 
 def _in_place(pieces: list[Piece], level: bpy.types.Object, base: bpy.types.Object) -> list[Piece]:

@@ -10,6 +10,7 @@ import numpy as np
 from ...formats.ogre.arranging import weight_limit
 from ...formats.ogre.codec import asked_version
 from ...formats.ogre.fitting import with_buffers_for_animation
+from ...formats.ogre.versions import LEGACY
 from ...formats.suffixes import last_part
 from ...geometry.axes import Space
 from ...model.mesh import Mesh
@@ -25,9 +26,9 @@ from .assembling import assemble
 from .bone_tracks import ClipExporter
 from .evaluation import Evaluator, Piece
 from .levels import Level, gather_levels, set_levels
-from .pool import Pool
+from .playing import Player, resting_matrix
+from .pool import Pool, with_own_vertices
 from .poses import PoseExporter
-from .sampling import Player
 from .selection import armature_of, has_content, levels_by_base, rig_among
 from .skeleton import ExportedSkeleton, build_skeleton, rig_for_export
 from .skinning import check_against_stock, pin_unweighted, skins_of
@@ -91,8 +92,10 @@ class ModelBuilder:
         # Armour made for an imported rig takes that rig's axes, units and encoding.
         follows_rig = armature and settings_of(armature.data).imported and not _was_imported(list(pieces))
         settings = settings_holder([armature] if armature and (follows_rig or not pieces) else list(pieces))
+        resting = None
         if to_file is None:
-            to_file = space_of(settings, self.options).to_file @ _about_origin(list(pieces), armature)
+            resting = resting_matrix(armature) if armature and all(armature_of(o) == armature for o in pieces) else None
+            to_file = space_of(settings, self.options).to_file @ _about_origin(list(pieces), armature, resting)
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
         model = Model(replace(self.options, name_encoding=encoding))
 
@@ -103,10 +106,13 @@ class ModelBuilder:
         try:
             if armature:
                 rig = rig_for_export(armature, to_file, self.options, self.report)
-                exporter = ClipExporter(rig, player, self.options.tolerance, self.report)
+                exporter = ClipExporter(rig, resting, player, self.options.tolerance, self.report)
                 moving = [take for take in takes if armature in take.playing and animates_bones]
                 model.skeleton = build_skeleton(
-                    rig, [exporter.clip_of(take) for take in self.progress.through(moving)], exporter.imported
+                    rig,
+                    [exporter.clip_of(take) for take in self.progress.through(moving)],
+                    exporter.imported,
+                    self.report if animates_bones else Report(),
                 )
             model.skeleton_link = (
                 _skeleton_link(list(pieces), armature, name) if self.options.skeleton != "NONE" else ""
@@ -144,7 +150,7 @@ class ModelBuilder:
             self.report.warn(
                 "Version 2.1 holds no poses or manual levels, so 1.100 was written, which Ogre-Next also loads"
             )
-            mesh = replace(mesh, version="2.1 R0 LEGACYV1")
+            mesh = replace(mesh, version=LEGACY.name)  # Ogre-Next's own form of 1.100, which is written as that.
         model.mesh = mesh
         model.materials = [group.slot.material for group in pool.groups]
         model.sources = [group.members[0][0].owner for group in pool.groups]
@@ -156,7 +162,7 @@ class ModelBuilder:
 
     def _pool(self, model: Model, levels: list[list[Piece]], to_file: Array) -> Pool:
         options, rig = self.options, model.skeleton.rig if model.skeleton else None
-        pieces = [piece for level in levels for piece in level]
+        pieces = with_own_vertices(levels)
         skins = skins_of(pieces, rig, weight_limit(options), self.report) if model.skeleton_link else None
         pool = Pool(levels, to_file, skins, self.report)
         pin_unweighted(pool, model.skeleton, options.skeleton == "AUTO", self.report)
@@ -201,11 +207,13 @@ def _was_imported(objects: list[bpy.types.Object]) -> bool:
     return any(obj.type == "MESH" and settings_of(obj.data).identity for obj in objects)
 
 
-def _about_origin(objects: list[bpy.types.Object], armature: bpy.types.Object | None) -> Array:
+def _about_origin(objects: list[bpy.types.Object], armature: bpy.types.Object | None, resting: Array | None) -> Array:
     """One object, or one rig with its meshes, is written about its own origin; several stay in world space."""
     matrix = np.eye(4)
-    if armature and all(armature_of(obj) == armature for obj in objects):
-        matrix[:3, 3] = -np.array(armature.matrix_world)[:3, 3]
+    if armature and resting is not None:
+        matrix[:3, 3] = -resting[:3, 3]
+        if not np.array_equal(resting, np.array(armature.matrix_world)):
+            matrix = matrix @ resting @ np.array(armature.matrix_world.inverted_safe())
     elif len(objects) == 1:
         matrix[:3, 3] = -np.array(objects[0].matrix_world)[:3, 3]
     return matrix
@@ -221,6 +229,6 @@ def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object |
     if armature is None or link != imported:
         return link
     rig_file: str = settings_of(armature.data).file_name
-    if link and rig_file.casefold() in ("", printable(last_part(link)).casefold()):
+    if link and rig_file.casefold() == printable(last_part(link)).casefold():
         return link
     return rig_file or f"{name}.skeleton"

@@ -60,13 +60,27 @@ def placed_normals(normals: Array, matrix: Array) -> Array:
     return unit(carried, transformed(np.eye(3), normals))
 
 
+def _vertices_of(piece: Piece) -> tuple[int, int]:
+    return id(piece.surface.channels), id(piece.matrix)
+
+
+def with_own_vertices(levels: Sequence[Sequence[Piece]]) -> list[Piece]:
+    """All pieces, less those of lower levels that draw the very vertices of an earlier one."""
+    pieces, seen = list(levels[0]), set(map(_vertices_of, levels[0]))
+    for piece in (piece for level in levels[1:] for piece in level):
+        if _vertices_of(piece) not in seen:
+            seen.add(_vertices_of(piece))
+            pieces.append(piece)
+    return pieces
+
+
 class Pool:
     """`levels` holds the pieces of the mesh, then those of each level of detail."""
 
     def __init__(
         self, levels: Sequence[Sequence[Piece]], to_file: Array, skins: Sequence[Skin] | None, report: Report
     ) -> None:
-        self.pieces = [piece for level in levels for piece in level]
+        self.pieces = with_own_vertices(levels)
         self.matrices = [to_file @ piece.matrix for piece in self.pieces]
         counts = [len(piece.surface.vertices) for piece in self.pieces]
         self.starts = np.cumsum([0, *counts]).tolist()
@@ -81,7 +95,7 @@ class Pool:
         self.groups = self._grouped(levels, report)
         self.nearest = np.empty(0, np.intp)
         """For each vertex of a lower level, the nearest of the first, if poses or weights need to know."""
-        if len(levels) > 1:
+        if len(self) > self.base_count:
             self._reuse_vertices()
 
     def __len__(self) -> int:
@@ -89,8 +103,11 @@ class Pool:
 
     def _grouped(self, levels: Sequence[Sequence[Piece]], report: Report) -> list[Group]:
         groups: dict[tuple[str, str, int, int], Group] = {}
-        level_numbers = [number for number, level in enumerate(levels) for _ in level]
-        for piece, matrix, start, level in zip(self.pieces, self.matrices, self.starts, level_numbers, strict=False):
+        places = {_vertices_of(piece): place for place, piece in enumerate(self.pieces)}
+        numbered = [(level, piece) for level, pieces in enumerate(levels) for piece in pieces]
+        for position, (level, piece) in enumerate(numbered):
+            place = places[_vertices_of(piece)] if level else position
+            matrix, start = self.matrices[place], self.starts[place]
             repeats: Counter[tuple[str, str, int]] = Counter()
             flips = mirrors(matrix)
             for number, slot in enumerate(piece.slots):
@@ -104,12 +121,12 @@ class Pool:
                     if level == 0:
                         group = groups.setdefault(key, Group(slot, rows.shape[1], [[] for _ in levels]))
                         group.members.append((piece, number))
-                    elif (found := groups.get(key) or _nearest_group(groups, slot, rows.shape[1])) is None:
+                    elif (found := groups.get(key) or _nearest_group(groups, slot, number, rows.shape[1])) is None:
                         report.warn("Loose parts that only a level of detail has were left out", piece.name)
                         continue
                     else:
                         group = found
-                        kind = "A level of detail cannot add materials, so its faces took the first"
+                        kind = "A level of detail cannot add materials, so its faces took the mesh's"
                         report.warn(kind, piece.name, group.slot.material_name != slot.material_name)
                     turned = rows[:, [0, 2, 1]] if flips and rows.shape[1] == 3 else rows
                     group.levels[level].append(turned + start if start else turned)
@@ -129,14 +146,18 @@ class Pool:
         tables = [v[:, 3:] if c == TANGENT else v for c, v in self.channels.items() if c != BINORMAL]
         firsts, groups = group_rows(*tables, *(self.skin or ()))
         same = firsts[groups]
+        same[:base] = np.arange(base)
         for group in self.groups:
             group.levels[1:] = [[same[rows] for rows in level] for level in group.levels[1:]]
 
 
-def _nearest_group(groups: dict[tuple[str, str, int, int], Group], slot: Slot, corners: int) -> Group | None:
+def _nearest_group(
+    groups: dict[tuple[str, str, int, int], Group], slot: Slot, number: int, corners: int
+) -> Group | None:
+    """The one of the same material, else of the same slot, else the first."""
     alike = [group for group in groups.values() if group.corners == corners]
-    return next(
-        (group for group in alike if group.slot.material_name == slot.material_name), alike[0] if alike else None
+    return min(
+        alike, key=lambda g: (g.slot.material_name != slot.material_name, g.members[0][1] != number), default=None
     )
 
 

@@ -17,8 +17,9 @@ from ..state import frames_per_second
 from .curves import constant, linear_keys, on_common_frames
 from .evaluation import Piece
 from .extraction import Shape
+from .playing import Player
 from .pool import Pool, placed_normals
-from .sampling import Player, first_frames, refined
+from .sampling import first_frames, refined
 from .takes import Take
 
 Curves = tuple[Array, dict[str, Array]]
@@ -130,7 +131,8 @@ class PoseExporter:
         blocks = list(key.key_blocks)
         by_path = {curve.data_path: curve for curve in playback.curves} if playback else {}
         found = [by_path.get(block.path_from_id("value")) for block in blocks]
-        columns = [constant(0, take) if curve is None else linear_keys(curve) for curve in found]
+        held = self.player.channels[key].defaults(take)["value"][:, 0] * (np.arange(len(blocks)) > 0)
+        columns = [constant(value, take) if c is None else linear_keys(c) for c, value in zip(found, held, strict=True)]
         straight = [
             keys
             for keys, block in zip(columns, blocks, strict=True)

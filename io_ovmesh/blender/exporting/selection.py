@@ -25,18 +25,28 @@ def deforming_armature(obj: bpy.types.Object) -> bpy.types.Object | None:
     return modifiers[0].object if modifiers else obj.parent if obj.parent_type == "ARMATURE" else None
 
 
+def _carrier(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, str | None]:
+    """What an object hangs on, by a Child Of constraint or else as a child, and on which bone."""
+    for constraint in obj.constraints:
+        if isinstance(constraint, bpy.types.ChildOfConstraint) and constraint.enabled and constraint.influence == 1:
+            target = constraint.target
+            if target and target.type == "ARMATURE" and constraint.subtarget:
+                return target, constraint.subtarget
+    return obj.parent, obj.parent_bone if obj.parent_type == "BONE" else None
+
+
 def armature_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     """The rig that an object is, is deformed by, or hangs below."""
     if obj.type == "ARMATURE":
         return obj
-    return deforming_armature(obj) or (obj.parent and armature_of(obj.parent))
+    carrier = _carrier(obj)[0]
+    return deforming_armature(obj) or (carrier and armature_of(carrier))
 
 
 def parent_bone_of(obj: bpy.types.Object) -> str | None:
     """The bone that carries an object, or one of its parents."""
-    if obj.parent and obj.parent.type == "ARMATURE":
-        return obj.parent_bone if obj.parent_type == "BONE" else None
-    return parent_bone_of(obj.parent) if obj.parent else None
+    carrier, bone = _carrier(obj)
+    return None if carrier is None else bone if carrier.type == "ARMATURE" else parent_bone_of(carrier)
 
 
 def level_of(obj: bpy.types.Object) -> tuple[bpy.types.Object, int] | None:

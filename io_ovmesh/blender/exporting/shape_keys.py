@@ -13,6 +13,7 @@ from .. import access, arrays
 from ..memory import MeshMemory, matched_by_name, shape_normal_attribute, surface_checksum
 from ..state import Workshop
 from .extraction import Shape
+from .takes import animated_channels
 
 UNTURNED_NORMAL = 1e-3
 UNMOVED = 1e-7
@@ -26,10 +27,15 @@ def has_shape_keys(obj: bpy.types.Object) -> bool:
 def clear_shape_keys(stand_in: bpy.types.Object, name: str, report: Report) -> None:
     """Sets a stand-in to its basis, and frees its keys from actions and drivers."""
     key: Any = access.keys_of(stand_in)
-    if key.animation_data is None:
-        for block in key.key_blocks[1:]:
-            kind = "The mesh is written with its shape keys at 0; the engine must apply these poses"
-            report.warn(kind, f"{block.name} of {name}", block.value != 0 and not block.mute)
+    drivers = key.animation_data.drivers if key.animation_data else ()
+    animated = {path for path, _ in animated_channels(key)} | {driver.data_path for driver in drivers}
+    for block in key.key_blocks[1:]:
+        held = block.value != 0 and not block.mute and block.path_from_id("value") not in animated
+        report.warn(
+            "The mesh is written with its shape keys at 0; the engine must apply these poses",
+            f"{block.name} of {name}",
+            held,
+        )
     key.animation_data_clear()
     stand_in.show_only_shape_key = False
     for block in key.key_blocks:

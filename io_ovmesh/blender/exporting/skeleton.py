@@ -13,18 +13,18 @@ from ...model.skeleton import MOST_BONES, Bone, Skeleton
 from ...model.vertices import Array
 from .. import access
 from ..properties import settings_of
-from ..rig import Rig, assign_handles, stored_skeletons
+from ..rig import Rig, assign_handles, known_skeleton
 from .imported_clips import ImportedClips
-from .selection import parent_bone_of
+from .selection import armature_of, parent_bone_of
 
 STATIC_BONE = "ovmesh_static"
 
 
 def rig_for_export(armature: bpy.types.Object, to_file: Array, options: ExportOptions, report: Report) -> Rig:
     data = access.armature_data(armature)
-    known = next(iter(stored_skeletons(data)), Skeleton())
+    known = known_skeleton(data)
     wanted = {bone.name for bone in data.bones if bone.use_deform or options.bones == "ALL"}
-    wanted |= {name for child in armature.children if (name := parent_bone_of(child))}
+    wanted |= {name for obj in bpy.data.objects if (name := parent_bone_of(obj)) and armature_of(obj) == armature}
     bones = assign_handles(data, wanted, known, options.renumber_bones)
     if len(bones) > MOST_BONES:
         raise OvmeshError(f"{armature.name!r} has {len(bones)} bones to export, and Ogre allows {MOST_BONES}. "
@@ -54,7 +54,8 @@ class ExportedSkeleton:
     def edited(self) -> bool:
         known = self.rig.known
         unchanged = self.skeleton.bones == known.bones and self.skeleton.clips == known.clips
-        return not (unchanged and settings_of(self.rig.object.data).imported)
+        settings = settings_of(self.rig.object.data)
+        return not (unchanged and settings.imported) or bool(settings.last_bones.content)
 
     def still_bone(self, may_add: bool) -> int | None:
         """A bone for vertices that are to stay in place. A stock skeleton without clips may have them elsewhere."""
@@ -70,7 +71,7 @@ class ExportedSkeleton:
         return len(bones) - 1
 
 
-def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips) -> ExportedSkeleton:
+def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips, report: Report) -> ExportedSkeleton:
     known, own, played = rig.known, imported.own, imported.played
     result = {} if settings_of(rig.object.data).clips_loaded else dict(own)
     for clip in clips:
@@ -85,6 +86,14 @@ def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips) -> Expo
         base = clip.base_key and (clip.base_key.clip or name)
         if base and result.get(base) is not own.get(base):
             result[name] = played[name]
+    for name in (name for name in own if name not in result):
+        report.warn("Clips of the imported skeleton were left out, as their actions are gone or not chosen", name)
+    if settings_of(rig.object.data).imported:
+        report.warn(
+            "Imported bones have a new rest pose; other meshes of this skeleton no longer fit",
+            rig.object.name,
+            len(rig.moved_bones),
+        )
     order = {name: place for place, name in enumerate(own)}
     ordered = sorted(result.values(), key=lambda clip: order.get(clip.name, len(order)))
     return ExportedSkeleton(rig, replace(known, bones=list(rig.skeleton.bones), clips=ordered), clips)

@@ -18,6 +18,8 @@ from .pool import Pool
 from .selection import armature_modifiers, deforming_armature, parent_bone_of
 from .skeleton import ExportedSkeleton
 
+FOLLOWING_MODIFIERS = ("HOOK", "SURFACE_DEFORM", "MESH_DEFORM", "CLOTH", "SOFT_BODY", "CORRECTIVE_SMOOTH")
+COPYING_MODIFIERS = ("MIRROR", "ARRAY")
 HANDLE_IN_NAME = re.compile(HANDLE_GROUP.format(r"(\d{1,4})"))
 
 
@@ -50,13 +52,21 @@ def _skin_of(piece: Piece, rig: Rig | None, limit: int, report: Report) -> Skin:
 
 
 def _warn_of_other_deformation(piece: Piece, rig: Rig, report: Report) -> None:
-    kind = "The engine blends weights linearly, and will not show"
+    kind = "The engine only blends bones by their weights, and will not show"
     modifiers = armature_modifiers(piece.owner)
     report.warn(kind, f"the second Armature modifier of {piece.name}", len(modifiers) > 1)
     for modifier in modifiers[:1]:
         report.warn(kind, f"Preserve Volume on {piece.name}", modifier.use_deform_preserve_volume)
         report.warn(kind, f"bone envelopes on {piece.name}", modifier.use_bone_envelopes)
         report.warn(kind, f"the Armature modifier's vertex group on {piece.name}", bool(modifier.vertex_group))
+    stack = [modifier for modifier in piece.owner.modifiers if modifier.show_viewport]
+    after = stack[stack.index(modifiers[0]) :] if modifiers and modifiers[0] in stack else []
+    for modifier in stack:
+        follows = modifier.type in FOLLOWING_MODIFIERS or (modifier.type in COPYING_MODIFIERS and modifier in after)
+        report.warn(kind, f"how {modifier.name} moves {piece.name} with the pose", follows)
+    animation = piece.owner.animation_data
+    report.warn(kind, f"the object animation of {piece.name}", bool(animation and animation.action))
+    report.warn(kind, f"how {piece.name} follows a vertex", piece.owner.parent_type.startswith("VERTEX"))
     for bone in rig.bones:
         if bone and bone.bbone_segments > 1 and bone.name in piece.group_names:
             report.warn(kind, f"the bend of {bone.name}")
@@ -100,8 +110,5 @@ def check_against_stock(skin: Skin, rig: Rig, report: Report) -> None:
             raise OvmeshError(
                 f"the bone {name!r} has weights but is not in the stock skeleton; move them, or write the skeleton"
             )
-    for bone, stock in zip(rig.skeleton.bones, rig.known.bones, strict=False):
-        same = np.array_equal(bone.position, stock.position) and np.array_equal(bone.rotation, stock.rotation)
-        report.warn(
-            "The skeleton is only linked, so the engine will not see these bones' new rest pose", bone.name, not same
-        )
+    for bone in rig.moved_bones:
+        report.warn("The skeleton is only linked, so the engine will not see these bones' new rest pose", bone.name)

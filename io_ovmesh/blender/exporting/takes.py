@@ -58,7 +58,7 @@ def _tracks(owner: Owner) -> list[bpy.types.NlaTrack]:
     return list(owner.animation_data.nla_tracks) if owner.animation_data else []
 
 
-def _held_actions(owner: Owner) -> Iterator[tuple[bpy.types.Action, compat.Slot]]:
+def held_actions(owner: Owner) -> Iterator[tuple[bpy.types.Action, compat.Slot]]:
     players = [*(strip for track in _tracks(owner) for strip in track.strips), owner.animation_data]
     return ((player.action, compat.slot_of(player)) for player in players if player and player.action)
 
@@ -72,9 +72,9 @@ def _fits(action: bpy.types.Action, slot: compat.Slot, owner: Owner) -> bool:
 
 def actions_for(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
     """The actions that the owner holds, and those that nobody holds and that fit it."""
-    found = dict(_held_actions(owner))
+    found = dict(held_actions(owner))
     others = bpy.data.shape_keys if isinstance(owner, bpy.types.Key) else bpy.data.objects
-    taken = {action for other in others if other != owner for action, _ in _held_actions(other)}
+    taken = {action for other in others if other != owner for action, _ in held_actions(other)}
     for action in bpy.data.actions:
         made_for = settings_of(action).owner
         if (
@@ -132,10 +132,7 @@ def gather_takes(owners: Sequence[Owner], choice: str) -> list[Take]:
     return list(takes.values())
 
 
-def animated_channels(owner: Owner) -> set[tuple[str, int]]:
-    """What any of the owner's actions animates. The present value of these is left over from one of them."""
-    return {
-        (c.data_path, c.array_index)
-        for action, slot in actions_for(owner).items()
-        for c in compat.curves_of(action, slot)
-    }
+def animated_channels(owner: Owner) -> dict[tuple[str, int], bpy.types.FCurve]:
+    """A curve for all that any of the owner's actions animates. Its present value is left over from one of them."""
+    actions = sorted(actions_for(owner).items(), key=lambda found: found[0].name, reverse=True)
+    return {(c.data_path, c.array_index): c for action, slot in actions for c in compat.curves_of(action, slot)}

@@ -14,7 +14,7 @@ from ...model.skeleton import Skeleton
 from .. import access
 from ..names import name_in_file
 from ..properties import settings_of
-from ..rig import Rig, assign_handles, stored_skeletons
+from ..rig import Rig, assign_handles, known_skeleton
 from .actions import ActionBuilder
 from .run import ImportRun
 
@@ -23,7 +23,7 @@ def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
     """An armature in the space of the file that it came from, or else in this import's."""
     data = access.armature_data(obj)
     settings = settings_of(data)
-    known = run.known[obj] = run.known.get(obj) or next(iter(stored_skeletons(data)), Skeleton())
+    known = run.known[obj] = run.known.get(obj) or known_skeleton(data)
     space = Space(settings.axes, settings.unit_size) if settings.imported else run.space
     wanted = set() if settings.imported else {bone.name for bone in data.bones}
     return Rig(obj, assign_handles(data, wanted, known), space.to_file, known)

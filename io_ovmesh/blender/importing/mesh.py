@@ -6,13 +6,15 @@ import bpy
 import numpy as np
 
 from ...formats.ogre.arranging import tangent_kind, warn_of_dropped_weights
+from ...formats.ogre.freshness import checksum
 from ...formats.ogre.versions import version_to_write
 from ...geometry.primitives import expand, primitives
-from ...geometry.weights import ENGINE_LIMIT, Skin, influence_counts, ogre_skin
+from ...geometry.weights import ENGINE_LIMIT, Skin, influence_counts, ogre_skin, to_weights
 from ...geometry.welding import Topology, VertexTable, build_topology
 from ...model.mesh import Lod, Mesh
 from ...model.vertices import Array
-from ..memory import MeshMemory, SubmeshMemory, normal_map_of
+from ..arrays import write_attribute
+from ..memory import BASE_CORNERS, MeshMemory, SubmeshMemory, content_checksum, normal_map_of, weight_sum
 from ..names import fitted, printable
 from ..properties import settings_of
 from .run import ImportRun
@@ -27,6 +29,7 @@ class MeshBuilder:
     def __init__(self, mesh: Mesh, group_names: Mapping[int, str], run: ImportRun) -> None:
         self.mesh, self.path, self.group_names, self.run = mesh, mesh.path, group_names, run
         self.table = VertexTable(mesh)
+        self._base: Topology | None = None
         self.skin = self._skin()
         self.shapes = ShapePlan(mesh, self.table)
         self.materials = [run.materials.material_of(submesh, mesh) for submesh in mesh.submeshes]
@@ -37,14 +40,19 @@ class MeshBuilder:
         data = bpy.data.meshes.new(fitted(name))
         run.report.warn("Triangles and lines with two corners in one place were left out", name, topology.collapsed)
         obj = run.new_object(fitted(name), data)
-        if self.skin:
-            add_weighted_vertices(obj, Skin(*(table[topology.vertex_rows] for table in self.skin)), self.group_names)
+        skin = self.skin and Skin(*(table[topology.vertex_rows] for table in self.skin))
+        if skin:
+            add_weighted_vertices(obj, skin, self.group_names)
         remembered = fill_mesh(data, self.table, topology, run.space, run.report)
         for material in self.materials:
             data.materials.append(material)
         self._remember(data, remembered, topology)
         if lod is None and (mesh.poses or mesh.clips):
             self.shapes.add_to(obj, topology, remembered, run)
+        if lod is None:
+            remembered.level_count, self._base = len(mesh.lods), topology
+        elif self._base is not None:
+            _tie_to_base(data, topology, self._base, weight_sum(to_weights(skin)) if skin else 0, remembered)
         settings_of(data).memory = remembered.to_json()
         return obj
 
@@ -108,3 +116,15 @@ class MeshBuilder:
                 if submesh.extremes is None
                 else self.run.space.points_to_blender(submesh.extremes).tolist(),
             ).to_json()
+
+
+def _tie_to_base(data: bpy.types.Mesh, level: Topology, base: Topology, weights: float, remembered: MeshMemory) -> None:
+    """Notes which corners of the base a level draws, so that export can have it follow the base's edits."""
+    if not (len(level.triangles) and len(base.triangles)):
+        return
+    ours, theirs = (t.corner_rows.astype(np.int64) << 16 | np.repeat(t.triangle_slots, 3) for t in (level, base))
+    keys, corners = np.unique(theirs, return_index=True)
+    places = np.minimum(np.searchsorted(keys, ours), len(keys) - 1)
+    write_attribute(data, BASE_CORNERS, "INT", "CORNER", np.where(keys[places] == ours, corners[places], -1))
+    share = len(level.triangles) / len(base.triangles)
+    remembered.level = (content_checksum(data), weights, checksum(base.triangles.astype(np.int32)), share)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...model.vertices import Array
 from .. import access, arrays
-from ..exporting.sampling import REST, Player
+from ..exporting.playing import REST, Player
 from ..exporting.takes import Take, gather_takes
 from ..state import frames_per_second
 

@@ -17,7 +17,8 @@ from ...model.options import ExportOptions
 from ...model.scene import NodeClip
 from ...model.vertices import Array
 from .. import access, compat
-from ..exporting.sampling import REST, first_frames, refined
+from ..exporting.playing import REST
+from ..exporting.sampling import first_frames, refined
 from ..exporting.takes import Playback, Take
 from ..names import name_in_file
 from ..properties import settings_of
