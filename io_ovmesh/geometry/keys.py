@@ -54,7 +54,8 @@ def gaps(first: BoneTrack, second: BoneTrack, size: float) -> Array:
 
 
 def play_alike(first: BoneTrack, second: BoneTrack, size: float, tolerance: float) -> bool:
-    times = np.union1d(first.times, second.times)
+    """From time 0 on. Exporters write keys before it, which the engine never reaches."""
+    times = np.union1d(first.times, second.times).clip(0)
     return not len(times) or bool(gaps(resampled(first, times), resampled(second, times), size).max() <= tolerance)
 
 

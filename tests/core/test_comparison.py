@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from io_ovmesh.geometry.comparison import differences
+from io_ovmesh.geometry.keys import still_track
+from io_ovmesh.model.animation import Clip
 from support import samples
 
 
@@ -49,3 +53,14 @@ def test_each_change_is_named(said):
     changed = make()
     (MESH_CHANGES | SKELETON_CHANGES)[said](changed)
     assert said in "\n".join(differences(make(), changed))
+
+
+def test_a_key_before_the_start_counts_only_by_what_it_makes_of_time_0():
+    def moving(times, places):
+        track = still_track(0, np.array(times, float))
+        track.translations[:, 0] = places
+        return replace(samples.skeleton(), clips=[Clip("Walk", 1, [track])])
+
+    early = moving([-1, 1], [-4, 4])
+    assert differences(early, moving([0, 1], [0, 4])) == []
+    assert differences(early, moving([0, 1], [-4, 4])) == ["clip 'Walk' moves bones 0 differently"]
