@@ -188,9 +188,7 @@ def blender2ogre(bench: Bench, folder: Path) -> None:
     theirs = bench.once("ogre.export", "b2o/a.scene", torus, add_on)
     row("Export, with tangents", bench.operator(OURS_OUT, "t.mesh", torus), "blender2ogre", theirs)
     bench.convert("t.mesh", "t.mesh.xml")
-    theirs = bench.once(
-        "ogre.import_mesh", "t.mesh.xml", None, add_on, directory=str(bench.folder), files=[{"name": "t.mesh.xml"}]
-    )
+    theirs = bench.once("ogre.import_mesh", "t.mesh.xml", None, add_on)
     row("Import of XML", bench.operator(OURS_IN, "t.mesh.xml"), "blender2ogre", theirs)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..model.vertices import Array
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
+ROWS_IN_CACHE = 1 << 13
 
 
 def take(values: Array, indices: Array) -> Array:
@@ -97,9 +98,11 @@ def split_corners(
     chosen[corner_vertices] = np.arange(len(corner_vertices))
     differs = np.zeros(len(corner_vertices), bool)
     for table, tolerance in tables:
-        gaps = take(take(table, chosen), corner_vertices) if len(table) else table.copy()
-        gaps -= table
-        differs[np.flatnonzero(~(np.abs(gaps, out=gaps) <= tolerance)) // table.shape[1]] = True
+        at_vertices = take(table, chosen) if len(table) else table
+        for start in range(0, len(table), ROWS_IN_CACHE):
+            block = slice(start, start + ROWS_IN_CACHE)
+            gaps = np.abs(take(at_vertices, corner_vertices[block]) - table[block])
+            differs[block][np.flatnonzero(~(gaps <= tolerance)) // table.shape[1]] = True
     in_use = chosen >= 0
     corners = chosen[in_use]
     numbers = (np.cumsum(in_use, dtype=np.int32) - 1).take(corner_vertices)

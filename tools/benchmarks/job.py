@@ -37,12 +37,14 @@ def build(model: str, scale: float, path: str) -> dict[str, float]:
 
 def operate(operator: str, options: dict[str, Any], blend: str | None, add_on: str | None) -> dict[str, float]:
     register()
-    if add_on:
-        sys.path.append(str(Path(add_on).parent))
-        addon_utils.enable(Path(add_on).name, default_set=True)
     if blend:
         bpy.ops.wm.open_mainfile(filepath=blend)
         bpy.ops.object.select_all(action="SELECT")
+        objects: Any = bpy.context.view_layer and bpy.context.view_layer.objects
+        objects.active = objects[0]
+    if add_on:
+        sys.path.append(str(Path(add_on).parent))
+        addon_utils.enable(Path(add_on).name, default_set=True)
     bpy.context.evaluated_depsgraph_get()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = megabytes("VmRSS"), time.perf_counter()

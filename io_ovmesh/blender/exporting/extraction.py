@@ -67,10 +67,10 @@ def extract(
     )
     channels = read_channels(mesh, remembered, unedited, name, report)
     triangles, triangle_slots = _triangles(mesh, len(slots))
-    corners = None
+    corners = signs = None
     new_tangents = bool(mesh.uv_layers and len(triangles) and _needs_new_tangents(slots, channels))
     if new_tangents:
-        tangents, corners, triangles = mikktspace(mesh, _tangent_uv_map(mesh, slots), triangles)
+        tangents, signs, corners, triangles = mikktspace(mesh, _tangent_uv_map(mesh, slots), triangles)
         channels.at_corners.pop(BINORMAL, None)
         if corners is not None:
             channels.at_corners = {channel: take(values, corners) for channel, values in channels.at_corners.items()}
@@ -83,6 +83,7 @@ def extract(
         for channel, values in channels.at_corners.items()
     ]
     tables += [(normals, 10 * ROUNDING[Semantic.NORMAL]) for normals in shape_normals if normals is not None]
+    tables += [] if signs is None else [(signs, 0)]
     chosen, numbers = split_corners(corner_vertices, len(positions), tables)
     vertices = corner_vertices[chosen]
     at_vertices = {POSITION: positions, **channels.at_vertices}
@@ -94,6 +95,8 @@ def extract(
         len(positions),
         channels.as_imported,
     )
+    if signs is not None:
+        surface.channels[TANGENT] = np.hstack([surface.channels[TANGENT], take(signs, chosen)])
     if remembered.level_count and triangles.size == len(corner_vertices):
         corner_slots = np.zeros_like(numbers) if triangle_slots is None else np.repeat(triangle_slots, 3)
         surface.faces = (checksum(corner_vertices), numbers, corner_slots)
