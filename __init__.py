@@ -10,6 +10,11 @@ In Blender's Python console:
 from importlib import import_module
 from typing import Any
 
+_PUBLIC = (
+    *("read", "write", "engine_meshes", "to_object", "from_objects", "OvmeshError", "OvmeshWarning", "Report"),
+    *("Mesh", "Submesh", "Skeleton", "Element", "Geometry", "Semantic"),
+)
+
 
 def register() -> None:
     import_module(".io_ovmesh.blender.registration", __name__).register()
@@ -20,11 +25,11 @@ def unregister() -> None:
 
 
 def __getattr__(name: str) -> Any:
-    # Python and Blender probe modules for such names as __path__ and bl_info, which must load nothing.
-    if name.startswith(("_", "bl_", "pytest", "setup", "setUp", "tear")) or name == "io_ovmesh":
-        raise AttributeError(name)
+    # Python, Blender and pytest probe modules for names of their own, which must load nothing.
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(".io_ovmesh", __name__), name)
 
 
 def __dir__() -> list[str]:
-    return ["register", "unregister", *dir(import_module(".io_ovmesh", __name__))]
+    return ["register", "unregister", *_PUBLIC]

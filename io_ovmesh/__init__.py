@@ -3,7 +3,9 @@
 `read`, `write` and `engine_meshes` need no Blender; `to_object` and `from_objects` do.
 """
 
+import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -53,6 +55,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if _MODULES[name].startswith("blender.") and "bpy" not in sys.modules and find_spec("bpy") is None:
+        raise AttributeError(f"{name} works only in Blender")
     return getattr(import_module(f".{_MODULES[name]}", __name__), name)
 
 

@@ -13,6 +13,7 @@ from ..model.scene import Scene
 from ..model.skeleton import Skeleton
 from . import material_codec, scene_codec
 from .ogre.codec import read_ogre, write_ogre
+from .ogre.versions import BEFORE_SKELETON_1_80
 from .staging import Staging
 from .suffixes import suffix_of
 
@@ -44,6 +45,8 @@ def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None =
     Options are those of `ovmesh convert`, such as `version="1.8"`, `byte_order="big"` or `target="kenshi"`.
     What the format cannot hold goes into `report`, or else becomes Python warnings.
     """
+    if isinstance(asset, Skeleton) and options.get("version") == "1.10":
+        options["version"] = BEFORE_SKELETON_1_80[-1]  # For a mesh, 1.10 would mean 1.100.
     with reporting(report) as used, Staging(used) as staging:
         stage_file(staging, asset, Path(path), WriteOptions(**options), used)
 

@@ -14,7 +14,7 @@ class OverloadImportOptions(Options):
         "variable, else they become placeholders",
     )  # fmt: skip
     allow_missing: bool = option(
-        False, "Allow Missing Models", "Make placeholders for the project's models that are missing or unreadable"
+        False, "Allow Missing", "Make placeholders for the project's models that are missing or unreadable"
     )
 
 

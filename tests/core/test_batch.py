@@ -15,11 +15,10 @@ pytestmark = pytest.mark.skipif("bpy" in sys.modules, reason="starts plain Pytho
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and pipes")
 
 
-def start(folder, line):
+def start(folder, line, stderr=subprocess.PIPE):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     command = [sys.executable, "-m", "io_ovmesh", *line.split()]
-    pipe = subprocess.PIPE
-    return subprocess.Popen(command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True)
+    return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=stderr, text=True)
 
 
 def run(folder, line):
@@ -113,3 +112,13 @@ def test_ctrl_c_leaves_no_partial_file(mod):
         process.send_signal(signal.SIGINT)
         errors = process.communicate()[1]
     assert (process.returncode, errors, files(mod / "out")) == (130, "ovmesh: interrupted\n", ["a.mesh"])
+
+
+@posix
+def test_a_terminal_gets_a_progress_bar(mod):
+    screen, terminal = os.openpty()
+    start(mod, "convert in out", stderr=terminal).communicate()
+    shown = os.read(screen, 10_000).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert "[########################] 5/5" in shown

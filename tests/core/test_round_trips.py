@@ -136,6 +136,8 @@ def test_uv_sets_keep_their_numbers_across_a_gap(tmp_path, name, numbers):
 
 def test_as_a_target_1_10_means_1_100(tmp_path):
     assert rewritten(samples.quad(), tmp_path / "a.mesh", version="1.10").version == "1.100"
+    for version in ("1.10", "1.80"):
+        assert rewritten(samples.skeleton(), tmp_path / "a.skeleton", version=version).version == version
 
 
 @pytest.mark.parametrize("version", ["1.100", "2.1"])

@@ -1,6 +1,7 @@
 import json
 import platform
 import re
+import shutil
 import sys
 import tomllib
 import zipfile
@@ -97,6 +98,24 @@ def test_console_takes_a_mesh_through_an_object(installed, triangle):
     )
     assert evaluate(installed, statements, "len(made.data.polygons)") == 1
     assert b"Plain" in target.read_bytes()
+
+
+def test_console_has_every_name_of_the_library_with_a_docstring(installed):
+    statements = f"from bl_ext.user_default import io_ovmesh; import {PACKAGE}.io_ovmesh as library"
+    assert (
+        evaluate(installed, statements, "[name for name in dir(library) if not getattr(io_ovmesh, name).__doc__]") == []
+    )
+
+
+def test_starting_blender_loads_neither_lxml_nor_our_array_code(installed):
+    loaded = f"[name for name in sys.modules if name.startswith(('lxml', '{PACKAGE}.io_ovmesh.geometry'))]"
+    assert evaluate(installed, "import sys", loaded) == []
+
+
+def test_command_converts_a_folder_in_workers(installed, triangle):
+    shutil.copy(triangle, triangle.with_name("other.mesh.xml"))
+    installed("--command", "ovmesh", "convert", triangle.parent, triangle.parent / "out", "--to", "glb", "--jobs", "2")
+    assert sorted(path.name for path in (triangle.parent / "out").iterdir()) == ["other.glb", "triangle.glb"]
 
 
 def test_extension_is_enabled_without_breaking_blenders_rules(installed):

@@ -30,7 +30,7 @@ def texture_of(image: bpy.types.Image) -> Texture:
     """The file, the packed bytes, or a PNG of what was painted or generated."""
     name = last_part(path_of(image).name if image.filepath_raw else image.name.replace("/", "_"))
     if (image.is_dirty or image.source == "GENERATED") and all(image.size):
-        return Texture(_with_suffix(name, ".png"), content=png_of(_pixels(image)), unsaved=True)
+        return Texture(_with_suffix(name, ".png"), content=png_of(_pixels(image)))
     if image.packed_file:
         content: Any = image.packed_file.data
         suffix = next((suffix for start, suffix in SIGNATURES.items() if content.startswith(start)), None)
@@ -115,10 +115,6 @@ def png_of(pixels: Array) -> bytes:
     """From values of 0 to 1: grey, RGB or RGBA. Alpha that is 1 throughout is left out."""
     levels = (np.clip(np.nan_to_num(np.atleast_3d(pixels)), 0, 1) * 255 + 0.5).astype(np.uint8)
     return encode_png(levels[..., :3] if levels.shape[2] == 4 and levels[..., 3].min() == 255 else levels)
-
-
-def as_png(texture: Texture) -> bytes:
-    return bytes_of(texture) if texture.name.lower().endswith(".png") else png_of(pixels_of(texture))
 
 
 class ImageLoader:

@@ -87,9 +87,7 @@ class _AssetLoader:
                 shown = load_model(path, self.run)
         except OvmeshError as error:
             if not self.options.allow_missing:
-                raise OvmeshError(
-                    f"{error.cause}; turn on Allow Missing Models to import the rest", error.path
-                ) from error
+                raise OvmeshError(f"{error.cause}; turn on Allow Missing to import the rest", error.path) from error
             report.warn("Models that are missing or unreadable are placeholders", reference)
             return None
         mesh = access.mesh_of(shown)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ...model.animation import BaseKey, MorphKey, MorphTrack, Pose, PoseKey, PoseTrack, VertexClip
-from ...model.mesh import Lod, Mesh, Operation, Submesh
+from ...model.mesh import MOST_LOD_LEVELS, Lod, Mesh, Operation, Submesh
 from ...model.report import Report
 from ...model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Semantic, Storage, Weights
 from ..xml_input import Node, fault, flag, real, text, whole
@@ -60,6 +60,8 @@ def _mesh(root: Node, tables: Tables, report: Report) -> Mesh:
     for node in root.iterfind("levelofdetail"):
         strategy = node.get("strategy", mesh.lod_strategy)
         mesh.lod_strategy = OLD_STRATEGY_NAMES.get(strategy, strategy)
+        if len(node) > MOST_LOD_LEVELS:
+            raise fault(node, f"{len(node):,} levels of detail; the limit is {MOST_LOD_LEVELS}")
         mesh.lods = [_lod(level, mesh, tables) for level in node.iterchildren("lodmanual", "lodgenerated")]
     mesh.poses = [_pose(node, tables) for node in root.iterfind("poses/pose")]
     mesh.clips = [_clip(node, tables) for node in root.iterfind("animations/animation")]
