@@ -34,6 +34,8 @@ class Texture:
     path: Path | None = None
     content: bytes | None = field(default=None, repr=False)
     """The whole file, for an image that is not on disk as it is."""
+    unsaved: bool = False
+    """Whether the pixels were painted or generated in Blender, which makes an imported material an edited one."""
     channel: TextureChannel = "RGB"
     uv_set: int = 0
     uv_map: str = ""

@@ -152,7 +152,9 @@ def test_an_edited_level_goes_out_as_it_is_shown():
 
 def test_levels_are_decimated_anew_for_other_faces_and_missed_when_gone(tmp_path):
     obj = io_ovmesh.to_object(samples.with_levels(), report=io_ovmesh.Report())
-    select(obj, add("ico_sphere", location=(9, 0, 0)))
+    ball = add("ico_sphere", location=(9, 0, 0))
+    ball.data.materials.append(bpy.data.materials.new("Ball"))
+    select(obj, ball)
     bpy.ops.object.join()
     mesh = exported(tmp_path / "a.mesh")
     assert (

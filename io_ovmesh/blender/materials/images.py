@@ -30,7 +30,7 @@ def texture_of(image: bpy.types.Image) -> Texture:
     """The file, the packed bytes, or a PNG of what was painted or generated."""
     name = last_part(path_of(image).name if image.filepath_raw else image.name.replace("/", "_"))
     if (image.is_dirty or image.source == "GENERATED") and all(image.size):
-        return Texture(_with_suffix(name, ".png"), content=png_of(_pixels(image)))
+        return Texture(_with_suffix(name, ".png"), content=png_of(_pixels(image)), unsaved=True)
     if image.packed_file:
         content: Any = image.packed_file.data
         suffix = next((suffix for start, suffix in SIGNATURES.items() if content.startswith(start)), None)
