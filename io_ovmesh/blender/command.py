@@ -86,14 +86,14 @@ class BlenderHost(Host):
             import_files([source], options_from(ImportOptions, arguments), report)
 
     def _save(self, output: Path, arguments: Namespace, report: Report) -> None:
+        # A selection that happened to be saved must not decide what a batch job writes.
+        arguments = Namespace(**{"scope": "VISIBLE", **vars(arguments)})
         if suffix_of(output) in other_formats.SUFFIXES:
             other_formats.save(output, report)
         elif suffix_of(output) in overload.SUFFIXES:
             overload.save(output, arguments, report)
         else:
-            # A selection that happened to be saved must not decide what a batch job writes.
-            options = options_from(ExportOptions, Namespace(**{"scope": "VISIBLE", **vars(arguments)}))
-            export_file(output, options, report, batch_start=self.start)
+            export_file(output, options_from(ExportOptions, arguments), report, batch_start=self.start)
 
 
 def run_command(arguments: list[str]) -> int:

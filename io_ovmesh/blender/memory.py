@@ -28,6 +28,11 @@ HANDLE_GROUP = "handle_{}"
 """The vertex group of a bone that is not at hand."""
 
 
+def uv_map_name(uv_set: int) -> str:
+    """Of an imported mesh, and so in the nodes of its materials."""
+    return f"UVMap.{uv_set:03}" if uv_set else "UVMap"
+
+
 def corner_attribute(channel: Channel) -> str:
     """Holds a channel as the file had it; for a UV set that is also a UV map, its third and fourth components."""
     return f"ogre_{channel_name(channel)}"

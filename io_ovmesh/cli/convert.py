@@ -9,14 +9,14 @@ from ..formats.files import read_file, stage_file
 from ..formats.linked_files import linked_files
 from ..formats.resources import ResourceFinder
 from ..formats.staging import Staging
-from ..formats.suffixes import suffix_of
+from ..formats.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 from ..model.errors import about_file
 from ..model.options import WriteOptions
 from ..model.report import Report
 from .batch import finish, run_jobs
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
 from .host import NEED_BLENDER, Host
-from .plan import MESHES, OGRE_FORMS, SKELETONS, is_newer, output_folder, place_of, plan_jobs
+from .plan import OGRE_FORMS, is_newer, output_folder, place_of, plan_jobs
 from .workers import Job, serve
 
 EXAMPLES = """examples:
@@ -112,7 +112,7 @@ def _companion_jobs(finished: list[Job], all_jobs: list[Job], arguments: Namespa
         for source in map(Path, job.details.pop("linked", [])):
             top = next((top for top in tops if source.resolve().is_relative_to(top)), None)
             output = folder / source.resolve().relative_to(top) if top else beside.with_name(source.name)
-            converts = suffix_of(source) in MESHES + SKELETONS
+            converts = suffix_of(source) in MESH_SUFFIXES + SKELETON_SUFFIXES
             if converts:
                 name = output.name[: -len(".xml")] if output.suffix.lower() == ".xml" else output.name
                 output = output.with_name(name + (".xml" if beside.suffix.lower() == ".xml" else ""))

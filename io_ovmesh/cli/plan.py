@@ -5,14 +5,12 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..formats.suffixes import stem_of, suffix_of
+from ..formats.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from .flags import UsageError
 from .host import NEED_BLENDER
 from .inputs import Input, at_least_one, expanded
 from .workers import Job
 
-MESHES = (".mesh", ".mesh.xml")
-SKELETONS = (".skeleton", ".skeleton.xml")
 OGRE_FORMS = {"mesh": "", "binary": "", "xml": ".xml"}
 
 
@@ -21,7 +19,7 @@ def _renamed(path: Path, form: str | None) -> Path:
     suffix = suffix_of(path)
     if form and form not in OGRE_FORMS:
         return path.with_name(f"{stem_of(path)}.{form}")
-    if suffix not in (*MESHES, *SKELETONS, ".xml"):
+    if suffix not in (*MESH_SUFFIXES, *SKELETON_SUFFIXES, ".xml"):
         return (
             path
             if form is None and suffix not in NEED_BLENDER
@@ -43,7 +41,11 @@ def output_folder(arguments: Namespace) -> Path | None:
     if not sources:
         return None
     many = len(sources) > 1 or Path(sources[0]).is_dir()
-    if many and (Path(last).is_file() or suffix_of(Path(last)) in (*MESHES, *SKELETONS)) and not Path(last).is_dir():
+    if (
+        many
+        and (Path(last).is_file() or suffix_of(Path(last)) in (*MESH_SUFFIXES, *SKELETON_SUFFIXES))
+        and not Path(last).is_dir()
+    ):
         raise UsageError(f"several inputs need a folder to be written to, and {last} is none")
     is_folder = many or Path(last).is_dir() or last.endswith(("/", os.sep)) or (arguments.to and not Path(last).suffix)
     return Path(last) if is_folder else None
@@ -52,9 +54,9 @@ def output_folder(arguments: Namespace) -> Path | None:
 def _inputs(paths: list[Path], arguments: Namespace, excluded: Path | None) -> list[Input]:
     others = arguments.host.other_formats
     if arguments.to and arguments.to not in OGRE_FORMS:
-        return at_least_one(paths, MESHES, excluded)
-    ogre_files = [] if arguments.to else expanded(paths, MESHES + SKELETONS, excluded)
-    return ogre_files or at_least_one(paths, MESHES + SKELETONS + others, excluded)
+        return at_least_one(paths, MESH_SUFFIXES, excluded)
+    ogre_files = [] if arguments.to else expanded(paths, MESH_SUFFIXES + SKELETON_SUFFIXES, excluded)
+    return ogre_files or at_least_one(paths, MESH_SUFFIXES + SKELETON_SUFFIXES + others, excluded)
 
 
 def plan_jobs(arguments: Namespace) -> list[Job]:

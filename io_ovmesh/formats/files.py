@@ -15,15 +15,13 @@ from . import material_codec, scene_codec
 from .ogre.codec import read_ogre, write_ogre
 from .ogre.versions import BEFORE_SKELETON_1_80
 from .staging import Staging
-from .suffixes import suffix_of
+from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 
 Asset = Mesh | Skeleton | MaterialLibrary | Scene
 Kind = TypeVar("Kind")
 KINDS: dict[str, type[Asset]] = {
-    ".mesh": Mesh,
-    ".mesh.xml": Mesh,
-    ".skeleton": Skeleton,
-    ".skeleton.xml": Skeleton,
+    **dict.fromkeys(MESH_SUFFIXES, Mesh),
+    **dict.fromkeys(SKELETON_SUFFIXES, Skeleton),
     **dict.fromkeys(material_codec.SUFFIXES, MaterialLibrary),
     **dict.fromkeys(scene_codec.SUFFIXES, Scene),
 }

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path, PureWindowsPath
 
+MESH_SUFFIXES = (".mesh", ".mesh.xml")
+SKELETON_SUFFIXES = (".skeleton", ".skeleton.xml")
 COMPOUND_SUFFIXES = (".mesh.xml", ".skeleton.xml", ".material.json")
 NOT_IN_FILE_NAMES = re.compile('[<>:"/\\\\|?*\x00-\x1f\ud800-\udfff]')
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)

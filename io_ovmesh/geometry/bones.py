@@ -45,14 +45,19 @@ def to_model_space(skeleton: Skeleton, local: Transforms) -> Transforms:
     return Transforms(positions, rotations, scales)
 
 
+def below(parents: Transforms, worlds: Transforms) -> Transforms:
+    """The local transforms that give `worlds` by Ogre's rule."""
+    undo, scales = quaternions.inverse(parents.rotations), nonzero(parents.scales)
+    positions = quaternions.rotate(undo, worlds.positions - parents.positions) / scales
+    return Transforms(positions, quaternions.multiply(undo, worlds.rotations), worlds.scales / scales)
+
+
 def to_parent_space(skeleton: Skeleton, model: Transforms) -> Transforms:
     positions, rotations, scales = (array.copy() for array in model)
     children = [handle for handle, bone in enumerate(skeleton.bones) if bone.parent is not None]
     parents = [bone.parent for bone in skeleton.bones if bone.parent is not None]
-    undo, parent_scales = quaternions.inverse(model.rotations[parents]), nonzero(model.scales[parents])
-    positions[children] = quaternions.rotate(undo, positions[children] - model.positions[parents]) / parent_scales
-    rotations[children] = quaternions.multiply(undo, rotations[children])
-    scales[children] /= parent_scales
+    above, own = (Transforms(*(table[rows] for table in model)) for rows in (parents, children))
+    positions[children], rotations[children], scales[children] = below(above, own)
     return Transforms(positions, rotations, scales)
 
 

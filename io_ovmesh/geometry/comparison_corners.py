@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.animation import MorphTrack, PoseTrack
+from ..model.animation import MorphTrack, PoseTrack, VertexClip
 from ..model.mesh import Mesh
 from ..model.vertices import BLEND_SEMANTICS, COLOUR_SEMANTICS, POSITION, Array, Semantic, channel_name, widened
 from .keys import influence_curves, without_pose_base_keys
@@ -54,11 +54,10 @@ def _attributes(mesh: Mesh, number: int, size: float) -> dict[str, Attribute]:
     return found
 
 
-def _animated(mesh: Mesh, number: int, name: str, time: float) -> Array:
+def _animated(mesh: Mesh, number: int, clip: VertexClip, time: float) -> Array:
     """The offset of each vertex at one time of a pose or morph animation."""
     geometry, target = mesh.geometry_of(mesh.submeshes[number]), mesh.target_of(number)
     offsets = np.zeros((len(geometry), 3))
-    clip = next(clip for clip in without_pose_base_keys(mesh.clips) if clip.name == name)
     for track in (track for track in clip.tracks if track.target == target and track.keys):
         if isinstance(track, PoseTrack):
             times, curves = influence_curves(track)
@@ -77,8 +76,9 @@ def _animation_differences(first: Mesh, second: Mesh, number: int, corners: list
     ours, theirs = pairs[group_rows(pairs)[0]].T
     for name in sorted({clip.name for clip in first.clips} & {clip.name for clip in second.clips}):
         clips = [clip for mesh in (first, second) for clip in mesh.clips if clip.name == name]
+        one, other = (next(c for c in without_pose_base_keys(mesh.clips) if c.name == name) for mesh in (first, second))
         for time in sorted({key.time for clip in clips for track in clip.tracks for key in track.keys}):
-            gap = _animated(first, number, name, time)[ours] - _animated(second, number, name, time)[theirs]
+            gap = _animated(first, number, one, time)[ours] - _animated(second, number, other, time)[theirs]
             if np.abs(gap).max(initial=0) > 10 * near:
                 yield f"animation {name!r} differs at {time:g} s"
                 break

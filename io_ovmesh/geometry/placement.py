@@ -5,7 +5,7 @@ import numpy as np
 from ..model.scene import Engine, Scene
 from ..model.vertices import Array
 from . import quaternions
-from .bones import Transforms, nonzero
+from .bones import Transforms, below
 
 # Stands for a scale of 0, from which neither a child nor a relative key could grow.
 VANISHED = 1e-6
@@ -36,13 +36,6 @@ def decomposed(matrices: Array, signs: Array) -> Transforms:
     left, _, right = np.linalg.svd(linear / sizes[..., None, :] * AXIS_WEIGHTS)
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     return Transforms(matrices[..., :3, 3], quaternions.from_matrices(left @ right), sizes)
-
-
-def below(parents: Transforms, worlds: Transforms) -> Transforms:
-    """The local transforms that give `worlds` by Ogre's rule."""
-    undo, scales = quaternions.inverse(parents.rotations), nonzero(parents.scales)
-    positions = quaternions.rotate(undo, worlds.positions - parents.positions) / scales
-    return Transforms(positions, quaternions.multiply(undo, worlds.rotations), worlds.scales / scales)
 
 
 def _rows(transforms: Transforms, rows: Array | list[int]) -> Transforms:

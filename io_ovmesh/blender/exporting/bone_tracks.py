@@ -17,7 +17,7 @@ from ...geometry.bones import (
 )
 from ...geometry.keys import gaps, play_alike, still_track, thinned
 from ...geometry.stretching import SCALE_TOLERANCE, is_uneven
-from ...geometry.vectors import dot, lengths
+from ...geometry.vectors import dot
 from ...model.animation import BoneTrack, Clip
 from ...model.report import Report
 from ...model.vertices import Array
@@ -27,7 +27,7 @@ from ..state import Workshop, frames_per_second
 from .curves import constant, linear_keys, on_common_frames
 from .imported_clips import ImportedClips
 from .playing import REST, Player
-from .sampling import first_frames, refined
+from .sampling import first_frames, key_errors, refined
 from .takes import Take
 
 KEYED = ("location", "rotation_quaternion", "scale")
@@ -191,11 +191,7 @@ class ClipExporter:
         return keys.transpose(1, 0, 2), shear
 
     def _strays(self, before: Array, after: Array, share: float, measured: Array) -> Array:
-        after = after.copy()
-        after[..., 3:7] *= np.where(dot(before[..., 3:7], after[..., 3:7]) < 0, -1, 1)[..., None]
-        guess = before + (after - before) * share
-        turned = quaternions.angles_between(quaternions.normalised(guess[..., 3:7]), measured[..., 3:7])
-        moved, scaled = lengths(guess[..., :3] - measured[..., :3]), lengths(guess[..., 7:] - measured[..., 7:])
+        turned, moved, scaled = key_errors(before, after, share, measured)
         return np.asarray(np.maximum.reduce([turned, moved / self.size, scaled]).max(axis=1) > self.tolerance)
 
 

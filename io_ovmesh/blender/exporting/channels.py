@@ -35,8 +35,8 @@ def read_channels(mesh: bpy.types.Mesh, remembered: MeshMemory, unedited: bool, 
         for semantic, index, width in remembered.corner_channels:
             channel = (Semantic(semantic), index)
             in_uv_map = channel[0] is Semantic.UV and any(index == number for _, number in remembered.uv_maps)
-            values = arrays.read_vectors(mesh, corner_attribute(channel), "CORNER")
-            if values is not None and not in_uv_map and (channels.as_imported or channel not in (TANGENT, BINORMAL)):
+            wanted = not in_uv_map and (channels.as_imported or channel not in (TANGENT, BINORMAL))
+            if wanted and (values := arrays.read_vectors(mesh, corner_attribute(channel), "CORNER")) is not None:
                 channels.at_corners[channel] = widened(values, width)
         _read_uv_maps(mesh, remembered, channels)
         _add_parity(channels.at_corners)

@@ -1,6 +1,5 @@
 """Writes the files that go beside a mesh, minding that other models may own them."""
 
-import hashlib
 import io
 import json
 import math
@@ -9,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...formats.digests import digest
 from ...formats.files import read_as, read_file
 from ...formats.ogre.codec import asked_version, write_ogre
 from ...formats.resources import ResourceFinder
@@ -29,8 +29,11 @@ from .models import Model
 from .skeleton import ExportedSkeleton
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+def holds_same(path: Path, asset: Mesh | Skeleton, options: ExportOptions) -> bool:
+    try:
+        return not differences(read_file(path, options, Report()), asset)
+    except OvmeshError:
+        return False
 
 
 class Companions:
@@ -50,7 +53,7 @@ class Companions:
             self._add_skeleton(model, model.skeleton, skeleton_path)
         for name, mesh in model.level_files.items():
             path = self._path(name)
-            if not (path.exists() and self._holds(path, mesh, model.options)):
+            if not (path.exists() and holds_same(path, mesh, model.options)):
                 self._stage(path, self._encoded(mesh, path, model.options, self.report), backup=True)
 
     def remember(self) -> None:
@@ -68,12 +71,6 @@ class Companions:
             write_ogre(file, asset, self.as_xml, options, report)
         return file.getvalue()
 
-    def _holds(self, path: Path, asset: Mesh | Skeleton, options: ExportOptions) -> bool:
-        try:
-            return not differences(read_file(path, options, Report()), asset)
-        except OvmeshError:
-            return False
-
     def _clip_names(self, path: Path, options: ExportOptions) -> set[str]:
         return {clip.name for clip in read_as(Skeleton, path, options, Report()).clips}
 
@@ -90,12 +87,13 @@ class Companions:
 
         def is_ours(path: Path) -> bool:
             with about_file(path):
-                return path.exists() and outputs.get(path.name) == _digest(path.read_bytes())
+                return path.exists() and outputs.get(path.name) == digest(path.read_bytes())
 
         def stage(path: Path, content: bytes, clips: Sequence[Clip]) -> None:
-            loses_clips = is_ours(path) and self._clip_names(path, options) - {clip.name for clip in clips}
-            self._stage(path, content, backup=not is_ours(path) or bool(loses_clips and settings.imported))
-            outputs[path.name] = _digest(content)
+            ours = is_ours(path)
+            loses_clips = ours and self._clip_names(path, options) - {clip.name for clip in clips}
+            self._stage(path, content, backup=not ours or bool(loses_clips and settings.imported))
+            outputs[path.name] = digest(content)
 
         skeleton, path = exported.skeleton, named or self._path(model.skeleton_link)
         if _clips_go_apart(model.options) and exported.clips:
@@ -110,14 +108,15 @@ class Companions:
                 )
             own = {clip.name for clip in exported.rig.known.clips}
             skeleton.clips = [clip for clip in skeleton.clips if clip.name in own]
-        if path.exists() and path.stat().st_mtime > self.batch_start and not self._holds(path, skeleton, options):
+        if path.exists() and path.stat().st_mtime > self.batch_start and not holds_same(path, skeleton, options):
             raise OvmeshError("another input has just written a different skeleton of this name; rename one", path)
         converts = self.as_xml or asked_version(model.options) or model.options.byte_order != "AUTO"
-        if exported.edited or ((named or is_ours(path) or not path.exists()) and converts):
+        may_write = named or is_ours(path) or not path.exists()
+        if exported.edited or (may_write and converts):
             stage(path, self._encoded(skeleton, path, options, self.report), skeleton.clips)
-        elif named or is_ours(path) or not path.exists():
+        elif may_write:
             stage(path, stored_bytes(settings.files[0]), skeleton.clips)
-        elif not self._holds(path, skeleton, model.options):
+        elif not holds_same(path, skeleton, model.options):
             self.report.warn("A different skeleton of this name is in the folder, and was left as it is", path.name)
         for name, linked in linked_skeletons(armature).items():
             if not (path := self._path(name)).exists():

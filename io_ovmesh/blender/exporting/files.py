@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from ...formats.staging import Staging
-from ...formats.suffixes import FileNames, stem_of, suffix_of
+from ...formats.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, FileNames, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ExportOptions
 from ...model.report import Report
@@ -15,9 +15,6 @@ from ..state import edits_applied
 from .run import ExportRun
 from .scene import export_scene
 from .selection import grouped, has_content, objects_in_scope, rig_among
-
-MESH_SUFFIXES = (".mesh", ".mesh.xml")
-SKELETON_SUFFIXES = (".skeleton", ".skeleton.xml")
 
 
 def export_file(

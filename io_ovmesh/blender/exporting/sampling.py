@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...geometry import quaternions
+from ...geometry.vectors import dot, lengths
 from ...model.vertices import Array
 from .. import arrays
 from .takes import Take
@@ -31,6 +33,15 @@ def refined(
         before, after = np.concatenate([before[off], measured[off]]), np.concatenate([measured[off], after[off]])
     frames, order = np.unique(np.concatenate(all_frames), return_index=True)
     return frames, np.concatenate(all_values)[order]
+
+
+def key_errors(before: Array, after: Array, share: float, measured: Array) -> tuple[Array, Array, Array]:
+    """How far the engine's blend of two keys is turned, moved and scaled from a measured one. Keys have 10 columns."""
+    after = after.copy()
+    after[..., 3:7] *= np.where(dot(before[..., 3:7], after[..., 3:7]) < 0, -1, 1)[..., None]
+    guess = before + (after - before) * share
+    turned = quaternions.angles_between(quaternions.normalised(guess[..., 3:7]), measured[..., 3:7])
+    return turned, lengths(guess[..., :3] - measured[..., :3]), lengths(guess[..., 7:] - measured[..., 7:])
 
 
 def first_frames(take: Take) -> Array:

@@ -8,22 +8,20 @@ from typing import Any
 
 import bpy
 
-from ...formats.files import read_as, stage_file
+from ...formats.files import stage_file
 from ...formats.ogre.dotscene_reader import mesh_names
 from ...formats.resources import ResourceFinder
 from ...formats.suffixes import FileNames, stem_of
-from ...geometry.comparison import differences
 from ...geometry.placement import is_flat
 from ...model.errors import OvmeshError, about_file
-from ...model.mesh import Mesh
 from ...model.options import ReadOptions
-from ...model.report import Report
 from ...model.scene import Engine
 from ..names import name_in_file
 from ..scenes.frames import Frames
 from ..scenes.gathering import SceneGatherer
 from ..scenes.motion import MotionSampler
 from ..scenes.showing import Shown, by_geometry
+from .companions import holds_same
 from .evaluation import Piece
 from .models import Model, settings_holder, space_of
 from .run import ExportRun
@@ -81,7 +79,7 @@ class _MeshFiles:
             if present is None or present.name.casefold() in self._earlier:
                 self.run.stage(model, path)
                 return path.name
-            if _holds(present, model):
+            if model.mesh is not None and holds_same(present, model.mesh, model.options):
                 self.run.stage(model, present)
                 return present.name
             self.run.report.warn("Other meshes have these names in the folder, so ours were numbered", present.name)
@@ -115,13 +113,6 @@ def _meshes_of(path: Path, options: ReadOptions) -> set[str]:
             return {name.casefold() for name in mesh_names(file, options.encoding)}
     except OvmeshError:
         return set()
-
-
-def _holds(path: Path, model: Model) -> bool:
-    try:
-        return model.mesh is not None and not differences(read_as(Mesh, path, model.options, Report()), model.mesh)
-    except OvmeshError:
-        return False
 
 
 def _override_of(pieces: list[Piece]) -> bpy.types.Material | None:

@@ -81,7 +81,7 @@ def _add_corner_channel(data: bpy.types.Mesh, channel: Channel, values: Array, r
         return
     remembered_channel = (*channel, values.shape[1])
     if channel[0] is Semantic.UV and len(remembered.uv_maps) < MOST_UV_MAPS:
-        layer = data.uv_layers.new(name=f"UVMap.{channel[1]:03}" if channel[1] else "UVMap", do_init=False)
+        layer = data.uv_layers.new(name=memory.uv_map_name(channel[1]), do_init=False)
         remembered.uv_maps.append((layer.name, channel[1]))
         arrays.write(layer.uv, "vector", values[:, :2])
         values = values[:, 2:]

@@ -7,17 +7,13 @@ from typing import Any
 import bpy
 
 from ...model.material import BLACK, WHITE, Colour, Material, Texture
+from ..memory import uv_map_name
 from .images import ImageLoader
 
 EXTENSIONS = {"wrap": "REPEAT", "clamp": "EXTEND", "mirror": "MIRROR", "border": "CLIP"}
 COLUMN_WIDTH = 300
 ROW_HEIGHT = 300
 Socket = Any
-
-
-def uv_map_name(uv_set: int) -> str:
-    """As an imported mesh has it."""
-    return f"UVMap.{uv_set:03}" if uv_set else "UVMap"
 
 
 def build_material(target: bpy.types.Material, material: Material, images: ImageLoader) -> None:

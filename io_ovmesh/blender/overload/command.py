@@ -19,7 +19,5 @@ def load(path: Path, arguments: Namespace, report: Report) -> None:
 
 
 def save(path: Path, arguments: Namespace, report: Report) -> None:
-    # A selection that happened to be saved must not decide what a batch job writes.
-    options = options_from(OverloadExportOptions, Namespace(**{"scope": "VISIBLE", **vars(arguments)}))
-    written = export_overload(path, options, report)[0]
+    written = export_overload(path, options_from(OverloadExportOptions, arguments), report)[0]
     report.warn("It must lie among the project's assets, so it was written as", str(written), written != path.resolve())

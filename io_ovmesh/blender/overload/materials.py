@@ -6,8 +6,9 @@ from typing import Any
 
 import bpy
 
+from ...formats.digests import digest
 from ...formats.overload.ini_files import meta_path, read_ini
-from ...formats.overload.ledger import Ledger, digest
+from ...formats.overload.ledger import Ledger
 from ...formats.overload.material_file import parse_ovmat, read_ovmat
 from ...formats.overload.project import Assets, is_engine_asset
 from ...formats.overload.standard_shader import DEFAULT_MATERIAL, as_lit, from_file, to_file, with_sampler

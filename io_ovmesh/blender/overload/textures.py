@@ -6,8 +6,9 @@ from pathlib import PurePath
 
 import numpy as np
 
+from ...formats.digests import digest
 from ...formats.overload.ini_files import meta_path, read_ini, stage_ini
-from ...formats.overload.ledger import Ledger, digest
+from ...formats.overload.ledger import Ledger
 from ...formats.overload.material_file import TEXTURE_SUFFIXES
 from ...formats.overload.project import Assets
 from ...formats.overload.standard_shader import MAPS, sampler_settings

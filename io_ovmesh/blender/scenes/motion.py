@@ -8,17 +8,17 @@ import bpy
 import numpy as np
 
 from ...geometry import quaternions
-from ...geometry.bones import Transforms
+from ...geometry.bones import Transforms, below
 from ...geometry.keys import gaps, still_track, thinned
-from ...geometry.placement import below, composed, decomposed
-from ...geometry.vectors import diagonal, dot, lengths
+from ...geometry.placement import composed, decomposed
+from ...geometry.vectors import diagonal, lengths
 from ...model.animation import BoneTrack
 from ...model.options import ExportOptions
 from ...model.scene import NodeClip
 from ...model.vertices import Array
 from .. import access, compat
 from ..exporting.playing import REST
-from ..exporting.sampling import first_frames, refined
+from ..exporting.sampling import first_frames, key_errors, refined
 from ..exporting.takes import Playback, Take
 from ..names import name_in_file
 from ..properties import settings_of
@@ -148,13 +148,9 @@ class MotionSampler:
         return np.concatenate(below(of_parents, Transforms(*(table[:, : len(players)] for table in worlds))), axis=2)
 
     def _strays(self, before: Array, after: Array, share: float, measured: Array) -> Array:
-        after = after.copy()
-        after[..., 3:7] *= np.where(dot(before[..., 3:7], after[..., 3:7]) < 0, -1, 1)[..., None]
-        guess = before + (after - before) * share
-        turned = quaternions.angles_between(quaternions.normalised(guess[..., 3:7]), measured[..., 3:7])
+        turned, moved, scaled = key_errors(before, after, share, measured)
         size = np.maximum(np.ptp(before[..., :3], axis=0).max(axis=-1), 1 / self.gathered.frames.space.unit_size)
-        moved = lengths(guess[..., :3] - measured[..., :3]) / size
-        scaled = lengths(guess[..., 7:] - measured[..., 7:]) / np.maximum(lengths(measured[..., 7:]), 1)
+        moved, scaled = moved / size, scaled / np.maximum(lengths(measured[..., 7:]), 1)
         return np.asarray(np.maximum.reduce([turned, moved, scaled]).max(axis=1) > self.options.tolerance)
 
 

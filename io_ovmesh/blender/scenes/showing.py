@@ -1,6 +1,5 @@
 """What an entity shows, and which entities can share a file."""
 
-import hashlib
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ...formats.digests import digest
 from ...formats.suffixes import last_part, stem_of
 from ...geometry.axes import Space, mirrors
 from ...geometry.placement import is_flat
@@ -69,10 +69,7 @@ class Shown:
 
 
 def checksum(*tables: Array) -> str:
-    digest = hashlib.sha256()
-    for table in tables:
-        digest.update(np.ascontiguousarray(table).reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()[:32]
+    return digest(*(np.ascontiguousarray(table).reshape(-1).view(np.uint8).data for table in tables))
 
 
 def _rounded(matrix: Array) -> bytes:

@@ -8,11 +8,10 @@ from lxml import etree
 
 from ...geometry import quaternions
 from ...model.scene import Colour, UserData
-from ...model.vertices import Array
+from ...model.vertices import LARGEST_FLOAT, Array
 from ..xml_input import Node as Element
 from ..xml_input import fault, number
 
-LARGEST_FLOAT = float(np.finfo(np.float32).max)
 WHOLE_NUMBER = re.compile(r"\s*[-+]?\d{1,10}\s*")
 
 

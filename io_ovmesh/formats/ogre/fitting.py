@@ -16,7 +16,7 @@ from .arranging import POSITION_AND_NORMAL, in_two_buffers
 from .fitting_elements import as_floats, fitted_to_version, fitted_to_xml
 from .freshness import refreshed
 from .lod_chunks import is_by_distance
-from .versions import BEFORE_SKELETON_1_80, VERSIONS, LodLayout, MeshVersion
+from .versions import BEFORE_SKELETON_1_80, SHADOW_COPY_LEFT_OUT, VERSIONS, LodLayout, MeshVersion
 
 FOCAL_PIXELS = 1304  # A screen 1,080 pixels high, with Ogre's default 45 degree view.
 SCREEN_PIXELS = 1920 * 1080
@@ -40,7 +40,7 @@ def for_xml(mesh: Mesh, report: Report) -> Mesh:
     if mesh.edge_lists:
         report.warn("XML holds no edge lists; --edge-lists build makes them again")
     if mesh.next_extras and mesh.next_extras.shadow_mesh:
-        report.warn("Ogre-Next's copy of the mesh for casting shadows was left out; the engine can rebuild it")
+        report.warn(SHADOW_COPY_LEFT_OUT)
     mesh = _with_unsigned_indices(mesh)
     indexed = sum(s.operation.corners < 3 and len(s.indices) > 0 for s in mesh.submeshes)
     report.warn("Indices of lines and points are written, but OgreXMLConverter ignores them", count=indexed)
@@ -54,7 +54,7 @@ def for_version(mesh: Mesh, version: MeshVersion, byte_order: str, options: Writ
     if version.next_layout:
         mesh = unshared(_without_what_next_lacks(mesh, report))
     elif mesh.next_extras and mesh.next_extras.shadow_mesh:
-        report.warn("Ogre-Next's copy of the mesh for casting shadows was left out; the engine can rebuild it")
+        report.warn(SHADOW_COPY_LEFT_OUT)
     if not version.animated_normals:
         mesh = _without_animated_normals(mesh, version, report)
     if version.name in BEFORE_SKELETON_1_80 and any(clip.base_key for clip in mesh.clips):

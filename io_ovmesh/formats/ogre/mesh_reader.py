@@ -11,7 +11,7 @@ from .edge_chunks import read_edge_lists
 from .geometry_chunks import read_geometry
 from .lod_chunks import read_lods
 from .pose_chunks import read_clips, read_poses
-from .versions import V1_100, MeshVersion, version_of_header
+from .versions import SHADOW_COPY_LEFT_OUT, V1_100, MeshVersion, version_of_header
 
 COMMON_CHILDREN = (MeshChunk.SUBMESH, MeshChunk.SKELETON_LINK, MeshChunk.LODS, MeshChunk.BOUNDS, MeshChunk.NAME_TABLE)
 NEXT_CHILDREN = (*COMMON_CHILDREN, MeshChunk.CACHE_HASH)
@@ -60,7 +60,7 @@ def _read_opening(reader: ChunkReader, mesh: Mesh, version: MeshVersion) -> int:
     if version.next_layout:
         mesh.next_extras = NextExtras(Mesh() if passes == 2 else None, stores_lod_values=False)
     elif passes == 2:
-        reader.report.warn("Ogre-Next's copy of the mesh for casting shadows was left out; the engine can rebuild it")
+        reader.report.warn(SHADOW_COPY_LEFT_OUT)
     return passes
 
 

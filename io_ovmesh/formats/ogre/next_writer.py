@@ -8,7 +8,17 @@ from ...geometry.frames import from_qtangents, to_qtangents
 from ...geometry.weights import ogre_skin
 from ...model.errors import OvmeshError
 from ...model.mesh import Bounds, Mesh, NextExtras, Operation
-from ...model.vertices import BLEND_SEMANTICS, NORMAL, TANGENT, Array, Element, Geometry, Semantic, Storage
+from ...model.vertices import (
+    BLEND_SEMANTICS,
+    LARGEST_FLOAT,
+    NORMAL,
+    TANGENT,
+    Array,
+    Element,
+    Geometry,
+    Semantic,
+    Storage,
+)
 from .chunk_ids import MeshChunk
 from .chunks import ChunkWriter, is_wide
 from .element_types import NEXT_TYPES, encode_buffer, type_id
@@ -16,7 +26,6 @@ from .lod_chunks import is_by_distance
 from .next_reader import blend_weights, bounds_of_box
 
 MOST_BONES_PER_SUBMESH = 255
-FLOAT_MAX = float(np.finfo(np.float32).max)
 
 
 def write_submeshes(writer: ChunkWriter, mesh: Mesh, extras: NextExtras) -> None:
@@ -43,7 +52,7 @@ def write_lod_values(writer: ChunkWriter, mesh: Mesh) -> None:
     with writer.chunk(MeshChunk.LODS):
         writer.string(mesh.lod_strategy)
         writer.fields("H", len(values) + 1)
-        stored = [0, *values] if is_by_distance(mesh.lod_strategy) else [-FLOAT_MAX, *(-value for value in values)]
+        stored = [0, *values] if is_by_distance(mesh.lod_strategy) else [-LARGEST_FLOAT, *(-value for value in values)]
         writer.fields(f"{len(stored)}f", *stored)
 
 

@@ -53,6 +53,7 @@ V2_R2 = _version(V2_R1, "2.1", "2.1 R2", bone_maps=True)
 VERSIONS = {v.name: v for v in (V1_10, V1_20, V1_30, V1_40, V1_41, V1_8, V1_100, LEGACY, V2_R0, V2_R1, V2_R2)}
 SKELETON_HEADERS = {"1.10": "[Serializer_v1.10]", "1.80": "[Serializer_v1.80]"}
 BEFORE_SKELETON_1_80 = ("1.30", "1.40", "1.41")
+SHADOW_COPY_LEFT_OUT = "Ogre-Next's copy of the mesh for casting shadows was left out; the engine can rebuild it"
 
 
 def version_of_header(header: str) -> MeshVersion:

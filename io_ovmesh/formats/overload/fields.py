@@ -8,11 +8,11 @@ import numpy as np
 from lxml import etree
 
 from ...model.errors import OvmeshError
+from ...model.vertices import LARGEST_FLOAT
 from ..xml_input import Node as Element
 from ..xml_input import fault, parse_xml, to_number
 
 NO_ASSET = "?"
-LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 Value = bool | int | float | str | Sequence[float]
 

@@ -1,6 +1,5 @@
 """What earlier exports wrote. Only with that can the next one tell its own work from the user's."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from ...model.errors import OvmeshError, about_file
+from ..digests import digest
 from ..staging import Staging
 from ..suffixes import FileNames, safe_file_name, stem_of
 
@@ -31,10 +31,6 @@ class SceneRecord:
     """The actors as Blender's side gave them, before they were merged."""
     ids: dict[str, int] = field(default_factory=dict)
     """By the name of the object or instance."""
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
 
 
 class Ledger:
