@@ -59,9 +59,10 @@ def from_matrices(m: Array) -> Array:
 
 def without_flips(rotations: Array) -> Array:
     """The same rotations, signed so that each lies the short way from the one before (along axis 0)."""
-    steps = np.where(dot(rotations[1:], rotations[:-1]) < 0, -1, 1)
+    flips = dot(rotations[1:], rotations[:-1]) < 0
     result = rotations.copy()
-    result[1:] *= np.cumprod(steps, axis=0)[..., None]
+    if flips.any():
+        result[1:] *= np.cumprod(np.where(flips, -1, 1), axis=0)[..., None]
     return result
 
 

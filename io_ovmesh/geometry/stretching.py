@@ -23,7 +23,7 @@ STEPS_BETWEEN_KEYS = 16
 
 def is_uneven(scales: Array) -> bool:
     """Whether any row scales its axes differently."""
-    return bool(np.abs(scales[:, 1:] - scales[:, :1]).max(initial=0) > SCALE_TOLERANCE)
+    return bool((scales != 1).any() and np.abs(scales[:, 1:] - scales[:, :1]).max(initial=0) > SCALE_TOLERANCE)
 
 
 def stretched_bones(skeleton: Skeleton, clips: Iterable[Clip]) -> set[int]:

@@ -63,7 +63,7 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
             if bone.rotation_mode != "QUATERNION":
                 run.report.warn("Set these bones to Quaternion rotation, or the clips will not turn them", bone.name)
         builder.stash()
-        for handle in sorted(stretched_bones(rig.skeleton, [clip]) & names.keys()):
+        for handle in sorted(stretched_bones(rig.skeleton, [clip]) & names.keys() if scaled else ()):
             kind = "Ogre stretches these bones along the model's axes, which this armature's bones cannot show"
             run.report.warn(kind, f"{names[handle]} in {clip.name}", not rig.channels[handle].keeps_model_axes)
 
