@@ -1,6 +1,6 @@
 """Finding equal rows in large arrays: the heart of welding and of building vertex buffers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,9 +10,31 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 ROWS_IN_CACHE = 1 << 13
 
 
+def _in_blocks(indices: Array) -> Iterator[tuple[slice, Array]]:
+    """numpy widens 32-bit indices before it uses them, and fresh memory for all at once costs more than the work."""
+    for start in range(0, len(indices), ROWS_IN_CACHE):
+        block = slice(start, start + ROWS_IN_CACHE)
+        yield block, indices[block].astype(np.intp, copy=False)
+
+
 def take(values: Array, indices: Array) -> Array:
     """`values[indices]`, several times faster for short rows."""
-    return values.take(indices, axis=0)
+    if indices.size <= ROWS_IN_CACHE or indices.dtype == np.intp:
+        return values.take(indices, axis=0)
+    taken = np.empty(indices.shape + values.shape[1:], values.dtype)
+    values = np.ascontiguousarray(values)  # Or numpy would copy them for each block.
+    for block, rows in _in_blocks(indices):
+        taken[block] = values.take(rows, axis=0)
+    return taken
+
+
+def are_used(count: int, *index_lists: Array) -> Array:
+    """For each of `count` rows, whether an index names it."""
+    used = np.zeros(count, bool)
+    for indices in index_lists:
+        for _, rows in _in_blocks(indices.ravel()):
+            used[rows] = True
+    return used
 
 
 def _words(tables: Sequence[Array]) -> list[Array]:
@@ -76,10 +98,7 @@ def ranks_in_groups(groups: Array) -> Array:
 
 def compact(count: int, *index_lists: Array) -> tuple[Array, Array]:
     """Of `count` rows, those that the indices use, and each row's number among them (-1 if unused)."""
-    used = np.zeros(count, bool)
-    for indices in index_lists:
-        used[indices.ravel()] = True
-    kept = np.flatnonzero(used)
+    kept = np.flatnonzero(are_used(count, *index_lists))
     numbers = np.full(count, -1, np.int32)
     numbers[kept] = np.arange(len(kept), dtype=np.int32)
     return kept, numbers
@@ -95,17 +114,17 @@ def split_corners(
     """
     # Most corners equal one chosen corner of their vertex, which leaves only the rest to be sorted.
     chosen = np.full(vertex_count, -1, np.intp)
-    chosen[corner_vertices] = np.arange(len(corner_vertices))
+    for block, vertices in _in_blocks(corner_vertices):
+        chosen[vertices] = np.arange(block.start, block.start + len(vertices))
     differs = np.zeros(len(corner_vertices), bool)
     for table, tolerance in tables:
         at_vertices = take(table, chosen) if len(table) else table
-        for start in range(0, len(table), ROWS_IN_CACHE):
-            block = slice(start, start + ROWS_IN_CACHE)
-            gaps = np.abs(take(at_vertices, corner_vertices[block]) - table[block])
+        for block, vertices in _in_blocks(corner_vertices):
+            gaps = np.abs(take(at_vertices, vertices) - table[block])
             differs[block][np.flatnonzero(~(gaps <= tolerance)) // table.shape[1]] = True
     in_use = chosen >= 0
     corners = chosen[in_use]
-    numbers = (np.cumsum(in_use, dtype=np.int32) - 1).take(corner_vertices)
+    numbers = take(np.cumsum(in_use, dtype=np.int32) - 1, corner_vertices)
     rest = np.flatnonzero(differs)
     keys = [np.round(take(table, rest) / tolerance) if tolerance else take(table, rest) for table, tolerance in tables]
     firsts, groups = group_rows(corner_vertices[rest], *keys)

@@ -64,6 +64,28 @@ def test_tangents_are_blenders_own():
     assert np.array_equal(corners(mesh, "tangents")[..., 3], arrays.read(obj.data.loops, "bitangent_sign")[triangles])
 
 
+@pytest.mark.parametrize("damaged", [0, 3, 300])
+@pytest.mark.parametrize("seed", range(4))
+def test_parities_are_blenders_own_on_mirrored_folded_and_collapsed_faces(seed, damaged):
+    obj, chance = monkey(), np.random.default_rng(seed)
+    data, uv_map = obj.data, obj.data.uv_layers.new(name="Second")
+    positions, vertices = arrays.positions_of(data), arrays.corner_vertices_of(data)
+    uvs = arrays.read(uv_map.uv, "vector", width=2) * [1, -1 if seed % 2 else 1]
+    uvs[:, 0] = np.abs(uvs[:, 0] - 0.5)
+    picked = chance.integers(0, len(uvs), (3, damaged))
+    uvs[picked[0]], uvs[picked[1]] = chance.random((damaged, 2)), uvs[picked[1] - 1]
+    positions[vertices[picked[2]]] = positions[vertices[picked[2] - 1]]
+    arrays.write(uv_map.uv, "vector", uvs)
+    arrays.write(data.vertices, "co", positions)
+    uv_map.active_render = True
+    data.update()
+    mesh = io_ovmesh.from_objects([obj])
+    data.calc_tangents(uvmap="Second")
+    signs = arrays.read(data.loops, "bitangent_sign")[arrays.read(data.loop_triangles, "loops", np.uint32, 3)]
+    assert set(signs.flat) == {-1, 1}
+    assert np.array_equal(corners(mesh, "tangents")[..., 3], signs)
+
+
 def test_a_mirrored_seam_is_split():
     obj = add("plane", location=(1, 0, 0))
     bpy.ops.object.transform_apply()

@@ -11,6 +11,7 @@ from io_ovmesh.geometry.keys import play_alike, thinned
 from io_ovmesh.geometry.primitives import collapse, expand
 from io_ovmesh.geometry.regrouping import shared, unshared
 from io_ovmesh.geometry.weights import to_skin
+from io_ovmesh.geometry.winding import plain_parities
 from io_ovmesh.model.mesh import Operation
 from io_ovmesh.model.vertices import Weights
 from support import samples, strategies
@@ -90,3 +91,32 @@ def test_sharing_changes_no_meaning():
     mesh.poses, mesh.clips = [], []
     assert len(shared(mesh).shared_geometry) == 32
     assert not differences(mesh, shared(mesh))
+
+
+@given(table=few_values.filter(len), wide=st.booleans(), data=st.data())
+def test_rows_are_taken_and_marked_across_blocks(table, wide, data):
+    shape = st.tuples(st.integers(0, 30), st.just(2))
+    indices = data.draw(arrays(np.intp if wide else np.int32, shape, elements=st.integers(0, len(table) - 1)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rows, "ROWS_IN_CACHE", 4)
+        assert np.array_equal(rows.take(table[:, ::2], indices), table[indices][..., ::2])
+        assert np.flatnonzero(rows.are_used(len(table), indices)).tolist() == sorted(set(indices.flat))
+
+
+@pytest.mark.parametrize(
+    ("uvs", "vertices", "parity"),
+    [
+        ([(0, 0), (1, 0), (1, 1), (0, 1)], [0, 1, 2, 3], 1),
+        ([(1, 0), (0, 0), (0, 1), (1, 1)], [0, 1, 2, 3], -1),
+        ([(0, 0), (0, 1e-6), (1e-6, 0)], [0, 1, 2], -1),
+        ([(0, 0), (1, 0), (0, 1), (1, 1)], [0, 1, 2, 3], 0),
+        ([(0, 0), (1, 1), (2, 2)], [0, 1, 2], 0),
+        ([(0, 0), (1, 0), (np.nan, 1)], [0, 1, 2], 0),
+        ([(0, 0), (1, 0), (1, 1), (0, 1)], [0, 1, 4, 3], 0),
+    ],
+    ids=["upright", "mirrored", "tiny", "twisted", "flat", "not a number", "two corners in one place"],
+)
+def test_a_face_has_a_parity_only_where_its_winding_is_plain(uvs, vertices, parity):
+    positions = samples.floats([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 0, 0)])
+    found = plain_parities(samples.floats(uvs), positions, np.array(vertices), np.array([0]))
+    assert found.tolist() == [parity] * len(uvs)

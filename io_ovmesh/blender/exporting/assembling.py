@@ -5,7 +5,7 @@ import numpy as np
 from ...formats.ogre.fitting import with_own_buffer
 from ...geometry.axes import transformed
 from ...geometry.primitives import collapse
-from ...geometry.rows import compact
+from ...geometry.rows import compact, take
 from ...model.mesh import Lod, Mesh, Operation, Submesh, narrowest
 from ...model.report import Report
 from ...model.vertices import Array
@@ -32,7 +32,7 @@ def assemble(pool: Pool, to_file: Array, report: Report) -> tuple[Mesh, dict[int
         if len(geometry.weights) and not as_imported:
             geometry = with_own_buffer(geometry)
         for number in numbers:
-            base, *lower = (renumbered.take(level) for level in levels[number])
+            base, *lower = (take(renumbered, level) for level in levels[number])
             submeshes[number] = _submesh(pool.groups[number], base, len(geometry), bool(lower), to_file)
             submeshes[number].geometry = None if target is None else geometry
             for lod, primitives in zip(mesh.lods, lower, strict=True):

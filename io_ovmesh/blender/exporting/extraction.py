@@ -12,7 +12,7 @@ from ...geometry.vectors import dot, orthogonal_to, unit
 from ...model.report import Report
 from ...model.vertices import BINORMAL, COLOUR_SEMANTICS, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
 from .. import arrays
-from ..memory import MeshMemory, normal_map_of, surface_checksum
+from ..memory import MeshMemory, normal_map_of, surface_checksum, uv_set_numbers
 from .channels import Channels, read_channels
 from .loose_parts import LoosePart, loose_channels, loose_parts
 from .slots import Slot
@@ -70,7 +70,9 @@ def extract(
     corners = signs = None
     new_tangents = bool(mesh.uv_layers and len(triangles) and _needs_new_tangents(slots, channels))
     if new_tangents:
-        tangents, signs, corners, triangles = mikktspace(mesh, _tangent_uv_map(mesh, slots), triangles)
+        uv_name = _tangent_uv_map(mesh, slots)
+        uvs = channels.at_corners[Semantic.UV, uv_set_numbers(mesh, remembered)[mesh.uv_layers.find(uv_name)]][:, :2]
+        tangents, signs, corners, triangles = mikktspace(mesh, uv_name, uvs, positions, corner_vertices, triangles)
         channels.at_corners.pop(BINORMAL, None)
         if corners is not None:
             channels.at_corners = {channel: take(values, corners) for channel, values in channels.at_corners.items()}
@@ -83,7 +85,7 @@ def extract(
         for channel, values in channels.at_corners.items()
     ]
     tables += [(normals, 10 * ROUNDING[Semantic.NORMAL]) for normals in shape_normals if normals is not None]
-    tables += [] if signs is None else [(signs, 0)]
+    tables += [] if signs is None or signs.min() == signs.max() else [(signs, 0)]
     chosen, numbers = split_corners(corner_vertices, len(positions), tables)
     vertices = corner_vertices[chosen]
     at_vertices = {POSITION: positions, **channels.at_vertices}
@@ -91,7 +93,7 @@ def extract(
         {channel: take(values, vertices) for channel, values in at_vertices.items()}
         | {channel: take(values, chosen) for channel, values in channels.at_corners.items()},
         vertices,
-        by_slot(numbers.take(triangles), triangle_slots),
+        by_slot(take(numbers, triangles), triangle_slots),
         len(positions),
         channels.as_imported,
     )
@@ -117,16 +119,21 @@ def _triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | No
     if len(mesh.loops) == 3 * len(mesh.polygons):
         return np.arange(len(mesh.loops), dtype=np.int32).reshape(-1, 3), slots
     triangles = arrays.read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
-    return triangles, None if slots is None else slots.take(arrays.read(mesh.loop_triangle_polygons, "value", np.int32))
+    if slots is None:
+        return triangles, None
+    return triangles, take(slots, arrays.read(mesh.loop_triangle_polygons, "value", np.int32))
 
 
 def by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int], Array]:
     corners = primitives.shape[1]
     if slots is None:
         return {(0, corners): primitives} if len(primitives) else {}
-    counts = np.bincount(slots)
-    ordered = take(primitives, np.argsort(slots.astype(np.uint16), kind="stable"))
-    return {(slot, corners): rows for slot, rows in enumerate(np.split(ordered, np.cumsum(counts)[:-1])) if len(rows)}
+    if (slots[1:] < slots[:-1]).any():
+        order = np.argsort(slots.astype(np.uint16), kind="stable")
+        primitives, slots = take(primitives, order), take(slots, order)
+    starts = np.flatnonzero(slots[1:] != slots[:-1]) + 1
+    runs = zip(np.split(slots, starts), np.split(primitives, starts), strict=True)
+    return {(int(run[0]), corners): rows for run, rows in runs if len(rows)}
 
 
 def _needs_new_tangents(slots: Sequence[Slot], channels: Channels) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
+from ...geometry.rows import are_used
 from ...model.report import Report
 from ...model.vertices import Array, Channel, Semantic, widened
 from .. import arrays
@@ -19,14 +20,12 @@ class LoosePart(NamedTuple):
 
 def loose_parts(mesh: bpy.types.Mesh, in_faces: Array, choice: str, name: str, report: Report) -> list[LoosePart]:
     """`in_faces` are the vertices that faces use; `choice` is the `loose` option, with AUTO meaning those imported."""
-    edge_is_loose, vertex_is_loose = np.ones(len(mesh.edges), bool), np.ones(len(mesh.vertices), bool)
-    if (corner_edges := arrays.read_attribute(mesh, ".corner_edge")) is not None:
-        edge_is_loose[corner_edges] = False
-    edges, lines = np.flatnonzero(edge_is_loose), np.empty((0, 2), np.int32)
+    corner_edges = arrays.read_attribute(mesh, ".corner_edge")
+    in_a_face = np.zeros(len(mesh.edges), bool) if corner_edges is None else are_used(len(mesh.edges), corner_edges)
+    edges, lines = np.flatnonzero(~in_a_face), np.empty((0, 2), np.int32)
     if len(edges) and (ends := arrays.read_attribute(mesh, ".edge_verts")) is not None:
         lines = ends[edges]
-    vertex_is_loose[in_faces] = vertex_is_loose[lines] = False
-    points = np.flatnonzero(vertex_is_loose)
+    points = np.flatnonzero(~are_used(len(mesh.vertices), in_faces, lines))
     parts = []
     for what, items, vertices, attribute, domain in (
         ("edges", edges, lines, LINE_SLOTS, "EDGE"),

@@ -7,29 +7,48 @@ import numpy as np
 
 from ...geometry.rows import take
 from ...geometry.vectors import orthogonal_to, unit
+from ...geometry.winding import plain_parities
 from ...model.vertices import Array
 from .. import arrays
 
 LARGEST_FACE = 4
+BULK_SPEEDUP = 16
 
 
-def _calculated(mesh: bpy.types.Mesh, uv_name: str) -> tuple[Array, Array]:
+def _calculated(mesh: bpy.types.Mesh, uv_name: str, signs: Array) -> tuple[Array, Array]:
+    """Blender takes long to hand over parities, so it is asked only for those that are 0 in `signs`."""
     mesh.calc_tangents(uvmap=uv_name)
-    directions, signs = arrays.read(mesh.loops, "tangent", width=3), arrays.read(mesh.loops, "bitangent_sign")
+    directions, loops = arrays.read(mesh.loops, "tangent", width=3), mesh.loops
+    unknown = np.flatnonzero(signs == 0)
+    if len(unknown) * BULK_SPEEDUP > len(signs):
+        signs = arrays.read(loops, "bitangent_sign")
+    else:
+        signs[unknown] = [loops[corner].bitangent_sign for corner in unknown.tolist()]
     mesh.free_tangents()
     return directions, signs[:, None]
 
 
-def mikktspace(mesh: bpy.types.Mesh, uv_name: str, triangles: Array) -> tuple[Array, Array, Array | None, Array]:
+def _face_starts(mesh: bpy.types.Mesh) -> Array:
+    """The first corner of each face. Counting triangles is faster than asking for `loop_start`."""
+    if len(mesh.loops) == 3 * len(mesh.polygons):
+        return np.arange(0, len(mesh.loops), 3)
+    faces = arrays.read(mesh.loop_triangle_polygons, "value", np.int32)
+    firsts = np.flatnonzero(np.append(True, faces[1:] != faces[:-1]))
+    return firsts + 2 * faces[firsts]
+
+
+def mikktspace(
+    mesh: bpy.types.Mesh, uv_name: str, uvs: Array, positions: Array, corner_vertices: Array, triangles: Array
+) -> tuple[Array, Array, Array | None, Array]:
     """A tangent and a parity for each corner, given `triangles` of corner numbers.
 
     The corners of n-gons are multiplied, one for each of their triangles. Then the third result is the mesh's corner
     for each new one, and the fourth is the triangles on the new corners.
     """
-    starts = arrays.read(mesh.polygons, "loop_start", np.int32)
+    starts = _face_starts(mesh)
     sizes = np.diff(starts, append=len(mesh.loops))
     if sizes.max() <= LARGEST_FACE:
-        return *_calculated(mesh, uv_name), None, triangles
+        return *_calculated(mesh, uv_name, plain_parities(uvs, positions, corner_vertices, starts)), None, triangles
     small = sizes <= LARGEST_FACE
     of_small = np.repeat(small, sizes)
     of_ngon = ~of_small[triangles[:, 0]]
@@ -37,18 +56,18 @@ def mikktspace(mesh: bpy.types.Mesh, uv_name: str, triangles: Array) -> tuple[Ar
     renumbered = (np.cumsum(of_small) - 1)[triangles]
     renumbered[of_ngon] = np.arange(of_small.sum(), len(corners)).reshape(-1, 3)
     new_sizes = np.concatenate([sizes[small], np.full(of_ngon.sum(), 3)])
-    return *_on_copy(mesh, uv_name, corners, new_sizes), corners, renumbered
+    return *_on_copy(mesh, uvs, corners, new_sizes), corners, renumbered
 
 
-def _on_copy(mesh: bpy.types.Mesh, uv_name: str, corners: Array, sizes: Array) -> tuple[Array, Array]:
+def _on_copy(mesh: bpy.types.Mesh, uvs: Array, corners: Array, sizes: Array) -> tuple[Array, Array]:
     normals = take(arrays.read(mesh.corner_normals, "vector", width=3), corners)
     copy = bpy.data.meshes.new("io_ovmesh tangents")
     try:
         arrays.add_faces(copy, arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)[corners], sizes)
         layer: Any = copy.uv_layers.new(name="UVMap", do_init=False)
-        arrays.write(layer.uv, "vector", take(arrays.read(mesh.uv_layers[uv_name].uv, "vector", width=2), corners))
+        arrays.write(layer.uv, "vector", take(uvs, corners))
         copy.normals_split_custom_set(normals.tolist())
-        directions, signs = _calculated(copy, "UVMap")
+        directions, signs = _calculated(copy, "UVMap", np.zeros(len(corners), np.float32))
     finally:
         bpy.data.meshes.remove(copy)
     return orthogonal_to(unit(normals), directions).astype(np.float32, copy=False), signs

@@ -120,7 +120,12 @@ def encode(values: Array, storage: Storage, prefix: str) -> Array:
 
 def encode_buffer(elements: list[Element], prefix: str) -> Array:
     """(vertices, stride) bytes of interleaved elements."""
-    return np.concatenate([encode(element.values, element.storage, prefix) for element in elements], axis=1)
+    parts = [encode(element.values, element.storage, prefix) for element in elements]
+    # numpy copies a vertex's element much faster as one item than byte by byte.
+    vertices = np.empty((len(parts[0]), 1), [("", f"V{part.shape[1]}") for part in parts])
+    for name, part in zip(vertices.dtype.names or (), parts, strict=True):
+        vertices[name] = np.ascontiguousarray(part).view(vertices.dtype[name])
+    return vertices.view(np.uint8)
 
 
 def as_stored(storage: Storage, values: Array) -> Array:
