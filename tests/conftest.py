@@ -19,7 +19,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("repeatable")
 
-collect_ignore = ["packaging"] if "bpy" in sys.modules else ["blender"]
+collect_ignore = ["processes", "packaging"] if "bpy" in sys.modules else ["blender"]
 
 
 @pytest.fixture(scope="session")

@@ -9,11 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness import TOOLS, blenders
+from harness.processes import megabytes_with_children
 
 OURS_OUT, OURS_IN, GLTF_OUT, GLTF_IN = (
     "export_scene.ogre",
@@ -70,22 +71,28 @@ class Bench:
         return self.median(lambda: self.once(operator, file, blend, **options))
 
     def program(self, *words: str) -> Cost:
-        """A whole process, beside the chosen Blender."""
+        """A whole process, beside the chosen Blender. Its memory includes that of the processes that it starts."""
+        tree, environment = self.blender.tree, os.environ | {"PYTHONPATH": str(TOOLS.parent)}
+        command = tree.command(*words) if tree else words
+        start = partial(
+            subprocess.Popen, command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
 
         def measure() -> Cost:
-            start, tree = time.perf_counter(), self.blender.tree
-            environment = os.environ | {"PYTHONPATH": str(TOOLS.parent)}
-            command = tree.command(*words) if tree else words
-            process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            began, process = time.perf_counter(), start()
             _, status, usage = os.wait4(process.pid, 0)
-            return sys.exit(f"{words} failed") if status else Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+            return sys.exit(f"{words} failed") if status else Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
 
-        return self.median(measure)
+        # The system keeps only the largest one's peak. Watching all takes a core, so that run is not timed.
+        watched, together = start(), 0.0
+        while watched.poll() is None:
+            together = max(together, megabytes_with_children(watched.pid))
+        seconds, largest = self.median(measure)
+        return Cost(seconds, max(largest, together))
 
-    def convert(self, source: str, output: str) -> Cost:
-        return self.program(
-            "python3", "-m", "io_ovmesh", "convert", str(self.folder / source), str(self.folder / output)
-        )
+    def convert(self, source: str, output: str, *flags: str) -> Cost:
+        paths = (str(self.folder / name) for name in (source, output))
+        return self.program("python3", "-m", "io_ovmesh", "convert", *paths, *flags)
 
     def ogre_convert(self, source: str, output: str) -> Cost:
         paths = (str(self.folder / name) for name in ("converter.log", source, output))
@@ -131,14 +138,9 @@ def xml(bench: Bench) -> None:
         0.75,
         0.2,
     )
-    row(
-        "XML to .mesh",
-        bench.convert("o.mesh.xml", "y.mesh"),
-        "converter",
-        bench.ogre_convert("o.mesh.xml", "o.mesh"),
-        1.75,
-        0.2,
-    )
+    converter = bench.ogre_convert("o.mesh.xml", "o.mesh")
+    row("XML to .mesh", bench.convert("o.mesh.xml", "y.mesh"), "converter", converter, 1.75, 0.2)
+    row("XML to .mesh, one core", bench.convert("o.mesh.xml", "y.mesh", "--jobs", "1"), "converter", converter)
 
 
 def rig(bench: Bench) -> None:

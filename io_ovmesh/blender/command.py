@@ -48,6 +48,7 @@ class BlenderHost(Host):
     program = "blender --command ovmesh"
     option_kinds = (ExportOptions, ImportOptions, OverloadImportOptions, OverloadExportOptions)
     other_formats = (*other_formats.SUFFIXES, *overload.SUFFIXES)
+    can_fork = False
 
     def __init__(self) -> None:
         self.start = float(os.environ.get(BATCH_START, time.time()))

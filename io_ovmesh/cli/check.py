@@ -10,13 +10,10 @@ from ..model.errors import legible
 from ..model.mesh import Mesh
 from ..model.options import ReadOptions
 from ..model.report import Report
-from . import scenes  # noqa: F401 - It registers its findings.
-from .batch import finish, run_jobs
-from .findings import Surroundings, findings_of
+from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
 from .host import Host
 from .inputs import at_least_one, is_one_file
-from .materials import material_findings
 from .workers import Job, serve
 
 
@@ -31,12 +28,16 @@ def add_parser(verbs: Any, _host: Host) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from . import scenes  # noqa: F401 - It registers its findings.
+    from .findings import Surroundings, findings_of
+    from .materials import material_findings
+
     options = options_from(ReadOptions, arguments)
     finder = ResourceFinder(arguments.search_folders, Report())
 
     def work(job: Job, report: Report) -> None:
         around = Surroundings(Path(job.file), finder, options)
-        asset = read_file(around.path, options, report)
+        asset = read_file(around.path, options, report, spare_cores(arguments))
         of_materials = material_findings(asset, around) if isinstance(asset, Mesh) else ()
         findings = dict.fromkeys([*findings_of(asset, around), *of_materials])
         job.details["findings"] = [finding._asdict() for finding in findings]

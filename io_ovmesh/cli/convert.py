@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ..formats.files import read_file, stage_file
-from ..formats.linked_files import linked_files
 from ..formats.resources import ResourceFinder
 from ..formats.staging import Staging
 from ..formats.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 from ..model.errors import about_file
 from ..model.options import WriteOptions
 from ..model.report import Report
-from .batch import finish, run_jobs
+from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
 from .host import NEED_BLENDER, Host
 from .plan import OGRE_FORMS, is_newer, output_folder, place_of, plan_jobs
@@ -67,10 +66,12 @@ def run(arguments: Namespace) -> int:
         elif _needs_host(source, output):
             arguments.host.convert_other(source, output, arguments, report)
         else:
-            asset = read_file(source, options, report)
+            asset = read_file(source, options, report, spare_cores(arguments))
             with Staging(report) as staging:
                 stage_file(staging, asset, output, options, report)
             if folder:
+                from ..formats.linked_files import linked_files
+
                 linked = linked_files(asset, arguments.with_materials, finder, options, report)
                 job.details["linked"] = [str(path) for path in linked]
 

@@ -21,6 +21,8 @@ class Host:
     option_kinds: tuple[type[Options], ...] = (WriteOptions,)
     other_formats: tuple[str, ...] = ()
     """Suffixes that it converts besides Ogre's."""
+    can_fork = True
+    """Whether `multiprocessing` can copy or restart this process."""
 
     def add_verbs(self, verbs: Any) -> None:
         """Adds parsers to argparse's `verbs`, each with a `run` default."""

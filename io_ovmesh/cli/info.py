@@ -9,9 +9,7 @@ from ..formats.files import KINDS, read_file
 from ..model.errors import legible
 from ..model.options import ReadOptions
 from ..model.report import Report
-from . import materials, scenes  # noqa: F401 - They register their descriptions.
-from .batch import finish, run_jobs
-from .descriptions import describe
+from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, options_from
 from .host import Host
 from .inputs import at_least_one, is_one_file
@@ -29,10 +27,13 @@ def add_parser(verbs: Any, _host: Host) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from . import materials, scenes  # noqa: F401 - They register their descriptions.
+    from .descriptions import describe
+
     options = options_from(ReadOptions, arguments)
 
     def work(job: Job, report: Report) -> None:
-        job.details = describe(read_file(Path(job.file), options, report))
+        job.details = describe(read_file(Path(job.file), options, report, spare_cores(arguments)))
 
     if arguments.worker:
         return serve(work)

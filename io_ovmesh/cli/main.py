@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from ..model.errors import OvmeshError
-from . import check, convert, diff, info
+from . import check, convert, diff, info  # Each loads what it alone needs when it runs.
 from .flags import UsageError
 from .host import Host
 

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ..formats.materials.catalogue import JSON_SUFFIX, Catalogue, Found, catalogue_of
+from ..formats.materials.catalogue import Catalogue, Found, catalogue_of
 from ..formats.materials.references import BUILT_IN, key_of
 from ..formats.materials.syntax import Problem
-from ..formats.suffixes import last_part
+from ..formats.suffixes import JSON_SUFFIX, last_part
 from ..model.material import Material, MaterialLibrary, to_srgb
 from ..model.mesh import Mesh
 from ..model.report import Report

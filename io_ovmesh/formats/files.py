@@ -1,4 +1,7 @@
-"""Reading and writing by path: the one place that knows which suffix is which format."""
+"""Reading and writing by path: the one place that knows which suffix is which format.
+
+A codec is loaded when a file needs it, since loading them all takes longer than converting most files.
+"""
 
 import os
 from pathlib import Path
@@ -11,19 +14,19 @@ from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report, reporting
 from ..model.scene import Scene
 from ..model.skeleton import Skeleton
-from . import material_codec, scene_codec
 from .ogre.codec import read_ogre, write_ogre
 from .ogre.versions import BEFORE_SKELETON_1_80
+from .spread import Spread
 from .staging import Staging
-from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, suffix_of
+from .suffixes import MATERIAL_SUFFIXES, MESH_SUFFIXES, SCENE_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 
 Asset = Mesh | Skeleton | MaterialLibrary | Scene
 Kind = TypeVar("Kind")
 KINDS: dict[str, type[Asset]] = {
     **dict.fromkeys(MESH_SUFFIXES, Mesh),
     **dict.fromkeys(SKELETON_SUFFIXES, Skeleton),
-    **dict.fromkeys(material_codec.SUFFIXES, MaterialLibrary),
-    **dict.fromkeys(scene_codec.SUFFIXES, Scene),
+    **dict.fromkeys(MATERIAL_SUFFIXES, MaterialLibrary),
+    **dict.fromkeys(SCENE_SUFFIXES, Scene),
 }
 
 
@@ -49,17 +52,22 @@ def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None =
         stage_file(staging, asset, Path(path), WriteOptions(**options), used)
 
 
-def read_file(path: Path, options: ReadOptions, report: Report) -> Asset:
+def read_file(path: Path, options: ReadOptions, report: Report, spread: Spread | None = None) -> Asset:
+    """`spread` lends processes, for large mesh XML."""
     kind = KINDS.get(suffix_of(path))
     asset: Asset
     with about_file(path):
         if kind is MaterialLibrary:
-            asset = material_codec.read_materials(path, options, report)
+            from .material_codec import read_materials
+
+            asset = read_materials(path, options, report)
         elif kind is Scene:
-            asset = scene_codec.read_scene(path, options, report)
+            from .scene_codec import read_scene
+
+            asset = read_scene(path, options, report)
         else:
             with path.open("rb") as file:
-                asset = read_ogre(file, options.encoding, report)
+                asset = read_ogre(file, options.encoding, report, spread)
     asset.path = path.absolute()
     return asset
 
@@ -82,9 +90,13 @@ def stage_file(staging: Staging, asset: Asset, path: Path, options: WriteOptions
         )
     with about_file(path):
         if isinstance(asset, MaterialLibrary):
-            material_codec.stage_materials(staging, asset, path, options, report)
+            from .material_codec import stage_materials
+
+            stage_materials(staging, asset, path, options, report)
         elif isinstance(asset, Scene):
-            scene_codec.stage_scene(staging, asset, path, options, report)
+            from .scene_codec import stage_scene
+
+            stage_scene(staging, asset, path, options, report)
         else:
             with staging.open(path) as file:
                 write_ogre(file, asset, suffix.endswith(".xml"), options, report)

@@ -9,7 +9,7 @@ from ..model.material import Datablock, Definition, Material, MaterialLibrary, S
 from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report
 from ..model.targets import TARGETS
-from .materials.catalogue import JSON_SUFFIX, Catalogue, warn_of
+from .materials.catalogue import Catalogue, warn_of
 from .materials.dialects import definition_in, expressible
 from .materials.looks import look_of
 from .materials.next_json import document_of, json_text
@@ -17,9 +17,7 @@ from .materials.references import key_of
 from .materials.syntax import encode_text, text_of
 from .resources import ResourceFinder
 from .staging import Staging
-from .suffixes import suffix_of
-
-SUFFIXES = (".material", JSON_SUFFIX)
+from .suffixes import JSON_SUFFIX, suffix_of
 
 
 def read_materials(path: Path, options: ReadOptions, report: Report) -> MaterialLibrary:

@@ -12,12 +12,11 @@ from .overload.actor_reader import read_actors
 from .overload.actor_writer import scene_bytes
 from .staging import Staging
 from .suffixes import suffix_of
-
-SUFFIXES = (".scene", ".ovscene", ".ovprefab")
+from .xml_input import naming_lines
 
 
 def read_scene(path: Path, options: ReadOptions, report: Report) -> Scene:
-    with path.open("rb") as file:
+    with path.open("rb") as file, naming_lines(file, options.encoding):
         if suffix_of(path) == ".scene":
             return read_dotscene(file, options.encoding)
         return read_actors(file, options.encoding, report)

@@ -5,7 +5,10 @@ from pathlib import Path, PureWindowsPath
 
 MESH_SUFFIXES = (".mesh", ".mesh.xml")
 SKELETON_SUFFIXES = (".skeleton", ".skeleton.xml")
-COMPOUND_SUFFIXES = (".mesh.xml", ".skeleton.xml", ".material.json")
+JSON_SUFFIX = ".material.json"
+MATERIAL_SUFFIXES = (".material", JSON_SUFFIX)
+SCENE_SUFFIXES = (".scene", ".ovscene", ".ovprefab")
+COMPOUND_SUFFIXES = (".mesh.xml", ".skeleton.xml", JSON_SUFFIX)
 NOT_IN_FILE_NAMES = re.compile('[<>:"/\\\\|?*\x00-\x1f\ud800-\udfff]')
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 LONGEST_STEM_BYTES = 200

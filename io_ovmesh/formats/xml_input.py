@@ -3,9 +3,10 @@
 import codecs
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain
+from operator import indexOf
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,6 +19,8 @@ from .ogre.names import ENCODING_ADVICE
 Node = etree._Element
 
 BLOCK_SIZE = 1 << 16  # What is made of one block then stays in the processor's cache.
+LAST_LINE_IN_TREE = 65_535
+SHORTEST_ELEMENT = len("<a>")
 SAFE: dict[str, Any] = {"load_dtd": False, "no_network": True, "remove_blank_text": True, "collect_ids": False}
 STATES_ITS_ENCODING = re.compile(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|<\x00|\x00<|<\?xml[^>]*encoding")
 WINDOWS_NOT_A_NUMBER = re.compile(r"\s*-?(1\.#(IND|QNAN|SNAN)\d*|nan\(\w+\))\s*", re.IGNORECASE)
@@ -36,7 +39,7 @@ def _blocks(file: BinaryIO, encoding: str) -> Iterator[bytes] | Iterator[str]:
 
 
 @contextmanager
-def _syntax_errors(encoding: str) -> Iterator[None]:
+def syntax_errors(encoding: str) -> Iterator[None]:
     try:
         yield
     except etree.XMLSyntaxError as error:
@@ -50,7 +53,7 @@ def _syntax_errors(encoding: str) -> Iterator[None]:
 def _elements(file: BinaryIO, encoding: str) -> Iterator[Node]:
     """Each element as it starts. Those before a syntax error still come, so that an entity bomb is named as such."""
     parser = etree.XMLPullParser(("start",), resolve_entities=False, remove_comments=True, remove_pis=True, **SAFE)
-    with _syntax_errors(encoding):
+    with syntax_errors(encoding):
         for block in chain(_blocks(file, encoding), [None]):
             try:
                 if block is None:
@@ -76,11 +79,16 @@ def parse_xml(file: BinaryIO, roots: tuple[str, ...], encoding: str = "utf-8") -
     return root
 
 
-def stream_xml(file: BinaryIO, encoding: str, target: Any) -> Iterator[None]:
-    """Feeds an lxml parser target, pausing after each block. `root_of` must have vouched for the file."""
+def parser_for(target: Any) -> Any:
+    """It loads entities, so it is only for XML that has no DOCTYPE, or that `root_of` has vouched for."""
     # With entities unresolved, a target would be handed `&#38;` for `&amp;`.
-    parser = etree.XMLParser(target=target, resolve_entities=True, **SAFE)
-    with _syntax_errors(encoding):
+    return etree.XMLParser(target=target, resolve_entities=True, **SAFE)
+
+
+def stream_xml(file: BinaryIO, encoding: str, target: Any) -> Iterator[None]:
+    """Feeds an lxml parser target, pausing after each block."""
+    parser = parser_for(target)
+    with syntax_errors(encoding):
         for block in _blocks(file, encoding):
             parser.feed(block)
             yield
@@ -88,13 +96,47 @@ def stream_xml(file: BinaryIO, encoding: str, target: Any) -> Iterator[None]:
     yield
 
 
-def line_of_element(file: BinaryIO, encoding: str, ordinal: int) -> int | None:
+class _ElementCounter:
+    """An lxml parser target."""
+
+    count = 0
+
+    def start(self, _tag: str, _attributes: Any) -> None:
+        self.count += 1
+
+    def close(self) -> None:
+        """lxml requires it."""
+
+
+def _line_of_element(file: BinaryIO, encoding: str, ordinal: int) -> int:
     """Of the element that starts after `ordinal` others."""
-    for node in islice(_elements(file, encoding), ordinal + 1):
-        line, parent = node.sourceline, node.getparent()
-        while parent is not None and node.getprevious() is not None:
-            del parent[0]
+    counter, line = _ElementCounter(), 1
+    parser = parser_for(counter)
+    block: Any
+    for block in _blocks(file, encoding):
+        newline = "\n" if isinstance(block, str) else b"\n"
+        is_near = counter.count + len(block) // SHORTEST_ELEMENT + 1 > ordinal
+        for part in block.splitlines(keepends=True) if is_near else [block]:
+            parser.feed(part)
+            if counter.count > ordinal:
+                return line
+            line += part.count(newline)
     return line
+
+
+def _ordinal_in_tree(node: Node) -> int:
+    return indexOf(node.getroottree().iter("*"), node)
+
+
+@contextmanager
+def naming_lines(file: BinaryIO, encoding: str, ordinal_of: Callable[[Node], int] = _ordinal_in_tree) -> Iterator[None]:
+    """Looks up the line of an error in the file: lxml tells a target none, and a tree only the early ones."""
+    try:
+        yield
+    except ElementError as error:
+        if not 0 < (error.node.sourceline or 0) < LAST_LINE_IN_TREE:
+            error.place = f"line {_line_of_element(file, encoding, ordinal_of(error.node))}"
+        raise
 
 
 def _checked_root(root: Node, roots: tuple[str, ...]) -> Node:

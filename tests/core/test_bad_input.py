@@ -155,3 +155,22 @@ def test_a_refused_write_leaves_the_old_file(tmp_path, asset, name, options, mes
     with pytest.raises(OvmeshError, match=message):
         write(asset, tmp_path / name, **options)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {name: b"old"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+@pytest.mark.parametrize("padding", [3, 70_000])
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("a.mesh.xml", "<mesh><submeshes><submesh><faces>", '<face v1="x"/></faces></submesh></submeshes></mesh>'),
+        ("a.skeleton.xml", "<skeleton><bones>", '<bone id="x" name="a"/></bones></skeleton>'),
+        ("a.scene", "<scene><nodes><node>", '<position x="x" y="0" z="0"/></node></nodes></scene>'),
+    ],
+    ids=["mesh", "skeleton", "scene"],
+)
+def test_a_fault_in_long_xml_has_its_own_line(tmp_path, name, before, after, padding, encoding):
+    filler = '<face v1="0" v2="0" v3="0"/>' if name == "a.mesh.xml" else "<!-- -->"
+    lines = [before, *[filler] * padding, after.replace("/>", "/>\r\n\r\n")]
+    (tmp_path / name).write_bytes("\r\n".join(lines).encode(encoding))
+    with pytest.raises(OvmeshError, match=f"line {padding + 2}: .*is not a number"):
+        read(tmp_path / name, name_encoding="gbk" if encoding == "gbk" else "utf-8")

@@ -1,4 +1,4 @@
-"""Runs the tests: in Blender, then in a window those that need one, then the packaging tests on the host."""
+"""Runs the tests: in Blender, then in a window those that need one, then on the host those that start programs."""
 
 import json
 import os
@@ -13,13 +13,13 @@ from .blenders import Blender, environment
 
 _JOB = TOOLS / "jobs" / "pytest_job.py"
 _TESTS = ROOT / "tests"
-_PACKAGING = _TESTS / "packaging"
+_ON_HOST = (_TESTS / "processes", _TESTS / "packaging")
 
 
 def run_tests(blender: Blender, pytest_arguments: Sequence[str], blender_name: str | None = None) -> bool:
     """Ends with a line that counts all passes together. A run of no test is a failure."""
     targets, options = _split_targets(pytest_arguments)
-    on_host = [target for target in targets if Path(target).is_relative_to(_PACKAGING)]
+    on_host = [target for target in targets if any(map(Path(target).is_relative_to, _ON_HOST))]
     in_blender = [target for target in targets if target not in on_host]
     tally: Counter[str] = Counter()
     if in_blender:
@@ -45,7 +45,7 @@ def _split_targets(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
             options.append(argument)
         elif path != _TESTS:
             targets.append(f"{path}{separator}{test}")
-    folders = (_TESTS / "core", _TESTS / "blender", _PACKAGING)
+    folders = (_TESTS / "core", _TESTS / "blender", *_ON_HOST)
     return targets or [str(folder) for folder in folders if folder.is_dir()], options
 
 

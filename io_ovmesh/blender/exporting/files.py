@@ -13,7 +13,6 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ..state import edits_applied
 from .run import ExportRun
-from .scene import export_scene
 from .selection import grouped, has_content, objects_in_scope, rig_among
 
 
@@ -37,6 +36,8 @@ def export_file(
                 elif suffix in MESH_SUFFIXES:
                     _export_meshes([obj for obj in chosen if has_content(obj)], run)
                 elif suffix == ".scene":
+                    from .scene import export_scene  # Slow to load.
+
                     export_scene(chosen, run)
                 else:
                     raise OvmeshError(f"the name must end in {', '.join(MESH_SUFFIXES + SKELETON_SUFFIXES)} or .scene")

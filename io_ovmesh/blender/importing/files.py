@@ -19,7 +19,6 @@ from .. import access
 from ..state import all_or_nothing, select_only, set_mode
 from .assets import import_mesh, import_skeleton
 from .run import ImportRun
-from .scene import import_scene
 
 
 @contextmanager
@@ -64,5 +63,7 @@ def import_asset(asset: object, name: str | None, run: ImportRun) -> bpy.types.O
     if isinstance(asset, Skeleton):
         return import_skeleton(asset, name, run)
     if isinstance(asset, Scene):
+        from .scene import import_scene  # Slow to load.
+
         return import_scene(asset, name, run)
     raise OvmeshError(f"a {type(asset).__name__} cannot become an object")

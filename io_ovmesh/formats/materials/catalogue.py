@@ -11,13 +11,12 @@ from ...model.errors import OvmeshError, about_file
 from ...model.material import Definition
 from ...model.report import Report
 from ..resources import ResourceFinder
-from ..suffixes import last_part, stem_of, suffix_of
+from ..suffixes import JSON_SUFFIX, last_part, stem_of, suffix_of
 from .inheritance import BaseFinder, Resolver
 from .next_json import datablocks_of, parse_document
 from .references import Key, file_references, key_of, namespace_of, needed_keys
 from .syntax import DEEPEST_NESTING, QUOTED, Node, Problem, children_of, parse, unquoted
 
-JSON_SUFFIX = ".material.json"
 SCRIPT_SUFFIXES = (".material", JSON_SUFFIX, ".program")
 HEADER = re.compile(
     rf"(?:material|hlms|_program|sampler|shared_params)[ \t]+(?=({QUOTED}|[^\r\n{{]{{1,999}}))", re.IGNORECASE

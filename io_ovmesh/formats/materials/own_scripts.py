@@ -10,8 +10,8 @@ from typing import Any
 
 from ...model.errors import OvmeshError
 from ...model.material import Datablock, Definition, Statement
-from ..suffixes import suffix_of
-from .catalogue import JSON_SUFFIX, Catalogue
+from ..suffixes import JSON_SUFFIX, suffix_of
+from .catalogue import Catalogue
 from .next_json import OUR_KEY, document_of, json_text, object_at, parse_document
 from .references import Key, key_of, named, to_plain
 from .syntax import encode_text, text_of

@@ -11,8 +11,8 @@ from ...model.material import Datablock, Definition, Texture
 from ...model.report import Report
 from ..resources import ResourceFinder
 from ..staging import Staging
-from ..suffixes import last_part, safe_file_name, stem_of, suffix_of
-from .catalogue import JSON_SUFFIX, SCRIPT_SUFFIXES, catalogue_of
+from ..suffixes import JSON_SUFFIX, last_part, safe_file_name, stem_of, suffix_of
+from .catalogue import SCRIPT_SUFFIXES, catalogue_of
 from .own_scripts import OwnScript, Record, fingerprint, read_own
 from .references import BUILT_IN, Key, file_references, key_of, named, with_files
 from .syntax import is_writable

@@ -14,25 +14,21 @@ from ...model.report import Report
 from ...model.skeleton import MOST_BONES, Skeleton
 from ...model.targets import TARGETS
 from ...model.validation import validate_mesh, validate_skeleton
-from ..xml_input import parse_xml, root_of
-from ..xml_output import XmlWriter
+from ..spread import Spread
 from . import fitting
 from .arranging import arranged
 from .chunks import BYTE_ORDER_OF_START, ChunkReader, ChunkWriter
 from .freshness import mark_as_read
 from .mesh_reader import read_mesh
 from .mesh_writer import write_mesh
-from .mesh_xml_reader import read_mesh_xml
-from .mesh_xml_writer import write_mesh_xml
 from .skeleton_binary import read_skeleton, write_skeleton
-from .skeleton_xml import read_skeleton_xml, write_skeleton_xml
 from .versions import BEFORE_SKELETON_1_80, SKELETON_HEADERS, VERSIONS, version_to_write
 
 LFS_POINTER = b"version https://git-lfs"
 XML_PADDING = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
 
 
-def read_ogre(file: BinaryIO, encoding: str, report: Report) -> Mesh | Skeleton:
+def read_ogre(file: BinaryIO, encoding: str, report: Report, spread: Spread | None = None) -> Mesh | Skeleton:
     """Goes by the content, whatever the file is called."""
     start = file.read(256)
     file.seek(0)
@@ -41,10 +37,9 @@ def read_ogre(file: BinaryIO, encoding: str, report: Report) -> Mesh | Skeleton:
         reader = ChunkReader(file.read(), encoding, report)
         asset = read_skeleton(reader) if reader.header.startswith("[Serializer") else read_mesh(reader)
     elif start.lstrip(XML_PADDING).startswith(b"<"):
-        if root_of(file, ("mesh", "skeleton"), encoding).tag == "mesh":
-            asset = read_mesh_xml(file, encoding, report)
-        else:
-            asset = read_skeleton_xml(parse_xml(file, ("skeleton",), encoding), report)
+        from .xml_codec import read_xml  # Binary files are spared the time that lxml takes to load.
+
+        asset = read_xml(file, encoding, report, spread)
     elif start.startswith(LFS_POINTER):
         raise OvmeshError("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`")
     elif not start:
@@ -72,7 +67,7 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
         if len(asset.bones) > MOST_BONES:
             raise OvmeshError(f"the skeleton has {len(asset.bones)} bones, and Ogre allows {MOST_BONES}")
         if as_xml:
-            write_skeleton_xml(XmlWriter(file), asset)
+            _write_xml(file, asset)
         else:
             skeleton = _in_version(asset, asked_version(options), report)
             header = SKELETON_HEADERS[skeleton.version or "1.80"]
@@ -87,12 +82,18 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
         options = replace(options, half_floats=False, qtangents=False)
     mesh = arranged(asset, options, report)
     if as_xml:
-        write_mesh_xml(XmlWriter(file), fitting.for_xml(mesh, report))
+        _write_xml(file, fitting.for_xml(mesh, report))
         return
     mesh = fitting.for_version(mesh, version, byte_order, options, report)
     writer = ChunkWriter(version.header, byte_order, options.encoding)
     write_mesh(writer, mesh, version)
     file.write(writer.data)
+
+
+def _write_xml(file: BinaryIO, asset: Mesh | Skeleton) -> None:
+    from .xml_codec import write_xml
+
+    write_xml(file, asset)
 
 
 def _in_version(skeleton: Skeleton, mesh_version: str | None, report: Report) -> Skeleton:

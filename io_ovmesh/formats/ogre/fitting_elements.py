@@ -13,6 +13,7 @@ from ...model.vertices import (
     BINORMAL,
     BLEND_SEMANTICS,
     COLOUR_SEMANTICS,
+    MOST_UV_SETS,
     NORMAL,
     TANGENT,
     Element,
@@ -24,7 +25,6 @@ from ...model.vertices import (
 )
 from .element_types import CLASSIC_TYPES, WORD_COLOURS, as_stored, holds, type_of
 from .versions import VERSIONS, MeshVersion
-from .xml_lists import MOST_UV_SETS
 
 THREE_COMPONENTS = (Semantic.POSITION, Semantic.NORMAL, Semantic.BINORMAL)
 # Ogre 14 cannot swap these to or from big-endian.

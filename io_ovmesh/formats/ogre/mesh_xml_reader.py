@@ -1,17 +1,21 @@
 """Reads mesh XML. Stated counts are ignored: the elements that are there decide."""
 
 import math
+from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
 
 from ...model.animation import BaseKey, MorphKey, MorphTrack, Pose, PoseKey, PoseTrack, VertexClip
+from ...model.errors import OvmeshError
 from ...model.mesh import MOST_LOD_LEVELS, Lod, Mesh, Operation, Submesh
 from ...model.report import Report
 from ...model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Semantic, Storage, Weights
+from ..spread import Spread
 from ..xml_input import Node, fault, flag, real, text, whole
 from .lod_chunks import OLD_STRATEGY_NAMES
 from .xml_lists import GAP_FLAG, UV_SCALES, declared_channels, uv_type
+from .xml_pieces import tables_in_pieces
 from .xml_tables import Tables
 
 MESH_CHILDREN = {
@@ -33,7 +37,10 @@ def read_base_key(clip: Node) -> BaseKey | None:
     return None if node is None else BaseKey(node.get("baseanimationname", ""), real(node, "basekeyframetime", 0))
 
 
-def read_mesh_xml(file: BinaryIO, encoding: str, report: Report) -> Mesh:
+def read_mesh_xml(file: BinaryIO, encoding: str, report: Report, spread: Spread | None) -> Mesh:
+    with suppress(OvmeshError, OSError):  # Reading in one go then succeeds, or names the fault and its line.
+        if spread and (tables := tables_in_pieces(file, encoding, spread)):
+            return _mesh(tables.root, tables, report)
     tables = Tables(file, encoding)
     with tables.naming_lines():
         return _mesh(tables.root, tables, report)

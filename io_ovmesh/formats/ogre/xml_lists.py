@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...model.vertices import Channel, Semantic
+from ...model.vertices import MOST_UV_SETS, Channel, Semantic
 from ..xml_input import Node, fault, flag, whole
 
-MOST_UV_SETS = 8
 GAP_FLAG = "texture_coord_unused_{}"
 """Ours, and ignored by Ogre: marks a UV set that is there only to keep the numbers of later ones."""
 UV_SCALES = {"float": 1, "half": 1, "": 1, "short": 65535, "ubyte": 255}

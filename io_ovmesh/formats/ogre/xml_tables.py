@@ -4,11 +4,10 @@ Building and freeing a node for every vertex costs more than parsing it, so lxml
 follow one pattern are then cut out of the record by stride.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
-from itertools import chain, takewhile
-from operator import eq, itemgetter
+from itertools import takewhile
+from operator import eq
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,61 +15,11 @@ from lxml import etree
 
 from ...model.errors import OvmeshError
 from ...model.vertices import Array
-from ..xml_input import ElementError, Node, fault, line_of_element, number, single, stream_xml, text, to_number, whole
+from ..xml_input import Node, fault, naming_lines, stream_xml
 from .xml_lists import Columns, lists_of
+from .xml_rows import MOST_EVENTS_IN_ROW, Attributes, Recorder, in_bulk, member_of, one_row, packed, unpacked
 
 DEEPEST_NESTING = 64
-MOST_EVENTS_IN_ROW = 300
-
-Attributes = Mapping[str, str]
-
-
-class Recorder:
-    """An lxml parser target. An element's start is its attributes and then its tag; its end is its tag alone."""
-
-    def __init__(self) -> None:
-        self.events: list[Any] = []
-        record = self.events.append
-
-        def start(tag: str, attributes: Attributes) -> None:
-            record(attributes)
-            record(tag)
-
-        self.start, self.end = start, record
-
-    def close(self) -> None:
-        """lxml requires it."""
-
-
-def _in_bulk(rows: list[Attributes], columns: Columns) -> Array | None:
-    """None unless every row has the first row's attributes, with plain numbers in them."""
-    names = [name for name in columns.names if columns.default is None or name in rows[0]]
-    if len(names) < len(columns.names) and any(name in row for name in {*columns.names} - {*names} for row in rows):
-        return None
-    table = np.full((len(rows), columns.width), columns.default or 0, np.float64)
-    if not names:
-        return table
-    texts = chain.from_iterable(map(itemgetter(name), rows) for name in names)
-    try:
-        if columns.kind == "colour":
-            return np.array(list(map(str.split, texts)), np.float64).reshape(table.shape)
-        values = np.fromiter(map(float, texts), np.float64, len(names) * len(rows))
-    except (KeyError, ValueError):
-        return None
-    table[:, [columns.names.index(name) for name in names]] = values.reshape(len(names), -1).T
-    is_plain = columns.kind == "real" or ((values >= 0) & (values < 2**32) & (values == np.floor(values))).all()
-    return table if is_plain else None
-
-
-def _one_row(node: Node, columns: Columns) -> list[float]:
-    if columns.kind == "colour":
-        name = columns.names[0]
-        parts = text(node, name).split()
-        if len(parts) not in (3, 4):
-            raise fault(node, f"the colour {node.get(name)!r} is not three or four numbers")
-        return [*(to_number(node, name, part.rstrip(",")) for part in parts), 1][:4]
-    read, absent = whole if columns.kind == "index" else number, columns.default
-    return [read(node, name) if absent is None or name in node.attrib else absent for name in columns.names]
 
 
 class Tables:
@@ -79,7 +28,7 @@ class Tables:
     def __init__(self, file: BinaryIO, encoding: str) -> None:
         self._file, self._encoding = file, encoding
         self._open: list[Node] = []
-        self._lists: dict[Node, dict[str, list[tuple[Columns, bytearray]]]] = {}
+        self._lists: dict[Node, dict[str, tuple[list[Columns], list[bytearray]]]] = {}
         self._ordinals: dict[Node, int] = {}
         self._element_count = 0
         recorder = Recorder()
@@ -88,23 +37,19 @@ class Tables:
                 del recorder.events[: self._consume(recorder.events)]
         self.root = next(iter(self._ordinals))
 
-    @contextmanager
-    def naming_lines(self) -> Iterator[None]:
-        """A target is told no line numbers, so an error's is looked up afterwards."""
-        try:
-            yield
-        except ElementError as error:
-            error.place = f"line {line_of_element(self._file, self._encoding, self._ordinals[error.node])}"
-            raise
+    def naming_lines(self) -> AbstractContextManager[None]:
+        return naming_lines(self._file, self._encoding, self._ordinals.__getitem__)
 
     def take(self, container: Node | None, tag: str) -> list[Array] | None:
         """An array for each `Columns` of a list, or None where it has no rows."""
-        groups = [] if container is None else self._lists.get(container, {}).pop(tag, [])
-        arrays = [
-            np.frombuffer(data, np.int64 if c.kind == "index" else np.float32).reshape(-1, c.width)
-            for c, data in groups
-        ]
+        lists = {} if container is None else self._lists.get(container, {})
+        groups, rows = lists.pop(tag, ([], []))
+        arrays = list(map(unpacked, rows, groups))
         return arrays if arrays and len(arrays[0]) else None
+
+    def packed_rows(self, container: Node, tag: str) -> list[bytearray]:
+        """The rows of a list for each of its `Columns`, in a list that may be changed."""
+        return self._lists[container][tag][1]
 
     def _consume(self, events: list[Any]) -> int:
         """Returns how many events were used; a row that is not complete waits for the next block."""
@@ -131,7 +76,7 @@ class Tables:
         if len(self._open) > DEEPEST_NESTING:
             raise fault(node, f"elements are nested more than {DEEPEST_NESTING} deep")
         if lists := lists_of(node):
-            self._lists[node] = {row: [(columns, bytearray()) for columns in groups] for row, groups in lists}
+            self._lists[node] = {row: (groups, [bytearray() for _ in groups]) for row, groups in lists}
 
     def _node(self, tag: str, attributes: Attributes, ordinal: int) -> Node:
         try:
@@ -169,23 +114,21 @@ class Tables:
             if column.count(column[0]) < count:
                 count = len(list(takewhile(partial(eq, column[0]), column)))
         tags = [events[start + offset + 1] for offset in starts]
-        for columns, data in self._lists[self._open[-1]][tags[0]]:
-            members = [0] if columns.child == "." else [n for n, tag in enumerate(tags) if tag == columns.child]
-            if len(members) <= columns.place:
+        for columns, data in zip(*self._lists[self._open[-1]][tags[0]], strict=True):
+            if (member := member_of(tags, columns)) is None:
                 row = self._node(tags[0], {}, self._element_count)
                 raise fault(row, f"<{tags[0]}> lacks its <{columns.child}>, which its <vertexbuffer> declares")
-            member = members[columns.place]
             rows = events[start + starts[member] : start + count * length : length]
-            if (table := _in_bulk(rows, columns)) is None:
+            if (table := in_bulk(rows, columns)) is None:
                 table = np.array(
                     [self._slowly(tags[member], row, member + n * len(tags), columns) for n, row in enumerate(rows)]
                 )
-            data.extend((table.astype(np.int64) if columns.kind == "index" else single(table)).tobytes())
+            data.extend(packed(table, columns))
         self._element_count += count * len(tags)
         return count * length
 
     def _slowly(self, tag: str, attributes: Attributes, later: int, columns: Columns) -> list[float]:
         node = self._node(tag, attributes, self._element_count + later)
-        values = _one_row(node, columns)
+        values = one_row(node, columns)
         del self._ordinals[node]
         return values

@@ -1,7 +1,6 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -9,22 +8,10 @@ from pathlib import Path
 import pytest
 
 from support import samples
+from support.commands import run, start
 from support.samples import read, write
 
-pytestmark = pytest.mark.skipif("bpy" in sys.modules, reason="starts plain Python processes")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and pipes")
-
-
-def start(folder, line, stderr=subprocess.PIPE):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    command = [sys.executable, "-m", "io_ovmesh", *line.split()]
-    return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=stderr, text=True)
-
-
-def run(folder, line):
-    process = start(folder, line)
-    output, errors = process.communicate()
-    return process.returncode, output, errors
 
 
 def files(folder):
