@@ -1,5 +1,7 @@
 """Bulk access to Blender's collections and mesh attributes, with the exact types that take the fast path."""
 
+import struct
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -28,8 +30,18 @@ def read(collection: Any, field: str, dtype: DTypeLike = np.float32, width: int 
     return values if width == 1 else values.reshape(-1, width)
 
 
+def read_indices(collection: Any, field: str, width: int = 1) -> Array:
+    """As int32. Blender hands them over item by item unless they are asked for as unsigned."""
+    return read(collection, field, np.uint32, width).view(np.int32)
+
+
 def write(collection: Any, field: str, values: Array, dtype: DTypeLike = np.float32) -> None:
     collection.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())
+
+
+def as_tuples(vectors: Array) -> Iterator[tuple[float, float, float]]:
+    """For calls that take no buffer. They read tuples faster than arrays, and these are made faster than lists."""
+    return struct.iter_unpack("3f", np.ascontiguousarray(vectors, np.float32).data)
 
 
 def read_attribute(mesh: bpy.types.Mesh, name: str, kind: str | None = None, domain: str | None = None) -> Array | None:
@@ -64,7 +76,7 @@ def add_faces(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Array, si
         mesh.loops.add(corner_vertices.size)
         mesh.polygons.add(len(sizes))
         write_attribute(mesh, ".corner_vert", "INT", "CORNER", corner_vertices)
-        write(mesh.polygons, "loop_start", np.cumsum(sizes) - sizes, np.int32)
+        write(mesh.polygons, "loop_start", np.cumsum(sizes, dtype=np.int32) - sizes, np.uint32)
         mesh.update(calc_edges=True)
 
 

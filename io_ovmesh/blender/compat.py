@@ -8,7 +8,6 @@ import bpy
 from ..model.errors import OvmeshError
 
 HAS_ACTION_SLOTS = bpy.app.version >= (4, 4)
-COPIES_CURVES = bpy.app.version >= (5, 2)
 PATH_OPTIONS: Any = {"SKIP_PRESET", *(["PATH_SUPPORTS_BLEND_RELATIVE"] if bpy.app.version >= (4, 5) else [])}
 """For an operator's `filepath` that may start with `//`."""
 

@@ -10,7 +10,7 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 ROWS_IN_CACHE = 1 << 13
 
 
-def _in_blocks(indices: Array) -> Iterator[tuple[slice, Array]]:
+def in_blocks(indices: Array) -> Iterator[tuple[slice, Array]]:
     """numpy widens 32-bit indices before it uses them, and fresh memory for all at once costs more than the work."""
     for start in range(0, len(indices), ROWS_IN_CACHE):
         block = slice(start, start + ROWS_IN_CACHE)
@@ -23,7 +23,7 @@ def take(values: Array, indices: Array) -> Array:
         return values.take(indices, axis=0)
     taken = np.empty(indices.shape + values.shape[1:], values.dtype)
     values = np.ascontiguousarray(values)  # Or numpy would copy them for each block.
-    for block, rows in _in_blocks(indices):
+    for block, rows in in_blocks(indices):
         taken[block] = values.take(rows, axis=0)
     return taken
 
@@ -32,7 +32,7 @@ def are_used(count: int, *index_lists: Array) -> Array:
     """For each of `count` rows, whether an index names it."""
     used = np.zeros(count, bool)
     for indices in index_lists:
-        for _, rows in _in_blocks(indices.ravel()):
+        for _, rows in in_blocks(indices.ravel()):
             used[rows] = True
     return used
 
@@ -49,6 +49,20 @@ def _words(tables: Sequence[Array]) -> list[Array]:
     return columns
 
 
+def _sorted_keys(columns: Sequence[Array], row_bits: np.uint64) -> Array:
+    """A hash of each row. A plain sort is much faster than an argsort, so the row's number rides in the low bits."""
+    keys = np.zeros(len(columns[0]), np.uint64)
+    for start in range(0, len(keys), ROWS_IN_CACHE):
+        hashes = keys[start : start + ROWS_IN_CACHE]
+        for column in columns:
+            hashes ^= column[start : start + ROWS_IN_CACHE]
+            hashes *= MIXER
+            hashes ^= hashes >> np.uint64(29)
+        hashes[:] = (hashes >> row_bits << row_bits) | np.arange(start, start + len(hashes), dtype=np.uint64)
+    keys.sort()
+    return keys
+
+
 def group_rows(*tables: Array) -> tuple[Array, Array]:
     """Groups the rows that are equal in every table.
 
@@ -56,21 +70,13 @@ def group_rows(*tables: Array) -> tuple[Array, Array]:
     """
     count = len(tables[0])
     columns = _words(tables)
-    hashes = np.zeros(count, np.uint64)
-    for column in columns:
-        hashes ^= column
-        hashes *= MIXER
-        hashes ^= hashes >> np.uint64(29)
-    # A plain sort is much faster than an argsort, so the row's number rides in the hash's low bits.
     row_bits = np.uint64(max(count, 1).bit_length())
-    keys = (hashes >> row_bits << row_bits) | np.arange(count, dtype=np.uint64)
-    keys.sort()
-    order = (keys & ((np.uint64(1) << row_bits) - np.uint64(1))).astype(np.intp)
-    keys >>= row_bits
-    repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
-    starts = np.arange(count)
-    starts[repeats] = 0
-    rows, firsts = order[repeats], order[np.maximum.accumulate(starts)[repeats]]
+    keys, row_mask = _sorted_keys(columns, row_bits), (np.uint64(1) << row_bits) - np.uint64(1)
+    repeats = np.flatnonzero((keys[1:] ^ keys[:-1]) <= row_mask) + 1
+    if not len(repeats):
+        return np.arange(count), np.arange(count, dtype=np.int32)
+    starts = np.maximum.accumulate(np.where(np.diff(repeats, prepend=-1) > 1, repeats - 1, 0))
+    rows, firsts = ((keys[places] & row_mask).astype(np.intp) for places in (repeats, starts))
     leaders = np.arange(count)
     leaders[rows] = firsts
     collided = np.zeros(len(rows), bool)
@@ -114,12 +120,12 @@ def split_corners(
     """
     # Most corners equal one chosen corner of their vertex, which leaves only the rest to be sorted.
     chosen = np.full(vertex_count, -1, np.intp)
-    for block, vertices in _in_blocks(corner_vertices):
+    for block, vertices in in_blocks(corner_vertices):
         chosen[vertices] = np.arange(block.start, block.start + len(vertices))
     differs = np.zeros(len(corner_vertices), bool)
     for table, tolerance in tables:
         at_vertices = take(table, chosen) if len(table) else table
-        for block, vertices in _in_blocks(corner_vertices):
+        for block, vertices in in_blocks(corner_vertices):
             gaps = np.abs(take(at_vertices, vertices) - table[block])
             differs[block][np.flatnonzero(~(gaps <= tolerance)) // table.shape[1]] = True
     in_use = chosen >= 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -76,8 +77,8 @@ def _of_size(primitives: Sequence[Array], corners: int) -> tuple[Array, Array]:
 def _with_repeats_apart(primitives: Array, vertex_rows: Array) -> tuple[Array, Array]:
     """Blender allows one face or edge on a set of vertices, so back faces and repeats get copies of theirs."""
     columns = list(primitives.T)
-    lowest, highest = np.minimum.reduce(columns), np.maximum.reduce(columns)
-    firsts, groups = group_rows(lowest, highest, np.bitwise_xor.reduce(columns))
+    lowest, highest = reduce(np.minimum, columns), reduce(np.maximum, columns)
+    firsts, groups = group_rows(lowest, highest, reduce(np.bitwise_xor, columns))
     if len(firsts) == len(primitives):
         return primitives, vertex_rows
     ranks = ranks_in_groups(groups)

@@ -17,8 +17,6 @@ from support import objects, samples, strategies
 from support.objects import editing, exported, imported, last_report, select
 from support.samples import read, write
 
-PLAIN = (bool, int, float, str, Vector)
-
 
 @pytest.fixture
 def leg(tmp_path):
@@ -39,31 +37,6 @@ def test_the_armature_and_its_actions(leg):
     assert action.frame_range[:] == pytest.approx((0, 1.27 * 24))
     curve = next(c for c in compat.curves_of(action, actions_for(armature)[action]) if '"knee"].rot' in c.data_path)
     assert [point.co.x for point in curve.keyframe_points] == pytest.approx([0, 0.31 * 24, 1.27 * 24])
-
-
-def curves_in_full():
-    def settings_of(item):
-        values = ((p.identifier, getattr(item, p.identifier)) for p in item.bl_rna.properties)
-        return {name: tuple(v) if isinstance(v, Vector) else v for name, v in values if isinstance(v, PLAIN)}
-
-    actions = actions_for(next(obj for obj in bpy.data.objects if obj.type == "ARMATURE"))
-    curves = [curve for action, slot in actions.items() for curve in compat.curves_of(action, slot)]
-    return [(curve.group.name, settings_of(curve), list(map(settings_of, curve.keyframe_points))) for curve in curves]
-
-
-@pytest.mark.skipif(not compat.COPIES_CURVES, reason="this Blender makes each curve anew")
-def test_copied_curves_are_the_same_as_new_ones(tmp_path, monkeypatch):
-    rig = samples.skeleton()
-    tracks = [samples.track(bone, [0, 0.4, 1], angles=[0, bone + 1, 0.5]) for bone in range(len(rig.bones))]
-    rig.clips.append(Clip("All", 1, tracks))
-    path = samples.write_rig(tmp_path, rig=rig)
-    imported(path)
-    copied = curves_in_full()
-    bpy.ops.wm.read_homefile(use_empty=True)
-    monkeypatch.setattr(compat, "COPIES_CURVES", False)
-    imported(path)
-    assert len(copied) > 7 * len(tracks)
-    assert copied == curves_in_full()
 
 
 def test_blender_plays_it_as_ogre_does(leg, judge):

@@ -105,10 +105,10 @@ def _read_colours(mesh: bpy.types.Mesh, channels: Channels, name: str, report: R
 
 def _spread_to_corners(mesh: bpy.types.Mesh, attribute: Any) -> Array:
     values = arrays.read(attribute.data, "color_srgb", width=4)
-    starts, sizes = (arrays.read(mesh.polygons, field, np.int32) for field in ("loop_start", "loop_total"))
+    starts, sizes = (arrays.read_indices(mesh.polygons, field) for field in ("loop_start", "loop_total"))
     if attribute.domain == "FACE":
         return np.repeat(values, sizes, axis=0)
-    edges = arrays.read(mesh.loops, "edge_index", np.int32)
+    edges = arrays.read_indices(mesh.loops, "edge_index")
     before = np.arange(len(edges)) - 1
     before[starts] += sizes
     return np.asarray((values[edges] + values[edges[before]]) / 2)

@@ -19,7 +19,7 @@ def linear_keys(curve: bpy.types.FCurve) -> Array | None:
     keys = arrays.read(points, "co", width=2).astype(np.float64)
     if len(keys) == 1:
         return keys
-    if curve.extrapolation == "CONSTANT" and (arrays.read(points, "interpolation", np.int32)[:-1] == LINEAR).all():
+    if curve.extrapolation == "CONSTANT" and (arrays.read(points, "interpolation", np.uint8)[:-1] == LINEAR).all():
         return keys
     handles = [arrays.read(points, side, width=2)[:, 1] for side in ("handle_left", "handle_right")]
     return keys[:1] if np.ptp(np.concatenate([keys[:, 1], *handles])) == 0 else None

@@ -118,7 +118,7 @@ def _triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | No
     slots = None if slots is None else np.clip(slots, 0, slot_count - 1)
     if len(mesh.loops) == 3 * len(mesh.polygons):
         return np.arange(len(mesh.loops), dtype=np.int32).reshape(-1, 3), slots
-    triangles = arrays.read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
+    triangles = arrays.read_indices(mesh.loop_triangles, "loops", 3)
     if slots is None:
         return triangles, None
     return triangles, take(slots, arrays.read(mesh.loop_triangle_polygons, "value", np.int32))

@@ -28,15 +28,6 @@ def _calculated(mesh: bpy.types.Mesh, uv_name: str, signs: Array) -> tuple[Array
     return directions, signs[:, None]
 
 
-def _face_starts(mesh: bpy.types.Mesh) -> Array:
-    """The first corner of each face. Counting triangles is faster than asking for `loop_start`."""
-    if len(mesh.loops) == 3 * len(mesh.polygons):
-        return np.arange(0, len(mesh.loops), 3)
-    faces = arrays.read(mesh.loop_triangle_polygons, "value", np.int32)
-    firsts = np.flatnonzero(np.append(True, faces[1:] != faces[:-1]))
-    return firsts + 2 * faces[firsts]
-
-
 def mikktspace(
     mesh: bpy.types.Mesh, uv_name: str, uvs: Array, positions: Array, corner_vertices: Array, triangles: Array
 ) -> tuple[Array, Array, Array | None, Array]:
@@ -45,7 +36,7 @@ def mikktspace(
     The corners of n-gons are multiplied, one for each of their triangles. Then the third result is the mesh's corner
     for each new one, and the fourth is the triangles on the new corners.
     """
-    starts = _face_starts(mesh)
+    starts = arrays.read_indices(mesh.polygons, "loop_start")
     sizes = np.diff(starts, append=len(mesh.loops))
     if sizes.max() <= LARGEST_FACE:
         return *_calculated(mesh, uv_name, plain_parities(uvs, positions, corner_vertices, starts)), None, triangles
@@ -66,7 +57,7 @@ def _on_copy(mesh: bpy.types.Mesh, uvs: Array, corners: Array, sizes: Array) -> 
         arrays.add_faces(copy, arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)[corners], sizes)
         layer: Any = copy.uv_layers.new(name="UVMap", do_init=False)
         arrays.write(layer.uv, "vector", take(uvs, corners))
-        copy.normals_split_custom_set(normals.tolist())
+        copy.normals_split_custom_set(list(arrays.as_tuples(normals)))
         directions, signs = _calculated(copy, "UVMap", np.zeros(len(corners), np.float32))
     finally:
         bpy.data.meshes.remove(copy)

@@ -27,7 +27,6 @@ class ActionBuilder:
         self.owner = owner
         self.curves, self.slot = compat.new_curves(action, owner)
         self._groups: dict[str, Any] = {}
-        self._patterns: dict[tuple[int, int, int], Any] = {}
 
     def add(self, path: str, times: Array, values: Array, group: str | None = None) -> None:
         """A curve for each column of `values`."""
@@ -36,26 +35,17 @@ class ActionBuilder:
         points = np.empty((values.shape[1], len(times), 2), np.float32)
         points[..., 0], points[..., 1] = times.astype(np.float64) * self.frame_rate, values.T
         points[~np.isfinite(points)] = 0
+        linear = bytes([LINEAR]) * len(times)  # Wider numbers would be set key by key.
         for index, flat in enumerate(points.reshape(len(points), -1)):
-            curve = self._linear_curve(path, index, len(points), len(times))
+            curve = self.curves.fcurves.new(path, index=index)
             if group:
                 curve.group = self._groups[group]
             keys = curve.keyframe_points
+            keys.add(len(times))
             keys.foreach_set("co", flat)
+            keys.foreach_set("interpolation", linear)
             # Not `curve.update()`, which merges keys that lie close together.
             keys.handles_recalc()
-
-    def _linear_curve(self, path: str, index: int, width: int, key_count: int) -> Any:
-        """Copying a curve of the same shape is much faster than setting the interpolation of each key."""
-        fcurves, shape = self.curves.fcurves, (index, width, key_count)
-        if shape in self._patterns:
-            return fcurves.new_from_fcurve(self._patterns[shape], data_path=path)
-        curve = fcurves.new(path, index=index)
-        curve.keyframe_points.add(key_count)
-        curve.keyframe_points.foreach_set("interpolation", np.full(key_count, LINEAR, np.int32))
-        if compat.COPIES_CURVES and len(fcurves) > 1:  # The first is the active one, which its copies would be too.
-            self._patterns[shape] = curve
-        return curve
 
     def stash(self) -> None:
         """A muted NLA track lists the clip with its owner, for users and for other exporters."""

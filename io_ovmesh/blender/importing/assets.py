@@ -26,7 +26,8 @@ def import_mesh(mesh: Mesh, name: str, run: ImportRun) -> bpy.types.Object:
     armature = _armature_for(mesh, run)
     names = {handle: bone for bone, handle in rig_of(armature, run).handles.items()} if armature else {}
     if armature:
-        used = {int(handle) for g in mesh.geometries().values() for handle in np.unique(g.weights.bones)}
+        counts = (np.bincount(geometry.weights.bones) for geometry in mesh.geometries().values())
+        used = {handle for uses in counts for handle in np.flatnonzero(uses).tolist()}
         kind = "Weights of bones that the skeleton lacks are kept in groups named handle_N"
         run.report.warn(kind, name, len(used - names.keys()))
     builder = MeshBuilder(mesh, names, run)

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from ...geometry.frames import face_normals
-from ...geometry.rows import take
+from ...geometry.rows import in_blocks, take
 from ...geometry.vectors import diagonal, dot, lengths, unit
 from ...geometry.welding import Topology
 from ...model.report import Report
@@ -23,40 +23,44 @@ def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, norm
     """
     directions, corner_rows = unit(normals), topology.corner_rows
     first_rows = np.arange(len(normals), dtype=np.int32)
-    first_rows[corner_rows] = topology.vertex_rows.astype(np.int32).take(topology.triangles.ravel())
+    for block, rows in in_blocks(corner_rows):
+        first_rows[rows] = topology.vertex_rows.take(topology.triangles.ravel()[block])
     if np.array_equal(take(directions, first_rows), directions):
-        data.normals_split_custom_set_from_vertices(take(directions, topology.vertex_rows).tolist())
+        data.normals_split_custom_set_from_vertices(list(arrays.as_tuples(take(directions, topology.vertex_rows))))
     else:
         _set_at_corners(data, directions, corner_rows)
-    wanted = take(directions, corner_rows)
-    off = _corners_off(data, wanted)
-    if len(faces := _visible_faces(off, wanted, positions, topology.triangles)):
+    off = _corners_off(data, directions, corner_rows)
+    if len(faces := _visible_faces(off, positions, topology.triangles)):
         # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
         flat = np.zeros(len(topology.triangles), bool)
         flat[faces] = True
         arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", flat)
         _set_at_corners(data, directions, corner_rows)
-        off = _corners_off(data, wanted)
+        off = _corners_off(data, directions, corner_rows)
         kind = "Blender cannot show the normals of some faces; they are kept until the mesh is edited"
-        report.warn(kind, data.name, len(_visible_faces(off, wanted, positions, topology.triangles)))
-    unshown = int(wanted[off].any(axis=1).sum())
-    stored = normals.take(corner_rows, axis=0, out=wanted, mode="clip")
-    arrays.write_vectors(data, memory.corner_attribute(NORMAL), "CORNER", stored)
-    return unshown
+        report.warn(kind, data.name, len(_visible_faces(off, positions, topology.triangles)))
+    arrays.write_vectors(data, memory.corner_attribute(NORMAL), "CORNER", take(normals, corner_rows))
+    return len(off)
 
 
 def _set_at_corners(data: bpy.types.Mesh, directions: Array, corner_rows: Array) -> None:
-    """Blender takes only Python lists quickly; corners of one row share theirs."""
-    rows = np.fromiter(directions.tolist(), object, len(directions))
+    """Corners of one row share their tuple."""
+    rows = np.fromiter(arrays.as_tuples(directions), object, len(directions))
     data.normals_split_custom_set(rows.take(corner_rows).tolist())
 
 
-def _corners_off(data: bpy.types.Mesh, wanted: Array) -> Array:
-    return np.flatnonzero(~(dot(arrays.read(data.corner_normals, "vector", width=3), wanted) > SHOWN_WELL))
+def _corners_off(data: bpy.types.Mesh, directions: Array, corner_rows: Array) -> Array:
+    """Those that have a direction, and show another."""
+    shown, off = arrays.read(data.corner_normals, "vector", width=3), np.empty(len(corner_rows), bool)
+    for block, rows in in_blocks(corner_rows):
+        off[block] = ~(dot(shown[block], take(directions, rows)) > SHOWN_WELL)
+    corners = np.flatnonzero(off)
+    return corners[directions[corner_rows[corners]].any(axis=1)]
 
 
-def _visible_faces(corners: Array, wanted: Array, positions: Array, triangles: Array) -> Array:
-    faces = np.unique(corners[wanted[corners].any(axis=1)] // 3)
+def _visible_faces(corners: Array, positions: Array, triangles: Array) -> Array:
+    faces = corners // 3
+    faces = faces[np.diff(faces, prepend=-1) > 0]
     if not len(faces):
         return faces
     return faces[lengths(face_normals(positions, triangles[faces])) > (1e-6 * diagonal(positions)) ** 2]

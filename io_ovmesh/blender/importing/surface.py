@@ -59,7 +59,7 @@ def _build(data: bpy.types.Mesh, positions: Array, topology: Topology) -> None:
         arrays.write_attribute(data, "material_index", "INT", "FACE", topology.triangle_slots)
     if len(topology.lines):
         # Added after the faces' edges, lines keep their order and direction.
-        edges = np.vstack([arrays.read(data.edges, "vertices", np.int32, 2), topology.lines])
+        edges = np.vstack([arrays.read_indices(data.edges, "vertices", 2), topology.lines])
         data.edges.add(len(topology.lines))
         arrays.write_attribute(data, ".edge_verts", "INT32_2D", "EDGE", edges)
         slots = np.pad(topology.line_slots + 1, (len(edges) - len(topology.lines), 0))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
-from operator import setitem
+from operator import itemgetter, setitem
 
 import bmesh
 import bpy
@@ -32,7 +32,7 @@ def add_weighted_vertices(obj: bpy.types.Object, skin: Skin, names: Mapping[int,
     try:
         editable.from_mesh(data)
         layer = editable.verts.layers.deform.verify()
-        holders = [vertex[layer] for vertex in editable.verts]
+        holders = list(map(itemgetter(layer), editable.verts))
         groups, values = (np.cumsum(used) - 1)[bones].tolist(), weights[vertices, places].tolist()
         deque(map(setitem, map(holders.__getitem__, vertices.tolist()), groups, values), maxlen=0)
         editable.to_mesh(data)
