@@ -1,7 +1,9 @@
 """Bulk access to Blender's collections and mesh attributes, with the exact types that take the fast path."""
 
+import gc
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -39,9 +41,21 @@ def write(collection: Any, field: str, values: Array, dtype: DTypeLike = np.floa
     collection.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())
 
 
-def as_tuples(vectors: Array) -> Iterator[tuple[float, float, float]]:
+def as_tuples(vectors: Array) -> Iterator[Any]:
     """For calls that take no buffer. They read tuples faster than arrays, and these are made faster than lists."""
     return struct.iter_unpack("3f", np.ascontiguousarray(vectors, np.float32).data)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For a block that makes an object for each vertex, all of which Python's collector would search for cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def read_attribute(mesh: bpy.types.Mesh, name: str, kind: str | None = None, domain: str | None = None) -> Array | None:

@@ -14,6 +14,7 @@ from ..model.animation import BoneTrack
 from ..model.vertices import Array
 from . import quaternions
 from .bones import nonzero
+from .vectors import dot
 
 AXIS_ORDERS = np.array(list(permutations(range(3))))
 
@@ -51,9 +52,13 @@ class BoneChannels:
     def _rest_axes(self) -> Array:
         return quaternions.to_matrices(quaternions.multiply(self.bind_rotation, self.correction))
 
-    def to_blender(self, track: BoneTrack) -> tuple[Array, Array, Array]:
-        locations = (track.translations * self.parent_scale) @ self._rest_axes
-        return locations, quaternions.without_flips(track.rotations) @ self._turn, track.scales[:, self._axis_order]
+    def to_blender(self, *tracks: BoneTrack) -> tuple[Array, Array, Array]:
+        """The keys of the tracks, one after another."""
+        parts = ((track.translations, track.rotations, track.scales) for track in tracks)
+        translations, rotations, scales = map(np.concatenate, zip(*parts, strict=True))
+        if (dot(rotations[1:], rotations[:-1]) < 0).any():
+            rotations = np.concatenate([quaternions.without_flips(track.rotations) for track in tracks])
+        return (translations * self.parent_scale) @ self._rest_axes, rotations @ self._turn, scales[:, self._axis_order]
 
     def to_track(self, bone: int, times: Array, locations: Array, rotations: Array, scales: Array) -> BoneTrack:
         translations = locations @ self._rest_axes.T / nonzero(self.parent_scale)

@@ -59,10 +59,9 @@ def from_matrices(m: Array) -> Array:
 
 def without_flips(rotations: Array) -> Array:
     """The same rotations, signed so that each lies the short way from the one before (along axis 0)."""
-    flips = dot(rotations[1:], rotations[:-1]) < 0
+    steps = np.where(dot(rotations[1:], rotations[:-1]) < 0, -1, 1)
     result = rotations.copy()
-    if flips.any():
-        result[1:] *= np.cumprod(np.where(flips, -1, 1), axis=0)[..., None]
+    result[1:] *= np.cumprod(steps, axis=0)[..., None]
     return result
 
 

@@ -91,6 +91,18 @@ def group_rows(*tables: Array) -> tuple[Array, Array]:
     return np.flatnonzero(leads), (np.cumsum(leads, dtype=np.int32) - 1).take(leaders)
 
 
+def may_repeat(*columns: Array) -> Array:
+    """The numbers of all rows that equal another, and of a few more. Sorting 32 bits is thrice as fast as 64."""
+    hashes = np.zeros(len(columns[0]), np.uint32)
+    for column in columns:
+        hashes ^= column.astype(np.uint32)
+        hashes *= np.uint32(MIXER >> np.uint64(32))
+        hashes ^= hashes >> np.uint32(15)
+    ordered, buckets = np.sort(hashes), 1 << len(hashes).bit_length()
+    repeated = are_used(buckets, ordered[1:][ordered[1:] == ordered[:-1]] & np.uint32(buckets - 1))
+    return np.flatnonzero(take(repeated, hashes & np.uint32(buckets - 1)))
+
+
 def ranks_in_groups(groups: Array) -> Array:
     """For each entry, how many earlier ones are in its group."""
     order = np.argsort(groups, kind="stable")

@@ -9,7 +9,7 @@ import numpy as np
 from ..model.mesh import Mesh
 from ..model.vertices import BLEND_SEMANTICS, COLOUR_SEMANTICS, Array, Channel, Semantic, widened
 from .primitives import has_three_vertices
-from .rows import compact, group_rows, ranks_in_groups, take
+from .rows import compact, group_rows, may_repeat, ranks_in_groups, take
 
 
 def fill_of(channel: Channel) -> tuple[float, ...]:
@@ -57,6 +57,8 @@ class Topology:
     vertex_rows: Array
     triangles: Array
     corner_rows: Array
+    leading_rows: Array
+    """For each row, the one that it was welded to."""
     triangle_slots: Array
     lines: Array
     line_slots: Array
@@ -77,14 +79,13 @@ def _of_size(primitives: Sequence[Array], corners: int) -> tuple[Array, Array]:
 def _with_repeats_apart(primitives: Array, vertex_rows: Array) -> tuple[Array, Array]:
     """Blender allows one face or edge on a set of vertices, so back faces and repeats get copies of theirs."""
     columns = list(primitives.T)
-    lowest, highest = reduce(np.minimum, columns), reduce(np.maximum, columns)
-    firsts, groups = group_rows(lowest, highest, reduce(np.bitwise_xor, columns))
-    if len(firsts) == len(primitives):
-        return primitives, vertex_rows
-    ranks = ranks_in_groups(groups)
-    repeats = primitives[ranks > 0]
-    firsts, copies = group_rows(repeats.ravel(), np.repeat(ranks[ranks > 0], repeats.shape[1]))
-    primitives[ranks > 0] = (copies + len(vertex_rows)).reshape(repeats.shape)
+    keys = [reduce(combine, columns) for combine in (np.minimum, np.maximum, np.bitwise_xor)]
+    suspects = may_repeat(*keys)
+    ranks = ranks_in_groups(group_rows(*(key[suspects] for key in keys))[1])
+    later, ranks = suspects[ranks > 0], ranks[ranks > 0]
+    repeats = primitives[later]
+    firsts, copies = group_rows(repeats.ravel(), np.repeat(ranks, repeats.shape[1]))
+    primitives[later] = (copies + len(vertex_rows)).reshape(repeats.shape)
     return primitives, np.concatenate([vertex_rows, vertex_rows[repeats.ravel()[firsts]]])
 
 
@@ -113,6 +114,7 @@ def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequen
         vertex_rows=np.concatenate([face_rows, line_rows, point_rows[:, 0]]),
         triangles=triangles,
         corner_rows=corner_rows.ravel(),
+        leading_rows=take(leaders.astype(np.int32), welded),
         triangle_slots=triangle_slots,
         lines=lines + len(face_rows),
         line_slots=line_slots[drawn],

@@ -93,6 +93,12 @@ def test_sharing_changes_no_meaning():
     assert not differences(mesh, shared(mesh))
 
 
+@given(arrays(np.int32, st.tuples(st.integers(0, 60), st.just(3)), elements=st.sampled_from([0, 1, 2, 2**31 - 1])))
+def test_no_repeated_row_escapes(table):
+    listed = table.tolist()
+    assert {place for place, row in enumerate(listed) if listed.count(row) > 1} <= set(rows.may_repeat(*table.T))
+
+
 @given(table=few_values.filter(len), wide=st.booleans(), data=st.data())
 def test_rows_are_taken_and_marked_across_blocks(table, wide, data):
     shape = st.tuples(st.integers(0, 30), st.just(2))

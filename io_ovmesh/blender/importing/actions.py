@@ -14,35 +14,44 @@ from ..state import frames_per_second
 LINEAR = 1
 
 
+def key_points(times: Array, values: Array) -> Array:
+    """For each column of `values`, a row with the frame and the value of each key in turn."""
+    points = np.empty((values.shape[1], 2 * len(times)), np.float32)
+    points[:, ::2], points[:, 1::2] = times.astype(np.float64) * frames_per_second(), values.T
+    points[~np.isfinite(points)] = 0
+    return points
+
+
 class ActionBuilder:
     """A clip's time 0 is frame 0, and its keys stay at their own times."""
 
     def __init__(self, name: str, length: float, owner: Any, identity: str) -> None:
-        self.frame_rate = frames_per_second()
         self.action = action = bpy.data.actions.new(fitted(name))
         remember_name(action, name)
         settings_of(action).owner = identity
         action.use_fake_user = action.use_frame_range = True
-        action.frame_start, action.frame_end = 0, length * self.frame_rate if np.isfinite(length) else 0
+        action.frame_start, action.frame_end = 0, length * frames_per_second() if np.isfinite(length) else 0
         self.owner = owner
         self.curves, self.slot = compat.new_curves(action, owner)
         self._groups: dict[str, Any] = {}
 
     def add(self, path: str, times: Array, values: Array, group: str | None = None) -> None:
         """A curve for each column of `values`."""
+        self.add_points(path, key_points(times, values), group)
+
+    def add_points(self, path: str, points: Array, group: str | None) -> None:
+        """A curve for each row of `key_points`."""
         if group and group not in self._groups:
             self._groups[group] = self.curves.groups.new(group)
-        points = np.empty((values.shape[1], len(times), 2), np.float32)
-        points[..., 0], points[..., 1] = times.astype(np.float64) * self.frame_rate, values.T
-        points[~np.isfinite(points)] = 0
-        linear = bytes([LINEAR]) * len(times)  # Wider numbers would be set key by key.
-        for index, flat in enumerate(points.reshape(len(points), -1)):
-            curve = self.curves.fcurves.new(path, index=index)
+        new_curve, count = self.curves.fcurves.new, points.shape[1] // 2
+        linear = bytes([LINEAR]) * count  # Wider numbers would be set key by key.
+        for index in range(len(points)):
+            curve = new_curve(path, index=index)
             if group:
                 curve.group = self._groups[group]
             keys = curve.keyframe_points
-            keys.add(len(times))
-            keys.foreach_set("co", flat)
+            keys.add(count)
+            keys.foreach_set("co", points[index])
             keys.foreach_set("interpolation", linear)
             # Not `curve.update()`, which merges keys that lie close together.
             keys.handles_recalc()

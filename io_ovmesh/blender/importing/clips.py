@@ -1,22 +1,36 @@
 """Skeleton clips as actions."""
 
+from typing import NamedTuple
+
 import bpy
 import numpy as np
 
 from ...geometry import quaternions
 from ...geometry.axes import Space
+from ...geometry.bone_axes import BoneChannels
 from ...geometry.bones import local_bind_pose, nonzero
 from ...geometry.keys import in_time_order, still_track
 from ...geometry.stretching import as_blender_plays, stretched_bones
 from ...model.animation import BoneTrack, Clip
 from ...model.errors import OvmeshError
 from ...model.skeleton import Skeleton
+from ...model.vertices import Array
 from .. import access
 from ..names import name_in_file
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, known_skeleton
-from .actions import ActionBuilder
+from .actions import ActionBuilder, key_points
 from .run import ImportRun
+
+PROPERTIES = ("location", "rotation_quaternion", "scale")
+
+
+class Curves(NamedTuple):
+    """One property of one bone."""
+
+    path: str
+    points_by_clip: list[Array]
+    group: str
 
 
 def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
@@ -36,36 +50,39 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
     rig = rig_of(obj, run)
     if made_for:
         clips = _retargeted(clips, made_for, rig, run)
-    clips = [as_blender_plays(rig.skeleton, rig.bind, clip) for clip in clips]
-    tracks = [
-        {
-            t.bone: in_time_order(t)
-            for t in clip.tracks
-            if len(t.times) and t.bone < len(rig.bones) and rig.bones[t.bone]
-        }
-        for clip in clips
-    ]
+    scaled = {track.bone for clip in clips for track in clip.tracks if (track.scales != 1).any()}
+    if scaled:
+        clips = [as_blender_plays(rig.skeleton, rig.bind, clip) for clip in clips]
     names = {handle: name for name, handle in rig.handles.items()}
-    moved = sorted({handle for by_bone in tracks for handle in by_bone})
-    scaled = {handle for by_bone in tracks for handle, track in by_bone.items() if (track.scales != 1).any()}
-    for clip, by_bone in run.progress.through(list(zip(clips, tracks, strict=True))):
+    tracks = [{t.bone: in_time_order(t) for t in clip.tracks if len(t.times) and t.bone in names} for clip in clips]
+    curves: list[Curves] = []
+    for handle in sorted({handle for by_bone in tracks for handle in by_bone}):
+        bone = access.pose_of(obj).bones[names[handle]]
+        bone.rotation_mode = "QUATERNION" if made_for is None else bone.rotation_mode
+        if bone.rotation_mode != "QUATERNION":
+            run.report.warn("Set these bones to Quaternion rotation, or the clips will not turn them", bone.name)
+        # A bone that only other clips move is held at rest, or it would keep their last pose.
+        at_rest = still_track(handle, np.zeros(1))
+        own = [by_bone.get(handle, at_rest) for by_bone in tracks]
+        curves += _curves_of(bone, own, rig.channels[handle], handle in scaled)
+    for number, clip in run.progress.through(list(enumerate(clips))):
         builder = ActionBuilder(clip.name, clip.length, obj, settings_of(obj.data).identity)
-        for handle in moved:
-            # A bone that only other clips move is held at rest, or it would keep their last pose.
-            track = by_bone.get(handle) or still_track(handle, np.zeros(1))
-            bone = access.pose_of(obj).bones[names[handle]]
-            bone.rotation_mode = "QUATERNION" if made_for is None else bone.rotation_mode
-            locations, rotations, scales = rig.channels[handle].to_blender(track)
-            builder.add(bone.path_from_id("location"), track.times, locations, bone.name)
-            builder.add(bone.path_from_id("rotation_quaternion"), track.times, rotations, bone.name)
-            if handle in scaled:
-                builder.add(bone.path_from_id("scale"), track.times, scales, bone.name)
-            if bone.rotation_mode != "QUATERNION":
-                run.report.warn("Set these bones to Quaternion rotation, or the clips will not turn them", bone.name)
+        for path, by_clip, group in curves:
+            builder.add_points(path, by_clip[number], group)
         builder.stash()
         for handle in sorted(stretched_bones(rig.skeleton, [clip]) & names.keys() if scaled else ()):
             kind = "Ogre stretches these bones along the model's axes, which this armature's bones cannot show"
             run.report.warn(kind, f"{names[handle]} in {clip.name}", not rig.channels[handle].keeps_model_axes)
+
+
+def _curves_of(bone: bpy.types.PoseBone, tracks: list[BoneTrack], channels: BoneChannels, scaled: bool) -> list[Curves]:
+    """A bone's tracks in all clips are converted at once, since numpy's time goes by calls more than by keys."""
+    times = np.concatenate([track.times for track in tracks])
+    ends = np.cumsum([2 * len(track.times) for track in tracks[:-1]], dtype=int)
+    return [
+        Curves(bone.path_from_id(name), np.hsplit(key_points(times, values), ends), bone.name)
+        for name, values in zip(PROPERTIES[: 3 if scaled else 2], channels.to_blender(*tracks), strict=False)
+    ]
 
 
 def _retargeted(clips: list[Clip], source: Skeleton, rig: Rig, run: ImportRun) -> list[Clip]:

@@ -16,16 +16,14 @@ SHOWN_AS_STORED = float(np.cos(np.radians(1.0)))
 SHOWN_WELL = float(np.cos(np.radians(0.85)))
 
 
+@arrays.collector_paused()
 def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, normals: Array, report: Report) -> int:
     """Sets custom normals, and keeps the file's exact ones in an attribute for export.
 
     Returns at how many corners Blender shows another normal, as it may on faces with no area.
     """
     directions, corner_rows = unit(normals), topology.corner_rows
-    first_rows = np.arange(len(normals), dtype=np.int32)
-    for block, rows in in_blocks(corner_rows):
-        first_rows[rows] = topology.vertex_rows.take(topology.triangles.ravel()[block])
-    if np.array_equal(take(directions, first_rows), directions):
+    if np.array_equal(take(directions, topology.leading_rows), directions):
         data.normals_split_custom_set_from_vertices(list(arrays.as_tuples(take(directions, topology.vertex_rows))))
     else:
         _set_at_corners(data, directions, corner_rows)

@@ -33,8 +33,8 @@ def add_weighted_vertices(obj: bpy.types.Object, skin: Skin, names: Mapping[int,
         editable.from_mesh(data)
         layer = editable.verts.layers.deform.verify()
         holders = list(map(itemgetter(layer), editable.verts))
-        groups, values = (np.cumsum(used) - 1)[bones].tolist(), weights[vertices, places].tolist()
-        deque(map(setitem, map(holders.__getitem__, vertices.tolist()), groups, values), maxlen=0)
+        groups, values = (np.cumsum(used) - 1)[bones].data, weights[vertices, places].data
+        deque(map(setitem, map(holders.__getitem__, vertices.data), groups, values), maxlen=0)
         editable.to_mesh(data)
     finally:
         editable.free()

@@ -13,7 +13,7 @@ from ...model.report import Report
 from ...model.vertices import Array
 from .. import access, arrays
 from ..importing.actions import ActionBuilder
-from ..state import Workshop
+from ..state import Workshop, frames_per_second
 from .poses import SampledClip
 
 SHEAR_TOLERANCE = 2e-3
@@ -57,7 +57,7 @@ def _add_clip(
     builder = ActionBuilder(name, 0, rig, "")
     shop.temporary.append(builder.action)
     builder.action.frame_end = len(bases) - 1
-    times = np.arange(len(bases)) / builder.frame_rate
+    times = np.arange(len(bases)) / frames_per_second()
     tables = {
         "location": keys.positions,
         "rotation_quaternion": quaternions.without_flips(keys.rotations),

@@ -129,7 +129,7 @@ class ChunkReader:
         self.offset -= HEADER_SIZE
         stored = record.newbyteorder(self.prefix)
         rest = np.frombuffer(self.data, stored, self.left // stored.itemsize, self.offset)
-        count, window = 1, 64
+        count, window = 1, 256
         while count < len(rest):
             ahead = rest[count : count + window]
             alike = ahead["id"] == rest["id"][0]

@@ -80,16 +80,17 @@ def _read_clip(reader: ChunkReader) -> Clip:
 
 def _read_track(reader: ChunkReader) -> BoneTrack:
     handle = reader.field("H")
-    runs = [np.empty((0, 11), np.float32)]
+    runs = []
     for _ in reader.children(SkeletonChunk.KEY):
         scaled = reader.length > BONE_KEY.itemsize
         keys = reader.run(BONE_KEY_WITH_SCALE if scaled else BONE_KEY, "keys", same_length=True)
         rows = np.ones((len(keys), 11), np.float32)
-        rows[:, 0], rows[:, 1:4], rows[:, [5, 6, 7, 4]] = keys["time"], keys["translation"], keys["rotation"]
+        rows[:, 0], rows[:, 1:4] = keys["time"], keys["translation"]
+        rows[:, 4], rows[:, 5:8] = keys["rotation"][:, 3], keys["rotation"][:, :3]
         if scaled:
             rows[:, 8:] = keys["scale"]
         runs.append(rows)
-    rows = np.concatenate(runs)
+    rows = runs[0] if len(runs) == 1 else np.concatenate([np.empty((0, 11), np.float32), *runs])
     return BoneTrack(handle, rows[:, 0], rows[:, 1:4], rows[:, 4:8], rows[:, 8:])
 
 
