@@ -10,7 +10,7 @@ from ..model.animation import BoneTrack, Clip, PoseKey, PoseTrack, VertexClip
 from ..model.skeleton import Skeleton
 from ..model.vertices import Array
 from . import quaternions
-from .vectors import lengths
+from .vectors import NO_LENGTH, lengths
 
 
 def interpolated(key_times: Array, values: Array, times: Array) -> Array:
@@ -59,29 +59,30 @@ def play_alike(first: BoneTrack, second: BoneTrack, size: float, tolerance: floa
     return not len(times) or bool(gaps(resampled(first, times), resampled(second, times), size).max() <= tolerance)
 
 
-def _worst_of_each_span(errors: Array, kept: Array) -> Array:
-    spans = np.cumsum(kept) - 1
-    return np.asarray((errors > 1) & (errors == np.maximum.reduceat(errors, np.flatnonzero(kept))[spans]))
-
-
 def needed_keys(times: Array, values: Array, tolerances: Array | float, rotation: slice | None = None) -> Array:
     """The keys from which interpolation gives every other within the tolerances. `rotation` marks a quaternion."""
     kept = np.zeros(len(times), bool)
     kept[[0, -1]] = True
+    # With a row for each component, numpy's loops run along the keys.
+    rows, weights = np.ascontiguousarray(values.T, np.float64), np.ones(values.shape[1]) / np.square(tolerances)
     while True:
         keys = np.flatnonzero(kept)
-        spans = np.minimum(np.cumsum(kept) - 1, max(len(keys) - 2, 0))
-        before, after = keys[spans], keys[np.minimum(spans + 1, len(keys) - 1)]
-        shares = (times - times[before]) / np.maximum(times[after] - times[before], 1e-12)
-        guesses = values[before] + shares[:, None] * (values[after] - values[before])
+        counts, ends = np.diff(keys, append=len(times)), np.append(keys[1:], keys[-1])
+        before, after = rows.take(keys, axis=1), rows.take(ends, axis=1)
+        spans = np.maximum(times[ends] - times[keys], 1e-12)
+        guesses = (after - before).repeat(counts, axis=1)
+        guesses *= (times - times[keys].repeat(counts)) / spans.repeat(counts)
+        guesses += before.repeat(counts, axis=1)
         if rotation is not None:
-            guesses[:, rotation] = quaternions.normalised(guesses[:, rotation])
-        errors = np.nan_to_num(lengths((guesses - values) / tolerances))
+            guesses[rotation] /= np.sqrt(np.square(guesses[rotation]).sum(axis=0)).clip(NO_LENGTH)
+        guesses -= rows
+        errors = np.fmax(np.sqrt(weights @ np.square(guesses, out=guesses)), 0)
         if rotation is not None:
             # The engine turns the short way, so kept keys must lie within half a turn of each other.
-            errors[(values[before, rotation] * values[after, rotation]).sum(axis=1) < 0.1] += 2
-        errors[kept] = 0
-        if not (worst := _worst_of_each_span(errors, kept)).any():
+            errors += 2 * ((before[rotation] * after[rotation]).sum(axis=0) < 0.1).repeat(counts)
+        errors[keys] = 0
+        worst = (errors > 1) & (errors == np.maximum.reduceat(errors, keys).repeat(counts))
+        if not worst.any():
             return keys
         kept |= worst
 
