@@ -47,7 +47,7 @@ def _positive(text: str) -> int:
 
 def add_batch_flags(parser: argparse.ArgumentParser) -> None:
     cores = min(os.cpu_count() or 1, MOST_DEFAULT_JOBS)
-    parser.add_argument("--jobs", "-j", type=_positive, default=cores, metavar="N", help=f"files at a time ({cores})")
+    parser.add_argument("--jobs", "-j", type=_positive, default=cores, metavar="N", help=f"processes to use ({cores})")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
 
