@@ -1,0 +1,32 @@
+import bpy
+import pytest
+
+from io_ovmesh.blender import access
+from io_ovmesh.model.animation import Clip
+from support import samples
+from support.objects import exported, imported
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """What Blender's window manager is told, on its way there."""
+    calls = []
+
+    class Listener:
+        def __getattr__(self, name):
+            real = getattr(bpy.context.window_manager, name)
+            return lambda *values: (calls.append((name.removeprefix("progress_"), *values)), real(*values))
+
+    monkeypatch.setattr(access, "window_manager", Listener)
+    return calls
+
+
+def test_import_and_export_advance_with_each_clip(tmp_path, shown):
+    rig = samples.skeleton()
+    rig.clips = [Clip(name, 1, [samples.track(0, [0, 1], angles=[0, 1])]) for name in "ABCD"]
+    steps = [("update", share) for share in (0, 25, 50, 75)]
+    imported(samples.write_rig(tmp_path, rig=rig))
+    assert shown == [("begin", 0, 100), ("update", 0), *steps, ("end",)]
+    shown.clear()
+    exported(tmp_path / "out" / "a.mesh")
+    assert shown == [("begin", 0, 100), *steps, ("end",)]
