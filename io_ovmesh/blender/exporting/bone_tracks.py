@@ -22,6 +22,7 @@ from ...model.animation import BoneTrack, Clip
 from ...model.report import Report
 from ...model.vertices import Array
 from .. import access
+from ..importing.actions import KEYED
 from ..rig import Rig
 from ..state import Workshop, frames_per_second
 from .curves import constant, linear_keys, on_common_frames
@@ -30,7 +31,6 @@ from .playing import REST, Player
 from .sampling import first_frames, key_errors, refined
 from .takes import Take
 
-KEYED = ("location", "rotation_quaternion", "scale")
 ROTATIONS = ("rotation_quaternion", "rotation_axis_angle", "rotation_euler")
 CHAIN_CONSTRAINTS = (bpy.types.KinematicConstraint, bpy.types.SplineIKConstraint)
 SMALLEST_SCALE = 1e-5

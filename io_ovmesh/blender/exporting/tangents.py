@@ -47,14 +47,16 @@ def mikktspace(
     renumbered = (np.cumsum(of_small) - 1)[triangles]
     renumbered[of_ngon] = np.arange(of_small.sum(), len(corners)).reshape(-1, 3)
     new_sizes = np.concatenate([sizes[small], np.full(of_ngon.sum(), 3)])
-    return *_on_copy(mesh, uvs, corners, new_sizes), corners, renumbered
+    return *_on_copy(mesh, uvs, positions, corner_vertices, corners, new_sizes), corners, renumbered
 
 
-def _on_copy(mesh: bpy.types.Mesh, uvs: Array, corners: Array, sizes: Array) -> tuple[Array, Array]:
+def _on_copy(
+    mesh: bpy.types.Mesh, uvs: Array, positions: Array, corner_vertices: Array, corners: Array, sizes: Array
+) -> tuple[Array, Array]:
     normals = take(arrays.read(mesh.corner_normals, "vector", width=3), corners)
     copy = bpy.data.meshes.new("io_ovmesh tangents")
     try:
-        arrays.add_faces(copy, arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)[corners], sizes)
+        arrays.add_faces(copy, positions, corner_vertices[corners], sizes)
         layer: Any = copy.uv_layers.new(name="UVMap", do_init=False)
         arrays.write(layer.uv, "vector", take(uvs, corners))
         copy.normals_split_custom_set(list(arrays.as_tuples(normals)))

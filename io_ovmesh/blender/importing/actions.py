@@ -12,6 +12,7 @@ from ..properties import settings_of
 from ..state import frames_per_second
 
 LINEAR = 1
+KEYED = ("location", "rotation_quaternion", "scale")
 
 
 def key_points(times: Array, values: Array) -> Array:

@@ -19,10 +19,8 @@ from .. import access
 from ..names import name_in_file
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, known_skeleton
-from .actions import ActionBuilder, key_points
+from .actions import KEYED, ActionBuilder, key_points
 from .run import ImportRun
-
-PROPERTIES = ("location", "rotation_quaternion", "scale")
 
 
 class Curves(NamedTuple):
@@ -81,7 +79,7 @@ def _curves_of(bone: bpy.types.PoseBone, tracks: list[BoneTrack], channels: Bone
     ends = np.cumsum([2 * len(track.times) for track in tracks[:-1]], dtype=int)
     return [
         Curves(bone.path_from_id(name), np.hsplit(key_points(times, values), ends), bone.name)
-        for name, values in zip(PROPERTIES[: 3 if scaled else 2], channels.to_blender(*tracks), strict=False)
+        for name, values in zip(KEYED[: 3 if scaled else 2], channels.to_blender(*tracks), strict=False)
     ]
 
 

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from ...geometry.frames import face_normals
-from ...geometry.rows import in_blocks, take
+from ...geometry.rows import are_used, in_blocks, take
 from ...geometry.vectors import diagonal, dot, lengths, unit
 from ...geometry.welding import Topology
 from ...model.report import Report
@@ -30,9 +30,7 @@ def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, norm
     off = _corners_off(data, directions, corner_rows)
     if len(faces := _visible_faces(off, positions, topology.triangles)):
         # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
-        flat = np.zeros(len(topology.triangles), bool)
-        flat[faces] = True
-        arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", flat)
+        arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", are_used(len(topology.triangles), faces))
         _set_at_corners(data, directions, corner_rows)
         off = _corners_off(data, directions, corner_rows)
         kind = "Blender cannot show the normals of some faces; they are kept until the mesh is edited"
@@ -57,8 +55,7 @@ def _corners_off(data: bpy.types.Mesh, directions: Array, corner_rows: Array) ->
 
 
 def _visible_faces(corners: Array, positions: Array, triangles: Array) -> Array:
-    faces = corners // 3
-    faces = faces[np.diff(faces, prepend=-1) > 0]
+    faces = np.flatnonzero(are_used(len(triangles), corners // 3))
     if not len(faces):
         return faces
     return faces[lengths(face_normals(positions, triangles[faces])) > (1e-6 * diagonal(positions)) ** 2]

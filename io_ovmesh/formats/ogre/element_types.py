@@ -124,7 +124,7 @@ def encode_buffer(elements: list[Element], prefix: str) -> Array:
     # numpy copies a vertex's element much faster as one item than byte by byte.
     vertices = np.empty((len(parts[0]), 1), [("", f"V{part.shape[1]}") for part in parts])
     for name, part in zip(vertices.dtype.names or (), parts, strict=True):
-        vertices[name] = np.ascontiguousarray(part).view(vertices.dtype[name])
+        vertices[name] = part.view(vertices.dtype[name])
     return vertices.view(np.uint8)
 
 
