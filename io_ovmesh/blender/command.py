@@ -14,8 +14,8 @@ import bpy
 from ..cli.flags import options_from
 from ..cli.host import Host
 from ..cli.main import main
-from ..formats.staging import WrittenMeanwhileError
-from ..formats.suffixes import suffix_of
+from ..files.staging import WrittenMeanwhileError
+from ..files.suffixes import suffix_of
 from ..model.errors import about_file
 from ..model.options import ExportOptions, ImportOptions
 from ..model.overload_options import OverloadExportOptions, OverloadImportOptions

@@ -12,8 +12,8 @@ from typing import Any
 import addon_utils
 import bpy
 
-from ..formats.staging import Staging
-from ..formats.suffixes import suffix_of
+from ..files.staging import Staging
+from ..files.suffixes import suffix_of
 from ..model.errors import OvmeshError
 from ..model.report import Report
 from .exporting.selection import level_of

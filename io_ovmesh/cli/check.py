@@ -4,8 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from ..files.lookup import ResourceFinder
 from ..formats.files import KINDS, read_file
-from ..formats.resources import ResourceFinder
 from ..model.errors import legible
 from ..model.mesh import Mesh
 from ..model.options import ReadOptions

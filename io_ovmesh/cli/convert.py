@@ -5,10 +5,10 @@ from argparse import Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
 from typing import Any
 
+from ..files.lookup import ResourceFinder
+from ..files.staging import Staging
+from ..files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 from ..formats.files import read_file, stage_file
-from ..formats.resources import ResourceFinder
-from ..formats.staging import Staging
-from ..formats.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 from ..model.errors import about_file
 from ..model.options import WriteOptions
 from ..model.report import Report

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..files.lookup import ResourceFinder
+from ..files.names import last_part
 from ..formats.files import read_as
 from ..formats.ogre.fitting import animated_semantics, has_own_buffer
-from ..formats.resources import ResourceFinder
-from ..formats.suffixes import last_part
 from ..geometry.bounds import mesh_bounds
 from ..geometry.weights import ENGINE_LIMIT, influence_counts
 from ..model.animation import MorphTrack

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..formats.suffixes import suffix_of
+from ..files.suffixes import suffix_of
 from ..model.errors import OvmeshError
 from ..model.option_fields import Options
 from ..model.options import WriteOptions

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..formats.suffixes import suffix_of
+from ..files.suffixes import suffix_of
 from ..model.errors import OvmeshError
 
 

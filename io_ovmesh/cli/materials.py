@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from ..files.names import last_part
+from ..files.suffixes import JSON_SUFFIX
 from ..formats.materials.catalogue import Catalogue, Found, catalogue_of
 from ..formats.materials.references import BUILT_IN, key_of
 from ..formats.materials.syntax import Problem
-from ..formats.suffixes import JSON_SUFFIX, last_part
 from ..model.material import Material, MaterialLibrary, to_srgb
 from ..model.mesh import Mesh
 from ..model.report import Report

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..formats.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ..files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from .flags import UsageError
 from .host import NEED_BLENDER
 from .inputs import Input, at_least_one, expanded

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from ..formats.staging import PARTIAL_SUFFIX
+from ..files.staging import PARTIAL_SUFFIX
 from ..model.errors import OvmeshError
 from ..model.report import Report
 

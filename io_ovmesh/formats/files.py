@@ -7,6 +7,8 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..files.staging import Staging
+from ..files.suffixes import MATERIAL_SUFFIXES, MESH_SUFFIXES, SCENE_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 from ..model.errors import OvmeshError, about_file
 from ..model.material import MaterialLibrary
 from ..model.mesh import Mesh
@@ -17,8 +19,6 @@ from ..model.skeleton import Skeleton
 from .ogre.codec import read_ogre, write_ogre
 from .ogre.versions import BEFORE_SKELETON_1_80
 from .spread import Spread
-from .staging import Staging
-from .suffixes import MATERIAL_SUFFIXES, MESH_SUFFIXES, SCENE_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 
 Asset = Mesh | Skeleton | MaterialLibrary | Scene
 Kind = TypeVar("Kind")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..files.lookup import ResourceFinder
 from ..model.mesh import Mesh
 from ..model.options import ReadOptions
 from ..model.report import Report
@@ -9,7 +10,6 @@ from ..model.scene import Scene
 from ..model.skeleton import Skeleton
 from .files import Asset
 from .ogre.material_files import material_files
-from .resources import ResourceFinder
 
 
 def linked_files(

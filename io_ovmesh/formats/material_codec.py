@@ -4,6 +4,9 @@ import codecs
 from copy import deepcopy
 from pathlib import Path
 
+from ..files.lookup import ResourceFinder
+from ..files.staging import Staging
+from ..files.suffixes import JSON_SUFFIX, suffix_of
 from ..model.errors import OvmeshError
 from ..model.material import Datablock, Definition, Material, MaterialLibrary, SourceFile, Statement
 from ..model.options import ReadOptions, WriteOptions
@@ -15,9 +18,6 @@ from .materials.looks import look_of
 from .materials.next_json import document_of, json_text
 from .materials.references import key_of
 from .materials.syntax import encode_text, text_of
-from .resources import ResourceFinder
-from .staging import Staging
-from .suffixes import JSON_SUFFIX, suffix_of
 
 
 def read_materials(path: Path, options: ReadOptions, report: Report) -> MaterialLibrary:

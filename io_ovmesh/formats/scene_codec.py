@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from ..files.staging import Staging
+from ..files.suffixes import suffix_of
 from ..model.errors import OvmeshError
 from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report
@@ -10,8 +12,6 @@ from .ogre.dotscene_reader import read_dotscene
 from .ogre.dotscene_writer import DotSceneWriter
 from .overload.actor_reader import read_actors
 from .overload.actor_writer import scene_bytes
-from .staging import Staging
-from .suffixes import suffix_of
 from .xml_input import naming_lines
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from io_ovmesh.blender import registration
 from io_ovmesh.blender.ui import export_dialog, ogre_operators
-from io_ovmesh.formats import staging
+from io_ovmesh.files import staging
 from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.model.option_fields import described
 from io_ovmesh.model.options import ExportOptions, ImportOptions

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from io_ovmesh import OvmeshError, Report
+from io_ovmesh.files.staging import Staging
 from io_ovmesh.formats.overload.ini_files import read_ini, stage_ini
 from io_ovmesh.formats.overload.ledger import Ledger, SceneRecord
 from io_ovmesh.formats.overload.merging import SceneMerger, Source
 from io_ovmesh.formats.overload.three_way import merged
-from io_ovmesh.formats.staging import Staging
 from io_ovmesh.model.scene import Engine, Node, Scene
 
 tables = st.dictionaries(st.sampled_from("abcd"), st.integers(0, 2))

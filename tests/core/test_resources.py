@@ -1,7 +1,7 @@
 import pytest
 
+from io_ovmesh.files.lookup import ResourceFinder
 from io_ovmesh.formats.materials import catalogue
-from io_ovmesh.formats.resources import ResourceFinder
 from io_ovmesh.model.report import Report
 from support.materials import put, script
 

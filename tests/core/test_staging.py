@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from io_ovmesh import OvmeshError, Report
-from io_ovmesh.formats.staging import Staging, WrittenMeanwhileError
-from io_ovmesh.formats.suffixes import FileNames
+from io_ovmesh.files.names import FileNames
+from io_ovmesh.files.staging import Staging, WrittenMeanwhileError
 
 
 def contents(folder):

@@ -1,6 +1,6 @@
 """Finds the real files that tests can read."""
 
-from io_ovmesh.formats.suffixes import suffix_of
+from io_ovmesh.files.suffixes import suffix_of
 
 SUFFIXES = (".mesh", ".mesh.xml", ".skeleton", ".skeleton.xml")
 

@@ -8,13 +8,7 @@ import numpy as np
 
 from ...geometry import quaternions
 from ...geometry.axes import keeps_angles
-from ...geometry.bones import (
-    Transforms,
-    local_bind_pose,
-    nonzero,
-    size_of_rig,
-    to_parent_space,
-)
+from ...geometry.bones import Transforms, local_bind_pose, nonzero, size_of_rig, to_parent_space
 from ...geometry.keys import gaps, play_alike, still_track, thinned
 from ...geometry.stretching import SCALE_TOLERANCE, is_uneven
 from ...geometry.vectors import dot

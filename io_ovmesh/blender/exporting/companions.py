@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...formats.digests import digest
+from ...files.digests import digest
+from ...files.lookup import ResourceFinder
+from ...files.names import FileNames, last_part, safe_file_name
+from ...files.staging import Staging
+from ...files.suffixes import stem_of
 from ...formats.files import read_as, read_file
 from ...formats.ogre.codec import asked_version, write_ogre
-from ...formats.resources import ResourceFinder
-from ...formats.staging import Staging
-from ...formats.suffixes import FileNames, last_part, safe_file_name, stem_of
 from ...geometry.comparison import differences
 from ...model.animation import Clip
 from ...model.errors import OvmeshError, about_file

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import bpy
 
-from ...formats.staging import Staging
-from ...formats.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, FileNames, stem_of, suffix_of
+from ...files.names import FileNames
+from ...files.staging import Staging
+from ...files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ExportOptions
 from ...model.report import Report

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import bpy
 
+from ...files.staging import Staging
+from ...files.suffixes import suffix_of
 from ...formats.materials.publishing import Publisher
 from ...formats.ogre.codec import asked_version
 from ...formats.ogre.names import encode_name
-from ...formats.staging import Staging
-from ...formats.suffixes import suffix_of
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.targets import TARGETS

@@ -7,11 +7,11 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...files.names import last_part
 from ...formats.ogre.arranging import weight_limit
 from ...formats.ogre.codec import asked_version
 from ...formats.ogre.fitting import with_buffers_for_animation
 from ...formats.ogre.versions import LEGACY
-from ...formats.suffixes import last_part
 from ...geometry.axes import Space
 from ...model.mesh import Mesh
 from ...model.options import ExportOptions

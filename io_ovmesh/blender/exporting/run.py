@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ...files.staging import Staging
+from ...files.suffixes import suffix_of
 from ...formats.files import stage_file
-from ...formats.staging import Staging
-from ...formats.suffixes import suffix_of
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ..progress import Progress

@@ -8,10 +8,11 @@ from typing import Any
 
 import bpy
 
+from ...files.lookup import ResourceFinder
+from ...files.names import FileNames
+from ...files.suffixes import stem_of
 from ...formats.files import stage_file
 from ...formats.ogre.dotscene_reader import mesh_names
-from ...formats.resources import ResourceFinder
-from ...formats.suffixes import FileNames, stem_of
 from ...geometry.placement import is_flat
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ReadOptions

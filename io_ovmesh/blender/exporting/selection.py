@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ...formats.suffixes import stem_of, suffix_of
+from ...files.suffixes import stem_of, suffix_of
 from ...model.errors import OvmeshError
 from .. import access
 from ..properties import settings_of

@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...files.names import last_part
 from ...formats.ogre.codec import write_ogre
-from ...formats.suffixes import last_part
 from ...geometry import quaternions
 from ...geometry.bone_layout import lay_out
 from ...geometry.bones import bind_pose

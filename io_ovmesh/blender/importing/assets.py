@@ -5,8 +5,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ...files.names import last_part
+from ...files.suffixes import stem_of
 from ...formats.files import read_as
-from ...formats.suffixes import last_part, stem_of
 from ...geometry.bounds import all_positions
 from ...geometry.keys import without_base_keys
 from ...model.errors import OvmeshError

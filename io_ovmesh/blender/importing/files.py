@@ -7,8 +7,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ...files.suffixes import stem_of, suffix_of
 from ...formats.files import read_file
-from ...formats.suffixes import stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
 from ...model.mesh import Mesh
 from ...model.options import ImportOptions

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import bpy
 
+from ...files.lookup import ResourceFinder
 from ...formats.materials.catalogue import Found, catalogue_of
 from ...formats.materials.looks import look_of
 from ...formats.materials.own_scripts import digest, read_own
 from ...formats.materials.references import BUILT_IN, key_of, named, to_plain
-from ...formats.resources import ResourceFinder
 from ...model.material import Material
 from ...model.mesh import Mesh, Submesh
 from ...model.options import ImportOptions

@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
+from ...files.lookup import ResourceFinder
 from ...formats.files import read_as
-from ...formats.resources import ResourceFinder
 from ...geometry.axes import Space
 from ...model.options import ImportOptions
 from ...model.report import Report

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import bpy
 
+from ...files.names import safe_file_name
+from ...files.suffixes import stem_of
 from ...formats.files import read_as
-from ...formats.suffixes import safe_file_name, stem_of
 from ...model.errors import about_file
 from ...model.mesh import Mesh
 from ...model.scene import Engine, Entity, Scene

@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...files.names import last_part
 from ...formats.png import encode_png
-from ...formats.suffixes import last_part
 from ...model.errors import OvmeshError, about_file
 from ...model.material import Texture
 from ...model.vertices import Array

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import bpy
 
+from ...files.staging import Staging
+from ...files.suffixes import stem_of, suffix_of
 from ...formats.files import read_as
 from ...formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, additions
 from ...formats.overload.actor_writer import actor_with, scene_bytes
@@ -14,8 +16,6 @@ from ...formats.overload.ini_files import NEW_PROJECT, stage_ini
 from ...formats.overload.ledger import Ledger
 from ...formats.overload.merging import SceneMerger, Source
 from ...formats.overload.project import Assets
-from ...formats.staging import Staging
-from ...formats.suffixes import stem_of, suffix_of
 from ...geometry.axes import Space
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ReadOptions

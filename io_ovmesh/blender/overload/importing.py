@@ -7,10 +7,10 @@ from pathlib import Path
 
 import bpy
 
+from ...files.suffixes import stem_of, suffix_of
 from ...formats.files import read_as
 from ...formats.overload.actor_reader import additions
 from ...formats.overload.project import EMBEDDED, Assets, assets_folder, engine_assets, is_engine_asset
-from ...formats.suffixes import stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ImportOptions
 from ...model.overload_options import OverloadImportOptions

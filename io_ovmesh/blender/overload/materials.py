@@ -6,15 +6,15 @@ from typing import Any
 
 import bpy
 
-from ...formats.digests import digest
+from ...files.digests import digest
+from ...files.names import last_part
+from ...files.staging import Staging
 from ...formats.overload.ini_files import meta_path, read_ini
 from ...formats.overload.ledger import Ledger
 from ...formats.overload.material_file import parse_ovmat, read_ovmat
 from ...formats.overload.project import Assets, is_engine_asset
 from ...formats.overload.standard_shader import DEFAULT_MATERIAL, as_lit, from_file, to_file, with_sampler
 from ...formats.overload.three_way import merged
-from ...formats.staging import Staging
-from ...formats.suffixes import last_part
 from ...model.material import Material, Texture
 from ...model.report import Report
 from ...model.vertices import Array

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
+from ...files.staging import Staging
 from ...formats.overload.ini_files import meta_path, stage_ini
 from ...formats.overload.ledger import Ledger
 from ...formats.overload.project import Assets
-from ...formats.staging import Staging
 from ...geometry.axes import Space
 from ...geometry.weights import ENGINE_LIMIT
 from ...model.errors import OvmeshError

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from ...formats.suffixes import suffix_of
+from ...files.suffixes import suffix_of
 from ..exporting.selection import objects_in_scope
 
 SCENE, PREFAB = SUFFIXES = (".ovscene", ".ovprefab")

@@ -6,13 +6,13 @@ from pathlib import PurePath
 
 import numpy as np
 
-from ...formats.digests import digest
+from ...files.digests import digest
+from ...files.staging import Staging
 from ...formats.overload.ini_files import meta_path, read_ini, stage_ini
 from ...formats.overload.ledger import Ledger
 from ...formats.overload.material_file import TEXTURE_SUFFIXES
 from ...formats.overload.project import Assets
 from ...formats.overload.standard_shader import MAPS, sampler_settings
-from ...formats.staging import Staging
 from ...geometry.vectors import unit
 from ...model.material import Material, Texture
 from ...model.report import Report

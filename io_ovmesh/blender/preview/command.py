@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...cli.flags import UsageError, add_option_flags, options_from
+from ...files.staging import Staging
 from ...formats.png import encode_png
-from ...formats.staging import Staging
 from ...model.report import Report
 from .options import FileOptions, Shot, Style
 

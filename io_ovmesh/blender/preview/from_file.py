@@ -8,11 +8,11 @@ from typing import Any
 import bpy
 import gpu
 
+from ...files.lookup import ResourceFinder
 from ...formats.files import read_as
 from ...formats.materials.catalogue import catalogue_of
 from ...formats.materials.looks import look_of
 from ...formats.materials.references import BUILT_IN
-from ...formats.resources import ResourceFinder
 from ...geometry.axes import Space
 from ...model.errors import OvmeshError
 from ...model.material import Texture

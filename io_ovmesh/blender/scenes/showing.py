@@ -7,8 +7,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...formats.digests import digest
-from ...formats.suffixes import last_part, stem_of
+from ...files.digests import digest
+from ...files.names import last_part
+from ...files.suffixes import stem_of
 from ...geometry.axes import Space, mirrors
 from ...geometry.placement import is_flat
 from ...model.scene import Entity

@@ -8,7 +8,7 @@ import bpy
 from bpy.props import CollectionProperty, EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_drop
 
-from ...formats.suffixes import suffix_of
+from ...files.suffixes import suffix_of
 from ...model.errors import OvmeshError
 from ..compat import PATH_OPTIONS
 from ..exporting.selection import completed

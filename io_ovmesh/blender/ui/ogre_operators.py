@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ...formats.suffixes import safe_file_name
+from ...files.names import safe_file_name
 from ...model.options import ExportOptions, ImportOptions
 from ...model.report import Report
 from ..exporting.selection import objects_in_scope

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from ...files.lookup import ResourceFinder
+from ...files.names import last_part
+from ...files.suffixes import JSON_SUFFIX, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
 from ...model.material import Definition
 from ...model.report import Report
-from ..resources import ResourceFinder
-from ..suffixes import JSON_SUFFIX, last_part, stem_of, suffix_of
 from .inheritance import BaseFinder, Resolver
 from .next_json import datablocks_of, parse_document
 from .references import Key, file_references, key_of, namespace_of, needed_keys

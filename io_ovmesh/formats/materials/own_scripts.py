@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...files.suffixes import JSON_SUFFIX, suffix_of
 from ...model.errors import OvmeshError
 from ...model.material import Datablock, Definition, Statement
-from ..suffixes import JSON_SUFFIX, suffix_of
 from .catalogue import Catalogue
 from .next_json import OUR_KEY, document_of, json_text, object_at, parse_document
 from .references import Key, key_of, named, to_plain

@@ -7,11 +7,12 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from ...files.lookup import ResourceFinder
+from ...files.names import last_part, safe_file_name
+from ...files.staging import Staging
+from ...files.suffixes import JSON_SUFFIX, stem_of, suffix_of
 from ...model.material import Datablock, Definition, Texture
 from ...model.report import Report
-from ..resources import ResourceFinder
-from ..staging import Staging
-from ..suffixes import JSON_SUFFIX, last_part, safe_file_name, stem_of, suffix_of
 from .catalogue import SCRIPT_SUFFIXES, catalogue_of
 from .own_scripts import OwnScript, Record, fingerprint, read_own
 from .references import BUILT_IN, Key, file_references, key_of, named, with_files

@@ -6,11 +6,11 @@ from collections.abc import Callable, Container
 from itertools import count
 from pathlib import Path
 
+from ...files.lookup import ResourceFinder
+from ...files.names import last_part, safe_file_name
+from ...files.staging import Staging
 from ...model.errors import about_file
 from ...model.material import Texture
-from ..resources import ResourceFinder
-from ..staging import Staging
-from ..suffixes import last_part, safe_file_name
 from .own_scripts import digest
 
 

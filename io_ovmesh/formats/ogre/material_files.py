@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from ...files.lookup import ResourceFinder
 from ...model.mesh import Mesh
 from ...model.options import ReadOptions
 from ...model.report import Report
 from ..materials.catalogue import catalogue_of
 from ..materials.references import BUILT_IN
-from ..resources import ResourceFinder
 
 
 def material_files(mesh: Mesh, finder: ResourceFinder, options: ReadOptions, report: Report) -> list[Path]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ..suffixes import safe_file_name
+from ...files.names import safe_file_name
 from .project import ASSETS, project_folder
 
 # As in `Assets/Scenes/level.ovscene`. A folder of that name farther up is not taken for a project's.

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...files.staging import Staging
 from ...model.errors import about_file
-from ..staging import Staging
 
 # The editor resets a project that lacks any of the keys that its version knows.
 NEW_PROJECT = {

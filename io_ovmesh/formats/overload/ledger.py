@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
+from ...files.digests import digest
+from ...files.names import FileNames, safe_file_name
+from ...files.staging import Staging
+from ...files.suffixes import stem_of
 from ...model.errors import OvmeshError, about_file
-from ..digests import digest
-from ..staging import Staging
-from ..suffixes import FileNames, safe_file_name, stem_of
 
 FILE_NAME = "ovmesh.json"
 FOLDERS = ("Models", "Materials", "Textures")

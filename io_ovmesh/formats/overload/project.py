@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...files.lookup import ResourceFinder
 from ...model.errors import OvmeshError
 from ...model.report import Report
-from ..resources import ResourceFinder
 
 ASSETS = "Assets"
 ENGINE_MARK = ":"

@@ -1,27 +1,11 @@
-"""File names: their compound suffixes, and safe ones made from any text."""
+"""Safe file names, made from any text."""
 
 import re
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
-MESH_SUFFIXES = (".mesh", ".mesh.xml")
-SKELETON_SUFFIXES = (".skeleton", ".skeleton.xml")
-JSON_SUFFIX = ".material.json"
-MATERIAL_SUFFIXES = (".material", JSON_SUFFIX)
-SCENE_SUFFIXES = (".scene", ".ovscene", ".ovprefab")
-COMPOUND_SUFFIXES = (".mesh.xml", ".skeleton.xml", JSON_SUFFIX)
 NOT_IN_FILE_NAMES = re.compile('[<>:"/\\\\|?*\x00-\x1f\ud800-\udfff]')
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 LONGEST_STEM_BYTES = 200
-
-
-def suffix_of(path: Path) -> str:
-    """In lower case, with `.mesh.xml` and its like counted as one."""
-    name = path.name.lower()
-    return next((suffix for suffix in COMPOUND_SUFFIXES if name.endswith(suffix)), path.suffix.lower())
-
-
-def stem_of(path: Path) -> str:
-    return path.name[: len(path.name) - len(suffix_of(path))]
 
 
 def last_part(reference: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..model.errors import OvmeshError
 from ..model.report import Report
-from .suffixes import last_part
+from .names import last_part
 
 USUAL_FOLDERS = (
     *("materials", "materials/scripts", "materials/textures", "materials/programs"),

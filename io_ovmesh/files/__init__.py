@@ -1,0 +1,1 @@
+"""Where files are found, how they are written safely, and the record of what was written."""
