@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -11,22 +10,23 @@ from typing import Any
 
 import bpy
 
+from ..cli.conversion import Conversion
 from ..cli.flags import options_from
 from ..cli.host import Host
 from ..cli.main import main
-from ..files.staging import WrittenMeanwhileError
+from ..files.manifest import Manifest, Source
 from ..files.suffixes import suffix_of
+from ..formats.overload.destination import destination_of
 from ..model.errors import about_file
 from ..model.options import ExportOptions, ImportOptions
 from ..model.overload_options import OverloadExportOptions, OverloadImportOptions
-from ..model.report import Report
 from . import other_formats
 from .exporting.files import export_file
 from .importing.files import import_files
-from .overload import command as overload
+from .overload.exporting import export_overload
+from .overload.importing import import_overload
+from .overload.scope import SUFFIXES as OVERLOAD_SUFFIXES
 from .preview import command as preview
-
-BATCH_START = "OVMESH_BATCH_START"
 
 
 @contextmanager
@@ -47,11 +47,8 @@ def _quiet() -> Iterator[None]:
 class BlenderHost(Host):
     program = "blender --command ovmesh"
     option_kinds = (ExportOptions, ImportOptions, OverloadImportOptions, OverloadExportOptions)
-    other_formats = (*other_formats.SUFFIXES, *overload.SUFFIXES)
+    other_formats = (*other_formats.SUFFIXES, *OVERLOAD_SUFFIXES)
     can_fork = False
-
-    def __init__(self) -> None:
-        self.start = float(os.environ.get(BATCH_START, time.time()))
 
     def add_verbs(self, verbs: Any) -> None:
         preview.add_parser(verbs)
@@ -60,41 +57,50 @@ class BlenderHost(Host):
         starts = [place for place, word in enumerate(sys.argv) if word in ("--command", "-c")]
         if not starts or not bpy.app.binary_path:
             return None
-        return [bpy.app.binary_path, *sys.argv[1 : starts[0] + 2], *arguments], os.environ | {
-            BATCH_START: str(self.start)
-        }
+        return [bpy.app.binary_path, *sys.argv[1 : starts[0] + 2], *arguments], dict(os.environ)
 
-    def convert_other(self, source: Path, output: Path, arguments: Namespace, report: Report) -> None:
-        source, output = source.absolute(), output.absolute()
+    def convert_other(self, conversion: Conversion) -> bool:
         with _quiet():
-            with about_file(source):
-                self._load(source, arguments, report)
-            with about_file(output):
-                try:
-                    self._save(output, arguments, report)
-                except WrittenMeanwhileError:
-                    # Another worker has just taken a texture's name; a second go sees that, and picks another.
-                    self._save(output, arguments, report)
+            with about_file(conversion.input):
+                source = _load(conversion)
+            with about_file(conversion.output):
+                return _save(conversion, source)
 
-    def _load(self, source: Path, arguments: Namespace, report: Report) -> None:
-        if suffix_of(source) in other_formats.SUFFIXES:
-            other_formats.load(source)
-            return
+
+def _load(conversion: Conversion) -> Source:
+    """Opens the input, and returns it as a source that is signed with every file that was read."""
+    path, arguments, finder, report = conversion.input, conversion.arguments, conversion.finder, conversion.report
+    if suffix_of(path) in other_formats.SUFFIXES:
+        other_formats.load(path, finder)
+    else:
         other_formats.start_empty()
-        if suffix_of(source) in overload.SUFFIXES:
-            overload.load(source, arguments, report)
+        if suffix_of(path) in OVERLOAD_SUFFIXES:
+            import_overload([path], options_from(OverloadImportOptions, arguments), report, finder)
         else:
-            import_files([source], options_from(ImportOptions, arguments), report)
+            import_files([path], options_from(ImportOptions, arguments), report, finder)
+    linked = {Path(name) for name in bpy.utils.blend_paths(absolute=True)}
+    return conversion.sign(path, linked | finder.followed)
 
-    def _save(self, output: Path, arguments: Namespace, report: Report) -> None:
-        # A selection that happened to be saved must not decide what a batch job writes.
-        arguments = Namespace(**{"scope": "VISIBLE", **vars(arguments)})
-        if suffix_of(output) in other_formats.SUFFIXES:
-            other_formats.save(output, report)
-        elif suffix_of(output) in overload.SUFFIXES:
-            overload.save(output, arguments, report)
-        else:
-            export_file(output, options_from(ExportOptions, arguments), report, batch_start=self.start)
+
+def _save(conversion: Conversion, source: Source) -> bool:
+    """Returns False where `--update` finds nothing to do."""
+    output, report = conversion.output, conversion.report
+    # A selection that happened to be saved must not decide what a batch job writes.
+    arguments = Namespace(**{"scope": "VISIBLE", **vars(conversion.arguments)})
+    destination = destination_of(output) if suffix_of(output) in OVERLOAD_SUFFIXES else None
+    manifest = Manifest(destination.assets.parent if destination else output.parent)
+    entry = conversion.earlier_entry(manifest, destination.path if destination else output)
+    if entry and entry.signature == source.signature:
+        return False
+    if destination:
+        export_overload(output, options_from(OverloadExportOptions, arguments), report, source=source)
+        if destination.path != output:
+            report.warn("It must lie among the project's assets, so it was written as", str(destination.path))
+    elif suffix_of(output) in other_formats.SUFFIXES:
+        other_formats.save(output, source, report)
+    else:
+        export_file(output, options_from(ExportOptions, arguments), report, source=source)
+    return True
 
 
 def run_command(arguments: list[str]) -> int:

@@ -16,7 +16,8 @@ class MaterialSettings(NamedSettings, bpy.types.PropertyGroup):
     )
     script: StringProperty(name="Imported From", description="The script that defined this material")
     memory: StringProperty(description="A MaterialMemory, as JSON")
-    fingerprints: StringProperty(description="Of the definitions that it was imported from and exported as")
+    origin: StringProperty(description="An Origin, as JSON")
+    fingerprints: StringProperty(description="Of the definitions that it was exported as")
 
 
 class MATERIAL_PT_ovmesh(bpy.types.Panel):

@@ -1,26 +1,35 @@
 """Loads and saves the formats that Blender's own add-ons handle, for the command line."""
 
 import logging
+import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import addon_utils
 import bpy
 
+from ..files.lookup import ResourceFinder
+from ..files.manifest import Source
+from ..files.names import FileNames
 from ..files.staging import Staging
 from ..files.suffixes import suffix_of
 from ..model.errors import OvmeshError
+from ..model.material import Texture
 from ..model.report import Report
 from .exporting.selection import level_of
 from .exporting.takes import held_actions
+from .external_files import follow_images, follow_side_files
+from .materials.images import bytes_of, path_of, texture_of
+from .overload.fbx_patch import remove_folders
 
 SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
 ADD_ONS = {".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2", ".fbx": "io_scene_fbx"}
+TEXTURE_LINE = re.compile(r"^((?:map_\w+|bump|refl)(?: -[a-z]+(?: [-\d.]+)+)* )(.+)$", re.MULTILINE)
+ROOM_BYTES = 64 * 1024
 
 
 def start_empty() -> None:
@@ -47,10 +56,11 @@ def _require_finished(result: set[str]) -> None:
         raise OvmeshError("Blender gave up on it")
 
 
-def load(path: Path) -> None:
+def load(path: Path, finder: ResourceFinder) -> None:
     """Replaces what is open."""
     suffix, name = suffix_of(path), str(path)
     path.open("rb").close()
+    follow_side_files(path, finder, path)
     if suffix != ".blend":
         start_empty()
     with _operators_for(suffix) as operators:
@@ -61,9 +71,15 @@ def load(path: Path) -> None:
         elif suffix == ".fbx":
             _require_finished(operators.import_scene.fbx(filepath=name))
         else:
-            _require_finished(operators.import_scene.gltf(filepath=name, disable_bone_shape=True))
+            _require_finished(
+                operators.import_scene.gltf(filepath=name, disable_bone_shape=True, import_pack_images=False)
+            )
     if suffix != ".blend":
+        follow_images(bpy.data.images, path, finder)
         _restore_clip_names()
+    for image in bpy.data.images if suffix in (".glb", ".gltf") else ():
+        if not image.packed_file and path_of(image).is_file():
+            image.pack()
 
 
 def _restore_clip_names() -> None:
@@ -77,7 +93,7 @@ def _restore_clip_names() -> None:
                 strip.action.name = track.name  # type: ignore[union-attr]
 
 
-def save(path: Path, report: Report) -> None:
+def save(path: Path, source: Source, report: Report) -> None:
     """Saves the scene. It is written elsewhere first, so that a failure leaves no partial file."""
     suffix = suffix_of(path)
     if suffix != ".blend":
@@ -88,14 +104,46 @@ def save(path: Path, report: Report) -> None:
         owners = [*bpy.data.shape_keys, *(bpy.data.objects if suffix == ".obj" else ())]
         for action in {action for owner in owners for action, _ in held_actions(owner)}:
             report.warn(f"Blender's {suffix} export leaves out these clips", action.name)
-    with tempfile.TemporaryDirectory() as scratch, Staging(report) as staging:
-        main_file = Path(scratch, path.name)
+    with Staging(path, report, source) as staging:
+        (scratch := staging.scratch / "export").mkdir()
+        main_file = scratch / path.name
         with _operators_for(suffix) as operators:
             _require_finished(_write(operators, suffix, main_file))
-        for written in sorted(file for file in Path(scratch).rglob("*") if file.is_file()):
-            target = path if written.name.lower() == path.name.lower() else path.parent / written.relative_to(scratch)
-            with written.open("rb") as file, staging.open(target) as copy:
-                shutil.copyfileobj(file, copy)
+        files = sorted(file for file in scratch.rglob("*") if file.is_file())
+        for file in files:
+            _require_room(file)
+        for file in files:
+            if file.suffix == ".fbx":
+                remove_folders(file)
+            elif file.suffix == ".mtl":
+                _bring_textures(file, path.with_name(f"{path.stem}_textures"), staging)
+            is_main = file.name.lower() == path.name.lower()
+            file.replace(staging.reserve(path if is_main else path.parent / file.relative_to(scratch)))
+
+
+def _require_room(file: Path) -> None:
+    """Raises if a file cannot grow: Blender's OBJ exporter ignores a full disk, and leaves its file cut short."""
+    with file.open("ab") as opened:
+        size = opened.tell()
+        opened.write(os.urandom(ROOM_BYTES))
+    os.truncate(file, size)
+
+
+def _bring_textures(library: Path, folder: Path, staging: Staging) -> None:
+    """Stages the textures of an `.mtl` file, and names them there by their new place and not their path."""
+    images, names = {path_of(image): image for image in bpy.data.images if image.filepath_raw}, FileNames()
+
+    @cache
+    def bring(reference: str) -> str:
+        file = Path(os.path.normpath(Path(reference).absolute()))
+        texture = texture_of(images[file]) if file in images else Texture(file.name, file if file.is_file() else None)
+        name = names.claim(Path(texture.name).stem, Path(texture.name).suffix)
+        if texture.found:
+            staging.write(folder / name, bytes_of(texture))
+        return f"{folder.name}/{name}"
+
+    text = library.read_text("utf-8", "surrogateescape")
+    library.write_text(TEXTURE_LINE.sub(lambda line: line[1] + bring(line[2]), text), "utf-8", "surrogateescape")
 
 
 def _write(operators: Any, suffix: str, path: Path) -> set[str]:

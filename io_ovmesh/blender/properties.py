@@ -40,6 +40,7 @@ class SpaceSettings:
     )
     name_encoding: StringProperty(name="Encoding", description="How the file encodes names", default="utf-8")
     identity: StringProperty(description="Ties imported actions to this datablock")
+    origin: StringProperty(description="An Origin, as JSON")
 
 
 class SubmeshSettings(bpy.types.PropertyGroup):
@@ -94,7 +95,7 @@ class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):
     files: CollectionProperty(type=SkeletonFile, description="The skeleton, then those that it borrows clips from")
     last_bones: PointerProperty(type=SkeletonFile, description="The bones last exported, if any was not imported")
     clips_loaded: BoolProperty(description="Whether the files' clips became actions")
-    outputs: StringProperty(description="The checksum of each file that was last written, as JSON")
+    outputs: StringProperty(description="The checksum of each file that release 0.1.0 last wrote, as JSON")
 
 
 class BoneSettings(NamedSettings, bpy.types.PropertyGroup):
@@ -112,13 +113,27 @@ class ActionSettings(NamedSettings, bpy.types.PropertyGroup):
     owner: StringProperty(description="The identity of the armature or mesh that it was imported for")
 
 
-CLASSES = (SubmeshSettings, MeshSettings, ObjectSettings, SkeletonFile, ArmatureSettings, BoneSettings, ActionSettings)
+class SceneSettings(bpy.types.PropertyGroup):
+    unsaved_id: StringProperty(description="What exports knew this .blend by before it was first saved")
+
+
+CLASSES = (
+    SceneSettings,
+    SubmeshSettings,
+    MeshSettings,
+    ObjectSettings,
+    SkeletonFile,
+    ArmatureSettings,
+    BoneSettings,
+    ActionSettings,
+)
 HOLDERS: dict[Any, type[bpy.types.PropertyGroup]] = {
     bpy.types.Mesh: MeshSettings,
     bpy.types.Object: ObjectSettings,
     bpy.types.Armature: ArmatureSettings,
     bpy.types.Bone: BoneSettings,
     bpy.types.Action: ActionSettings,
+    bpy.types.Scene: SceneSettings,
 }
 
 

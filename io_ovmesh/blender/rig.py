@@ -46,10 +46,15 @@ def linked_skeletons(armature: bpy.types.Armature) -> dict[str, Skeleton]:
     return {entry.name: _skeleton_in(entry, armature) for entry in settings_of(armature).files[1:]}
 
 
+def imported_skeleton(armature: bpy.types.Armature) -> Skeleton:
+    files = settings_of(armature).files
+    return _skeleton_in(files[0], armature) if files else Skeleton()
+
+
 def known_skeleton(armature: bpy.types.Armature) -> Skeleton:
     """The imported skeleton, if any, and after its bones those that exports have added."""
     settings = settings_of(armature)
-    known = _skeleton_in(settings.files[0], armature) if settings.files else Skeleton()
+    known = imported_skeleton(armature)
     if settings.last_bones.content:
         known.bones += _skeleton_in(settings.last_bones, armature).bones[len(known.bones) :]
     return known

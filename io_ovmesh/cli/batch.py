@@ -47,7 +47,8 @@ def run_jobs(jobs: Sequence[Job], work: Work, arguments: Namespace) -> None:
     clear = CLEAR_LINE if shows_bar else ""
     with closing(_results(jobs, work, arguments)) as results:  # type: ignore[type-var]
         for done, job in enumerate(results, 1):
-            for line in [*filter(None, [job.error]), *(f"{job.file}: warning: {line}" for line in job.warnings)]:
+            remarks = [*(f"warning: {line}" for line in job.warnings), *(f"note: {line}" for line in job.notes)]
+            for line in [*filter(None, [job.error]), *(f"{job.file}: {remark}" for remark in remarks)]:
                 print(f"{clear}ovmesh: {legible(line)}", file=sys.stderr)
             if shows_bar:
                 bar = f"[{'#' * (BAR_WIDTH * done // len(jobs)):<{BAR_WIDTH}}] {done}/{len(jobs)} {legible(job.file)}"

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..files.lookup import ResourceFinder
+from ..files.lookup import ResourceFinder, split_search_folders
 from ..formats.files import KINDS, read_file
 from ..model.errors import legible
 from ..model.mesh import Mesh
@@ -33,11 +33,12 @@ def run(arguments: Namespace) -> int:
     from .materials import material_findings
 
     options = options_from(ReadOptions, arguments)
-    finder = ResourceFinder(arguments.search_folders, Report())
+    finder = ResourceFinder(Report(), split_search_folders(arguments.search_folders))
 
     def work(job: Job, report: Report) -> None:
-        around = Surroundings(Path(job.file), finder, options)
-        asset = read_file(around.path, options, report, spare_cores(arguments))
+        finder.start_job(report)
+        around = Surroundings(Path(job.file), finder, options, [path for path in arguments.paths if path.is_dir()])
+        asset = read_file(around.path, options, report, spare_cores(arguments), finder)
         of_materials = material_findings(asset, around) if isinstance(asset, Mesh) else ()
         findings = dict.fromkeys([*findings_of(asset, around), *of_materials])
         job.details["findings"] = [finding._asdict() for finding in findings]

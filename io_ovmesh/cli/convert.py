@@ -1,21 +1,26 @@
 """`ovmesh convert`: files and folders, from one format or version to another."""
 
-import shutil
 from argparse import Namespace, RawDescriptionHelpFormatter
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..files.lookup import ResourceFinder
+from ..files.game_layout import real_path
+from ..files.lookup import ResourceFinder, folder_of, split_search_folders
+from ..files.manifest import Manifest, Source
 from ..files.staging import Staging
-from ..files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, suffix_of
+from ..files.suffixes import suffix_of
 from ..formats.files import read_file, stage_file
-from ..model.errors import about_file
+from ..formats.links import Links, find_material_files, links_of
+from ..model.mesh import Mesh
 from ..model.options import WriteOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
+from .conversion import Conversion, mirrored
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
 from .host import NEED_BLENDER, Host
-from .plan import OGRE_FORMS, is_newer, output_folder, place_of, plan_jobs
+from .plan import OGRE_FORMS, output_folder, plan_jobs
 from .workers import Job, serve
 
 EXAMPLES = """examples:
@@ -37,8 +42,10 @@ def add_parser(verbs: Any, host: Host) -> None:
     forms = [*OGRE_FORMS, *(suffix[1:] for suffix in host.other_formats or NEED_BLENDER)]
     parser.add_argument("paths", nargs="+", metavar="IN... [OUT]", help="files or folders")
     parser.add_argument("--to", type=lambda text: text.lower().lstrip("."), choices=forms, help="the format to write")
-    parser.add_argument("--force", action="store_true", help="with no OUT, or in place: replace files that exist")
-    parser.add_argument("--update", action="store_true", help="skip inputs whose output is newer")
+    parser.add_argument(
+        "--force", action="store_true", help="replace files that exist: with no OUT, in place, or where they come along"
+    )
+    parser.add_argument("--update", action="store_true", help="skip what would come out as it did last time")
     parser.add_argument("--with-materials", action="store_true", help="into a folder: copy scripts and textures too")
     add_batch_flags(parser)
     add_option_flags(parser, *host.option_kinds)
@@ -48,82 +55,97 @@ def add_parser(verbs: Any, host: Host) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    options = options_from(WriteOptions, arguments)
-    options_from(arguments.host.option_kinds[0], arguments)
-    folder = output_folder(arguments)
-    finder = ResourceFinder(getattr(arguments, "search_folders", ""), Report())
-
-    def work(job: Job, report: Report) -> None:
-        source, output = Path(job.file), Path(job.output or "")
-        if job.details.pop("copy", False):
-            with (
-                Staging(report) as staging,
-                about_file(source),
-                source.open("rb") as file,
-                staging.open(output) as copy,
-            ):
-                shutil.copyfileobj(file, copy)
-        elif _needs_host(source, output):
-            arguments.host.convert_other(source, output, arguments, report)
-        else:
-            asset = read_file(source, options, report, spare_cores(arguments))
-            with Staging(report) as staging:
-                stage_file(staging, asset, output, options, report)
-            if folder:
-                from ..formats.linked_files import linked_files
-
-                linked = linked_files(asset, arguments.with_materials, finder, options, report)
-                job.details["linked"] = [str(path) for path in linked]
-
+    converter = _Converter(arguments)
     if arguments.worker:
-        return serve(work)
-    jobs = latest = plan_jobs(arguments)
-    while latest:
-        run_jobs(latest, work, arguments)
-        latest = _companion_jobs(latest, jobs, arguments, folder) if folder else []
-        jobs = jobs + latest
-    return finish(
-        jobs,
-        arguments,
-        "converted",
-        one_file=len(jobs) == 1 and Path(arguments.paths[0]) == Path(jobs[0].file) and not folder,
-    )
+        return serve(converter.convert)
+    jobs = plan_jobs(arguments, converter.finder)
+    run_jobs(jobs, converter.convert, arguments)
+    linked: dict[str | None, Job] = {}
+    for job in (Job(**fields) for done in jobs for fields in done.details.pop("linked", ())):
+        if job.output not in linked or linked[job.output].status == "skipped":
+            linked[job.output] = job
+    run_jobs(list(linked.values()), converter.convert, arguments)  # They are finished, and only need their messages.
+    is_one_file = len(jobs) == 1 and Path(arguments.paths[0]) == Path(jobs[0].file) and not converter.folder
+    return finish([*jobs, *linked.values()], arguments, "converted", is_one_file)
+
+
+class _Converter:
+    """What the jobs of one process share."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        self.arguments, self.options = arguments, options_from(WriteOptions, arguments)
+        self._settings = repr(
+            [*(options_from(kind, arguments) for kind in arguments.host.option_kinds), arguments.with_materials]
+        )
+        self.folder = (folder := output_folder(arguments)) and folder_of(folder / "_")
+        self._mirror = {
+            real_path(Path(p)): self.folder for p in arguments.paths[:-1] if self.folder and Path(p).is_dir()
+        }
+        self.finder = ResourceFinder(Report(), split_search_folders(getattr(arguments, "search_folders", "")))
+        self._manifest_of = cache(Manifest)
+
+    def convert(self, job: Job, report: Report) -> None:
+        source, output = Path(job.file), Path(job.output or "")
+        self.finder.start_job(report)
+        if _needs_host(source, output):
+            source, output = folder_of(source) / source.name, folder_of(output) / output.name
+        conversion = Conversion(source, output, self.arguments, self._settings, self.finder, report)
+        is_written = (
+            self.arguments.host.convert_other(conversion)
+            if _needs_host(source, output)
+            else self._convert_ogre(conversion, job)
+        )
+        job.status = "done" if is_written else "skipped"
+
+    def _convert_ogre(self, conversion: Conversion, job: Job) -> bool:
+        """Returns False where `--update` finds nothing to do."""
+        path, output, report = conversion.input, conversion.output, conversion.report
+        manifest = self._manifest_of(self.folder or folder_of(output))
+        entry = conversion.earlier_entry(manifest, output)
+        if entry and entry.signature == self._sign(conversion, manifest.details_of(entry, Links)).signature:
+            return False
+        asset = read_file(path, self.options, report, spare_cores(self.arguments), self.finder)
+        with Staging(output, report, conversion.sign(path), manifest) as staging:
+            # Before the folder is locked, since the asset seldom has to change for what comes along.
+            stage_file(staging, asset, output, self.options, report)
+            links = links_of(asset)
+            goes_alone = (
+                not self.folder
+                and isinstance(asset, Mesh)
+                and asset.skeleton_link
+                and folder_of(path) != folder_of(output)
+            )
+            if goes_alone or (self.folder and (links.files or self.arguments.with_materials)):
+                from .linked_files import LinkedFiles  # Slow to load.
+
+                linked = LinkedFiles(conversion, self._mirror, self.options, staging)
+                if (
+                    linked.bring_skeleton_if_unfit(asset, path)
+                    if goes_alone and isinstance(asset, Mesh)
+                    else linked.bring(asset, path)
+                ):
+                    staging.discard(output)
+                    stage_file(staging, asset, output, self.options, Report())
+                linked.finish(asset)
+                job.details["linked"] = [asdict(other) for other in linked.jobs]
+                staging.set_source(output, self._sign(conversion, linked.links))
+                staging.entry(output).set_details(linked.links)
+                outputs = (Path(other.output or "") for other in linked.jobs)
+                staging.entry(output).outputs = [
+                    manifest.name_of(o) for o in outputs if o.is_relative_to(manifest.folder)
+                ]
+        return True
+
+    def _sign(self, conversion: Conversion, links: Links) -> Source:
+        """Signs an input with the files that come along with it."""
+        path = conversion.input
+        found = (self.finder.find_ogre_file(reference, path) for reference in links.files)
+        files = [file for file in found if file and mirrored(file, self._mirror) is None]
+        if self.arguments.with_materials:
+            files += find_material_files(links, path, self.finder, self.options.encoding, Report())
+        return conversion.sign(path, files)
 
 
 def _needs_host(source: Path, output: Path) -> bool:
     kinds = suffix_of(source), suffix_of(output)
     return any(kind in NEED_BLENDER for kind in kinds) or (kinds[0] == ".scene") != (kinds[1] == ".scene")
-
-
-def _stays(output: Path, source: Path, arguments: Namespace, mirrored: bool) -> bool:
-    """Outside a mirrored tree, a file that was not asked for by name may belong to other models."""
-    if not output.exists() or place_of(output) == place_of(source):
-        return output.exists()
-    return (arguments.update and is_newer(output, source)) or not (mirrored or arguments.force)
-
-
-def _companion_jobs(finished: list[Job], all_jobs: list[Job], arguments: Namespace, folder: Path) -> list[Job]:
-    """Jobs for the files that the finished ones link to. One from outside the input goes beside its user."""
-    tops = [Path(path).resolve() for path in arguments.paths[:-1] if Path(path).is_dir()]
-    sources = {place_of(job.file) for job in all_jobs}
-    outputs = {place_of(job.output or ""): place_of(job.file) for job in all_jobs}
-    jobs = []
-    for job in finished:
-        beside = Path(job.output or "")
-        for source in map(Path, job.details.pop("linked", [])):
-            top = next((top for top in tops if source.resolve().is_relative_to(top)), None)
-            output = folder / source.resolve().relative_to(top) if top else beside.with_name(source.name)
-            converts = suffix_of(source) in MESH_SUFFIXES + SKELETON_SUFFIXES
-            if converts:
-                name = output.name[: -len(".xml")] if output.suffix.lower() == ".xml" else output.name
-                output = output.with_name(name + (".xml" if beside.suffix.lower() == ".xml" else ""))
-            if (converts and place_of(source) in sources and top) or outputs.get(place_of(output)) == place_of(source):
-                continue
-            companion = Job(str(source), str(output), details={"copy": not converts})
-            if place_of(output) in outputs:
-                companion.fail(f"its output, {output}, is already that of another file")
-            elif _stays(output, source, arguments, mirrored=top is not None):
-                companion.status, companion.details = "skipped", {}
-            outputs.setdefault(place_of(output), place_of(source))
-            jobs.append(companion)
-    return jobs

@@ -1,7 +1,7 @@
 """What `ovmesh check` looks for in meshes and skeletons."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from pathlib import Path
@@ -41,6 +41,8 @@ class Surroundings:
     path: Path
     finder: ResourceFinder
     options: ReadOptions
+    folders: Sequence[Path] = ()
+    """Those that are checked as a whole."""
 
 
 @singledispatch

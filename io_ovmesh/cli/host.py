@@ -2,7 +2,6 @@
 
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from ..files.suffixes import suffix_of
 from ..model.errors import OvmeshError
 from ..model.option_fields import Options
 from ..model.options import WriteOptions
-from ..model.report import Report
+from .conversion import Conversion
 
 NEED_BLENDER = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".ovscene", ".ovprefab")
 
@@ -33,8 +32,9 @@ class Host:
         paths = os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
         return [sys.executable, "-P", "-m", package.name, *arguments], os.environ | {"PYTHONPATH": paths}
 
-    def convert_other(self, source: Path, output: Path, arguments: Namespace, report: Report) -> None:
-        """Converts where the library alone cannot."""
+    def convert_other(self, conversion: Conversion) -> bool:
+        """Converts where the library alone cannot. Returns False where `--update` finds nothing to do."""
+        source, output = conversion.input, conversion.output
         if suffix_of(source) in NEED_BLENDER or suffix_of(output) in NEED_BLENDER:
             raise OvmeshError(
                 f"this needs Blender: run `blender --command ovmesh convert` to get {output.name}", source

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from ..model.errors import OvmeshError
-from . import check, convert, diff, info  # Each loads what it alone needs when it runs.
+from . import check, convert, diff, info, restore  # Each loads what it alone needs when it runs.
 from .flags import UsageError
 from .host import Host
 
@@ -20,7 +20,7 @@ def build_parser(host: Host) -> argparse.ArgumentParser:
         prog=host.program, description="Converts, describes, checks and compares Ogre files."
     )
     verbs = parser.add_subparsers(required=True, metavar="VERB")
-    for verb in (convert, info, check, diff):
+    for verb in (convert, info, check, diff, restore):
         verb.add_parser(verbs, host)
     host.add_verbs(verbs)
     for verb_parser in verbs.choices.values():

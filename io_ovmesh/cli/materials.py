@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
+from ..files.game_layout import real_path, usual_folders
+from ..files.lookup import folder_of
 from ..files.names import last_part
-from ..files.suffixes import JSON_SUFFIX
+from ..files.suffixes import JSON_SUFFIX, suffix_of
 from ..formats.materials.catalogue import Catalogue, Found, catalogue_of
-from ..formats.materials.references import BUILT_IN, key_of
+from ..formats.materials.references import BUILT_IN, Key, key_of
 from ..formats.materials.syntax import Problem
 from ..model.material import Material, MaterialLibrary, to_srgb
 from ..model.mesh import Mesh
@@ -63,6 +66,21 @@ def _file_findings(found: Found, catalogue: Catalogue, around: Surroundings) -> 
             yield Finding(f"{what} is called {path.name} on disk, which only Windows forgives", "Rename it", False)
 
 
+def _clash_findings(key: Key, script: Path, catalogue: Catalogue, around: Surroundings) -> Iterator[Finding]:
+    """Finds other scripts that are loaded too and define the name. JSON materials have names of their own."""
+    home = folder_of(around.path)
+    tops = [folder_of(top / "_") for top in around.folders]
+    # A folder of the usual layouts serves all that lies below its parent.
+    bases = [base for base in home.parents if any(map(base.is_relative_to, tops))]
+    shared = [folder for base in bases for folder in usual_folders(base, around.finder.folders)]
+    definers = {real_path(path): path for path in catalogue.definers(key, around.path, shared)}
+    definers.pop(real_path(script), None)
+    is_json = suffix_of(script) == JSON_SUFFIX
+    for other in (other for other in definers.values() if (suffix_of(other) == JSON_SUFFIX) == is_json):
+        problem = f"the {key[0]} {key[1]!r} is defined in both {script} and {other}, which Ogre refuses"
+        yield Finding(problem, "Rename or remove one")
+
+
 @findings_of.register
 def _library_findings(_: MaterialLibrary, around: Surroundings) -> Iterator[Finding]:
     catalogue = catalogue_of(around.finder, around.options.encoding)
@@ -74,6 +92,8 @@ def _library_findings(_: MaterialLibrary, around: Surroundings) -> Iterator[Find
     for (namespace, name), count in Counter(key for key, _ in script.entries).items():
         if count > 1 and namespace == "material":
             yield Finding(f"the material {name!r} is defined {count} times, which Ogre refuses", "Rename or remove one")
+    for key in dict.fromkeys(key for key, _ in script.entries):
+        yield from _clash_findings(key, script.path, catalogue, around)
     for found in entries:
         yield from _file_findings(found, catalogue, around)
 
@@ -86,6 +106,7 @@ def material_findings(mesh: Mesh, around: Surroundings) -> Iterator[Finding]:
         if found := catalogue.find(("material", name), around.path, unreadable):
             yield from _problem_findings(found.problems, f"{found.script.path.name}, ")
             yield from _file_findings(found, catalogue, around)
+            yield from _clash_findings(("material", name), found.script.path, catalogue, around)
         elif name and name not in BUILT_IN:
             causes = "".join(f" ({notice.subject})" for notice in unreadable)
             problem = f"the material {name!r} is missing: no script within reach defines it{causes}"

@@ -5,7 +5,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..files.lookup import ResourceFinder
 from ..files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ..model.report import Report
 from .flags import UsageError
 from .host import NEED_BLENDER
 from .inputs import Input, at_least_one, expanded
@@ -59,7 +61,7 @@ def _inputs(paths: list[Path], arguments: Namespace, excluded: Path | None) -> l
     return ogre_files or at_least_one(paths, MESH_SUFFIXES + SKELETON_SUFFIXES + others, excluded)
 
 
-def plan_jobs(arguments: Namespace) -> list[Job]:
+def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
     paths, folder = list(map(Path, arguments.paths)), output_folder(arguments)
     if folder:
         inputs = _inputs(paths[:-1], arguments, folder)
@@ -76,21 +78,19 @@ def plan_jobs(arguments: Namespace) -> list[Job]:
     if len(jobs) > 1 or folder:
         guard_outputs(jobs, arguments.force)
     for job in (job for job in jobs if job.status == "waiting"):
-        output = Path(job.output or "")
-        if arguments.update and is_newer(output, Path(job.file)):
-            job.status = "skipped"
-        elif (
-            len(paths) == 1
-            and not (arguments.force or arguments.update)
-            and output.exists()
-            and Path(job.file).exists()
-        ):
+        source, output = Path(job.file), Path(job.output or "")
+        if source not in paths and source.is_symlink():
+            _skip_if_outside(job, next(top for top in paths if source.is_relative_to(top)), finder)
+        elif len(paths) == 1 and not (arguments.force or arguments.update) and output.exists() and source.exists():
             job.fail(f"{output} exists; --force replaces it")
     return jobs
 
 
-def is_newer(output: Path, source: Path) -> bool:
-    return output.exists() and source.exists() and output.stat().st_mtime_ns > source.stat().st_mtime_ns
+def _skip_if_outside(job: Job, top: Path, finder: ResourceFinder) -> None:
+    """A link in a downloaded folder must not bring a private file into the output."""
+    finder.start_job(report := Report())
+    if finder.follow([Path(job.file)], (suffix_of(Path(job.file)),), top / "_") is None:
+        job.status, job.warnings = "skipped", report.lines()
 
 
 def place_of(path: str | Path) -> str:

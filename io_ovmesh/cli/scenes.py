@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..files.suffixes import IMAGE_SUFFIXES
 from ..formats.overload.material_file import read_ovmat
-from ..formats.overload.project import EMBEDDED, Assets, assets_folder, is_engine_asset
+from ..formats.overload.project import EMBEDDED, MODEL_SUFFIXES, OVMAT_SUFFIXES, Assets, assets_folder, is_engine_asset
 from ..model.errors import OvmeshError
 from ..model.mesh import Mesh, Submesh
 from ..model.scene import Engine, Scene
@@ -72,13 +73,14 @@ def _ogre_findings(scene: Scene, around: Surroundings) -> Iterator[Finding]:
 
 
 def _overload_findings(scene: Scene, around: Surroundings) -> Iterator[Finding]:
-    assets = Assets(assets_folder(around.path))
+    assets = Assets(assets_folder(around.path), around.finder)
     wanted = [*(("model", name) for name in _meshes(scene)), *(("material", name) for name in _materials(scene))]
+    suffixes = {"model": MODEL_SUFFIXES, "material": OVMAT_SUFFIXES, "texture": IMAGE_SUFFIXES}
     for kind, reference in wanted:
         if is_engine_asset(reference):
             continue
         embedded = EMBEDDED.fullmatch(reference)
-        path = assets.find(embedded[1] if embedded else reference)
+        path = assets.find(embedded[1] if embedded else reference, MODEL_SUFFIXES if embedded else suffixes[kind])
         if path is None:
             yield Finding(f"the {kind} {reference!r} is missing", f"Put it under {assets.folder}")
         elif kind == "material" and not embedded:

@@ -12,7 +12,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from ..files.staging import PARTIAL_SUFFIX
+from ..files.manifest import HIDDEN_FOLDER, Manifest
+from ..files.staging import Staging
 from ..model.errors import OvmeshError
 from ..model.report import Report
 
@@ -30,6 +31,8 @@ class Job:
     """Then `done`, `failed` or `skipped`."""
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Information that is no warning."""
     details: dict[str, Any] = field(default_factory=dict)
 
     def fail(self, cause: str) -> "Job":
@@ -52,7 +55,7 @@ def attempt(job: Job, work: Work) -> Job:
     except MemoryError:
         job.fail("there is not enough memory")
     else:
-        job.warnings = report.lines()
+        job.warnings, job.notes = report.lines(), report.information()
     return job
 
 
@@ -121,7 +124,7 @@ class Workers:
         with suppress(OSError):
             process.communicate()
         job.fail(f"the worker crashed, with status {process.wait()}")
-        _remove_partial_files(process.pid, job)
+        _clear_after(job)
         return None
 
     def _stop(self) -> None:
@@ -129,15 +132,19 @@ class Workers:
         running = dict(self._processes)
         for process in running:
             process.terminate()
-        for process, job in running.items():
+        for process in running:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SECONDS_TO_STOP)
             process.kill()
             process.wait()
-            _remove_partial_files(process.pid, job)
+        for job in running.values():
+            _clear_after(job)
 
 
-def _remove_partial_files(process_id: int, job: Job) -> None:
-    for path in Path(job.output).parent.rglob(f".{process_id}-*{PARTIAL_SUFFIX}") if job.output else ():
-        with suppress(OSError):
-            path.unlink()
+def _clear_after(job: Job) -> None:
+    """Undoes and removes what a killed worker has left, as the next run would."""
+    if job.output:
+        output = Path(job.output).absolute()
+        for folder in (folder for folder in output.parents if (folder / HIDDEN_FOLDER).is_dir()):
+            with suppress(OvmeshError, OSError), Staging(output, Report(), manifest=Manifest(folder)) as staging:
+                staging.lock()

@@ -1,10 +1,21 @@
 """The checksum by which a later export knows its own files. It is stored with users' work, so it must not change."""
 
 import hashlib
+from pathlib import Path
+
+DIGITS = 32
 
 
 def digest(*parts: bytes | memoryview) -> str:
     total = hashlib.sha256()
     for part in parts:
         total.update(part)
-    return total.hexdigest()[:32]
+    return total.hexdigest()[:DIGITS]
+
+
+def digest_file(path: Path) -> str:
+    """Returns the digest of a file's bytes, or no text where there is no such file."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]

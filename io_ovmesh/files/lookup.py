@@ -1,136 +1,142 @@
-"""Finds the files that a mesh refers to, whatever their letter case, with a bounded search that is done once."""
+"""Finds the files that a file refers to, within its game's folders and those that the user named."""
 
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.errors import OvmeshError
 from ..model.report import Report
-from .names import last_part
+from .folders import Folders
+from .game_layout import ancestors_of, configurations_in, configured_folders, game_trees, real_path, usual_folders
+from .names import fold, last_part
+from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES
 
-USUAL_FOLDERS = (
-    *("materials", "materials/scripts", "materials/textures", "materials/programs"),
-    *("textures", "skeletons", "models", "meshes"),
-)
 SORTED_FOLDERS = ("textures", "programs")
 """Their files are often sorted into subfolders."""
-LEVELS_UP = 2
-CONFIGURATIONS = ("resources.cfg", "resources2.cfg")
-FILE_SYSTEM_ENTRY = re.compile(r"^\s*FileSystem\s*=\s*(.+?)\s*$", re.MULTILINE)
-MOST_FOLDERS = 2_000
-MOST_ENTRIES = 200_000
-Kept = TypeVar("Kept")
+OUTSIDE = "Files outside the game's folders were not read; to allow one, add its folder to Search Folders"
+WRONG_KIND = "Files of another kind than their use needs were not read; to allow one, give it the usual suffix"
+
+Cached = TypeVar("Cached")
+Suffixes = tuple[str, ...]
+
+
+def folder_of(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute())).parent
+
+
+def split_search_folders(text: str) -> list[Path]:
+    return [Path(entry).expanduser().absolute() for part in text.split(";") if (entry := part.strip(' \t"'))]
 
 
 class ResourceFinder:
-    """Looks beside a file, in the user's folders, in the usual layouts, then in those of a nearby `resources.cfg`."""
+    """Looks beside a file, in the user's folders, in the usual layouts, then in those of a nearby `resources.cfg`.
 
-    def __init__(self, search_folders: str, report: Report) -> None:
-        self._report = report
-        self._listings: dict[Path, dict[str, list[Path]]] = {}
+    It lists each folder once, so one serves a whole run.
+    """
+
+    def __init__(self, report: Report, search_folders: Iterable[Path] = ()) -> None:
+        self.folders = Folders(report)
+        self.search_folders = list(search_folders)
+        self.followed: set[Path] = set()
+        """Every file that a reference has led to."""
         self._places: dict[Path, list[Path]] = {}
-        self._kept: dict[Hashable, Any] = {}
-        self._chosen: list[Path] = []
-        for entry in filter(None, map(str.strip, search_folders.split(";"))):
-            path = Path(entry).expanduser()
+        self._cache: dict[Hashable, Any] = {}
+        self._named_places: list[Path] = []
+        self._named_trees: list[Path] = []
+        for path in self.search_folders:
             if not path.exists():
                 raise OvmeshError("this search folder does not exist", path)
-            self._chosen += self._configured(path) if path.is_file() else self._tree(path.absolute())
+            tops = configured_folders(path, self.folders, with_shares=True) if path.is_file() else [path]
+            self._named_places += tops if path.is_file() else self.folders.tree(path)
+            self._named_trees += map(real_path, tops)
 
-    def kept(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
-        """What is learnt from the files, made once for as long as this search lasts."""
-        if key not in self._kept:
-            self._kept[key] = make()
-        return self._kept[key]
+    def start_job(self, report: Report) -> None:
+        """Gives the next file of a batch a report, and a list of followed files, of its own."""
+        self.folders.report, self.followed = report, set()
 
-    def find(self, reference: str, beside: Path) -> Path | None:
-        """The file that `beside` means by a name: in the subfolder that the name gives, else by its last part."""
-        name = last_part(reference)
-        subfolder = reference[: len(reference) - len(name)]
-        places = self.places(beside)
-
-        def folders() -> Iterator[Path | None]:
-            if subfolder and ".." not in subfolder:
-                yield from (self._below(base, subfolder) for base in (*places, *islice(places[0].parents, LEVELS_UP)))
-            yield from places
-            for place in (place for place in places if place.name.casefold() in SORTED_FOLDERS):
-                yield from self.kept(("tree", place), partial(self._tree, place))
-
-        return next((found for folder in folders() if folder and (found := self.in_folder(folder, name))), None)
-
-    def find_ogre_file(self, reference: str, beside: Path) -> Path | None:
-        """A mesh or skeleton in either form; of two in one folder, the form that `beside` has."""
-        name = re.sub(r"\.xml$", "", last_part(reference), flags=re.IGNORECASE)
-        names = (f"{name}.xml", name) if beside.suffix.lower() == ".xml" else (name, f"{name}.xml")
-        return next(
-            (found for folder in self.places(beside) for n in names if (found := self.in_folder(folder, n))), None
-        )
-
-    def in_folder(self, folder: Path, name: str) -> Path | None:
-        files = [path for path in self._listing(folder).get(name.casefold(), ()) if os.path.isfile(path)]  # noqa: PTH113
-        return next((path for path in files if path.name == name), files[0] if files else None)
-
-    def files_in(self, folder: Path, suffixes: str | tuple[str, ...]) -> Iterator[Path]:
-        for name, paths in self._listing(folder).items():
-            if name.endswith(suffixes):
-                yield from filter(os.path.isfile, paths)
-
-    def with_suffix(self, suffixes: str | tuple[str, ...], beside: Path) -> Iterator[Path]:
-        """Every file of a kind that `beside` can reach, the nearest first."""
-        for folder in self.places(beside):
-            yield from self.files_in(folder, suffixes)
+    def cached(self, key: Hashable, make: Callable[[], Cached]) -> Cached:
+        """Returns what is learnt from the files, made once for as long as this search lasts."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        return self._cache[key]
 
     def places(self, beside: Path) -> list[Path]:
-        home = Path(os.path.normpath(beside.absolute())).parent
+        """Returns the folders that the engine is taken to load along with a file, the nearest first."""
+        home = folder_of(beside)
         if home not in self._places:
-            ancestors = [home, *islice(home.parents, LEVELS_UP)]
-            usual = [found for base in ancestors for layout in USUAL_FOLDERS if (found := self._below(base, layout))]
-            bases = [*ancestors, *(found for base in ancestors if (found := self._below(base, "bin")))]
-            configurations = [
-                found for base in bases for name in CONFIGURATIONS if (found := self.in_folder(base, name))
-            ]
-            configured = [folder for path in configurations for folder in self._configured(path)]
-            self._places[home] = list(dict.fromkeys([home, *self._chosen, *usual, *configured]))
+            usual = [folder for base in ancestors_of(home) for folder in usual_folders(base, self.folders)]
+            self._places[home] = [*dict.fromkeys([home, *self._named_places, *usual, *self._configured_places(home)])]
         return self._places[home]
 
-    def _listing(self, folder: Path) -> dict[str, list[Path]]:
-        if folder not in self._listings:
-            listing = self._listings[folder] = {}
-            try:
-                with os.scandir(folder) as entries:
-                    names = sorted(entry.name for entry in islice(entries, MOST_ENTRIES))
-            except (OSError, ValueError):
-                return listing
-            self._report.warn(f"Only {MOST_ENTRIES:,} files were searched in", str(folder), len(names) == MOST_ENTRIES)
-            for name in names:
-                listing.setdefault(name.casefold(), []).append(folder / name)
-        return self._listings[folder]
+    def adopt_imports(self, target: Path, imported_from: Iterable[Path], search_folders: Iterable[Path]) -> None:
+        """Takes up the places in which imports from some folders looked, where `target` lies in the same game."""
+        earlier = ResourceFinder(Report(), filter(os.path.exists, search_folders))
+        home, sources = real_path(folder_of(target)), sorted(imported_from)
+        places = list(self.places(target))
+        if home in map(real_path, sources) or any(map(home.is_relative_to, earlier._named_trees)):
+            places += earlier._named_places
+            self._named_trees += earlier._named_trees
+        for configured in map(earlier._configured_places, sources):
+            if home in map(real_path, configured):
+                places += configured
+        self._places[folder_of(target)] = list(dict.fromkeys(places))
 
-    def _below(self, base: Path, relative: str) -> Path | None:
-        for part in filter(None, relative.replace("\\", "/").split("/")):
-            if part in (".", ".."):
-                base = base.parent if part == ".." else base
-            elif folders := list(filter(os.path.isdir, self._listing(base).get(part.casefold(), ()))):
-                base = folders[0]
+    def find(self, reference: str, suffixes: Suffixes, *besides: Path) -> Path | None:
+        """Finds the file that a name means: in the subfolder that it gives, else by its last part."""
+        name = last_part(reference)
+        subfolder = reference[: len(reference) - len(name)]
+        folders = (folder for beside in besides for folder in self._searched_folders(beside, subfolder))
+        return self.follow((self.folders.file(folder, name) for folder in folders), suffixes, *besides)
+
+    def find_ogre_file(self, reference: str, beside: Path) -> Path | None:
+        """Finds a mesh or skeleton in either form; of two in one folder, the form that `beside` has."""
+        name = re.sub(r"\.xml$", "", last_part(reference), flags=re.IGNORECASE)
+        names = (f"{name}.xml", name) if beside.suffix.lower() == ".xml" else (name, f"{name}.xml")
+        candidates = (self.folders.file(folder, name) for folder in self.places(beside) for name in names)
+        return self.follow(candidates, MESH_SUFFIXES + SKELETON_SUFFIXES, beside)
+
+    def find_namesake(self, name: str, beside: Path) -> Path | None:
+        """Finds whatever takes a name from a new file in the folder of `beside`, be it readable or not."""
+        folders = self._searched_folders(beside, "")
+        return next((entry for folder in folders for entry in self.folders.entries(folder, name)), None)
+
+    def with_suffix(self, suffixes: str | Suffixes, beside: Path) -> Iterator[Path]:
+        """Yields every file of a kind that is loaded along with `beside`, the nearest first."""
+        for folder in self.places(beside):
+            yield from self.folders.files(folder, suffixes)
+
+    def follow(self, candidates: Iterable[Path | None], suffixes: Suffixes, *besides: Path) -> Path | None:
+        """Returns the first file that a reference may lead to. If there is none, the report says what was refused."""
+        refusal = None
+        for path in filter(None, candidates):
+            real = real_path(path)
+            if not all(fold(name).endswith(suffixes) for name in (path.name, real.name)):
+                refusal = refusal or (WRONG_KIND, str(real))
+            elif not any(self._may_read(real, folder_of(beside)) for beside in besides):
+                refusal = refusal or (OUTSIDE, str(real))
             else:
-                return None
-        return base
+                self.followed.add(path)
+                return path
+        if refusal:
+            self.folders.report.warn(*refusal)
+        return None
 
-    def _tree(self, top: Path) -> list[Path]:
-        folders = [Path(folder) for folder, _, _ in islice(os.walk(top), MOST_FOLDERS)]
-        self._report.warn(f"Only {MOST_FOLDERS:,} folders were searched under", str(top), len(folders) == MOST_FOLDERS)
-        return sorted(folders, key=lambda folder: (len(folder.parts), folder))
+    def _configured_places(self, home: Path) -> list[Path]:
+        configurations = (path for base in ancestors_of(home) for path in configurations_in(base, self.folders))
+        return [folder for path in configurations for folder in configured_folders(path, self.folders)]
 
-    def _configured(self, configuration: Path) -> list[Path]:
-        try:
-            entries = FILE_SYSTEM_ENTRY.findall(configuration.read_text("utf-8-sig", "surrogateescape"))[:MOST_FOLDERS]
-        except OSError as error:
-            self._report.warn("Could not be read", f"{configuration} ({error.strerror})")
-            return []
-        base = configuration.absolute().parent
-        folders = [Path(entry) if Path(entry).is_absolute() else self._below(base, entry) for entry in entries]
-        return [folder for folder in folders if folder]
+    def _may_read(self, real: Path, home: Path) -> bool:
+        real_home, trees = self.cached((game_trees, home), lambda: (real_path(home), game_trees(home, self.folders)))
+        return real.parent == real_home or any(map(real.is_relative_to, (*trees, *self._named_trees)))
+
+    def _searched_folders(self, beside: Path, subfolder: str) -> Iterator[Path]:
+        places = self.places(beside)
+        if subfolder:
+            bases = (*places, *ancestors_of(places[0])[1:])
+            yield from filter(None, (self.folders.subfolder(base, subfolder) for base in bases))
+        yield from places
+        for place in places:
+            if fold(place.name) in SORTED_FOLDERS:
+                yield from self.folders.tree(place)

@@ -1,6 +1,9 @@
 """Safe file names, made from any text."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import count
 from pathlib import PureWindowsPath
 
 NOT_IN_FILE_NAMES = re.compile('[<>:"/\\\\|?*\x00-\x1f\ud800-\udfff]')
@@ -19,6 +22,16 @@ def safe_file_name(name: str) -> str:
     return f"_{name}" if not name or WINDOWS_DEVICES.match(name) else name
 
 
+def fold(name: str) -> str:
+    """Returns a key that is equal for names of one file on Windows or macOS, which may decompose accents."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def numbered(stem: str, suffix: str = "") -> Iterator[str]:
+    """Yields `name.png`, `name_2.png`, `name_3.png` and so on."""
+    return (f"{stem}_{number}{suffix}" if number > 1 else stem + suffix for number in count(1))
+
+
 class FileNames:
     """Hands out safe file names that differ even where letter case is ignored."""
 
@@ -26,10 +39,6 @@ class FileNames:
         self._taken: set[str] = set()
 
     def claim(self, stem: str, suffix: str) -> str:
-        stem = safe_file_name(stem)
-        name, number = stem + suffix, 1
-        while name.casefold() in self._taken:
-            number += 1
-            name = f"{stem}_{number}{suffix}"
-        self._taken.add(name.casefold())
+        name = next(name for name in numbered(safe_file_name(stem), suffix) if fold(name) not in self._taken)
+        self._taken.add(fold(name))
         return name

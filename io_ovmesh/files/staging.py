@@ -1,12 +1,13 @@
 """Writes a set of files so that either all of them appear, complete, or none changes."""
 
 import errno
-import filecmp
 import os
 import shutil
-import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cache
 from itertools import count
 from pathlib import Path
 from types import TracebackType
@@ -14,88 +15,252 @@ from typing import BinaryIO, Self
 
 from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
+from .backups import Backup, make_backup, next_backup, prune_backups
+from .digests import digest_file
+from .game_layout import real_path
+from .journal import JOURNAL, Journal, old_copy
+from .lookup import folder_of
+from .manifest import Entry, Manifest, Source
+from .workspace import Workspace
 
-PARTIAL_SUFFIX = ".ovmesh-part"
+BACKED_UP = "Replaced files were backed up; `ovmesh restore FILE`, or Restore in Blender's report, puts them back"
 
 
-class WrittenMeanwhileError(OvmeshError):
-    """A file that was absent when it was staged has appeared, with other content."""
+class Status(Enum):
+    """Whose a file in the output folder is."""
+
+    ABSENT = auto()
+    OURS = auto()
+    """Written from this source, and unchanged."""
+    EDITED = auto()
+    """Written from this source, and changed since."""
+    FOREIGN = auto()
+
+
+@dataclass
+class _Change:
+    target: Path
+    """With links followed."""
+    part: Path | None
+    """The new content; None removes the file."""
+    entry: Entry
+    source: Source
+    forces_backup: bool = False
+    keeps_entry: bool = False
+    """Whether the entry is complete as it is."""
 
 
 class Staging:
-    """Collects files beside their targets, and moves them into place when its block ends without an error."""
+    """Collects files, and moves them into place when its block ends without an error.
 
-    def __init__(self, report: Report) -> None:
-        self._report = report
-        self._partials: dict[Path, Path] = {}
-        self._backed_up: set[Path] = set()
-        self._absent: set[Path] = set()
-        self._new_folders: list[Path] = []
+    Any that it replaces is backed up, unless that is the same source's unchanged output. `named` is the file that the
+    user asked for; all lie in or below the folder of `manifest`, by default that of `named`.
+    """
+
+    def __init__(
+        self, named: Path, report: Report, source: Source | None = None, manifest: Manifest | None = None
+    ) -> None:
+        self.named, self.report = folder_of(named) / named.name, report
+        self._manifest = manifest or Manifest(self.named.parent)
+        self.folder = self._manifest.folder
+        self.source = source or Source()
+        self._marks_of = cache(lambda source: source.marks(self.folder))
+        self.marks = self._marks_of(self.source)
+        self._workspace = Workspace(self.folder)
+        self.is_locked = False
+        self._changes: dict[Path, _Change] = {}
+        self._amendments: list[Entry] = []
+        self._part_numbers = count()
+        self._real_folders: dict[Path, Path] = {}
 
     @property
     def paths(self) -> list[Path]:
-        return list(self._partials)
+        return [path for path, change in self._changes.items() if change.part]
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that is removed when the run ends."""
+        return self._workspace.scratch
+
+    @property
+    def manifest(self) -> Manifest:
+        self.lock()
+        return self._manifest
+
+    def lock(self) -> None:
+        """Keeps other runs out of the folder until the end, so that what this one decides by it still holds then."""
+        if not self.is_locked:
+            self._workspace.lock()
+            if not self._manifest.was_read:
+                # Release 0.1.0 left the parts of a killed run among the output.
+                for part in self.named.parent.glob(".*.ovmesh-part"):
+                    part.unlink(missing_ok=True)
+            self._manifest.refresh()
+            self.is_locked = True
 
     def __contains__(self, path: Path) -> bool:
-        return path.resolve() in self._partials
+        return self._normalise(path) in self._changes
 
     def __enter__(self) -> Self:
         return self
 
-    def reserve(self, path: Path, backup: bool = False) -> Path:
-        """Where to write what is to become `path`. With `backup`, a different file there is kept as `NAME.1.bak`."""
+    def is_own_source(self, marks: Collection[str]) -> bool:
+        return self.source.takes_over or self._has_marks(self.source, marks)
+
+    def _has_marks(self, source: Source, marks: Collection[str]) -> bool:
+        return any(mark in marks for mark in (*self._marks_of(source), source.unsaved_id) if mark)
+
+    def status(self, path: Path, objects: Collection[str] = (), source: Source | None = None) -> Status:
+        """Tells whose a file is. With `objects`, it is ours only if one of them went into it."""
+        entry, source = self.manifest.get(self._normalise(path)), source or self.source
+        if not os.path.lexists(path):
+            return Status.ABSENT
+        is_of_objects = not (entry and objects and entry.objects and set(objects).isdisjoint(entry.objects))
+        if entry is None or not self._has_marks(source, entry.marks) or not is_of_objects:
+            return Status.EDITED if source.takes_over else Status.FOREIGN
+        return Status.OURS if entry.matches(path) else Status.EDITED
+
+    def set_source(self, path: Path, source: Source) -> None:
+        """Gives a staged file a source of its own, as for a skeleton that comes along with a converted mesh."""
+        change = self._changes[self._normalise(path)]
+        change.source, change.entry.signature = source, source.signature
+
+    def amend(self, entries: Iterable[Entry]) -> None:
+        """Adds entries for files that are not written."""
+        self._amendments += entries
+
+    def discard(self, path: Path) -> None:
+        del self._changes[self._normalise(path)]
+
+    def force_backup(self, path: Path) -> None:
+        """Has the file that a staged one replaces backed up, even if it is ours."""
+        self._changes[self._normalise(path)].forces_backup = True
+
+    def entry(self, path: Path) -> Entry:
+        """Returns what the manifest is to say of a staged file, for the caller to add to."""
+        return self._changes[self._normalise(path)].entry
+
+    def reserve(self, path: Path) -> Path:
+        """Returns where to write what is to become `path`."""
+        part = self.scratch / f"{next(self._part_numbers)}.new"
+        self._add(path, part)
+        return part
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[BinaryIO]:
+        with about_file(path), self.reserve(path).open("wb") as file:
+            yield file
+
+    def write(self, path: Path, content: bytes) -> None:
+        with self.open(path) as file:
+            file.write(content)
+
+    def copy(self, source: Path, path: Path) -> None:
+        with about_file(source), source.open("rb") as original, self.open(path) as file:
+            shutil.copyfileobj(original, file)
+
+    def remove(self, path: Path) -> None:
+        self._add(path, None)
+
+    def restore(self, backup: Backup) -> None:
+        self.copy(backup.path, backup.original)
+        change = self._changes[backup.original]
+        change.entry, change.forces_backup, change.keeps_entry = replace(backup.entry(), name=backup.name), True, True
+
+    def _normalise(self, path: Path) -> Path:
+        return path if path.is_absolute() and ".." not in path.parts else folder_of(path) / path.name
+
+    def _add(self, path: Path, part: Path | None) -> None:
+        path = self._normalise(path)
         with about_file(path):
-            target = path.resolve()
-            if target in self._partials:
+            if path in self._changes:
                 raise OvmeshError("two outputs would have this name")
+            target = self._follow_links(path)
             if target.is_dir():
                 raise OvmeshError("this is a folder, not a file")
             if target.exists() and not os.access(target, os.W_OK):
                 raise PermissionError(errno.EACCES, "the file is read-only")
-            self._new_folders += reversed([folder for folder in target.parents if not folder.exists()])
-            target.parent.mkdir(parents=True, exist_ok=True)
-        self._partials[target] = target.with_name(f".{os.getpid()}-{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
-        if not target.exists():
-            self._absent.add(target)
-        if backup:
-            self._backed_up.add(target)
-        return self._partials[target]
+        self._changes[path] = _Change(target, part, Entry(self._manifest.name_of(path)), self.source)
 
-    @contextmanager
-    def open(self, path: Path, backup: bool = False) -> Iterator[BinaryIO]:
-        with about_file(path), self.reserve(path, backup).open("wb") as file:
-            yield file
-
-    def write(self, path: Path, content: bytes, backup: bool = False) -> None:
-        with self.open(path, backup) as file:
-            file.write(content)
+    def _follow_links(self, path: Path) -> Path:
+        """Only the file that the user named may lead elsewhere: a downloaded folder can hold any link."""
+        if path.parent not in self._real_folders:
+            self._real_folders[path.parent] = real_path(path.parent)
+        target = real_path(path) if path.is_symlink() else self._real_folders[path.parent] / path.name
+        if path == self.named or target == path:
+            return target
+        if not any(target.is_relative_to(real_path(top)) for top in (self.folder, self.named.parent)):
+            raise OvmeshError("this is a link that leads out of the folder, so it is not written; remove the link")
+        return target
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         try:
-            if kind is None:
-                self._commit()
+            if kind is None and self._changes:
+                with about_file(self.named):
+                    self._commit()
         finally:
-            for partial in self._partials.values():
-                with suppress(OSError):
-                    partial.unlink()
-            for folder in reversed(self._new_folders if kind else ()):
-                with suppress(OSError):
-                    folder.rmdir()
+            self._workspace.close()
 
     def _commit(self) -> None:
-        # Whatever needs room on the disk comes first, so that a failure replaces nothing.
-        for target, partial in list(self._partials.items()):
-            with about_file(target):
-                if target.exists():
-                    if target in self._absent and not filecmp.cmp(target, partial, shallow=False):
-                        raise WrittenMeanwhileError("another program has written this file meanwhile")
-                    with suppress(OSError):
-                        shutil.copymode(target, partial)
-                    if target in self._backed_up and not filecmp.cmp(target, partial, shallow=False):
-                        names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
-                        backup = next(name for name in names if not name.exists())
-                        shutil.copy2(target, self.reserve(backup))
-                        self._report.warn("Files that were replaced are kept as", backup.name)
-        for target, partial in reversed(self._partials.items()):
-            with about_file(target):
-                partial.replace(target)
+        digests = {c.entry.name: digest_file(c.part) if c.part else "" for c in self._changes.values()}
+        manifest, scratch = self.manifest, self.scratch
+        journal, backups = Journal(manifest.size, digests), list[Backup]()
+        try:
+            # Whatever needs room on the disk comes first, so that a full one replaces nothing.
+            for number, (path, change) in enumerate(self._changes.items()):
+                with about_file(path):
+                    self._workspace.make_folder(change.target.parent)
+                    if change.target.exists():
+                        self._keep_old(path, change, old_copy(scratch, number), digests[change.entry.name], backups)
+            journal.save(scratch)
+            manifest.append(self._entries(digests))
+            # The file that names the others comes last, so that an engine that watches it finds them.
+            for path, change in sorted(self._changes.items(), key=lambda item: item[0] == self.named):
+                with about_file(path):
+                    change.part.replace(change.target) if change.part else change.target.unlink()
+            (scratch / JOURNAL).unlink()
+        except BaseException:
+            if (scratch / JOURNAL).exists():
+                journal.undo(scratch, {change.entry.name: change.target for change in self._changes.values()})
+            for backup in backups:
+                backup.remove()
+            raise
+        for backup in backups:
+            self.report.inform(BACKED_UP, backup.name)
+            self.report.backed_up.append(backup.original)
+        with suppress(OSError):
+            for backup in backups:
+                prune_backups(self.folder, backup.name)
+            manifest.compact(scratch / "manifest")
+
+    def _keep_old(self, path: Path, change: _Change, copy: Path, new_digest: str, backups: list[Backup]) -> None:
+        """Keeps the file that is there until the run has succeeded, and for good unless it is ours."""
+        try:
+            os.link(change.target, copy)
+        except OSError:  # FAT and some network disks have no hard links.
+            shutil.copy2(change.target, copy)
+        if change.part:
+            with suppress(OSError):
+                shutil.copymode(change.target, change.part)
+        if not change.forces_backup and self.status(path, change.entry.objects, change.source) is Status.OURS:
+            return
+        # An original that we go on to own needs its backup now, even if nothing changes yet.
+        if not self.marks and digest_file(path) == new_digest:
+            return
+        if backup := next_backup(self.folder, change.entry.name, self._workspace.run):
+            self._workspace.make_folder(backup.path.parent)
+            backups.append(backup)
+            make_backup(backup, self.manifest.get(path), self.scratch / "backup")
+
+    def _entries(self, digests: dict[str, str]) -> Iterator[Entry]:
+        yield from self._amendments
+        for path, change in self._changes.items():
+            if change.keeps_entry:
+                yield change.entry
+            elif self.marks:
+                entry = replace(change.entry, digest=digests[change.entry.name], marks=self._marks_of(change.source))
+                if path == self.named and change.source.signature:
+                    entry.signature = change.source.signature
+                    entry.outputs = sorted({*entry.outputs, *filter(digests.get, digests)})
+                if entry != self.manifest.get(path):
+                    yield entry

@@ -7,13 +7,26 @@ SKELETON_SUFFIXES = (".skeleton", ".skeleton.xml")
 JSON_SUFFIX = ".material.json"
 MATERIAL_SUFFIXES = (".material", JSON_SUFFIX)
 SCENE_SUFFIXES = (".scene", ".ovscene", ".ovprefab")
+SCRIPT_SUFFIXES = (*MATERIAL_SUFFIXES, ".program")
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".dds", ".tga", ".bmp", ".tif", ".tiff", ".hdr", ".exr", ".gif", ".psd", ".webp"),
+    *(".ktx", ".ktx2", ".pkm", ".pvr", ".astc", ".oitd", ".jp2", ".avif", ".pcx", ".ppm", ".pgm", ".pfm", ".ico"),
+    *(".cin", ".dpx", ".rgb", ".sgi"),
+)
+SHADER_SUFFIXES = (
+    *(".glsl", ".glsles", ".hlsl", ".hlsli", ".cg", ".cginc", ".fx", ".fxh", ".metal", ".asm", ".spv", ".shader"),
+    *(".vert", ".frag", ".geom", ".comp", ".tesc", ".tese", ".vertex", ".fragment", ".source", ".h", ".inc", ".any"),
+    *(".vs", ".ps", ".fs", ".gs", ".vp", ".fp", ".gp", ".vsh", ".psh", ".fsh", ".glslv", ".glslf", ".glslg"),
+)
 COMPOUND_SUFFIXES = (".mesh.xml", ".skeleton.xml", JSON_SUFFIX)
 
 
 def suffix_of(path: Path) -> str:
     """In lower case, with `.mesh.xml` and its like counted as one."""
     name = path.name.lower()
-    return next((suffix for suffix in COMPOUND_SUFFIXES if name.endswith(suffix)), path.suffix.lower())
+    # Not `Path.suffix`, to which a file named just `.scene` has none.
+    simple = name[name.rfind(".") :] if "." in name else ""
+    return next((suffix for suffix in COMPOUND_SUFFIXES if name.endswith(suffix)), simple)
 
 
 def stem_of(path: Path) -> str:

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..files.lookup import ResourceFinder
 from ..files.staging import Staging
 from ..files.suffixes import MATERIAL_SUFFIXES, MESH_SUFFIXES, SCENE_SUFFIXES, SKELETON_SUFFIXES, suffix_of
 from ..model.errors import OvmeshError, about_file
@@ -41,26 +42,28 @@ def read(path: str | os.PathLike[str], *, name_encoding: str = "utf-8", report: 
 
 
 def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None = None, **options: Any) -> None:
-    """Writes an asset in the format that the suffix names; a file that is there is replaced only by a complete one.
+    """Writes an asset in the format that the suffix names; a file that is there is backed up, then replaced.
 
     Options are those of `ovmesh convert`, such as `version="1.8"`, `byte_order="big"` or `target="kenshi"`.
     What the format cannot hold goes into `report`, or else becomes Python warnings.
     """
     if isinstance(asset, Skeleton) and options.get("version") == "1.10":
         options["version"] = BEFORE_SKELETON_1_80[-1]  # For a mesh, 1.10 would mean 1.100.
-    with reporting(report) as used, Staging(used) as staging:
+    with reporting(report) as used, Staging(Path(path), used) as staging:
         stage_file(staging, asset, Path(path), WriteOptions(**options), used)
 
 
-def read_file(path: Path, options: ReadOptions, report: Report, spread: Spread | None = None) -> Asset:
-    """`spread` lends processes, for large mesh XML."""
+def read_file(
+    path: Path, options: ReadOptions, report: Report, spread: Spread | None = None, finder: ResourceFinder | None = None
+) -> Asset:
+    """`spread` lends processes, for large mesh XML; `finder` is the run's, for what a script imports."""
     kind = KINDS.get(suffix_of(path))
     asset: Asset
     with about_file(path):
         if kind is MaterialLibrary:
             from .material_codec import read_materials
 
-            asset = read_materials(path, options, report)
+            asset = read_materials(path, options, finder or ResourceFinder(report), report)
         elif kind is Scene:
             from .scene_codec import read_scene
 

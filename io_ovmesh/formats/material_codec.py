@@ -12,16 +12,16 @@ from ..model.material import Datablock, Definition, Material, MaterialLibrary, S
 from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report
 from ..model.targets import TARGETS
-from .materials.catalogue import Catalogue, warn_of
+from .materials.catalogue import catalogue_of, warn_of
 from .materials.dialects import definition_in, expressible
 from .materials.looks import look_of
 from .materials.next_json import document_of, json_text
 from .materials.references import key_of
-from .materials.syntax import encode_text, text_of
+from .materials.syntax import encode_text, script_text
 
 
-def read_materials(path: Path, options: ReadOptions, report: Report) -> MaterialLibrary:
-    catalogue = Catalogue(ResourceFinder("", report), options.encoding)
+def read_materials(path: Path, options: ReadOptions, finder: ResourceFinder, report: Report) -> MaterialLibrary:
+    catalogue = catalogue_of(finder, options.encoding)
     script = catalogue.script(path)
     entries = catalogue.all_in(script)
     problems = script.problems + [problem for found in entries for problem in found.problems]
@@ -68,5 +68,5 @@ def stage_materials(
     if as_json:
         text = json_text(document_of(d for d in definitions if isinstance(d, Datablock)))
     else:
-        text = "\n".join(text_of(d) for d in definitions if isinstance(d, Statement))
+        text = script_text([d for d in definitions if isinstance(d, Statement)])
     staging.write(path, encode_text(text, options.encoding))

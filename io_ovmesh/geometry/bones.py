@@ -11,6 +11,9 @@ from .vectors import diagonal
 
 SMALLEST_RIG = 0.01  # Bones that lie all but at the origin say nothing of the size.
 
+SAME_PLACE = 1e-3
+"""As a share of the rig's size."""
+
 
 class Transforms(NamedTuple):
     """Arrays whose first axis is the bone handle."""
@@ -73,3 +76,12 @@ def parent_scales(skeleton: Skeleton, bind: Transforms) -> Array:
 
 def size_of_rig(bind: Transforms) -> float:
     return max(diagonal(np.vstack([bind.positions, np.zeros(3)])), SMALLEST_RIG)
+
+
+def keeps_bones(old: Skeleton, new: Skeleton) -> bool:
+    """Tells whether a mesh of `old` fits `new`: each handle is still there, and its bone where it was."""
+    if not 0 < len(old.bones) <= len(new.bones):
+        return False
+    before, after = bind_pose(old), bind_pose(new)
+    moved = np.abs(before.positions - after.positions[: len(old.bones)])
+    return bool(moved.max() <= SAME_PLACE * size_of_rig(before))

@@ -112,6 +112,14 @@ class Statement:
     keyword: str
     values: tuple[str, ...] = ()
     children: "tuple[Statement, ...] | None" = None
+    bases: tuple[str, ...] = ()
+    """Those that were not found, and so are left for the engine to resolve."""
+    imports: tuple[tuple[str, str], ...] = ()
+    """What such a definition imports, and from which script that was not found."""
+
+    @property
+    def is_unresolved(self) -> bool:
+        return any(inner.bases or inner.imports for inner in self.walk())
 
     @property
     def name(self) -> str:

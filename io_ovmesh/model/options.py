@@ -143,7 +143,8 @@ class ExportOptions(WriteOptions):
     scope: str = option(
         "AUTO", "Objects", "Which objects are exported",
         choices={
-            "AUTO": ("Automatic", "The selection; else the object imported from a file of this name; else all visible"),
+            "AUTO": ("Automatic", "For a scene, all visible objects. Else the selection; else the object imported from a file of "
+ "this name; else all visible"),
             "SELECTED": ("Selected", "The selected objects. An armature brings its meshes"),
             "VISIBLE": ("Visible", "Every visible object"),
         },
@@ -155,6 +156,11 @@ class ExportOptions(WriteOptions):
             "OBJECT": ("Per Object", "A file for each object or rig, named after it, in the named file's folder"),
             "COLLECTION": ("Per Collection", "A file for each collection, named after it, in the named file's folder"),
         },
+    )  # fmt: skip
+    take_over: bool = option(
+        False, "Take Over Files",
+        "Back up and replace files beside the named one that came from elsewhere, such as from this .blend under "
+        "another name, in place of numbering the new ones", "File", remembered=False,
     )  # fmt: skip
     axes: str = option(
         "AUTO", "Axes", "Which way the file's axes lie", "Transform",

@@ -13,6 +13,9 @@ class OverloadImportOptions(Options):
         "Where Overload is installed, for its own models and materials. Empty: the OVERLOAD_FOLDER environment "
         "variable, else they become placeholders",
     )  # fmt: skip
+    search_folders: str = option(
+        "", "Search Folders", "Folders outside the project that its files may refer to, separated by ;"
+    )
     allow_missing: bool = option(
         False, "Allow Missing", "Make placeholders for the project's models that are missing or unreadable"
     )
@@ -29,6 +32,11 @@ class OverloadExportOptions(Options):
         },
     )  # fmt: skip
     create_project: bool = option(True, "Create Project", "Make an Overload project if the file lies in none")
+    take_over: bool = option(
+        False, "Take Over Files",
+        "Treat the actors and files that another .blend exported into this scene as this one's, after a backup",
+        remembered=False,
+    )  # fmt: skip
     apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
     skeleton: str = option(
         "AUTO", "Rigs", "What becomes of armatures", "Animation",

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from .errors import legible
@@ -20,15 +21,22 @@ class Notice(NamedTuple):
 
 
 class Report:
-    """What a run changed or could not keep."""
+    """What a run changed or could not keep. What left the result as it is, is kept apart as information."""
 
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, str]] = Counter()
+        self.backed_up: list[Path] = []
+        """The files that were replaced, and can be restored."""
+        self._information: Counter[tuple[str, str]] = Counter()
 
     def warn(self, kind: str, subject: str = "", count: int = 1) -> None:
         """Records a notice, unless `count` is zero."""
         if count:
             self._counts[kind, legible(subject)] += int(count)
+
+    def inform(self, kind: str, subject: str = "") -> None:
+        """Records what is worth knowing, but no reason for a warning."""
+        self._information[kind, legible(subject)] = 1
 
     def __iter__(self) -> Iterator[Notice]:
         return (Notice(kind, subject, count) for (kind, subject), count in self._counts.items())
@@ -37,19 +45,27 @@ class Report:
         return len(self._counts)
 
     def __repr__(self) -> str:
-        return "\n".join(self.lines()) or "Report(nothing to report)"
+        return "\n".join([*self.lines(), *self.information()]) or "Report(nothing to report)"
 
     def lines(self, most_subjects: int | None = SUBJECTS_PER_LINE) -> list[str]:
-        """One line for each kind of notice."""
-        by_kind: dict[str, list[str]] = {}
-        for kind, subject, count in self:
-            by_kind.setdefault(kind, []).append(f"{subject} ({count:,})".strip() if count > 1 else subject)
-        lines = []
-        for kind, subjects in by_kind.items():
-            shown = subjects[:most_subjects]
-            rest = f" and {len(subjects) - len(shown):,} more" if len(subjects) > len(shown) else ""
-            lines.append(f"{kind}: {', '.join(filter(None, shown))}{rest}" if any(shown) else kind)
-        return lines
+        """Returns one line for each kind of warning."""
+        return _join_subjects(self._counts, most_subjects)
+
+    def information(self) -> list[str]:
+        """Returns one line for each kind of information."""
+        return _join_subjects(self._information, SUBJECTS_PER_LINE)
+
+
+def _join_subjects(counts: Counter[tuple[str, str]], most_subjects: int | None) -> list[str]:
+    by_kind: dict[str, list[str]] = {}
+    for (kind, subject), count in counts.items():
+        by_kind.setdefault(kind, []).append(f"{subject} ({count:,})".strip() if count > 1 else subject)
+    lines = []
+    for kind, subjects in by_kind.items():
+        shown = subjects[:most_subjects]
+        rest = f" and {len(subjects) - len(shown):,} more" if len(subjects) > len(shown) else ""
+        lines.append(f"{kind}: {', '.join(filter(None, shown))}{rest}" if any(shown) else kind)
+    return lines
 
 
 class OvmeshWarning(UserWarning):

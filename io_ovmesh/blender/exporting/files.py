@@ -1,20 +1,24 @@
 """Exports objects to files: the entry point of the operator and the command line."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import bpy
 
-from ...files.names import FileNames
-from ...files.staging import Staging
+from ...files.manifest import Source
+from ...files.names import fold, safe_file_name
+from ...files.staging import Staging, Status
 from ...files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ...formats.output_folder import link_name
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ExportOptions
 from ...model.report import Report
+from ..origins import open_file_as_source, was_imported_from
 from ..state import edits_applied
 from .run import ExportRun
 from .selection import grouped, has_content, objects_in_scope, rig_among
+
+NOTHING = "there is nothing to export: no mesh, curve or text with geometry is chosen"
 
 
 def export_file(
@@ -22,20 +26,20 @@ def export_file(
     options: ExportOptions,
     report: Report,
     objects: Sequence[bpy.types.Object] | None = None,
-    batch_start: float = math.inf,
+    source: Source | None = None,
 ) -> list[Path]:
     """Writes all of the files or none, and returns them. Without `objects`, the options' scope chooses."""
     suffix = suffix_of(path)
     with about_file(path), edits_applied():
         chosen = objects_in_scope(options.scope, path) if objects is None else objects
-        with Staging(report) as staging:
-            run = ExportRun(path, options, staging, report)
-            run.companions.batch_start = batch_start
+        with Staging(path, report, source or open_file_as_source(options.take_over)) as staging:
+            run = ExportRun(options, staging, report)
             with run.progress.shown():
                 if suffix in SKELETON_SUFFIXES:
                     _export_skeleton(chosen, run)
                 elif suffix in MESH_SUFFIXES:
-                    _export_meshes([obj for obj in chosen if has_content(obj)], run)
+                    export = _export_mesh if options.split == "NONE" else _export_split
+                    export([obj for obj in chosen if has_content(obj)], run)
                 elif suffix == ".scene":
                     from .scene import export_scene  # Slow to load.
 
@@ -44,30 +48,63 @@ def export_file(
                     raise OvmeshError(f"the name must end in {', '.join(MESH_SUFFIXES + SKELETON_SUFFIXES)} or .scene")
                 run.materials.finish()
             written = staging.paths
-        run.companions.remember()
+        run.store_on_datablocks()
     return written
 
 
 def _export_skeleton(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     armature = rig_among(objects)
-    if armature is None or run.options.skeleton != "AUTO":
+    model = run.builder.build([armature], stem_of(run.path)) if armature and run.options.skeleton == "AUTO" else None
+    if model is None or model.skeleton is None:
         raise OvmeshError("a skeleton file needs an armature among the objects, and the Skeleton option on Write")
-    run.companions.add(run.builder.build([armature], stem_of(run.path)), run.path)
+    run.stage_skeleton(model, model.skeleton)
 
 
-def _export_meshes(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
-    if run.options.split == "NONE":
-        model = run.builder.build(objects, stem_of(run.path))
-        if model.mesh is None:
-            advice = "; to write the armature alone, name a .skeleton file" if model.skeleton else ""
-            raise OvmeshError(f"there is nothing to export: no mesh, curve or text with geometry is chosen{advice}")
-        run.stage(model, run.path)
-        return
-    names = FileNames()
+def _export_mesh(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
+    model = run.builder.build(objects, stem_of(run.path))
+    if model.mesh is None:
+        advice = "; to write the armature alone, name a .skeleton file" if model.skeleton else ""
+        raise OvmeshError(NOTHING + advice)
+    run.stage_named(model, model.mesh, {obj.name for obj in objects if obj.type != "ARMATURE"})
+
+
+def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     shown = [obj for obj in objects if obj.type != "ARMATURE"]
     pieces = run.builder.evaluator(shown).pieces(shown) if run.options.split == "OBJECT" else None
-    for holder, members in run.progress.through(list(grouped(objects, run.options.split).items())):
-        path = run.path.with_name(names.claim(holder.name, run.path.name[len(stem_of(run.path)) :]))
-        run.stage(run.builder.build(members, stem_of(path), pieces), path)
-    if not run.staging.paths:
-        raise OvmeshError("there is nothing to export: no mesh, curve or text with geometry is chosen")
+    groups = grouped(objects, run.options.split)
+    suffix = link_name(run.path)[len(stem_of(run.path)) :]
+    run.lock_folder()
+    run.folder.release_named()
+    files = {holder: _SplitFile(holder, members, suffix, run) for holder, members in groups.items()}
+    is_empty = True
+    for holder, file in run.progress.through(list(files.items())):
+        model = run.builder.build(groups[holder], file.stem, pieces)
+        if model.mesh:
+            run.stage_beside(model, model.mesh, file.stem + suffix, file.may_replace, file.objects)
+        elif model.skeleton and run.options.skeleton == "AUTO":
+            run.stage_rig(model, model.skeleton)
+        else:
+            continue
+        is_empty = False
+    if is_empty:
+        raise OvmeshError(NOTHING)
+
+
+class _SplitFile:
+    """The file of one object or collection."""
+
+    def __init__(self, holder: bpy.types.ID, members: list[bpy.types.Object], suffix: str, run: ExportRun) -> None:
+        self.members, self.staging = [obj for obj in members if obj.type != "ARMATURE"], run.staging
+        self.stem = safe_file_name(holder.name)
+        self.objects = {holder.name, *(obj.name for obj in self.members)}
+        taken = (there for _, there in run.folder.candidates(self.stem + suffix) if there)
+        if own := next(filter(self.may_replace, taken), None):
+            run.folder.replaced.add(fold(own.name))
+
+    def may_replace(self, there: Path) -> bool:
+        is_ours = self.staging.status(there, self.objects) in (Status.OURS, Status.EDITED)
+        return (
+            is_ours
+            or there == self.staging.named
+            or any(obj.type == "MESH" and was_imported_from(obj.data, there) for obj in self.members)
+        )

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import bpy
 
-from ...files.staging import Staging
-from ...files.suffixes import suffix_of
-from ...formats.materials.publishing import Publisher
+from ...files.game_layout import real_path
+from ...formats.materials.publishing import Published, Publisher
 from ...formats.ogre.codec import asked_version
 from ...formats.ogre.names import encode_name
+from ...formats.output_folder import OutputFolder
+from ...model.mesh import Mesh, Submesh
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.targets import TARGETS
@@ -43,14 +44,15 @@ def uv_sets_by_name(obj: bpy.types.Object) -> dict[str, int]:
 
 
 class MaterialExporter:
-    """For the files of one export. `path` is the file that the user named."""
+    """For the files of one export."""
 
-    def __init__(self, path: Path, options: ExportOptions, staging: Staging, report: Report) -> None:
-        self.path, self.options, self.staging, self.report = path, options, staging, report
+    def __init__(self, options: ExportOptions, folder: OutputFolder, report: Report) -> None:
+        self.options, self.folder = options, folder
         self._publisher: Publisher | None = None
         self._offers = OfferMaker(report)
-        self._names: dict[object, str] = {}
-        self._fingerprints: list[tuple[bpy.types.Material, str]] = []
+        self._published: dict[object, Published | None] = {}
+        self._names_in_script: dict[str, str] = {}
+        self._fingerprints: dict[tuple[bpy.types.Material, str], None] = {}
 
     def add(self, model: Model) -> None:
         """Called before the model's mesh is written, so it may change the submeshes' material names."""
@@ -58,47 +60,51 @@ class MaterialExporter:
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
         for submesh, material, source in zip(model.mesh.submeshes, model.materials, model.sources, strict=True):
-            submesh.material = self._name(material, submesh.material, dialect, uv_sets_by_name(source), encoding)
+            self._publish(material, submesh, dialect, uv_sets_by_name(source), encoding)
         if model.level_files:
             # Levels know their materials only by name.
             by_name = {name_in_file(m): m for m in (*bpy.data.materials, *model.materials) if m}
             uv_sets = uv_sets_by_name(model.sources[0])
             for submesh in (submesh for level in model.level_files.values() for submesh in level.submeshes):
-                material = by_name.get(submesh.material)
-                submesh.material = self._name(material, submesh.material, dialect, uv_sets, encoding)
+                self._publish(by_name.get(submesh.material), submesh, dialect, uv_sets, encoding)
 
-    def _name(
+    def _publish(
         self,
         material: bpy.types.Material | None,
-        name: str,
+        submesh: Submesh,
         dialect: Dialect,
         uv_sets: Mapping[str, int],
         encoding: str,
-    ) -> str:
+    ) -> None:
+        """Publishes a material, and gives a submesh the names that it and its aliased textures got."""
         if material is None or settings_of(material).name_only:
-            return name
-        key = material, dialect, encoding, self._offers.uv_sets_used(material, uv_sets)
-        if key not in self._names:
-            publisher = self._publisher = self._publisher or self._new_publisher(encoding)
+            return
+        if self._publisher is None:
+            in_use = {real_path(path_of(image)) for image in bpy.data.images if image.filepath_raw}
+            self._publisher = Publisher(self.folder, encoding, in_use)
+        publisher, key = self._publisher, (material, dialect, encoding, self._offers.uv_sets_used(material, uv_sets))
+        if key not in self._published:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
-            in_script = encode_name(name, encoding).decode(publisher.encoding, "surrogateescape")
-            if offer := self._offers.offer(material, in_script, dialect, uv_sets):
-                in_script, fingerprint = publisher.publish(offer)
-                self._fingerprints.append((material, fingerprint))
-            self._names[key] = encode_name(in_script, publisher.encoding).decode(encoding, "surrogateescape")
-        return self._names[key]
+            name = encode_name(submesh.material, encoding).decode(publisher.encoding, "surrogateescape")
+            offer = self._offers.offer(material, name, dialect, uv_sets)
+            self._published[key] = None if offer is None else publisher.publish(offer)
+        if published := self._published[key]:
+            submesh.material = encode_name(published.name, publisher.encoding).decode(encoding, "surrogateescape")
+            submesh.texture_aliases = [(alias, published.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
+            self._names_in_script[submesh.material] = published.name
+            self._fingerprints[material, published.fingerprint] = None
 
-    def _new_publisher(self, encoding: str) -> Publisher:
-        user = self.path.stem if suffix_of(self.path) == ".mesh.xml" else self.path.name
-        if self.options.split != "NONE":
-            # The name that was typed is no file's, and says little of what is exported.
-            user += f" of {Path(bpy.data.filepath).name or 'an unsaved file'}"
-        in_use = {path_of(image).resolve() for image in bpy.data.images if image.filepath_raw}
-        return Publisher(self.path, user, encoding, self.staging, self.report, in_use)
+    def note_user(self, path: Path, mesh: Mesh | None = None) -> None:
+        """Records that a file relies on the materials of a mesh, or else on all of this export's."""
+        if self._publisher and path in self.folder.staging:
+            names = [submesh.material for submesh in mesh.submeshes] if mesh else self._names_in_script
+            self._publisher.note_user(path, filter(None, map(self._names_in_script.get, names)))
 
     def finish(self) -> None:
         """Stages the scripts."""
         if self._publisher:
             self._publisher.finish()
+
+    def store_fingerprints(self) -> None:
         for material, fingerprint in self._fingerprints:
             note_fingerprint(material, fingerprint)

@@ -8,21 +8,19 @@ from typing import Any
 
 import bpy
 
-from ...files.lookup import ResourceFinder
-from ...files.names import FileNames
-from ...files.suffixes import stem_of
+from ...files.game_layout import real_path
+from ...files.names import fold, last_part, safe_file_name
 from ...formats.files import stage_file
-from ...formats.ogre.dotscene_reader import mesh_names
 from ...geometry.placement import is_flat
-from ...model.errors import OvmeshError, about_file
-from ...model.options import ReadOptions
+from ...model.errors import OvmeshError
 from ...model.scene import Engine
 from ..names import name_in_file
+from ..origins import Origin
+from ..properties import settings_of
 from ..scenes.frames import Frames
 from ..scenes.gathering import SceneGatherer
 from ..scenes.motion import MotionSampler
 from ..scenes.showing import Shown, by_geometry
-from .companions import holds_same
 from .evaluation import Piece
 from .models import Model, settings_holder, space_of
 from .run import ExportRun
@@ -37,20 +35,28 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     frames = Frames(space_of(settings, run.options), Engine.OGRE)
     gathered = SceneGatherer(objects, run.builder, frames)
     MotionSampler(gathered, run.options).add_clips()
-    meshes = _MeshFiles(run, frames)
+    run.lock_folder()
+    meshes = _MeshFiles(run, frames, gathered.shown)
     kept = {entity.mesh for entity in gathered.scene.entities()} - {shown.entity.mesh for shown in gathered.shown}
     for name in kept:
-        meshes.names.claim(name.removesuffix(".mesh"), ".mesh")
+        run.folder.reserve_name(last_part(name))
     for group in run.progress.through(by_geometry(gathered.shown)):
         meshes.add(group)
     stage_file(run.staging, gathered.scene, run.path, run.options, run.report)
+    run.materials.note_user(run.path)
 
 
 class _MeshFiles:
-    def __init__(self, run: ExportRun, frames: Frames) -> None:
-        self.run, self.space = run, frames.space
-        self.names = FileNames()
-        self._finder, self._earlier = ResourceFinder("", run.report), _meshes_of(run.path, run.options)
+    def __init__(self, run: ExportRun, frames: Frames, everything: Sequence[Shown]) -> None:
+        self.run, self.space, folder = run, frames.space, run.folder
+        folder.spare_other_scenes()
+        self._objects = [run.path.name]
+        """What the manifest says that the scene's meshes were made of."""
+        sources = {piece.source for shown in everything for piece in shown.pieces if piece.source}
+        self._imported = {real_path(Path(file)) for source in sources if (file := Origin.of(settings_of(source)).file)}
+        named = (folder.finder.folders.file(folder.path, name) for name in folder.meshes_of(run.path))
+        self._earlier = {path for path in named if path and folder.is_writable(path)}
+        folder.replaced |= {fold(path.name) for path in self._earlier if self._may_replace(path)}
         self._overrides: dict[bpy.types.Material, str] = {}
         # Levels of detail belong to an object as a whole, so they do not fit one of its instances.
         self._without_levels = copy(run.builder)
@@ -73,17 +79,20 @@ class _MeshFiles:
                 shown.entity.mesh = name
 
     def _stage(self, shown: Shown) -> str:
-        """Under the first name that is free, or whose file is this scene's or holds this very mesh."""
-        while True:
-            path = self.run.path.with_name(self.names.claim(shown.file_stem(), ".mesh"))
-            model, present = self._model(shown, stem_of(path)), self._finder.in_folder(path.parent, path.name)
-            if present is None or present.name.casefold() in self._earlier:
-                self.run.stage(model, path)
-                return path.name
-            if model.mesh is not None and holds_same(present, model.mesh, model.options):
-                self.run.stage(model, present)
-                return present.name
-            self.run.report.warn("Other meshes have these names in the folder, so ours were numbered", present.name)
+        stem = safe_file_name(shown.file_stem())
+        model = self._model(shown, stem)
+        assert model.mesh is not None
+        return self.run.stage_beside(model, model.mesh, f"{stem}.mesh", self._may_replace, self._objects).name
+
+    def _may_replace(self, there: Path) -> bool:
+        """Allows what was written for this scene, what its objects came from, and a mesh that only it has named."""
+        staging = self.run.staging
+        entry = staging.manifest.get(there)
+        if entry and entry.objects == self._objects:
+            return True
+        is_unrecorded = entry is None and staging.manifest.get(self.run.path) is None
+        is_asked_for = is_unrecorded or real_path(there) in self._imported
+        return staging.source.takes_over or (there in self._earlier and is_asked_for)
 
     def _completeness(self, shown: Shown) -> tuple[int, ...]:
         levels = 0 if shown.has_instances else len(self.run.builder.level_objects.get(shown.pieces[0].owner, ()))
@@ -105,15 +114,6 @@ class _MeshFiles:
             self.run.report.warn("Instances were written without levels of detail", name, has_levels)
             builder = self._without_levels
         return builder.build([*filter(None, [shown.armature]), *by_owner], name, by_owner, to_file)
-
-
-def _meshes_of(path: Path, options: ReadOptions) -> set[str]:
-    """Those of the scene that is being replaced, in lower case."""
-    try:
-        with about_file(path), path.open("rb") as file:
-            return {name.casefold() for name in mesh_names(file, options.encoding)}
-    except OvmeshError:
-        return set()
 
 
 def _override_of(pieces: list[Piece]) -> bpy.types.Material | None:

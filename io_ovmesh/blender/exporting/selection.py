@@ -90,9 +90,11 @@ def completed(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
 def objects_in_scope(scope: str, path: Path | None = None) -> list[bpy.types.Object]:
     """The active object comes first. Lights, cameras and empties are among them."""
     layer = access.view_layer()
+    if scope == "AUTO" and path and suffix_of(path) == ".scene":
+        scope = "VISIBLE"  # A prop that was left selected must not wipe the rest of a level.
     objects = [] if scope == "VISIBLE" else [obj for obj in layer.objects.selected if obj]
     if scope == "AUTO" and not any(map(has_content, objects)):
-        objects = _imported_from(path) if path and suffix_of(path) != ".scene" else []
+        objects = _imported_from(path) if path else []
     if scope == "VISIBLE" or (scope == "AUTO" and not objects):
         objects = visible_objects()
     return completed(sorted(objects, key=lambda obj: obj != layer.objects.active))

@@ -35,7 +35,7 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
     obj = run.new_object(fitted(name), data)
     obj.show_in_front, run.known[obj] = True, skeleton
     settings = settings_of(data)
-    run.note_origin(settings)
+    run.note_origin(settings, skeleton.path)
     settings.file_name, settings.imported, settings.clips_loaded = printable(file_name), True, run.options.import_clips
     borrowed = _linked_skeletons(skeleton, run)
     clips = playable_clips(skeleton, borrowed)

@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ...files.lookup import ResourceFinder
 from ...files.suffixes import stem_of, suffix_of
 from ...formats.files import read_file
 from ...model.errors import OvmeshError, about_file
@@ -22,10 +23,10 @@ from .run import ImportRun
 
 
 @contextmanager
-def importing(options: ImportOptions, report: Report) -> Iterator[ImportRun]:
+def importing(options: ImportOptions, report: Report, finder: ResourceFinder | None = None) -> Iterator[ImportRun]:
     """Selects what the block made. If it fails, nothing is left of it, and selection and mode are as before."""
     layer = access.view_layer()
-    run = ImportRun(options, report)
+    run = ImportRun(options, report, finder)
     selected, active = list(layer.objects.selected), layer.objects.active
     mode = active.mode if active else "OBJECT"
     set_mode("OBJECT")
@@ -41,9 +42,11 @@ def importing(options: ImportOptions, report: Report) -> Iterator[ImportRun]:
         select_only(visible, next((obj for obj in visible if obj.type == "MESH"), visible[0]))
 
 
-def import_files(paths: Sequence[Path], options: ImportOptions, report: Report) -> list[bpy.types.Object]:
+def import_files(
+    paths: Sequence[Path], options: ImportOptions, report: Report, finder: ResourceFinder | None = None
+) -> list[bpy.types.Object]:
     """Imports all of the files or none, and returns the objects that were made."""
-    with importing(options, report) as run:
+    with importing(options, report, finder) as run:
         # Meshes first, so that skeletons chosen with them add to their rigs.
         for path in run.progress.through(sorted(paths, key=lambda path: suffix_of(path).startswith(".skeleton"))):
             with about_file(path):

@@ -10,8 +10,8 @@ import bpy
 from ...files.lookup import ResourceFinder
 from ...formats.materials.catalogue import Found, catalogue_of
 from ...formats.materials.looks import look_of
-from ...formats.materials.own_scripts import digest, read_own
-from ...formats.materials.references import BUILT_IN, key_of, named, to_plain
+from ...formats.materials.own_scripts import short_digest
+from ...formats.materials.references import BUILT_IN, named, to_plain
 from ...model.material import Material
 from ...model.mesh import Mesh, Submesh
 from ...model.options import ImportOptions
@@ -19,9 +19,10 @@ from ...model.report import Report
 from ...model.vertices import COLOUR
 from ..materials.building import build_material
 from ..materials.images import ImageLoader
-from ..materials.memory import MaterialMemory, note_fingerprint, shown_of
+from ..materials.memory import MaterialMemory, shown_of
 from ..materials.reading import MaterialReader
 from ..names import fitted, name_in_file, printable, remember_name
+from ..origins import store_origin
 from ..properties import settings_of
 
 PLACEHOLDER_COLOUR = (0.8, 0.8, 0.8)
@@ -86,15 +87,12 @@ class MaterialImporter:
             [{name: str(path) if path else None for name, path in some.items()} for some in files],
             {role: texture.name for role, texture in look.textures().items()},
         )
-        memory.source = digest(json.dumps([*asdict(memory).values(), look.vertex_colour]).encode())
+        memory.source = short_digest(json.dumps([*asdict(memory).values(), look.vertex_colour]).encode())
         is_new = (look.name, memory.source) not in self._existing
         material = self._made(look, memory)
         if is_new:
             settings_of(material).script = printable(found.script.path.name)
-            path = found.script.path
-            own = self._catalogue.finder.kept((read_own, path), lambda: read_own(path, self._catalogue))
-            if own and own.intact:
-                note_fingerprint(material, own.records[key_of(found.definition)].fingerprint)
+            store_origin(settings_of(material), found.script.path, self._catalogue.finder, beside)
         return material
 
     def _made(self, look: Material, memory: MaterialMemory) -> bpy.types.Material:

@@ -81,7 +81,7 @@ class MeshBuilder:
 
     def _remember(self, data: bpy.types.Mesh, remembered: MeshMemory, topology: Topology) -> None:
         mesh, settings = self.mesh, settings_of(data)
-        self.run.note_origin(settings)
+        self.run.note_origin(settings, self.path)
         settings.file_name = printable(self.path.name) if self.path else ""
         settings.version, settings.big_endian = version_to_write(mesh.version), mesh.byte_order == "big"
         settings.edge_lists, settings.lod_strategy = mesh.edge_lists is not None, printable(mesh.lod_strategy)

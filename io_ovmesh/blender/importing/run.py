@@ -13,17 +13,17 @@ from ...model.options import ImportOptions
 from ...model.report import Report
 from ...model.skeleton import Skeleton
 from .. import access
+from ..origins import search_folders_of, store_origin
 from ..progress import Progress
 from .materials import MaterialImporter
 
 
 class ImportRun:
-    def __init__(self, options: ImportOptions, report: Report) -> None:
+    def __init__(self, options: ImportOptions, report: Report, finder: ResourceFinder | None = None) -> None:
         self.options = options
         self.report = report
         self.space = Space(options.axes, options.unit_size)
-        folders = ";".join(bpy.path.abspath(folder.strip()) for folder in options.search_folders.split(";"))
-        self.finder = ResourceFinder(folders, report)
+        self.finder = finder or ResourceFinder(report, search_folders_of(options.search_folders))
         self.materials = MaterialImporter(options, self.finder, report)
         self.progress = Progress()
         self.collection = _receiving_collection()
@@ -48,10 +48,12 @@ class ImportRun:
         self.made.append(obj)
         return obj
 
-    def note_origin(self, settings: Any) -> None:
+    def note_origin(self, settings: Any, path: Path | None = None) -> None:
         """Fills the `SpaceSettings` of a new mesh or armature."""
         settings.axes, settings.unit_size = self.space.axes, self.space.unit_size
         settings.name_encoding, settings.identity = self.options.encoding, uuid.uuid4().hex
+        if path:
+            store_origin(settings, path, self.finder)
 
 
 def _receiving_collection() -> bpy.types.Collection:

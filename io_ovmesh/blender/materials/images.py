@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...files.names import last_part
+from ...files.suffixes import IMAGE_SUFFIXES
 from ...formats.png import encode_png
 from ...model.errors import OvmeshError, about_file
 from ...model.material import Texture
@@ -16,8 +17,9 @@ from ...model.vertices import Array
 from ..names import printable
 
 SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"DDS ": ".dds", b"RIFF": ".webp", b"v/1\x01": ".exr"}
-IMAGE_SUFFIXES = (*SIGNATURES.values(), ".jpeg", ".tga", ".bmp", ".tif", ".tiff", ".hdr", ".gif", ".psd", ".ktx")
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+NOT_FOUND = "//not found/"
+"""Not the folder of the `.blend` itself, where a name from a download could meet a private file."""
 DATA_SPACE = "Non-Color"
 
 
@@ -136,7 +138,7 @@ class ImageLoader:
             if texture.content is not None:
                 image.pack(data=texture.content, data_len=len(texture.content))
             image.source = "FILE"
-            image.filepath_raw = os.fsencode(texture.path) if texture.path else f"//{name}"
+            image.filepath_raw = os.fsencode(texture.path) if texture.path else f"{NOT_FOUND}{name}"
             # An engine does not multiply colour by alpha.
             image.alpha_mode = "CHANNEL_PACKED"
             image.colorspace_settings.name = DATA_SPACE if is_data else "sRGB"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import bpy
 
 from ...formats.materials.dialects import definition_in
+from ...formats.materials.ownership import MaterialIdentity
 from ...formats.materials.publishing import Offer
 from ...formats.materials.references import file_references, from_plain, key_of, named, needed_keys
 from ...formats.materials.script_writing import (
@@ -18,6 +19,8 @@ from ...formats.materials.script_writing import (
 )
 from ...model.material import Datablock, Definition, Material, Statement, Texture
 from ...model.report import Report
+from ..origins import Origin
+from ..properties import settings_of
 from .fitting import TextureFitter
 from .memory import MaterialMemory, fingerprints_of, shown_of
 from .reading import MaterialReader, with_uv_sets
@@ -78,12 +81,14 @@ class OfferMaker:
             return None
         if memory and old and not changed and dialect.takes(old):
             offer = self._with_imported_files(named(old, name), look, memory)
+            script = Origin.of(settings_of(material)).file or settings_of(material).script
+            offer = replace(offer, script=Path(script) if name == old.name else None)
         else:
             for notice in reading.unread:
                 self.report.warn(*notice)
             offer = self._anew(look, dialect, old, changed, memory)
-        is_new_work = old is None or bool(changed) or name != old.name
-        return replace(offer, is_new_work=is_new_work, earlier=fingerprints_of(material))
+        identity = MaterialIdentity(fingerprints_of(material), material.name_full if bpy.data.filepath else "")
+        return replace(offer, identity=identity)
 
     def _with_imported_files(self, definition: Definition, look: Material, memory: MaterialMemory) -> Offer:
         """The definition with those of the imported files, programs and samplers that it names."""
@@ -107,7 +112,7 @@ class OfferMaker:
         wanted = {name for sets in file_references(definition).values() for names in sets for name in names}
         paths = {name: path for name, path in memory.files[0].items() if name in wanted}
         is_unedited = definition == named(from_plain(memory.definitions[0]), definition.name)
-        aliased = [texture for name, texture in shown.items() if is_unedited and name not in wanted]
+        aliased = {name: texture for name, texture in shown.items() if name and is_unedited and name not in wanted}
         return replace(offer(definition, paths), needs=needs, beside=aliased)
 
     def _anew(

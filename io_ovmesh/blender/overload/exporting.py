@@ -6,6 +6,8 @@ from pathlib import Path
 
 import bpy
 
+from ...files.lookup import ResourceFinder
+from ...files.manifest import Manifest, Source
 from ...files.staging import Staging
 from ...files.suffixes import stem_of, suffix_of
 from ...formats.files import read_as
@@ -14,18 +16,19 @@ from ...formats.overload.actor_writer import actor_with, scene_bytes
 from ...formats.overload.destination import destination_of
 from ...formats.overload.ini_files import NEW_PROJECT, stage_ini
 from ...formats.overload.ledger import Ledger
-from ...formats.overload.merging import SceneMerger, Source
+from ...formats.overload.merging import NodeOrigin, SceneMerger
 from ...formats.overload.project import Assets
+from ...formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Claim
 from ...geometry.axes import Space
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ReadOptions
 from ...model.overload_options import OverloadExportOptions
 from ...model.report import Report
 from ...model.scene import Engine, Light, Node, Scene
-from .. import access
 from ..exporting.models import ModelBuilder
 from ..exporting.selection import completed
 from ..names import printable
+from ..origins import open_file_as_source
 from ..progress import Progress
 from ..scenes.frames import Frames
 from ..scenes.gathering import Origin, SceneGatherer
@@ -37,13 +40,15 @@ from .models import ModelExporter
 from .scope import PREFAB, SUFFIXES, chosen_objects
 
 POST_PROCESS = "CPostProcessStack"
-# No object's name holds a control character.
-WORLD_KEY, INSTANCE_MARK = "\x01world", "\x02"
 DEFAULT_WORLD = (0.05, 0.05, 0.05)
 
 
 def export_overload(
-    path: Path, options: OverloadExportOptions, report: Report, objects: Sequence[bpy.types.Object] | None = None
+    path: Path,
+    options: OverloadExportOptions,
+    report: Report,
+    objects: Sequence[bpy.types.Object] | None = None,
+    source: Source | None = None,
 ) -> list[Path]:
     """Writes all of the files or none, and returns them, the scene first."""
     with about_file(path), edits_applied():
@@ -55,11 +60,13 @@ def export_overload(
         chosen = chosen_objects(options.scope, path) if objects is None else objects
         if not chosen:
             raise OvmeshError("there is nothing to export: no object is chosen")
-        path, assets, progress = destination.path, Assets(destination.assets), Progress()
-        theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
-        with Staging(report) as staging, progress.shown():
+        path, assets, progress = destination.path, Assets(destination.assets, ResourceFinder(report)), Progress()
+        source, manifest = source or open_file_as_source(options.take_over), Manifest(destination.assets.parent)
+        with Staging(path, report, source, manifest) as staging, progress.shown():
+            staging.lock()
+            theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
             scene_file = staging.reserve(path)
-            ledger = Ledger(path, staging)
+            ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
             builder = ModelBuilder(options.for_meshes(), report)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = SceneGatherer(chosen, builder, Frames(Space(), Engine.OVERLOAD))
@@ -72,10 +79,15 @@ def export_overload(
             if destination.new_project:
                 start = "" if suffix_of(path) == PREFAB else assets.reference_to(path)
                 stage_ini(staging, destination.new_project, NEW_PROJECT | {"start_scene": start})
-                report.warn("A project was made", str(destination.new_project))
+                report.inform("A project was made", str(destination.new_project))
             written = staging.paths
         _note_ids(gathered, assets.reference_to(path))
     return written
+
+
+def _claims(reference: str) -> dict[str, Claim]:
+    notes = {obj.name_full: ObjectNote.of(obj) for obj in bpy.data.objects}
+    return {name: Claim(note.actors.get(reference, 0), note.guids.get(reference, 0)) for name, note in notes.items()}
 
 
 def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) -> list[bpy.types.Object]:
@@ -97,11 +109,11 @@ def _warn_of_losses(gathered: SceneGatherer, builder: ModelBuilder) -> None:
         )
 
 
-def _source_of(origin: Origin, reference: str) -> Source:
+def _source_of(origin: Origin, reference: str) -> NodeOrigin:
     if origin.instance:
-        return Source(origin.obj.name_full + INSTANCE_MARK + origin.instance)
+        return NodeOrigin(origin.obj.name_full + INSTANCE_MARK + origin.instance)
     note = ObjectNote.of(origin.obj)
-    return Source(origin.obj.name_full, note.actors.get(reference, 0), note.imported_from == reference)
+    return NodeOrigin(origin.obj.name_full, note.actors.get(reference, 0), note.imported_from == reference)
 
 
 def _merged(gathered: SceneGatherer, theirs: Scene, path: Path, ledger: Ledger, reference: str) -> Scene:
@@ -113,9 +125,9 @@ def _merged(gathered: SceneGatherer, theirs: Scene, path: Path, ledger: Ledger, 
     is_prefab = suffix_of(path) == PREFAB
     if not is_prefab and (world := _world_node(ours, theirs, ledger.scene.ids.get(WORLD_KEY))):
         ours.nodes.append(world)
-        sources.append(Source(WORLD_KEY))
+        sources.append(NodeOrigin(WORLD_KEY))
     exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
-    resting = {WORLD_KEY, *(obj.name_full for obj in access.scene().objects)} - exported
+    resting = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
     merger = SceneMerger(theirs, ledger.scene, report)
     scene = merger.merge(ours, sources, lambda key: key.partition(INSTANCE_MARK)[0] not in resting)
     if is_prefab:
@@ -156,5 +168,6 @@ def _note_ids(gathered: SceneGatherer, reference: str) -> None:
         note = ObjectNote.of(obj)
         if not obj.library:
             note.actors[reference] = gathered.scene.nodes[place].actor_id
+            note.guids[reference] = gathered.scene.nodes[place].guid
             note.imported_from = "" if note.imported_from == reference else note.imported_from
             note.keep_on(obj)

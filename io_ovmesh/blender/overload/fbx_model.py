@@ -28,7 +28,7 @@ from .poses import SampledClip, samples_per_second
 
 SUFFIX = ".fbx"
 # Raising it has every model written anew.
-REVISION = 1
+REVISION = 2
 # The flags under which Assimp hands the file's vertices over as they are.
 META = {
     "GLOBAL_SCALE": "true",

@@ -4,6 +4,7 @@ The exporter would compute tangents again, from rounded normals and triangles in
 that Overload then reverses.
 """
 
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,10 @@ from ...geometry.engine import COLUMNS
 from ...model.vertices import BINORMAL, NORMAL, TANGENT, Array
 
 NAME_END = b"\x00\x01"
+PATH_FIELDS = (
+    *(b"DocumentUrl", b"SrcDocumentUrl", b"Original|FileName", b"Original|ApplicationNativeFile"),
+    *(b"FileName", b"Filename", b"RelativeFilename", b"Path", b"RelPath"),
+)
 ADDERS = {
     "B": "bool", "C": "char", "Z": "int8", "Y": "int16", "I": "int32", "L": "int64", "F": "float32", "D": "float64",
     "R": "bytes", "S": "string", "i": "int32_array", "l": "int64_array", "f": "float32_array", "d": "float64_array",
@@ -43,9 +48,17 @@ def _layer(name: str, vectors: Array, corners: Array) -> Any:
     )  # fmt: skip
 
 
+def _without_folders(element: Any) -> list[Any]:
+    """Returns an element's values, with only the file's name where they hold a path."""
+    values = list(element.props)
+    if (values[0] if element.id == b"P" else element.id) in PATH_FIELDS:
+        values[-1] = re.split(rb"[\\/]", values[-1])[-1]
+    return values
+
+
 def _encodable(element: Any, names: Mapping[bytes, bytes]) -> Any:
     copy = fbx_module("encode_bin").FBXElem(element.id)
-    for kind, value in zip(element.props_type.decode(), element.props, strict=True):
+    for kind, value in zip(element.props_type.decode(), _without_folders(element), strict=True):
         name, end, rest = value.partition(NAME_END) if kind == "S" else (b"", b"", b"")
         getattr(copy, f"add_{ADDERS[kind]}")(names.get(name, name) + end + rest if end else value)
     copy.elems.extend(_encodable(inner, names) for inner in element.elems)
@@ -71,3 +84,9 @@ def patch_fbx(path: Path, vertices: Array, triangles: Array, names: Mapping[str,
     )
     encoded = {shown.encode(): wanted.encode() for shown, wanted in names.items()}
     fbx_module("encode_bin").write(str(path), _encodable(root, encoded), version)
+
+
+def remove_folders(path: Path) -> None:
+    """Rewrites a file without the paths of this machine, which the exporter puts into every one."""
+    root, version = fbx_module("parse_fbx").parse(str(path))
+    fbx_module("encode_bin").write(str(path), _encodable(root, {}), version)

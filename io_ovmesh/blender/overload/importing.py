@@ -7,10 +7,11 @@ from pathlib import Path
 
 import bpy
 
+from ...files.lookup import ResourceFinder
 from ...files.suffixes import stem_of, suffix_of
 from ...formats.files import read_as
 from ...formats.overload.actor_reader import additions
-from ...formats.overload.project import EMBEDDED, Assets, assets_folder, engine_assets, is_engine_asset
+from ...formats.overload.project import EMBEDDED, MODEL_SUFFIXES, Assets, assets_folder, engine_assets, is_engine_asset
 from ...model.errors import OvmeshError, about_file
 from ...model.options import ImportOptions
 from ...model.overload_options import OverloadImportOptions
@@ -30,9 +31,11 @@ from .references import model_checksum
 from .scope import SUFFIXES
 
 
-def import_overload(paths: Sequence[Path], options: OverloadImportOptions, report: Report) -> list[bpy.types.Object]:
+def import_overload(
+    paths: Sequence[Path], options: OverloadImportOptions, report: Report, finder: ResourceFinder | None = None
+) -> list[bpy.types.Object]:
     """Imports all of the files or none, and returns the objects that were made."""
-    with importing(ImportOptions(), report) as run:
+    with importing(ImportOptions(search_folders=options.search_folders), report, finder) as run:
         for path in run.progress.through(paths):
             with about_file(path):
                 if suffix_of(path) not in SUFFIXES:
@@ -64,7 +67,11 @@ def build_actors(
 class _AssetLoader:
     def __init__(self, path: Path, options: OverloadImportOptions, run: ImportRun) -> None:
         folder = bpy.path.abspath(options.engine_folder) or os.environ.get("OVERLOAD_FOLDER", "")
-        self.assets, self.options, self.run = Assets(assets_folder(path), engine_assets(folder)), options, run
+        self.assets, self.options, self.run = (
+            Assets(assets_folder(path), run.finder, engine_assets(folder)),
+            options,
+            run,
+        )
         self.reference = self.assets.reference_to(Path(os.path.normpath(path.absolute())))
         self._materials = OvmatImporter(self.assets, run.report)
         self._embedded: dict[Path | None, list[bpy.types.Material | None]] = {}
@@ -72,7 +79,7 @@ class _AssetLoader:
 
     def model_of(self, entity: Entity) -> bpy.types.Object | None:
         reference, report = entity.mesh, self.run.report
-        path = self.assets.find(reference) if reference else None
+        path = self.assets.find(reference, MODEL_SUFFIXES) if reference else None
         if path is None and (not reference or is_engine_asset(reference)):
             report.warn(
                 "The engine's own models are placeholders; name the Engine Folder to see them",
@@ -82,9 +89,16 @@ class _AssetLoader:
             return None
         try:
             if path is None:
-                raise OvmeshError(f"the model {reference!r} is missing from {self.assets.folder}")
+                raise OvmeshError(
+                    f"the model {reference!r} is missing from {self.assets.folder}, "
+                    "or leads out of it to a folder that is not among Search Folders"
+                )
             with about_file(path):
-                shown = load_model(path, self.run)
+                shown = load_model(
+                    path,
+                    (self.assets.engine if is_engine_asset(reference) else self.assets.folder) or path.parent,
+                    self.run,
+                )
         except OvmeshError as error:
             if not self.options.allow_missing:
                 raise OvmeshError(f"{error.cause}; turn on Allow Missing to import the rest", error.path) from error
@@ -114,7 +128,7 @@ class _AssetLoader:
 
     def _material_of(self, reference: str) -> bpy.types.Material | None:
         if match := EMBEDDED.fullmatch(reference):
-            own = self._embedded.get(self.assets.find(match[1]), [])
+            own = self._embedded.get(self.assets.find(match[1], MODEL_SUFFIXES), [])
             if material := own[int(match[3])] if int(match[3]) < len(own) else None:
                 if not AssetNote.of(material).reference:
                     note_reference(material, reference, self.assets)

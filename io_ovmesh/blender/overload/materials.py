@@ -1,7 +1,7 @@
 """Blender's materials to `.ovmat` files, and back."""
 
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import bpy
@@ -9,10 +9,11 @@ import bpy
 from ...files.digests import digest
 from ...files.names import last_part
 from ...files.staging import Staging
+from ...files.suffixes import IMAGE_SUFFIXES
 from ...formats.overload.ini_files import meta_path, read_ini
 from ...formats.overload.ledger import Ledger
 from ...formats.overload.material_file import parse_ovmat, read_ovmat
-from ...formats.overload.project import Assets, is_engine_asset
+from ...formats.overload.project import OVMAT_SUFFIXES, Assets, is_engine_asset
 from ...formats.overload.standard_shader import DEFAULT_MATERIAL, as_lit, from_file, to_file, with_sampler
 from ...formats.overload.three_way import merged
 from ...model.material import Material, Texture
@@ -56,12 +57,12 @@ class OvmatExporter:
         return self._references[material]
 
     def _stage(self, material: bpy.types.Material, looks: Material) -> str:
-        content = written = to_file(looks, self._textures.maps_of(looks), self.report).to_bytes()
-        path, record = self.ledger.place("Materials", material.name_full, material.name, ".ovmat")
-        if record.written and path.exists():
-            content = merged(parse_ovmat(record.written.encode()), parse_ovmat(written), read_ovmat(path)).to_bytes()
-        record.written = written.decode()
-        self.staging.write(path, content)
+        ours = to_file(looks, self._textures.maps_of(looks), self.report).to_bytes()
+
+        def merge(before: bytes, path: Path) -> bytes:
+            return merged(parse_ovmat(before), parse_ovmat(ours), read_ovmat(path)).to_bytes()
+
+        path = self.ledger.stage_merged("Materials", material.name_full, material.name, ".ovmat", ours, merge)
         return self.assets.reference_to(path)
 
 
@@ -84,7 +85,7 @@ class OvmatImporter:
         """One that is not found is a plain material that keeps its reference."""
         if not reference:
             return None
-        path = self.assets.find(reference)
+        path = self.assets.find(reference, OVMAT_SUFFIXES)
         if (key := path or reference) not in self._materials:
             looks = Material(PureWindowsPath(reference).stem)
             if path:
@@ -99,6 +100,6 @@ class OvmatImporter:
         return self._materials[key]
 
     def _texture(self, reference: str) -> Texture:
-        path = self.assets.find(reference)
+        path = self.assets.find(reference, IMAGE_SUFFIXES)
         self.report.warn("Textures were not found", reference, path is None and not is_engine_asset(reference))
         return with_sampler(Texture(last_part(reference), path), read_ini(meta_path(path)) if path else {})

@@ -14,6 +14,7 @@ from mathutils import Matrix
 
 from ...model.errors import OvmeshError
 from .. import access, arrays, compat
+from ..external_files import follow_images, follow_side_files
 from ..importing.actions import ActionBuilder
 from ..importing.run import ImportRun
 from ..names import fitted
@@ -21,7 +22,6 @@ from ..properties import settings_of
 from ..state import frames_per_second, remove_all
 from .fbx_patch import fbx_module
 
-LIBRARY = re.compile(r"^\s*mtllib\s+(.+?)\s*$", re.MULTILINE)
 NEW_MATERIAL = re.compile(r"^\s*newmtl\s+(.+?)\s*$", re.MULTILINE)
 NUMBERED = re.compile(r"\.\d{3,}$")
 LAYER_NAME = re.compile(r"\|(Base ?Layer|Layer ?\d*)$")
@@ -37,12 +37,14 @@ def _frame_rate_kept() -> Iterator[None]:
         render.fps, render.fps_base = before
 
 
-def load_model(path: Path, run: ImportRun) -> bpy.types.Object:
-    """The mesh's object, which is the child of its armature if it has one."""
+def load_model(path: Path, assets: Path, run: ImportRun) -> bpy.types.Object:
+    """The mesh's object, which is the child of its armature if it has one. `assets` is what it may refer to."""
+    libraries, known_images = follow_side_files(path, run.finder, assets / path.name), set(bpy.data.images)
     known_objects, known_actions = set(bpy.data.objects), set(bpy.data.actions)
     with _frame_rate_kept(), redirect_stdout(io.StringIO()):
         _import(path)
         file_rate = frames_per_second()
+    follow_images(set(bpy.data.images) - known_images, assets / path.name, run.finder)
     objects = sorted(set(bpy.data.objects) - known_objects, key=lambda obj: obj.session_uid)
     actions = sorted(set(bpy.data.actions) - known_actions, key=lambda action: action.session_uid)
     meshes = [obj for obj in objects if obj.type == "MESH" and len(access.mesh_of(obj).polygons)]
@@ -56,7 +58,7 @@ def load_model(path: Path, run: ImportRun) -> bpy.types.Object:
     for bone in (bone for rig in rigs for bone in access.pose_of(rig).bones):
         bone.matrix_basis = Matrix()
     access.view_layer().update()
-    order = _material_order(path, meshes)
+    order = _material_order(path, libraries, meshes)
     for material in filter(None, order):
         # The plain name is left for the material that an actor binds.
         material.name = fitted(f"{path.stem}:{material.name}")
@@ -108,7 +110,9 @@ def _materials(obj: bpy.types.Object) -> list[bpy.types.Material | None]:
     return [slot.material for slot in obj.material_slots] or [None]
 
 
-def _material_order(path: Path, meshes: list[bpy.types.Object]) -> list[bpy.types.Material | None]:
+def _material_order(
+    path: Path, libraries: list[Path], meshes: list[bpy.types.Object]
+) -> list[bpy.types.Material | None]:
     """FBX: by first use. OBJ: a default, then all of the MTL files', used or not."""
     used: dict[bpy.types.Material | None, None] = {}
     for obj in meshes:
@@ -116,8 +120,7 @@ def _material_order(path: Path, meshes: list[bpy.types.Object]) -> list[bpy.type
         used |= dict.fromkeys(materials[n] for n in numbers[np.sort(np.unique(numbers, return_index=True)[1])])
     if path.suffix.lower() != ".obj":
         return list(used)
-    libraries = (path.parent / name for name in LIBRARY.findall(path.read_text(errors="replace")))
-    names = [n for file in libraries if file.is_file() for n in NEW_MATERIAL.findall(file.read_text(errors="replace"))]
+    names = [n for file in libraries for n in NEW_MATERIAL.findall(file.read_text(errors="replace"))]
     by_name = {NUMBERED.sub("", m.name): m for m in used if m} | {m.name: m for m in used if m and m.name in names}
     listed = [None, *(by_name.get(name) for name in dict.fromkeys(names))]
     return [*listed, *(material for material in used if material not in listed)]

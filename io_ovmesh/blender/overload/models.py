@@ -8,7 +8,7 @@ import numpy as np
 from ...files.staging import Staging
 from ...formats.overload.ini_files import meta_path, stage_ini
 from ...formats.overload.ledger import Ledger
-from ...formats.overload.project import Assets
+from ...formats.overload.project import MODEL_SUFFIXES, Assets
 from ...geometry.axes import Space
 from ...geometry.weights import ENGINE_LIMIT
 from ...model.errors import OvmeshError
@@ -36,7 +36,7 @@ class ModelExporter:
     def add_all(self, groups: Sequence[Sequence[Shown]], progress: Progress) -> None:
         """The entities of a group have one geometry, and may differ in their materials."""
         kept = [self._unedited(group[0]) for group in groups]
-        for path in filter(None, map(self.assets.find, filter(None, kept))):
+        for path in filter(None, (self.assets.find(reference, MODEL_SUFFIXES) for reference in kept if reference)):
             self.ledger.hold(path)
         for group, kept_as in progress.through(list(zip(groups, kept, strict=True))):
             reference, slots = self._keep(group, kept_as) if kept_as else self._stage(group)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import bpy
 import numpy as np
 
-from ...formats.overload.project import EMBEDDED, Assets, is_engine_asset
+from ...formats.overload.project import EMBEDDED, MODEL_SUFFIXES, OVMAT_SUFFIXES, Assets, is_engine_asset
 from ...model.vertices import Array
 from .. import access, arrays
 from ..exporting.selection import deforming_armature
@@ -22,7 +22,7 @@ def kept_reference(block: bpy.types.ID, present_checksum: Callable[[], str], ass
     if is_engine_asset(note.reference) or not note.found:
         return note.reference
     embedded = EMBEDDED.fullmatch(note.reference)
-    is_there = assets.find(embedded[1] if embedded else note.reference)
+    is_there = assets.find(embedded[1] if embedded else note.reference, MODEL_SUFFIXES + OVMAT_SUFFIXES)
     return note.reference if note.assets == str(assets.folder) and is_there else ""
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...cli.flags import UsageError, add_option_flags, options_from
+from ...files.manifest import Source
 from ...files.staging import Staging
 from ...formats.png import encode_png
 from ...model.report import Report
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> int:
         pixels = photograph(Placed(content), style, shot)
     finally:
         release_shared()
-    with Staging(Report()) as staging:
+    with Staging(arguments.picture, Report(), Source(arguments.file)) as staging:
         staging.write(arguments.picture, encode_png(pixels))
     for line in content.warnings:
         print(f"ovmesh: warning: {line}", file=sys.stderr)

@@ -20,6 +20,7 @@ from ...model.mesh import Mesh, Submesh
 from ...model.report import Report
 from ..compat import start_gpu
 from ..materials.images import ImageLoader
+from ..origins import search_folders_of
 from ..state import remove_all
 from .content import Content, Look
 from .looks import NOT_LOADED, NOT_ON_FIRST_UVS, mapped_look, plain_look
@@ -40,7 +41,7 @@ def read_content(path: Path, options: FileOptions, unit_size: float = 1.0) -> Co
 
 
 def _looks(submeshes: Sequence[Submesh], path: Path, options: FileOptions, report: Report) -> list[Look]:
-    catalogue = catalogue_of(ResourceFinder(options.search_folders, report), options.encoding)
+    catalogue = catalogue_of(ResourceFinder(report, search_folders_of(options.search_folders)), options.encoding)
     uploaded = cache(lambda texture: _uploaded(texture, report))
 
     @cache

@@ -36,6 +36,8 @@ class ObjectNote(Note):
     """The Overload scene, until it is exported to that."""
     actors: dict[str, int] = field(default_factory=dict)
     """The id of the object's actor, by Overload scene."""
+    guids: dict[str, int] = field(default_factory=dict)
+    """Its guid, by which a copy of the `.blend` knows the actor as its own."""
 
 
 @dataclass

@@ -2,38 +2,64 @@
 
 import textwrap
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ...model.errors import OvmeshError
 from ...model.report import Report
+from ..names import printable
+from .paths import counted
 
 HOLDER: Any = bpy.types.WindowManager
 DIALOG_WIDTH = 640
 CHARACTERS_PER_LINE = 100
 MOST_LINES_SHOWN = 30
+INFORMATION = "Note: "
 
 
 def run_reported(operator: bpy.types.Operator, work: Callable[[Report], str]) -> set[Any]:
     """`work` returns a line that says what it did. A refusal cancels the operator, and raises in a script."""
     report = Report()
     manager: Any = bpy.context.window_manager
+    manager.ovmesh_backed_up = ""
     try:
         summary = work(report)
     except OvmeshError as error:
         manager.ovmesh_report = f"{operator.bl_label} failed\n{error}"
         operator.report({"ERROR"}, str(error))
         return {"CANCELLED"}
-    manager.ovmesh_report = "\n".join([summary, *report.lines()])
+    manager.ovmesh_report = "\n".join(
+        [summary, *report.lines(), *(INFORMATION + line for line in report.information())]
+    )
+    manager.ovmesh_backed_up = printable(str(report.backed_up[0])) if report.backed_up else ""
+    summary += f"; {len(report.backed_up)} replaced and backed up" if report.backed_up else ""
     for line in report.lines():
         operator.report({"WARNING"}, line)
     if report:
-        notes = f"{len(report.lines())} notes" if len(report.lines()) > 1 else "a note"
+        notes = f"{len(report.lines())} warnings" if len(report.lines()) > 1 else "a warning"
         operator.report({"WARNING"}, f"{summary}, with {notes}: see File > Last Ogre or Overload Report")
     else:
         operator.report({"INFO"}, summary)
     return {"FINISHED"}
+
+
+class RestoreFiles(bpy.types.Operator):
+    """Put back the files that the last export replaced and backed up. Those that it wrote are backed up in turn"""
+
+    bl_idname = "wm.ovmesh_restore"
+    bl_label = "Restore Replaced Files"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.window_manager.ovmesh_backed_up)
+
+    def execute(self, context: Any) -> set[Any]:
+        from ...files.restoring import restore
+
+        path = Path(context.window_manager.ovmesh_backed_up)
+        return run_reported(self, lambda _: f"Restored {counted(restore(path, Report()))}")
 
 
 class ShowReport(bpy.types.Operator):
@@ -54,13 +80,15 @@ class ShowReport(bpy.types.Operator):
         rows: list[tuple[str, Any]] = [(summary, "INFO")]
         for note in notes:
             first, *rest = textwrap.wrap(note, CHARACTERS_PER_LINE) or [""]
-            rows += [(first, "ERROR"), *((line, "BLANK1") for line in rest)]
+            rows += [(first, "INFO" if note.startswith(INFORMATION) else "ERROR"), *((line, "BLANK1") for line in rest)]
         if len(rows) > MOST_LINES_SHOWN:
             rows[MOST_LINES_SHOWN:] = [("Copy the report to read the rest.", "BLANK1")]
         layout: Any = self.layout
         column = layout.column(align=True)
         for text, icon in rows:
             column.label(text=text, icon=icon, translate=False)
+        if context.window_manager.ovmesh_backed_up:
+            layout.operator(RestoreFiles.bl_idname, icon="LOOP_BACK")
 
     def execute(self, context: Any) -> set[Any]:
         context.window_manager.clipboard = context.window_manager.ovmesh_report
@@ -76,6 +104,8 @@ def _menu_entry(menu: Any, context: Any) -> None:
 
 def register() -> None:
     HOLDER.ovmesh_report = bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[func-returns-value]
+    HOLDER.ovmesh_backed_up = bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[func-returns-value]
+    bpy.utils.register_class(RestoreFiles)
     bpy.utils.register_class(ShowReport)
     bpy.types.TOPBAR_MT_file.append(_menu_entry)
 
@@ -83,4 +113,5 @@ def register() -> None:
 def unregister() -> None:
     bpy.types.TOPBAR_MT_file.remove(_menu_entry)
     bpy.utils.unregister_class(ShowReport)
-    del HOLDER.ovmesh_report
+    bpy.utils.unregister_class(RestoreFiles)
+    del HOLDER.ovmesh_report, HOLDER.ovmesh_backed_up

@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,20 +11,21 @@ from pathlib import Path
 
 from ...files.lookup import ResourceFinder
 from ...files.names import last_part
-from ...files.suffixes import JSON_SUFFIX, stem_of, suffix_of
+from ...files.suffixes import IMAGE_SUFFIXES, JSON_SUFFIX, SCRIPT_SUFFIXES, SHADER_SUFFIXES, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
 from ...model.material import Definition
 from ...model.report import Report
+from .budget import Budget
 from .inheritance import BaseFinder, Resolver
-from .next_json import datablocks_of, parse_document
+from .next_json import datablocks_of, material_names, parse_document
 from .references import Key, file_references, key_of, namespace_of, needed_keys
 from .syntax import DEEPEST_NESTING, QUOTED, Node, Problem, children_of, parse, unquoted
 
-SCRIPT_SUFFIXES = (".material", JSON_SUFFIX, ".program")
 HEADER = re.compile(
     rf"(?:material|hlms|_program|sampler|shared_params)[ \t]+(?=({QUOTED}|[^\r\n{{]{{1,999}}))", re.IGNORECASE
 )
 INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)', re.MULTILINE)
+IMPORTED_SUFFIXES = (*SCRIPT_SUFFIXES, ".os", ".compositor", ".inc", ".import", ".template")
 BROKEN = "Material scripts have errors"
 
 
@@ -30,10 +33,13 @@ BROKEN = "Material scripts have errors"
 class Script:
     path: Path
     root: Node
+    budget: Budget
     has_byte_order_mark: bool = False
     problems: list[Problem] = field(default_factory=list)
     imports: "list[Script]" = field(default_factory=list)
     """And, once they are looked for, the scripts of bases that were not imported."""
+    missing_imports: list[tuple[str, str]] = field(default_factory=list)
+    """What is imported, and from where."""
     entries: list[tuple[Key, Node | Definition]] = field(default_factory=list)
     by_key: dict[Key, Node | Definition] = field(default_factory=dict)
     bases: dict[str, Node] = field(default_factory=dict)
@@ -56,7 +62,7 @@ def text_in(content: bytes, encoding: str) -> str:
 
 
 def catalogue_of(finder: ResourceFinder, encoding: str) -> "Catalogue":
-    return finder.kept(("catalogue", encoding), lambda: Catalogue(finder, encoding))
+    return finder.cached(("catalogue", encoding), lambda: Catalogue(finder, encoding))
 
 
 class Catalogue:
@@ -89,12 +95,10 @@ class Catalogue:
 
     def _parsed(self, path: Path, importers: tuple[Path, ...]) -> Script:
         content = path.read_bytes()
-        script, text = (
-            Script(path, Node("", [], 0), content.startswith(codecs.BOM_UTF8)),
-            text_in(content, self.encoding),
-        )
+        text = text_in(content, self.encoding)
+        script = Script(path, Node("", [], 0), Budget.for_file(text), content.startswith(codecs.BOM_UTF8))
         if suffix_of(path) == JSON_SUFFIX:
-            script.entries = [(key_of(block), block) for block in datablocks_of(parse_document(text))]
+            script.entries = [(key_of(block), block) for block in datablocks_of(parse_document(text), script.budget)]
         else:
             script.root = parse(text, script.problems)
         old_names: dict[Key, Node | Definition] = {}
@@ -113,9 +117,12 @@ class Catalogue:
 
     def _import(self, node: Node, script: Script, importers: tuple[Path, ...]) -> None:
         name = unquoted(node.words[-1]) if len(node.words) > 2 else ""
-        if path := self.finder.find(name, script.path):
-            script.imports.append(self.script(path, importers))
+        if path := self.finder.find(name, IMPORTED_SUFFIXES, script.path):
+            imported = self.script(path, importers)
+            script.imports += [] if imported in script.imports else [imported]
+            script.missing_imports = list(dict.fromkeys(script.missing_imports + imported.missing_imports))
         else:
+            script.missing_imports += [(unquoted(node.words[0]), name)] if name else []
             script.problems.append(Problem(node.line, f"the imported script {name!r} was not found"))
 
     def _base(self, script: Script, name: str) -> tuple[Node, BaseFinder] | None:
@@ -125,7 +132,7 @@ class Catalogue:
             if name in candidate.bases:
                 return candidate.bases[name], partial(self._base, candidate)
             queue += [imported for imported in reversed(candidate.imports) if imported not in queue]
-        for path in self._mentions(name, script.path):
+        for path in self._readable_mentions(name, script.path):
             with suppress(OvmeshError):
                 if name in (other := self.script(path)).bases:
                     script.imports.insert(0, other)
@@ -133,18 +140,19 @@ class Catalogue:
         return None
 
     def resolved(self, entry: Node | Definition, script: Script) -> Found | None:
-        """None, and a problem of the script, if it cannot be resolved."""
+        """Resolves a definition. A broken one is None and a problem of its script; a spent budget raises."""
         if not isinstance(entry, Node):
             return Found(entry, script, [])
         if id(entry) not in self._resolved:
             problems: list[Problem] = []
-            variables = {k: v for other in script.imports for k, v in other.root.variables.items()}
+            variables = ChainMap(script.root.variables, *(other.root.variables for other in reversed(script.imports)))
             try:
-                statement = Resolver(problems).resolve(
-                    entry, partial(self._base, script), variables | script.root.variables
-                )
+                resolver = Resolver(problems, script.budget, script.missing_imports)
+                statement = resolver.resolve(entry, partial(self._base, script), variables)
                 self._resolved[id(entry)] = Found(statement, script, problems)
             except OvmeshError as error:
+                if script.budget.is_spent:
+                    raise OvmeshError(error.cause, script.path, f"line {entry.line}") from error
                 script.problems.append(Problem(entry.line, f"{entry.name!r} was left out: {error.cause}"))
                 self._resolved[id(entry)] = None
         return self._resolved[id(entry)]
@@ -156,36 +164,40 @@ class Catalogue:
         """The scripts in which each name may be defined."""
         if folder not in self._indexes:
             index = self._indexes[folder] = {}
-            for path in self.finder.files_in(folder, SCRIPT_SUFFIXES):
+            for path in self.finder.folders.files(folder, SCRIPT_SUFFIXES):
                 with suppress(OvmeshError):
                     for name in _skimmed(self.text(path), suffix_of(path) == JSON_SUFFIX):
                         index.setdefault(name, []).append(path)
         return self._indexes[folder]
 
-    def _mentions(self, name: str, beside: Path) -> list[Path]:
+    def _mentions(self, name: str, beside: Path, more_places: Sequence[Path] = ()) -> list[Path]:
         stem = stem_of(beside).casefold()
         return [
             path
-            for folder in self.finder.places(beside)
+            for folder in (*self.finder.places(beside), *more_places)
             for path in sorted(self._index(folder).get(name, ()), key=lambda path: stem_of(path).casefold() != stem)
         ]
 
+    def _readable_mentions(self, name: str, beside: Path) -> Iterator[Path]:
+        return (path for path in self._mentions(name, beside) if self.finder.follow([path], SCRIPT_SUFFIXES, beside))
+
     def find(self, key: Key, beside: Path, report: Report) -> Found | None:
         """The nearest definition; of two in one folder, the one in the script that is named like `beside`."""
-        for path in self._mentions(key[1], beside):
+        for path in self._readable_mentions(key[1], beside):
             try:
                 script = self.script(path)
+                found = self.resolved(script.by_key[key], script) if key in script.by_key else None
             except OvmeshError as error:
                 report.warn("Material scripts could not be read", str(error))
                 continue
-            found = self.resolved(script.by_key[key], script) if key in script.by_key else None
             if key in script.by_key:
                 warn_of(script.problems + (found.problems if found else []), path, report)
             if found:
+                self.finder.followed.update(imported.path for imported in script.imports)
                 return found
         return None
 
-    def definers(self, key: Key, beside: Path) -> list[Path]:
+    def definers(self, key: Key, beside: Path, more_places: Sequence[Path] = ()) -> list[Path]:
         """The scripts that define a name, and the unreadable ones that seem to."""
 
         def defines(path: Path) -> bool:
@@ -194,7 +206,7 @@ class Catalogue:
             except OvmeshError:
                 return True
 
-        return list(filter(defines, self._mentions(key[1], beside)))
+        return list(filter(defines, self._mentions(key[1], beside, more_places)))
 
     def with_needs(self, found: Found, beside: Path, report: Report) -> list[Found]:
         """The definition, then the programs, samplers and shadow materials that it needs and that are found."""
@@ -207,20 +219,22 @@ class Catalogue:
                     queue += filter(None, [need])
         return queue
 
-    def file(self, name: str, script: Path, beside: Path) -> Path | None:
-        return self.finder.find(name, script) or self.finder.find(name, beside)
-
     def files_of(self, found: Found, beside: Path) -> dict[str, Path | None]:
         """A definition's textures; or a program's source, and what that includes."""
         files: dict[str, Path | None] = {}
+        is_program = key_of(found.definition)[0] == "program"
+        suffixes = SHADER_SUFFIXES if is_program else IMAGE_SUFFIXES
         for spellings in file_references(found.definition).values():
-            choices = [{name: self.file(name, found.script.path, beside) for name in names} for names in spellings]
+            choices = [
+                {name: self.finder.find(name, suffixes, found.script.path, beside) for name in names}
+                for names in spellings
+            ]
             files |= next((choice for choice in choices if any(choice.values())), choices[0])
-        sources = list(filter(None, files.values())) if key_of(found.definition)[0] == "program" else []
+        sources = list(filter(None, files.values())) if is_program else []
         for source in sources:
             with suppress(OSError):
                 for name in (last_part(text_in(name, self.encoding)) for name in INCLUDE.findall(source.read_bytes())):
-                    if name not in files and (path := self.file(name, source, beside)):
+                    if name not in files and (path := self.finder.find(name, suffixes, source, beside)):
                         files[name] = path
                         sources.append(path)
         return files
@@ -230,12 +244,12 @@ def _skimmed(text: str, is_json: bool) -> set[str]:
     """Every name that a script may define, and some more."""
     if is_json:
         try:
-            return {block.name for block in datablocks_of(parse_document(text))}
+            return material_names(parse_document(text))
         except OvmeshError:
             return set(re.findall(r'"([^"\n]*)"\s*:\s*\{', text))
     names: set[str] = set()
     for rest in HEADER.findall(text):
-        words = rest.partition(" //")[0].split()
+        words = re.findall(r"[^ \t]+", rest.partition(" //")[0])  # Ogre knows no other spaces.
         first = words[0].partition(":")[0].rstrip("}") if words else ""
         names |= {unquoted(rest)} if rest[0] == '"' else {first, " ".join(words).partition(" : ")[0]}
     return names

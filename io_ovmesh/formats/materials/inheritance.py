@@ -2,56 +2,63 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from ...model.errors import OvmeshError
 from ...model.material import Statement
+from .budget import Budget
+from .references import frame_count
 from .syntax import DEEPEST_NESTING, Node, Problem, children_of, unquoted, words_of
 
-MOST_STEPS = 50_000
-"""For one definition. A few lines that inherit or expand each other can otherwise make billions."""
+STEPS_PER_FRAME = 10
+"""Each frame of an animated texture is a file to be searched for."""
 LONGEST_CHAIN = 4 * DEEPEST_NESTING
 BaseFinder = Callable[[str], "tuple[Node, BaseFinder] | None"]
 
 
 class Resolver:
-    """For one definition. A base comes with the means to find its own bases, which may be in another file."""
+    """Resolves one definition. A base comes with the means to find its own bases, which may be in another file.
 
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = problems
-        self._steps = self._line = 0
+    What a missing base or import may give a meaning to stays as it is written: variables, aliases and the base's name.
+    """
+
+    def __init__(self, problems: list[Problem], budget: Budget, missing_imports: Sequence[tuple[str, str]]) -> None:
+        self.problems, self._missing_imports = problems, tuple(missing_imports)
+        self._step = budget.for_definition().spend
+        self._line = 0
+        self._lacks_base = self._lacks_variable = False
 
     def resolve(self, node: Node, find_base: BaseFinder, global_variables: Mapping[str, str]) -> Statement:
         self._line = node.line
         statement = self._expanded(self._inherited(node, find_base, (), frozenset()), global_variables)
         children = statement.children or ()
         aliases = {c.name: c.values[1] for c in children if c.keyword == "set_texture_alias" and len(c.values) > 1}
+        if self._lacks_base or (self._lacks_variable and self._missing_imports):
+            return with_aliases(replace(statement, imports=self._missing_imports), aliases)
         if not aliases:
             return statement
         kept = tuple(child for child in children if child.keyword != "set_texture_alias")
         return with_aliases(replace(statement, children=kept), aliases)
 
-    def _step(self, count: int = 1) -> None:
-        self._steps += count
-        if self._steps > MOST_STEPS:
-            raise OvmeshError("its inheritance or variables grow without bounds")
-
     def _inherited(self, node: Node, find_base: BaseFinder, chain: tuple[int, ...], outer: frozenset[str]) -> Node:
-        self._step()
         if node.children is None:
+            self._step()
             return node
+        self._step(1 + (len(outer) + len(node.variables)) // 32 + len(node.bases))
         if id(node) in chain:
             raise OvmeshError(f"{node.name!r} inherits from itself")
         if len(chain) > LONGEST_CHAIN:
             raise OvmeshError("its inheritance is nested too deeply")
         chain, inner = (*chain, id(node)), outer.union(node.variables)
-        result = replace(node, children=[self._inherited(child, find_base, chain, inner) for child in node.children])
+        children = [self._inherited(child, find_base, chain, inner) for child in node.children]
+        result = replace(node, children=children, bases=[])
         for name in reversed(node.bases):
             if found := find_base(name):
                 result = self._overlaid(self._inherited(*found, chain, frozenset()), result, outer)
             else:
                 self.problems.append(Problem(self._line, f"the base {name!r} was not found"))
+                result.bases, self._lacks_base = [name, *result.bases], True
         return result
 
     def _overlaid(self, base: Node, child: Node, outer: frozenset[str]) -> Node:
@@ -69,17 +76,22 @@ class Resolver:
                 objects.insert(place, node)
             place += 1
         properties = [node for node in (*children_of(base), *children_of(child)) if node.children is None]
-        return replace(child, children=properties + objects, variables=variables)
+        return replace(child, children=properties + objects, variables=variables, bases=base.bases + child.bases)
 
     def _expanded(self, node: Node, variables: Mapping[str, str]) -> Statement:
-        self._step()
+        self._step(1 + sum(map(len, node.words)) // 64 + len(node.words) // 8)
         scope = ChainMap(node.variables, variables) if node.variables else variables  # type: ignore[arg-type]
         keyword, *values = self._words([node.keyword], scope) or [""]
         values += self._words(node.words, scope)
         if node.children is None:
-            return Statement(keyword, tuple(values))
+            statement = Statement(keyword, tuple(values))
+            self._step(STEPS_PER_FRAME * frame_count(statement))
+            return statement
+        settings = [Statement("set", setting) for setting in node.variables.items() if self._lacks_base]
         children = (self._expanded(child, scope) for child in node.children if not child.abstract)
-        return Statement(keyword, tuple(values), tuple(child for child in children if child.keyword))
+        return Statement(
+            keyword, tuple(values), (*settings, *(child for child in children if child.keyword)), tuple(node.bases)
+        )
 
     def _words(self, words: list[str], variables: Mapping[str, str], depth: int = 0) -> list[str]:
         expanded = []
@@ -88,6 +100,8 @@ class Resolver:
                 expanded.append(unquoted(word))
             elif word not in variables:
                 self.problems.append(Problem(self._line, f"the variable {word} is not set"))
+                self._lacks_variable = True
+                expanded += [word] if self._lacks_base or self._missing_imports else []
             elif depth > DEEPEST_NESTING:
                 raise OvmeshError(f"the variable {word} refers to itself")
             else:

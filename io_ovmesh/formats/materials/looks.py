@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
+from ...files.suffixes import IMAGE_SUFFIXES
 from ...model.material import Datablock, Material, Statement
 from ...model.report import Report
 from .catalogue import Catalogue, Found
@@ -19,7 +20,8 @@ STAND_IN_SUFFIXES = (".dds", ".png")
 def texture_file(name: str, found: Found, catalogue: Catalogue, beside: Path) -> Path | None:
     stem = name.removesuffix(PureWindowsPath(name).suffix)
     names = (name, *(stem + suffix for suffix in STAND_IN_SUFFIXES))
-    return next((path for other in names if (path := catalogue.file(other, found.script.path, beside))), None)
+    paths = (catalogue.finder.find(other, IMAGE_SUFFIXES, found.script.path, beside) for other in names)
+    return next(filter(None, paths), None)
 
 
 def look_of(found: Found, catalogue: Catalogue, beside: Path, aliases: Mapping[str, str] | None = None) -> Material:

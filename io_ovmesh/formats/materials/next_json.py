@@ -7,17 +7,20 @@ from typing import Any
 
 from ...model.errors import OvmeshError, legible
 from ...model.material import Datablock
+from .budget import Budget
 from .syntax import DEEPEST_NESTING
 
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\r\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+STRING_OR_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,(?=\s*+[}\]])', re.DOTALL)
 BLOCKS = {"sampler": "samplers", "macroblock": "macroblocks", "blendblock": "blendblocks"}
 OUR_KEY = "io_ovmesh"
 TOO_DEEP = f"values are nested more than {DEEPEST_NESTING} deep"
 
 
 def parse_document(text: str) -> dict[str, Any]:
+    text = STRING_OR_COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
     try:
-        document = json.loads(STRING_OR_COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text))
+        document = json.loads(STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or "", text))
         legible(json.dumps(document, ensure_ascii=False))  # Fails on half of a surrogate pair.
     except json.JSONDecodeError as error:
         raise OvmeshError(f"this is not valid JSON: {error.msg}", place=f"line {error.lineno}") from error
@@ -36,8 +39,23 @@ def object_at(holder: dict[str, Any], key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def datablocks_of(document: dict[str, Any]) -> list[Datablock]:
+def _materials_in(document: dict[str, Any]) -> list[tuple[str, str, dict[str, Any]]]:
+    return [
+        (kind, name, fields)
+        for kind in document
+        if kind not in (*BLOCKS.values(), OUR_KEY)
+        for name, fields in object_at(document, kind).items()
+        if isinstance(fields, dict)
+    ]
+
+
+def material_names(document: dict[str, Any]) -> set[str]:
+    return {name for _, name, _ in _materials_in(document)}
+
+
+def datablocks_of(document: dict[str, Any], budget: Budget) -> list[Datablock]:
     def inlined(key: str, value: Any, depth: int) -> Any:
+        budget.spend(1 + (len(key) + (len(value) if isinstance(value, str) else 0)) // 16)
         if depth > DEEPEST_NESTING:
             raise OvmeshError(TOO_DEEP)
         if key in BLOCKS and isinstance(value, str):
@@ -46,13 +64,7 @@ def datablocks_of(document: dict[str, Any]) -> list[Datablock]:
             return [inlined(key, inner, depth + 1) for inner in value]
         return {k: inlined(k, inner, depth + 1) for k, inner in value.items()} if isinstance(value, dict) else value
 
-    return [
-        Datablock(kind, name, inlined("", fields, 0))
-        for kind in document
-        if kind not in (*BLOCKS.values(), OUR_KEY)
-        for name, fields in object_at(document, kind).items()
-        if isinstance(fields, dict)
-    ]
+    return [Datablock(kind, name, inlined("", fields, 0)) for kind, name, fields in _materials_in(document)]
 
 
 def document_of(datablocks: Iterable[Datablock]) -> dict[str, Any]:

@@ -1,29 +1,31 @@
 """Puts materials into a target folder, so that nothing there is lost and no name is defined twice."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
-from ...files.lookup import ResourceFinder
-from ...files.names import last_part, safe_file_name
-from ...files.staging import Staging
+from ...files.game_layout import real_path
+from ...files.names import fold, last_part, numbered, safe_file_name
 from ...files.suffixes import JSON_SUFFIX, stem_of, suffix_of
 from ...model.material import Datablock, Definition, Texture
 from ...model.report import Report
-from .catalogue import SCRIPT_SUFFIXES, catalogue_of
-from .own_scripts import OwnScript, Record, fingerprint, read_own
-from .references import BUILT_IN, Key, file_references, key_of, named, with_files
+from ..output_folder import OutputFolder
+from .catalogue import catalogue_of
+from .looks import texture_file
+from .own_scripts import DefinitionRecord, OwnScript, ScriptRecord, fingerprint
+from .ownership import MaterialIdentity, ScriptOwnership
+from .references import BUILT_IN, Key, file_references, key_of, named, rename_needs, with_files, with_tail
 from .syntax import is_writable
 from .texture_files import TextureFiles
 
 RENAMED = "Materials were written under a new name, since theirs is taken by a different one"
 DEFINED = "Materials that a script there defines already were not written again"
-DEFINED_OTHERWISE = "Materials that a script there defines differently were left to that script"
+EDITED_THERE = "Materials that were changed in their script, and not in Blender, stay as the script has them"
 OTHER_FILE_NAME = "Textures were written under another name"
-OTHER_FILE_USED = "Files could not have their own name, so the engine will load a different one"
+OTHER_INCLUDE = "Shaders include these files, of which the folder has other versions that stay"
 
 
 @dataclass(frozen=True)
@@ -31,133 +33,171 @@ class Offer:
     definition: Definition
     files: Mapping[str, Texture] = field(default_factory=dict)
     """Those that were found, by the name that the definition gives them."""
-    beside: Sequence[Texture] = ()
+    beside: Mapping[str, Texture] = field(default_factory=dict)
     """Those that the mesh itself names, by alias."""
-    is_new_work: bool = False
-    """Made or edited by the user, so that someone else's definition of the name will not do."""
-    earlier: Container[str] = ()
-    """The fingerprints that this very material has had."""
+    script: Path | None = None
+    """The one that it was imported from, unless it was edited since. Release 0.1.0 stored only its name."""
+    identity: MaterialIdentity = field(default_factory=MaterialIdentity)
     needs: "Sequence[Offer]" = ()
     """Programs, samplers and shadow materials, each before whatever names it."""
 
 
-class Publisher:
-    """For one export. `target` is the exported file, and `user` what the scripts' records call this export."""
+class Published(NamedTuple):
+    name: str
+    """By which meshes are to know the material."""
+    fingerprint: str
+    aliases: dict[str, str]
+    """The file name of each of the offer's `beside`."""
 
-    def __init__(
-        self, target: Path, user: str, encoding: str, staging: Staging, report: Report, protected: Container[Path] = ()
-    ) -> None:
-        self.target, self.user, self.encoding, self.staging, self.report = target, user, encoding, staging, report
-        self.finder = ResourceFinder("", report)
-        self.catalogue = catalogue_of(self.finder, encoding)
-        self.textures = TextureFiles(target, encoding, self.finder, staging, protected)
-        paths = self.finder.with_suffix(SCRIPT_SUFFIXES, target)
-        self._known = {path: script for path in paths if (script := read_own(path, self.catalogue))}
-        self._ours = {
-            path: script
-            for path, script in self._known.items()
-            if script.intact and path.parent == self.textures.folder
-        }
-        self._file_records: dict[str, list[Record]] = {}
-        for record in (record for script in self._known.values() for record in script.records.values()):
-            for name in record.files:
-                self._file_records.setdefault(name, []).append(record)
-        self._frozen = {id(r) for path, s in self._known.items() if path not in self._ours for r in s.records.values()}
+
+class _Plan(NamedTuple):
+    offer: Offer
+    key: Key
+    definition: Definition
+    fingerprint: str
+    files: dict[str, Texture]
+    """By their names in the target folder."""
+    is_ours: bool
+    """Whether we are to define it."""
+
+
+class Publisher:
+    """For one export, whose scripts are named after the file that the user named."""
+
+    def __init__(self, folder: OutputFolder, encoding: str, protected: Container[Path] = ()) -> None:
+        self.staging, self.finder, self.encoding, self.report = folder.staging, folder.finder, encoding, folder.report
+        self.target, self.catalogue = self.staging.named, catalogue_of(self.finder, encoding)
+        self.ownership = ScriptOwnership(self.staging, self.catalogue, folder.replaced, folder.spared)
+        self.textures = TextureFiles(self.staging, self.finder, encoding, protected)
         self._claimed: dict[Key, str] = {}
+        self._defined: set[Key] = set()
+        self._needs: dict[str, list[Key]] = {}
         self._changed: dict[Path, OwnScript] = {}
         self._homes: dict[str, OwnScript] = {}
 
-    def publish(self, offer: Offer) -> tuple[str, str]:
-        """The name by which meshes are to know the material, and its fingerprint."""
-        names = {
-            reference: self.textures.name_for(texture, partial(self._may_replace_file, offer))
-            for reference, texture in offer.files.items()
-        }
-        files = {names[reference]: texture for reference, texture in offer.files.items()}
-        for texture in offer.beside:
-            name = self.textures.name_for(texture, lambda *_: False)
-            self.report.warn(OTHER_FILE_USED, f"{texture.name} as {name}", name.casefold() != texture.name.casefold())
-            self.textures.stage(name, texture)
-        definition = with_files(offer.definition, names)
-        mark = fingerprint(definition, map(self.textures.digest_of, files.values()))
-        key, defines = self._place(offer, definition, mark)
-        is_first, self._claimed[key] = key not in self._claimed, mark
-        if is_first and defines:
-            for need in offer.needs:
-                self.publish(need)
-            self._warn_of_names(offer, names)
-            self._define(key, named(definition, key[1]), mark, files)
-        elif is_first and self._is_defined_as(key, definition):
-            for name in (name for name in files if self.finder.find(name, self.target) is None):
-                self.textures.stage(name, files[name])
-        self.report.warn(RENAMED, f"{offer.definition.name} as {key[1]}", key[1] != offer.definition.name)
-        return key[1], mark
+    def publish(self, offer: Offer) -> Published:
+        plans: list[_Plan] = []
+        needs = (replace(need, script=offer.script, identity=offer.identity) for need in offer.needs)
+        for part in (*needs, offer):
+            plans.append(self._plan(part, {key_of(plan.offer.definition): plan.key[1] for plan in plans}))
+        own = plans[-1]
+        for plan in plans if own.is_ours else [own]:
+            if plan.key not in self._defined:
+                self._defined.add(plan.key)
+                self._define(plan) if plan.is_ours else self._leave(plan)
+            if plan.key[1] != plan.offer.definition.name:
+                self.report.warn(RENAMED, f"{plan.offer.definition.name} as {plan.key[1]}")
+        self._needs[own.key[1]] = [plan.key for plan in plans]
+        aliases = {name: self.textures.claim(texture, lambda *_: False) for name, texture in offer.beside.items()}
+        for reference, name in aliases.items():
+            self.textures.stage(name, offer.beside[reference])
+        return Published(own.key[1], own.fingerprint, aliases)
 
-    def _warn_of_names(self, offer: Offer, names: Mapping[str, str]) -> None:
-        """A cube's faces, an animation's frames and a shader's includes must keep their names."""
-        renamable = {name for name, sets in file_references(offer.definition).items() if sets == [[name]]}
-        for reference, name in names.items():
-            if name.casefold() != last_part(offer.files[reference].name).casefold():
-                kind = OTHER_FILE_NAME if reference in renamable else OTHER_FILE_USED
-                self.report.warn(kind, f"{offer.files[reference].name} as {name}")
+    def note_user(self, path: Path, materials: Iterable[str]) -> None:
+        """Records that a staged file relies on those of these materials that were published."""
+        keys = {key for name in materials for key in self._needs.get(name, ())}
+        self.staging.entry(path).definitions = sorted(map(" ".join, keys))
+
+    def finish(self) -> None:
+        for path, script in self._changed.items():
+            self.staging.write(path, script.content(self.encoding))
+            self.staging.entry(path).set_details(ScriptRecord(list(script.records.values())))
+
+    def _plan(self, offer: Offer, need_names: Mapping[Key, str]) -> _Plan:
+        names = self._name_files(offer)
+        files = {names[reference]: texture for reference, texture in offer.files.items()}
+        definition = with_files(rename_needs(offer.definition, need_names), names)
+        mark = fingerprint(definition, map(self.textures.digest_of, files.values()))
+        key, is_ours = self._place(offer, definition, mark)
+        self._claimed[key] = mark
+        return _Plan(offer, key, named(definition, key[1]), mark, files, is_ours)
+
+    def _name_files(self, offer: Offer) -> dict[str, str]:
+        """Returns the name in the target folder of each file, and of each series of files."""
+        names = {}
+        for reference, spellings in file_references(offer.definition).items():
+            start = len(reference.rpartition(".")[0] or reference)
+            members = [name for some in spellings for name in some if name != reference and name in offer.files]
+            if tails := {name[start : start + len(name) - len(reference)]: name for name in members}:
+                chosen = self.textures.claim_series(reference, {tail: offer.files[n] for tail, n in tails.items()})
+                names |= {reference: chosen} | {name: with_tail(chosen, tail) for tail, name in tails.items()}
+        may_replace = partial(self.ownership.may_replace_file, offer.identity)
+        return names | {
+            name: self.textures.claim(t, may_replace) for name, t in offer.files.items() if name not in names
+        }
 
     def _place(self, offer: Offer, definition: Definition, mark: str) -> tuple[Key, bool]:
-        """The name to go by, and whether we are to define it. Only materials are ever given another."""
+        """Returns the name to go by, and whether we are to define it."""
         namespace, wanted = key_of(definition)
-        stem = wanted if is_writable(wanted) else re.sub(r"[\x00\r\n\\]", "_", wanted)
-        for number in count(1):
-            key = namespace, f"{stem}_{number}" if number > 1 else stem
-            if key in self._claimed:
-                if self._claimed[key] == mark or namespace != "material":
-                    return key, False
+        known, writable = self.ownership.known, self.ownership.writable
+        for name in numbered(wanted if is_writable(wanted) else re.sub(r"[\x00\r\n\\]", "_", wanted)):
+            key = namespace, name
+            if self._claimed.get(key, mark) != mark:
                 continue
             definers = self.catalogue.definers(key, self.target)
-            records = [self._known[path].records.get(key) for path in definers if path in self._known]
-            is_ours = key[1] not in BUILT_IN and all(path in self._ours for path in definers)
-            if is_ours and all(self._may_replace(offer, record, mark) for record in records):
+            records = [record for path in definers if path in known and (record := known[path].records.get(key))]
+            is_ours = name not in BUILT_IN and all(path in writable for path in definers)
+            if is_ours and all(r.fingerprint == mark or self.ownership.may_replace(r, offer.identity) for r in records):
                 return key, True
-            is_same = self._is_defined_as(key, definition) or self._is_defined_as(key, offer.definition)
             # A hand edit of what we wrote stands until the material changes in Blender.
-            was_same = any(record and record.fingerprint == mark for record in records)
-            is_theirs = number == 1 and not (offer.is_new_work or is_ours)
-            if was_same or is_theirs or namespace != "material" or self._is_defined_as(key, definition):
-                where = f"{key[1]} in {definers[0].name}" if definers else key[1]
-                self.report.warn(DEFINED if is_same else DEFINED_OTHERWISE, where)
+            was_same = any(record.fingerprint == mark for record in records)
+            came_from_there = name == wanted and bool(definers) and not is_ours and self._is_in_reach(offer.script)
+            if was_same or came_from_there or self._is_defined_alike(key, offer, definition):
                 return key, False
         raise AssertionError
 
-    def _is_defined_as(self, key: Key, definition: Definition) -> bool:
+    def _is_in_reach(self, script: Path | None) -> bool:
+        if script is None or not script.is_absolute():
+            return bool(script and self.finder.find_namesake(script.name, self.target))
+        return real_path(script.parent) in map(real_path, self.finder.places(self.target))
+
+    def _is_defined_alike(self, key: Key, offer: Offer, definition: Definition) -> bool:
+        """Tells whether a script there says the same, and none of its files that are there differs."""
         found = self.catalogue.find(key, self.target, Report())
-        return found is not None and fingerprint(found.definition) == fingerprint(definition)
+        if found is None or fingerprint(found.definition) not in map(fingerprint, (definition, offer.definition)):
+            return False
+        theirs = self.catalogue.files_of(found, self.target)
+        if key[0] == "material":
+            theirs = {
+                name: path or texture_file(name, found, self.catalogue, self.target) for name, path in theirs.items()
+            }
+        pairs = [(path, offer.files[name]) for name, path in theirs.items() if path and name in offer.files]
+        return all(self.textures.digest_of(path) == self.textures.digest_of(texture) for path, texture in pairs)
 
-    def _may_replace(self, offer: Offer, record: Record | None, mark: str = "") -> bool:
-        return record is not None and (
-            record.fingerprint == mark or record.fingerprint in offer.earlier or set(record.users) <= {self.user}
-        )
+    def _leave(self, plan: _Plan) -> None:
+        """Leaves a definition to the script that has it, and adds only the files that it lacks there."""
+        found = self.catalogue.find(plan.key, self.target, Report())
+        where = f"{plan.key[1]} in {found.script.path.name}" if found else plan.key[1]
+        if found is None or not self._is_defined_alike(plan.key, plan.offer, plan.definition):
+            self.report.warn(EDITED_THERE, where)
+            return
+        self.report.inform(DEFINED, where)
+        for name, path in self.catalogue.files_of(found, self.target).items():
+            is_missing = path is None and texture_file(name, found, self.catalogue, self.target) is None
+            if is_missing and (texture := plan.files.get(last_part(name))):
+                self.textures.stage(last_part(name), texture)
 
-    def _may_replace_file(self, offer: Offer, name: str, digest: str) -> bool:
-        records = self._file_records.get(name, [])
-        return any(record.files[name] == digest for record in records) and all(
-            id(record) not in self._frozen and self._may_replace(offer, record) for record in records
-        )
-
-    def _define(self, key: Key, definition: Definition, mark: str, files: Mapping[str, Texture]) -> None:
-        record = Record(mark, [self.user])
-        for name, texture in files.items():
+    def _define(self, plan: _Plan) -> None:
+        key, offer = plan.key, plan.offer
+        record = DefinitionRecord(list(key), plan.fingerprint, offer.identity.name)
+        named_files = {last_part(n) for sets in file_references(plan.definition).values() for s in sets for n in s}
+        for name, texture in plan.files.items():
             digest = self.textures.digest_of(texture)
-            was_ours = any(other.files[name] == digest for other in self._file_records.get(name, ()))
-            if self.textures.stage(name, texture) or was_ours:
+            if self.textures.stage(name, texture) or self.ownership.wrote_file(name, digest):
                 record.files[name] = digest
+            if fold(name) != fold(last_part(texture.name)):
+                self.report.warn(OTHER_FILE_NAME if name in named_files else OTHER_INCLUDE, f"{texture.name} as {name}")
         # Ogre reads programs first, whatever their files are called.
-        suffix = (
-            JSON_SUFFIX if isinstance(definition, Datablock) else ".material" if key[0] == "material" else ".program"
-        )
+        is_json = isinstance(plan.definition, Datablock)
+        suffix = JSON_SUFFIX if is_json else ".material" if key[0] == "material" else ".program"
         home = None
-        for script in (script for script in self._ours.values() if key in script.records):
+        for script in (script for script in self.ownership.writable.values() if key in script.records):
             old = script.records[key]
-            record.users = sorted({*old.users, *record.users})
-            others = [user for user in old.users if user != self.user and old.fingerprint != mark]
-            self.report.warn("Changed materials are also used by", f"{', '.join(others)} ({key[1]})", bool(others))
+            record.users = old.users
+            if old.fingerprint == plan.fingerprint:
+                record.material = old.material or record.material
+            elif others := self.ownership.other_users(old):
+                self.report.warn("Changed materials are also used by", f"{', '.join(others)} ({key[1]})")
             if home is None and suffix_of(script.path) == suffix:
                 home = script
             else:
@@ -166,21 +206,16 @@ class Publisher:
         home = home or self._home(suffix)
         if home.records.get(key) != record:
             self._changed[home.path] = home
-        home.records[key], home.definitions[key] = record, definition
+        home.records[key], home.definitions[key] = record, plan.definition
 
     def _home(self, suffix: str) -> OwnScript:
-        """Our script that is named after the target, or the next name that no one else's has."""
-        for number in count(1):
-            if suffix in self._homes:
-                break
-            name = safe_file_name(stem_of(self.target)) + (f"_{number}" if number > 1 else "") + suffix
-            there, path = self.finder.find(name, self.target), self.textures.folder / name
-            if there in self._ours:
-                self._homes[suffix] = self._ours[there]
-            elif there is None and not path.exists():
+        """Returns our script that is named after the target, or has the next name that no one else's has."""
+        names = numbered(safe_file_name(stem_of(self.target)), suffix)
+        while suffix not in self._homes:
+            path = self.textures.folder / next(names)
+            there = self.finder.find_namesake(path.name, self.target)
+            if there in self.ownership.writable:
+                self._homes[suffix] = self.ownership.writable[there]
+            elif there is None and path not in self.staging:
                 self._homes[suffix] = OwnScript(path)
         return self._homes[suffix]
-
-    def finish(self) -> None:
-        for path, script in self._changed.items():
-            self.staging.write(path, script.content(self.encoding))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from ...files.suffixes import IMAGE_SUFFIXES
 from ...model.material import Datablock, Definition, Statement
 
 Key = tuple[str, str]
@@ -41,16 +42,37 @@ def named(definition: Definition, name: str) -> Definition:
 
 
 def needed_keys(definition: Definition) -> Iterator[Key]:
-    """The programs, samplers and materials that must be defined too."""
+    """Yields the programs, samplers and materials that must be defined too."""
     for statement in definition.walk() if isinstance(definition, Statement) else ():
-        keyword, values = statement.keyword, statement.values
-        if keyword.endswith("_program_ref"):
-            yield "program", statement.name
-        elif keyword in NAMED_BY:
-            yield from ((NAMED_BY[keyword], value) for value in values)
-        elif keyword == "lighting_stage":
-            rest = values[4 if statement.name == "normal_map" else 3 :]
-            yield from (("sampler", value) for value in [value for value in rest if value != "occlusion"][:1])
+        yield from _keys_in_line(statement)
+
+
+def _keys_in_line(statement: Statement) -> list[Key]:
+    keyword, values = statement.keyword, statement.values
+    if keyword.endswith("_program_ref"):
+        return [("program", statement.name)]
+    if keyword == "lighting_stage":
+        rest = values[4 if statement.name == "normal_map" else 3 :]
+        return [("sampler", value) for value in rest if value != "occlusion"][:1]
+    return [(NAMED_BY[keyword], value) for value in values] if keyword in NAMED_BY else []
+
+
+def rename_needs(definition: Definition, names: Mapping[Key, str]) -> Definition:
+    """Returns the definition with other names for its `needed_keys`."""
+
+    def rename(statement: Statement) -> Statement:
+        new = {key[1]: names[key] for key in _keys_in_line(statement) if key in names}
+        children = statement.children and tuple(map(rename, statement.children))
+        return replace(statement, values=tuple(new.get(value, value) for value in statement.values), children=children)
+
+    return rename(definition) if names and isinstance(definition, Statement) else definition
+
+
+def frame_count(statement: Statement) -> int:
+    """Returns how many files an `anim_texture` of the short form stands for, else 0."""
+    values = statement.values
+    is_series = statement.keyword == "anim_texture" and len(values) == 3 and values[1].isdecimal()
+    return min(int(values[1][:9]), MOST_FRAMES) if is_series else 0
 
 
 def texture_name(values: tuple[str, ...]) -> str:
@@ -65,6 +87,8 @@ def _file_places(statement: Statement, in_hlms: bool) -> range:
         return range(0)
     if keyword in ("texture", "source") or (in_hlms and "_map" in keyword and "." in values[0]):
         return range(1)
+    if keyword in ("set_texture_alias", "set"):  # These are left only where a base is missing.
+        return range(1, 2 if len(values) > 1 and values[1].lower().endswith(IMAGE_SUFFIXES) else 1)
     if keyword in ("cubic_texture", "anim_texture"):
         return range(1 if len(values) == 3 and values[1].isdecimal() else max(1, len(values) - 1))
     if keyword == "lighting_stage" and values[0] == "normal_map":
@@ -77,8 +101,8 @@ def _file_places(statement: Statement, in_hlms: bool) -> range:
 def _series(statement: Statement) -> list[list[str]]:
     """What goes before the suffix, where one name stands for a cube's faces or an animation's frames."""
     keyword, values = statement.keyword, statement.values
-    if keyword == "anim_texture" and len(values) == 3 and values[1].isdecimal():
-        return [[f"_{number}" for number in range(min(int(values[1][:9]), MOST_FRAMES))]]
+    if frames := frame_count(statement):
+        return [[f"_{number}" for number in range(frames)]]
     is_cube = (keyword == "cubic_texture" and len(values) < 3) or (keyword == "texture" and "cubic" in values[1:])
     is_cube = is_cube or keyword == "image_based_lighting"
     is_whole = any(value.lower().endswith((".dds", ".ktx")) for value in values)
@@ -143,11 +167,13 @@ def to_plain(definition: Definition) -> Any:
     if isinstance(definition, Datablock):
         return {"keyword": definition.keyword, "name": definition.name, "fields": definition.fields}
     children = None if definition.children is None else list(map(to_plain, definition.children))
-    return [definition.keyword, list(definition.values), children]
+    unresolved = [list(definition.bases), list(map(list, definition.imports))]
+    return [definition.keyword, list(definition.values), children, *(unresolved if any(unresolved) else ())]
 
 
 def from_plain(plain: Any) -> Any:
     if isinstance(plain, dict):
         return Datablock(**plain)
-    keyword, values, children = plain
-    return Statement(keyword, tuple(values), None if children is None else tuple(map(from_plain, children)))
+    keyword, values, children, bases, imports = (*plain, (), ())[:5]
+    children = None if children is None else tuple(map(from_plain, children))
+    return Statement(keyword, tuple(values), children, tuple(bases), tuple(map(tuple, imports)))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...model.material import BLACK, WHITE, Colour, Material, Statement, Texture
 from .script_looks import is_programmed, shown_passes, stage_of
+from .syntax import VARIABLE
 from .values import colour_words, script_transform, share, shininess_of, words
 
 BLENDS = {"BLEND": ("alpha_blend",), "ADD": ("src_alpha", "one")}
@@ -135,11 +136,11 @@ def uses_metal_roughness(statement: Statement) -> bool:
 
 
 def is_more_than_shown(statement: Statement, look: Material) -> bool:
-    """Whether writing it anew drops techniques, passes, shaders or textures."""
+    """Whether writing it anew drops bases, techniques, passes, shaders or textures."""
     keywords = [inner.keyword for inner in statement.walk()]
     shown = {texture.name for texture in look.textures().values()}
     textures = keywords.count("texture") + keywords.count("cubic_texture")
-    return keywords.count("pass") > 1 or is_programmed(statement) or textures > len(shown)
+    return keywords.count("pass") > 1 or is_programmed(statement) or textures > len(shown) or statement.is_unresolved
 
 
 def with_settings_of(old: Statement, new: Statement, changed: set[str], same_textures: dict[str, str]) -> Statement:
@@ -175,4 +176,6 @@ def with_settings_of(old: Statement, new: Statement, changed: set[str], same_tex
 
 
 def _properties(statement: Statement) -> list[Statement]:
-    return [child for child in statement.children or () if child.children is None]
+    """Returns those that hold without a base or an import."""
+    lines = (child for child in statement.children or () if child.children is None)
+    return [line for line in lines if line.keyword != "set_texture_alias" and not any(map(VARIABLE.match, line.values))]

@@ -1,7 +1,7 @@
 """The syntax of Ogre's scripts: words, lines and braces."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ QUOTED = r'"(?:\\"|[^"\n])*+"'
 TOKEN = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|{QUOTED}|[{{}}\n]|[^ \t\n{{}}]+", re.DOTALL)
 HEADER_PART = re.compile(rf"{QUOTED}|:|[^ :]+")
 NEEDS_QUOTES = re.compile(r'[ \t{}:]|^(["$]|//|/\*|$)')
+VARIABLE = re.compile(r"\$[^ \t{}]+")
 DEEPEST_NESTING = 32
 
 
@@ -149,12 +150,25 @@ def _opened(node: Node | None, line: int, stack: list[Node], problems: list[Prob
     return node
 
 
-def text_of(statement: Statement, depth: int = 0) -> str:
+def script_text(definitions: Sequence[Statement]) -> str:
+    """Returns the text of a script: the imports that its definitions need, then the definitions."""
+    imports = dict.fromkeys(pair for definition in definitions for pair in definition.imports)
+    head = "".join(f'import {quoted(what)} from "{script}"\n' for what, script in imports)
+    texts = (_text_of(definition, 0, definition.is_unresolved) for definition in definitions)
+    return "\n".join(filter(None, [head, *texts]))
+
+
+def _text_of(statement: Statement, depth: int, has_variables: bool) -> str:
+    words = [value if has_variables and VARIABLE.fullmatch(value) else quoted(value) for value in statement.values]
+    if statement.keyword == "set" and len(words) == 2 and not words[1].startswith('"'):
+        words[1] = f'"{words[1]}"'
+    bases = [":", *map(quoted, statement.bases)] if statement.bases else []
     indent = "    " * depth
-    head = indent + " ".join([statement.keyword, *map(quoted, statement.values)]) + "\n"
+    head = indent + " ".join([statement.keyword, *words, *bases]) + "\n"
     if statement.children is None:
         return head
-    return f"{head}{indent}{{\n{''.join(text_of(child, depth + 1) for child in statement.children)}{indent}}}\n"
+    body = "".join(_text_of(child, depth + 1, has_variables) for child in statement.children)
+    return f"{head}{indent}{{\n{body}{indent}}}\n"
 
 
 def encode_text(text: str, encoding: str) -> bytes:

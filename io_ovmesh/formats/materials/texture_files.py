@@ -1,27 +1,27 @@
 """Gives textures their files in a target folder, without replacing one that is not ours."""
 
-import hashlib
-import shutil
-from collections.abc import Callable, Container
-from itertools import count
+from collections.abc import Callable, Container, Iterator, Mapping
 from pathlib import Path
 
+from ...files.digests import digest_file
+from ...files.game_layout import real_path
 from ...files.lookup import ResourceFinder
-from ...files.names import last_part, safe_file_name
+from ...files.names import fold, last_part, numbered, safe_file_name
 from ...files.staging import Staging
 from ...model.errors import about_file
 from ...model.material import Texture
-from .own_scripts import digest
+from .own_scripts import SHORT_DIGITS, short_digest
+from .references import with_tail
+
+LONGEST_SUFFIX = 16
 
 
 class TextureFiles:
-    """`target` is the exported file. `protected` are files that must not change, because images are read from them."""
+    """`protected` are files that must not change, because images are read from them."""
 
-    def __init__(
-        self, target: Path, encoding: str, finder: ResourceFinder, staging: Staging, protected: Container[Path]
-    ) -> None:
-        self.target, self.encoding, self.finder, self.staging = target, encoding, finder, staging
-        self.protected = protected
+    def __init__(self, staging: Staging, finder: ResourceFinder, encoding: str, protected: Container[Path]) -> None:
+        self.staging, self.finder, self.encoding, self.protected = staging, finder, encoding, protected
+        self.folder = staging.named.parent
         self._digests: dict[object, str] = {}
         self._claimed: dict[str, tuple[str, str]] = {}
         """By folded name: the name, and the digest of what this export means by it."""
@@ -30,49 +30,60 @@ class TextureFiles:
         key = source if isinstance(source, Path) else source.source
         if key not in self._digests:
             if isinstance(key, Path):
-                with about_file(key), key.open("rb") as file:
-                    self._digests[key] = hashlib.file_digest(file, "sha256").hexdigest()[: len(digest(b""))]
+                with about_file(key):
+                    self._digests[key] = digest_file(key)[:SHORT_DIGITS]
             elif isinstance(key, bytes):
-                self._digests[key] = digest(key)
+                self._digests[key] = short_digest(key)
         return self._digests[key]
 
-    def name_for(self, texture: Texture, may_replace: Callable[[str, str], bool]) -> str:
-        """`may_replace` is asked about a file's name and digest."""
-        wanted = last_part(texture.name).encode(self.encoding, "replace").decode(self.encoding)
-        stem, dot, suffix = wanted.rpartition(".") if "." in wanted else (wanted, "", "")
-        stem, suffix = safe_file_name(stem), dot and dot + safe_file_name(suffix)[:16]
+    def claim(self, texture: Texture, may_replace: Callable[[str, str], bool]) -> str:
+        """Returns the name of a texture's file. `may_replace` is asked about a file's name and digest."""
         own, usable = self.digest_of(texture), None
-        for number in count(1):
-            name = f"{stem}_{number}{suffix}" if number > 1 else stem + suffix
-            if claim := self._claimed.get(name.casefold()):
+        for name in self._candidates(texture.name):
+            if claim := self._claimed.get(fold(name)):
                 if claim[1] == own:
                     return claim[0]
                 continue
-            there = self.finder.find(name, self.target)
+            there = self.finder.find_namesake(name, self.staging.named)
             if there is None or self.digest_of(there) == own:
                 usable = there.name if there else usable or name
                 break
-            is_free = there.parent == self.folder and there.resolve() not in self.protected
+            is_free = there.parent == self.folder and real_path(there) not in self.protected and not there.is_symlink()
             if usable is None and is_free and may_replace(there.name, self.digest_of(there)):
                 usable = there.name
         assert usable is not None
-        self._claimed[usable.casefold()] = usable, own
+        self._claimed[fold(usable)] = usable, own
         return usable
 
-    @property
-    def folder(self) -> Path:
-        return self.finder.places(self.target)[0]
+    def claim_series(self, reference: str, members: Mapping[str, Texture]) -> str:
+        """Returns the one name for a cube's faces or an animation's frames, given by what follows that name."""
+
+        def fits(name: str, texture: Texture) -> bool:
+            claim, there = self._claimed.get(fold(name)), self.finder.find_namesake(name, self.staging.named)
+            return (claim[1] if claim else self.digest_of(there or texture)) == self.digest_of(texture)
+
+        names = self._candidates(reference)
+        chosen = next(name for name in names if all(fits(with_tail(name, tail), t) for tail, t in members.items()))
+        for tail, texture in members.items():
+            self._claimed[fold(with_tail(chosen, tail))] = with_tail(chosen, tail), self.digest_of(texture)
+        return chosen
+
+    def _candidates(self, reference: str) -> Iterator[str]:
+        wanted = last_part(reference).encode(self.encoding, "replace").decode(self.encoding)
+        stem, dot, suffix = wanted.rpartition(".") if "." in wanted else (wanted, "", "")
+        return numbered(safe_file_name(stem), dot and dot + safe_file_name(suffix)[:LONGEST_SUFFIX])
 
     def stage(self, name: str, texture: Texture) -> bool:
-        """False if the folder holds this file already."""
-        path = self.folder / name
+        """Writes a texture; False if the engine finds this very file already."""
+        path, there = self.folder / name, self.finder.find_namesake(name, self.staging.named)
         if path in self.staging:
             return True
-        if path.is_file() and self.digest_of(path) == self.digest_of(texture):
+        # One in a subfolder of `textures` is found by us, but perhaps not by the engine.
+        is_loaded = there is not None and there.parent in self.finder.places(self.staging.named)
+        if there and is_loaded and self.digest_of(there) == self.digest_of(texture):
             return False
         if texture.path:
-            with about_file(texture.path):
-                shutil.copyfile(texture.path, self.staging.reserve(path))
+            self.staging.copy(texture.path, path)
         else:
             self.staging.write(path, texture.content or b"")
         return True

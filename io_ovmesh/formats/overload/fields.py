@@ -1,6 +1,7 @@
 """Overload's XML, in which every value is the text of an element, and a vector has an element for each component."""
 
 import io
+import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,7 +38,7 @@ def words(holder: Element, name: str) -> str:
 
 def reference(holder: Element, name: str) -> str:
     """An asset's path; empty for none."""
-    path = words(holder, name).strip()
+    path = words(holder, name).strip(string.whitespace)
     return "" if path == NO_ASSET else path
 
 

@@ -1,101 +1,173 @@
-"""What earlier exports wrote. Only with that can the next one tell its own work from the user's."""
+"""What earlier exports wrote into a project. Only with that can the next one tell its own work from others'."""
 
-import json
 import os
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 
 from ...files.digests import digest
-from ...files.names import FileNames, safe_file_name
+from ...files.manifest import Entry, load_record
+from ...files.names import fold, numbered, safe_file_name
 from ...files.staging import Staging
 from ...files.suffixes import stem_of
 from ...model.errors import OvmeshError, about_file
+from ...model.report import Report
+from .material_file import read_ovmat
+from .scene_records import Claim, SceneRecord, take_actors
 
-FILE_NAME = "ovmesh.json"
 FOLDERS = ("Models", "Materials", "Textures")
+MARK_OF_0_1 = "0.1.0"
+"""Stands for the unknown source of what that release wrote."""
 
 
 @dataclass
-class FileRecord:
-    stem: str
-    suffix: str
+class AssetRecord:
+    label: str = ""
+    """What it stands for in Blender."""
     written: str = ""
-    """A checksum or, of a file that can be merged, the text that Blender's side gave."""
-    signature: str = ""
-    """Of what it was made from."""
+    """Of a file that can be merged: the text that Blender's side gave."""
 
 
 @dataclass
-class SceneRecord:
-    written: str = ""
-    """The actors as Blender's side gave them, before they were merged."""
-    ids: dict[str, int] = field(default_factory=dict)
-    """By the name of the object or instance."""
+class _SceneRecords:
+    sources: list[SceneRecord] = field(default_factory=list)
 
 
 class Ledger:
-    """It lies with the models, materials and textures, in a folder named after the scene."""
+    """The manifest's entries for a scene, and for the models, materials and textures in the folder named after it."""
 
-    def __init__(self, scene: Path, staging: Staging) -> None:
-        self.folder, self._staging = scene.with_name(safe_file_name(stem_of(scene))), staging
-        self._files: dict[str, dict[str, FileRecord]] = {folder: {} for folder in FOLDERS}
-        self._scenes: dict[str, SceneRecord] = {}
-        if (path := self.folder / FILE_NAME).exists():
-            with about_file(path):
-                self._read(path.read_bytes())
-        self.scene = self._scenes.setdefault(scene.name, SceneRecord())
-        self._names = {folder: self._names_in(folder) for folder in FOLDERS}
+    def __init__(self, staging: Staging, assets: Path, claims: Mapping[str, Claim], report: Report) -> None:
+        """`claims` has what each object of the `.blend` knows of its actor in this scene."""
+        self._staging, self._assets, manifest = staging, assets, staging.manifest
+        self.folder = staging.named.with_name(safe_file_name(stem_of(staging.named)))
+        entries = {entry.name: entry for entry in (*_migrate_0_1(self.folder, staging), *manifest.entries())}
+        entry = entries.get(manifest.name_of(staging.named)) or manifest.get(staging.named)
+        self.scene = SceneRecord(staging.marks)
+        self._others = manifest.details_of(entry, _SceneRecords).sources if entry else []
+        for record in self._others:
+            take_actors(
+                self.scene, record, claims, staging.is_own_source(record.marks), MARK_OF_0_1 in record.marks, report
+            )
+        self._others = [record for record in self._others if record.ids]
+
+        self._names = {fold(name) for name in entries}
+        self._own: dict[tuple[str, str], Entry] = {}
+        self._listed: set[Path] = set()
         self._placed: set[tuple[str, str]] = set()
+        held = self._assets_of_others()
+        for entry in entries.values():
+            is_inherited = not set(entry.marks).isdisjoint(self.scene.inherited) and fold(entry.name) not in held
+            if (folder := self._folder_of(entry)) and (is_inherited or staging.is_own_source(entry.marks)):
+                self._own[folder, manifest.details_of(entry, AssetRecord).label] = entry
 
-    def _read(self, content: bytes) -> None:
-        try:
-            stored = json.loads(content)
-            for folder in FOLDERS:
-                for label, entry in stored[folder].items():
-                    self._files[folder][label] = FileRecord(*(str(entry[item.name]) for item in fields(FileRecord)))
-            for name, entry in stored["scenes"].items():
-                self._scenes[name] = SceneRecord(str(entry["written"]), {k: int(v) for k, v in entry["ids"].items()})
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-            raise OvmeshError("this record of earlier exports is damaged; restore it, or delete it") from error
+    def _folder_of(self, entry: Entry) -> str:
+        """Returns the one of FOLDERS that a file lies in, since a record must not decide where we write."""
+        path = PurePosixPath(entry.name)
+        is_ours = path.parent.parent.as_posix() == self._staging.manifest.name_of(self.folder)
+        return (
+            path.parent.name
+            if is_ours and path.parent.name in FOLDERS and safe_file_name(path.stem) == path.stem
+            else ""
+        )
 
-    def _names_in(self, folder: str) -> set[str]:
-        """Those of our files, and of anyone else's."""
-        present = os.listdir(self.folder / folder) if (self.folder / folder).is_dir() else []  # noqa: PTH208
-        return {name.casefold() for name in (*present, *(r.stem + r.suffix for r in self._files[folder].values()))}
+    def _assets_of_others(self) -> set[str]:
+        """Returns the folded entry names of all that the actors of other sources show."""
+        entities = [entity for record in self._others for node in record.actors().values() for entity in node.entities]
+        materials = {name for entity in entities for name in entity.materials.values()}
+        references = materials | {entity.mesh for entity in entities}
+        for name in materials if self.scene.inherited else ():
+            with suppress(OvmeshError):
+                references.update(read_ovmat(self._assets / name).textures())
+        return {fold(f"{self._assets.name}/{reference}") for reference in references}
 
-    def place(self, folder: str, label: str, stem: str, suffix: str) -> tuple[Path, FileRecord]:
-        """The file that `label` had before, else a new one. A label that this export has used is numbered."""
+    def place(self, folder: str, label: str, stem: str, suffix: str) -> tuple[Path, str, Entry | None]:
+        """Returns the file that `label` had before, else a new one; the label, numbered if need be; and its entry."""
         while (folder, label) in self._placed:
             label += "+"
         self._placed.add((folder, label))
-        record = self._files[folder].get(label)
-        if record is None or record.suffix != suffix:
-            offers = FileNames()
-            while (name := offers.claim(stem, suffix)).casefold() in self._names[folder]:
-                pass
-            self._names[folder].add(name.casefold())
-            record = self._files[folder][label] = FileRecord(name.removesuffix(suffix), suffix)
-        return self.folder / folder / (safe_file_name(record.stem) + suffix), record
+        if (entry := self._own.get((folder, label))) and entry.name.endswith(suffix):
+            return self._staging.folder / entry.name, label, entry
+        name_of = self._staging.manifest.name_of
+        if (directory := self.folder / folder) not in self._listed:
+            self._listed.add(directory)
+            with suppress(OSError):
+                self._names |= {fold(name_of(directory / name)) for name in os.listdir(directory)}  # noqa: PTH208
+        paths = (directory / name for name in numbered(safe_file_name(stem), suffix))
+        path = next(path for path in paths if fold(name_of(path)) not in self._names)
+        self._names.add(fold(name_of(path)))
+        return path, label, None
 
     def hold(self, path: Path) -> None:
         """Keeps this export from replacing a file that it refers to as it is."""
-        for label, record in self._files.get(path.parent.name, {}).items():
-            if path == self.folder / path.parent.name / (record.stem + record.suffix):
-                self._placed.add((path.parent.name, label))
+        self._placed |= {key for key, entry in self._own.items() if self._staging.folder / entry.name == path}
 
     def stage(self, folder: str, label: str, stem: str, suffix: str, signature: str, make: Callable[[], bytes]) -> Path:
-        """A file stays while its signature is the same. One that the user has changed is otherwise backed up."""
-        path, record = self.place(folder, label, stem, suffix)
-        if record.signature != signature or not path.exists():
-            content = make()
-            with about_file(path):
-                is_ours = not path.exists() or digest(path.read_bytes()) == record.written
-            self._staging.write(path, content, backup=not is_ours)
-            record.written, record.signature = digest(content), signature
+        """Stages a file, unless it is there and its signature is the same."""
+        path, label, entry = self.place(folder, label, stem, suffix)
+        if entry is None or entry.signature != signature or not path.exists():
+            self._staging.write(path, make())
+            self._staging.entry(path).signature = signature
+            self._staging.entry(path).set_details(AssetRecord(label))
+        return path
+
+    def stage_merged(
+        self, folder: str, label: str, stem: str, suffix: str, ours: bytes, merge: Callable[[bytes, Path], bytes]
+    ) -> Path:
+        """Stages a file that the editor may change too. `merge` is given the last `ours`, and the file."""
+        path, label, entry = self.place(folder, label, stem, suffix)
+        before = self._staging.manifest.details_of(entry, AssetRecord).written.encode() if entry else b""
+        if before != ours or not path.exists():
+            self._staging.write(path, merge(before, path) if before and path.exists() else ours)
+            self._staging.entry(path).set_details(AssetRecord(label, ours.decode()))
         return path
 
     def finish(self) -> None:
-        tables = {**self._files, "scenes": self._scenes}
-        stored = {name: {key: asdict(record) for key, record in table.items()} for name, table in tables.items()}  # type: ignore[attr-defined]
-        self._staging.write(self.folder / FILE_NAME, json.dumps(stored, indent=1).encode())
+        self._staging.entry(self._staging.named).set_details(_SceneRecords([*self._others, self.scene]))
+
+
+@dataclass
+class _File01:
+    stem: str
+    suffix: str
+    written: str
+    signature: str
+
+
+@dataclass
+class _Ledger01:
+    Models: dict[str, _File01]
+    Materials: dict[str, _File01]
+    Textures: dict[str, _File01]
+    scenes: dict[str, SceneRecord]
+
+
+def _migrate_0_1(folder: Path, staging: Staging) -> list[Entry]:
+    """Moves the `ovmesh.json` of release 0.1.0 into the manifest, and returns its entries."""
+    path, manifest = folder / "ovmesh.json", staging.manifest
+    if not path.is_file():
+        return []
+    with about_file(path):
+        stored = load_record(_Ledger01, path.read_bytes(), path)
+    entries = []
+    for kind in FOLDERS:
+        for label, file in getattr(stored, kind).items():
+            name = manifest.name_of(folder / kind / (safe_file_name(file.stem) + "." + safe_file_name(file.suffix)))
+            text = file.written if kind == "Materials" else ""
+            checksum = digest(text.encode(errors="replace")) if text else file.written
+            entries.append(Entry(name, checksum, [MARK_OF_0_1], signature=file.signature))
+            entries[-1].set_details(AssetRecord(label, text))
+    for name, record in stored.scenes.items():
+        record.marks = [MARK_OF_0_1]
+        entries.append(
+            Entry(
+                manifest.name_of(folder.with_name(name if name == staging.named.name else safe_file_name(name))),
+                MARK_OF_0_1,
+                record.marks,
+            )
+        )
+        entries[-1].set_details(_SceneRecords([record]))
+    entries = [entry for entry in entries if manifest.get(manifest.folder / entry.name) is None]
+    staging.amend(entries)
+    staging.remove(path)
+    return entries

@@ -1,5 +1,6 @@
 """The content of an `.ovmat` file: a shader with its settings, uniforms and features."""
 
+import string
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def parse_ovmat(content: bytes) -> MaterialFile:
 
 def _value(uniform: Element) -> Uniform:
     width = len(uniform.findall("value/*"))
-    return vector(uniform, "value", [0.0] * width) if width else words(uniform, "value").strip()
+    return vector(uniform, "value", [0.0] * width) if width else words(uniform, "value").strip(string.whitespace)
 
 
 def read_ovmat(path: Path) -> MaterialFile:

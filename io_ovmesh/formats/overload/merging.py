@@ -1,6 +1,5 @@
 """Puts exported nodes into the scene that is already there, keeping actor ids and the work done in the editor."""
 
-import io
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +8,16 @@ from itertools import count
 import numpy as np
 
 from ...model.report import Report
-from ...model.scene import Engine, Entity, Node, Scene
-from .actor_reader import additions, node_of, read_actors
-from .actor_writer import distinct_ids, scene_bytes
+from ...model.scene import Entity, Node, Scene
+from .actor_reader import additions, node_of
+from .actor_writer import scene_bytes
 from .fields import integer, parsed
-from .ledger import SceneRecord
+from .scene_records import Actors, SceneRecord, actors_by_id, main_camera_id, parse_scene, scene_of
 from .three_way import merged, same
 
 
 @dataclass
-class Source:
+class NodeOrigin:
     """How to know a node again."""
 
     key: str
@@ -26,32 +25,6 @@ class Source:
     """The id that its object had in this file, perhaps under another name."""
     just_imported: bool = False
     """Whether it came from this file, and has not been exported to it since."""
-
-
-Actors = dict[int, Node]
-"""By id, and with ids for parents."""
-
-
-def _by_id(scene: Scene) -> Actors:
-    ids = distinct_ids(scene)
-    return {
-        own: replace(node, actor_id=own, parent=None if node.parent is None else ids[node.parent])
-        for own, node in zip(ids, scene.nodes, strict=True)
-    }
-
-
-def _as_scene(actors: Actors, main_camera: int | None) -> Scene:
-    places = {own: place for place, own in enumerate(actors)}
-    nodes = [replace(node, parent=places.get(node.parent or 0)) for node in actors.values()]
-    return Scene(nodes, Engine.OVERLOAD, main_camera=places.get(main_camera or 0))
-
-
-def _read(text: str) -> Scene:
-    return read_actors(io.BytesIO(text.encode()), "utf-8", Report()) if text else Scene()
-
-
-def _main_camera(scene: Scene) -> int | None:
-    return None if scene.main_camera is None else scene.nodes[scene.main_camera].actor_id
 
 
 def _is_still(known: Node, actor: Node | None) -> bool:
@@ -71,16 +44,16 @@ def _imported_actor(node: Node) -> Node | None:
 class SceneMerger:
     def __init__(self, theirs: Scene, record: SceneRecord, report: Report) -> None:
         self.record, self.report = record, report
-        earlier = _read(record.written)
-        self.actors, self.bases = _by_id(theirs), _by_id(earlier)
-        self._cameras = _main_camera(earlier), _main_camera(theirs)
+        earlier = parse_scene(record.written)
+        self.actors, self.bases = actors_by_id(theirs), actors_by_id(earlier)
+        self._cameras = main_camera_id(earlier), main_camera_id(theirs)
 
-    def merge(self, ours: Scene, sources: Sequence[Source], is_gone: Callable[[str], bool]) -> Scene:
+    def merge(self, ours: Scene, sources: Sequence[NodeOrigin], is_gone: Callable[[str], bool]) -> Scene:
         """Gives our nodes their ids, and updates the record. `is_gone` says if a key that is absent was deleted."""
         matches = self._assign_ids(ours, sources)
         ids = {source.key: node.actor_id for source, node in zip(sources, ours.nodes, strict=True)}
         # As they will be read again, so that rounding is not taken for a change.
-        fresh = _by_id(_read(scene_bytes(ours, False).decode()))
+        fresh = actors_by_id(parse_scene(scene_bytes(ours, False).decode()))
         self._rebind_others(fresh, matches)
         for own, node in fresh.items():
             self.actors[own] = _merged_node(matches[own], node, self.actors[own]) if own in matches else node
@@ -95,14 +68,14 @@ class SceneMerger:
         self._break_cycles(fresh)
 
         earlier_camera, their_camera = self._cameras
-        camera = _main_camera(ours) or earlier_camera
+        camera = main_camera_id(ours) or earlier_camera
         recorded = fresh | {own: self.bases[own] for own in resting.values()}
         self.record.ids = ids | resting
-        self.record.written = scene_bytes(_as_scene(recorded, camera), False).decode()
+        self.record.store(recorded, camera)
         takes_over = their_camera is None or earlier_camera not in (None, camera)
-        return _as_scene(self.actors, camera if takes_over else None)
+        return scene_of(self.actors, camera if takes_over else None)
 
-    def _assign_ids(self, ours: Scene, sources: Sequence[Source]) -> Actors:
+    def _assign_ids(self, ours: Scene, sources: Sequence[NodeOrigin]) -> Actors:
         """Returns what each actor that is already there was like when Blender last saw it."""
         imported = [_imported_actor(node) for node in ours.nodes]
         from_here = [actor if source.just_imported else None for actor, source in zip(imported, sources, strict=True)]

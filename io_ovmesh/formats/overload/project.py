@@ -2,14 +2,15 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...files.lookup import ResourceFinder
 from ...model.errors import OvmeshError
-from ...model.report import Report
 
 ASSETS = "Assets"
+MODEL_SUFFIXES = (".fbx", ".obj", ".gltf", ".glb")
+OVMAT_SUFFIXES = (".ovmat",)
 ENGINE_MARK = ":"
 ENGINE_LAYOUTS = ("Data/Engine", "Resources/Engine", "Engine", ".")
 EMBEDDED = re.compile(r"(.+):embedded_(material|texture)_(\d+)\.\w+")
@@ -51,21 +52,14 @@ class Assets:
     """Finds what references name, with either slash and in any letter case."""
 
     folder: Path
+    finder: ResourceFinder
     engine: Path | None = None
-    _finder: ResourceFinder = field(default_factory=lambda: ResourceFinder("", Report()))
 
-    def find(self, reference: str) -> Path | None:
-        folder = self.engine if is_engine_asset(reference) else self.folder
-        *parts, name = reference.removeprefix(ENGINE_MARK).replace("\\", "/").split("/")
-        for part in parts:
-            folder = folder and _subfolder(folder, part)
-        return folder and self._finder.in_folder(folder, name)
+    def find(self, reference: str, suffixes: tuple[str, ...]) -> Path | None:
+        top, folders = self.engine if is_engine_asset(reference) else self.folder, self.finder.folders
+        subfolder, _, name = reference.removeprefix(ENGINE_MARK).replace("\\", "/").rpartition("/")
+        folder = top and folders.subfolder(top, subfolder)
+        return top and folder and self.finder.follow([folders.file(folder, name)], suffixes, top / name)
 
     def reference_to(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
-
-
-def _subfolder(folder: Path, name: str) -> Path | None:
-    if os.path.isdir(folder / name):  # noqa: PTH112 - Path's raises on a name that is too long.
-        return folder / name
-    return next((found for found in folder.glob("*/") if found.name.casefold() == name.casefold()), None)

@@ -1,0 +1,132 @@
+"""Copies the scripts and textures of a converted mesh, or writes its materials anew where copies would clash."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..files.digests import digest_file
+from ..files.game_layout import real_path
+from ..files.staging import Status
+from ..files.suffixes import IMAGE_SUFFIXES, SCRIPT_SUFFIXES, suffix_of
+from ..formats.links import find_material_files, links_of
+from ..formats.materials.catalogue import Catalogue, Found, catalogue_of
+from ..formats.materials.looks import texture_file
+from ..formats.materials.publishing import Offer, Publisher
+from ..formats.materials.references import Key
+from ..formats.output_folder import OutputFolder
+from ..model.errors import OvmeshError, about_file
+from ..model.material import Texture
+from ..model.mesh import Mesh
+from ..model.report import Report
+from .conversion import EDITED_STAYS, Conversion, mirrored
+from .workers import Job
+
+
+class MaterialFiles:
+    """For one job. Each file that comes along, or is there already, is added to `jobs`."""
+
+    def __init__(self, conversion: Conversion, mirror: dict[Path, Path], folder: OutputFolder, jobs: list[Job]) -> None:
+        self.conversion, self.mirror, self.folder, self.jobs = conversion, mirror, folder, jobs
+        self.staging, self.report, self.encoding = folder.staging, conversion.report, folder.options.encoding
+        self._catalogue = catalogue_of(conversion.finder, self.encoding)
+        self._copies: dict[Path, Path] = {}
+        """The source of each output."""
+        self._publisher: Publisher | None = None
+
+    def bring(self, mesh: Mesh, path: Path) -> bool:
+        """Stages what a mesh's materials need. Returns whether the mesh was changed, to use other names."""
+        files = find_material_files(links_of(mesh), path, self.conversion.finder, self.encoding, self.report)
+        outputs = {file: mirrored(file, self.mirror) or self.folder.path / file.name for file in files}
+        outputs = {file: output for file, output in outputs.items() if self._copies.get(output) != file}
+        is_distinct = len(set(outputs.values()) - self._copies.keys()) == len(outputs)
+        if self._publisher or not is_distinct or any(self._clashes(*pair, outputs) for pair in outputs.items()):
+            self._publish(mesh, path)
+            return True
+        for file, output in outputs.items():
+            self._copy(file, output)
+        return False
+
+    def note_user(self, path: Path, mesh: Mesh) -> None:
+        if self._publisher:
+            self._publisher.note_user(path, (submesh.material for submesh in mesh.submeshes))
+
+    def finish(self, asset: object) -> None:
+        if self._publisher:
+            self._publisher.finish()
+        if isinstance(asset, Mesh):
+            self.note_user(self.staging.named, asset)
+
+    def _differs(self, file: Path, there: Path) -> bool:
+        with about_file(file):
+            return real_path(file) != real_path(there) and digest_file(file) != digest_file(there)
+
+    def _clashes(self, file: Path, output: Path, outputs: dict[Path, Path]) -> bool:
+        """Tells whether a copy would replace another model's file, be hidden by one, or define a name twice."""
+        there = self.folder.finder.find_namesake(output.name, output)
+        if there and not self._differs(file, there) and there.parent == output.parent:
+            return False
+        if there and self._differs(file, there) and not self._is_mirror_of_another(there, output):
+            is_own = self.staging.status(there, source=self.conversion.sign(file)) in (Status.OURS, Status.EDITED)
+            if not (there.parent == output.parent and (is_own or self.conversion.arguments.force)):
+                return True
+        if suffix_of(file) not in SCRIPT_SUFFIXES:
+            return False
+        scripts = self.folder.finder.with_suffix(SCRIPT_SUFFIXES, self.staging.named)
+        others = (s for s in scripts if s not in outputs.values() and not self._is_mirror_of_another(s, output))
+        own, catalogue = _keys_of(file, self._catalogue), catalogue_of(self.folder.finder, self.encoding)
+        copied = (
+            source
+            for source in self._copies.values()
+            if suffix_of(source) in SCRIPT_SUFFIXES and mirrored(source, self.mirror) is None
+        )
+        return any(own & _keys_of(s, catalogue) for s in others) or any(
+            own & _keys_of(s, self._catalogue) for s in copied
+        )
+
+    def _is_mirror_of_another(self, there: Path, output: Path) -> bool:
+        """A clash that the input folder has itself is mirrored with it."""
+        return there != output and any(
+            there.is_relative_to(target) and (top / there.relative_to(target)).exists()
+            for top, target in self.mirror.items()
+        )
+
+    def _copy(self, file: Path, output: Path) -> None:
+        output, source = (
+            self.folder.finder.folders.file(output.parent, output.name) or output,
+            self.conversion.sign(file),
+        )
+        self._copies[output] = file
+        if self._differs(file, output):
+            if self.staging.status(output, source=source) is Status.EDITED and not self.conversion.arguments.force:
+                self.report.warn(EDITED_STAYS, output.name)
+            else:
+                self.staging.copy(file, output)
+                self.staging.set_source(output, source)
+        self.jobs.append(Job(str(file), str(output), "done" if output in self.staging else "skipped"))
+
+    def _publish(self, mesh: Mesh, path: Path) -> None:
+        self._publisher = self._publisher or Publisher(self.folder, self.encoding)
+        for submesh in mesh.submeshes:
+            if found := self._catalogue.find(("material", submesh.material), path, Report()):
+                own, *needs = (self._offer(entry, path) for entry in self._catalogue.with_needs(found, path, Report()))
+                aliased = {
+                    name: self.conversion.finder.find(name, IMAGE_SUFFIXES, path) for _, name in submesh.texture_aliases
+                }
+                published = self._publisher.publish(replace(own, needs=needs[::-1], beside=_textures(aliased)))
+                submesh.material = published.name
+                submesh.texture_aliases = [(alias, published.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
+
+    def _offer(self, found: Found, beside: Path) -> Offer:
+        files = self._catalogue.files_of(found, beside)
+        files = {name: path or texture_file(name, found, self._catalogue, beside) for name, path in files.items()}
+        return Offer(found.definition, _textures(files))
+
+
+def _textures(files: dict[str, Path | None]) -> dict[str, Texture]:
+    return {name: Texture(path.name, path) for name, path in files.items() if path}
+
+
+def _keys_of(script: Path, catalogue: Catalogue) -> set[Key]:
+    with suppress(OvmeshError):
+        return {key for key, _ in catalogue.script(script).entries}
+    return set()

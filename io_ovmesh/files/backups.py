@@ -1,0 +1,86 @@
+"""Copies of replaced files. They end in `.bak`, so that no engine loads them, even from a recursive location."""
+
+import filecmp
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..model.errors import OvmeshError
+from .game_layout import real_path
+from .manifest import HIDDEN_FOLDER, Entry, load_record
+
+BACKUP_FOLDER = Path(HIDDEN_FOLDER, "backups")
+LATER_BACKUPS_KEPT = 5
+BACKUP_NAME = re.compile(r"(\d{1,9})\.([\w-]+)\.bak")
+
+
+@dataclass(frozen=True, order=True)
+class Backup:
+    number: int
+    run: str
+    """Starts with the date and time, and is the same for all that one export replaced."""
+    folder: Path
+    name: str
+    """The original's path below `folder`."""
+
+    @property
+    def path(self) -> Path:
+        return _holder(self.folder, self.name) / f"{self.number}.{self.run}.bak"
+
+    @property
+    def original(self) -> Path:
+        return self.folder / self.name
+
+    def entry(self) -> Entry:
+        """Returns what the manifest said of the file."""
+        stored = self.path.with_suffix(".entry")
+        return load_record(Entry, stored.read_bytes(), stored) if stored.is_file() else Entry(self.name)
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self.path.with_suffix(".entry").unlink(missing_ok=True)
+
+
+def _holder(folder: Path, name: str) -> Path:
+    return folder / BACKUP_FOLDER / f"{name}~"
+
+
+def backups_of(folder: Path, name: str) -> list[Backup]:
+    """Returns the backups of one file, the oldest first."""
+    matches = (BACKUP_NAME.fullmatch(path.name) for path in _holder(folder, name).glob("*") if not path.is_symlink())
+    return sorted(Backup(int(match[1]), match[2], folder, name) for match in matches if match)
+
+
+def all_backups(folder: Path) -> list[list[Backup]]:
+    """Returns the backups of each file that a folder's record covers."""
+    top = folder / BACKUP_FOLDER
+    names = sorted(Path(path).relative_to(top).as_posix()[:-1] for path, _, _ in os.walk(top) if path.endswith("~"))
+    return [backups for name in names if (backups := backups_of(folder, name))]
+
+
+def next_backup(folder: Path, name: str, run: str) -> Backup | None:
+    """Returns the backup that a file is to get; None where the last one holds the same."""
+    earlier = backups_of(folder, name)
+    if earlier and filecmp.cmp(earlier[-1].path, folder / name, shallow=False):
+        return None
+    return Backup(earlier[-1].number + 1 if earlier else 1, run, folder, name)
+
+
+def make_backup(backup: Backup, entry: Entry | None, scratch: Path) -> None:
+    """Copies the file by way of `scratch`, so that a backup is whole or absent."""
+    if not real_path(backup.path).is_relative_to(real_path(backup.folder) / HIDDEN_FOLDER):
+        raise OvmeshError("this is a link that leads out of the folder; remove it", backup.path.parent)
+    shutil.copy2(backup.original, scratch)
+    backup.path.parent.mkdir(parents=True, exist_ok=True)
+    if entry:
+        backup.path.with_suffix(".entry").unlink(missing_ok=True)
+        backup.path.with_suffix(".entry").write_text(entry.to_json(), "ascii")
+    scratch.replace(backup.path)
+
+
+def prune_backups(folder: Path, name: str) -> None:
+    """Keeps the first for good, and the latest few."""
+    for backup in backups_of(folder, name)[1:-LATER_BACKUPS_KEPT]:
+        backup.remove()

@@ -1,0 +1,81 @@
+"""Which folders around a file belong to its game: the usual layouts, and those of a `resources.cfg`."""
+
+import os
+import re
+from itertools import islice
+from pathlib import Path
+
+from .folders import MAX_FOLDERS, Folders
+from .names import fold
+
+USUAL_FOLDERS = (
+    *("materials", "materials/scripts", "materials/textures", "materials/programs"),
+    *("textures", "skeletons", "models", "meshes"),
+)
+LEVELS_UP = 2
+CONFIGURATIONS = ("resources.cfg", "resources2.cfg")
+PERSONAL_FOLDERS = ("downloads", "desktop", "documents", "pictures", "tmp", "temp")
+FILE_SYSTEM_ENTRY = re.compile(r"^[ \t]*FileSystem[ \t]*[=:\t](.*)", re.MULTILINE | re.IGNORECASE)
+VALUE = re.compile(r"""(["'])(?P<quoted>.*?)\1|(?P<plain>.*?)(?:[ \t](?:#|;|//)|$)""")
+
+
+def real_path(path: Path) -> Path:
+    """Returns where a path leads. Unlike `Path.resolve`, it does not raise on links that form a loop."""
+    return Path(os.path.realpath(path))
+
+
+def ancestors_of(home: Path) -> list[Path]:
+    return [home, *islice(home.parents, LEVELS_UP)]
+
+
+def usual_folders(base: Path, folders: Folders) -> list[Path]:
+    return [found for layout in USUAL_FOLDERS if (found := folders.subfolder(base, layout))]
+
+
+def configurations_in(base: Path, folders: Folders) -> list[Path]:
+    holders = filter(None, (base, folders.subfolder(base, "bin")))
+    return [found for holder in holders for name in CONFIGURATIONS if (found := folders.file(holder, name))]
+
+
+def configured_folders(configuration: Path, folders: Folders, with_shares: bool = False) -> list[Path]:
+    """Reads the `FileSystem=` entries of a `resources.cfg`. Merely listing a network share would log in to it."""
+    try:
+        lines = FILE_SYSTEM_ENTRY.findall(configuration.read_text("utf-8-sig", "surrogateescape"))[:MAX_FOLDERS]
+    except OSError as error:
+        folders.report.warn("Could not be read", f"{configuration} ({error.strerror})")
+        return []
+    found = []
+    for line in (line.strip(" \t=") for line in lines):
+        value = VALUE.match(line)
+        # What looks like a comment may be part of the folder's name.
+        for entry in filter(
+            None, dict.fromkeys([line, value and (value["quoted"] or value["plain"] or "").strip(" \t")])
+        ):
+            if re.match(r"[\\/]{2}", entry) and not with_shares:
+                folders.report.warn(
+                    "Network folders are searched only if their resources.cfg is a Search Folder", entry
+                )
+            elif folder := Path(entry) if Path(entry).is_absolute() else folders.subfolder(configuration.parent, entry):
+                found.append(folder)
+    return found
+
+
+def _is_personal(folder: Path) -> bool:
+    """Tells whether a folder is one that mods are unpacked into, and that holds other things too."""
+    general = (Path(folder.anchor), Path(os.path.expanduser("~")))  # noqa: PTH111 - Path's raises without a home.
+    return fold(folder.name) in PERSONAL_FOLDERS or real_path(folder) in map(real_path, general)
+
+
+def game_trees(home: Path, folders: Folders) -> list[Path]:
+    """Returns the real paths of the trees that the references of a file in `home` may lead into."""
+    trees, ancestors = [], ancestors_of(home)
+    for depth, base in enumerate(ancestors):
+        real = real_path(base)
+        # Not resolved, since such a folder may itself be a link to elsewhere.
+        usual = [real / folder.relative_to(base) for folder in usual_folders(base, folders)]
+        holds_home = depth == 0 or fold(ancestors[depth - 1].name) in USUAL_FOLDERS
+        if _is_personal(base):
+            return trees + usual if holds_home else trees
+        is_root = (holds_home and depth < LEVELS_UP) or configurations_in(base, folders)
+        trees += [real] if is_root else usual
+    return trees
