@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..model.errors import legible
+from ..model.errors import decodable
 from .properties import settings_of
 
 LONGEST_NAME_BYTES = 63
@@ -13,7 +13,7 @@ CONTROL_CHARACTERS = re.compile("[\x00-\x1f]")
 
 
 def printable(name: str) -> str:
-    return CONTROL_CHARACTERS.sub("_", legible(name))
+    return CONTROL_CHARACTERS.sub("_", decodable(name))
 
 
 def fitted(name: str, room: int = LONGEST_NAME_BYTES) -> str:

@@ -33,5 +33,5 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps({"same": not lines, "differences": lines}, indent=2))
     else:
-        print(legible("\n".join(lines)) or "the same")
+        print("\n".join(map(legible, lines)) or "the same")
     return int(bool(lines))

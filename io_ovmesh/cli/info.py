@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
     run_jobs(jobs, work, arguments)
     for job in jobs:
         if job.status == "done" and not arguments.json:
-            print(legible("\n".join([job.file, *_tree(job.details, "  ")])))
+            print("\n".join(map(legible, [job.file, *_tree(job.details, "  ")])))
     return finish(jobs, arguments, "read", is_one_file(arguments.paths))
 
 

@@ -6,17 +6,23 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
-from ..model.errors import OvmeshError
 from . import check, convert, diff, info, restore  # Each loads what it alone needs when it runs.
+from ..model.errors import OvmeshError, legible
 from .flags import UsageError
 from .host import Host
 
 INTERRUPTED = 130
 
 
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(legible(message))  # It may quote the names of files.
+
+
 def build_parser(host: Host) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog=host.program, description="Converts, describes, checks and compares Ogre files."
     )
     verbs = parser.add_subparsers(required=True, metavar="VERB")
@@ -56,7 +62,7 @@ def main(arguments: Sequence[str] | None = None, host: Host | None = None) -> in
         return INTERRUPTED
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            print(f"ovmesh: {error}", file=sys.stderr)
+            print(legible(f"ovmesh: {error}"), file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     finally:

@@ -1,8 +1,12 @@
 """The one error that io_ovmesh raises."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+# C0, DEL and C1, Unicode's line breaks, and what changes the direction of text.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 class OvmeshError(Exception):
@@ -19,6 +23,11 @@ class OvmeshError(Exception):
 
 
 def legible(text: str) -> str:
+    """The text as one line that is safe for a terminal: control characters are spelled out too, as in `\\x1b`."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], decodable(text))
+
+
+def decodable(text: str) -> str:
     """The text with bytes that did not decode spelled out, as in `\\xe4`."""
     return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ...model.errors import OvmeshError
+from ...model.errors import OvmeshError, legible
 from ...model.report import Report
 from ..names import printable
 from .paths import counted
@@ -25,7 +25,7 @@ def run_reported(operator: bpy.types.Operator, work: Callable[[Report], str]) ->
     manager: Any = bpy.context.window_manager
     manager.ovmesh_backed_up = ""
     try:
-        summary = work(report)
+        summary = legible(work(report))
     except OvmeshError as error:
         manager.ovmesh_report = f"{operator.bl_label} failed\n{error}"
         operator.report({"ERROR"}, str(error))

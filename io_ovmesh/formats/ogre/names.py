@@ -18,7 +18,7 @@ def decode_name(raw: bytes, encoding: str, report: Report) -> str:
 
 def encode_name(name: str, encoding: str) -> bytes:
     if "\n" in name or name.endswith("\r"):
-        raise OvmeshError(f"the name {legible(name)!r} holds a line break, which ends a name in Ogre's files")
+        raise OvmeshError(f"the name '{legible(name)}' holds a line break, which ends a name in Ogre's files")
     try:
         return name.encode(encoding, "surrogateescape")
     except UnicodeEncodeError as error:
