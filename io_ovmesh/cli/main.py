@@ -22,9 +22,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def build_parser(host: Host) -> argparse.ArgumentParser:
-    parser = Parser(
-        prog=host.program, description="Converts, describes, checks and compares Ogre files."
-    )
+    parser = Parser(prog=host.program, description="Converts, describes, checks and compares Ogre files.")
     verbs = parser.add_subparsers(required=True, metavar="VERB")
     for verb in (convert, info, check, diff, restore):
         verb.add_parser(verbs, host)

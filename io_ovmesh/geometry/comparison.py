@@ -61,14 +61,13 @@ def _mesh_differences(first: Mesh, second: Mesh) -> Iterator[str]:
     yield from _unequal("poses", *(sorted({pose.name for pose in mesh.poses}) for mesh in (first, second)))
     for name, ours, theirs in _paired(first.clips, second.clips):
         yield from _vertex_clip_differences(name, ours, theirs)
-    size = diagonal(all_positions(first))
     for number, (ours, theirs) in enumerate(zip(first.submeshes, second.submeshes, strict=False)):
         place = f"submesh {number}"
         for name in ("material", "name", "texture_aliases"):
             yield from _unequal(f"{place} {name.replace('_', ' ')}", getattr(ours, name), getattr(theirs, name))
         extremes = [np.empty((0, 3)) if submesh.extremes is None else submesh.extremes for submesh in (ours, theirs)]
         yield from _apart(f"{place} extremes", extremes[0], extremes[1], TOLERANCE)
-        yield from (f"{place}: {line}" for line in corner_differences(first, second, number, size))
+    yield from corner_differences(first, second, diagonal(all_positions(first)))
 
 
 def _vertex_clip_differences(name: str, first: VertexClip | None, second: VertexClip | None) -> Iterator[str]:

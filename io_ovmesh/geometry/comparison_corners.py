@@ -1,18 +1,25 @@
 """Compares what two submeshes draw, corner by corner, whatever the order of their vertices and faces."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..model.animation import MorphTrack, PoseTrack, VertexClip
-from ..model.mesh import Mesh
-from ..model.vertices import BLEND_SEMANTICS, COLOUR_SEMANTICS, POSITION, Array, Semantic, channel_name, widened
-from .keys import influence_curves, without_pose_base_keys
+from ..model.mesh import Mesh, target_name
+from ..model.vertices import (
+    BLEND_SEMANTICS,
+    COLOUR_SEMANTICS,
+    POSITION,
+    Array,
+    Geometry,
+    Semantic,
+    channel_name,
+    widened,
+)
+from .comparison_motion import Motion, animation_differences, motions_of, pose_differences
 from .primitives import expand, primitives
-from .rows import group_rows, take
-from .vectors import lengths, unit
+from .rows import take
+from .vectors import unit
 from .weights import to_skin
 
 POSITION_TOLERANCE = 1e-5
@@ -27,8 +34,14 @@ class Attribute(NamedTuple):
     tolerance: float
 
 
-def _attributes(mesh: Mesh, number: int, size: float) -> dict[str, Attribute]:
-    geometry, target = mesh.geometry_of(mesh.submeshes[number]), mesh.target_of(number)
+class Side(NamedTuple):
+    """One geometry of one of the two meshes."""
+
+    attributes: dict[str, Attribute]
+    motion: Motion
+
+
+def _attributes(geometry: Geometry, size: float) -> dict[str, Attribute]:
     near = POSITION_TOLERANCE * (size + np.abs(np.nan_to_num(geometry.positions)).max(initial=0))
     found = {"position": Attribute(geometry.positions, near)}
     for element in geometry.elements:
@@ -45,51 +58,12 @@ def _attributes(mesh: Mesh, number: int, size: float) -> dict[str, Attribute]:
         # Sums over the bones do not depend on their order.
         marks = [(skin.weights * np.sin((skin.bones + 1) * step)).sum(axis=1) for step in (1.0, 2.3, 5.7)]
         found["weights"] = Attribute(np.column_stack(marks), WEIGHT_TOLERANCE)
-    seen: Counter[str] = Counter()
-    for pose in (pose for pose in mesh.poses if pose.target == target):
-        seen[pose.name] += 1
-        offsets = np.zeros((len(geometry), 3), np.float32)
-        offsets[pose.vertices] = pose.offsets
-        found[f"pose {pose.name!r}" + "'" * (seen[pose.name] - 1)] = Attribute(offsets, near)
     return found
 
 
-def _animated(mesh: Mesh, number: int, clip: VertexClip, time: float) -> Array:
-    """The offset of each vertex at one time of a pose or morph animation."""
-    geometry, target = mesh.geometry_of(mesh.submeshes[number]), mesh.target_of(number)
-    offsets = np.zeros((len(geometry), 3))
-    for track in (track for track in clip.tracks if track.target == target and track.keys):
-        if isinstance(track, PoseTrack):
-            times, curves = influence_curves(track)
-            for pose in (number for number in curves if mesh.poses[number].target == target):
-                offsets[mesh.poses[pose].vertices] += np.interp(time, times, curves[pose]) * mesh.poses[pose].offsets
-        elif isinstance(track, MorphTrack):
-            keys = sorted(track.keys, key=lambda key: key.time)
-            place = float(np.interp(time, [key.time for key in keys], np.arange(len(keys))))
-            before, after = keys[int(place)].positions, keys[min(int(place) + 1, len(keys) - 1)].positions
-            offsets += before + (after - before) * (place % 1) - geometry.positions
-    return offsets
-
-
-def _animation_differences(first: Mesh, second: Mesh, number: int, corners: list[Array], near: float) -> Iterator[str]:
-    pairs = np.column_stack([rows.ravel() for rows in corners])
-    ours, theirs = pairs[group_rows(pairs)[0]].T
-    for name in sorted({clip.name for clip in first.clips} & {clip.name for clip in second.clips}):
-        clips = [clip for mesh in (first, second) for clip in mesh.clips if clip.name == name]
-        one, other = (next(c for c in without_pose_base_keys(mesh.clips) if c.name == name) for mesh in (first, second))
-        for time in sorted({key.time for clip in clips for track in clip.tracks for key in track.keys}):
-            gap = _animated(first, number, one, time)[ours] - _animated(second, number, other, time)[theirs]
-            if np.abs(gap).max(initial=0) > 10 * near:
-                yield f"animation {name!r} differs at {time:g} s"
-                break
-
-
-def _visible(rows: Array, positions: Array) -> Array:
-    """Without the triangles and lines that have two corners in one place."""
-    if rows.shape[1] == 1:
-        return rows
-    points = take(positions, rows)
-    return np.asarray(rows[~(lengths(points - np.roll(points, 1, axis=1)) == 0).any(axis=1)])
+def _without_degenerates(rows: Array) -> Array:
+    """Without the triangles and lines that name one vertex twice. Others may be spread by a shader or a clip."""
+    return rows if rows.shape[1] == 1 else np.asarray(rows[(rows != np.roll(rows, 1, axis=1)).all(axis=1)])
 
 
 def _clusters(values: Array, tolerance: float) -> Array:
@@ -100,26 +74,31 @@ def _clusters(values: Array, tolerance: float) -> Array:
     return numbers
 
 
-def _in_common_order(rows: list[Array], attributes: list[dict[str, Attribute]], names: list[str]) -> list[Array]:
+def _in_common_order(rows: list[Array], sides: list[Side], names: list[str]) -> list[Array]:
     """Both lists of primitives, each started at its lowest corner and sorted."""
+    used = [np.unique(own) for own in rows]
+    tables = [[side.attributes[name] for side in sides] for name in names]
+    tables.append([Attribute(side.motion.marks, 10 * sides[0].attributes["position"].tolerance) for side in sides])
     keys = [
-        _clusters(column, attributes[0][name].tolerance)
-        for name in names
-        for column in np.nan_to_num(np.vstack([own[name].values for own in attributes])).T
+        _clusters(column, ours.tolerance)
+        for ours, theirs in tables
+        for column in np.nan_to_num(np.vstack([ours.values[used[0]], theirs.values[used[1]]])).T
     ]
-    split = len(attributes[0]["position"].values)
+    split = len(used[0])
     places = np.split(np.unique(np.column_stack(keys[:3]), axis=0, return_inverse=True)[1].ravel(), [split])
     details = np.split(np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel(), [split])
     ordered = []
-    for own, place, detail in zip(rows, places, details, strict=True):
-        turns = (place[own].argmin(axis=1)[:, None] + np.arange(own.shape[1])) % own.shape[1]
-        turned = np.take_along_axis(own, turns, axis=1)
-        ordered.append(turned[np.lexsort([*detail[turned].T, *place[turned].T])])
+    for own, vertices, place, detail in zip(rows, used, places, details, strict=True):
+        local = np.searchsorted(vertices, own)
+        # Of corners that are alike, the next one decides.
+        lowest = (detail[local] * len(keys[0]) + np.roll(detail[local], -1, axis=1)).argmin(axis=1)
+        turned = np.take_along_axis(local, (lowest[:, None] + np.arange(own.shape[1])) % own.shape[1], axis=1)
+        ordered.append(vertices[turned[np.lexsort([*detail[turned].T, *place[turned].T])]])
     return ordered
 
 
-def _value_differences(rows: list[Array], attributes: list[dict[str, Attribute]], names: list[str]) -> list[str]:
-    lines = []
+def _value_differences(rows: list[Array], sides: list[Side], names: list[str]) -> list[str]:
+    lines, attributes = [], [side.attributes for side in sides]
     for name in names:
         ours, theirs = (
             np.nan_to_num(take(own[name].values, r.ravel())) for own, r in zip(attributes, rows, strict=True)
@@ -129,44 +108,56 @@ def _value_differences(rows: list[Array], attributes: list[dict[str, Attribute]]
         off = (gaps > attributes[0][name].tolerance) & (ours.any(axis=1) | (name != "normal"))
         if off.any():
             lines.append(f"{name} differs at {off.sum():,} of {len(off):,} corners, by up to {gaps[off].max():.3g}")
-    return lines
+    return [*lines, *pose_differences(sides[0].motion, sides[1].motion, rows, attributes[0]["position"].tolerance)]
 
 
 def _declaration_differences(first: dict[str, Attribute], second: dict[str, Attribute]) -> Iterator[str]:
     for own, other, which in ((first, second, "first"), (second, first, "second")):
         for name in sorted(own.keys() - other.keys()):
-            if not name.startswith("pose") or own[name].values.any():
-                yield f"{name} is only in the {which}"
+            yield f"{name} is only in the {which}"
     for name in sorted(first.keys() & second.keys()):
         if (ours := first[name].values.shape[1]) != (theirs := second[name].values.shape[1]):
             yield f"{name} has {ours} components against {theirs}"
 
 
-def _matched(rows: list[Array], attributes: list[dict[str, Attribute]]) -> tuple[list[Array], list[str]]:
+def _matched(rows: list[Array], sides: list[Side]) -> tuple[list[Array], list[str]]:
     """The primitives of both, paired up as well as can be, and what still differs."""
     if rows[0].shape != rows[1].shape:
-        rows = [_visible(own, held["position"].values) for own, held in zip(rows, attributes, strict=True)]
+        rows = [_without_degenerates(own) for own in rows]
     if rows[0].shape != rows[1].shape:
         return rows, [
             " against ".join(f"{len(own):,} {('points', 'lines', 'triangles')[own.shape[1] - 1]}" for own in rows)
         ]
-    widths = [{name: held.values.shape[1] for name, held in own.items()} for own in attributes]
+    widths = [{name: held.values.shape[1] for name, held in side.attributes.items()} for side in sides]
     names = [name for name, width in widths[0].items() if widths[1].get(name) == width]
-    if lines := _value_differences(rows, attributes, names):
-        reordered = _in_common_order(rows, attributes, names)
-        if len(after := _value_differences(reordered, attributes, names)) < len(lines):
+    if lines := _value_differences(rows, sides, names):
+        reordered = _in_common_order(rows, sides, names)
+        if len(after := _value_differences(reordered, sides, names)) < len(lines):
             return reordered, after
     return rows, lines
 
 
-def corner_differences(first: Mesh, second: Mesh, number: int, size: float) -> Iterator[str]:
+def corner_differences(first: Mesh, second: Mesh, size: float) -> Iterator[str]:
+    """Of each pair of submeshes, and then of their animations."""
     meshes = (first, second)
-    attributes = [_attributes(mesh, number, size) for mesh in meshes]
-    yield from _declaration_differences(*attributes)
-    rows, lines = _matched([primitives(mesh, mesh.submeshes[number]) for mesh in meshes], attributes)
-    yield from lines or _animation_differences(first, second, number, rows, attributes[0]["position"].tolerance)
-    operations = [mesh.submeshes[number].operation for mesh in meshes]
-    for level, lods in enumerate(zip(first.lods, second.lods, strict=False), 1):
-        if all(lod.mesh_name is None for lod in lods):
-            rows = [expand(lod.indices[number], operation) for lod, operation in zip(lods, operations, strict=True)]
-            yield from (f"LOD {level}: {line}" for line in _matched(rows, attributes)[1])
+    ours, theirs = (
+        {target: Side(_attributes(motion.geometry, size), motion) for target, motion in motions_of(mesh).items()}
+        for mesh in meshes
+    )
+    alike: dict[tuple[int | None, int | None], list[Array]] = {}
+    for number, submeshes in enumerate(zip(first.submeshes, second.submeshes, strict=False)):
+        targets = first.target_of(number), second.target_of(number)
+        sides = [ours[targets[0]], theirs[targets[1]]]
+        rows, lines = _matched([primitives(first, submeshes[0]), primitives(second, submeshes[1])], sides)
+        if not lines:
+            alike.setdefault(targets, []).append(np.column_stack([own.ravel() for own in rows]))
+        lines = [*_declaration_differences(sides[0].attributes, sides[1].attributes), *lines]
+        for level, lods in enumerate(zip(first.lods, second.lods, strict=False), 1):
+            if all(lod.mesh_name is None for lod in lods):
+                rows = [expand(lod.indices[number], own.operation) for lod, own in zip(lods, submeshes, strict=True)]
+                lines += [f"LOD {level}: {line}" for line in _matched(rows, sides)[1]]
+        yield from (f"submesh {number}: {line}" for line in lines)
+    for (one, other), pairs in alike.items():
+        near = 10 * ours[one].attributes["position"].tolerance
+        for line in animation_differences(ours[one].motion, theirs[other].motion, np.concatenate(pairs), near):
+            yield f"{target_name(other if one is None else one)}: {line}"

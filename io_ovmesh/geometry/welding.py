@@ -9,7 +9,7 @@ import numpy as np
 from ..model.mesh import Mesh
 from ..model.vertices import BLEND_SEMANTICS, COLOUR_SEMANTICS, Array, Channel, Semantic, widened
 from .primitives import has_three_vertices
-from .rows import compact, group_rows, may_repeat, ranks_in_groups, take
+from .rows import are_used, compact, group_rows, may_repeat, ranks_in_groups, take
 
 
 def fill_of(channel: Channel) -> tuple[float, ...]:
@@ -66,8 +66,8 @@ class Topology:
     """For each vertex, its slot if it is a point, else -1."""
     loose_start: int
     """Vertices from here on belong to lines and points."""
-    collapsed: int
-    """How many triangles and lines were left out for having two corners in one place."""
+    degenerate: int
+    """How many triangles and lines were left out for naming one row twice."""
 
 
 def _of_size(primitives: Sequence[Array], corners: int) -> tuple[Array, Array]:
@@ -89,6 +89,14 @@ def _with_repeats_apart(primitives: Array, vertex_rows: Array) -> tuple[Array, A
     return primitives, np.concatenate([vertex_rows, vertex_rows[repeats.ravel()[firsts]]])
 
 
+def _with_corners_apart(welded: Array, triangles: Array) -> tuple[Array, Array]:
+    """Groups the rows anew, so that the corners of these triangles are three vertices: a shader may spread them."""
+    others = np.roll(triangles, 1, axis=1)
+    same = welded[triangles] == welded[others]
+    apart = are_used(len(welded), triangles[same], others[same])
+    return group_rows(welded, np.where(apart, np.arange(len(welded)), -1))
+
+
 def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequence[Array] | None) -> Topology:
     """From each submesh's primitives. Rows that are equal in all `identity` tables become one vertex."""
     corner_rows, triangle_slots = _of_size(primitives, 3)
@@ -98,7 +106,11 @@ def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequen
     triangles = take(welded, corner_rows)
     proper = has_three_vertices(triangles)
     if not proper.all():
-        triangles, corner_rows, triangle_slots = triangles[proper], corner_rows[proper], triangle_slots[proper]
+        distinct = has_three_vertices(corner_rows)
+        if len(collapsed := corner_rows[distinct & ~proper]):
+            leaders, welded = _with_corners_apart(welded, collapsed)
+        proper, corner_rows, triangle_slots = distinct, corner_rows[distinct], triangle_slots[distinct]
+        triangles = take(welded, corner_rows)
     used, numbers = compact(len(leaders), triangles)
     if len(used) < len(leaders):
         triangles = take(numbers, triangles)
@@ -120,5 +132,5 @@ def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequen
         line_slots=line_slots[drawn],
         point_slots=np.concatenate([np.full(len(face_rows) + len(line_rows), -1, np.int32), point_slots]),
         loose_start=len(face_rows),
-        collapsed=int((~proper).sum() + (~drawn).sum()),
+        degenerate=int((~proper).sum() + (~drawn).sum()),
     )

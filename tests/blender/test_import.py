@@ -55,7 +55,7 @@ def test_back_faces_and_repeats_survive_and_degenerate_triangles_are_counted(tmp
     mesh = samples.mesh_of([(0, 0, 0), (1, 0, 0), (0, 1, 0)], indices, normal=[(0, 0.6, 0.8)] * 3)
     write(mesh, tmp_path / "a.mesh")
     obj = imported(tmp_path / "a.mesh")
-    assert (len(obj.data.polygons), "two corners in one place" in objects.last_report()) == (3, True)
+    assert (len(obj.data.polygons), "name one vertex twice" in objects.last_report()) == (3, True)
     assert not obj.data.validate()
     assert np.allclose(objects.shown_corners(obj)[1], (0, 0.6, 0.8), atol=1e-3)
     assert not differences(mesh, exported(tmp_path / "b.mesh"))

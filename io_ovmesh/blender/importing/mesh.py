@@ -1,6 +1,7 @@
 """Makes the object of one mesh: its surface, materials, weights, shape keys and export settings."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import bpy
 import numpy as np
@@ -38,7 +39,9 @@ class MeshBuilder:
         run, mesh = self.run, self.mesh
         topology = self._topology(lod)
         data = bpy.data.meshes.new(fitted(name))
-        run.report.warn("Triangles and lines with two corners in one place were left out", name, topology.collapsed)
+        run.report.warn(
+            "Triangles and lines that name one vertex twice draw nothing, and were left out", name, topology.degenerate
+        )
         obj = run.new_object(fitted(name), data)
         skin = self.skin and Skin(*(table[topology.vertex_rows] for table in self.skin))
         if skin:
@@ -75,9 +78,12 @@ class MeshBuilder:
             + table.starts[mesh.target_of(number)]
             for number, submesh in enumerate(mesh.submeshes)
         ]
-        # Vertices in one place are still two if they move apart.
-        identity: list[Array] = [table.positions, *(self.skin or ()), *self.shapes.movement()]
-        return build_topology(drawn, table.count, identity if self.run.options.weld else None)
+        return build_topology(drawn, table.count, self._identity if self.run.options.weld else None)
+
+    @cached_property
+    def _identity(self) -> list[Array]:
+        """Vertices in one place are still two if they move apart."""
+        return [self.table.positions, *(self.skin or ()), *self.shapes.movement()]
 
     def _remember(self, data: bpy.types.Mesh, remembered: MeshMemory, topology: Topology) -> None:
         mesh, settings = self.mesh, settings_of(data)
