@@ -8,7 +8,7 @@ from ..files.lookup import ResourceFinder, split_search_folders
 from ..formats.files import KINDS, read_file
 from ..model.errors import legible
 from ..model.mesh import Mesh
-from ..model.options import ReadOptions
+from ..model.options import ViewOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
@@ -22,25 +22,26 @@ def add_parser(verbs: Any, _host: Host) -> None:
     parser = verbs.add_parser("check", help="find faults in files", description=words)
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
     add_batch_flags(parser)
-    add_option_flags(parser, ReadOptions)
+    add_option_flags(parser, ViewOptions)
     add_search_flag(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> int:
     from . import scenes  # noqa: F401 - It registers its findings.
-    from .findings import Surroundings, findings_of
+    from .findings import Surroundings, findings_of, reading_findings
     from .materials import material_findings
 
-    options = options_from(ReadOptions, arguments)
+    options = options_from(ViewOptions, arguments)
     finder = ResourceFinder(Report(), split_search_folders(arguments.search_folders))
 
     def work(job: Job, report: Report) -> None:
         finder.start_job(report)
         around = Surroundings(Path(job.file), finder, options, [path for path in arguments.paths if path.is_dir()])
-        asset = read_file(around.path, options, report, spare_cores(arguments), finder)
+        reading = Report()
+        asset = read_file(around.path, options, reading, spare_cores(arguments), finder)
         of_materials = material_findings(asset, around) if isinstance(asset, Mesh) else ()
-        findings = dict.fromkeys([*findings_of(asset, around), *of_materials])
+        findings = dict.fromkeys([*reading_findings(reading, report), *findings_of(asset, around), *of_materials])
         job.details["findings"] = [finding._asdict() for finding in findings]
         if faults := sum(finding.is_fault for finding in findings):
             job.fail(f"{faults} fault{'s' if faults > 1 else ''}")

@@ -9,7 +9,7 @@ from typing import Any
 from ..formats.files import read_file
 from ..geometry.comparison import differences
 from ..model.errors import legible
-from ..model.options import ReadOptions
+from ..model.options import ViewOptions
 from ..model.report import Report
 from .flags import add_option_flags, options_from
 from .host import Host
@@ -21,12 +21,12 @@ def add_parser(verbs: Any, _host: Host) -> None:
     parser.add_argument("first", type=Path)
     parser.add_argument("second", type=Path)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    add_option_flags(parser, ReadOptions)
+    add_option_flags(parser, ViewOptions)
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> int:
-    options, report = options_from(ReadOptions, arguments), Report()
+    options, report = options_from(ViewOptions, arguments), Report()
     lines = differences(read_file(arguments.first, options, report), read_file(arguments.second, options, report))
     for line in report.lines():
         print(f"ovmesh: warning: {line}", file=sys.stderr)

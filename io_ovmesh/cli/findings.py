@@ -13,6 +13,7 @@ from ..files.lookup import ResourceFinder
 from ..files.names import last_part
 from ..formats.files import read_as
 from ..formats.ogre.fitting import animated_semantics, has_own_buffer
+from ..geometry.bad_indices import LEFT_OUT
 from ..geometry.bounds import mesh_bounds
 from ..geometry.weights import ENGINE_LIMIT, influence_counts
 from ..model.animation import MorphTrack
@@ -48,6 +49,15 @@ class Surroundings:
 @singledispatch
 def findings_of(asset: object, around: Surroundings) -> Iterator[Finding]:
     yield from ()
+
+
+def reading_findings(reading: Report, report: Report) -> Iterator[Finding]:
+    """A fault for each bad index that reading left out. Its other notices go on into `report`."""
+    for notice in reading:
+        if notice.kind == LEFT_OUT:
+            yield Finding(f"an index is out of range in {notice.subject}", "Convert it with --skip-bad-indices")
+        else:
+            report.warn(*notice)
 
 
 def _not_finite(what: str, values: Array) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..formats.files import KINDS, read_file
 from ..model.errors import legible
-from ..model.options import ReadOptions
+from ..model.options import ViewOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, options_from
@@ -22,7 +22,7 @@ def add_parser(verbs: Any, _host: Host) -> None:
     parser = verbs.add_parser("info", help="describe files", description="Prints what files hold.")
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
     add_batch_flags(parser)
-    add_option_flags(parser, ReadOptions)
+    add_option_flags(parser, ViewOptions)
     parser.set_defaults(run=run)
 
 
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
     from . import materials, scenes  # noqa: F401 - They register their descriptions.
     from .descriptions import describe
 
-    options = options_from(ReadOptions, arguments)
+    options = options_from(ViewOptions, arguments)
 
     def work(job: Job, report: Report) -> None:
         job.details = describe(read_file(Path(job.file), options, report, spare_cores(arguments)))

@@ -31,14 +31,21 @@ KINDS: dict[str, type[Asset]] = {
 }
 
 
-def read(path: str | os.PathLike[str], *, name_encoding: str = "utf-8", report: Report | None = None) -> Asset:
+def read(
+    path: str | os.PathLike[str],
+    *,
+    name_encoding: str = "utf-8",
+    skip_bad_indices: bool = False,
+    report: Report | None = None,
+) -> Asset:
     """Reads a mesh or skeleton (binary or XML, of any version), a material script or a scene.
 
+    A mesh that names a missing vertex is refused, unless `skip_bad_indices` leaves out what does so.
     What had to be left out goes into `report`, or else becomes Python warnings.
     Raises OvmeshError, with file, place and cause, for a file that cannot be read.
     """
     with reporting(report) as used:
-        return read_file(Path(path), ReadOptions(name_encoding=name_encoding), used)
+        return read_file(Path(path), ReadOptions(name_encoding=name_encoding, skip_bad_indices=skip_bad_indices), used)
 
 
 def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None = None, **options: Any) -> None:
@@ -70,7 +77,7 @@ def read_file(
             asset = read_scene(path, options, report)
         else:
             with path.open("rb") as file:
-                asset = read_ogre(file, options.encoding, report, spread)
+                asset = read_ogre(file, options.encoding, report, spread, options.skip_bad_indices)
     asset.path = path.absolute()
     return asset
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -102,7 +103,8 @@ def without_base_keys(clips: list[Clip]) -> list[Clip]:
         base = clip.base_key and by_name.get(clip.base_key.clip or clip.name)
         if clip.base_key and base:
             time = np.array([clip.base_key.time])
-            origins = {track.bone: resampled(track, time) for track in base.tracks}
+            moved = {track.bone for track in clip.tracks}
+            origins = {track.bone: resampled(track, time) for track in base.tracks if track.bone in moved}
             tracks = [_relative_to(track, origins.get(track.bone)) for track in clip.tracks]
             result.append(Clip(clip.name, clip.length, tracks))
         else:
@@ -131,12 +133,19 @@ def influence_curves(track: PoseTrack) -> tuple[Array, dict[int, Array]]:
 def without_pose_base_keys(clips: list[VertexClip]) -> list[VertexClip]:
     """As `without_base_keys`, for pose animation."""
     by_name = {clip.name: clip for clip in clips}
+
+    @cache
+    def curves_of(base: VertexClip) -> dict[int, tuple[Array, Array]]:
+        found = (influence_curves(track) for track in base.tracks if isinstance(track, PoseTrack))
+        return {pose: (times, curve) for times, curves in found for pose, curve in curves.items()}
+
     result = []
     for clip in clips:
         origins: dict[int, float] = {}
         if clip.base_key and (base := by_name.get(clip.base_key.clip or clip.name)):
-            for times, curves in (influence_curves(t) for t in base.tracks if isinstance(t, PoseTrack)):
-                origins |= {pose: float(np.interp(clip.base_key.time, times, c)) for pose, c in curves.items()}
+            used = {p for t in clip.tracks if isinstance(t, PoseTrack) for k in t.keys for p, _ in k.influences}
+            curves = curves_of(base)
+            origins = {pose: float(np.interp(clip.base_key.time, *curves[pose])) for pose in used if pose in curves}
         tracks = [
             PoseTrack(
                 t.target, [PoseKey(k.time, [(p, w - origins.get(p, 0)) for p, w in k.influences]) for k in t.keys]
@@ -152,14 +161,18 @@ def without_pose_base_keys(clips: list[VertexClip]) -> list[VertexClip]:
 def playable_clips(skeleton: Skeleton, linked: Mapping[str, Skeleton]) -> list[Clip]:
     """Every clip as Ogre plays it on this skeleton: its own, then those of `linked` files, by file name."""
     clips = {clip.name: clip for clip in without_base_keys(skeleton.clips)}
-    for link in skeleton.links:
-        name = PureWindowsPath(link.skeleton).name
-        if name in linked:
-            for clip in playable_clips(linked[name], {other: s for other, s in linked.items() if other != name}):
+    unvisited = dict(linked)  # Each file is taken once, however many links lead to it.
+    waiting = [(link.skeleton, link.scale, len(skeleton.bones)) for link in reversed(skeleton.links)]
+    while waiting:
+        reference, scale, bone_count = waiting.pop()
+        if source := unvisited.pop(PureWindowsPath(reference).name, None):
+            for clip in without_base_keys(source.clips):
                 tracks = [
-                    replace(t, translations=t.translations * link.scale, scales=1 + (t.scales - 1) * link.scale)
+                    replace(t, translations=t.translations * scale, scales=1 + (t.scales - 1) * scale)
                     for t in clip.tracks
-                    if t.bone < len(skeleton.bones)
+                    if t.bone < bone_count
                 ]
                 clips.setdefault(clip.name, replace(clip, tracks=tracks))
+            bone_count = min(bone_count, len(source.bones))
+            waiting += [(link.skeleton, scale * link.scale, bone_count) for link in reversed(source.links)]
     return list(clips.values())

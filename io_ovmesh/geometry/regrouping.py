@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.animation import MorphKey, MorphTrack, Pose, PoseKey, PoseTrack
+from ..model.budgets import require_within
 from ..model.errors import OvmeshError
 from ..model.mesh import Mesh, Operation, narrowest
 from ..model.vertices import Array, Geometry, Weights
@@ -14,6 +15,8 @@ from .primitives import drawn_indices, expand, triangles_on
 from .rows import compact, take
 from .vectors import dot
 from .weights import gathered
+
+MOST_COPIES = 200_000
 
 Origins = dict[int | None, tuple[int | None, Array]]
 """For each new geometry, the old one that it copies from and the vertices that it copies."""
@@ -103,6 +106,10 @@ def unshared(mesh: Mesh) -> Mesh:
     """The mesh with each submesh owning the vertices that it uses."""
     if mesh.shared_geometry is None:
         return mesh
+    copied = sum(pose.target is None for pose in mesh.poses)
+    copied += sum(1 + len(track.keys) for clip in mesh.clips for track in clip.tracks if track.target is None)
+    copies = copied * sum(submesh.geometry is None for submesh in mesh.submeshes)
+    require_within(MOST_COPIES, copies, "copies of poses and keys would give each submesh its own vertices")
     origins: Origins = {}
     indices = _levels(mesh)
     for number, submesh in enumerate(mesh.submeshes):

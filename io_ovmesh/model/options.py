@@ -35,6 +35,11 @@ AXES = {
     "Y_UP_FACING_X": ("Y Up, Facing +X", "Blender's (x, y, z) is the file's (-y, z, -x)"),
     "Z_UP": ("Z Up", "The file has Blender's axes"),
 }
+SKIP_BAD_INDICES = (
+    "Skip Bad Indices",
+    "Leave out triangles, lines, points, weights and pose offsets that name a missing vertex, and read the rest",
+    "Reading",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +47,7 @@ class ReadOptions(Options):
     name_encoding: str = option(
         "utf-8", "Name Encoding", "How names are encoded in the files, such as utf-8, gbk, cp1251 or latin-1", "Names"
     )
+    skip_bad_indices: bool = option(False, *SKIP_BAD_INDICES)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,6 +61,13 @@ class ReadOptions(Options):
     @property
     def encoding(self) -> str:
         return self.name_encoding or "utf-8"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewOptions(ReadOptions):
+    """For reading that writes no file, and so takes every mesh that Ogre loads."""
+
+    skip_bad_indices: bool = option(True, *SKIP_BAD_INDICES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +115,7 @@ class WriteOptions(ReadOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImportOptions(ReadOptions):
+class ImportOptions(ViewOptions):
     axes: str = option("Y_UP", "Axes", "Which way the file's axes lie", "Transform", choices=AXES)
     unit_size: float = option(
         1.0, "Unit Size", "The length in Blender of one unit of the file", "Transform", limits=(1e-6, 1e6)

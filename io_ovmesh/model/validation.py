@@ -70,7 +70,7 @@ def _in_range(indices: Array, count: int, place: str, what: str) -> None:
         first = int(((indices >= count) | (indices < 0)).argmax())
         raise OvmeshError(
             f"{what} {first} is out of range: it names vertex {indices[first]}, but there are only {count}. "
-            "Correct it in the XML, or export the mesh again from its source",
+            "To leave out what uses it, read the file with --skip-bad-indices (in Python, skip_bad_indices=True)",
             place=place,
         )
 

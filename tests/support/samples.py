@@ -185,3 +185,27 @@ def rich():
     bare = mesh_of([(0, 0, 5), (1, 0, 5), (0, 1, 5)], [0, 1, 2]).submeshes[0]
     bare.extremes, bare.texture_aliases = floats([(1, 2, 3)]), [("Diffuse", "a.png")]
     return Mesh([Submesh("Rich", indices), bare], geometry, version="1.41", byte_order="big", edge_lists=[])
+
+
+def write_spoilt(mesh, path):
+    """Writes a mesh with each 3 in its indices turned into 229, which `write` itself refuses."""
+    write(mesh, path)
+    data = path.read_bytes()
+    for indices in (mesh.submeshes[0].indices, *(lod.indices[0] for lod in mesh.lods if lod.indices)):
+        data = data.replace(
+            indices.astype("<u2").tobytes(), np.where(indices == 3, 229, indices).astype("<u2").tobytes()
+        )
+    path.write_bytes(data)
+    return path
+
+
+def cloud(count, submeshes=1, indices=(0, 1, 2)):
+    """Submeshes that all draw the same indices from many shared vertices."""
+    parts = [Submesh("Stone", np.array(indices, np.uint16)) for _ in range(submeshes)]
+    return Mesh(parts, geometry_of(np.random.default_rng(0).random((count, 3))))
+
+
+def with_poses(mesh, count):
+    """Adds poses that each move one shared vertex."""
+    mesh.poses = [Pose(f"p{n}", None, np.array([n % 3], np.uint32), floats([(0, 0, 1)])) for n in range(count)]
+    return mesh

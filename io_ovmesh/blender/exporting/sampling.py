@@ -6,12 +6,15 @@ import numpy as np
 
 from ...geometry import quaternions
 from ...geometry.vectors import dot, lengths
+from ...model.budgets import require_within
 from ...model.vertices import Array
 from .. import arrays
 from .takes import Take
 
 # Off centre at first, since an ease in and out passes through the middle of its straight line.
 PROBES = (0.375, 0.5, 0.5, 0.5, 0.5, 0.5)
+MOST_FRAMES = 250_000
+SHORTEN = "Shorten the longest actions, or untick them for export"
 
 
 def refined(
@@ -46,6 +49,7 @@ def key_errors(before: Array, after: Array, share: float, measured: Array) -> tu
 
 def first_frames(take: Take) -> Array:
     """Every whole frame of a take, its ends, and its keys."""
+    require_within(MOST_FRAMES, take.end - take.start, f"frames of {take.name!r} need sampling", SHORTEN)
     keys = [arrays.read(c.keyframe_points, "co", width=2)[:, 0] for p in take.playing.values() for c in p.curves]
     frames = np.unique(np.concatenate([[take.start, take.end], np.arange(np.ceil(take.start), take.end), *keys]))
     return frames[(frames >= take.start) & (frames <= take.end)]

@@ -12,6 +12,7 @@ from ...model.report import Report
 from ...model.skeleton import MOST_BONES, Bone, Skeleton
 from ...model.vertices import Array
 from .. import access
+from ..importing.clips import becomes_action
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, known_skeleton
 from .imported_clips import ImportedClips
@@ -73,7 +74,8 @@ class ExportedSkeleton:
 
 def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips, report: Report) -> ExportedSkeleton:
     known, own, played = rig.known, imported.own, imported.played
-    result = {} if settings_of(rig.object.data).clips_loaded else dict(own)
+    loaded = settings_of(rig.object.data).clips_loaded
+    result = {name: clip for name, clip in own.items() if not (loaded and becomes_action(clip))}
     for clip in clips:
         before = played.get(clip.name)
         if clip is not before:

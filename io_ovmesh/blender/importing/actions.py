@@ -1,18 +1,38 @@
 """Makes an action of linear keys, and keeps it with its owner."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ...model.budgets import require_within
 from ...model.vertices import Array
 from .. import compat
 from ..names import fitted, remember_name
 from ..properties import settings_of
-from ..state import frames_per_second
+from ..state import changed, frames_per_second
 
 LINEAR = 1
 KEYED = ("location", "rotation_quaternion", "scale")
+LONGEST_CLIP_SECONDS = 3600  # Exporters sample every frame, and Blender's frames end at about a million.
+SHORTEST_STRIP_FRAMES = 0.01
+MOST_CLIPS = 4096
+MOST_HELD_AT_REST = 100_000
+NO_ACTION = f"Clips that do not lie within 0 to {LONGEST_CLIP_SECONDS:,} seconds get no action"
+
+
+def fits_timeline(length: float, key_times: Iterable[Array]) -> bool:
+    """Whether a clip can become an action."""
+    beyond = any((np.abs(times) > LONGEST_CLIP_SECONDS).any() for times in key_times)
+    return 0 <= length <= LONGEST_CLIP_SECONDS and not beyond
+
+
+def limit_actions(clips: int, moved: int, tracks: int, advice: str = "") -> None:
+    """Raises on too many actions or curves: each action has curves for all that any clip moves."""
+    require_within(MOST_CLIPS, clips, "clips", advice)
+    what = "bones or shape keys would be held at rest by clips that do not move them"
+    require_within(MOST_HELD_AT_REST, clips * moved - tracks, what, advice)
 
 
 def key_points(times: Array, values: Array) -> Array:
@@ -31,7 +51,7 @@ class ActionBuilder:
         remember_name(action, name)
         settings_of(action).owner = identity
         action.use_fake_user = action.use_frame_range = True
-        action.frame_start, action.frame_end = 0, length * frames_per_second() if np.isfinite(length) else 0
+        action.frame_start, action.frame_end = 0, length * frames_per_second()
         self.owner = owner
         self.curves, self.slot = compat.new_curves(action, owner)
         self._groups: dict[str, Any] = {}
@@ -61,4 +81,7 @@ class ActionBuilder:
         """A muted NLA track lists the clip with its owner, for users and for other exporters."""
         track = (self.owner.animation_data or self.owner.animation_data_create()).nla_tracks.new()
         track.name, track.mute = self.action.name, True
-        compat.assign_action(track.strips.new(self.action.name, 0, self.action), self.action, self.slot)
+        # Blender lengthens a strip of no length, but refuses one of almost none.
+        end = self.action.frame_end
+        with changed(self.action, frame_end=end if end > SHORTEST_STRIP_FRAMES else 0):
+            compat.assign_action(track.strips.new(self.action.name, 0, self.action), self.action, self.slot)

@@ -10,6 +10,8 @@ from ...files.suffixes import stem_of
 from ...formats.files import read_as
 from ...geometry.bounds import all_positions
 from ...geometry.keys import without_base_keys
+from ...geometry.primitives import primitives
+from ...model.budgets import MOST_UNSTORED_INDICES, require_within
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.skeleton import Skeleton
@@ -21,9 +23,13 @@ from .clips import add_clips, rig_of
 from .mesh import MeshBuilder
 from .run import ImportRun
 
+MOST_SLOTS = 20_000
+WITHOUT_LEVELS = "Turn off Levels of Detail to import the rest"
+
 
 def import_mesh(mesh: Mesh, name: str, run: ImportRun) -> bpy.types.Object:
     """The mesh's object, which is the child of its armature if it has one."""
+    require_within(MOST_SLOTS, len(mesh.submeshes), "submeshes")
     armature = _armature_for(mesh, run)
     names = {handle: bone for bone, handle in rig_of(armature, run).handles.items()} if armature else {}
     if armature:
@@ -44,13 +50,28 @@ def import_mesh(mesh: Mesh, name: str, run: ImportRun) -> bpy.types.Object:
 
 
 def _import_levels(builder: MeshBuilder, base: bpy.types.Object, run: ImportRun) -> list[bpy.types.Object]:
-    levels = []
+    levels: list[bpy.types.Object] = []
+    slots = len(builder.mesh.submeshes) * sum(lod.mesh_name is None for lod in builder.mesh.lods)
+    require_within(MOST_SLOTS, slots, "submeshes in levels of detail", WITHOUT_LEVELS)
+    manual: dict[Path, MeshBuilder] = {}
+    repeated = 0
     for number, lod in enumerate(builder.mesh.lods, 1):
         name = f"{fitted(base.name, LONGEST_NAME_BYTES - 8)}_LOD_{number}"
         if lod.mesh_name is None:
             level = builder.build(name, lod)
         elif path := builder.path and run.finder.find_ogre_file(lod.mesh_name, builder.path):
-            level = MeshBuilder(read_as(Mesh, path, run.options, run.report), builder.group_names, run).build(name)
+            if path in manual:
+                repeated += manual[path].table.count + sum(
+                    primitives(manual[path].mesh, s).size for s in manual[path].mesh.submeshes
+                )
+                require_within(
+                    MOST_UNSTORED_INDICES, repeated, "vertices and indices in repeated levels", WITHOUT_LEVELS
+                )
+            else:
+                manual[path] = MeshBuilder(read_as(Mesh, path, run.options, run.report), builder.group_names, run)
+            slots += len(manual[path].mesh.submeshes)
+            require_within(MOST_SLOTS, slots, "submeshes in levels of detail", WITHOUT_LEVELS)
+            level = manual[path].build(name)
         else:
             run.report.warn("Meshes of manual levels of detail were not found; their names are kept", lod.mesh_name)
             level = run.new_object(name, None)

@@ -19,7 +19,7 @@ from .. import access
 from ..names import name_in_file
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, known_skeleton
-from .actions import KEYED, ActionBuilder, key_points
+from .actions import KEYED, NO_ACTION, ActionBuilder, fits_timeline, key_points, limit_actions
 from .run import ImportRun
 
 
@@ -41,10 +41,20 @@ def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
     return Rig(obj, assign_handles(data, wanted, known), space.to_file, known)
 
 
+def becomes_action(clip: Clip) -> bool:
+    return fits_timeline(clip.length, (track.times for track in clip.tracks))
+
+
 def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | None, run: ImportRun) -> None:
     """`made_for` is the skeleton that the clips belong to, where that is not the armature's own."""
-    if not clips:
+    fitting = {clip: None for clip in clips if becomes_action(clip)}
+    for name in (clip.name for clip in clips if clip not in fitting):
+        run.report.warn(NO_ACTION if made_for else f"{NO_ACTION}, but are kept for export", name)
+    if not (clips := list(fitting)):
         return
+    moved = [track.bone for clip in clips for track in clip.tracks]
+    bone_count = len(made_for.bones) if made_for else len(set(moved))
+    limit_actions(len(clips), bone_count, len(moved), "Turn off Skeleton Clips to import the rest")
     rig = rig_of(obj, run)
     if made_for:
         clips = _retargeted(clips, made_for, rig, run)

@@ -32,7 +32,7 @@ class MeshBuilder:
         self.table = VertexTable(mesh)
         self._base: Topology | None = None
         self.skin = self._skin()
-        self.shapes = ShapePlan(mesh, self.table)
+        self.shapes = ShapePlan(mesh, self.table, run.report)
         self.materials = [run.materials.material_of(submesh, mesh) for submesh in mesh.submeshes]
 
     def build(self, name: str, lod: Lod | None = None) -> bpy.types.Object:
@@ -50,7 +50,7 @@ class MeshBuilder:
         for material in self.materials:
             data.materials.append(material)
         self._remember(data, remembered, topology)
-        if lod is None and (mesh.poses or mesh.clips):
+        if lod is None and (mesh.poses or self.shapes.clips):
             self.shapes.add_to(obj, topology, remembered, run)
         if lod is None:
             remembered.level_count, self._base = len(mesh.lods), topology

@@ -1,5 +1,6 @@
 """Poses and morph keys as shape keys, and their animations as actions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import bpy
@@ -7,17 +8,24 @@ import numpy as np
 
 from ...formats.ogre.freshness import checksum
 from ...geometry.keys import influence_curves, without_pose_base_keys
+from ...geometry.primitives import primitives
 from ...geometry.rows import group_rows, take
 from ...geometry.welding import Topology, VertexTable
 from ...model.animation import MorphTrack, Pose, PoseTrack, VertexClip
+from ...model.budgets import require_within
 from ...model.mesh import Mesh
+from ...model.report import Report
 from ...model.vertices import Array
 from .. import access, arrays
 from ..memory import MeshMemory, shape_normal_attribute
 from ..names import all_fitted
 from ..properties import settings_of
-from .actions import ActionBuilder
+from .actions import NO_ACTION, ActionBuilder, fits_timeline, limit_actions
 from .run import ImportRun
+
+MOST_SHAPE_KEYS = 4096
+MOST_UNSTORED_OFFSETS = 40_000_000
+OFFSETS_PER_STORED = 32
 
 Curve = tuple[Array, Array]
 """Times and values."""
@@ -34,13 +42,35 @@ class Shape:
 
 
 class ShapePlan:
-    def __init__(self, mesh: Mesh, table: VertexTable) -> None:
-        self.mesh, self.table = mesh, table
-        self.clips = without_pose_base_keys(mesh.clips)
+    def __init__(self, mesh: Mesh, table: VertexTable, report: Report) -> None:
+        self.mesh, self.table, self.geometries = mesh, table, mesh.geometries()
+        self.clips: list[VertexClip] = []
+        for clip in without_pose_base_keys(mesh.clips):
+            if fits_timeline(clip.length, (np.array([key.time for key in track.keys]) for track in clip.tracks)):
+                self.clips.append(clip)
+            else:
+                report.warn(f"{NO_ACTION}, and were left out", clip.name)
         self.shapes: list[Shape] = []
+        self._namesakes: dict[str, list[int]] = {}
         self.pose_places = [self._place(pose, curves) for pose, curves in zip(mesh.poses, self._curves(), strict=True)]
+        self._limit_shapes()
         for number, clip in enumerate(self.clips):
             self.shapes += self._morph_shapes(number, clip)
+        animated = [len(shape.curves) for shape in self.shapes if shape.curves]
+        limit_actions(len(self.clips), len(animated), sum(animated))
+
+    def _limit_shapes(self) -> None:
+        """Raises where the shape keys would be too many or too large: each holds every vertex, moved or not."""
+        mesh = self.mesh
+        morphs = [[k for t in clip.tracks if isinstance(t, MorphTrack) for k in t.keys] for clip in self.clips]
+        count = len(self.shapes) + sum(len({key.time for key in keys}) for keys in morphs)
+        require_within(MOST_SHAPE_KEYS, count, "shape keys")
+        stored = [(pose.offsets, pose.normals) for pose in mesh.poses]
+        stored += [(key.positions, key.normals) for keys in morphs for key in keys]
+        with_normals = min(count, sum(normals is not None for _, normals in stored))
+        corners = sum(primitives(mesh, submesh).size for submesh in mesh.submeshes) if with_normals else 0
+        limit = MOST_UNSTORED_OFFSETS + OFFSETS_PER_STORED * sum(len(offsets) for offsets, _ in stored)
+        require_within(limit, count * self.table.count + with_normals * corners, f"values in {count:,} shape keys")
 
     def _curves(self) -> list[dict[int, Curve]]:
         curves: list[dict[int, Curve]] = [{} for _ in self.mesh.poses]
@@ -52,35 +82,41 @@ class ShapePlan:
 
     def _place(self, pose: Pose, curves: dict[int, Curve]) -> int:
         """Poses of one name on different geometries share a key if they always move together."""
-        for place, shape in enumerate(self.shapes):
-            elsewhere = shape.name == pose.name and all(other.target != pose.target for other in shape.poses)
+        namesakes = self._namesakes.setdefault(pose.name, [])
+        for place in namesakes:
+            shape = self.shapes[place]
+            elsewhere = all(other.target != pose.target for other in shape.poses)
             if elsewhere and all(_alike(shape.curves.get(clip), curves.get(clip)) for clip in {*curves, *shape.curves}):
                 shape.poses.append(pose)
                 return place
+        namesakes.append(len(self.shapes))
         self.shapes.append(Shape(pose.name, [pose], curves))
+        require_within(MOST_SHAPE_KEYS, len(self.shapes), "or more shape keys")
         return len(self.shapes) - 1
 
     def _morph_shapes(self, number: int, clip: VertexClip) -> list[Shape]:
         tracks = [track for track in clip.tracks if isinstance(track, MorphTrack) and track.keys]
         times = np.unique([key.time for track in tracks for key in track.keys])
+        by_track = [self._morphs_at(track, times) for track in tracks]
         shapes = []
         for place, time in enumerate(times):
             near = slice(max(place - 1, 0), place + 2)
             curve = (times[near], (times[near] == time).astype(float))
-            poses = [self._morph_at(track, time) for track in tracks]
+            poses = [next(morphs) for morphs in by_track]
             shapes.append(Shape(f"{clip.name}_{place:03}", poses, {number: curve}, is_morph=True))
         return shapes
 
-    def _morph_at(self, track: MorphTrack, time: float) -> Pose:
+    def _morphs_at(self, track: MorphTrack, times: Array) -> Iterator[Pose]:
         keys = sorted(track.keys, key=lambda key: key.time)
-        place = float(np.interp(time, [key.time for key in keys], np.arange(len(keys))))
-        before, after, share = keys[int(place)], keys[min(int(place) + 1, len(keys) - 1)], place % 1
-        rest = self.mesh.geometries()[track.target].positions
-        offsets = before.positions * (1 - share) + after.positions * share - rest
-        normals = None
-        if before.normals is not None and after.normals is not None:
-            normals = before.normals * (1 - share) + after.normals * share
-        return Pose("", track.target, np.arange(len(rest)), offsets, normals)
+        rest = self.geometries[track.target].positions
+        vertices = np.arange(len(rest))
+        for place in np.nan_to_num(np.interp(times, [key.time for key in keys], np.arange(len(keys)))).tolist():
+            before, after, share = keys[int(place)], keys[min(int(place) + 1, len(keys) - 1)], place % 1
+            offsets = before.positions * (1 - share) + after.positions * share - rest
+            normals = None
+            if before.normals is not None and after.normals is not None:
+                normals = before.normals * (1 - share) + after.normals * share
+            yield Pose("", track.target, vertices, offsets, normals)
 
     def _spread(self, shape: Shape, normals: bool = False) -> Array:
         """A shape's offsets or normals, for every row of the table."""

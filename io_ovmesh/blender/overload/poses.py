@@ -7,13 +7,16 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...model.budgets import require_within
 from ...model.vertices import Array
 from .. import access, arrays
 from ..exporting.playing import REST, Player
+from ..exporting.sampling import MOST_FRAMES, SHORTEN
 from ..exporting.takes import Take, gather_takes
 from ..state import frames_per_second
 
 LOWEST_RATE = 48
+MOST_BONE_SAMPLES = 2_000_000
 
 
 @dataclass
@@ -31,13 +34,18 @@ def samples_per_second() -> float:
 
 
 def sampled_clips(armature: bpy.types.Object, choice: str) -> list[SampledClip]:
+    takes = gather_takes([armature], choice)
+    counts = [(take.end - take.start) * samples_per_second() / frames_per_second() for take in takes]
+    require_within(MOST_FRAMES, sum(counts), f"samples are needed of the clips of {armature.name!r}", SHORTEN)
+    most = max(counts, default=0) * len(access.armature_data(armature).bones)
+    require_within(MOST_BONE_SAMPLES, most, f"samples of bones are needed for one clip of {armature.name!r}", SHORTEN)
     player = Player([armature])
     try:
         return [
             SampledClip(
                 take.name, _deformations(armature, take, player), take.playing[armature].action, choice == "TIMELINE"
             )
-            for take in gather_takes([armature], choice)
+            for take in takes
         ]
     finally:
         player.restore()

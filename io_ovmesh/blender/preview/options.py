@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...model.option_fields import Options, option
-from ...model.options import AXES, ReadOptions
+from ...model.options import AXES, ViewOptions
 
 VIEWS = {
     "LIT": ("Lit", "Lit with the material's normal map, through the buffer's tangent frame"),
@@ -40,7 +40,7 @@ class Style(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FileOptions(ReadOptions):
+class FileOptions(ViewOptions):
     axes: str = option("Y_UP", "Axes", "Which way the file's axes lie", choices=AXES)
     search_folders: str = option(
         "", "Search Folders", "More folders or resources.cfg files in which to look for normal maps, separated by ;"

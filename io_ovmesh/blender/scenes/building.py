@@ -1,5 +1,6 @@
 """Makes the objects of a scene of either engine."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -12,11 +13,12 @@ from ...geometry import quaternions
 from ...geometry.bones import Transforms
 from ...geometry.node_keys import linear_track
 from ...geometry.placement import composed, is_flat, local_transforms, world_matrices
+from ...model.budgets import require_within
 from ...model.scene import Engine, Entity, Node, NodeClip, Scene
 from ...model.vertices import Array
 from .. import access, compat
 from ..exporting.selection import level_of
-from ..importing.actions import ActionBuilder
+from ..importing.actions import NO_ACTION, ActionBuilder, fits_timeline
 from ..importing.run import ImportRun
 from ..names import fitted, remember_name
 from .cameras import new_camera
@@ -24,6 +26,8 @@ from .frames import AIMED_TYPES, Frames
 from .lights import new_light, new_world, world_colour
 from .notes import ObjectNote, SceneNote
 from .user_data import add_user_data
+
+SPARE_OBJECTS, OBJECTS_PER_ENTITY = 10_000, 16
 
 
 class Made(NamedTuple):
@@ -45,6 +49,8 @@ class SceneBuilder:
         """Of each node."""
         self.entities: list[Made] = []
         self._loaded: dict[str, tuple[bpy.types.Object | None, list[bpy.types.Object]]] = {}
+        self._uses = Counter(entity.mesh for entity in scene.entities())
+        self._objects_needed = 0
         self._copied_levels: list[bpy.types.Object] = []
         showing = [bool(node.entities) for node in scene.nodes]
         self._middle = self.worlds[showing, :3, 3].mean(axis=0) if any(showing) else np.zeros(3)
@@ -95,6 +101,9 @@ class SceneBuilder:
             start = len(self.run.made)
             shown = self._load(entity)
             self._loaded[entity.mesh] = shown, self.run.made[start:]
+            self._objects_needed += self._uses[entity.mesh] * (len(self.run.made) - start)
+            limit = SPARE_OBJECTS + OBJECTS_PER_ENTITY * self._uses.total()
+            require_within(limit, self._objects_needed, "objects", "Turn off Levels of Detail to import the rest")
         if shown is None:
             shown = self.run.new_object(fitted(entity.mesh), None)
             shown.empty_display_type = "CUBE"
@@ -160,6 +169,9 @@ class SceneBuilder:
                     obj.matrix_parent_inverse = Matrix(between.tolist())
 
     def _add_clip(self, obj: bpy.types.Object, node: Node, clip: NodeClip) -> None:
+        if not fits_timeline(clip.length, [clip.track.times]):
+            self.run.report.warn(f"{NO_ACTION}, and were left out", clip.name)
+            return
         track = linear_track(clip)
         kind = "Spline rotations follow plain arcs between their keys"
         self.run.report.warn(kind, clip.name, clip.spline and len(np.unique(track.rotations, axis=0)) > 1)

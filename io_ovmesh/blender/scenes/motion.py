@@ -13,12 +13,13 @@ from ...geometry.keys import gaps, still_track, thinned
 from ...geometry.placement import composed, decomposed
 from ...geometry.vectors import diagonal, lengths
 from ...model.animation import BoneTrack
+from ...model.budgets import require_within
 from ...model.options import ExportOptions
 from ...model.scene import NodeClip
 from ...model.vertices import Array
 from .. import access, compat
 from ..exporting.playing import REST
-from ..exporting.sampling import first_frames, key_errors, refined
+from ..exporting.sampling import MOST_FRAMES, SHORTEN, first_frames, key_errors, refined
 from ..exporting.takes import Playback, Take
 from ..names import name_in_file
 from ..properties import settings_of
@@ -93,12 +94,16 @@ class MotionSampler:
         rigs = set(gathered.rigs.values()) if self.options.skeleton == "AUTO" else set()
         for obj in gathered.rigs:
             self.report.warn("Objects in a rig move only with its bones", obj.name, is_animated(obj))
+        total = 0
         for obj, place in gathered.places.items():
             for take in _takes(obj, obj.parent is None or obj.parent in gathered.places, self.options.clips):
                 # The skeleton's clips already hold what an armature's actions do to the object.
                 in_skeleton = obj in rigs and (take.playing[obj] != Playback() or self.options.clips == "TIMELINE")
                 if not in_skeleton and obj not in gathered.rigs:
-                    groups.setdefault(first_frames(take).tobytes(), []).append(Motion(place, obj, take))
+                    frames = first_frames(take)
+                    total += 0 if frames.tobytes() in groups else len(frames)
+                    require_within(MOST_FRAMES, total, "or more frames of moving objects need sampling", SHORTEN)
+                    groups.setdefault(frames.tobytes(), []).append(Motion(place, obj, take))
         for motions in groups.values():
             self._sample(motions)
 

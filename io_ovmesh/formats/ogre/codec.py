@@ -1,12 +1,16 @@
 """Ogre meshes and skeletons, binary or XML, from and to open files."""
 
 import codecs
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
+from ...geometry.bad_indices import drop_bad_indices
 from ...geometry.keys import without_base_keys
+from ...model.budgets import limit_expansion
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
@@ -28,9 +32,11 @@ LFS_POINTER = b"version https://git-lfs"
 XML_PADDING = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
 
 
-def read_ogre(file: BinaryIO, encoding: str, report: Report, spread: Spread | None = None) -> Mesh | Skeleton:
+def read_ogre(
+    file: BinaryIO, encoding: str, report: Report, spread: Spread | None = None, skip_bad_indices: bool = False
+) -> Mesh | Skeleton:
     """Goes by the content, whatever the file is called."""
-    start = file.read(256)
+    start, size = file.read(256), file.seek(0, os.SEEK_END)
     file.seek(0)
     asset: Mesh | Skeleton
     if start[:2] in BYTE_ORDER_OF_START and start[2:3] == b"[":
@@ -50,6 +56,9 @@ def read_ogre(file: BinaryIO, encoding: str, report: Report, spread: Spread | No
     if isinstance(asset, Skeleton):
         validate_skeleton(asset)
     else:
+        limit_expansion(asset, size)
+        if skip_bad_indices:
+            drop_bad_indices(asset, Path(getattr(file, "name", "")).name, report)
         validate_mesh(asset)
         mark_as_read(asset)
     return asset
