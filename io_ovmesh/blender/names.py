@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,12 +25,12 @@ def fitted(name: str, room: int = LONGEST_NAME_BYTES) -> str:
 def all_fitted(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """`fitted` names that differ from each other."""
     used = set(taken)
-    result = []
+    result, numbers = [], Counter[str]()
     for name in names:
-        shown, number = fitted(name), 0
+        shown = fitted(name)
         while shown in used:
-            number += 1
-            shown = f"{fitted(name, LONGEST_NAME_BYTES - 6)}.{number:03}"
+            numbers[name] += 1
+            shown = f"{fitted(name, LONGEST_NAME_BYTES - 6)}.{numbers[name]:03}"
         used.add(shown)
         result.append(shown)
     return result

@@ -6,19 +6,23 @@ the difference.
 """
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
 from ..model.animation import BoneTrack, Clip
+from ..model.budgets import require_within
 from ..model.skeleton import Skeleton
 from ..model.vertices import Array
 from . import quaternions
 from .bones import Transforms, nonzero, size_of_rig
-from .keys import needed_keys, resampled, still_track
+from .keys import in_time_order, interpolated, needed_keys, resampled, still_track
 
 SCALE_TOLERANCE = 1e-3
 PLACE_TOLERANCE = 1e-4
 STEPS_BETWEEN_KEYS = 16
+MOST_STEPS = 50_000_000
+STEPS_PER_TRACK = 500  # Even a short track takes time.
 
 
 def is_uneven(scales: Array) -> bool:
@@ -39,17 +43,20 @@ def as_blender_plays(skeleton: Skeleton, bind: Transforms, clip: Clip) -> Clip:
     """The clip with the translations that put the children of stretched bones where Ogre has them."""
     stretched = stretched_bones(skeleton, [clip])
     tracks = {track.bone: track for track in clip.tracks if len(track.times)}
-    moved = dict(tracks)
+    moved, steps = dict(tracks), 0
     for handle, bone in enumerate(skeleton.bones):
         if bone.parent is None or bone.parent not in stretched:
             continue
         above = [tracks[ancestor] for ancestor in _ancestors(skeleton, handle) if ancestor in tracks]
         own = tracks.get(handle) or still_track(handle, np.zeros(1))
         keys = np.unique(np.concatenate([own.times, *(track.times for track in above)]))
+        steps += len(above) * (len(keys) * STEPS_BETWEEN_KEYS + STEPS_PER_TRACK)
+        require_within(MOST_STEPS, steps, f"or more steps are needed to follow the uneven scales of {clip.name!r}")
         times = np.interp(
             np.arange((len(keys) - 1) * STEPS_BETWEEN_KEYS + 1) / STEPS_BETWEEN_KEYS, np.arange(len(keys)), keys
         )
-        dense, stretch = resampled(own, times), nonzero(np.prod([resampled(t, times).scales for t in above], axis=0))
+        scales = (interpolated(t.times, t.scales, times) for t in map(in_time_order, above))
+        dense, stretch = resampled(own, times), nonzero(reduce(np.multiply, scales))
         axes, scale = quaternions.to_matrices(bind.rotations[bone.parent]), nonzero(bind.scales[bone.parent])
         offsets = ((bone.position + dense.translations) * scale * stretch) @ axes.T / stretch
         translations = offsets @ axes / scale - bone.position

@@ -34,8 +34,8 @@ def option(default: Value, label: str, help_text: str, group: str = "", **detail
 
 
 def described(kind: "type[Options]") -> list[tuple[str, Any, Description]]:
-    """The name, default and description of each option."""
-    return [(item.name, item.default, item.metadata["description"]) for item in fields(kind)]
+    """The name, default and description of each option that is offered."""
+    return [(item.name, item.default, item.metadata["description"]) for item in fields(kind) if item.metadata]
 
 
 def choice_key(value: object) -> str:

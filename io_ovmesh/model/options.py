@@ -38,7 +38,7 @@ AXES = {
 SKIP_BAD_INDICES = (
     "Skip Bad Indices",
     "Leave out triangles, lines, points, weights and pose offsets that name a missing vertex, and read the rest",
-    "Reading",
+    "Geometry",
 )
 
 
@@ -153,6 +153,7 @@ class ExportOptions(WriteOptions):
         "", "Name Encoding", "How names are encoded, such as utf-8, gbk or cp1251. Empty: as imported, else utf-8",
         "Names", automatic=True,
     )  # fmt: skip
+    skip_bad_indices: bool = False  # Not offered: export reads no mesh to write it again.
     scope: str = option(
         "AUTO", "Objects", "Which objects are exported",
         choices={

@@ -85,6 +85,11 @@ def levelled(mesh, name=None):
     return mesh
 
 
+def stretching():
+    tracks = [samples.track(bone, [bone / 250], scales=[(1, 1.01, 1)]) for bone in range(250)]
+    return Skeleton([Bone(f"b{n}", n - 1 if n else None) for n in range(250)], [Clip("All", 1, tracks)])
+
+
 def resting(count):
     clips = [Clip("All", 1, [samples.track(bone, [0]) for bone in range(200)])]
     return Skeleton([Bone(f"b{n}") for n in range(200)], clips + [Clip(f"c{n}", 1) for n in range(count)])
@@ -96,6 +101,8 @@ def resting(count):
         (lambda: samples.cloud(30_000, 5000, ()), "a.mesh", "150,000,000 indices"),
         (lambda: samples.with_poses(samples.cloud(3), 8000), "a.mesh", "shape keys; the limit is 4,096"),
         (lambda: samples.with_poses(samples.cloud(30_000), 2000), "a.mesh", "60,000,000 values in 2,000 shape keys"),
+        (lambda: samples.with_poses(samples.cloud(3, indices=[0, 1, 2] * 20_000), 1000), "a.mesh", "60,000,000 values"),
+        (stretching, "a.skeleton", "uneven scales of 'All'"),
         (lambda: morphing(5000), "a.mesh", "5,000 shape keys"),
         (lambda: levelled(samples.cloud(3, 100)), "a.mesh", "25,400 submeshes in levels"),
         (lambda: levelled(samples.cloud(3, indices=np.tile([0, 1, 2], 20_000)), "a.mesh"), "a.mesh", "repeated levels"),

@@ -51,7 +51,7 @@ def _evaluated(stand_in: bpy.types.Object, shop: Workshop, with_normals: bool) -
 def measure_shapes(
     stand_in: bpy.types.Object, remembered: MeshMemory, name: str, shop: Workshop, report: Report
 ) -> list[Shape]:
-    """Turns each key of a cleared stand-in up in turn."""
+    """Turns each key of a cleared stand-in up in turn, unless its own points say all."""
     blocks = access.keys_of(stand_in).key_blocks[1:]
     origins = matched_by_name([block.name for block in blocks], [shown for shown, *_ in remembered.shapes])
     with_normals = not remembered.shapes or any(digest is not None for *_, digest in remembered.shapes)
@@ -59,23 +59,27 @@ def measure_shapes(
     base: Any = stand_in.evaluated_get(shop.evaluate()).data
     unedited = remembered.surface_checksum == surface_checksum(base, rest, corner_vertices)
     still = diagonal(rest) * UNMOVED
+    modified = any(m.show_viewport for m in stand_in.modifiers) or stand_in.parent_type in ("ARMATURE", "LATTICE")
     shapes = []
     for block, origin in zip(blocks, origins, strict=True):
-        block.mute, block.value = False, 1
-        positions, faces, normals = _evaluated(stand_in, shop, with_normals)
-        block.value = 0
-        if len(positions) != len(rest) or not np.array_equal(faces, corner_vertices):
-            kind = "Shape keys were left out, as modifiers give them other faces; apply those, or turn off merging"
-            report.warn(kind, f"{block.name} of {name}")
-            continue
-        offsets = positions - rest
+        points = arrays.read(block.points, "co", width=3)
+        as_imported = origin is not None and unedited and remembered.shapes[origin][3] in (None, checksum(points))
+        if as_imported and not modified and not block.vertex_group:
+            # Each evaluation copies every key, which is slow where there are many.
+            offsets, turned = points - arrays.read(block.relative_key.points, "co", width=3), None
+        else:
+            block.mute, block.value = False, 1
+            positions, faces, normals = _evaluated(stand_in, shop, with_normals)
+            block.value = 0
+            if len(positions) != len(rest) or not np.array_equal(faces, corner_vertices):
+                kind = "Shape keys were left out, as modifiers give them other faces; apply those, or turn off merging"
+                report.warn(kind, f"{block.name} of {name}")
+                continue
+            offsets, turned = positions - rest, None
+            if with_normals:
+                turned = np.where(lengths(normals - rest_normals)[:, None] > UNTURNED_NORMAL, normals, np.float32(0))
         offsets[lengths(offsets) <= still] = 0
-        shape = Shape(block.name, offsets, None, origin)
-        if with_normals:
-            shape.normals = np.where(lengths(normals - rest_normals)[:, None] > UNTURNED_NORMAL, normals, np.float32(0))
-        if origin is not None and unedited:
-            digest = remembered.shapes[origin][3]
-            if digest is None or digest == checksum(arrays.read(block.points, "co", width=3)):
-                shape.normals = arrays.read_vectors(access.mesh_of(stand_in), shape_normal_attribute(origin), "CORNER")
-        shapes.append(shape)
+        if origin is not None and as_imported:
+            turned = arrays.read_vectors(access.mesh_of(stand_in), shape_normal_attribute(origin), "CORNER")
+        shapes.append(Shape(block.name, offsets, turned, origin))
     return shapes

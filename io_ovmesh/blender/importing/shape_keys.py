@@ -8,7 +8,6 @@ import numpy as np
 
 from ...formats.ogre.freshness import checksum
 from ...geometry.keys import influence_curves, without_pose_base_keys
-from ...geometry.primitives import primitives
 from ...geometry.rows import group_rows, take
 from ...geometry.welding import Topology, VertexTable
 from ...model.animation import MorphTrack, Pose, PoseTrack, VertexClip
@@ -24,7 +23,7 @@ from .actions import NO_ACTION, ActionBuilder, fits_timeline, limit_actions
 from .run import ImportRun
 
 MOST_SHAPE_KEYS = 4096
-MOST_UNSTORED_OFFSETS = 40_000_000
+MOST_UNSTORED_OFFSETS = 20_000_000
 OFFSETS_PER_STORED = 32
 
 Curve = tuple[Array, Array]
@@ -53,24 +52,23 @@ class ShapePlan:
         self.shapes: list[Shape] = []
         self._namesakes: dict[str, list[int]] = {}
         self.pose_places = [self._place(pose, curves) for pose, curves in zip(mesh.poses, self._curves(), strict=True)]
-        self._limit_shapes()
+        self._limit_shapes(table.count, 0)
         for number, clip in enumerate(self.clips):
             self.shapes += self._morph_shapes(number, clip)
         animated = [len(shape.curves) for shape in self.shapes if shape.curves]
         limit_actions(len(self.clips), len(animated), sum(animated))
 
-    def _limit_shapes(self) -> None:
+    def _limit_shapes(self, vertices: int, corners: int) -> None:
         """Raises where the shape keys would be too many or too large: each holds every vertex, moved or not."""
         mesh = self.mesh
         morphs = [[k for t in clip.tracks if isinstance(t, MorphTrack) for k in t.keys] for clip in self.clips]
-        count = len(self.shapes) + sum(len({key.time for key in keys}) for keys in morphs)
+        count = len(set(self.pose_places)) + sum(len({key.time for key in keys}) for keys in morphs)
         require_within(MOST_SHAPE_KEYS, count, "shape keys")
         stored = [(pose.offsets, pose.normals) for pose in mesh.poses]
         stored += [(key.positions, key.normals) for keys in morphs for key in keys]
         with_normals = min(count, sum(normals is not None for _, normals in stored))
-        corners = sum(primitives(mesh, submesh).size for submesh in mesh.submeshes) if with_normals else 0
         limit = MOST_UNSTORED_OFFSETS + OFFSETS_PER_STORED * sum(len(offsets) for offsets, _ in stored)
-        require_within(limit, count * self.table.count + with_normals * corners, f"values in {count:,} shape keys")
+        require_within(limit, count * vertices + with_normals * corners, f"values in {count:,} shape keys")
 
     def _curves(self) -> list[dict[int, Curve]]:
         curves: list[dict[int, Curve]] = [{} for _ in self.mesh.poses]
@@ -134,6 +132,7 @@ class ShapePlan:
         return [groups] if self.shapes else []
 
     def add_to(self, obj: bpy.types.Object, topology: Topology, remembered: MeshMemory, run: ImportRun) -> None:
+        self._limit_shapes(len(topology.vertex_rows), len(topology.corner_rows))  # Repeated faces add vertices.
         data = access.mesh_of(obj)
         rest = arrays.positions_of(data)
         obj.shape_key_add(name="Basis", from_mix=False)
