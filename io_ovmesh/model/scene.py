@@ -25,8 +25,17 @@ class Engine(StrEnum):
     OVERLOAD = "overload"
 
 
+@dataclass(eq=False, kw_only=True)
+class HasExtras:
+    """Holds what a file's element has and the model has no place for. It is written back for the same engine."""
+
+    attributes: dict[str, str] = field(default_factory=dict)
+    extras: list[str] = field(default_factory=list)
+    """The element's content, as XML."""
+
+
 @dataclass
-class Entity:
+class Entity(HasExtras):
     """A mesh or model that a node shows."""
 
     mesh: str
@@ -40,12 +49,10 @@ class Entity:
     clip: str | None = None
     """The skeleton clip that Overload plays; None for a model that is not skinned."""
     user_data: UserData = field(default_factory=dict)
-    attributes: dict[str, str] = field(default_factory=dict)
-    """What an exporter or game added to the element."""
 
 
 @dataclass
-class Light:
+class Light(HasExtras):
     kind: str = "point"
     """point, spot, directional, rect or ambient."""
     name: str = ""
@@ -66,7 +73,7 @@ class Light:
 
 
 @dataclass
-class Camera:
+class Camera(HasExtras):
     name: str = ""
     fov: float = math.radians(45)
     """From the bottom of the picture to its top."""
@@ -81,7 +88,7 @@ class Camera:
 
 
 @dataclass(eq=False)
-class NodeClip:
+class NodeClip(HasExtras):
     """Keys relative to the node's own transform, as a bone's are to its bind pose."""
 
     name: str
@@ -94,7 +101,7 @@ class NodeClip:
 
 
 @dataclass(eq=False, repr=False)
-class Node:
+class Node(HasExtras):
     """A transform relative to the parent, which is a place in `Scene.nodes`."""
 
     name: str
@@ -110,8 +117,6 @@ class Node:
     active: bool = True
     actor_id: int = 0
     guid: int = 0
-    extras: list[str] = field(default_factory=list)
-    """XML that holds what the model has no place for. It is written back for the same engine."""
 
     def __repr__(self) -> str:
         return f"Node({self.name!r}, parent={self.parent}, meshes {[entity.mesh for entity in self.entities]})"
@@ -122,7 +127,7 @@ class Node:
 
 
 @dataclass(eq=False, repr=False)
-class Scene:
+class Scene(HasExtras):
     """The content of a `.scene`, `.ovscene` or `.ovprefab` file."""
 
     nodes: list[Node] = field(default_factory=list)
@@ -132,7 +137,6 @@ class Scene:
     main_camera: int | None = None
     """The node of the camera that the game starts with."""
     user_data: UserData = field(default_factory=dict)
-    extras: list[str] = field(default_factory=list)
     dialect: list[str] = field(default_factory=list)
     """What was read here, but is ignored by the engine's own loader."""
     path: Path | None = None

@@ -1,6 +1,5 @@
 """Imports a scene."""
 
-import re
 from pathlib import Path
 
 import bpy
@@ -8,14 +7,13 @@ import bpy
 from ...files.names import safe_file_name
 from ...files.suffixes import stem_of
 from ...formats.files import read_as
+from ...formats.ogre.dotscene_extras import unread_tags
 from ...model.errors import about_file
 from ...model.mesh import Mesh
 from ...model.scene import Engine, Entity, Scene
 from ..scenes.building import SceneBuilder, set_material
 from .assets import import_mesh
 from .run import ImportRun
-
-FIRST_TAGS = re.compile(r"(?:<environment>)?<([^\s/>]+)")
 
 
 def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
@@ -33,10 +31,8 @@ def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
         for index in range(len(shown.material_slots)):
             if entity and (material := entity.materials.get(index, entity.material)):
                 set_material(shown, index, run.materials.material_named(material, beside))
-    for extra in (*scene.extras, *(extra for node in scene.nodes for extra in node.extras)):
-        run.report.warn(
-            "Blender does not show these, but they are kept for export", f"<{FIRST_TAGS.findall(extra)[0]}>"
-        )
+    for tag in (*unread_tags(scene, "scene"), *(tag for node in scene.nodes for tag in unread_tags(node, "node"))):
+        run.report.warn("Blender does not show these, but they are kept for export", f"<{tag}>")
     return top
 
 

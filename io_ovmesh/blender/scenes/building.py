@@ -9,12 +9,14 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...formats.ogre.dotscene_extras import merge_extras
 from ...geometry import quaternions
+from ...geometry.axes import Space
 from ...geometry.bones import Transforms
 from ...geometry.node_keys import linear_track
 from ...geometry.placement import composed, is_flat, local_transforms, world_matrices
 from ...model.budgets import require_within
-from ...model.scene import Engine, Entity, Node, NodeClip, Scene
+from ...model.scene import Engine, Entity, HasExtras, Node, NodeClip, Scene
 from ...model.vertices import Array
 from .. import access, compat
 from ..exporting.selection import level_of
@@ -22,9 +24,10 @@ from ..importing.actions import NO_ACTION, ActionBuilder, fits_timeline
 from ..importing.run import ImportRun
 from ..names import fitted, remember_name
 from .cameras import new_camera
+from .extras import convert_attributes, repeated_ids
 from .frames import AIMED_TYPES, Frames
 from .lights import new_light, new_world, world_colour
-from .notes import ObjectNote, SceneNote
+from .notes import ElementNote, ObjectNote, SceneNote
 from .user_data import add_user_data
 
 SPARE_OBJECTS, OBJECTS_PER_ENTITY = 10_000, 16
@@ -132,7 +135,10 @@ class SceneBuilder:
             obj = self.run.new_object(fitted(node.name or "Node"), None)
             remember_name(obj, node.name or obj.name)
         notes = {holder: ObjectNote(self.scene.engine) for holder in (obj, *(one.top for one in made))}
-        notes[obj].extras, notes[obj].inactive = node.extras, not node.active
+        notes[obj].take_extras(node).inactive = not node.active
+        if obj.type in AIMED_TYPES and self.scene.engine is Engine.OGRE:
+            names = [light.name for light in node.lights] + [camera.name for camera in node.cameras]
+            notes[obj].data_name = "" if names[0] == node.name else names[0]
         add_user_data(obj, node.user_data, self.run.report)
         for top, shown, entity in made:
             if top != obj:
@@ -142,6 +148,8 @@ class SceneBuilder:
             if entity:
                 shown.hide_render, shown.visible_shadow = not entity.visible, entity.casts_shadows
                 add_user_data(top, entity.user_data, self.run.report)
+                if top == obj:
+                    notes[top].node_user_data = {k: v for k, v in node.user_data.items() if k in entity.user_data}
                 notes[top].entity = asdict(entity) | {"placeholder": shown.type == "EMPTY"}
                 # An entity that is named after its node follows when the user renames that.
                 notes[top].entity["name"] = "" if entity.name == node.name else entity.name
@@ -185,6 +193,7 @@ class SceneBuilder:
         for path, values in paths.items() if len(track.times) else ():
             builder.add(path, track.times, values, "Object Transforms")
         builder.action.use_cyclic = clip.loops
+        ElementNote().take_extras(clip).keep_on(builder.action)
         builder.stash()
         data: Any = obj.animation_data
         if clip.enabled and data.action is None:
@@ -199,13 +208,24 @@ class SceneBuilder:
         target.camera = target.camera or next(iter(cameras), None)
         if target.world is None and (colour := scene.ambient or scene.background):
             target.world = new_world(name, colour)
+        note = SceneNote.of(target)
+        if not (note.ambient or note.background):
+            note.ambient, note.background, note.world_colour = (
+                None if colour is None else list(colour)
+                for colour in (scene.ambient, scene.background, world_colour(target.world))
+            )
         if scene.engine is Engine.OGRE:
             add_user_data(target, {k: v for k, v in scene.user_data.items() if k not in target}, self.run.report)
-        ambient, background, world = (
-            None if colour is None else list(colour)
-            for colour in (scene.ambient, scene.background, world_colour(target.world))
-        )
-        SceneNote(scene.extras, ambient, background, world).keep_on(target)
+            self._add_extras(note)
+        note.keep_on(target)
+
+    def _add_extras(self, note: SceneNote) -> None:
+        scene, space = self.scene, self.run.space
+        if not note.axes:
+            note.axes, note.unit_size = space.axes, space.unit_size
+        attributes = convert_attributes(scene.attributes, space, Space(note.axes, note.unit_size))
+        merge_extras(note, HasExtras(attributes=attributes, extras=scene.extras), self.run.report)
+        note.repeated_ids = sorted(repeated_ids(scene.nodes).union(note.repeated_ids))
 
 
 def set_material(obj: bpy.types.Object, index: int, material: bpy.types.Material | None) -> None:

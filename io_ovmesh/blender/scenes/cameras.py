@@ -23,7 +23,7 @@ def camera_of(obj: bpy.types.Object, frames: Frames, report: Report) -> Camera:
     sensor = data.sensor_height if data.sensor_fit == "VERTICAL" else data.sensor_width
     kind = "Lens shift and panoramic views were left out"
     report.warn(kind, obj.name, bool(data.shift_x or data.shift_y) or data.type not in ("PERSP", "ORTHO"))
-    return Camera(
+    camera = Camera(
         fov=2 * math.atan(sensor * share / (2 * data.lens)),
         aspect=aspect,
         orthographic=data.type == "ORTHO",
@@ -31,8 +31,11 @@ def camera_of(obj: bpy.types.Object, frames: Frames, report: Report) -> Camera:
         near=data.clip_start / unit,
         far=data.clip_end / unit,
         background=tuple(note.background) if note.background else None,
-        user_data=user_data_of(data.original, report) if frames.engine is Engine.OGRE else {},
     )
+    if frames.engine is Engine.OGRE:
+        camera.user_data = user_data_of(data.original, report)
+        note.give_extras(camera)
+    return camera
 
 
 def new_camera(camera: Camera, name: str, frames: Frames, report: Report) -> bpy.types.Camera:
@@ -43,6 +46,6 @@ def new_camera(camera: Camera, name: str, frames: Frames, report: Report) -> bpy
     # To Ogre a far distance of 0 means no limit.
     data.clip_start, data.clip_end = camera.near * unit, (camera.far or Camera.far) * unit
     aspect = camera.aspect if frames.engine is Engine.OGRE else 0
-    CameraNote(aspect, list(camera.background) if camera.background else None).keep_on(data)
+    CameraNote(aspect, list(camera.background) if camera.background else None).take_extras(camera).keep_on(data)
     add_user_data(data, camera.user_data, report)
     return data

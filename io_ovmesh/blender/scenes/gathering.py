@@ -8,17 +8,20 @@ import bpy
 import numpy as np
 
 from ...formats.overload.actor_reader import additions
+from ...geometry.axes import Space
 from ...geometry.placement import place_nodes
 from ...model.errors import OvmeshError
-from ...model.scene import Engine, Entity, Node, Scene
+from ...model.scene import Engine, Entity, Node, Scene, UserData
 from ...model.vertices import Array
 from .. import access
 from ..exporting.evaluation import Piece
 from ..exporting.models import ModelBuilder
 from ..exporting.selection import has_content
 from ..names import name_in_file
+from ..properties import settings_of
 from .attached import still_attached
 from .cameras import camera_of
+from .extras import convert_attributes, drop_repeated_ids
 from .frames import AIMED_TYPES, Frames
 from .lights import light_of, world_colour
 from .notes import ObjectNote, SceneNote
@@ -48,6 +51,7 @@ class SceneGatherer:
         """The objects that go on their parent's node."""
         self.signs: Array = np.empty((0, 3))
         """Of each node's scale."""
+        self._entity_data: dict[bpy.types.Object, UserData] = {}
         self._shown_at: list[int] = []
         self._instance_counts: dict[tuple[int | None, str], int] = {}
 
@@ -74,7 +78,8 @@ class SceneGatherer:
         for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
             note = ObjectNote.of(obj)
             node = Node(name_in_file(obj), active=not note.inactive)
-            node.extras = note.extras if note.engine == self.scene.engine else []
+            if note.engine == self.scene.engine:
+                note.give_extras(node)
             self.places[obj] = self._added(node, Origin(obj, np.array(obj.matrix_world), obj.type in AIMED_TYPES))
         self._attached = {obj: self.places[obj.parent] for obj in attached if obj.parent}
         for obj, place in (self.places | self._attached).items():
@@ -104,18 +109,23 @@ class SceneGatherer:
 
     def _fill(self, node: Node, obj: bpy.types.Object) -> None:
         """With all that an object holds, except meshes."""
-        note, name = ObjectNote.of(obj), name_in_file(obj) if obj in self._attached else ""
-        node.user_data |= self._user_data(obj)
+        note, data = ObjectNote.of(obj), self._user_data(obj)
+        name = name_in_file(obj) if obj in self._attached else ""
+        if note.engine == self.scene.engine:
+            self._entity_data[obj] = {key: data.pop(key) for key in note.entity.get("user_data", ()) if key in data}
+            data |= note.node_user_data
+            name = name or note.data_name
+        node.user_data |= data
         if obj.type == "LIGHT":
             node.lights.append(replace(light_of(obj, self.frames, self.report), name=name))
         elif obj.type == "CAMERA":
             node.cameras.append(replace(camera_of(obj, self.frames, self.report), name=name))
         elif note.entity.get("placeholder") and note.engine == self.scene.engine:
-            node.entities.append(self._entity(obj, obj, node))
+            node.entities.append(self._entity(obj, obj))
         if note.engine not in ("", self.scene.engine):
             held = note.extras if note.engine == Engine.OGRE else additions(Node("", extras=note.extras))
             kind = "What only the other engine understands was left out"
-            self.report.warn(kind, obj.name, bool(held or note.entity.get("placeholder")))
+            self.report.warn(kind, obj.name, bool(held or note.attributes or note.entity.get("placeholder")))
 
     def _add_instance(self, owner: bpy.types.Object, name: str, matrix: Array, aimed: bool = False) -> int:
         parent = self._place_of(owner) if owner not in self.rigs else self._place_of(self.rigs[owner])
@@ -123,7 +133,7 @@ class SceneGatherer:
         holder, label = self.rigs.get(owner, owner), f"{name}.{number}"
         return self._added(Node(f"{holder.name}/{label}", parent), Origin(holder, matrix, aimed, label))
 
-    def _entity(self, holder: bpy.types.Object, visible: bpy.types.Object, node: Node) -> Entity:
+    def _entity(self, holder: bpy.types.Object, visible: bpy.types.Object) -> Entity:
         note = ObjectNote.of(holder)
         known = note.entity if note.engine == self.scene.engine else {}
         entity = Entity(
@@ -131,7 +141,7 @@ class SceneGatherer:
         )
         entity.materials = {int(index): name for index, name in entity.materials.items()}
         entity.visible, entity.casts_shadows = not visible.hide_render, visible.visible_shadow
-        entity.user_data = {name: node.user_data.pop(name) for name in entity.user_data if name in node.user_data}
+        entity.user_data = self._entity_data.get(holder, {})
         return entity
 
     def _show(self, place: int, holder: bpy.types.Object, pieces: list[Piece], has_instances: bool = False) -> None:
@@ -139,7 +149,7 @@ class SceneGatherer:
         if origin.instance:
             entity = Entity("", visible=not owner.hide_render, casts_shadows=owner.visible_shadow)
         else:
-            entity = self._entity(holder, owner, node)
+            entity = self._entity(holder, owner)
             entity.material, entity.materials = "", {}
         node.entities.append(entity)
         self.shown.append(Shown(entity, holder, pieces, origin.matrix, has_instances))
@@ -198,4 +208,17 @@ class SceneGatherer:
         if source.camera and source.camera.type == "CAMERA":
             scene.main_camera = self._place_of(source.camera)
         if scene.engine is Engine.OGRE:
-            scene.extras, scene.user_data = note.extras, user_data_of(source, self.report)
+            scene.user_data = user_data_of(source, self.report)
+            self._add_extras(note)
+
+    def _add_extras(self, note: SceneNote) -> None:
+        scene, space = self.scene, self.frames.space
+        imported = Space(note.axes, note.unit_size) if note.axes else space
+        scene.attributes, scene.extras = convert_attributes(note.attributes, imported, space), note.extras
+        if not np.allclose(imported.to_file, space.to_file, atol=0):
+            for name in [*(["<scene>"] if scene.extras else []), *(node.name for node in scene.nodes if node.extras)]:
+                self.report.warn("What Blender does not show keeps the axes and units that it was imported with", name)
+        # An object keeps its id before its copies, which have other names than the imported one.
+        is_copy = [bool(one.instance) or settings_of(one.obj).shown_name != one.obj.name for one in self.origins]
+        order = np.argsort(is_copy, kind="stable")
+        drop_repeated_ids([scene.nodes[place] for place in order], note.repeated_ids, self.report)

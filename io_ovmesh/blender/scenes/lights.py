@@ -41,6 +41,7 @@ def light_of(obj: bpy.types.Object, frames: Frames, report: Report) -> Light:
         light.size = (width * x / unit, height * y / unit)
     if frames.engine is Engine.OGRE:
         light.user_data = user_data_of(data.original, report)
+        note.give_extras(light)
     return light
 
 
@@ -49,7 +50,7 @@ def new_light(light: Light, name: str, distance: float, frames: Frames, report: 
     kind: Any = next(kind for kind, ours in KINDS.items() if ours == light.kind)
     data: Any = bpy.data.lights.new(fitted(name), kind)
     unit = frames.space.unit_size
-    note = LightNote(falloff=light.falloff)
+    note = LightNote(falloff=light.falloff).take_extras(light)
     if kind != "SUN":
         divisor = sum(term * distance**power for power, term in enumerate(light.attenuation))
         note.gain = (divisor if divisor > 0 else 1) / (distance * unit) ** 2

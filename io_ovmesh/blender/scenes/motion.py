@@ -25,6 +25,7 @@ from ..names import name_in_file
 from ..properties import settings_of
 from ..state import Workshop, frames_per_second, workshop
 from .gathering import SceneGatherer
+from .notes import ElementNote
 
 MOVING_PATHS = (*REST, *(f"delta_{path}" for path in REST), "constraints[")
 
@@ -127,9 +128,10 @@ class MotionSampler:
                     data is None or data.action == action or motion.playback == Playback()
                 )
                 track = thinned(track, size, self.options.tolerance)
-                node.clips.append(
-                    NodeClip(motion.take.name, times[-1], track, enabled, bool(action and action.use_cyclic))
-                )
+                clip = NodeClip(motion.take.name, times[-1], track, enabled, bool(action and action.use_cyclic))
+                if action:
+                    ElementNote.of(action).give_extras(clip)
+                node.clips.append(clip)
 
     def _measure(self, frames: Array, motions: list[Motion], players: list[bpy.types.Object], shop: Workshop) -> Array:
         """(frames, motions, 10) local transforms."""

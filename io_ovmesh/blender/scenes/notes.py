@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+from ...model.scene import HasExtras, UserData
+
 KEY = "_ovmesh_scene"
 
 
@@ -23,12 +25,27 @@ class Note:
 
 
 @dataclass
-class ObjectNote(Note):
+class ElementNote(Note, HasExtras):
+    """Keeps the attributes and extras of a file's element. An action has this note as it is."""
+
+    def take_extras(self, holder: HasExtras) -> Self:
+        self.attributes, self.extras = holder.attributes, holder.extras
+        return self
+
+    def give_extras(self, holder: HasExtras) -> None:
+        holder.attributes, holder.extras = self.attributes, self.extras
+
+
+@dataclass
+class ObjectNote(ElementNote):
     engine: str = ""
     """Whose `extras` and `entity` these are."""
-    extras: list[str] = field(default_factory=list)
     entity: dict[str, Any] = field(default_factory=dict)
     """The fields of the Entity that the object came from."""
+    node_user_data: UserData = field(default_factory=dict)
+    """The node's values for the names that its entity has too."""
+    data_name: str = ""
+    """The name of the light or camera, where that was not its node's."""
     inactive: bool = False
     attached: bool = False
     """Whether it shared its parent's node."""
@@ -41,7 +58,7 @@ class ObjectNote(Note):
 
 
 @dataclass
-class LightNote(Note):
+class LightNote(ElementNote):
     """Lengths are Blender's."""
 
     gain: float = 1.0
@@ -53,18 +70,22 @@ class LightNote(Note):
 
 
 @dataclass
-class CameraNote(Note):
+class CameraNote(ElementNote):
     aspect: float = 0.0
     background: list[float] | None = None
 
 
 @dataclass
-class SceneNote(Note):
-    extras: list[str] = field(default_factory=list)
+class SceneNote(ElementNote):
     ambient: list[float] | None = None
     background: list[float] | None = None
     world_colour: list[float] | None = None
     """As it was after import. Once the user changes it, it replaces the file's two."""
+    axes: str = ""
+    unit_size: float = 1.0
+    """With `axes`, the space of the first `.scene` file, which is that of the extras."""
+    repeated_ids: list[str] = field(default_factory=list)
+    """Those that a file itself gave to several elements."""
 
 
 @dataclass

@@ -11,16 +11,11 @@ from ...model.animation import BoneTrack
 from ...model.scene import WHITE, Camera, Entity, Light, Node, NodeClip, Scene
 from ..xml_input import Node as Element
 from ..xml_input import fault, parse_xml, text, whole
-from .dotscene_values import aimed_along, child, colour, finite, first_of, rotation, truth, unread, user_data, vector
+from .dotscene_extras import ATTACHED, DIRECTIONS, keep_extras
+from .dotscene_values import aimed_along, child, colour, finite, first_of, rotation, truth, user_data, vector
 
 DEEPEST_NESTING = 200
-TRANSFORM = ("position", "rotation", "quaternion", "scale")
-USER_DATA = ("userData", "user_data")
-IN_NODE = (*TRANSFORM, *USER_DATA, "node", "entity", "light", "camera", "animations")
-IN_SCENE = (*USER_DATA, "nodes", "environment", "externals", "light", "camera")
-ENTITY_ATTRIBUTES = ("name", "meshFile", "material", "materialName", "visible", "castShadows")
 LIGHT_KINDS = {"directional": "directional", "spot": "spot", "spotlight": "spot", "rect": "rect"}
-ENVIRONMENT = ("colourAmbient", "colourBackground", "camera")
 # What only other loaders read, with the path that finds it.
 DIALECTS = {
     "<quaternion> rotations": ".//node/quaternion",
@@ -34,7 +29,8 @@ DIALECTS = {
 
 def read_dotscene(file: BinaryIO, encoding: str) -> Scene:
     root = parse_xml(file, ("scene",), encoding)
-    scene = Scene(user_data=user_data(root), extras=unread(root, IN_SCENE))
+    scene = Scene(user_data=user_data(root))
+    keep_extras(root, scene)
     scene.dialect = [name for name, path in DIALECTS.items() if root.find(path) is not None]
     if root.get("formatVersion") is None:
         scene.dialect.append("a <scene> without formatVersion")
@@ -49,7 +45,6 @@ def read_dotscene(file: BinaryIO, encoding: str) -> Scene:
     for environment in root.iterchildren("environment"):
         scene.ambient = colour(child(environment, "colourAmbient"))
         scene.background = colour(child(environment, "colourBackground"))
-        scene.extras += [f"<environment>{other}</environment>" for other in unread(environment, ENVIRONMENT)]
         _attach(scene, environment, None)
     return scene
 
@@ -78,8 +73,9 @@ def _add_tree(scene: Scene, element: Element, parent: int | None, depth: int) ->
     if depth > DEEPEST_NESTING:
         raise fault(element, f"nodes are nested more than {DEEPEST_NESTING} deep")
     node = _node(element, parent)
-    node.user_data, node.extras = user_data(element), unread(element, IN_NODE)
-    node.clips = [_clip(animation, node) for animation in element.iterfind("animations/animation")]
+    node.user_data = user_data(element)
+    keep_extras(element, node)
+    node.clips = [_clip(animation, node) for animation in element.iterfind("animations/animation[keyframe]")]
     place = _added(scene, node)
     _attach(scene, element, place)
     for inner in element.iterchildren("node"):
@@ -88,9 +84,9 @@ def _add_tree(scene: Scene, element: Element, parent: int | None, depth: int) ->
 
 def _attach(scene: Scene, holder: Element, place: int | None) -> None:
     """What has a place or direction of its own, or hangs on no node, gets a node."""
-    for element in holder.iterchildren("entity", "light", "camera"):
+    for element in holder.iterchildren(*ATTACHED):
         node = _node(element, place)
-        if (direction := child(element, "normal", "directionVector", "direction")) is not None:
+        if (direction := child(element, *DIRECTIONS)) is not None:
             node.rotation = aimed_along(vector(direction))
         if place is None or node.is_moved:
             _added(scene, node)
@@ -106,7 +102,7 @@ def _attach(scene: Scene, holder: Element, place: int | None) -> None:
 
 def _entity(element: Element) -> Entity:
     parts = element.iterfind("subentities/subentity")
-    return Entity(
+    entity = Entity(
         text(element, "meshFile"),
         element.get("name", ""),
         element.get("material", element.get("materialName", "")),
@@ -114,12 +110,9 @@ def _entity(element: Element) -> Entity:
         truth(element.get("visible"), True),
         truth(element.get("castShadows"), True),
         user_data=user_data(element),
-        attributes={
-            str(name): str(value)
-            for name, value in element.items()
-            if name not in ENTITY_ATTRIBUTES and "{" not in name
-        },
     )
+    keep_extras(element, entity)
+    return entity
 
 
 def _light(element: Element) -> Light:
@@ -146,6 +139,7 @@ def _light(element: Element) -> Light:
         light.cone, light.falloff = (finite(cone, "inner") * unit, outer * unit), finite(cone, "falloff", 1.0)
     if (size := child(element, "lightSourceSize")) is not None:
         light.size = (finite(size, "width"), finite(size, "height"))
+    keep_extras(element, light)
     return light
 
 
@@ -160,6 +154,7 @@ def _camera(element: Element) -> Camera:
     if (clipping := child(element, "clipping")) is not None:
         camera.near = first_of(clipping, ("near", "nearPlaneDist"), camera.near)
         camera.far = first_of(clipping, ("far", "farPlaneDist"), camera.far)
+    keep_extras(element, camera)
     return camera
 
 
@@ -179,7 +174,7 @@ def _clip(element: Element, node: Node) -> NodeClip:
             quaternions.inverse(quaternions.normalised(node.rotation)), track.rotations
         )
         track.scales /= nonzero(node.scale)
-    return NodeClip(
+    clip = NodeClip(
         element.get("name", ""),
         finite(element, "length", float(track.times.max(initial=0))),
         track,
@@ -188,3 +183,5 @@ def _clip(element: Element, node: Node) -> NodeClip:
         element.get("interpolationMode") == "spline",
         element.get("rotationInterpolationMode") == "spherical",
     )
+    keep_extras(element, clip)
+    return clip

@@ -4,7 +4,6 @@ import math
 import re
 
 import numpy as np
-from lxml import etree
 
 from ...geometry import quaternions
 from ...model.scene import Colour, UserData
@@ -74,14 +73,15 @@ def user_data(element: Element) -> UserData:
     found: UserData = {}
     for holder in element.iterchildren("userData", "user_data"):
         for entry in holder.iterchildren("property") if holder.tag == "userData" else [holder]:
-            found[entry.get("name", "")] = _typed(entry.get("type", ""), entry.get("data", entry.get("value", "")))
+            found[entry.get("name", "")] = property_value(entry)
         if holder.text and holder.text.strip():
             found["userData"] = holder.text.strip()
     return found
 
 
-def _typed(kind: str, words: str) -> bool | int | float | str:
-    """What is not of its stated type stays text."""
+def property_value(entry: Element) -> bool | int | float | str:
+    """Reads a property. What is not of its stated type stays text."""
+    kind, words = entry.get("type", ""), entry.get("data", entry.get("value", ""))
     if kind == "bool":
         return truth(words, False) or words.strip().lower() == "on"
     if kind == "int" and WHOLE_NUMBER.fullmatch(words) and -(2**31) <= int(words) < 2**31:
@@ -90,8 +90,3 @@ def _typed(kind: str, words: str) -> bool | int | float | str:
         return float(words.replace(",", ".")) if kind == "float" else words
     except ValueError:
         return words
-
-
-def unread(element: Element, known: tuple[str, ...]) -> list[str]:
-    """The other children, as XML."""
-    return [etree.tostring(other, encoding="unicode", with_tail=False) for other in element if other.tag not in known]

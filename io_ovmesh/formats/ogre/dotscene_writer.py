@@ -2,29 +2,44 @@
 
 import io
 import math
-import re
 from collections import defaultdict
 from typing import BinaryIO
+from xml.sax.saxutils import escape
 
+import numpy as np
 from lxml import etree
 
+from ...geometry.keys import resampled
 from ...model.errors import OvmeshError
 from ...model.report import Report
-from ...model.scene import Camera, Colour, Entity, Light, Node, NodeClip, Scene, UserData
+from ...model.scene import Camera, Colour, Entity, HasExtras, Light, Node, NodeClip, Scene, UserData
 from ..xml_input import parse_xml
-from ..xml_output import XmlWriter, row_template
-from .dotscene_reader import DEEPEST_NESTING, ENTITY_ATTRIBUTES
+from ..xml_output import NOT_IN_XML, XmlWriter, row_template
+from .dotscene_extras import TIME_DIGITS, WITH_OWN_EXTRAS, parse_extras, restore_extras
+from .dotscene_reader import DEEPEST_NESTING
+from .dotscene_values import finite
+from .names import UNDECODED
 
 TRANSFORM = (
     row_template("position", "xyz") + row_template("rotation", ["qw", "qx", "qy", "qz"]) + row_template("scale", "xyz")
 )
 KEYFRAME = f'<keyframe time="%.9g">{TRANSFORM}</keyframe>'
-ATTRIBUTE_NAME = re.compile(r"[^\W\d][\w.-]*")
+# The kept elements that Ogre finds by name, each with the kind whose names it shares.
+NAMED = {
+    "particleSystem": "particleSystem",
+    "billboardSet": "billboardSet",
+    "plane": "entity",
+    "animations/animation": "animation",
+}
 
 
 class DotSceneWriter:
     def __init__(self, file: BinaryIO, scene: Scene, report: Report) -> None:
-        self.xml, self.scene, self.report = XmlWriter(file), scene, report
+        self.file, self.scene, self.report = file, scene, report
+        self._buffer = io.BytesIO()
+        self.xml = XmlWriter(self._buffer)
+        self._holders: list[HasExtras] = [scene]
+        """In the order of their elements."""
         self._children = scene.children()
         self._taken: dict[str, dict[str, int]] = defaultdict(dict)
 
@@ -32,17 +47,31 @@ class DotSceneWriter:
         scene, xml = self.scene, self.xml
         if len(scene.generations()) > DEEPEST_NESTING:
             raise OvmeshError(f"nodes are nested more than {DEEPEST_NESTING} deep")
-        extras = _parsed(scene.extras)
         with xml.element("scene", formatVersion="1.1"):
             with xml.element("nodes"):
                 for place in self._children.get(None, ()):
                     self._node(place)
             with xml.element("environment"):
-                self._verbatim([inner for extra in extras if extra.tag == "environment" for inner in extra])
                 self._colour("colourAmbient", scene.ambient)
                 self._colour("colourBackground", scene.background)
-            self._verbatim([extra for extra in extras if extra.tag != "environment"])
             self._user_data(scene.user_data)
+        has_extras = any(holder.attributes or holder.extras for holder in self._holders)
+        self.file.write(self._with_extras() if has_extras else self._buffer.getvalue())
+
+    def _with_extras(self) -> bytes:
+        root = parse_xml(self._buffer, ("scene",))
+        written = zip(root.iter(*WITH_OWN_EXTRAS), self._holders, strict=True)
+        # A copied node has lost its id, and leaves the names to its original.
+        for element, holder in sorted(written, key=lambda pair: "id" not in pair[1].attributes):
+            kept = parse_extras(holder)
+            for path, kind in NAMED.items() if element.tag == "node" else ():
+                for named in kept.iterfind(f"{path}[@name]"):
+                    if (name := named.get("name")) and (unique := self._unique(kind, name)) != name:
+                        named.set("name", unique)
+                        named.attrib.pop("id", None)
+            restore_extras(element, kept)
+        etree.indent(root, "\t")
+        return etree.tostring(root, encoding="UTF-8", doctype='<?xml version="1.0" encoding="UTF-8"?>') + b"\n"
 
     def _unique(self, kind: str, name: str) -> str:
         """Ogre stops at the second node, entity, light, camera or animation of one name."""
@@ -56,6 +85,7 @@ class DotSceneWriter:
 
     def _node(self, place: int) -> None:
         node = self.scene.nodes[place]
+        self._holders.append(node)
         with self.xml.element("node", name=self._unique("node", node.name) if node.name else None):
             for line in (
                 (TRANSFORM % (*node.position + 0.0, *node.rotation + 0.0, *node.scale))
@@ -76,16 +106,16 @@ class DotSceneWriter:
                 self._light(light, node)
             for camera in node.cameras:
                 self._camera(camera, node)
-            self._verbatim(_parsed(node.extras))
 
     def _entity(self, entity: Entity, node: Node) -> None:
+        self._holders.append(entity)
         attributes = {
             "name": self._unique("entity", entity.name or node.name or entity.mesh),
             "meshFile": entity.mesh,
             "material": entity.material or None,
             "visible": None if entity.visible else False,
             "castShadows": None if entity.casts_shadows else False,
-        } | {k: v for k, v in entity.attributes.items() if ATTRIBUTE_NAME.fullmatch(k) and k not in ENTITY_ATTRIBUTES}
+        }
         if not (entity.user_data or entity.materials):
             self.xml.leaf("entity", **attributes)
             return
@@ -97,6 +127,7 @@ class DotSceneWriter:
                         self.xml.leaf("subentity", index=index, materialName=material)
 
     def _light(self, light: Light, node: Node) -> None:
+        self._holders.append(light)
         with self.xml.element(
             "light", name=self._unique("light", light.name or node.name or "light"), type=light.kind,
             visible=light.visible, castShadows=light.casts_shadows, powerScale=light.intensity / math.pi,
@@ -115,6 +146,7 @@ class DotSceneWriter:
             self._user_data(light.user_data)
 
     def _camera(self, camera: Camera, node: Node) -> None:
+        self._holders.append(camera)
         with self.xml.element(
             "camera", name=self._unique("camera", camera.name or node.name or "camera"), fov=camera.fov,
             aspectRatio=camera.aspect, projectionType="orthographic" if camera.orthographic else "perspective",
@@ -124,7 +156,13 @@ class DotSceneWriter:
             self._user_data(camera.user_data)
 
     def _clip(self, clip: NodeClip) -> None:
+        self._holders.append(clip)
         track = clip.track
+        # A key that carries extras, such as an event, is needed even where the motion does without it.
+        times = (finite(key, "time") for key in parse_extras(clip).iterchildren("keyframe"))
+        present = {round(time, TIME_DIGITS) for time in track.times.tolist()}
+        if missing := [time for time in times if time <= clip.length and round(time, TIME_DIGITS) not in present]:
+            track = resampled(track, np.union1d(track.times, missing))
         with self.xml.element(
             "animation", name=self._unique("animation", clip.name), length=float(clip.length), enable=clip.enabled,
             loop=clip.loops, interpolationMode="spline" if clip.spline else "linear",
@@ -137,17 +175,19 @@ class DotSceneWriter:
             self.xml.leaf(tag, **dict(zip("rgb", map(float, colour), strict=False)))
 
     def _user_data(self, data: UserData) -> None:
-        if data:
+        # OgreMax's plain text is read as a property of this name.
+        text = data.get("userData")
+        if isinstance(text, str) and text.strip() and not (NOT_IN_XML.search(text) or UNDECODED.search(text)):
+            others = {name: value for name, value in data.items() if name != "userData"}
+            self.xml.line(f"<userData>{escape(text)}{'' if others else '</userData>'}")
+            self._properties(others)
+            if others:
+                self.xml.line("</userData>")
+        elif data:
             with self.xml.element("userData"):
-                for name, value in data.items():
-                    shown = repr(value) if isinstance(value, float) else value
-                    self.xml.leaf("property", name=name, type=type(value).__name__, data=shown)
+                self._properties(data)
 
-    def _verbatim(self, elements: list[etree._Element]) -> None:
-        for element in elements:
-            self.xml.line(etree.tostring(element, encoding="unicode", with_tail=False))
-
-
-def _parsed(extras: list[str]) -> list[etree._Element]:
-    """Parsing them again keeps text that was edited in a `.blend` file from breaking ours."""
-    return list(parse_xml(io.BytesIO(f"<kept>{''.join(extras)}</kept>".encode()), ("kept",))) if extras else []
+    def _properties(self, data: UserData) -> None:
+        for name, value in data.items():
+            shown = repr(value) if isinstance(value, float) else value
+            self.xml.leaf("property", name=name, type=type(value).__name__, data=shown)
