@@ -17,7 +17,7 @@ _ON_HOST = (_TESTS / "processes", _TESTS / "packaging")
 
 
 def run_tests(blender: Blender, pytest_arguments: Sequence[str], blender_name: str | None = None) -> bool:
-    """Ends with a line that counts all passes together. A run of no test is a failure."""
+    """Runs the tests, and ends with a line that counts all passes together. A run in which none passed fails."""
     targets, options = _split_targets(pytest_arguments)
     on_host = [target for target in targets if any(map(Path(target).is_relative_to, _ON_HOST))]
     in_blender = [target for target in targets if target not in on_host]
@@ -31,8 +31,11 @@ def run_tests(blender: Blender, pytest_arguments: Sequence[str], blender_name: s
         packages.install_group("test")
         host = [str(packages.venv_program("python")), "-P", str(_JOB), "--", "all"]
         tally += _run_pass(host, [*options, *on_host], OVMESH_BLENDER=blender_name or "")
+    if not tally["passed"]:
+        print("No test passed, so nothing was shown to work")
+    print(f"Passed by Ogre: {tally['judge']} with the judge, {tally['ogre_converter']} with the converter")
     print(f"{tally['passed']} passed, {tally['failed']} failed, {tally['skipped']} skipped")
-    return not tally["failed"] and bool(tally["passed"] or tally["skipped"])
+    return not tally["failed"] and bool(tally["passed"])
 
 
 def _split_targets(arguments: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -11,11 +11,13 @@ import json
 import os
 import sys
 from collections import Counter
+from collections.abc import Generator
 from pathlib import Path
 
 import pytest
 
 CORE_TESTS_PER_FILE_IN_SUBSET = 3
+OGRE_FIXTURES = ("judge", "ogre_converter")
 
 
 class Pass:
@@ -24,6 +26,13 @@ class Pass:
     def __init__(self, selection: str) -> None:
         self.selection = selection
         self.tally: Counter[str] = Counter()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "call" and report.passed:
+            self.tally.update(name for name in OGRE_FIXTURES if name in getattr(item, "fixturenames", ()))
+        return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
