@@ -40,7 +40,7 @@ class LinkedFiles:
 
     def bring(self, asset: Asset, path: Path) -> bool:
         """Stages what an asset links to. Returns whether the asset was changed, to follow files under other names."""
-        links, names = links_of(asset), {}
+        links, names = links_of(asset), dict[str, str]()
         self.links.extend(links)
         for reference in links.files:
             if (found := self.finder.find_ogre_file(reference, path)) is None:

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import check, convert, diff, info, restore  # Each loads what it alone needs when it runs.
 from ..model.errors import OvmeshError, legible
+from . import check, convert, diff, info, restore  # Each loads what it alone needs when it runs.
 from .flags import UsageError
 from .host import Host
 

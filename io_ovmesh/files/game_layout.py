@@ -68,7 +68,7 @@ def _is_personal(folder: Path) -> bool:
 
 def game_trees(home: Path, folders: Folders) -> list[Path]:
     """Returns the real paths of the trees that the references of a file in `home` may lead into."""
-    trees, ancestors = [], ancestors_of(home)
+    trees, ancestors = list[Path](), ancestors_of(home)
     for depth, base in enumerate(ancestors):
         real = real_path(base)
         # Not resolved, since such a folder may itself be a link to elsewhere.

@@ -157,8 +157,7 @@ class ExportOptions(WriteOptions):
     scope: str = option(
         "AUTO", "Objects", "Which objects are exported",
         choices={
-            "AUTO": ("Automatic", "For a scene, all visible objects. Else the selection; else the object imported from a file of "
- "this name; else all visible"),
+            "AUTO": ("Automatic", "A scene takes all visible; a mesh the selection, else what came from that file, else all visible"),
             "SELECTED": ("Selected", "The selected objects. An armature brings its meshes"),
             "VISIBLE": ("Visible", "Every visible object"),
         },

@@ -114,7 +114,7 @@ class Publisher:
 
     def _name_files(self, offer: Offer) -> dict[str, str]:
         """Returns the name in the target folder of each file, and of each series of files."""
-        names = {}
+        names: dict[str, str] = {}
         for reference, spellings in file_references(offer.definition).items():
             start = len(reference.rpartition(".")[0] or reference)
             members = [name for some in spellings for name in some if name != reference and name in offer.files]

@@ -174,6 +174,7 @@ def to_plain(definition: Definition) -> Any:
 def from_plain(plain: Any) -> Any:
     if isinstance(plain, dict):
         return Datablock(**plain)
-    keyword, values, children, bases, imports = (*plain, (), ())[:5]
+    keyword, values, children, *unresolved = plain
+    bases, imports = unresolved or ((), ())
     children = None if children is None else tuple(map(from_plain, children))
     return Statement(keyword, tuple(values), children, tuple(bases), tuple(map(tuple, imports)))
