@@ -17,9 +17,11 @@ from ..files.manifest import Source
 from ..files.names import FileNames
 from ..files.staging import Staging
 from ..files.suffixes import suffix_of
+from ..model.budgets import require_within
 from ..model.errors import OvmeshError
 from ..model.material import Texture
 from ..model.report import Report
+from .exporting.sampling import MOST_FRAMES
 from .exporting.selection import level_of
 from .exporting.takes import held_actions
 from .external_files import follow_images, follow_side_files
@@ -104,6 +106,9 @@ def save(path: Path, source: Source, report: Report) -> None:
         owners = [*bpy.data.shape_keys, *(bpy.data.objects if suffix == ".obj" else ())]
         for action in {action for owner in owners for action, _ in held_actions(owner)}:
             report.warn(f"Blender's {suffix} export leaves out these clips", action.name)
+    if suffix not in (".blend", ".obj"):
+        frames = sum(action.frame_range[1] - action.frame_range[0] for action in bpy.data.actions)
+        require_within(MOST_FRAMES, frames, f"frames need sampling for {suffix}")
     with Staging(path, report, source) as staging:
         (scratch := staging.scratch / "export").mkdir()
         main_file = scratch / path.name

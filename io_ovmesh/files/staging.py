@@ -80,7 +80,8 @@ class Staging:
     @property
     def scratch(self) -> Path:
         """A folder that is removed when the run ends."""
-        return self._workspace.scratch
+        with about_file(self.named):
+            return self._workspace.scratch
 
     @property
     def manifest(self) -> Manifest:
@@ -89,7 +90,9 @@ class Staging:
 
     def lock(self) -> None:
         """Keeps other runs out of the folder until the end, so that what this one decides by it still holds then."""
-        if not self.is_locked:
+        if self.is_locked:
+            return
+        with about_file(self.named):
             self._workspace.lock()
             if not self._manifest.was_read:
                 # Release 0.1.0 left the parts of a killed run among the output.

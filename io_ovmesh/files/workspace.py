@@ -4,11 +4,11 @@ import os
 import shutil
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 
-from ..model.errors import OvmeshError, about_file
+from ..model.errors import OvmeshError
 from .journal import JOURNAL, SCRATCH_SUFFIX, clear_killed_runs
 from .locks import FileLock
 from .manifest import FILE_NAME, HIDDEN_FOLDER
@@ -32,20 +32,20 @@ class Workspace:
     def scratch(self) -> Path:
         """On the output's disk, so that a file moves into place in one step."""
         self._acquire(self._run_lock)
-        with about_file(self.folder):
-            (scratch := self._hidden / f"{self.run}{SCRATCH_SUFFIX}").mkdir()
+        (scratch := self._hidden / f"{self.run}{SCRATCH_SUFFIX}").mkdir()
         return scratch
 
     def lock(self) -> None:
         """Waits until no other run changes the folder, then clears what killed ones have left."""
         self._acquire(self._folder_lock)
-        with about_file(self.folder):
-            clear_killed_runs(self.folder)
+        clear_killed_runs(self.folder)
 
     def make_folder(self, folder: Path) -> None:
         if not folder.is_dir():
             self._new_folders += reversed([above for above in (folder, *folder.parents) if not above.exists()])
-            folder.mkdir(parents=True, exist_ok=True)
+            # Another run may make it, and remove it again, while mkdir looks.
+            with suppress(FileExistsError) if not os.path.lexists(folder) else nullcontext():
+                folder.mkdir(parents=True, exist_ok=True)
 
     def close(self) -> None:
         # A journal that is still there could not be undone, and is left to the next run.
@@ -63,11 +63,10 @@ class Workspace:
                 raise OvmeshError("the record of exports must not be a link; remove it", path)
         deadline = time.monotonic() + SECONDS_TO_WAIT
         while time.monotonic() < deadline:
-            with about_file(self.folder):
-                self._make_hidden_folder()
-                with suppress(FileNotFoundError):  # Another run has just removed the folder, as it was empty.
-                    if lock.try_acquire():
-                        return
+            self._make_hidden_folder()
+            with suppress(FileNotFoundError):  # Another run has just removed the folder, as it was empty.
+                if lock.try_acquire():
+                    return
             time.sleep(SECONDS_BETWEEN_TRIES)
         raise OvmeshError("another export is still writing into this folder; try again when it is done", self.folder)
 

@@ -40,7 +40,7 @@ class OutputFolder:
         """The folded names of the files that this export writes anew."""
         self.spared: set[str] = set()
         """Those of the files that must look and move as they do, whatever their source."""
-        self._claimed: dict[str, bytes | None] = {fold(staging.named.name): None}
+        self._claimed: dict[str, tuple[str, bytes] | None] = {fold(staging.named.name): None}
         self.read = cache(self._read)
         self.users_of = cache(self._users_of)
 
@@ -80,7 +80,7 @@ class OutputFolder:
         chosen = None
         for path, there in self.candidates(reference):
             if fold(path.name) in self._claimed:
-                if self._claimed[fold(path.name)] == content:
+                if self._claimed[fold(path.name)] == (reference, content):
                     return there or path
             elif there is None or (self.is_writable(there) and may_replace(there)):
                 chosen = there or path
@@ -94,7 +94,7 @@ class OutputFolder:
         wanted = next(self.candidates(reference))[0]
         if fold(chosen.name) != fold(wanted.name) and fold(wanted.name) not in self._claimed:
             self.report.warn(NUMBERED, f"{wanted.name} as {chosen.name}")
-        self._claimed[fold(chosen.name)] = content
+        self._claimed[fold(chosen.name)] = reference, content
         return chosen
 
     def is_writable(self, there: Path) -> bool:

@@ -157,7 +157,7 @@ class ExportOptions(WriteOptions):
     scope: str = option(
         "AUTO", "Objects", "Which objects are exported",
         choices={
-            "AUTO": ("Automatic", "A scene takes all visible; a mesh the selection, else what came from that file, else all visible"),
+            "AUTO": ("Automatic", "A scene: all visible. A mesh: the selection, else that file's object, else all"),
             "SELECTED": ("Selected", "The selected objects. An armature brings its meshes"),
             "VISIBLE": ("Visible", "Every visible object"),
         },

@@ -56,7 +56,7 @@ def test_a_textured_animated_character_of_another_format_plays_in_ogre_14(tmp_pa
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "hero.blend"))
     assert convert(tmp_path / "hero.blend", tmp_path / f"hero.{form}") == 0
     assert convert(tmp_path / f"hero.{form}", tmp_path / "game" / "hero.mesh", "--target", "ogre-14") == 0
-    assert {path.suffix for path in (tmp_path / "game").iterdir()} == {".mesh", ".skeleton", ".material", ".png"}
+    assert {path.suffix for path in (tmp_path / "game").glob("[!.]*")} == {".mesh", ".skeleton", ".material", ".png"}
     meta, dumped = judge.dump(tmp_path / "game" / "hero.mesh")
     assert len(meta["animations"]) == 1
     assert largest_gap(bpy.data.objects["Tube"], meta, dumped) < 1e-3
@@ -76,14 +76,14 @@ def test_wrong_usage_is_status_2():
     assert convert("a.blend", "a.mesh", "--scope", "some") == 2
 
 
-def test_two_different_rigs_of_one_skeleton_name_do_not_both_pass(tmp_path, capsys):
+def test_two_different_rigs_of_one_skeleton_name_each_get_a_skeleton(tmp_path):
     armature = objects.imported(samples.write_rig(tmp_path)).parent
     (tmp_path / "in").mkdir()
     for name, size in (("big", 2), ("small", 1)):
         armature.scale = (size,) * 3
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "in" / f"{name}.blend"))
-    assert convert(tmp_path / "in", tmp_path / "out", "--to", "mesh") == 1
-    assert ("different skeleton" in capsys.readouterr().err, (tmp_path / "out" / "small.mesh").exists()) == (
-        True,
-        False,
+    assert convert(tmp_path / "in", tmp_path / "out", "--to", "mesh") == 0
+    big, small = (
+        read(tmp_path / "out" / read(tmp_path / f"out/{name}.mesh").skeleton_link) for name in ("big", "small")
     )
+    assert big.bones[3].position == pytest.approx(2 * small.bones[3].position)

@@ -9,6 +9,7 @@ import io_ovmesh
 from io_ovmesh.formats.overload.actor_reader import additions
 from io_ovmesh.formats.overload.ini_files import read_ini
 from io_ovmesh.geometry.placement import world_matrices
+from support.materials import backups
 from support.objects import select
 from support.overload import (
     BOX,
@@ -143,7 +144,7 @@ def test_files_of_the_user_are_not_replaced(tmp_path):
     ours.write_bytes(b"edited")
     bpy.data.objects["Rock"].data.vertices[0].co.x = -1
     export(path)
-    assert ours.with_name("Rock_2.fbx.1.bak").read_bytes() == b"edited"
+    assert backups(tmp_path, "Rock_2.fbx") == [b"edited"]
 
 
 @pytest.mark.parametrize(

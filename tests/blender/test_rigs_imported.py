@@ -14,6 +14,7 @@ from io_ovmesh.model.animation import BaseKey, Clip
 from io_ovmesh.model.skeleton import AnimationLink
 from io_ovmesh.model.vertices import Weights
 from support import objects, samples, strategies
+from support.materials import backups
 from support.objects import editing, exported, imported, last_report, select
 from support.samples import read, write
 
@@ -79,9 +80,9 @@ def test_any_skeleton_is_rebuilt_from_blenders_own_data(tmp_path_factory, skelet
 def test_a_skeleton_in_the_folder_is_left_alone_unless_edited(leg):
     imported(leg)
     leg.with_suffix(".skeleton").write_bytes(b"someone else's")
-    exported(leg)
+    link = exported(leg).skeleton_link
     assert leg.with_suffix(".skeleton").read_bytes() == b"someone else's"
-    assert "left as it is" in last_report()
+    assert not differences(samples.skeleton(), read(leg.with_name(link)))
 
 
 def test_a_new_bone_and_clip_keep_handles_and_make_one_backup(leg):
@@ -101,7 +102,7 @@ def test_a_new_bone_and_clip_keep_handles_and_make_one_backup(leg):
         ["hip", "shin", "foot", "prop", "a tail"],
         ["Bend", "Hop", "Wag"],
     )
-    assert [path.read_bytes() for path in leg.parent.glob("*.bak")] == [original]
+    assert backups(leg.parent, "leg.skeleton") == [original]
 
 
 def test_a_duplicated_bone_does_not_take_the_handle(leg, tmp_path):
@@ -219,7 +220,7 @@ def test_new_armour_on_a_stock_skeleton_for_kenshi(leg, tmp_path):
         armour.vertex_groups.new(name=name).add(range(8), 0.1 if name == "hip" else 0.5, "REPLACE")
     mesh = exported(tmp_path / "armour.mesh", target="KENSHI", skeleton="LINK", materials="NONE")
     weights = mesh.submeshes[0].geometry.weights
-    assert (mesh.skeleton_link, set(weights.bones), names(tmp_path.glob("*.*"))) == (
+    assert (mesh.skeleton_link, set(weights.bones), names(tmp_path.glob("[!.]*.*"))) == (
         "leg.skeleton",
         {1, 2, 3},
         ["armour.mesh"],
@@ -260,8 +261,10 @@ def test_a_new_armature_does_not_take_the_old_skeletons_name(leg):
 def test_imported_clips_that_are_left_out_are_named_and_backed_up(leg, tmp_path):
     imported(leg)
     exported(tmp_path / "leg.mesh")
+    whole = (tmp_path / "leg.skeleton").read_bytes()
     exported(tmp_path / "leg.mesh", clips="NONE")
-    assert ("Bend, Hop" in last_report(), len(read(tmp_path / "leg.skeleton.1.bak").clips)) == (True, 2)
+    assert "Bend, Hop" in last_report()
+    assert backups(tmp_path, "leg.skeleton") == [whole]
 
 
 def test_edits_that_the_engine_will_not_show_are_named(leg, tmp_path):
@@ -272,3 +275,30 @@ def test_edits_that_the_engine_will_not_show_are_named(leg, tmp_path):
         bones["prop"].translate(Vector((1, 0, 0)))
     exported(tmp_path / "leg.mesh")
     assert all(said in last_report() for said in ("knee in Bend", "lengthen it: Hop", "new rest pose"))
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "ZXY", "AXIS_ANGLE"])
+def test_clips_turn_bones_of_another_rotation_mode(leg, mode):
+    def pose_with(rotation_mode):
+        select()
+        armature = imported(leg, import_clips=False).parent
+        for bone in armature.pose.bones:
+            bone.rotation_mode = rotation_mode
+        select(armature)
+        imported(leg.with_suffix(".skeleton"))
+        armature.animation_data.nla_tracks[0].mute = False
+        bpy.context.scene.frame_set(17)
+        return np.array([bone.matrix for bone in armature.pose.bones])
+
+    assert pose_with(mode) == pytest.approx(pose_with("QUATERNION"), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "clips", [[], [samples.Clip("All", 1, [samples.track(n, [0, 1], angles=[0, 1]) for n in (0, 3)])]]
+)
+def test_unweighted_vertices_stay_still_on_an_imported_rig_with_no_still_bone(tmp_path, clips):
+    path = samples.write_rig(tmp_path, rig=samples.Skeleton(samples.skeleton().bones, clips))
+    imported(path).vertex_groups.clear()
+    handles = exported(path).submeshes[0].geometry.weights.bones
+    assert set(handles) == {4}
+    assert read(tmp_path / "leg.skeleton").bones[4].name == "ovmesh_static"

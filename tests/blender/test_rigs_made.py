@@ -6,6 +6,7 @@ import pytest
 
 from harness.playback import largest_gap, shown_positions
 from support import objects
+from support.materials import backups
 from support.objects import animate, arm, editing, exported, last_report, select
 from support.samples import read
 
@@ -151,7 +152,7 @@ def test_handles_stay_when_bones_are_added_or_renamed(tmp_path):
         root = bones["upper"].parent = bones.new("root")
         root.tail = (0, 1, 0)
     assert [bone.name for bone in skeleton_of(tmp_path, armature).bones] == ["upper", "forearm", "root"]
-    assert not list(tmp_path.glob("*.bak"))
+    assert not backups(tmp_path)
 
 
 def test_without_a_skeleton_the_shown_pose_goes_out(tmp_path):

@@ -1,13 +1,17 @@
 """What users stored with release 0.1.0 must open whole. Its fixtures are never made again."""
 
 import json
+import zipfile
 from pathlib import Path
 
 import bpy
 import pytest
 
 from io_ovmesh.geometry.comparison import differences
-from support import samples
+from support import overload, samples
+from support.folders import new_file, open_file, prop, shown
+from support.material_nodes import feed
+from support.materials import contents, defined_in
 from support.objects import exported, select
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -60,3 +64,60 @@ def test_every_value_that_a_preset_may_hold_can_still_be_set(operator, values):
             setattr(properties, name, choice)
             assert getattr(properties, name) == pytest.approx(choice)
         properties.property_unset(name)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A `.blend`, and what 0.1.0 exported from it for Ogre, Ogre-Next and Overload."""
+    with zipfile.ZipFile(FIXTURES / "exports-0.1.0.zip") as archive:
+        archive.extractall(tmp_path)
+    open_file(tmp_path / "level.blend")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("ogre/crate.mesh", "AS_IMPORTED"), ("next/crate.mesh", "OGRE_NEXT"), ("level/level.scene", "AS_IMPORTED")],
+)
+def test_scripts_and_textures_are_still_ours_to_update(project, name, target):
+    folder = (project / name).parent
+    before = contents(folder)
+    for roughness in (0.25, 0.75):
+        feed(bpy.data.materials["Stone"], "Roughness", roughness)
+        bpy.data.images["stone"].pixels[0] = roughness
+        bpy.data.objects["Crate"].data.vertices[0].co.z = roughness
+        select(bpy.data.objects["Crate"])
+        exported(project / name, target=target)
+    assert contents(folder).keys() == before.keys()
+    assert contents(folder)["stone.png"] != before["stone.png"]
+    assert defined_in(folder)["Stone"].roughness == 0.75
+
+
+def test_a_scripts_users_are_still_known(project):
+    before = shown(project / "ogre/both.mesh")
+    bpy.data.materials["Stone"].name = "Old"
+    select(prop("Other", colour=(0, 0, 1), material="Stone"))
+    exported(project / "ogre/crate.mesh")
+    assert shown(project / "ogre/both.mesh") == before
+
+
+@pytest.mark.parametrize("was_saved", [True, False])
+def test_an_overload_project_keeps_its_actors_and_files(project, was_saved):
+    path = project / "Game/Assets/level.ovscene"
+    before, ids = contents(path.parent), {node.name: node.actor_id for node in samples.read(path).nodes}
+    for obj in [] if was_saved else bpy.data.objects:
+        del obj["_ovmesh_scene"]
+    if was_saved:
+        bpy.data.objects.remove(bpy.data.objects["Rock"])
+        del ids["Rock"]
+    for height in (1, 2):
+        bpy.data.objects["Crate"].data.vertices[0].co.z = height
+        assert {node.name: node.actor_id for node in overload.export(path).nodes} == ids
+    assert contents(path.parent).keys() == before.keys() - {"level/ovmesh.json"}
+
+
+def test_another_file_does_not_take_the_actors_of_an_overload_project(project):
+    new_file()
+    prop("Tree")
+    names = [node.name for node in overload.export(project / "Game/Assets/level.ovscene").nodes]
+    assert sorted(names) == ["Crate", "Rock", "Tree", "World"]

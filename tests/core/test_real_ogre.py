@@ -118,3 +118,10 @@ def test_our_edge_lists_are_ogres(corpus, name):
         # Ogre's releases list the edges in different orders.
         neighbours = [sorted(np.sort(group.edges["triangles"]).tolist()) for group in (our_group, their_group)]
         assert neighbours[0] == neighbours[1]
+
+
+def test_a_morph_plays_after_ogres_converter(tmp_path, judge, ogre_converter):
+    for name in ("ours.mesh", "a.mesh.xml"):
+        samples.write(samples.morphed(), tmp_path / name)
+    ogre_converter(tmp_path / "a.mesh.xml", tmp_path / "a.mesh")
+    assert judge.same(tmp_path / "ours.mesh", tmp_path / "a.mesh") == []

@@ -115,7 +115,7 @@ def test_starting_blender_loads_neither_lxml_nor_our_array_code(installed):
 def test_command_converts_a_folder_in_workers(installed, triangle):
     shutil.copy(triangle, triangle.with_name("other.mesh.xml"))
     installed("--command", "ovmesh", "convert", triangle.parent, triangle.parent / "out", "--to", "glb", "--jobs", "2")
-    assert sorted(path.name for path in (triangle.parent / "out").iterdir()) == ["other.glb", "triangle.glb"]
+    assert sorted(path.name for path in (triangle.parent / "out").glob("[!.]*")) == ["other.glb", "triangle.glb"]
 
 
 def test_extension_is_enabled_without_breaking_blenders_rules(installed):

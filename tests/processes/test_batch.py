@@ -9,13 +9,16 @@ import pytest
 
 from support import samples
 from support.commands import run, start
+from support.materials import put
 from support.samples import read, write
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and pipes")
 
 
 def files(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    """All but the manifest, so that a part or a lock that is left shows."""
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != "written.jsonl")
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
 @pytest.fixture
@@ -86,7 +89,7 @@ def test_a_crashed_worker_costs_one_file(mod):
     process, pipe = blocked_on_pipe(mod)
     with pipe:
         worker = child_of(process)
-        (mod / "out" / f".{worker}-0.ovmesh-part").touch()
+        put(mod / "out/.ovmesh/of-the-worker.part/0.new", "half")
         os.kill(worker, signal.SIGKILL)
         errors = process.communicate()[1]
     assert (process.returncode, "b.mesh: the worker crashed" in errors, len(files(mod / "out"))) == (1, True, 5)

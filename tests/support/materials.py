@@ -57,4 +57,12 @@ def defined_in(folder):
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """The files that an engine sees: all but those of the hidden folder."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {name.as_posix(): (folder / name).read_bytes() for name in names if ".ovmesh" not in name.parts}
+
+
+def backups(folder, name="*"):
+    """The content of each backup of a file, the oldest first."""
+    paths = sorted(folder.glob(f"**/.ovmesh/backups/**/{name}~/*.bak"), key=lambda path: int(path.name.split(".")[0]))
+    return [path.read_bytes() for path in paths]

@@ -89,7 +89,7 @@ class _MeshFiles:
         staging = self.run.staging
         entry = staging.manifest.get(there)
         if entry and entry.objects == self._objects:
-            return True
+            return there in self._earlier or staging.is_own_source(entry.marks)
         is_unrecorded = entry is None and staging.manifest.get(self.run.path) is None
         is_asked_for = is_unrecorded or real_path(there) in self._imported
         return staging.source.takes_over or (there in self._earlier and is_asked_for)

@@ -64,7 +64,7 @@ class ExportedSkeleton:
         moved = {track.bone for clip in (*self.skeleton.clips, *self.clips) for track in clip.tracks}
         roots = [handle for handle, bone in enumerate(bones) if bone.parent is None and handle not in moved]
         ours = [handle for handle in roots if bones[handle].name == STATIC_BONE]
-        if ours or (roots and (may_add or moved)):
+        if ours or (roots and (moved or (may_add and self.edited))):
             return (ours or roots)[0]
         if not may_add or len(bones) == MOST_BONES:
             return None
@@ -92,7 +92,7 @@ def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips, report:
         report.warn("Clips of the imported skeleton were left out, as their actions are gone or not chosen", name)
     if settings_of(rig.object.data).imported:
         report.warn(
-            "Imported bones have a new rest pose; other meshes of this skeleton no longer fit",
+            "Imported bones have a new rest pose; export the other meshes of this skeleton again",
             rig.object.name,
             len(rig.moved_bones),
         )

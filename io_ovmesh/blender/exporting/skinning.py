@@ -86,7 +86,7 @@ def pin_unweighted(pool: Pool, exported: ExportedSkeleton | None, writes_skeleto
             unweighted[rows] = skin.weights[rows, 0] == 0
     if not unweighted.any():
         return
-    bone = exported.still_bone(may_add=writes_skeleton and exported.edited) if exported else None
+    bone = exported.still_bone(may_add=writes_skeleton) if exported else None
     if bone is None:
         report.warn(
             "Unweighted vertices will follow a bone: the skeleton is left as it is, and has none that is known to stay "

@@ -1,15 +1,17 @@
 """Skeleton clips as actions."""
 
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Euler, Quaternion
 
 from ...geometry import quaternions
 from ...geometry.axes import Space
 from ...geometry.bone_axes import BoneChannels
 from ...geometry.bones import local_bind_pose, nonzero
-from ...geometry.keys import in_time_order, still_track
+from ...geometry.keys import in_time_order, resampled, still_track
 from ...geometry.stretching import as_blender_plays, stretched_bones
 from ...model.animation import BoneTrack, Clip
 from ...model.errors import OvmeshError
@@ -19,6 +21,7 @@ from .. import access
 from ..names import name_in_file
 from ..properties import settings_of
 from ..rig import Rig, assign_handles, known_skeleton
+from ..state import frames_per_second
 from .actions import KEYED, NO_ACTION, ActionBuilder, fits_timeline, key_points, limit_actions
 from .run import ImportRun
 
@@ -67,8 +70,6 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
     for handle in sorted({handle for by_bone in tracks for handle in by_bone}):
         bone = access.pose_of(obj).bones[names[handle]]
         bone.rotation_mode = "QUATERNION" if made_for is None else bone.rotation_mode
-        if bone.rotation_mode != "QUATERNION":
-            run.report.warn("Set these bones to Quaternion rotation, or the clips will not turn them", bone.name)
         # A bone that only other clips move is held at rest, or it would keep their last pose.
         at_rest = still_track(handle, np.zeros(1))
         own = [by_bone.get(handle, at_rest) for by_bone in tracks]
@@ -85,12 +86,28 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
 
 def _curves_of(bone: bpy.types.PoseBone, tracks: list[BoneTrack], channels: BoneChannels, scaled: bool) -> list[Curves]:
     """A bone's tracks in all clips are converted at once, since numpy's time goes by calls more than by keys."""
+    if bone.rotation_mode != "QUATERNION":
+        # Angles do not blend as quaternions do, so they need a key on each frame.
+        step = 1 / frames_per_second()
+        tracks = [resampled(t, np.union1d(t.times, np.arange(0, t.times[-1], step))) for t in tracks]
     times = np.concatenate([track.times for track in tracks])
     ends = np.cumsum([2 * len(track.times) for track in tracks[:-1]], dtype=int)
+    tables = dict(zip(KEYED[: 3 if scaled else 2], channels.to_blender(*tracks), strict=False))
+    if bone.rotation_mode != "QUATERNION":
+        tables |= _in_rotation_mode(tables.pop("rotation_quaternion"), bone.rotation_mode)
     return [
         Curves(bone.path_from_id(name), np.hsplit(key_points(times, values), ends), bone.name)
-        for name, values in zip(KEYED[: 3 if scaled else 2], channels.to_blender(*tracks), strict=False)
+        for name, values in tables.items()
     ]
+
+
+def _in_rotation_mode(rotations: Array, mode: Any) -> dict[str, Array]:
+    """Converts keys for a bone of the user's, whose own actions need its mode to stay."""
+    turns = list(map(Quaternion, rotations.tolist()))
+    if mode == "AXIS_ANGLE":
+        return {"rotation_axis_angle": np.array([(turn.angle, *turn.axis[:]) for turn in turns])}
+    angles = accumulate(turns, lambda before, turn: turn.to_euler(mode, before), initial=Euler((0, 0, 0), mode))
+    return {"rotation_euler": np.array([euler[:] for euler in angles][1:])}
 
 
 def _retargeted(clips: list[Clip], source: Skeleton, rig: Rig, run: ImportRun) -> list[Clip]:

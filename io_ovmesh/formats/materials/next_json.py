@@ -11,7 +11,7 @@ from .budget import Budget
 from .syntax import DEEPEST_NESTING
 
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\r\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-STRING_OR_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,(?=\s*+[}\]])', re.DOTALL)
+STRING_OR_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|(?<=[^\s{\[,])(\s*+),(?=\s*+[}\]])', re.DOTALL)
 BLOCKS = {"sampler": "samplers", "macroblock": "macroblocks", "blendblock": "blendblocks"}
 OUR_KEY = "io_ovmesh"
 TOO_DEEP = f"values are nested more than {DEEPEST_NESTING} deep"
@@ -20,7 +20,7 @@ TOO_DEEP = f"values are nested more than {DEEPEST_NESTING} deep"
 def parse_document(text: str) -> dict[str, Any]:
     text = STRING_OR_COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
     try:
-        document = json.loads(STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or "", text))
+        document = json.loads(STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or match[2], text))
         legible(json.dumps(document, ensure_ascii=False))  # Fails on half of a surrogate pair.
     except json.JSONDecodeError as error:
         raise OvmeshError(f"this is not valid JSON: {error.msg}", place=f"line {error.lineno}") from error

@@ -141,8 +141,12 @@ class Publisher:
                 return key, True
             # A hand edit of what we wrote stands until the material changes in Blender.
             was_same = any(record.fingerprint == mark for record in records)
-            came_from_there = name == wanted and bool(definers) and not is_ours and self._is_in_reach(offer.script)
-            if was_same or came_from_there or self._is_defined_alike(key, offer, definition):
+            came_from_there = name == wanted and not is_ours and self._is_in_reach(offer.script)
+            if (
+                was_same
+                or (came_from_there and self._has_same_files(key, offer))
+                or self._is_defined_alike(key, offer, definition)
+            ):
                 return key, False
         raise AssertionError
 
@@ -152,9 +156,13 @@ class Publisher:
         return real_path(script.parent) in map(real_path, self.finder.places(self.target))
 
     def _is_defined_alike(self, key: Key, offer: Offer, definition: Definition) -> bool:
-        """Tells whether a script there says the same, and none of its files that are there differs."""
         found = self.catalogue.find(key, self.target, Report())
-        if found is None or fingerprint(found.definition) not in map(fingerprint, (definition, offer.definition)):
+        is_same = found and fingerprint(found.definition) in map(fingerprint, (definition, offer.definition))
+        return bool(is_same) and self._has_same_files(key, offer)
+
+    def _has_same_files(self, key: Key, offer: Offer) -> bool:
+        """Tells whether a script there defines the name, and none of its files differs from the offer's namesake."""
+        if (found := self.catalogue.find(key, self.target, Report())) is None:
             return False
         theirs = self.catalogue.files_of(found, self.target)
         if key[0] == "material":

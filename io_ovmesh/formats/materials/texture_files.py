@@ -74,13 +74,11 @@ class TextureFiles:
         return numbered(safe_file_name(stem), dot and dot + safe_file_name(suffix)[:LONGEST_SUFFIX])
 
     def stage(self, name: str, texture: Texture) -> bool:
-        """Writes a texture; False if the engine finds this very file already."""
-        path, there = self.folder / name, self.finder.find_namesake(name, self.staging.named)
+        """Writes a texture; False if the folder holds this file already."""
+        path = self.folder / name
         if path in self.staging:
             return True
-        # One in a subfolder of `textures` is found by us, but perhaps not by the engine.
-        is_loaded = there is not None and there.parent in self.finder.places(self.staging.named)
-        if there and is_loaded and self.digest_of(there) == self.digest_of(texture):
+        if self.digest_of(path) == self.digest_of(texture):
             return False
         if texture.path:
             self.staging.copy(texture.path, path)

@@ -46,6 +46,8 @@ def for_xml(mesh: Mesh, report: Report) -> Mesh:
     report.warn("Indices of lines and points are written, but OgreXMLConverter ignores them", count=indexed)
     long_levels = sum(len(indices) // 3 > MOST_XML_LOD_FACES for lod in mesh.lods for indices in lod.indices)
     report.warn("OgreXMLConverter cuts levels of detail of over 65,535 faces; convert with ovmesh", count=long_levels)
+    if any(isinstance(track, MorphTrack) for clip in mesh.clips for track in clip.tracks):
+        mesh = with_buffers_for_animation(mesh, skinned_too=False)  # OgreXMLConverter does not see to it for morphs.
     return with_geometries(mesh, lambda _, geometry: fitted_to_xml(geometry, report))
 
 
