@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 _PUBLIC = (
-    *("read", "write", "engine_meshes", "to_object", "from_objects", "OvmeshError", "OvmeshWarning", "Report"),
+    *("read", "write", "check", "engine_meshes", "to_object", "from_objects", "OvmeshError", "OvmeshWarning", "Report"),
     *("Mesh", "Submesh", "Skeleton", "Element", "Geometry", "Semantic"),
 )
 

@@ -1,6 +1,6 @@
 """Moves meshes between Blender and the Ogre and Overload engines.
 
-`read`, `write` and `engine_meshes` need no Blender; `to_object` and `from_objects` do.
+`read`, `write`, `check` and `engine_meshes` need no Blender; `to_object` and `from_objects` do.
 """
 
 import sys
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .blender.api import from_objects as from_objects
     from .blender.api import to_object as to_object
-    from .formats.files import read, write
+    from .checks.rules import check
+    from .formats.assets import read, write
     from .geometry.engine import engine_meshes
     from .model.errors import OvmeshError
     from .model.mesh import Mesh, Submesh
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
 
 # Each name is loaded on first use, so that registering the extension imports neither numpy nor lxml.
 _MODULES = {
-    "read": "formats.files",
-    "write": "formats.files",
+    "read": "formats.assets",
+    "write": "formats.assets",
+    "check": "checks.rules",
     "engine_meshes": "geometry.engine",
     "to_object": "blender.api",
     "from_objects": "blender.api",
@@ -46,6 +48,7 @@ __all__ = [
     "Semantic",
     "Skeleton",
     "Submesh",
+    "check",
     "engine_meshes",
     "read",
     "write",

@@ -14,7 +14,7 @@ import io_ovmesh
 from harness.judge import Judge, find_judge
 from harness.playback import largest_gap
 from io_ovmesh.blender import registration
-from io_ovmesh.blender.exporting.files import export_file
+from io_ovmesh.blender.exporter.files import export_file
 from io_ovmesh.model.options import ExportOptions
 
 RIG_TOLERANCE = 1e-3

@@ -13,7 +13,7 @@ from mathutils import Euler
 from screenshot_model import amphora
 
 from io_ovmesh.blender import registration
-from io_ovmesh.formats.png import encode_png
+from io_ovmesh.textures.png import encode_png
 
 SECONDS_PER_STEP = 0.7
 context: Any = bpy.context

@@ -5,20 +5,21 @@ from typing import Any
 
 import bpy
 
-from ..formats.files import Asset
-from ..formats.ogre.arranging import arranged
-from ..formats.ogre.freshness import mark_as_read
+from ..formats.assets import Asset
 from ..geometry.bounds import mesh_bounds
+from ..geometry.derived_data import mark_as_read
+from ..geometry.vertex_layout import apply_layout
 from ..model.errors import OvmeshError
 from ..model.mesh import Mesh
 from ..model.options import ExportOptions, ImportOptions
 from ..model.report import Report, reporting
 from ..model.skeleton import Skeleton
 from ..model.validation import validate_mesh, validate_skeleton
-from .exporting.models import ModelBuilder
-from .exporting.selection import completed
-from .importing.files import import_asset, importing
-from .state import edits_applied
+from .common.selection import expand_selection
+from .common.state import apply_edits
+from .exporter.builder import MeshExportBuilder
+from .importer.files import import_asset
+from .importer.run import start_import
 
 
 def to_object(
@@ -33,7 +34,7 @@ def to_object(
         validate_mesh(asset)
     elif isinstance(asset, Skeleton):
         validate_skeleton(asset)
-    with reporting(report) as used, importing(ImportOptions(**options), used) as run:
+    with reporting(report) as used, start_import(ImportOptions(**options), used) as run:
         return import_asset(asset, name, run)
 
 
@@ -42,13 +43,13 @@ def from_objects(objects: Iterable[bpy.types.Object], *, report: Report | None =
 
     Options are those of `bpy.ops.export_scene.ogre`, such as `tangents="BINORMAL"` or `apply_modifiers=False`.
     """
-    chosen = completed([objects] if isinstance(objects, bpy.types.Object) else objects)
+    chosen = expand_selection([objects] if isinstance(objects, bpy.types.Object) else objects)
     settings = ExportOptions(**options)
-    with reporting(report) as used, edits_applied():
-        model = ModelBuilder(settings, used).build(chosen, chosen[0].name if chosen else "")
+    with reporting(report) as used, apply_edits():
+        model = MeshExportBuilder(settings, used).build(chosen, chosen[0].name if chosen else "")
         if model.mesh is None:
             raise OvmeshError("none of the objects has any geometry")
-        mesh = arranged(model.mesh, settings, used)
+        mesh = apply_layout(model.mesh, settings, used)
     mesh.bounds = mesh_bounds(mesh)
     mark_as_read(mesh)
     return mesh

@@ -2,17 +2,24 @@
 
 import bpy
 
-from . import material_properties, properties
-from .overload import registration as overload
-from .preview import registration as preview
-from .ui import ogre_operators, panels, reports
+from .common import properties
+from .ui import ogre_operators, overload_operators, panels, preview_operators, preview_panels, preview_settings, reports
 
-MODULES = (properties, material_properties, reports, ogre_operators, panels, overload, preview)
+MODULES = (
+    properties,
+    reports,
+    ogre_operators,
+    panels,
+    overload_operators,
+    preview_settings,
+    preview_operators,
+    preview_panels,
+)
 _commands: list[object] = []
 
 
 def _command(arguments: list[str]) -> int:
-    from .command import run_command
+    from .cli.command import run_command
 
     return run_command(arguments)
 

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
-from ..formats.spread import Spread
+from ..formats.common.parallel_map import ParallelMap
 from ..model.errors import legible
 from .workers import Job, Work, Workers, attempt
 
@@ -28,17 +28,17 @@ def _results(jobs: Sequence[Job], work: Work, arguments: Namespace) -> Iterator[
         yield from (attempt(job, work) for job in waiting)
 
 
-def spare_cores(arguments: Namespace) -> Spread | None:
+def spare_cores(arguments: Namespace) -> ParallelMap | None:
     """A file that is read alone has all of `--jobs` to itself."""
     if arguments.worker or arguments.jobs == 1 or not arguments.host.can_fork:
         return None
 
-    def spread(work: Any, pieces: Any) -> Any:
+    def parallel_map(work: Any, pieces: Any) -> Any:
         from .cores import map_over  # Few files are large enough, and this takes time to load.
 
         return map_over(arguments.jobs, work, pieces)
 
-    return spread
+    return parallel_map
 
 
 def run_jobs(jobs: Sequence[Job], work: Work, arguments: Namespace) -> None:

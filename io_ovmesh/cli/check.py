@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ..files.lookup import ResourceFinder, split_search_folders
-from ..formats.files import KINDS, read_file
+from ..formats.assets import KINDS
 from ..model.errors import legible
-from ..model.mesh import Mesh
 from ..model.options import ViewOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
 from .host import Host
-from .inputs import at_least_one, is_one_file
+from .inputs import is_one_file, require_inputs
 from .workers import Job, serve
 
 
@@ -28,32 +27,28 @@ def add_parser(verbs: Any, _host: Host) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from . import scenes  # noqa: F401 - It registers its findings.
-    from .findings import Surroundings, findings_of, reading_findings
-    from .materials import material_findings
+    from ..checks.issues import CheckContext
+    from ..checks.rules import check_file
 
     options = options_from(ViewOptions, arguments)
     finder = ResourceFinder(Report(), split_search_folders(arguments.search_folders))
 
     def work(job: Job, report: Report) -> None:
         finder.start_job(report)
-        around = Surroundings(Path(job.file), finder, options, [path for path in arguments.paths if path.is_dir()])
-        reading = Report()
-        asset = read_file(around.path, options, reading, spare_cores(arguments), finder)
-        of_materials = material_findings(asset, around) if isinstance(asset, Mesh) else ()
-        findings = dict.fromkeys([*reading_findings(reading, report), *findings_of(asset, around), *of_materials])
-        job.details["findings"] = [finding._asdict() for finding in findings]
-        if faults := sum(finding.is_fault for finding in findings):
+        context = CheckContext(Path(job.file), finder, options, [path for path in arguments.paths if path.is_dir()])
+        issues = check_file(context, report, spare_cores(arguments))
+        job.details["findings"] = [issue._asdict() for issue in issues]
+        if faults := sum(issue.is_fault for issue in issues):
             job.fail(f"{faults} fault{'s' if faults > 1 else ''}")
 
     if arguments.worker:
         return serve(work)
-    jobs = [Job(str(item.path)) for item in at_least_one(arguments.paths, KINDS)]
+    jobs = [Job(str(item.path)) for item in require_inputs(arguments.paths, KINDS)]
     run_jobs(jobs, work, arguments)
     for job in [] if arguments.json else jobs:
-        for finding in job.details.get("findings", ()):
-            level = "fault" if finding["is_fault"] else "note"
-            print(legible(f"{job.file}: {level}: {finding['problem']}. {finding['remedy']}."))
+        for issue in job.details.get("findings", ()):
+            level = "fault" if issue["is_fault"] else "note"
+            print(legible(f"{job.file}: {level}: {issue['problem']}. {issue['remedy']}."))
         if job.status == "done" and is_one_file(arguments.paths):
             print(legible(f"{job.file}: ok"))
     return finish(jobs, arguments, "passed", is_one_file(arguments.paths))

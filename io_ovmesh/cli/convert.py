@@ -10,16 +10,16 @@ from ..files.game_layout import real_path
 from ..files.lookup import ResourceFinder, folder_of, split_search_folders
 from ..files.manifest import Manifest, Source
 from ..files.staging import Staging
-from ..files.suffixes import suffix_of
-from ..formats.files import read_file, stage_file
-from ..formats.links import Links, find_material_files, links_of
+from ..files.suffixes import DOTSCENE, NEED_BLENDER, suffix_of
+from ..formats.assets import find_material_files, read_file, stage_file
+from ..model.links import Links, links_of
 from ..model.mesh import Mesh
 from ..model.options import WriteOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
 from .conversion import Conversion, mirrored
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
-from .host import NEED_BLENDER, Host
+from .host import Host
 from .plan import OGRE_FORMS, output_folder, plan_jobs
 from .workers import Job, serve
 
@@ -148,4 +148,4 @@ class _Converter:
 
 def _needs_host(source: Path, output: Path) -> bool:
     kinds = suffix_of(source), suffix_of(output)
-    return any(kind in NEED_BLENDER for kind in kinds) or (kinds[0] == ".scene") != (kinds[1] == ".scene")
+    return any(kind in NEED_BLENDER for kind in kinds) or (kinds[0] == DOTSCENE) != (kinds[1] == DOTSCENE)

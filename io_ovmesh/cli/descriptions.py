@@ -5,9 +5,13 @@ from collections.abc import Iterable
 from functools import singledispatch
 from typing import Any
 
+from ..files.suffixes import JSON_SUFFIX
+from ..formats.ogre.material.references import key_of
 from ..geometry.primitives import primitives
 from ..model.animation import MorphTrack
+from ..model.material import Material, MaterialLibrary, to_srgb
 from ..model.mesh import Mesh, Submesh, target_name
+from ..model.scene import Scene
 from ..model.skeleton import Skeleton
 from ..model.vertices import Geometry, channel_name
 
@@ -28,13 +32,13 @@ def describe(asset: object) -> Fields:
     return {"kind": type(asset).__name__.lower()}
 
 
-def _form(asset: Mesh | Skeleton) -> Fields:
+def _describe_format(asset: Mesh | Skeleton) -> Fields:
     if asset.version is None:
         return {"format": "XML", "version": None}
     return {"format": "binary", "version": asset.version, "byte_order": asset.byte_order}
 
 
-def _geometry(geometry: Geometry | None) -> Fields | None:
+def _describe_geometry(geometry: Geometry | None) -> Fields | None:
     if geometry is None:
         return None
     buffers = [
@@ -44,7 +48,7 @@ def _geometry(geometry: Geometry | None) -> Fields | None:
     return {"vertices": len(geometry), "weights": len(geometry.weights) or None, "buffers": buffers}
 
 
-def _submesh(mesh: Mesh, submesh: Submesh) -> Fields:
+def _describe_submesh(mesh: Mesh, submesh: Submesh) -> Fields:
     return {
         "name": submesh.name,
         "material": submesh.material,
@@ -52,26 +56,26 @@ def _submesh(mesh: Mesh, submesh: Submesh) -> Fields:
         ("points", "lines", "triangles")[submesh.operation.corners - 1]: len(primitives(mesh, submesh)),
         "index_bits": submesh.indices.itemsize * 8 if len(submesh.indices) else None,
         "uses_shared_geometry": submesh.geometry is None,
-        **(_geometry(submesh.geometry) or {}),
+        **(_describe_geometry(submesh.geometry) or {}),
         "texture_aliases": [f"{alias} = {texture}" for alias, texture in submesh.texture_aliases],
         "extremes": None if submesh.extremes is None else len(submesh.extremes),
     }
 
 
 @describe.register
-def _mesh(mesh: Mesh) -> Fields:
+def _describe_mesh(mesh: Mesh) -> Fields:
     bounds = mesh.bounds
     return {
         "kind": "mesh",
-        **_form(mesh),
+        **_describe_format(mesh),
         "vertices": sum(map(len, mesh.geometries().values())),
         "triangles": sum(len(primitives(mesh, s)) for s in mesh.submeshes if s.operation.corners == 3),
         "bounds": bounds
         and {"minimum": numbers(bounds.minimum), "maximum": numbers(bounds.maximum), "radius": number(bounds.radius)},
         "skeleton": mesh.skeleton_link,
         "edge_lists": bool(mesh.edge_lists),
-        "shared_geometry": _geometry(mesh.shared_geometry),
-        "submeshes": [_submesh(mesh, submesh) for submesh in mesh.submeshes],
+        "shared_geometry": _describe_geometry(mesh.shared_geometry),
+        "submeshes": [_describe_submesh(mesh, submesh) for submesh in mesh.submeshes],
         "lod_strategy": mesh.lod_strategy if mesh.lods else None,
         "lods": [
             {"value": number(lod.value), "mesh": lod.mesh_name, "indices": sum(map(len, lod.indices)) or None}
@@ -90,11 +94,11 @@ def _mesh(mesh: Mesh) -> Fields:
 
 
 @describe.register
-def _skeleton(skeleton: Skeleton) -> Fields:
+def _describe_skeleton(skeleton: Skeleton) -> Fields:
     bones = skeleton.bones
     return {
         "kind": "skeleton",
-        **_form(skeleton),
+        **_describe_format(skeleton),
         "blend_mode": "cumulative" if skeleton.cumulative else "average",
         "bones": [
             {"name": bone.name, "parent": None if bone.parent is None else bones[bone.parent].name} for bone in bones
@@ -110,4 +114,49 @@ def _skeleton(skeleton: Skeleton) -> Fields:
             for clip in skeleton.clips
         ],
         "links": [{"skeleton": link.skeleton, "scale": number(link.scale)} for link in skeleton.links],
+    }
+
+
+def _describe_material(material: Material) -> Fields:
+    return {
+        "name": material.name,
+        "colour": numbers(round(to_srgb(value), 4) for value in material.base_colour),
+        "alpha": number(material.alpha),
+        "alpha_mode": material.alpha_mode.lower(),
+        "metallic": number(material.metallic),
+        "roughness": number(material.roughness),
+        "unlit": material.unlit,
+        "two_sided": material.two_sided,
+        "textures": [f"{role}: {texture.name}" for role, texture in material.textures().items()],
+    }
+
+
+@describe.register
+def _describe_library(library: MaterialLibrary) -> Fields:
+    others = [f"{d.keyword} {d.name}" for d in library.definitions if key_of(d)[0] != "material"]
+    return {
+        "kind": "materials",
+        "format": "JSON" if library.source and library.source.suffix == JSON_SUFFIX else "script",
+        "materials": [_describe_material(material) for material in library.materials],
+        "other_definitions": others,
+    }
+
+
+@describe.register
+def _describe_scene(scene: Scene) -> Fields:
+    nodes = scene.nodes
+    return {
+        "kind": "scene",
+        "engine": scene.engine.value,
+        "nodes": len(nodes),
+        "depth": len(scene.generations()),
+        "meshes": [{"name": name, "uses": uses} for name, uses in scene.mesh_uses().items()],
+        "materials": scene.material_names(),
+        "lights": [{"name": light.name or node.name, "type": light.kind} for node in nodes for light in node.lights],
+        "cameras": [camera.name or node.name for node in nodes for camera in node.cameras],
+        "animations": [
+            {"name": clip.name, "node": node.name, "seconds": number(clip.length), "keys": len(clip.track.times)}
+            for node in nodes
+            for clip in node.clips
+        ],
     }

@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..formats.files import read_file
+from ..formats.assets import read_file
 from ..geometry.comparison import differences
 from ..model.errors import legible
 from ..model.options import ViewOptions

@@ -8,7 +8,7 @@ from ..model.errors import OvmeshError
 from ..model.option_fields import Options, described
 
 Kind = TypeVar("Kind", bound=Options)
-MOST_DEFAULT_JOBS = 8
+MAX_DEFAULT_JOBS = 8
 
 
 class UsageError(Exception):
@@ -24,7 +24,10 @@ def add_option_flags(parser: argparse.ArgumentParser, *kinds: type[Options]) -> 
         if isinstance(default, bool):
             details["action"] = argparse.BooleanOptionalAction
         else:
-            details["type"], details["metavar"] = type(default), name.rpartition("_")[2].upper()
+            details["type"], details["metavar"] = (
+                str if about.choices else type(default),
+                name.rpartition("_")[2].upper(),
+            )
         if about.choices:
             details["help"] += ": " + ", ".join(about.choices).lower().replace("_", "-")
         if about.group not in groups:
@@ -46,7 +49,7 @@ def _positive(text: str) -> int:
 
 
 def add_batch_flags(parser: argparse.ArgumentParser) -> None:
-    cores = min(os.cpu_count() or 1, MOST_DEFAULT_JOBS)
+    cores = min(os.cpu_count() or 1, MAX_DEFAULT_JOBS)
     parser.add_argument("--jobs", "-j", type=_positive, default=cores, metavar="N", help=f"processes to use ({cores})")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..files.suffixes import suffix_of
+from ..files.suffixes import NEED_BLENDER, suffix_of
 from ..model.errors import OvmeshError
 from ..model.option_fields import Options
 from ..model.options import WriteOptions
 from .conversion import Conversion
-
-NEED_BLENDER = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".ovscene", ".ovprefab")
 
 
 class Host:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..formats.files import KINDS, read_file
+from ..formats.assets import KINDS, read_file
 from ..model.errors import legible
 from ..model.options import ViewOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, options_from
 from .host import Host
-from .inputs import at_least_one, is_one_file
+from .inputs import is_one_file, require_inputs
 from .workers import Job, serve
 
 LONGEST_ROW = 90
@@ -27,7 +27,6 @@ def add_parser(verbs: Any, _host: Host) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from . import materials, scenes  # noqa: F401 - They register their descriptions.
     from .descriptions import describe
 
     options = options_from(ViewOptions, arguments)
@@ -37,7 +36,7 @@ def run(arguments: Namespace) -> int:
 
     if arguments.worker:
         return serve(work)
-    jobs = [Job(str(item.path)) for item in at_least_one(arguments.paths, KINDS)]
+    jobs = [Job(str(item.path)) for item in require_inputs(arguments.paths, KINDS)]
     run_jobs(jobs, work, arguments)
     for job in jobs:
         if job.status == "done" and not arguments.json:

@@ -15,7 +15,7 @@ class Input(NamedTuple):
     """Its place below the folder that was named, or just its name."""
 
 
-def _below(top: Path, suffixes: Collection[str], excluded: Path | None) -> Iterator[Input]:
+def _list_folder(top: Path, suffixes: Collection[str], excluded: Path | None) -> Iterator[Input]:
     refusals: list[OSError] = []
     for folder, subfolders, names in os.walk(top, onerror=refusals.append):
         subfolders[:] = sorted(n for n in subfolders if not n.startswith(".") and Path(folder, n).resolve() != excluded)
@@ -25,12 +25,14 @@ def _below(top: Path, suffixes: Collection[str], excluded: Path | None) -> Itera
     yield from (Input(Path(error.filename), Path(Path(error.filename).name)) for error in refusals)
 
 
-def expanded(paths: Iterable[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
+def expand_inputs(paths: Iterable[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
     """Each file once: those that are named, and in folders those with one of the suffixes, hidden ones aside."""
     found: dict[Path, Input] = {}
     for path in paths:
         for item in (
-            _below(path, suffixes, excluded and excluded.resolve()) if path.is_dir() else [Input(path, Path(path.name))]
+            _list_folder(path, suffixes, excluded and excluded.resolve())
+            if path.is_dir()
+            else [Input(path, Path(path.name))]
         ):
             found.setdefault(item.path.absolute(), item)
     return list(found.values())
@@ -40,7 +42,7 @@ def is_one_file(paths: list[Path]) -> bool:
     return len(paths) == 1 and not paths[0].is_dir()
 
 
-def at_least_one(paths: list[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
-    if inputs := expanded(paths, suffixes, excluded):
+def require_inputs(paths: list[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
+    if inputs := expand_inputs(paths, suffixes, excluded):
         return inputs
     raise OvmeshError(f"there are no {', '.join(suffixes)} files here", paths[0])

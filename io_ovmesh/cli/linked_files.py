@@ -6,10 +6,10 @@ from ..files.game_layout import real_path
 from ..files.lookup import ResourceFinder
 from ..files.names import fold, last_part
 from ..files.staging import Staging, Status
-from ..formats.files import Asset, read_file
-from ..formats.links import Links, links_of, rename_links
-from ..formats.output_folder import OutputFolder, link_name
+from ..formats.assets import Asset, read_file
+from ..formats.ogre.output_folder import OutputFolder, link_name
 from ..model.errors import OvmeshError
+from ..model.links import Links, links_of, rename_links
 from ..model.mesh import Mesh
 from ..model.options import WriteOptions
 from ..model.skeleton import Skeleton
@@ -110,5 +110,5 @@ class LinkedFiles:
         if output in self.staging:
             self.staging.set_source(output, source)
             if self._materials and isinstance(asset, Mesh):
-                self._materials.note_user(output, asset)
+                self._materials.record_user(output, asset)
         return output

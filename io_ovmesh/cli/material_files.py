@@ -8,13 +8,14 @@ from ..files.digests import digest_file
 from ..files.game_layout import real_path
 from ..files.staging import Status
 from ..files.suffixes import IMAGE_SUFFIXES, SCRIPT_SUFFIXES, suffix_of
-from ..formats.links import find_material_files, links_of
-from ..formats.materials.catalogue import Catalogue, Found, catalogue_of
-from ..formats.materials.looks import texture_file
-from ..formats.materials.publishing import Offer, Publisher
-from ..formats.materials.references import Key
-from ..formats.output_folder import OutputFolder
+from ..formats.assets import find_material_files
+from ..formats.ogre.material.library_writer import LibraryWriter, MaterialOutput
+from ..formats.ogre.material.references import Key
+from ..formats.ogre.material.script_index import FoundDefinition, ScriptIndex, script_index_of
+from ..formats.ogre.material.to_material import find_texture_file
+from ..formats.ogre.output_folder import OutputFolder
 from ..model.errors import OvmeshError, about_file
+from ..model.links import links_of
 from ..model.material import Texture
 from ..model.mesh import Mesh
 from ..model.report import Report
@@ -28,10 +29,10 @@ class MaterialFiles:
     def __init__(self, conversion: Conversion, mirror: dict[Path, Path], folder: OutputFolder, jobs: list[Job]) -> None:
         self.conversion, self.mirror, self.folder, self.jobs = conversion, mirror, folder, jobs
         self.staging, self.report, self.encoding = folder.staging, conversion.report, folder.options.encoding
-        self._catalogue = catalogue_of(conversion.finder, self.encoding)
+        self._script_index = script_index_of(conversion.finder, self.encoding)
         self._copies: dict[Path, Path] = {}
         """The source of each output."""
-        self._publisher: Publisher | None = None
+        self._writer: LibraryWriter | None = None
 
     def bring(self, mesh: Mesh, path: Path) -> bool:
         """Stages what a mesh's materials need. Returns whether the mesh was changed, to use other names."""
@@ -39,22 +40,22 @@ class MaterialFiles:
         outputs = {file: mirrored(file, self.mirror) or self.folder.path / file.name for file in files}
         outputs = {file: output for file, output in outputs.items() if self._copies.get(output) != file}
         is_distinct = len(set(outputs.values()) - self._copies.keys()) == len(outputs)
-        if self._publisher or not is_distinct or any(self._clashes(*pair, outputs) for pair in outputs.items()):
-            self._publish(mesh, path)
+        if self._writer or not is_distinct or any(self._clashes(*pair, outputs) for pair in outputs.items()):
+            self._write_anew(mesh, path)
             return True
         for file, output in outputs.items():
             self._copy(file, output)
         return False
 
-    def note_user(self, path: Path, mesh: Mesh) -> None:
-        if self._publisher:
-            self._publisher.note_user(path, (submesh.material for submesh in mesh.submeshes))
+    def record_user(self, path: Path, mesh: Mesh) -> None:
+        if self._writer:
+            self._writer.record_user(path, (submesh.material for submesh in mesh.submeshes))
 
     def finish(self, asset: object) -> None:
-        if self._publisher:
-            self._publisher.finish()
+        if self._writer:
+            self._writer.finish()
         if isinstance(asset, Mesh):
-            self.note_user(self.staging.named, asset)
+            self.record_user(self.staging.named, asset)
 
     def _differs(self, file: Path, there: Path) -> bool:
         with about_file(file):
@@ -73,14 +74,14 @@ class MaterialFiles:
             return False
         scripts = self.folder.finder.with_suffix(SCRIPT_SUFFIXES, self.staging.named)
         others = (s for s in scripts if s not in outputs.values() and not self._is_mirror_of_another(s, output))
-        own, catalogue = _keys_of(file, self._catalogue), catalogue_of(self.folder.finder, self.encoding)
+        own, script_index = _keys_of(file, self._script_index), script_index_of(self.folder.finder, self.encoding)
         copied = (
             source
             for source in self._copies.values()
             if suffix_of(source) in SCRIPT_SUFFIXES and mirrored(source, self.mirror) is None
         )
-        return any(own & _keys_of(s, catalogue) for s in others) or any(
-            own & _keys_of(s, self._catalogue) for s in copied
+        return any(own & _keys_of(s, script_index) for s in others) or any(
+            own & _keys_of(s, self._script_index) for s in copied
         )
 
     def _is_mirror_of_another(self, there: Path, output: Path) -> bool:
@@ -104,29 +105,33 @@ class MaterialFiles:
                 self.staging.set_source(output, source)
         self.jobs.append(Job(str(file), str(output), "done" if output in self.staging else "skipped"))
 
-    def _publish(self, mesh: Mesh, path: Path) -> None:
-        self._publisher = self._publisher or Publisher(self.folder, self.encoding)
+    def _write_anew(self, mesh: Mesh, path: Path) -> None:
+        self._writer = self._writer or LibraryWriter(self.folder, self.encoding)
         for submesh in mesh.submeshes:
-            if found := self._catalogue.find(("material", submesh.material), path, Report()):
-                own, *needs = (self._offer(entry, path) for entry in self._catalogue.with_needs(found, path, Report()))
+            if found := self._script_index.find(("material", submesh.material), path, Report()):
+                own, *needs = (
+                    self._to_output(entry, path) for entry in self._script_index.with_needs(found, path, Report())
+                )
                 aliased = {
                     name: self.conversion.finder.find(name, IMAGE_SUFFIXES, path) for _, name in submesh.texture_aliases
                 }
-                published = self._publisher.publish(replace(own, needs=needs[::-1], beside=_textures(aliased)))
-                submesh.material = published.name
-                submesh.texture_aliases = [(alias, published.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
+                written = self._writer.write_material(replace(own, needs=needs[::-1], beside=_textures(aliased)))
+                submesh.material = written.name
+                submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
 
-    def _offer(self, found: Found, beside: Path) -> Offer:
-        files = self._catalogue.files_of(found, beside)
-        files = {name: path or texture_file(name, found, self._catalogue, beside) for name, path in files.items()}
-        return Offer(found.definition, _textures(files))
+    def _to_output(self, found: FoundDefinition, beside: Path) -> MaterialOutput:
+        files = self._script_index.files_of(found, beside)
+        files = {
+            name: path or find_texture_file(name, found, self._script_index, beside) for name, path in files.items()
+        }
+        return MaterialOutput(found.definition, _textures(files))
 
 
 def _textures(files: dict[str, Path | None]) -> dict[str, Texture]:
     return {name: Texture(path.name, path) for name, path in files.items() if path}
 
 
-def _keys_of(script: Path, catalogue: Catalogue) -> set[Key]:
+def _keys_of(script: Path, script_index: ScriptIndex) -> set[Key]:
     with suppress(OvmeshError):
-        return {key for key, _ in catalogue.script(script).entries}
+        return {key for key, _ in script_index.script(script).entries}
     return set()

@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..files.lookup import ResourceFinder
-from ..files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ..files.suffixes import MESH_SUFFIXES, NEED_BLENDER, SKELETON_SUFFIXES, stem_of, suffix_of
 from ..model.report import Report
 from .flags import UsageError
-from .host import NEED_BLENDER
-from .inputs import Input, at_least_one, expanded
+from .inputs import Input, expand_inputs, require_inputs
 from .workers import Job
 
 OGRE_FORMS = {"mesh": "", "binary": "", "xml": ".xml"}
 
 
-def _renamed(path: Path, form: str | None) -> Path:
+def _rename(path: Path, form: str | None) -> Path:
     """`form` is what `--to` says; None keeps an Ogre file's, and makes a mesh of any other."""
     suffix = suffix_of(path)
     if form and form not in OGRE_FORMS:
@@ -56,25 +55,25 @@ def output_folder(arguments: Namespace) -> Path | None:
 def _inputs(paths: list[Path], arguments: Namespace, excluded: Path | None) -> list[Input]:
     others = arguments.host.other_formats
     if arguments.to and arguments.to not in OGRE_FORMS:
-        return at_least_one(paths, MESH_SUFFIXES, excluded)
-    ogre_files = [] if arguments.to else expanded(paths, MESH_SUFFIXES + SKELETON_SUFFIXES, excluded)
-    return ogre_files or at_least_one(paths, MESH_SUFFIXES + SKELETON_SUFFIXES + others, excluded)
+        return require_inputs(paths, MESH_SUFFIXES, excluded)
+    ogre_files = [] if arguments.to else expand_inputs(paths, MESH_SUFFIXES + SKELETON_SUFFIXES, excluded)
+    return ogre_files or require_inputs(paths, MESH_SUFFIXES + SKELETON_SUFFIXES + others, excluded)
 
 
 def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
     paths, folder = list(map(Path, arguments.paths)), output_folder(arguments)
     if folder:
         inputs = _inputs(paths[:-1], arguments, folder)
-        jobs = [Job(str(item.path), str(folder / _renamed(item.relative, arguments.to))) for item in inputs]
+        jobs = [Job(str(item.path), str(folder / _rename(item.relative, arguments.to))) for item in inputs]
     elif len(paths) == 2:
-        if arguments.to and suffix_of(_renamed(paths[0], arguments.to)) != suffix_of(paths[1]):
+        if arguments.to and suffix_of(_rename(paths[0], arguments.to)) != suffix_of(paths[1]):
             raise UsageError(
                 f"--to {arguments.to} contradicts the output, {paths[1]}; several inputs need a folder last"
             )
         jobs = [Job(str(paths[0]), str(paths[1]))]
     else:
         inputs = _inputs(paths, arguments, None)
-        jobs = [Job(str(path), str(_renamed(path, arguments.to or other_form(path)))) for path, _ in inputs]
+        jobs = [Job(str(path), str(_rename(path, arguments.to or other_form(path)))) for path, _ in inputs]
     if len(jobs) > 1 or folder:
         guard_outputs(jobs, arguments.force)
     for job in (job for job in jobs if job.status == "waiting"):

@@ -12,11 +12,11 @@ from ..model.errors import OvmeshError, about_file
 from .digests import digest, digest_file
 from .game_layout import real_path
 from .names import fold
+from .suffixes import TEXT_SUFFIXES
 
 HIDDEN_FOLDER = ".ovmesh"
 FILE_NAME = "written.jsonl"
 FORMAT_VERSION = 1
-TEXT_SUFFIXES = (".material", ".program", ".json", ".xml", ".scene", ".ovscene", ".ovprefab", ".ovmat", ".meta")
 DAMAGED = "this record of earlier exports is damaged; restore it, or delete it"
 
 Record = TypeVar("Record")

@@ -6,7 +6,11 @@ MESH_SUFFIXES = (".mesh", ".mesh.xml")
 SKELETON_SUFFIXES = (".skeleton", ".skeleton.xml")
 JSON_SUFFIX = ".material.json"
 MATERIAL_SUFFIXES = (".material", JSON_SUFFIX)
-SCENE_SUFFIXES = (".scene", ".ovscene", ".ovprefab")
+DOTSCENE, OVSCENE, OVPREFAB = SCENE_SUFFIXES = (".scene", ".ovscene", ".ovprefab")
+OVERLOAD_SUFFIXES = (OVSCENE, OVPREFAB)
+BLENDER_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
+"""What Blender itself reads and writes."""
+NEED_BLENDER = BLENDER_SUFFIXES + OVERLOAD_SUFFIXES
 SCRIPT_SUFFIXES = (*MATERIAL_SUFFIXES, ".program")
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".dds", ".tga", ".bmp", ".tif", ".tiff", ".hdr", ".exr", ".gif", ".psd", ".webp"),
@@ -19,6 +23,13 @@ SHADER_SUFFIXES = (
     *(".vs", ".ps", ".fs", ".gs", ".vp", ".fp", ".gp", ".vsh", ".psh", ".fsh", ".glslv", ".glslf", ".glslg"),
 )
 COMPOUND_SUFFIXES = (".mesh.xml", ".skeleton.xml", JSON_SUFFIX)
+OVERLOAD_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tga", ".hdr")
+MODEL_SUFFIXES = (".fbx", ".obj", ".gltf", ".glb")
+OVMAT_SUFFIXES = (".ovmat",)
+IMPORTED_SUFFIXES = (*SCRIPT_SUFFIXES, ".os", ".compositor", ".inc", ".import", ".template")
+"""What a script may import."""
+NOT_LOADED_BY_OGRE = (".webp", ".tif", ".tiff", ".exr", ".jp2", ".avif", ".cin", ".dpx", ".rgb", ".sgi")
+TEXT_SUFFIXES = (".material", ".program", ".json", ".xml", *SCENE_SUFFIXES, ".ovmat", ".meta")
 
 
 def suffix_of(path: Path) -> str:

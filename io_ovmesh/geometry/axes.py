@@ -34,13 +34,13 @@ class Space:
         return matrix
 
     def directions_to_blender(self, vectors: Array) -> Array:
-        return transformed(self.rotation.T, vectors)
+        return transform(self.rotation.T, vectors)
 
     def points_to_blender(self, points: Array) -> Array:
-        return transformed(self.rotation.T * self.unit_size, points)
+        return transform(self.rotation.T * self.unit_size, points)
 
 
-def transformed(matrix: Array, vectors: Array) -> Array:
+def transform(matrix: Array, vectors: Array) -> Array:
     """Float32 rows times a 3x3 matrix, or points times a 4x4 one."""
     result: Array = vectors.astype(np.float32, copy=False) @ matrix[:3, :3].T.astype(np.float32)
     if len(matrix) == 4 and matrix[:3, 3].any():
@@ -65,7 +65,7 @@ def keeps_angles(matrix: Array) -> bool:
     return bool(squares[0, 0] > 0 and np.abs(squares / squares[0, 0] - np.eye(3)).max() < 1e-5)
 
 
-def flipped_v(uvs: Array) -> Array:
+def flip_v(uvs: Array) -> Array:
     """Blender's V runs up the image and Ogre's down; this turns either into the other."""
     result = uvs.astype(np.float32)
     if result.shape[1] > 1:

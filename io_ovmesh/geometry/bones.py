@@ -31,7 +31,7 @@ def local_bind_pose(skeleton: Skeleton) -> Transforms:
     bones = skeleton.bones
     return Transforms(
         np.array([bone.position for bone in bones], np.float64).reshape(-1, 3),
-        quaternions.normalised(np.array([bone.rotation for bone in bones]).reshape(-1, 4)),
+        quaternions.normalise(np.array([bone.rotation for bone in bones]).reshape(-1, 4)),
         np.array([bone.scale for bone in bones], np.float64).reshape(-1, 3),
     )
 

@@ -13,7 +13,7 @@ from . import quaternions
 from .bones import bind_pose, size_of_rig
 from .bounds import all_positions
 from .comparison_corners import corner_differences
-from .keys import in_time_order, play_alike, still_track, without_base_keys
+from .keyframes import play_alike, sort_by_time, still_track, without_base_keys
 from .vectors import diagonal
 
 # Ogre's converter writes six digits.
@@ -93,7 +93,7 @@ def _skeleton_differences(first: Skeleton, second: Skeleton) -> Iterator[str]:
         if np.abs(np.subtract(ours.position, theirs.position)).max() > TOLERANCE * size:
             yield from _apart(f"{place} position", ours.position, theirs.position, 0)
         yield from _apart(f"{place} scale", ours.scale, theirs.scale, TOLERANCE)
-        turn = quaternions.angles_between(*(quaternions.normalised(bone.rotation) for bone in (ours, theirs)))
+        turn = quaternions.angles_between(*(quaternions.normalise(bone.rotation) for bone in (ours, theirs)))
         if turn > KEY_TOLERANCE:
             yield f"{place} rotation: {np.degrees(turn):.3g} degrees apart"
     for name, ours, theirs in _paired(without_base_keys(first.clips), without_base_keys(second.clips)):
@@ -105,7 +105,7 @@ def _clip_differences(name: str, first: Clip | None, second: Clip | None, size: 
         yield f"clip {name!r} is only in the {'second' if first is None else 'first'}"
         return
     yield from _apart(f"clip {name!r} length", first.length, second.length, TOLERANCE)
-    tracks = [{track.bone: in_time_order(track) for track in clip.tracks} for clip in (first, second)]
+    tracks = [{track.bone: sort_by_time(track) for track in clip.tracks} for clip in (first, second)]
     pairs = {
         bone: [by_bone.get(bone) or still_track(bone, np.zeros(1)) for by_bone in tracks]
         for bone in sorted(tracks[0] | tracks[1])

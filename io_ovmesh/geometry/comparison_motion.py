@@ -11,7 +11,7 @@ import numpy as np
 from ..model.animation import MorphKey, MorphTrack, Pose, PoseTrack
 from ..model.mesh import Mesh
 from ..model.vertices import Array, Geometry
-from .keys import influence_curves, without_pose_base_keys
+from .keyframes import influence_curves, without_pose_base_keys
 from .rows import group_rows
 
 SAME_INFLUENCE = 1e-6

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..model.mesh import EDGE, EDGE_TRIANGLE, EdgeGroup, EdgeList, Mesh
 from ..model.vertices import Array, Geometry
-from .frames import face_normals
 from .primitives import expand, has_three_vertices
 from .rows import group_rows, ranks_in_groups
+from .tangents import face_normals
 from .vectors import dot
 
 NO_TRIANGLE = 0xFFFFFFFF

@@ -7,11 +7,11 @@ import numpy as np
 from ..model.mesh import Mesh
 from ..model.validation import validate_mesh
 from ..model.vertices import BINORMAL, FIRST_UV, NORMAL, POSITION, TANGENT, Array, Geometry, widened
-from . import frames
 from .bounds import Sphere, bounding_sphere
 from .primitives import primitives
-from .regrouping import split_at_mirrored_uvs
+from .reindex import split_at_mirrored_uvs
 from .rows import compact, take
+from .tangents import bitangents, unit_normals, unit_tangents
 from .weights import Skin, to_skin
 
 FLOATS_PER_VERTEX = 14
@@ -44,21 +44,24 @@ class EngineMesh:
         return f"EngineMesh({sizes}, material {self.material_index}, radius {self.bounding_sphere.radius:g})"
 
 
-def interleave(positions: Array, uvs: Array, normals: Array, tangents: Array) -> Array:
-    """The (N, 14) buffer, from unit normals and tangents with parity."""
-    parts = [positions, uvs, normals, tangents[:, :3], frames.bitangents(normals, tangents)]
-    return np.concatenate(parts, axis=1, out=np.empty((len(positions), FLOATS_PER_VERTEX), np.float32))
-
-
-def interleaved(geometry: Geometry, triangles: Array) -> Array:
+def interleave(geometry: Geometry, triangles: Array) -> Array:
     """The buffer of a geometry, with Ogre's V, and with the normals and tangents that it lacks computed."""
-    normals = frames.unit_normals(geometry, triangles)
+    normals = unit_normals(geometry, triangles)
     uvs = (
         widened(geometry.uvs[0], 2)
         if geometry.uvs
         else np.broadcast_to(np.array([0, 1], np.float32), (len(geometry), 2))
     )
-    return interleave(geometry.positions, uvs, normals, frames.unit_tangents(geometry, normals, triangles))
+    tangents = unit_tangents(geometry, normals, triangles)
+    parts = [geometry.positions, uvs, normals, tangents[:, :3], bitangents(normals, tangents)]
+    return np.concatenate(parts, axis=1, out=np.empty((len(geometry), FLOATS_PER_VERTEX), np.float32))
+
+
+def overload_vertices(geometry: Geometry, triangles: Array) -> Array:
+    """Returns the same buffer with V running up the image."""
+    vertices, v = interleave(geometry, triangles), COLUMNS[FIRST_UV].start + 1
+    vertices[:, v] = 1 - vertices[:, v]
+    return vertices
 
 
 def engine_mesh(vertices: Array, triangles: Array, material_index: int, skin: Skin | None = None) -> EngineMesh:
@@ -84,9 +87,7 @@ def engine_meshes(mesh: Mesh) -> list[EngineMesh]:
     for target, geometry in mesh.geometries().items():
         users = [number for number in drawn if mesh.target_of(number) == target]
         if users:
-            vertices = interleaved(geometry, np.concatenate([drawn[number] for number in users]))
-            v = COLUMNS[FIRST_UV].start + 1
-            vertices[:, v] = 1 - vertices[:, v]
+            vertices = overload_vertices(geometry, np.concatenate([drawn[number] for number in users]))
             skin = to_skin(geometry.weights, len(geometry)) if skinned else None
             parts += [engine_mesh(vertices, drawn[number], number, skin) for number in users]
     return sorted(parts, key=lambda part: part.material_index)

@@ -13,7 +13,7 @@ VANISHED = 1e-6
 AXIS_WEIGHTS = (1e-6, 1e-3, 1.0)
 
 
-def composed(transforms: Transforms) -> Array:
+def compose(transforms: Transforms) -> Array:
     matrices = np.zeros((*transforms.positions.shape[:-1], 4, 4))
     matrices[..., :3, :3] = quaternions.to_matrices(transforms.rotations) * transforms.scales[..., None, :]
     matrices[..., :3, 3], matrices[..., 3, 3] = transforms.positions, 1
@@ -26,7 +26,7 @@ def is_flat(matrices: Array) -> Array:
     return np.asarray(np.abs(np.linalg.det(linear)) <= 1e-9 * np.linalg.norm(linear, axis=-2).prod(axis=-1))
 
 
-def decomposed(matrices: Array, signs: Array) -> Transforms:
+def decompose(matrices: Array, signs: Array) -> Transforms:
     """Without shear. Scales take `signs`, except that X's gives way where the matrix has the other handedness."""
     linear = matrices[..., :3, :3]
     signs = np.array(np.broadcast_to(signs, linear.shape[:-1]), np.float64)
@@ -50,7 +50,7 @@ def _parents(scene: Scene) -> Array:
 def local_transforms(scene: Scene) -> Transforms:
     return Transforms(
         np.array([node.position for node in scene.nodes], np.float64).reshape(-1, 3),
-        quaternions.normalised(np.array([node.rotation for node in scene.nodes]).reshape(-1, 4)),
+        quaternions.normalise(np.array([node.rotation for node in scene.nodes]).reshape(-1, 4)),
         np.array([node.scale for node in scene.nodes], np.float64).reshape(-1, 3),
     )
 
@@ -58,13 +58,13 @@ def local_transforms(scene: Scene) -> Transforms:
 def world_matrices(scene: Scene) -> Array:
     """(nodes, 4, 4), as the scene's engine computes them."""
     local, parents = local_transforms(scene), _parents(scene)
-    matrices = composed(local)
+    matrices = compose(local)
     for rows in scene.generations()[1:]:
         matrices[rows] = matrices[parents[rows]] @ matrices[rows]
         if scene.engine is Engine.OGRE:
             local.rotations[rows] = quaternions.multiply(local.rotations[parents[rows]], local.rotations[rows])
             local.scales[rows] *= local.scales[parents[rows]]
-            matrices[rows] = composed(Transforms(matrices[rows, :3, 3], local.rotations[rows], local.scales[rows]))
+            matrices[rows] = compose(Transforms(matrices[rows, :3, 3], local.rotations[rows], local.scales[rows]))
     return matrices
 
 
@@ -75,17 +75,17 @@ def place_nodes(scene: Scene, worlds: Array, signs: Array, may_mirror: Array) ->
     """
     parents, padded = _parents(scene), np.concatenate([worlds, np.eye(4)[None]])
     if scene.engine is Engine.OGRE:
-        world = decomposed(padded, np.vstack([signs, np.ones(3)]))
-        local, reached = below(_rows(world, parents), _rows(world, np.arange(len(worlds)))), composed(world)
+        world = decompose(padded, np.vstack([signs, np.ones(3)]))
+        local, reached = below(_rows(world, parents), _rows(world, np.arange(len(worlds)))), compose(world)
     else:
         local, reached = local_transforms(scene), padded
         for rows in scene.generations():
             above = reached[parents[rows]]
-            part = decomposed(np.linalg.inv(above) @ worlds[rows], signs[rows])
+            part = decompose(np.linalg.inv(above) @ worlds[rows], signs[rows])
             mirrored = np.linalg.det(above) * part.scales.prod(axis=1) < 0
             part.scales[mirrored & ~may_mirror[rows], 0] *= -1
             local.positions[rows], local.rotations[rows], local.scales[rows] = part
-            reached[rows] = above @ composed(part)
+            reached[rows] = above @ compose(part)
     for node, *transform in zip(scene.nodes, *local, strict=True):
         node.position, node.rotation, node.scale = transform
     leftovers = np.tile(np.eye(4), (len(worlds), 1, 1))

@@ -8,7 +8,7 @@ from .vectors import dot, lengths, unit
 IDENTITY = (1.0, 0.0, 0.0, 0.0)
 
 
-def normalised(rotations: Array) -> Array:
+def normalise(rotations: Array) -> Array:
     return unit(np.asarray(rotations, np.float64), IDENTITY)
 
 
@@ -53,7 +53,7 @@ def from_matrices(m: Array) -> Array:
     rows = ((squares[0], wx, wy, wz), (wx, squares[1], xy, xz), (wy, xy, squares[2], yz), (wz, xz, yz, squares[3]))
     # Each row is the quaternion times one of its components; the largest loses the least precision.
     largest = np.argmax(squares, axis=0)
-    rotations = normalised(np.stack([np.choose(largest, column) for column in rows], axis=-1))
+    rotations = normalise(np.stack([np.choose(largest, column) for column in rows], axis=-1))
     return np.where(rotations[..., :1] < 0, -rotations, rotations)
 
 

@@ -16,12 +16,12 @@ from ..model.skeleton import Skeleton
 from ..model.vertices import Array
 from . import quaternions
 from .bones import Transforms, nonzero, size_of_rig
-from .keys import in_time_order, interpolated, needed_keys, resampled, still_track
+from .keyframes import choose_keyframes, interpolate, resample, sort_by_time, still_track
 
 SCALE_TOLERANCE = 1e-3
 PLACE_TOLERANCE = 1e-4
 STEPS_BETWEEN_KEYS = 16
-MOST_STEPS = 50_000_000
+MAX_STEPS = 50_000_000
 STEPS_PER_TRACK = 500  # Even a short track takes time.
 
 
@@ -51,19 +51,21 @@ def as_blender_plays(skeleton: Skeleton, bind: Transforms, clip: Clip) -> Clip:
         own = tracks.get(handle) or still_track(handle, np.zeros(1))
         keys = np.unique(np.concatenate([own.times, *(track.times for track in above)]))
         steps += len(above) * (len(keys) * STEPS_BETWEEN_KEYS + STEPS_PER_TRACK)
-        require_within(MOST_STEPS, steps, f"or more steps are needed to follow the uneven scales of {clip.name!r}")
+        require_within(MAX_STEPS, steps, f"or more steps are needed to follow the uneven scales of {clip.name!r}")
         times = np.interp(
             np.arange((len(keys) - 1) * STEPS_BETWEEN_KEYS + 1) / STEPS_BETWEEN_KEYS, np.arange(len(keys)), keys
         )
-        scales = (interpolated(t.times, t.scales, times) for t in map(in_time_order, above))
-        dense, stretch = resampled(own, times), nonzero(reduce(np.multiply, scales))
+        scales = (interpolate(t.times, t.scales, times) for t in map(sort_by_time, above))
+        dense, stretch = resample(own, times), nonzero(reduce(np.multiply, scales))
         axes, scale = quaternions.to_matrices(bind.rotations[bone.parent]), nonzero(bind.scales[bone.parent])
         offsets = ((bone.position + dense.translations) * scale * stretch) @ axes.T / stretch
         translations = offsets @ axes / scale - bone.position
         tolerance = PLACE_TOLERANCE * size_of_rig(bind) / np.abs(scale)
         if (np.abs(translations - dense.translations) > tolerance).any():
             kept = np.isin(times, own.times)
-            kept[needed_keys(times, np.hstack([translations / tolerance, dense.rotations / PLACE_TOLERANCE]), 1)] = True
+            kept[
+                choose_keyframes(times, np.hstack([translations / tolerance, dense.rotations / PLACE_TOLERANCE]), 1)
+            ] = True
             moved[handle] = BoneTrack(
                 handle, times[kept], translations[kept], dense.rotations[kept], dense.scales[kept]
             )

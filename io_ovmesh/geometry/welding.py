@@ -19,7 +19,9 @@ def fill_of(channel: Channel) -> tuple[float, ...]:
     return {Semantic.UV: (0, 1, 0, 0), Semantic.TANGENT: (0, 0, 0, 1)}.get(channel[0], (0, 0, 0, 0))
 
 
-def stacked(channel: Channel, tables: Sequence[Array | None], counts: Sequence[int], least_width: int = 1) -> Array:
+def stack_channel(
+    channel: Channel, tables: Sequence[Array | None], counts: Sequence[int], least_width: int = 1
+) -> Array:
     """The tables one below the other, with what each lacks filled in."""
     width = max(least_width, *(table.shape[1] for table in tables if table is not None))
     if len(tables) == 1 and tables[0] is not None and tables[0].shape[1] == width:
@@ -46,7 +48,7 @@ class VertexTable:
             if channel[0] not in BLEND_SEMANTICS:
                 tables = [geometry.values(channel) for geometry in geometries.values()]
                 least = 4 if channel[0] in COLOUR_SEMANTICS else 2 if channel[0] is Semantic.UV else 3
-                self.channels[channel] = stacked(channel, tables, counts, least)
+                self.channels[channel] = stack_channel(channel, tables, counts, least)
         self.positions = widened(self.channels.pop((Semantic.POSITION, 0), np.empty((0, 3), np.float32)), 3)
 
 

@@ -13,8 +13,8 @@ from .animation import Pose, VertexClip
 from .errors import OvmeshError
 from .vertices import Array, Geometry
 
-MOST_LOD_LEVELS = 254
-MOST_16_BIT_VERTICES = 0xFFFF  # Index 0xFFFF itself restarts a strip on some graphics APIs.
+MAX_LOD_LEVELS = 254
+MAX_16_BIT_VERTICES = 0xFFFF  # Index 0xFFFF itself restarts a strip on some graphics APIs.
 
 
 class Operation(IntEnum):
@@ -39,7 +39,7 @@ class Operation(IntEnum):
 
 def narrowest(indices: Array) -> Array:
     """The indices as uint16 where they fit, else as uint32."""
-    return indices.astype(np.uint16 if indices.max(initial=0) < MOST_16_BIT_VERTICES else np.uint32, copy=False)
+    return indices.astype(np.uint16 if indices.max(initial=0) < MAX_16_BIT_VERTICES else np.uint32, copy=False)
 
 
 @dataclass(eq=False, repr=False)

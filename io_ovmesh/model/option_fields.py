@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
+from .choices import Choice
 from .errors import OvmeshError
 
 Value = TypeVar("Value")
@@ -25,11 +26,13 @@ class Description:
     """The command line's name for it, where that differs."""
     automatic: bool = False
     """Whether 0, or no text, leaves the value to the export."""
-    remembered: bool = True
+    metadata: bool = True
     """False for a choice that is made for one export, and could harm the next."""
 
 
 def option(default: Value, label: str, help_text: str, group: str = "", **details: Any) -> Value:
+    if isinstance(default, Choice):
+        details.setdefault("choices", default.texts())
     return field(default=default, metadata={"description": Description(label, help_text, group, **details)})
 
 
@@ -55,6 +58,7 @@ class Options:
                 if value not in description.choices:
                     offered = ", ".join(description.choices).lower()
                     raise OvmeshError(f"{name} cannot be {getattr(self, name)!r}; choose from {offered}")
+                value = type(default)(value)
             elif description.limits is not None and not description.limits[0] <= value <= description.limits[1]:
                 raise OvmeshError(f"{name} must lie between {description.limits[0]:g} and {description.limits[1]:g}")
             object.__setattr__(self, name, value)

@@ -1,10 +1,30 @@
 """The options of reading, writing, import and export."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
+from .choices import (
+    Axes,
+    Binding,
+    Bones,
+    ByteOrder,
+    Choice,
+    ClipFiles,
+    Clips,
+    Dialect,
+    EdgeLists,
+    LooseParts,
+    Scope,
+    Sharing,
+    SkeletonOutput,
+    Split,
+    Tangents,
+    VertexLayout,
+)
 from .errors import OvmeshError
 from .option_fields import Options, option
-from .targets import TARGETS
+from .targets import TARGETS, Target
 
 VERSIONS = {
     "AUTO": ("Automatic", "The target's version, else the one that the mesh came in, else 1.100"),
@@ -17,29 +37,17 @@ VERSIONS = {
 }
 # Ogre's own tools say 1.10 for 1.100, and the skeleton of Ogre 1.8 calls itself 1.80.
 VERSION_ALIASES = {"1.10": "1.100", "1.80": "1.8", "2.1 R2": "2.1"}
-TANGENTS = {
-    "AUTO": ("Automatic", "As the target needs, else as imported; new meshes with a UV map get parity tangents"),
-    "NONE": ("None", "No tangents"),
-    "XYZ": ("XYZ", "Three components. Normal maps are lit wrongly on mirrored UVs"),
-    "PARITY": ("With Parity", "Four components, the last giving the bitangent's side"),
-    "BINORMAL": ("With Binormal", "A tangent and a binormal of three components each"),
-}
-GEOMETRY = {
-    "AUTO": ("Automatic", "As the target needs, else as imported; new meshes get vertices for each submesh"),
-    "OWN": ("Per Submesh", "Each submesh has its own vertices"),
-    "SHARED": ("Shared", "All submeshes draw from one set of vertices"),
-}
-AXES = {
-    "Y_UP": ("Y Up", "Blender's (x, y, z) is the file's (x, z, -y), as is usual in Ogre"),
-    "Y_UP_TURNED": ("Y Up, Facing -Z", "Blender's (x, y, z) is the file's (-x, z, y)"),
-    "Y_UP_FACING_X": ("Y Up, Facing +X", "Blender's (x, y, z) is the file's (-y, z, -x)"),
-    "Z_UP": ("Z Up", "The file has Blender's axes"),
-}
 SKIP_BAD_INDICES = (
     "Skip Bad Indices",
     "Leave out triangles, lines, points, weights and pose offsets that name a missing vertex, and read the rest",
     "Geometry",
 )
+
+Chosen = TypeVar("Chosen", bound=Choice)
+
+
+def _unless_auto(choice: Chosen) -> Chosen | None:
+    return None if choice == "AUTO" else choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,31 +85,15 @@ class WriteOptions(ReadOptions):
         choices={key: (target.label, target.description) for key, target in TARGETS.items()},
     )  # fmt: skip
     version: str = option("AUTO", "Version", "The binary mesh format", "File", choices=VERSIONS, flag="mesh-version")
-    byte_order: str = option(
-        "AUTO", "Byte Order", "The byte order of binary files", "File",
-        choices={
-            "AUTO": ("Automatic", "The one that the file came in, else little-endian"),
-            "LITTLE": ("Little-Endian", "As on every PC and phone"),
-            "BIG": ("Big-Endian", "As on some older consoles"),
-        },
-    )  # fmt: skip
-    tangents: str = option("AUTO", "Tangents", "The tangents that normal maps need", "Geometry", choices=TANGENTS)
-    geometry: str = option("AUTO", "Vertices", "Whether submeshes share their vertices", "Geometry", choices=GEOMETRY)
-    vertex_layout: str = option(
-        "AUTO", "Layout", "How attributes are arranged in vertex buffers", "Geometry", flag="layout",
-        choices={
-            "AUTO": ("Automatic", "Every attribute, arranged as the target needs or as imported"),
-            "ENGINE": ("Engine (56 Bytes)", "One buffer of position, UV, normal, tangent and bitangent, as previewed"),
-        },
-    )  # fmt: skip
-    edge_lists: str = option(
-        "AUTO", "Edge Lists", "Which triangles meet, stored for stencil shadows", "File",
-        choices={
-            "AUTO": ("Automatic", "Where the mesh came with them"),
-            "BUILD": ("Build", "Always"),
-            "NONE": ("None", "Never. Ogre builds them when it needs them"),
-        },
-    )  # fmt: skip
+    byte_order: ByteOrder = option(ByteOrder.AUTO, "Byte Order", "The byte order of binary files", "File")
+    tangents: Tangents = option(Tangents.AUTO, "Tangents", "The tangents that normal maps need", "Geometry")
+    geometry: Sharing = option(Sharing.AUTO, "Vertices", "Whether submeshes share their vertices", "Geometry")
+    vertex_layout: VertexLayout = option(
+        VertexLayout.AUTO, "Layout", "How attributes are arranged in vertex buffers", "Geometry", flag="layout"
+    )
+    edge_lists: EdgeLists = option(
+        EdgeLists.AUTO, "Edge Lists", "Which triangles meet, stored for stencil shadows", "File"
+    )
     half_floats: bool = option(False, "Half Floats", "Ogre-Next: store positions and UVs in 16 bits", "File")
     qtangents: bool = option(False, "QTangents", "Ogre-Next: store normal and tangent as one quaternion", "File")
     weight_limit: int = option(
@@ -113,10 +105,23 @@ class WriteOptions(ReadOptions):
         object.__setattr__(self, "version", VERSION_ALIASES.get(self.version, self.version))
         super().__post_init__()
 
+    @cached_property
+    def resolved(self) -> Target:
+        """The target's needs, with each option that is not on Automatic in place of the target's own."""
+        target, is_engine_layout = TARGETS[self.target], self.vertex_layout is VertexLayout.ENGINE
+        return replace(
+            target,
+            version=target.version if self.version == "AUTO" else self.version,
+            tangents=Tangents.BINORMAL if is_engine_layout else _unless_auto(self.tangents) or target.tangents,
+            sharing=_unless_auto(self.geometry) or target.sharing,
+            split_streams=target.split_streams and not is_engine_layout,
+            weight_limit=self.weight_limit or target.weight_limit,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions(ViewOptions):
-    axes: str = option("Y_UP", "Axes", "Which way the file's axes lie", "Transform", choices=AXES)
+    axes: Axes = option(Axes.Y_UP, "Axes", "Which way the file's axes lie", "Transform", choices=Axes.texts(Axes.AUTO))
     unit_size: float = option(
         1.0, "Unit Size", "The length in Blender of one unit of the file", "Transform", limits=(1e-6, 1e6)
     )
@@ -125,15 +130,7 @@ class ImportOptions(ViewOptions):
         "Geometry",
     )  # fmt: skip
     import_lods: bool = option(True, "Levels of Detail", "Import them as hidden child objects", "Geometry")
-    armature: str = option(
-        "AUTO", "Armature", "What a skinned mesh is bound to", "Rig",
-        choices={
-            "AUTO": ("Automatic", "The selected armature if it came from the same skeleton file, else a new one"),
-            "NEW": ("New", "A new armature, from the mesh's skeleton file"),
-            "SELECTED": ("Selected", "The selected armature, by bone handle"),
-            "NONE": ("None", "No armature. Weights and the skeleton's name are kept for export"),
-        },
-    )  # fmt: skip
+    armature: Binding = option(Binding.AUTO, "Armature", "What a skinned mesh is bound to", "Rig")
     import_clips: bool = option(
         True, "Skeleton Clips", "Import the skeleton's clips as actions. Without it, export still keeps them", "Rig"
     )
@@ -154,83 +151,32 @@ class ExportOptions(WriteOptions):
         "Names", automatic=True,
     )  # fmt: skip
     skip_bad_indices: bool = False  # Not offered: export reads no mesh to write it again.
-    scope: str = option(
-        "AUTO", "Objects", "Which objects are exported",
-        choices={
-            "AUTO": ("Automatic", "A scene: all visible. A mesh: the selection, else that file's object, else all"),
-            "SELECTED": ("Selected", "The selected objects. An armature brings its meshes"),
-            "VISIBLE": ("Visible", "Every visible object"),
-        },
-    )  # fmt: skip
-    split: str = option(
-        "NONE", "Files", "How the objects are divided among mesh files",
-        choices={
-            "NONE": ("One File", "Join the objects in the named file"),
-            "OBJECT": ("Per Object", "A file for each object or rig, named after it, in the named file's folder"),
-            "COLLECTION": ("Per Collection", "A file for each collection, named after it, in the named file's folder"),
-        },
-    )  # fmt: skip
+    scope: Scope = option(Scope.AUTO, "Objects", "Which objects are exported")
+    split: Split = option(Split.NONE, "Files", "How the objects are divided among mesh files")
     take_over: bool = option(
         False, "Take Over Files",
         "Back up and replace files beside the named one that came from elsewhere, such as from this .blend under "
-        "another name, in place of numbering the new ones", "File", remembered=False,
+        "another name, in place of numbering the new ones", "File", metadata=False,
     )  # fmt: skip
-    axes: str = option(
-        "AUTO", "Axes", "Which way the file's axes lie", "Transform",
-        choices={"AUTO": ("Automatic", "As imported, else Y up"), **AXES},
-    )  # fmt: skip
+    axes: Axes = option(Axes.AUTO, "Axes", "Which way the file's axes lie", "Transform")
     unit_size: float = option(
         0.0, "Unit Size", "The length in Blender of one unit of the file; 0 is as imported, else 1", "Transform",
         limits=(0, 1e6), automatic=True,
     )  # fmt: skip
     apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
-    loose: str = option(
-        "AUTO", "Loose Parts", "Whether loose edges and vertices become lines and points", "Geometry",
-        choices={
-            "AUTO": ("Automatic", "Those that were imported as such, and all where there are no faces"),
-            "ALL": ("All", "Every loose edge and vertex"),
-            "NONE": ("None", "Faces only"),
-        },
-    )  # fmt: skip
+    loose: LooseParts = option(
+        LooseParts.AUTO, "Loose Parts", "Whether loose edges and vertices become lines and points", "Geometry"
+    )
     shape_keys: bool = option(True, "Shape Keys", "Export shape keys as poses, and their actions", "Geometry")
-    skeleton: str = option(
-        "AUTO", "Skeleton", "What is written of the armature", "Rig",
-        choices={
-            "AUTO": ("Write", "Write the skeleton beside the mesh, unless it is there and was not edited"),
-            "LINK": ("Link Only", "Write weights and the skeleton's name, for a skeleton that the game already has"),
-            "NONE": ("None", "Write a static mesh, posed as it is shown"),
-        },
-    )  # fmt: skip
-    bones: str = option(
-        "AUTO", "Bones", "Which bones are exported", "Rig",
-        choices={
-            "AUTO": ("Without Controls", "Bones that deform, carry an object, or have a handle already"),
-            "ALL": ("All", "Control bones too"),
-        },
-    )  # fmt: skip
+    skeleton: SkeletonOutput = option(SkeletonOutput.WRITE, "Skeleton", "What is written of the armature", "Rig")
+    bones: Bones = option(Bones.WITHOUT_CONTROLS, "Bones", "Which bones are exported", "Rig")
     renumber_bones: bool = option(
         False, "Renumber Bones",
         "Close the gaps that deleted bones leave. Other meshes of this skeleton must then be exported again", "Rig",
-        remembered=False,
+        metadata=False,
     )  # fmt: skip
-    clips: str = option(
-        "ACTIONS", "Clips", "What becomes an animation clip", "Animation",
-        choices={
-            "ACTIONS": ("Actions", "Every ticked action that fits, and NLA tracks that arrange their actions"),
-            "ACTIVE": ("Active Action", "Only the assigned action"),
-            "NLA_TRACKS": ("NLA Tracks", "Each NLA track, under its name"),
-            "TIMELINE": ("Timeline", "The scene's frame range, as Blender plays it"),
-            "NONE": ("None", "No clips"),
-        },
-    )  # fmt: skip
-    clip_files: str = option(
-        "AUTO", "Clip Files", "Where skeleton clips are written", "Animation",
-        choices={
-            "AUTO": ("Automatic", "As the target needs, which for most is in the skeleton"),
-            "SKELETON": ("In the Skeleton", "All in the mesh's skeleton file"),
-            "PER_CLIP": ("File per Clip", "A skeleton file for each clip, named after it"),
-        },
-    )  # fmt: skip
+    clips: Clips = option(Clips.ACTIONS, "Clips", "What becomes an animation clip", "Animation")
+    clip_files: ClipFiles = option(ClipFiles.AUTO, "Clip Files", "Where skeleton clips are written", "Animation")
     tolerance: float = option(
         0.00025, "Tolerance",
         "How far sampled animation may stray for the sake of fewer keys, in radians and as a share of the rig's size",
@@ -249,13 +195,15 @@ class ExportOptions(WriteOptions):
         "The distance, in the file's units, between levels that have none of their own; 0 is ten times the radius",
         "Levels of Detail", limits=(0, 1e9), automatic=True,
     )  # fmt: skip
-    materials: str = option(
-        "AUTO", "Materials", "Which material script is written, with its textures", "Materials",
-        choices={
-            "AUTO": ("Automatic", "As the target or the mesh version needs"),
-            "RTSS": ("Ogre 14", "A .material script with normal maps and metal-roughness for the shader generator"),
-            "FIXED_FUNCTION": ("Fixed Function", "A plain .material script, for older engines"),
-            "NEXT": ("Ogre-Next", "A .material.json file"),
-            "NONE": ("Names Only", "No script and no textures"),
-        },
-    )  # fmt: skip
+    materials: Dialect = option(
+        Dialect.AUTO, "Materials", "Which material script is written, with its textures", "Materials"
+    )
+
+    @cached_property
+    def resolved(self) -> Target:
+        target = super().resolved
+        return replace(
+            target,
+            materials=_unless_auto(self.materials) or target.materials,
+            clip_files=_unless_auto(self.clip_files) or target.clip_files,
+        )

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .option_fields import Options, described, option
+from .choices import Clips, LooseParts, Scope, SkeletonOutput, Tangents
+from .option_fields import Options, option
 from .options import ExportOptions
 
 
@@ -23,8 +24,8 @@ class OverloadImportOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class OverloadExportOptions(Options):
-    scope: str = option(
-        "AUTO", "Objects", "Which objects are exported",
+    scope: Scope = option(
+        Scope.AUTO, "Objects", "Which objects are exported",
         choices={
             "AUTO": ("Automatic", "For a scene all visible objects; for a prefab the selection, if there is one"),
             "SELECTED": ("Selected", "The selected objects. Actors of other objects stay as they are"),
@@ -35,24 +36,21 @@ class OverloadExportOptions(Options):
     take_over: bool = option(
         False, "Take Over Files",
         "Treat the actors and files that another .blend exported into this scene as this one's, after a backup",
-        remembered=False,
+        metadata=False,
     )  # fmt: skip
     apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
-    skeleton: str = option(
-        "AUTO", "Rigs", "What becomes of armatures", "Animation",
+    skeleton: SkeletonOutput = option(
+        SkeletonOutput.WRITE, "Rigs", "What becomes of armatures", "Animation",
         choices={
             "AUTO": ("Skinned", "Write bones, weights and clips. Overload 1.8 shows the rest pose"),
             "NONE": ("Static", "Write static meshes, posed as they are shown"),
         },
     )  # fmt: skip
-    clips: str = option(
-        "ACTIONS", "Clips", "What becomes a clip of a rig", "Animation",
-        choices=next(about.choices for name, _, about in described(ExportOptions) if name == "clips"),
-    )  # fmt: skip
+    clips: Clips = option(Clips.ACTIONS, "Clips", "What becomes a clip of a rig", "Animation")
 
     def for_meshes(self) -> ExportOptions:
         """How meshes are extracted: as triangles with tangents, in the shape that they show."""
         return ExportOptions(
-            apply_modifiers=self.apply_modifiers, skeleton=self.skeleton, clips=self.clips, tangents="PARITY",
-            shape_keys=False, loose="NONE",
+            apply_modifiers=self.apply_modifiers, skeleton=self.skeleton, clips=self.clips, tangents=Tangents.PARITY,
+            shape_keys=False, loose=LooseParts.NONE,
         )  # fmt: skip

@@ -34,9 +34,14 @@ class Report:
         if count:
             self._counts[kind, legible(subject)] += int(count)
 
-    def inform(self, kind: str, subject: str = "") -> None:
-        """Records what is worth knowing, but no reason for a warning."""
-        self._information[kind, legible(subject)] = 1
+    def inform(self, kind: str, subject: str = "", count: int = 1) -> None:
+        """Records what is worth knowing but did not change the result, unless `count` is zero."""
+        if count:
+            self._information[kind, legible(subject)] += int(count)
+
+    def extend(self, other: "Report") -> None:
+        self._counts += other._counts
+        self._information += other._information
 
     def __iter__(self) -> Iterator[Notice]:
         return (Notice(kind, subject, count) for (kind, subject), count in self._counts.items())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -146,6 +147,14 @@ class Scene(HasExtras):
 
     def entities(self) -> list[Entity]:
         return [entity for node in self.nodes for entity in node.entities]
+
+    def mesh_uses(self) -> Counter[str]:
+        return Counter(entity.mesh for entity in self.entities() if entity.mesh)
+
+    def material_names(self) -> list[str]:
+        return sorted(
+            {name for entity in self.entities() for name in (entity.material, *entity.materials.values())} - {""}
+        )
 
     def children(self) -> dict[int | None, list[int]]:
         """The places of each node's children; the top nodes are under None."""

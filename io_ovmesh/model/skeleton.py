@@ -11,7 +11,7 @@ from .animation import Clip
 from .errors import OvmeshError
 from .vertices import Array
 
-MOST_BONES = 256
+MAX_BONES = 256
 
 
 @dataclass(eq=False, repr=False)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .choices import ClipFiles, Dialect, Sharing, Tangents
+
 
 @dataclass(frozen=True)
 class Target:
@@ -10,60 +12,64 @@ class Target:
     label: str
     description: str
     version: str | None = None
-    shared_geometry: bool | None = None
+    sharing: Sharing | None = None
     split_streams: bool = False
     """Position and normal in the first vertex buffer, all else in the second."""
     colour_storage: str | None = None
-    tangents: str | None = None
-    weight_limit: int = 4
-    materials: str | None = None
-    skeleton_per_clip: bool = False
+    tangents: Tangents | None = None
+    weight_limit: int | None = 4
+    materials: Dialect | None = None
+    clip_files: ClipFiles = ClipFiles.SKELETON
 
 
 TARGETS = {
-    "AS_IMPORTED": Target("As Imported", "What the mesh came with; new meshes suit Ogre 1.10 and later"),
+    "AS_IMPORTED": Target(
+        "As Imported",
+        "What the mesh came with; new meshes suit Ogre 1.10 and later",
+        weight_limit=None,
+    ),
     "OGRE_14": Target(
         "Ogre 14",
         "Version 1.100 with parity tangents and shader-generator materials",
-        version="1.100", colour_storage="ubyte_norm", tangents="PARITY", materials="RTSS",
+        version="1.100", colour_storage="ubyte_norm", tangents=Tangents.PARITY, materials=Dialect.RTSS,
     ),
     "OGRE_1_9": Target(
         "Ogre 1.9 and RViz",
         "Version 1.8 with old-style colours and fixed-function materials",
-        version="1.8", colour_storage="colour_abgr", materials="FIXED_FUNCTION",
+        version="1.8", colour_storage="colour_abgr", materials=Dialect.FIXED_FUNCTION,
     ),
     "OGRE_NEXT": Target(
         "Ogre-Next",
         "Version 2.1 R2 with parity tangents and JSON materials",
-        version="2.1", shared_geometry=False, tangents="PARITY", materials="NEXT",
+        version="2.1", sharing=Sharing.OWN, tangents=Tangents.PARITY, materials=Dialect.NEXT,
     ),
     "KENSHI": Target(
         "Kenshi",
         "Version 1.100 with tangents and binormals, and three weights a vertex",
-        version="1.100", shared_geometry=False, colour_storage="colour_argb", tangents="BINORMAL", weight_limit=3,
-        materials="FIXED_FUNCTION",
+        version="1.100", sharing=Sharing.OWN, colour_storage="colour_argb", tangents=Tangents.BINORMAL, weight_limit=3,
+        materials=Dialect.FIXED_FUNCTION,
     ),
     "TORCHLIGHT": Target(
         "Torchlight",
         "Version 1.40 without shared vertices, and a skeleton file for each clip",
-        version="1.40", shared_geometry=False, colour_storage="colour_argb", materials="FIXED_FUNCTION",
-        skeleton_per_clip=True,
+        version="1.40", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
+        clip_files=ClipFiles.PER_CLIP,
     ),
     "TORCHLIGHT_2": Target(
         "Torchlight II",
         "Version 1.41 without shared vertices, and a skeleton file for each clip",
-        version="1.41", shared_geometry=False, colour_storage="colour_argb", materials="FIXED_FUNCTION",
-        skeleton_per_clip=True,
+        version="1.41", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
+        clip_files=ClipFiles.PER_CLIP,
     ),
     "RIGS_OF_RODS": Target(
         "Rigs of Rods",
         "Version 1.8, which old and new releases read, without tangents",
-        version="1.8", colour_storage="colour_abgr", tangents="NONE", materials="FIXED_FUNCTION",
+        version="1.8", colour_storage="colour_abgr", tangents=Tangents.NONE, materials=Dialect.FIXED_FUNCTION,
     ),
     "BATTLEZONE_98_REDUX": Target(
         "Battlezone 98 Redux",
         "Version 1.100 in two vertex buffers, with ARGB colours and three weights a vertex",
-        version="1.100", shared_geometry=False, split_streams=True, colour_storage="colour_argb", tangents="XYZ",
-        weight_limit=3, materials="FIXED_FUNCTION",
+        version="1.100", sharing=Sharing.OWN, split_streams=True, colour_storage="colour_argb", tangents=Tangents.XYZ,
+        weight_limit=3, materials=Dialect.FIXED_FUNCTION,
     ),
 }  # fmt: skip

@@ -4,11 +4,11 @@ from collections import Counter
 
 from .animation import MorphTrack, PoseTrack
 from .errors import OvmeshError
-from .mesh import MOST_LOD_LEVELS, Mesh, target_name
+from .mesh import MAX_LOD_LEVELS, Mesh, target_name
 from .skeleton import Skeleton
 from .vertices import POSITION, Array, Geometry, channel_name
 
-MOST_COMPONENTS = 4
+MAX_COMPONENTS = 4
 
 
 def validate_mesh(mesh: Mesh) -> None:
@@ -16,8 +16,8 @@ def validate_mesh(mesh: Mesh) -> None:
     geometries = mesh.geometries()
     for target, geometry in geometries.items():
         _validate_geometry(geometry, target_name(target))
-    if len(mesh.lods) > MOST_LOD_LEVELS:
-        raise OvmeshError(f"{len(mesh.lods)} levels of detail; the limit is {MOST_LOD_LEVELS}")
+    if len(mesh.lods) > MAX_LOD_LEVELS:
+        raise OvmeshError(f"{len(mesh.lods)} levels of detail; the limit is {MAX_LOD_LEVELS}")
     counts = [len(mesh.geometry_of(submesh)) for submesh in mesh.submeshes]
     for number, submesh in enumerate(mesh.submeshes):
         _in_range(submesh.indices, counts[number], f"submesh {number}", "index")
@@ -46,7 +46,7 @@ def _validate_geometry(geometry: Geometry, place: str) -> None:
         raise OvmeshError("its vertices have no positions", place=place)
     for element in geometry.elements:
         shape = element.values.shape
-        if len(shape) != 2 or shape[0] != len(geometry) or not 1 <= shape[1] <= MOST_COMPONENTS:
+        if len(shape) != 2 or shape[0] != len(geometry) or not 1 <= shape[1] <= MAX_COMPONENTS:
             cause = f"{channel_name(element.channel)} has shape {shape}, not ({len(geometry)}, 1 to 4)"
             raise OvmeshError(cause, place=place)
     _in_range(geometry.weights.vertices, len(geometry), place, "bone weight")

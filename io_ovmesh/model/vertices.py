@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-MOST_UV_SETS = 8
+MAX_UV_SETS = 8
 LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 

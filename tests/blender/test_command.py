@@ -6,7 +6,7 @@ import bpy
 import pytest
 
 from harness.playback import largest_gap
-from io_ovmesh.blender.command import run_command
+from io_ovmesh.blender.cli.command import run_command
 from io_ovmesh.geometry.comparison import differences
 from support import objects, samples
 from support.samples import read

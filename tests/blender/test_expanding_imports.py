@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 
-from io_ovmesh.blender.command import run_command
+from io_ovmesh.blender.cli.command import run_command
 from io_ovmesh.model.animation import Clip, MorphKey, MorphTrack, VertexClip
 from io_ovmesh.model.mesh import Lod
 from io_ovmesh.model.skeleton import Bone, Skeleton

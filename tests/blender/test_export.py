@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import io_ovmesh
-from io_ovmesh.blender import arrays
-from io_ovmesh.geometry.axes import Space, transformed
+from io_ovmesh.blender.common import arrays
+from io_ovmesh.geometry.axes import Space, transform
 from io_ovmesh.geometry.vectors import dot, unit
 from support import objects, samples
 from support.objects import add, corners, exported, select
@@ -59,7 +59,7 @@ def test_tangents_are_blenders_own():
     mesh = io_ovmesh.from_objects([obj])
     obj.data.calc_tangents()
     triangles = arrays.read(obj.data.loop_triangles, "loops", np.uint32, 3)
-    tangents = transformed(Space().rotation, arrays.read(obj.data.loops, "tangent", width=3))
+    tangents = transform(Space().rotation, arrays.read(obj.data.loops, "tangent", width=3))
     assert np.allclose(corners(mesh, "tangents")[..., :3], tangents[triangles], atol=5e-4)
     assert np.array_equal(corners(mesh, "tangents")[..., 3], arrays.read(obj.data.loops, "bitangent_sign")[triangles])
 

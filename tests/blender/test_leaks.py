@@ -7,7 +7,7 @@ import sys
 import bpy
 import pytest
 
-from io_ovmesh.blender.command import run_command
+from io_ovmesh.blender.cli.command import run_command
 from support import samples
 from support.folders import new_file, prop, save_as
 from support.material_nodes import load, new_material

@@ -8,7 +8,7 @@ import bpy
 import pytest
 
 import io_ovmesh
-from io_ovmesh.blender.command import run_command
+from io_ovmesh.blender.cli.command import run_command
 from io_ovmesh.model.option_fields import described
 from io_ovmesh.model.options import ExportOptions, ImportOptions
 from io_ovmesh.model.targets import TARGETS

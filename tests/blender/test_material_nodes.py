@@ -6,9 +6,9 @@ import bpy
 import pytest
 
 import io_ovmesh
-from io_ovmesh.blender.materials.building import build_material
-from io_ovmesh.blender.materials.images import ImageLoader
-from io_ovmesh.blender.materials.reading import MaterialReader, with_uv_sets
+from io_ovmesh.blender.common.images import ImageLoader
+from io_ovmesh.blender.common.material_reader import MaterialReader, with_uv_sets
+from io_ovmesh.blender.importer.material.nodes import build_material
 from io_ovmesh.model.material import Material, Texture
 from io_ovmesh.model.report import Report
 from support.material_nodes import (

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from io_ovmesh.blender.materials.images import png_of
+from io_ovmesh.textures.pixels import encode_pixels
 from support.material_nodes import add_node, export, feed, import_mesh, levels_of, load, new_material, squares
 from support.materials import png, put
 
@@ -62,7 +62,7 @@ def test_odd_names_emission_and_mapping(judge, tmp_path, kind):
     black = {"Base_Color": (0, 0, 0, 1), "Roughness": 1, "Emission_Strength": 1}
     glowing = new_material('a b:{"c"} //', Emission_Color=(0.5, 0, 0, 1), **black)
     mapped = new_material("$x", Specular_IOR_Level=0, **black)
-    quarters = png_of(np.array([[[1, 0, 0], [0, 1, 0]], [[0, 0, 1], [1, 1, 0]]]).repeat(8, 0).repeat(8, 1))
+    quarters = encode_pixels(np.array([[[1, 0, 0], [0, 1, 0]], [[0, 0, 1], [1, 1, 0]]]).repeat(8, 0).repeat(8, 1))
     # The middle of the square lands on (0.75, 0.75), which is green.
     inputs = {"Vector": add_node(mapped, "UVMap").outputs[0], "Scale": (0.1, 0.1, 1), "Rotation": (0, 0, np.pi / 2)}
     mapping = add_node(mapped, "Mapping", inputs | {"Location": (0.8, 0.7, 0)})

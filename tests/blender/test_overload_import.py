@@ -8,8 +8,8 @@ import pytest
 from lxml import etree
 
 import io_ovmesh
-from io_ovmesh.blender.command import run_command
-from io_ovmesh.formats.overload.actor_reader import additions
+from io_ovmesh.blender.cli.command import run_command
+from io_ovmesh.formats.overload.actor_reader import unshown_components
 from support import assimp
 from support.objects import last_report, select
 from support.overload import (
@@ -88,7 +88,7 @@ def test_the_engines_own_assets_keep_their_references(tmp_path, has_engine):
     box.location.x = 2
     for target in (path, path.with_name("copy.ovscene")):
         [node] = [node for node in export(target).nodes if node.entities]
-        assert (node.actor_id, node.position[0], additions(node)) == (5, 2, ["Scripts/Spin.lua"])
+        assert (node.actor_id, node.position[0], unshown_components(node)) == (5, 2, ["Scripts/Spin.lua"])
         assert (node.entities[0].mesh, node.entities[0].materials) == (
             ":Models\\Cube.fbx",
             {0: ":Materials\\Default.ovmat"},

@@ -2,13 +2,14 @@ import bpy
 import numpy as np
 import pytest
 
-from io_ovmesh.blender.materials.building import build_material
-from io_ovmesh.blender.materials.images import ImageLoader, pixels_of, png_of
-from io_ovmesh.blender.materials.reading import MaterialReader
+from io_ovmesh.blender.common.images import ImageLoader, decode_texture
+from io_ovmesh.blender.common.material_reader import MaterialReader
+from io_ovmesh.blender.importer.material.nodes import build_material
 from io_ovmesh.formats.overload.ini_files import meta_path, read_ini
 from io_ovmesh.formats.overload.material_file import read_ovmat
 from io_ovmesh.model.material import Material, Texture
 from io_ovmesh.model.report import Report
+from io_ovmesh.textures.pixels import encode_pixels
 from support.objects import last_report
 from support.overload import asset, export, level_in, load, material
 from support.scenes import add, start_again, wedge
@@ -17,7 +18,7 @@ PIXEL = (0.2, 0.4, 0.8, 0.6)
 
 
 def texture(folder, name, **details):
-    (folder / name).write_bytes(png_of(np.tile(PIXEL, (2, 2, 1))))
+    (folder / name).write_bytes(encode_pixels(np.tile(PIXEL, (2, 2, 1))))
     return Texture(name, folder / name, **details)
 
 
@@ -31,7 +32,7 @@ def exported(folder, **values):
 
 
 def pixel(scene, file, uniform):
-    return tuple(pixels_of(Texture("map.png", asset(scene, file.uniforms[uniform])))[0, 0])
+    return tuple(decode_texture(Texture("map.png", asset(scene, file.uniforms[uniform])))[0, 0])
 
 
 def test_values_are_in_the_shaders_colour_spaces(tmp_path):
@@ -107,7 +108,7 @@ def test_a_material_survives_export_and_import(tmp_path):
     for name, value in values.items():
         assert getattr(again, name) == pytest.approx(value, abs=1e-5)
     assert (again.alpha_mode, again.normal_texture.wrap, again.normal_texture.scale) == ("BLEND", "mirror", (2, 3))
-    assert tuple(pixels_of(again.emission_texture)[0, 0, :3]) == pytest.approx(PIXEL[:3], abs=0.01)
+    assert tuple(decode_texture(again.emission_texture)[0, 0, :3]) == pytest.approx(PIXEL[:3], abs=0.01)
 
 
 def test_edits_in_overload_and_in_blender_are_merged(tmp_path):
@@ -132,5 +133,5 @@ def test_glossiness_is_imported_as_roughness(tmp_path):
     asset(scene, scene.entities()[0].materials[0]).write_bytes(file.to_bytes())
     start_again()
     again = MaterialReader().read(load(scene.path)["Thing"].active_material, Report())
-    assert again.roughness * pixels_of(again.roughness_texture)[0, 0, 0] == pytest.approx(0.9, abs=0.003)
+    assert again.roughness * decode_texture(again.roughness_texture)[0, 0, 0] == pytest.approx(0.9, abs=0.003)
     assert again.metallic == 0

@@ -6,7 +6,7 @@ import pytest
 from lxml import etree
 
 import io_ovmesh
-from io_ovmesh.formats.overload.actor_reader import additions
+from io_ovmesh.formats.overload.actor_reader import unshown_components
 from io_ovmesh.formats.overload.ini_files import read_ini
 from io_ovmesh.geometry.placement import world_matrices
 from support.materials import backups
@@ -39,7 +39,7 @@ def test_the_scene_has_what_overloads_loader_needs(tmp_path):
     )
     assert float(editor["Eye"].findtext(".//fov")) == pytest.approx(math.degrees(2 * math.atan(18 / 50 * 9 / 16)))
     assert scene.nodes[scene.main_camera].name == "Eye"
-    assert additions(by_name(scene)["World"]) == ["CPostProcessStack", "CAmbientSphereLight"]
+    assert unshown_components(by_name(scene)["World"]) == ["CPostProcessStack", "CAmbientSphereLight"]
     for node, matrix in zip(scene.nodes, world_matrices(scene), strict=True):
         if node.name in ("Sun", "Spot", "Eye"):
             assert np.allclose(
@@ -85,7 +85,7 @@ def test_exporting_again_keeps_the_work_done_in_the_editor(tmp_path, keeps_guids
     assert set(nodes) == {"Head", "Hat", "Daylight", "Spot", "Eye", "World", "Twin", "New"}
     assert [nodes[name].actor_id for name in ("Head", "Hat", "Daylight")] == [ids["Head"], ids["Hat"], ids["Sun"]]
     assert nodes["New"].actor_id == 41
-    assert additions(nodes["Head"]) == ["CPhysicalBox", "Scripts/Spin.lua"]
+    assert unshown_components(nodes["Head"]) == ["CPhysicalBox", "Scripts/Spin.lua"]
     stems = {
         name: [one.split("/")[-1] for one in nodes[name].entities[0].materials.values()] for name in ("Head", "Twin")
     }
@@ -104,7 +104,7 @@ def test_a_deleted_objects_actor_stays_for_its_script(tmp_path):
         editor["Hat"].find("behaviours").append(etree.fromstring(SCRIPT))
     bpy.data.objects.remove(bpy.data.objects["Hat"])
     hat = by_name(export(path))["Hat"]
-    assert (hat.entities, additions(hat)) == ([], ["Scripts/Spin.lua"])
+    assert (hat.entities, unshown_components(hat)) == ([], ["Scripts/Spin.lua"])
 
 
 def test_an_id_that_the_editor_gave_to_another_actor_is_not_taken_back(tmp_path):

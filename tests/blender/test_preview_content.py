@@ -8,8 +8,8 @@ from mathutils import Matrix
 
 from io_ovmesh import Report, engine_meshes
 from io_ovmesh.blender.api import from_objects, to_object
-from io_ovmesh.blender.preview.panels import figures
-from io_ovmesh.blender.state import datablocks
+from io_ovmesh.blender.common.state import datablocks
+from io_ovmesh.blender.ui.preview_panels import figures
 from io_ovmesh.model.vertices import TANGENT
 from support.preview import content, linked, refreshed, rigged_islands, two_islands
 
@@ -168,7 +168,7 @@ def test_the_warnings_are_those_of_export():
         obj.data.color_attributes.new(name, "FLOAT_COLOR", "POINT")
     from_objects([obj], report=report)
     assert content().warnings == report.lines()
-    assert len(report.lines()) == 2
+    assert len(report.lines()) == len(report.information()) == 1
 
 
 def test_a_mesh_without_uvs_has_finite_frames_and_a_warning():

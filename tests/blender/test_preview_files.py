@@ -7,11 +7,11 @@ import pytest
 
 from io_ovmesh import Report, write
 from io_ovmesh.blender.api import from_objects
-from io_ovmesh.blender.command import run_command
-from io_ovmesh.blender.preview import switch
+from io_ovmesh.blender.cli.command import run_command
+from io_ovmesh.blender.common.state import datablocks, remove_all
 from io_ovmesh.blender.preview.options import VIEWS
-from io_ovmesh.blender.state import datablocks, remove_all
-from io_ovmesh.formats.png import encode_png
+from io_ovmesh.blender.ui import preview_settings
+from io_ovmesh.textures.png import encode_png
 from support.preview import at, covered, drawn, give_normal_map, linked, two_islands
 
 
@@ -35,12 +35,12 @@ def test_a_file_is_shown_at_the_cursor_and_imports_nothing(islands_file):
     before = datablocks()
     bpy.context.scene.cursor.location = (1, 2, 3)
     assert bpy.ops.view3d.ovmesh_preview_file(filepath=str(islands_file), unit_size=0.5) == {"FINISHED"}
-    (model,) = switch.running().placed()
+    (model,) = preview_settings.running_overlay().placed()
     assert (model.content.triangle_count, model.content.material_names) == (4, ["Left", "Right"])
     assert (model.to_world @ (2, 4, 6, 1)).tolist() == [2, -1, 5, 1]
     assert datablocks() == before
     bpy.ops.view3d.ovmesh_preview_close()
-    assert switch.running().placed() == []
+    assert preview_settings.running_overlay().placed() == []
 
 
 @pytest.mark.gpu
@@ -75,13 +75,13 @@ material Left { technique { pass {
 def test_a_script_gives_its_colour_and_what_is_missing_is_named(islands_file):
     islands_file.with_suffix(".material").write_text(SCRIPT)
     bpy.ops.view3d.ovmesh_preview_file(filepath=str(islands_file))
-    content = switch.running().file.content
-    assert content.looks[0].colour == (1, 0, 0)
+    content = preview_settings.running_overlay().file.content
+    assert content.materials[0].colour == (1, 0, 0)
     assert content.warnings == ["Normal maps that could not be loaded: bumps.png", "Materials were not found: Right"]
     # This also runs where nothing can be drawn.
     islands_file.with_name("bumps.png").write_bytes(encode_png(np.full((2, 2, 3), 200, np.uint8)))
     bpy.ops.view3d.ovmesh_preview_file(filepath=str(islands_file))
-    assert switch.running().file.content.warnings == ["Materials were not found: Right"]
+    assert preview_settings.running_overlay().file.content.warnings == ["Materials were not found: Right"]
     assert len(bpy.data.images) == 0
 
 
@@ -115,7 +115,7 @@ def test_a_bad_file_is_refused_and_starts_nothing(islands_file, spoil, message):
     spoil(islands_file)
     with pytest.raises(RuntimeError, match=message):
         bpy.ops.view3d.ovmesh_preview_file(filepath=str(islands_file))
-    assert switch.running() is None
+    assert preview_settings.running_overlay() is None
 
 
 @pytest.mark.gpu

@@ -10,7 +10,7 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix, Vector
 
 from io_ovmesh.blender.preview import drawing, picture
-from io_ovmesh.blender.preview.content import MOST_FRAMES
+from io_ovmesh.blender.preview.content import MAX_FRAMES
 from io_ovmesh.blender.preview.options import Style
 from support import preview
 from support.preview import at, covered, drawn, from_above, give_normal_map, places, two_islands
@@ -185,8 +185,8 @@ def test_tangent_frames_point_along_u_and_v():
 def test_frames_are_thinned_on_a_dense_mesh():
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=100, y_subdivisions=100)
     vertices = preview.content().frame_vertices
-    assert len(vertices) == pytest.approx(MOST_FRAMES, abs=1)
-    assert np.histogram2d(vertices[:, 0], vertices[:, 2], 4)[0].min() > MOST_FRAMES / 32
+    assert len(vertices) == pytest.approx(MAX_FRAMES, abs=1)
+    assert np.histogram2d(vertices[:, 0], vertices[:, 2], 4)[0].min() > MAX_FRAMES / 32
 
 
 @pytest.mark.parametrize(("perspective", "distance"), [(False, 10), (True, 4), (True, 300)])

@@ -6,7 +6,9 @@ import weakref
 import bpy
 import pytest
 
-from io_ovmesh.blender.preview import batches, operators, registration, switch, tracking
+from io_ovmesh.blender import registration
+from io_ovmesh.blender.preview import batches, tracking
+from io_ovmesh.blender.ui import preview_operators, preview_settings
 from support.preview import content, drawn, give_normal_map, linked, refreshed, rigged_islands, settings, two_islands
 
 HANDLERS = ("depsgraph_update_post", "frame_change_post", "undo_post", "redo_post", "load_pre")
@@ -22,7 +24,7 @@ class Clock:
 @pytest.fixture
 def clock():
     clock = Clock()
-    switch.started().tracker = tracking.Tracker(clock)
+    preview_settings.start_overlay().tracker = tracking.Tracker(clock)
     yield clock
     settings().property_unset("scope")
 
@@ -86,7 +88,7 @@ def test_moving_renaming_restyling_and_waiting_rebuild_nothing(make, clock):
         clock.now += 1
     settings().property_unset("box")
     assert rebuilds() == 1
-    assert switch.running().timer() is None
+    assert preview_settings.running_overlay().timer() is None
     obj.name = "Other"
     assert [model.content.name for model in refreshed().placed()] == ["Other"]
 
@@ -115,7 +117,7 @@ def test_an_edit_of_ngons_rebuilds_once_and_only_its_own_object(clock):
     raise_vertex(edited, 7)
     assert content().box.maximum[1] == 7
     clock.now += 1
-    assert [rebuilds(), rebuilds(), switch.running().timer()] == [3, 3, None]
+    assert [rebuilds(), rebuilds(), preview_settings.running_overlay().timer()] == [3, 3, None]
 
 
 def test_modifiers_and_frames_are_followed():
@@ -159,9 +161,9 @@ def test_a_material_changes_the_look_and_only_its_uv_map_the_buffers():
     turned = obj.data.uv_layers.new(name="Turned")
     for corner in turned.uv:
         corner.vector = corner.vector.yx
-    assert content().looks[0].normal_map is None
+    assert content().materials[0].normal_map is None
     node = give_normal_map(obj.data.materials[0], (0, 0, 1))
-    assert content().looks[0].normal_map == ("Normals", None)
+    assert content().materials[0].normal_map == ("Normals", None)
     assert content().parts[0].vertices[0, 8:11].tolist() == [1, 0, 0]
     node.uv_map = "Turned"
     assert content().parts[0].vertices[0, 8:11].tolist() == [0, 0, -1]
@@ -180,7 +182,7 @@ def test_selection_hiding_and_deleting_are_followed(clock):
     first.hide_set(True)
     assert shown() == [second.name]
     bpy.data.objects.remove(second)
-    assert switch.running().placed() == []
+    assert preview_settings.running_overlay().placed() == []
     assert refreshed().tracker.entries == {}
 
 
@@ -202,11 +204,11 @@ def test_a_heavy_mesh_waits_for_a_pause_while_a_light_one_keeps_up(clock):
         raise_vertex(light, step)
         assert [model.content.box.maximum[1] for model in refreshed().placed()] == [step]
         clock.now += 0.9 * tracking.PAUSE_SECONDS
-    assert switch.running().timer() is not None
+    assert preview_settings.running_overlay().timer() is not None
     assert rebuilds() == 2 + 5
     clock.now += tracking.PAUSE_SECONDS
     assert [model.content.box.maximum[1] for model in refreshed().placed()] == [5, 5]
-    assert (rebuilds(), switch.running().timer()) == (2 + 5 + 1, None)
+    assert (rebuilds(), preview_settings.running_overlay().timer()) == (2 + 5 + 1, None)
 
 
 def switch_off():
@@ -231,7 +233,7 @@ def test_no_handler_timer_or_batch_outlives_the_preview(end):
     drawn()
     assert len(vars(content())["batches"]) == 2
     # Blender's draw handler and timer each hold the overlay, so its end proves theirs.
-    held = [weakref.ref(switch.running()), weakref.ref(content())]
+    held = [weakref.ref(preview_settings.running_overlay()), weakref.ref(content())]
     end()
     gc.collect()
     assert [reference() for reference in held] == [None, None]
@@ -243,5 +245,7 @@ def test_no_handler_timer_or_batch_outlives_the_preview(end):
 def test_every_option_and_button_has_a_tooltip():
     options = [item for item in settings().bl_rna.properties if item.identifier not in ("rna_type", "name")]
     choices = [choice for item in options if item.type == "ENUM" for choice in item.enum_items]
-    buttons = [getattr(bpy.ops.view3d, kind.bl_idname.partition(".")[2]).get_rna_type() for kind in operators.CLASSES]
+    buttons = [
+        getattr(bpy.ops.view3d, kind.bl_idname.partition(".")[2]).get_rna_type() for kind in preview_operators.CLASSES
+    ]
     assert [item.identifier for item in (*options, *choices, *buttons) if len(item.description) < 15] == []

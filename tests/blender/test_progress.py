@@ -1,7 +1,7 @@
 import bpy
 import pytest
 
-from io_ovmesh.blender import access
+from io_ovmesh.blender.common import access
 from io_ovmesh.model.animation import Clip
 from support import samples
 from support.objects import exported, imported

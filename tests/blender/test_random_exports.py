@@ -5,7 +5,7 @@ import random
 import bpy
 import pytest
 
-from io_ovmesh.blender.command import run_command
+from io_ovmesh.blender.cli.command import run_command
 from support import objects
 from support.folders import BLUE, GREEN, RED, new_file, open_file, prop, rigged, save_as, shown
 from support.material_nodes import feed, load

@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 from harness.playback import largest_gap
-from io_ovmesh.blender import compat
+from io_ovmesh.blender.common import compat
 from io_ovmesh.geometry.comparison import differences
 from support import objects
 from support.objects import animate, arm, exported, select

@@ -7,8 +7,8 @@ from mathutils import Vector
 
 import io_ovmesh
 from harness.playback import largest_gap
-from io_ovmesh.blender import compat
-from io_ovmesh.blender.exporting.takes import actions_for
+from io_ovmesh.blender.common import compat
+from io_ovmesh.blender.common.clip_sources import find_actions
 from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.model.animation import BaseKey, Clip
 from io_ovmesh.model.skeleton import AnimationLink
@@ -36,7 +36,7 @@ def test_the_armature_and_its_actions(leg):
     assert bones["hip"].tail_local[:] == pytest.approx(bones["knee"].head_local[:], abs=1e-5)
     action = bpy.data.actions["Bend"]
     assert action.frame_range[:] == pytest.approx((0, 1.27 * 24))
-    curve = next(c for c in compat.curves_of(action, actions_for(armature)[action]) if '"knee"].rot' in c.data_path)
+    curve = next(c for c in compat.curves_of(action, find_actions(armature)[action]) if '"knee"].rot' in c.data_path)
     assert [point.co.x for point in curve.keyframe_points] == pytest.approx([0, 0.31 * 24, 1.27 * 24])
 
 

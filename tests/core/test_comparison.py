@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from io_ovmesh.geometry.comparison import differences
-from io_ovmesh.geometry.keys import still_track
+from io_ovmesh.geometry.keyframes import still_track
 from io_ovmesh.model.animation import Clip
 from support import samples
 

@@ -8,7 +8,7 @@ import pytest
 import io_ovmesh
 from io_ovmesh.cli.main import main
 from io_ovmesh.geometry.comparison import differences
-from io_ovmesh.geometry.keys import playable_clips
+from io_ovmesh.geometry.keyframes import playable_clips
 from io_ovmesh.model.animation import Clip, PoseKey, PoseTrack, VertexClip
 from io_ovmesh.model.skeleton import AnimationLink, Bone, Skeleton
 from support import samples

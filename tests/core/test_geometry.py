@@ -7,9 +7,9 @@ from hypothesis.extra.numpy import arrays
 from io_ovmesh.geometry import quaternions, rows
 from io_ovmesh.geometry.bones import bind_pose, local_bind_pose, to_parent_space
 from io_ovmesh.geometry.comparison import differences
-from io_ovmesh.geometry.keys import play_alike, thinned
+from io_ovmesh.geometry.keyframes import play_alike, reduce_keyframes
 from io_ovmesh.geometry.primitives import collapse, expand
-from io_ovmesh.geometry.regrouping import shared, unshared
+from io_ovmesh.geometry.reindex import share_geometry, unshare_geometry
 from io_ovmesh.geometry.weights import to_skin
 from io_ovmesh.geometry.winding import plain_parities
 from io_ovmesh.model.mesh import Operation
@@ -55,7 +55,7 @@ def test_primitives(operation, drawn):
 
 @given(strategies.rotations(6))
 def test_quaternions_survive_matrices(rotations):
-    rotations = quaternions.normalised(rotations)
+    rotations = quaternions.normalise(rotations)
     again = quaternions.from_matrices(quaternions.to_matrices(rotations))
     assert quaternions.angles_between(rotations, again).max() < 1e-9
 
@@ -74,23 +74,23 @@ def test_of_equal_weights_the_later_are_kept_as_in_ogre():
 def test_thinning_keeps_within_its_tolerance():
     times = np.linspace(0, 1, 400).tolist()
     dense = samples.track(0, times, [(np.sin(5 * t), 0, 0) for t in times], [9 * t for t in times])
-    dense.rotations = quaternions.normalised(dense.rotations)
-    thin = thinned(dense, 1, 1e-3)
+    dense.rotations = quaternions.normalise(dense.rotations)
+    thin = reduce_keyframes(dense, 1, 1e-3)
     assert len(thin.times) < 100
     assert play_alike(dense, thin, 1, 1.01e-3)
 
 
 @given(strategies.meshes())
 def test_unsharing_changes_no_meaning(mesh):
-    assert unshared(mesh).shared_geometry is None
-    assert [line for line in differences(mesh, unshared(mesh)) if not line.startswith("poses")] == []
+    assert unshare_geometry(mesh).shared_geometry is None
+    assert [line for line in differences(mesh, unshare_geometry(mesh)) if not line.startswith("poses")] == []
 
 
 def test_sharing_changes_no_meaning():
     mesh = samples.posed()
     mesh.poses, mesh.clips = [], []
-    assert len(shared(mesh).shared_geometry) == 32
-    assert not differences(mesh, shared(mesh))
+    assert len(share_geometry(mesh).shared_geometry) == 32
+    assert not differences(mesh, share_geometry(mesh))
 
 
 @given(arrays(np.int32, st.tuples(st.integers(0, 60), st.just(3)), elements=st.sampled_from([0, 1, 2, 2**31 - 1])))

@@ -6,9 +6,9 @@ import pytest
 
 from io_ovmesh import OvmeshError, Report
 from io_ovmesh.files.lookup import ResourceFinder
-from io_ovmesh.formats.materials.catalogue import Catalogue
-from io_ovmesh.formats.materials.references import from_plain, to_plain
-from io_ovmesh.formats.materials.syntax import script_text
+from io_ovmesh.formats.ogre.material.references import from_plain, to_plain
+from io_ovmesh.formats.ogre.material.script_index import ScriptIndex
+from io_ovmesh.formats.ogre.material.syntax import script_text
 from support.materials import put, script
 from support.samples import read
 
@@ -32,7 +32,7 @@ def test_a_file_that_expands_is_refused_and_costs_no_other(tmp_path, name):
     with pytest.raises(OvmeshError, match="without bounds"):
         read(put(tmp_path / name, EXPANDING[name]))
     put(tmp_path / "good.material", script("Good"))
-    assert Catalogue(ResourceFinder(Report()), "utf-8").find(("material", "Good"), tmp_path / "a.mesh", Report())
+    assert ScriptIndex(ResourceFinder(Report()), "utf-8").find(("material", "Good"), tmp_path / "a.mesh", Report())
 
 
 def test_many_materials_on_a_large_base_are_within_the_budget(tmp_path):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import io_ovmesh
 from io_ovmesh import OvmeshError
-from io_ovmesh.formats.materials import values
-from io_ovmesh.formats.materials.syntax import is_writable
+from io_ovmesh.formats.ogre.material import values
+from io_ovmesh.formats.ogre.material.syntax import is_writable
 from io_ovmesh.model.material import Material, MaterialLibrary, Texture, to_linear
 from io_ovmesh.model.report import Report
 from support.materials import put, script

@@ -12,7 +12,7 @@ from io_ovmesh.formats.overload.ini_files import read_ini, stage_ini
 from io_ovmesh.formats.overload.ledger import Ledger
 from io_ovmesh.formats.overload.merging import NodeOrigin, SceneMerger
 from io_ovmesh.formats.overload.scene_records import SceneRecord
-from io_ovmesh.formats.overload.three_way import merged
+from io_ovmesh.formats.overload.three_way import merge_changes
 from io_ovmesh.model.scene import Engine, Node, Scene
 from support.materials import put
 
@@ -23,7 +23,7 @@ trees = st.tuples(st.permutations(range(5)), st.lists(st.integers(0, 5), min_siz
 
 @given(tables, tables, tables)
 def test_what_blender_changed_wins_and_all_else_stays(base, ours, theirs):
-    result = merged(base, ours, theirs)
+    result = merge_changes(base, ours, theirs)
     for key in "abcd":
         assert result.get(key) == (theirs if base.get(key) == ours.get(key) else ours).get(key)
 

@@ -6,7 +6,7 @@ import struct
 import pytest
 
 import io_ovmesh
-from io_ovmesh.formats import xml_input
+from io_ovmesh.formats.common import xml_input
 from io_ovmesh.geometry.comparison import differences
 from support import samples
 from support.equality import assert_equal

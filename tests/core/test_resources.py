@@ -5,7 +5,7 @@ import pytest
 
 from io_ovmesh.files.lookup import OUTSIDE, WRONG_KIND, ResourceFinder
 from io_ovmesh.files.suffixes import IMAGE_SUFFIXES
-from io_ovmesh.formats.materials import catalogue
+from io_ovmesh.formats.ogre.material import script_index
 from io_ovmesh.formats.overload.project import Assets
 from io_ovmesh.model.report import Report
 from support.materials import put, script
@@ -47,9 +47,9 @@ def test_the_nearest_script_wins_and_no_other_is_parsed(tmp_path, monkeypatch):
         put(tmp_path / f"materials/scripts/{number}.material", script(f"M{number}") + script("Shared"))
     put(tmp_path / "models/a.material", script("Shared"))
     own = put(tmp_path / "models/b.material", script("Shared") + script("Name With Blanks"))
-    parsed, parse = [], catalogue.parse
-    monkeypatch.setattr(catalogue, "parse", lambda *arguments: parsed.append(1) or parse(*arguments))
-    scripts = catalogue.Catalogue(ResourceFinder(Report()), "utf-8")
+    parsed, parse = [], script_index.parse
+    monkeypatch.setattr(script_index, "parse", lambda *arguments: parsed.append(1) or parse(*arguments))
+    scripts = script_index.ScriptIndex(ResourceFinder(Report()), "utf-8")
     for name in ("Shared", "Name With Blanks", "Shared"):
         assert scripts.find(("material", name), tmp_path / "models/b.mesh", Report()).script.path == own
     assert len(parsed) == 1
@@ -87,7 +87,7 @@ def test_decomposed_names(tmp_path, on_disk, asked):
 @pytest.mark.parametrize("space", ["\u00a0", "\u3000", "\u2003"])
 def test_a_material_with_another_kind_of_space(tmp_path, space):
     put(tmp_path / "a.material", script(f"Old{space}Wood"))
-    scripts = catalogue.Catalogue(ResourceFinder(Report()), "utf-8")
+    scripts = script_index.ScriptIndex(ResourceFinder(Report()), "utf-8")
     assert scripts.find(("material", f"Old{space}Wood"), tmp_path / "a.mesh", Report())
 
 

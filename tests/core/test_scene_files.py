@@ -10,7 +10,7 @@ from io_ovmesh.cli.host import Host
 from io_ovmesh.cli.main import main
 from io_ovmesh.geometry import quaternions
 from io_ovmesh.geometry.bones import Transforms
-from io_ovmesh.geometry.placement import composed, place_nodes, world_matrices
+from io_ovmesh.geometry.placement import compose, place_nodes, world_matrices
 from io_ovmesh.model.scene import Camera, Engine, Entity, Light, Node, Scene
 from support.scenes import in_ogre
 
@@ -23,7 +23,7 @@ seeds = st.integers(0, 2**32 - 1)
 
 def random_scene(seed, engine, count=8):
     random = np.random.default_rng(seed)
-    rotations = quaternions.normalised(random.normal(size=(count, 4)))
+    rotations = quaternions.normalise(random.normal(size=(count, 4)))
     scales = random.uniform(0.5, 2, (count, 3)) * random.choice([1, 1, -1], (count, 3))
     parents = [int(random.integers(n)) if n and random.random() < 0.8 else None for n in range(count)]
     return Scene(
@@ -103,7 +103,7 @@ def test_other_exporters_dialects(tmp_path):
     assert (top.position[1], node.parent, list(node.rotation), node.user_data) == (1.5, 0, [0, 0, 1, 0], {"hp": 5})
     assert (node.entities[0].materials, node.entities[0].user_data) == ({1: "M"}, {"userData": "door"})
     assert (node.cameras[0].fov, node.cameras[0].near, node.clips[0].track.translations[0, 0]) == (np.pi / 2, 2, 3)
-    assert np.allclose(composed(Transforms(sun.position, sun.rotation, sun.scale))[:3, 2], (-1, 0, 0))
+    assert np.allclose(compose(Transforms(sun.position, sun.rotation, sun.scale))[:3, 2], (-1, 0, 0))
 
 
 def actors(*bodies):

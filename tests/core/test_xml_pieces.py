@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from io_ovmesh.formats.files import read_file
-from io_ovmesh.formats.ogre import xml_blocks, xml_pieces
+from io_ovmesh.formats.assets import read_file
+from io_ovmesh.formats.ogre.xml import blocks, pieces
 from io_ovmesh.model.errors import OvmeshError
 from io_ovmesh.model.mesh import Submesh
 from io_ovmesh.model.options import ReadOptions
@@ -36,7 +36,7 @@ def document(path):
 def small_blocks():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {"SMALLEST_FILE": 0, "BLOCK_SIZE": 900, "BLOCKS_IN_PIECE": 3}.items():
-            patch.setattr(xml_pieces, name, value)
+            patch.setattr(pieces, name, value)
         yield
 
 
@@ -54,7 +54,7 @@ def assert_read_alike(path):
 
 def in_pieces(path):
     with path.open("rb") as file:
-        return xml_pieces.tables_in_pieces(file, "utf-8", map)
+        return pieces.tables_in_pieces(file, "utf-8", map)
 
 
 EDITS = [
@@ -96,8 +96,8 @@ EDITS = [
 class TestWithSmallBlocks:
     def test_a_clean_file_is_read_in_pieces_and_mostly_without_ends(self, path, document, monkeypatch):
         path.write_text(document, encoding="utf-8")
-        reader, quick = xml_blocks.BlockReader._rows_alike, []
-        monkeypatch.setattr(xml_blocks.BlockReader, "_rows_alike", lambda *a: quick.append(reader(*a)) or quick[-1])
+        reader, quick = blocks.BlockReader._rows_alike, []
+        monkeypatch.setattr(blocks.BlockReader, "_rows_alike", lambda *a: quick.append(reader(*a)) or quick[-1])
         tables = in_pieces(path)
         (faces,) = tables.take(tables.root.findall("*/*/faces")[-1], "face")
         assert np.array_equal(faces.ravel(), samples.sheet(9)[1])
@@ -134,7 +134,7 @@ class TestWithSmallBlocks:
         prolog = f'<!-- <faces>{rows}--><?pi </faces> --><!DOCTYPE mesh [<!ENTITY a "b">]><?pi ?>'
         path.write_bytes((prolog + document.partition("?>")[2]).encode())
         with path.open("rb") as file, pytest.raises(OvmeshError, match="declares entities"):
-            xml_pieces.tables_in_pieces(file, "utf-8", lambda _, pieces: [[] for _ in pieces])
+            pieces.tables_in_pieces(file, "utf-8", lambda _, pieces: [[] for _ in pieces])
 
     def test_real_files(self, corpus):
         paths = sorted(corpus.rglob("*.mesh.xml"))
@@ -144,6 +144,6 @@ class TestWithSmallBlocks:
 
 
 def test_what_lies_between_rows_is_in_neither():
-    reader = xml_blocks.BlockReader(b'<vertexbuffer positions="true">', "vertexbuffer", "vertex")
+    reader = blocks.BlockReader(b'<vertexbuffer positions="true">', "vertexbuffer", "vertex")
     with pytest.raises(OvmeshError, match="lacks its <position>"):
         reader.rows(b'<vertex></vertex><position x="1" y="2" z="3"/>' * 3)

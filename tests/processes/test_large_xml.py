@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.processes import children_of, field_of
-from io_ovmesh.formats.ogre import xml_pieces
+from io_ovmesh.formats.ogre.xml import pieces
 from io_ovmesh.model.mesh import Mesh, Submesh
 from support import samples
 from support.commands import run, start
@@ -22,7 +22,7 @@ def large(tmp_path_factory):
     folder = tmp_path_factory.mktemp("large")
     geometry, indices = samples.sheet(250)
     samples.write(Mesh([Submesh(name, indices, geometry) for name in "AB"]), folder / "a.mesh.xml")
-    assert (folder / "a.mesh.xml").stat().st_size > xml_pieces.SMALLEST_FILE
+    assert (folder / "a.mesh.xml").stat().st_size > pieces.SMALLEST_FILE
     assert run(folder, "convert a.mesh.xml alone.mesh --jobs 1") == (0, "", "")
     return folder
 
@@ -47,8 +47,8 @@ def test_processes_give_the_rows_themselves(large, method):
     script = f"""
 import sys
 from io_ovmesh.cli import cores, main
-from io_ovmesh.formats.ogre import mesh_xml_reader
-cores.START_METHOD, mesh_xml_reader.Tables = {method!r}, None
+from io_ovmesh.formats.ogre.xml import mesh_reader
+cores.START_METHOD, mesh_reader.Tables = {method!r}, None
 sys.exit(main.main("convert a.mesh.xml shared.mesh --jobs 2".split()))
 """
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}

@@ -103,7 +103,7 @@ class Model:
                 )
                 local = np.eye(4)
                 local[:3, :3], local[:3, 3] = (
-                    quaternions.to_matrices(quaternions.normalised(rotation)) * scale,
+                    quaternions.to_matrices(quaternions.normalise(rotation)) * scale,
                     position,
                 )
             worlds[name] = worlds[parent] @ local

@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 
-from io_ovmesh.blender.exporting.files import export_file
-from io_ovmesh.blender.materials.images import pixels_of
+from io_ovmesh.blender.common.images import decode_texture
+from io_ovmesh.blender.exporter.files import export_file
 from io_ovmesh.model.material import Texture
 from io_ovmesh.model.options import ExportOptions
 from io_ovmesh.model.report import Report
@@ -80,4 +80,4 @@ def import_mesh(path, **options):
 
 
 def levels_of(path):
-    return np.rint(pixels_of(Texture(path.name, path)) * 255).astype(int)
+    return np.rint(decode_texture(Texture(path.name, path)) * 255).astype(int)

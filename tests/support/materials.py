@@ -3,8 +3,8 @@
 import numpy as np
 
 import io_ovmesh
-from io_ovmesh.formats.png import encode_png
 from io_ovmesh.model.report import Report
+from io_ovmesh.textures.png import encode_png
 
 QUAD = """<mesh><submeshes>{}</submeshes></mesh>"""
 SUBMESH = """<submesh material="{}" usesharedvertices="false">

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 
 import io_ovmesh
-from io_ovmesh.blender import arrays, compat
-from io_ovmesh.geometry.axes import Space, transformed
+from io_ovmesh.blender.common import arrays, compat
+from io_ovmesh.geometry.axes import Space, transform
 from io_ovmesh.geometry.primitives import primitives
 from support.samples import read
 
@@ -64,7 +64,7 @@ def shown_corners(obj):
     triangles = arrays.read(mesh.loop_triangles, "loops", np.uint32, 3)
     positions = arrays.positions_of(mesh)[arrays.corner_vertices_of(mesh)]
     normals = arrays.read(mesh.corner_normals, "vector", width=3)
-    return tuple(transformed(Space().rotation, values)[triangles] for values in (positions, normals))
+    return tuple(transform(Space().rotation, values)[triangles] for values in (positions, normals))
 
 
 def rig(bones, name="Rig"):

@@ -3,8 +3,9 @@
 import bpy
 import numpy as np
 
-from io_ovmesh.blender.preview import drawing, picture, switch
+from io_ovmesh.blender.preview import drawing, picture
 from io_ovmesh.blender.preview.options import Style
+from io_ovmesh.blender.ui import preview_settings
 
 SIZE = 96
 HALF_WIDTH = 3
@@ -63,8 +64,8 @@ def settings():
 def refreshed():
     """The running overlay, after what its timer would do."""
     settings().enabled = True
-    switch.running().timer()
-    return switch.running()
+    preview_settings.running_overlay().timer()
+    return preview_settings.running_overlay()
 
 
 def content():

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from io_ovmesh.blender import access, arrays, compat
+from io_ovmesh.blender.common import access, arrays, compat
 
 BONES, CLIPS, FRAMES, FRAMES_PER_KEY = 100, 20, 100, 5
 LINEAR, BEZIER = 1, 2

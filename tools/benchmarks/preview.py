@@ -7,10 +7,11 @@ from typing import Any
 import bpy
 from mathutils import Quaternion
 
-from io_ovmesh.blender import compat
-from io_ovmesh.blender.preview import drawing, picture, switch
+from io_ovmesh.blender.common import compat
+from io_ovmesh.blender.preview import drawing, picture
 from io_ovmesh.blender.preview.options import Shot, Style
 from io_ovmesh.blender.preview.overlay import Overlay
+from io_ovmesh.blender.ui import preview_settings
 from io_ovmesh.model.errors import OvmeshError
 
 REPEATS = 7
@@ -71,7 +72,7 @@ def measure() -> dict[str, float]:
     draws, settings = _can_draw(), context.window_manager.ovmesh_preview
     figures = {"rebuild_includes_upload": float(draws)}
     made = [light := _torus(250, 200)]
-    overlay, settings.scope = switch.started(), "SELECTED"
+    overlay, settings.scope = preview_settings.start_overlay(), "SELECTED"
     tracker = overlay.tracker
     try:
         overlay.refresh()

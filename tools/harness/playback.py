@@ -6,10 +6,10 @@ import bpy
 import numpy as np
 from mathutils import kdtree
 
-from io_ovmesh.blender import access, arrays, compat
-from io_ovmesh.blender.exporting.takes import actions_for
-from io_ovmesh.blender.names import name_in_file
-from io_ovmesh.geometry.axes import Space, transformed
+from io_ovmesh.blender.common import access, arrays, compat
+from io_ovmesh.blender.common.clip_sources import find_actions
+from io_ovmesh.blender.common.names import name_in_file
+from io_ovmesh.geometry.axes import Space, transform
 
 NEIGHBOURS = 24
 
@@ -19,7 +19,7 @@ def shown_positions(objects: list[Any]) -> Any:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     evaluated = [obj.evaluated_get(depsgraph) for obj in objects]
     return np.concatenate(
-        [transformed(Space().to_file @ np.array(e.matrix_world), arrays.positions_of(e.data)) for e in evaluated]
+        [transform(Space().to_file @ np.array(e.matrix_world), arrays.positions_of(e.data)) for e in evaluated]
     )
 
 
@@ -27,7 +27,7 @@ def play(owners: list[Any], name: str, seconds: float) -> None:
     """Shows one clip, as a user would by choosing its action."""
     start = 0.0
     for owner in owners:
-        found = [(action, slot) for action, slot in actions_for(owner).items() if name_in_file(action) == name]
+        found = [(action, slot) for action, slot in find_actions(owner).items() if name_in_file(action) == name]
         compat.assign_action(owner.animation_data, *(found[0] if found else (None, None)))
         start = found[0][0].frame_range[0] if found else start
         for block in () if found else getattr(owner, "key_blocks", ()):

@@ -14,7 +14,7 @@ from ...model.mesh import Mesh
 from ...model.vertices import Array
 from .batches import surface_batch
 
-MOST_FRAMES = 1500
+MAX_FRAMES = 1500
 
 Key = tuple[str, str | None]
 """A datablock's name and library, by which its collection finds it."""
@@ -25,7 +25,7 @@ def key_of(block: Any) -> Key:
 
 
 @dataclass(frozen=True)
-class Look:
+class PreviewMaterial:
     """What the lit view takes from a material."""
 
     colour: tuple[float, ...] = (0.6, 0.6, 0.6)
@@ -38,7 +38,7 @@ class Look:
     wrap: Wrap = "wrap"
 
 
-class Content:
+class PreviewMesh:
     """The engine's buffers of a mesh, in the file's space, with their bounds and figures."""
 
     def __init__(self, name: str, mesh: Mesh, space: Space, blender_vertices: int | None = None) -> None:
@@ -53,7 +53,7 @@ class Content:
         self.vertex_count = sum(len(part.vertices) for part in self.parts)
         self.triangle_count = sum(len(part.indices) for part in self.parts) // 3
         self.byte_count = sum(part.vertices.nbytes + part.indices.nbytes for part in self.parts)
-        self.looks = [Look()] * len(self.parts)
+        self.materials = [PreviewMaterial()] * len(self.parts)
         self.warnings: list[str] = []
 
     @cached_property
@@ -64,7 +64,7 @@ class Content:
     @cached_property
     def frame_vertices(self) -> Array:
         """The vertices that show their tangent frame. They go by lot, since a stride makes stripes on a grid."""
-        share = min(1, MOST_FRAMES / self.vertex_count)
+        share = min(1, MAX_FRAMES / self.vertex_count)
         lots = np.random.default_rng(0)
         return np.concatenate(
             [
@@ -75,8 +75,8 @@ class Content:
 
 
 @dataclass
-class Placed:
-    content: Content
+class PlacedMesh:
+    content: PreviewMesh
     matrix: Array = field(default_factory=lambda: np.eye(4))
     """The object's, in the world."""
     most_opacity: float = 1.0

@@ -16,7 +16,7 @@ from ...geometry.axes import mirrors, normal_matrix
 from ...model.vertices import Array
 from . import outlines
 from .batches import WRAPS, blank_texture, shaders, stacks, state, surface_shader, types
-from .content import Look, Placed
+from .content import PlacedMesh, PreviewMaterial
 from .options import VIEWS, Style
 
 MODEL_SPHERE_COLOUR = (1.0, 1.0, 1.0)
@@ -75,7 +75,7 @@ def _state_kept() -> Iterator[None]:
         state.depth_mask_set(depth_mask)
 
 
-def draw(models: Sequence[Placed], style: Style, camera: Camera) -> None:
+def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera) -> None:
     models = [model for model in models if model.content.parts]
     with _state_kept():
         state.blend_set("ALPHA")
@@ -91,36 +91,36 @@ def draw(models: Sequence[Placed], style: Style, camera: Camera) -> None:
         _draw_lines([lines for model in models for lines in _spheres(model, style, camera)], camera)
 
 
-def _draw_surface(model: Placed, style: Style, camera: Camera) -> None:
+def _draw_surface(model: PlacedMesh, style: Style, camera: Camera) -> None:
     to_world, normals_to_world = model.to_world, np.eye(4)
     normals_to_world[:3, :3] = normal_matrix(to_world)
     matrices = np.array([camera.to_clip(1) @ to_world, to_world, normals_to_world, camera.view], np.float32)
     placement = types.GPUUniformBuf(matrices.transpose(0, 2, 1).tobytes())
     content, shader = model.content, surface_shader()
-    for part, batch, look in zip(content.parts, content.batches, content.looks, strict=True):
-        texture, is_decoded = _normal_map(look) if style.view == "LIT" and style.normal_maps else (None, False)
-        colour = look.colour if style.view == "LIT" else submesh_colour(part.material_index)
+    for part, batch, appearance in zip(content.parts, content.batches, content.materials, strict=True):
+        texture, is_decoded = _normal_map(appearance) if style.view == "LIT" and style.normal_maps else (None, False)
+        colour = appearance.colour if style.view == "LIT" else submesh_colour(part.material_index)
         shader.bind()
         shader.uniform_block("placement", placement)
         shader.uniform_sampler("normal_map", texture or blank_texture())
         shader.uniform_float("colour", (*colour, min(style.opacity, model.most_opacity)))
-        shader.uniform_float("map_u", (*look.uv_transform[:3], 0))
-        shader.uniform_float("map_v", (*look.uv_transform[3:], 0))
-        shader.uniform_float("strength", look.strength)
+        shader.uniform_float("map_u", (*appearance.uv_transform[:3], 0))
+        shader.uniform_float("map_v", (*appearance.uv_transform[3:], 0))
+        shader.uniform_float("strength", appearance.strength)
         shader.uniform_int("view", list(VIEWS).index(style.view))
         shader.uniform_int("hidden_side", 0 if style.back_faces else 1 if mirrors(to_world) else -1)
-        shader.uniform_int("wrap", WRAPS.index(look.wrap))
+        shader.uniform_int("wrap", WRAPS.index(appearance.wrap))
         shader.uniform_bool("has_map", [texture is not None])
         shader.uniform_bool("map_is_decoded", [is_decoded])
         shader.uniform_bool("target_is_linear", [camera.target_is_linear])
         batch.draw(shader)
 
 
-def _normal_map(look: Look) -> tuple[Any, bool]:
+def _normal_map(appearance: PreviewMaterial) -> tuple[Any, bool]:
     """The texture, and whether sampling it decodes sRGB. Blender keeps an image's texture up with painting."""
-    if not isinstance(look.normal_map, tuple):
-        return look.normal_map, False
-    image: Any = bpy.data.images.get(look.normal_map)
+    if not isinstance(appearance.normal_map, tuple):
+        return appearance.normal_map, False
+    image: Any = bpy.data.images.get(appearance.normal_map)
     if image is None or not image.size[0]:
         return None, False
     return gpu.texture.from_image(image), image.colorspace_settings.name == "sRGB"
@@ -130,7 +130,7 @@ Lines = tuple[Array, tuple[float, ...]]
 """The ends of lines in the world, two rows to a line, and their colour with alpha."""
 
 
-def _hidden_by_surfaces(model: Placed, style: Style) -> Iterator[Lines]:
+def _hidden_by_surfaces(model: PlacedMesh, style: Style) -> Iterator[Lines]:
     if style.frames:
         for ends, colour in zip(outlines.frames(model, style.frame_size), FRAME_COLOURS, strict=True):
             yield ends, (*colour, 1)
@@ -138,7 +138,7 @@ def _hidden_by_surfaces(model: Placed, style: Style) -> Iterator[Lines]:
         yield outlines.box(model.content.box, model.to_world), (*BOX_COLOUR, 1)
 
 
-def _spheres(model: Placed, style: Style, camera: Camera) -> Iterator[Lines]:
+def _spheres(model: PlacedMesh, style: Style, camera: Camera) -> Iterator[Lines]:
     content, to_world, eye = model.content, model.to_world, camera.eye
     spheres = [(content.sphere, MODEL_SPHERE_COLOUR)] if style.model_sphere else []
     if style.submesh_spheres:

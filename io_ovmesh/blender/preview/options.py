@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from ...model.choices import Axes
 from ...model.option_fields import Options, option
-from ...model.options import AXES, ViewOptions
+from ...model.options import ViewOptions
 
 VIEWS = {
     "LIT": ("Lit", "Lit with the material's normal map, through the buffer's tangent frame"),
@@ -41,7 +42,7 @@ class Style(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions(ViewOptions):
-    axes: str = option("Y_UP", "Axes", "Which way the file's axes lie", choices=AXES)
+    axes: Axes = option(Axes.Y_UP, "Axes", "Which way the file's axes lie", choices=Axes.texts(Axes.AUTO))
     search_folders: str = option(
         "", "Search Folders", "More folders or resources.cfg files in which to look for normal maps, separated by ;"
     )

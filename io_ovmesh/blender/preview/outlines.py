@@ -4,13 +4,13 @@ from itertools import product
 
 import numpy as np
 
-from ...geometry.axes import normal_matrix, transformed
+from ...geometry.axes import normal_matrix, transform
 from ...geometry.bounds import Sphere
 from ...geometry.engine import COLUMNS
 from ...geometry.vectors import perpendicular, unit
 from ...model.mesh import Bounds
 from ...model.vertices import BINORMAL, NORMAL, POSITION, TANGENT, Array
-from .content import Placed
+from .content import PlacedMesh
 
 CIRCLE_ANGLES = np.linspace(0, 2 * np.pi, 129).repeat(2)[1:-1]
 CIRCLE = np.column_stack([np.cos(CIRCLE_ANGLES), np.sin(CIRCLE_ANGLES)])
@@ -33,27 +33,27 @@ def silhouette(sphere: Sphere, to_world: Array, eye: Array) -> Array:
         return np.empty((0, 3), np.float32)
     sine, axis = sphere.radius * eye[3] / distance, towards_eye / distance
     center = sphere.center + axis * sphere.radius * sine
-    return transformed(to_world, _circle(center, sphere.radius * np.sqrt(1 - sine**2), axis))
+    return transform(to_world, _circle(center, sphere.radius * np.sqrt(1 - sine**2), axis))
 
 
 def equator(sphere: Sphere, to_blender: Array, to_world: Array) -> Array:
     """The great circle about the object's Z, which tells a sphere from a ring."""
-    return transformed(to_world, _circle(sphere.center, sphere.radius, unit(to_blender[2, :3])))
+    return transform(to_world, _circle(sphere.center, sphere.radius, unit(to_blender[2, :3])))
 
 
 def box(bounds: Bounds, to_world: Array) -> Array:
     corners = np.array(list(product(*zip(bounds.minimum, bounds.maximum, strict=True))))
-    return transformed(to_world, corners[BOX_EDGE_ENDS])
+    return transform(to_world, corners[BOX_EDGE_ENDS])
 
 
-def frames(model: Placed, size: float) -> list[Array]:
+def frames(model: PlacedMesh, size: float) -> list[Array]:
     """Tangents, bitangents and normals, about as long as the gaps between them."""
     vertices, to_world = model.content.frame_vertices, model.to_world
-    starts = transformed(to_world, vertices[:, COLUMNS[POSITION]])
+    starts = transform(to_world, vertices[:, COLUMNS[POSITION]])
     radius = model.content.sphere.radius * np.linalg.norm(to_world[:3, :3]) / np.sqrt(3)
     length = size * radius * min(LONGEST_FRAME, 1.2 / np.sqrt(len(vertices)))
     carried = ((TANGENT, to_world[:3, :3]), (BINORMAL, to_world[:3, :3]), (NORMAL, normal_matrix(to_world)))
     return [
-        np.hstack([starts, starts + length * unit(transformed(matrix, vertices[:, COLUMNS[channel]]))]).reshape(-1, 3)
+        np.hstack([starts, starts + length * unit(transform(matrix, vertices[:, COLUMNS[channel]]))]).reshape(-1, 3)
         for channel, matrix in carried
     ]

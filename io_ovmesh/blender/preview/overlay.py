@@ -5,16 +5,16 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .. import access
+from ..common import access
 from .batches import release_shared
-from .content import Content, Placed
+from .content import PlacedMesh, PreviewMesh
 from .drawing import Camera, draw
 from .options import Style
 from .tracking import Tracker
 
 LINE_WIDTH = 1.25
 # Blender has drawn these modes' edges, selection and paint by the time it calls us, so they must show through.
-MOST_OPACITY = {"EDIT": 0.55, "WEIGHT_PAINT": 0.3, "VERTEX_PAINT": 0.3}
+MAX_OPACITY = {"EDIT": 0.55, "WEIGHT_PAINT": 0.3, "VERTEX_PAINT": 0.3}
 
 
 class Overlay:
@@ -22,7 +22,7 @@ class Overlay:
 
     def __init__(self) -> None:
         self.tracker = Tracker()
-        self.file: Placed | None = None
+        self.file: PlacedMesh | None = None
         self._layer: tuple[int, str] | None = None
         # Blender knows a timer by its identity, and each access to a method makes a new object.
         self.timer = self._tick
@@ -58,17 +58,17 @@ class Overlay:
         if self.tracker.refresh(_settings().scope):
             redraw()
 
-    def placed(self, viewport: Any = None) -> list[Placed]:
+    def placed(self, viewport: Any = None) -> list[PlacedMesh]:
         """What is drawn. A heavy mesh that waits for its rebuild is not, since it would hide the edit."""
         models = [self.file] if self.file else []
         for entry in self.tracker.entries.values():
             obj: Any = bpy.data.objects.get(entry.key)
             if obj and obj.visible_get(viewport=viewport) and not entry.waiting:
                 matrix = np.array(obj.matrix_world, np.float64)
-                models.append(Placed(entry.built.content, matrix, MOST_OPACITY.get(obj.mode, 1)))
+                models.append(PlacedMesh(entry.built.content, matrix, MAX_OPACITY.get(obj.mode, 1)))
         return models
 
-    def described(self) -> tuple[Content, bool] | None:
+    def described(self) -> tuple[PreviewMesh, bool] | None:
         """The active object's content, else the first, and whether it is waiting for a pause."""
         entries, active = self.tracker.entries, access.view_layer().objects.active
         entry = entries.get(active.session_uid if active else -1) or next(iter(entries.values()), None)

@@ -9,7 +9,7 @@ from ...model.errors import OvmeshError
 from ...model.vertices import Array
 from . import outlines
 from .batches import state, types
-from .content import Placed
+from .content import PlacedMesh
 from .drawing import Camera, draw
 from .options import Shot, Style
 
@@ -37,7 +37,7 @@ def offscreen_pixels(size: int, paint: Callable[[], None]) -> Array:
     return np.array(pixels, np.uint8).reshape(size, size, 4)[::-1, :, :3]
 
 
-def camera_for(model: Placed, style: Style, shot: Shot) -> Camera:
+def camera_for(model: PlacedMesh, style: Style, shot: Shot) -> Camera:
     """Sees all that is drawn of a model that is not stretched."""
     content, to_world = model.content, model.to_world
     middle = content.sphere.center
@@ -58,7 +58,7 @@ def camera_for(model: Placed, style: Style, shot: Shot) -> Camera:
     return Camera(np.linalg.inv(pose), projection, line_width=1.5 * SAMPLES_PER_SIDE)
 
 
-def photograph(model: Placed, style: Style, shot: Shot) -> Array:
+def render_picture(model: PlacedMesh, style: Style, shot: Shot) -> Array:
     camera = camera_for(model, style, shot)
     large = offscreen_pixels(shot.size * SAMPLES_PER_SIDE, lambda: draw([model], style, camera))
     sums = large.reshape(shot.size, SAMPLES_PER_SIDE, shot.size, SAMPLES_PER_SIDE, 3).sum(axis=(1, 3), dtype=np.uint16)

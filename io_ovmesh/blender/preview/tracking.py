@@ -8,15 +8,15 @@ from typing import Any
 import bpy
 
 from ...model.report import Report
-from .. import access
-from ..exporting.selection import completed, has_content, visible_objects
-from ..memory import normal_map_of
+from ..common import access
+from ..common.mesh_metadata import normal_map_of
+from ..common.selection import expand_selection, has_content, visible_objects
 from .content import Key, key_of
-from .from_object import Built, build
-from .looks import looks_of_materials
-from .stance import Stance, stance_of, still_holds
+from .from_object import ObjectPreview, build
+from .materials import read_materials
+from .pose_cache import CachedPose, cache_pose, is_same_pose
 
-MOST_LIVE_TRIANGLES = 100_000
+MAX_LIVE_TRIANGLES = 100_000
 PAUSE_SECONDS = 0.3
 SHADING = (bpy.types.Material, bpy.types.Image, bpy.types.ShaderNodeTree)
 
@@ -24,8 +24,8 @@ SHADING = (bpy.types.Material, bpy.types.Image, bpy.types.ShaderNodeTree)
 @dataclass
 class Entry:
     key: Key
-    built: Built
-    stance: Stance | None
+    built: ObjectPreview
+    pose: CachedPose | None
     stale: bool = False
     waiting: bool = False
     """Whether a refresh has left it stale, until editing pauses."""
@@ -82,9 +82,9 @@ class Tracker:
             carried = (
                 uid in reshaped
                 and uid in moved
-                and entry.stance is not None
+                and entry.pose is not None
                 and moved[uid].data.session_uid not in reshaped
-                and still_holds(entry.stance, moved[uid].evaluated_get(depsgraph))
+                and is_same_pose(entry.pose, moved[uid].evaluated_get(depsgraph))
             )
             if (uid in reshaped and not carried) or instanced & reshaped or rearranged:
                 self._outdate(entry)
@@ -102,7 +102,7 @@ class Tracker:
         for uid, entry in self.entries.items():
             entry.key, entry.built.content.name = key_of(objects[uid]), objects[uid].name
             if self._shading_changed:
-                self._dress(entry)
+                self._assign_materials(entry)
         self._choice_changed = self._shading_changed = False
         if due := [objects[uid] for uid in (*self._due(), *(uid for uid in objects if uid not in self.entries))]:
             self._rebuild(due, depsgraph)
@@ -113,7 +113,7 @@ class Tracker:
         due, total = [], 0
         for triangles, uid in sorted((e.built.content.triangle_count, u) for u, e in self.entries.items() if e.stale):
             total += triangles
-            if total <= MOST_LIVE_TRIANGLES or self._has_paused:
+            if total <= MAX_LIVE_TRIANGLES or self._has_paused:
                 due.append(uid)
             else:
                 self.entries[uid].waiting = True
@@ -123,19 +123,19 @@ class Tracker:
         self._building = True
         try:
             for obj, built in zip(objects, build(objects, depsgraph), strict=True):
-                entry = Entry(key_of(obj), built, stance_of(obj.evaluated_get(depsgraph)))
+                entry = Entry(key_of(obj), built, cache_pose(obj.evaluated_get(depsgraph)))
                 self.entries[obj.session_uid] = entry
-                self._dress(entry)
+                self._assign_materials(entry)
                 self.rebuilds += 1
             # A temporary datablock makes Blender report an update, which must not count as an edit.
             bpy.context.evaluated_depsgraph_get()
         finally:
             self._building = False
 
-    def _dress(self, entry: Entry) -> None:
+    def _assign_materials(self, entry: Entry) -> None:
         built, report = entry.built, Report()
         materials: list[Any] = [key and bpy.data.materials.get(key) for key in built.materials]
-        built.content.looks = looks_of_materials(materials, built.later_uv_maps, report)
+        built.content.materials = read_materials(materials, built.later_uv_maps, report)
         built.content.warnings = built.geometry_warnings + report.lines()
         uv_maps = [node.uv_map if (node := normal_map_of(material)) else "" for material in materials]
         renamed = any(key and not material for key, material in zip(built.materials, materials, strict=True))
@@ -153,6 +153,8 @@ def _objects_in(scope: str) -> list[bpy.types.Object]:
         chosen = [
             obj for obj in (*layer.objects.selected, active if active and active.mode != "OBJECT" else None) if obj
         ]
-    shown = [obj for obj in completed(chosen) if has_content(obj) and obj.type != "ARMATURE" and obj.visible_get()]
+    shown = [
+        obj for obj in expand_selection(chosen) if has_content(obj) and obj.type != "ARMATURE" and obj.visible_get()
+    ]
     # Sculpting keeps its strokes from the dependency graph, so the overlay would hide them.
     return [obj for obj in shown if obj.mode != "SCULPT"]

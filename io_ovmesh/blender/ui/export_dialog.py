@@ -5,19 +5,21 @@ from typing import Any
 
 import bpy
 
+from ...files.suffixes import DOTSCENE
+from ...model.choices import Clips, SkeletonOutput, VertexLayout
 from ...model.option_fields import described
 from ...model.options import ExportOptions
 from ...model.targets import TARGETS
-from .. import access
-from ..exporting.selection import armature_of, completed, has_content, objects_in_scope
-from ..properties import settings_of
+from ..common import access
+from ..common.properties import settings_of
+from ..common.selection import armature_of, expand_selection, has_content, objects_in_scope
 from .file_operators import is_in_file_browser
 from .option_properties import draw_options
 
 PANELS = dict.fromkeys(
     ("File", "Transform", "Geometry", "Rig", "Animation", "Levels of Detail", "Materials", "Names"), False
 )
-MOST_NAMES_SHOWN = 5
+MAX_NAMES_SHOWN = 5
 BINARY_ONLY = ("version", "byte_order", "edge_lists", "half_floats", "qtangents")
 MESH_ONLY = (
     *("split", "edge_lists", "half_floats", "qtangents", "weight_limit", "materials"),
@@ -31,34 +33,34 @@ def draw_export_options(operator: Any, context: Any) -> None:
     chosen = (
         objects_in_scope(options.scope, Path(options.filepath))
         if in_browser
-        else completed(context.collection.all_objects)
+        else expand_selection(context.collection.all_objects)
     )
-    objects = [obj for obj in chosen if has_content(obj) or options.file_format == ".scene"]
+    objects = [obj for obj in chosen if has_content(obj) or options.file_format == DOTSCENE]
 
     def extras(group: str, layout: bpy.types.UILayout) -> None:
         if group == "":
             _draw_names(layout, objects)
-        elif group == "Animation" and options.clips == "ACTIONS":
+        elif group == "Animation" and options.clips == Clips.ACTIONS:
             _draw_actions(layout, objects)
 
     draw_options(operator, ExportOptions, PANELS, _idle_options(options, objects, in_browser), extras)
 
 
 def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: bool) -> set[str]:
-    kept = next((settings_of(obj.data).version for obj in objects if obj.type == "MESH"), None)
+    kept = next((settings_of(access.mesh_of(obj)).version for obj in objects if obj.type == "MESH"), None)
     version = (TARGETS[options.target].version or kept) if options.version == "AUTO" else options.version
     has_rig = any(map(armature_of, objects))
     conditions = (
         (not in_browser, ("scope",)),
         (options.file_format.endswith(".xml"), BINARY_ONLY),
         (options.file_format.startswith(".skeleton"), MESH_ONLY),
-        (options.file_format == ".scene", ("split",)),
+        (options.file_format == DOTSCENE, ("split",)),
         (version != "2.1", ("half_floats", "qtangents")),
         (version == "2.1", ("edge_lists", "geometry")),
-        (options.vertex_layout == "ENGINE", ("tangents",)),
+        (options.vertex_layout == VertexLayout.ENGINE, ("tangents",)),
         (not has_rig, ("skeleton",)),
-        (not has_rig or options.skeleton == "NONE", RIG_ONLY),
-        (options.clips == "NONE", ("clip_files", "tolerance")),
+        (not has_rig or options.skeleton == SkeletonOutput.NONE, RIG_ONLY),
+        (options.clips == Clips.NONE, ("clip_files", "tolerance")),
         (options.generated_lods == 0, ("lod_ratio",)),
     )
     return {name for applies, names in conditions if applies for name in names}
@@ -68,18 +70,18 @@ def _draw_names(layout: bpy.types.UILayout, objects: list[bpy.types.Object]) -> 
     column = layout.box().column(align=True)
     if not objects:
         column.label(text="Nothing to export", icon="ERROR")
-    for obj in objects[:MOST_NAMES_SHOWN]:
+    for obj in objects[:MAX_NAMES_SHOWN]:
         column.label(text=obj.name, icon="ARMATURE_DATA" if obj.type == "ARMATURE" else "OBJECT_DATA", translate=False)
-    if len(objects) > MOST_NAMES_SHOWN:
-        column.label(text=f"and {len(objects) - MOST_NAMES_SHOWN:,} more", icon="BLANK1")
+    if len(objects) > MAX_NAMES_SHOWN:
+        column.label(text=f"and {len(objects) - MAX_NAMES_SHOWN:,} more", icon="BLANK1")
 
 
 def _draw_actions(layout: bpy.types.UILayout, objects: list[bpy.types.Object]) -> None:
-    from ..exporting.takes import actions_for
+    from ..common.clip_sources import find_actions
 
     keys = [key for obj in objects if (key := access.keys_of(obj))]
     owners = dict.fromkeys([*filter(None, map(armature_of, objects)), *keys])
-    if actions := dict.fromkeys(action for owner in owners for action in actions_for(owner)):
+    if actions := dict.fromkeys(action for owner in owners for action in find_actions(owner)):
         column = layout.column(align=True, heading="Actions")
         for action in actions:
             column.prop(settings_of(action), "export", text=action.name, translate=False)

@@ -10,8 +10,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_dro
 
 from ...files.suffixes import suffix_of
 from ...model.errors import OvmeshError
-from ..compat import PATH_OPTIONS
-from ..exporting.selection import completed
+from ..common.compat import PATH_OPTIONS
+from ..common.selection import expand_selection
 
 FOR_ONE_RUN: Any = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
@@ -51,7 +51,7 @@ class FileExporter(ExportHelper):
         """None unless it runs as a collection's exporter."""
         if self.collection and self.collection not in bpy.data.collections:
             raise OvmeshError(f"there is no collection named {self.collection!r}")
-        return completed(bpy.data.collections[self.collection].all_objects) if self.collection else None
+        return expand_selection(bpy.data.collections[self.collection].all_objects) if self.collection else None
 
     def draw_format(self: Any) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False

@@ -6,10 +6,13 @@ from typing import Any
 import bpy
 
 from ...files.names import safe_file_name
+from ...files.suffixes import DOTSCENE
+from ...model.choices import Binding
 from ...model.options import ExportOptions, ImportOptions
 from ...model.report import Report
-from ..exporting.selection import objects_in_scope
-from ..properties import settings_of
+from ..common import access
+from ..common.properties import settings_of
+from ..common.selection import objects_in_scope
 from .export_dialog import draw_export_options
 from .file_operators import (
     DropHandler,
@@ -21,7 +24,7 @@ from .file_operators import (
     with_suffix,
 )
 from .option_properties import draw_options, with_options
-from .paths import absolute, chosen_files, counted
+from .paths import absolute, chosen_files, describe_files
 from .reports import run_reported
 
 FORMATS = {
@@ -45,15 +48,17 @@ class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
     filter_glob: filter_property(FORMATS)
 
     def draw(self, _context: Any) -> None:
-        draw_options(self, ImportOptions, IMPORT_PANELS, ["import_clips"] if self.properties.armature == "NONE" else [])
+        draw_options(
+            self, ImportOptions, IMPORT_PANELS, ["import_clips"] if self.properties.armature == Binding.NONE else []
+        )
 
     def execute(self, _context: Any) -> set[Any]:
-        from ..importing.files import import_files
+        from ..importer.files import import_files
 
         def work(report: Report) -> str:
             paths = chosen_files(self)
             import_files(paths, ImportOptions.taken_from(self), report)
-            return f"Imported {counted(paths)}"
+            return f"Imported {describe_files(paths)}"
 
         return run_reported(self, work)
 
@@ -75,8 +80,8 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         name = self.filepath or bpy.data.filepath or "untitled"
         first = next((obj for obj in objects_in_scope(self.scope) if obj.type == "MESH"), None)
         # Offering the last name for another object would invite overwriting the wrong file.
-        if first and self.file_format != ".scene" and not self.properties.is_property_set("filepath", ghost=False):
-            name = str(Path(name).with_name(safe_file_name(settings_of(first.data).file_name or first.name)))
+        if first and self.file_format != DOTSCENE and not self.properties.is_property_set("filepath", ghost=False):
+            name = str(Path(name).with_name(safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)))
         self.filepath = with_suffix(name, self.file_format, FORMATS)
         return FileExporter.invoke(self, context, event)
 
@@ -85,12 +90,12 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         draw_export_options(self, context)
 
     def execute(self, _context: Any) -> set[Any]:
-        from ..exporting.files import export_file
+        from ..exporter.files import export_file
 
         def work(report: Report) -> str:
             path, options = absolute(self.file_name()), ExportOptions.taken_from(self)
             written = export_file(path, options, report, self.collection_objects())
-            return f"Exported {counted(sorted(written, key=lambda file: file.name != path.name) or [path])}"
+            return f"Exported {describe_files(sorted(written, key=lambda file: file.name != path.name) or [path])}"
 
         return run_reported(self, work)
 

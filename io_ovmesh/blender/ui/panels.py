@@ -4,8 +4,9 @@ from typing import Any
 
 import bpy
 
-from ..exporting.selection import level_of
-from ..properties import settings_of
+from ..common.names import name_in_file, printable
+from ..common.properties import settings_of
+from ..common.selection import lod_of
 
 
 class SettingsPanel(bpy.types.Panel):
@@ -15,7 +16,7 @@ class SettingsPanel(bpy.types.Panel):
     bl_options = {"DEFAULT_CLOSED"}
     layout: Any
 
-    def draw_settings(self, holder: object, *names: str) -> None:
+    def draw_settings(self, holder: Any, *names: str) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         for name in names:
             self.layout.prop(settings_of(holder), name)
@@ -29,10 +30,12 @@ class NameSubmeshes(bpy.types.Operator):
     bl_options = {"UNDO", "INTERNAL"}
 
     def execute(self, context: Any) -> set[Any]:
-        from ..memory import records_by_slot
+        from ..common.mesh_metadata import submesh_settings_by_slot
 
         mesh, materials = context.object.data, [slot.material for slot in context.object.material_slots]
-        lacking = [m for m, record in zip(materials, records_by_slot(mesh, materials), strict=True) if record is None]
+        lacking = [
+            m for m, record in zip(materials, submesh_settings_by_slot(mesh, materials), strict=True) if record is None
+        ]
         for material in lacking:
             settings_of(mesh).submeshes.add().material = material
         return {"FINISHED"}
@@ -47,12 +50,12 @@ class MeshPanel(SettingsPanel):
         return bool(context.mesh and context.object)
 
     def draw(self, context: Any) -> None:
-        from ..memory import records_by_slot
+        from ..common.mesh_metadata import submesh_settings_by_slot
 
         self.draw_settings(context.mesh, "file_name", "version", "big_endian", "geometry", "tangents", "edge_lists")
         self.draw_settings(context.mesh, "skeleton_link", "lod_strategy", "axes", "unit_size", "name_encoding")
         materials = [slot.material for slot in context.object.material_slots]
-        records = records_by_slot(context.mesh, materials)
+        records = submesh_settings_by_slot(context.mesh, materials)
         if any(records):
             self.layout.label(text="Submesh Names")
         column = self.layout.column(align=True)
@@ -70,7 +73,7 @@ class LevelPanel(SettingsPanel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(context.object and level_of(context.object))
+        return bool(context.object and lod_of(context.object))
 
     def draw(self, context: Any) -> None:
         self.draw_settings(context.object, "lod_value", "lod_file")
@@ -100,5 +103,23 @@ class BonePanel(SettingsPanel):
         self.draw_settings(context.bone, "handle")
 
 
-CLASSES = (NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)
+class MaterialPanel(SettingsPanel):
+    bl_idname = "MATERIAL_PT_ovmesh"
+    bl_context = "material"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return getattr(context, "material", None) is not None
+
+    def draw(self, context: Any) -> None:
+        settings = settings_of(context.material)
+        self.draw_settings(context.material, "name_only")
+        self.layout.label(text=f"Exported as {printable(name_in_file(context.material))}", translate=False)
+        if settings.script:
+            self.layout.label(text=f"Imported from {settings.script}", translate=False)
+        elif settings.memory:
+            self.layout.label(text="Its script was not read, so none is written unless you edit it", icon="INFO")
+
+
+CLASSES = (MaterialPanel, NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)
 register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

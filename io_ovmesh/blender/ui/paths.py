@@ -25,7 +25,7 @@ def chosen_files(operator: Any) -> list[Path]:
     return [absolute(name) for name in names or [operator.filepath]]
 
 
-def counted(paths: list[Path]) -> str:
+def describe_files(paths: list[Path]) -> str:
     """`a.mesh`, or `a.mesh and 2 more files`."""
     more = len(paths) - 1
     return paths[0].name + (f" and {more} more file{'s' if more > 1 else ''}" if more else "")

@@ -9,13 +9,13 @@ import bpy
 
 from ...model.errors import OvmeshError, legible
 from ...model.report import Report
-from ..names import printable
-from .paths import counted
+from ..common.names import printable
+from .paths import describe_files
 
 HOLDER: Any = bpy.types.WindowManager
 DIALOG_WIDTH = 640
 CHARACTERS_PER_LINE = 100
-MOST_LINES_SHOWN = 30
+MAX_LINES_SHOWN = 30
 INFORMATION = "Note: "
 
 
@@ -59,7 +59,7 @@ class RestoreFiles(bpy.types.Operator):
         from ...files.restoring import restore
 
         path = Path(context.window_manager.ovmesh_backed_up)
-        return run_reported(self, lambda _: f"Restored {counted(restore(path, Report()))}")
+        return run_reported(self, lambda _: f"Restored {describe_files(restore(path, Report()))}")
 
 
 class ShowReport(bpy.types.Operator):
@@ -78,11 +78,14 @@ class ShowReport(bpy.types.Operator):
     def draw(self, context: Any) -> None:
         summary, *notes = context.window_manager.ovmesh_report.split("\n")
         rows: list[tuple[str, Any]] = [(summary, "INFO")]
-        for note in notes:
-            first, *rest = textwrap.wrap(note, CHARACTERS_PER_LINE) or [""]
-            rows += [(first, "INFO" if note.startswith(INFORMATION) else "ERROR"), *((line, "BLANK1") for line in rest)]
-        if len(rows) > MOST_LINES_SHOWN:
-            rows[MOST_LINES_SHOWN:] = [("Copy the report to read the rest.", "BLANK1")]
+        for metadata in notes:
+            first, *rest = textwrap.wrap(metadata, CHARACTERS_PER_LINE) or [""]
+            rows += [
+                (first, "INFO" if metadata.startswith(INFORMATION) else "ERROR"),
+                *((line, "BLANK1") for line in rest),
+            ]
+        if len(rows) > MAX_LINES_SHOWN:
+            rows[MAX_LINES_SHOWN:] = [("Copy the report to read the rest.", "BLANK1")]
         layout: Any = self.layout
         column = layout.column(align=True)
         for text, icon in rows:

@@ -9,23 +9,23 @@ from typing import BinaryIO
 import numpy as np
 
 from ...geometry.bad_indices import drop_bad_indices
-from ...geometry.keys import without_base_keys
+from ...geometry.derived_data import mark_as_read
+from ...geometry.keyframes import without_base_keys
+from ...geometry.vertex_layout import apply_layout
 from ...model.budgets import limit_expansion
+from ...model.choices import ByteOrder
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
 from ...model.report import Report
-from ...model.skeleton import MOST_BONES, Skeleton
-from ...model.targets import TARGETS
+from ...model.skeleton import MAX_BONES, Skeleton
 from ...model.validation import validate_mesh, validate_skeleton
-from ..spread import Spread
-from . import fitting
-from .arranging import arranged
-from .chunks import BYTE_ORDER_OF_START, ChunkReader, ChunkWriter
-from .freshness import mark_as_read
-from .mesh_reader import read_mesh
-from .mesh_writer import write_mesh
-from .skeleton_binary import read_skeleton, write_skeleton
+from ..common.parallel_map import ParallelMap
+from . import version_limits
+from .binary.chunks import BYTE_ORDER_OF_START, ChunkReader, ChunkWriter
+from .binary.mesh_reader import read_mesh
+from .binary.mesh_writer import write_mesh
+from .binary.skeleton import read_skeleton, write_skeleton
 from .versions import BEFORE_SKELETON_1_80, SKELETON_HEADERS, VERSIONS, version_to_write
 
 LFS_POINTER = b"version https://git-lfs"
@@ -33,7 +33,11 @@ XML_PADDING = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
 
 
 def read_ogre(
-    file: BinaryIO, encoding: str, report: Report, spread: Spread | None = None, skip_bad_indices: bool = False
+    file: BinaryIO,
+    encoding: str,
+    report: Report,
+    parallel_map: ParallelMap | None = None,
+    skip_bad_indices: bool = False,
 ) -> Mesh | Skeleton:
     """Goes by the content, whatever the file is called."""
     start, size = file.read(256), file.seek(0, os.SEEK_END)
@@ -43,9 +47,9 @@ def read_ogre(
         reader = ChunkReader(file.read(), encoding, report)
         asset = read_skeleton(reader) if reader.header.startswith("[Serializer") else read_mesh(reader)
     elif start.lstrip(XML_PADDING).startswith(b"<"):
-        from .xml_codec import read_xml  # Binary files are spared the time that lxml takes to load.
+        from .xml.codec import read_xml  # Binary files are spared the time that lxml takes to load.
 
-        asset = read_xml(file, encoding, report, spread)
+        asset = read_xml(file, encoding, report, parallel_map)
     elif start.startswith(LFS_POINTER):
         raise OvmeshError("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`")
     elif not start:
@@ -64,43 +68,39 @@ def read_ogre(
     return asset
 
 
-def asked_version(options: WriteOptions) -> str | None:
-    return TARGETS[options.target].version if options.version == "AUTO" else options.version
-
-
 @np.errstate(all="ignore")  # A file's NaNs pass through; `ovmesh check` is what reports them.
 def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: WriteOptions, report: Report) -> None:
-    byte_order = asset.byte_order if options.byte_order == "AUTO" else options.byte_order.lower()
+    byte_order = asset.byte_order if options.byte_order == ByteOrder.AUTO else options.byte_order.lower()
     if isinstance(asset, Skeleton):
         validate_skeleton(asset)
-        if len(asset.bones) > MOST_BONES:
-            raise OvmeshError(f"the skeleton has {len(asset.bones)} bones, and Ogre allows {MOST_BONES}")
+        if len(asset.bones) > MAX_BONES:
+            raise OvmeshError(f"the skeleton has {len(asset.bones)} bones, and Ogre allows {MAX_BONES}")
         if as_xml:
             _write_xml(file, asset)
         else:
-            skeleton = _in_version(asset, asked_version(options), report)
+            skeleton = _in_version(asset, options.resolved.version, report)
             header = SKELETON_HEADERS[skeleton.version or "1.80"]
             writer = ChunkWriter(header, byte_order, options.encoding)
             write_skeleton(writer, skeleton)
             file.write(writer.data)
         return
     validate_mesh(asset)
-    version = VERSIONS[asked_version(options) or version_to_write(asset.version)]
+    version = VERSIONS[options.resolved.version or version_to_write(asset.version)]
     if (options.half_floats or options.qtangents) and (as_xml or not version.next_layout):
         report.warn("Half floats and QTangents are for binary version 2.1 only, so full floats were written")
         options = replace(options, half_floats=False, qtangents=False)
-    mesh = arranged(asset, options, report)
+    mesh = apply_layout(asset, options, report)
     if as_xml:
-        _write_xml(file, fitting.for_xml(mesh, report))
+        _write_xml(file, version_limits.limit_to_xml(mesh, report))
         return
-    mesh = fitting.for_version(mesh, version, byte_order, options, report)
+    mesh = version_limits.limit_to_version(mesh, version, byte_order, options, report)
     writer = ChunkWriter(version.header, byte_order, options.encoding)
     write_mesh(writer, mesh, version)
     file.write(writer.data)
 
 
 def _write_xml(file: BinaryIO, asset: Mesh | Skeleton) -> None:
-    from .xml_codec import write_xml
+    from .xml.codec import write_xml
 
     write_xml(file, asset)
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...model.report import Report
 from ...model.scene import WHITE, Camera, Engine, Entity, Light, Node, Scene
-from ..xml_input import Node as Element
-from ..xml_input import fault, parse_xml
-from .fields import as_text, integer, parsed, real, reference, truth, vector, words
+from ..common.xml_input import Node as Element
+from ..common.xml_input import fault, parse_xml
+from .fields import as_text, parse_element, read_bool, read_float, read_int, read_reference, read_text, read_vector
 
 COMPONENT_PREFIX = "class OvCore::ECS::Components::"
 LIGHTS = {"point": "CPointLight", "spot": "CSpotLight", "directional": "CDirectionalLight"}
@@ -17,13 +17,13 @@ AMBIENT_LIGHTS = ("CAmbientSphereLight", "CAmbientBoxLight")
 RENDERERS = ("CModelRenderer", "CMaterialRenderer", "CSkinnedMeshRenderer")
 MODELLED = ("CTransform", "CCamera", *RENDERERS, *LIGHTS.values())
 GEOMETRY, SHADOW, REFLECTION = 1, 2, 4
-MOST_MATERIALS = 255
+MAX_MATERIALS = 255
 # Overload adds ambient light to a surface whatever its colour, so it stands for what a mid grey one reflects.
 MID_GREY = 0.18
 
 
 def kind_of(component: Element) -> str:
-    return words(component, "type").strip().rpartition("::")[2]
+    return read_text(component, "type").strip().rpartition("::")[2]
 
 
 def components(actor: Element) -> dict[str, Element]:
@@ -32,10 +32,10 @@ def components(actor: Element) -> dict[str, Element]:
     return {kind: data for kind, data in found if data is not None}
 
 
-def additions(node: Node) -> list[str]:
+def unshown_components(node: Node) -> list[str]:
     """The scripts of a node's actor, and its components that Blender has no counterpart of."""
-    actors = [parsed(extra, "actor") for extra in node.extras]
-    scripts = [words(script, "type") for actor in actors for script in actor.iterfind("behaviours/behaviour")]
+    actors = [parse_element(extra, "actor") for extra in node.extras]
+    scripts = [read_text(script, "type") for actor in actors for script in actor.iterfind("behaviours/behaviour")]
     return [*(kind for actor in actors for kind in components(actor) if kind not in MODELLED), *scripts]
 
 
@@ -45,13 +45,13 @@ def read_actors(file: BinaryIO, encoding: str, report: Report) -> Scene:
     if holder is None:
         raise fault(root, "<root> holds neither a <scene> nor a <prefab>")
     actors = holder.findall("actors/actor")
-    scene = Scene([node_of(actor) for actor in actors], Engine.OVERLOAD)
+    scene = Scene([read_actor(actor) for actor in actors], Engine.OVERLOAD)
     places: dict[int, int] = {}
     for place, node in enumerate(scene.nodes):
         repeated = places.setdefault(node.actor_id, place) != place
         report.warn("Actors share an id, so their children go to the first", node.name, repeated)
     for actor, node in zip(actors, scene.nodes, strict=True):
-        parent = integer(actor, "parent")
+        parent = read_int(actor, "parent")
         node.parent = places.get(parent) if parent > 0 else None
         # A prefab's top actor keeps the id of the parent that it had in its scene.
         lost = parent > 0 and node.parent is None and holder.tag == "scene"
@@ -65,55 +65,59 @@ def read_actors(file: BinaryIO, encoding: str, report: Report) -> Scene:
     return scene
 
 
-def node_of(actor: Element) -> Node:
-    node = Node(words(actor, "name"), active=truth(actor, "active", True), extras=[as_text(actor)])
-    node.actor_id, node.guid = integer(actor, "id"), integer(actor, "guid")
+def read_actor(actor: Element) -> Node:
+    node = Node(read_text(actor, "name"), active=read_bool(actor, "active", True), extras=[as_text(actor)])
+    node.actor_id, node.guid = read_int(actor, "id"), read_int(actor, "guid")
     parts = components(actor)
     if (transform := parts.get("CTransform")) is not None:
-        node.position = np.array(vector(transform, "position", (0.0, 0.0, 0.0)))
-        node.rotation = np.roll(vector(transform, "rotation", (0.0, 0.0, 0.0, 1.0)), 1)
-        node.scale = np.array(vector(transform, "scale", (1.0, 1.0, 1.0)))
+        node.position = np.array(read_vector(transform, "position", (0.0, 0.0, 0.0)))
+        node.rotation = np.roll(read_vector(transform, "rotation", (0.0, 0.0, 0.0, 1.0)), 1)
+        node.scale = np.array(read_vector(transform, "scale", (1.0, 1.0, 1.0)))
     if "CModelRenderer" in parts:
-        node.entities = [_entity(parts)]
+        node.entities = [_read_entity(parts)]
     kinds = {**LIGHTS, "ambient": AMBIENT_LIGHTS[0]}
-    node.lights = [_light(kind, parts[name]) for kind, name in kinds.items() if name in parts]
+    node.lights = [_read_light(kind, parts[name]) for kind, name in kinds.items() if name in parts]
     if "CCamera" in parts:
-        node.cameras = [_camera(parts["CCamera"])]
+        node.cameras = [_read_camera(parts["CCamera"])]
     return node
 
 
-def _entity(parts: dict[str, Element]) -> Entity:
-    entity = Entity(reference(parts["CModelRenderer"], "model"))
+def _read_entity(parts: dict[str, Element]) -> Entity:
+    entity = Entity(read_reference(parts["CModelRenderer"], "model"))
     if (renderer := parts.get("CMaterialRenderer")) is not None:
         listed = renderer.findall("materials/material")
-        if len(listed) > MOST_MATERIALS:
-            raise fault(renderer, f"an actor lists {len(listed)} materials, and Overload allows {MOST_MATERIALS}")
-        entity.materials = {index: reference(material, ".") for index, material in enumerate(listed)}
-        flags = integer(renderer, "visibility_flags", GEOMETRY | SHADOW)
+        if len(listed) > MAX_MATERIALS:
+            raise fault(renderer, f"an actor lists {len(listed)} materials, and Overload allows {MAX_MATERIALS}")
+        entity.materials = {index: read_reference(material, ".") for index, material in enumerate(listed)}
+        flags = read_int(renderer, "visibility_flags", GEOMETRY | SHADOW)
         entity.visible, entity.casts_shadows = bool(flags & GEOMETRY), bool(flags & SHADOW)
     if (skinned := parts.get("CSkinnedMeshRenderer")) is not None:
-        entity.clip = words(skinned, "animation")
+        entity.clip = read_text(skinned, "animation")
     return entity
 
 
-def _light(kind: str, data: Element) -> Light:
-    light = Light(kind, colour=vector(data, "color", WHITE), intensity=real(data, "intensity", 1.0))
+def _read_light(kind: str, data: Element) -> Light:
+    light = Light(kind, colour=read_vector(data, "color", WHITE), intensity=read_float(data, "intensity", 1.0))
     if kind == "directional":
-        light.casts_shadows = truth(data, "cast_shadows", False)
+        light.casts_shadows = read_bool(data, "cast_shadows", False)
     elif kind != "ambient":
-        light.attenuation = (real(data, "constant", 0.0), real(data, "linear", 0.0), real(data, "quadratic", 1.0))
+        light.attenuation = (
+            read_float(data, "constant", 0.0),
+            read_float(data, "linear", 0.0),
+            read_float(data, "quadratic", 1.0),
+        )
     if kind == "spot":
-        inner = real(data, "cutoff", 12.0)
-        light.cone = (2 * math.radians(inner), 2 * math.radians(inner + real(data, "outercutoff", 15.0)))
+        inner = read_float(data, "cutoff", 12.0)
+        light.cone = (2 * math.radians(inner), 2 * math.radians(inner + read_float(data, "outercutoff", 15.0)))
     return light
 
 
-def _camera(data: Element) -> Camera:
+def _read_camera(data: Element) -> Camera:
     return Camera(
-        fov=math.radians(real(data, "fov", 45.0)),
-        orthographic=integer(data, "projection_mode", 1) == 0,
-        height=2 * real(data, "size", 5.0),
-        near=real(data, "near", 0.1),
-        far=real(data, "far", 100.0),
-        background=vector(data, "clear_color", (0.0, 0.0, 0.0)),
+        fov=math.radians(read_float(data, "fov", 45.0)),
+        orthographic=read_int(data, "projection_mode", 1) == 0,
+        height=2 * read_float(data, "size", 5.0),
+        near=read_float(data, "near", 0.1),
+        far=read_float(data, "far", 100.0),
+        background=read_vector(data, "clear_color", (0.0, 0.0, 0.0)),
     )

@@ -8,19 +8,19 @@ from lxml import etree
 
 from ...model.errors import OvmeshError
 from ...model.scene import Camera, Entity, Light, Node, Scene
-from ..xml_input import Node as Element
+from ..common.xml_input import Node as Element
 from .actor_reader import (
     AMBIENT_LIGHTS,
     COMPONENT_PREFIX,
     GEOMETRY,
     LIGHTS,
+    MAX_MATERIALS,
     MODELLED,
-    MOST_MATERIALS,
     REFLECTION,
     SHADOW,
     kind_of,
 )
-from .fields import NO_ASSET, as_text, ensured, file_bytes, fill, integer, parsed, put, put_missing
+from .fields import NO_ASSET, as_text, ensure_child, file_bytes, fill, parse_element, put, put_missing, read_int
 
 ORIGIN = (0.0, 0.0, 0.0)
 AMBIENT_RADIUS = 10_000.0
@@ -33,7 +33,7 @@ def actor_with(kind: str, **data: object) -> str:
     return as_text(actor.element)
 
 
-def scene_bytes(scene: Scene, as_prefab: bool) -> bytes:
+def write_actors(scene: Scene, as_prefab: bool) -> bytes:
     tops = next(iter(scene.generations()), [])
     if as_prefab and len(tops) != 1:
         raise OvmeshError(f"a prefab has one top actor, and this scene has {len(tops)}")
@@ -44,10 +44,10 @@ def scene_bytes(scene: Scene, as_prefab: bool) -> bytes:
         first = next((n for n, node in enumerate(scene.nodes) if node.cameras and node.active), scene.main_camera)
         order.insert(first, order.pop(scene.main_camera))
     root = etree.Element("root")
-    actors = ensured(ensured(root, "prefab" if as_prefab else "scene"), "actors")
+    actors = ensure_child(ensure_child(root, "prefab" if as_prefab else "scene"), "actors")
     for place in order:
         node = scene.nodes[place]
-        actors.append(_Actor(node).filled(ids[place], 0 if node.parent is None else ids[node.parent]))
+        actors.append(_Actor(node).fill(ids[place], 0 if node.parent is None else ids[node.parent]))
     return file_bytes(root)
 
 
@@ -62,19 +62,19 @@ def distinct_ids(scene: Scene) -> list[int]:
 class _Actor:
     def __init__(self, node: Node) -> None:
         self.node = node
-        self.element = parsed(node.extras[0] if node.extras else "<actor/>", "actor")
+        self.element = parse_element(node.extras[0] if node.extras else "<actor/>", "actor")
         self._written: set[str] = set()
 
     def component(self, kind: str) -> Element:
         self._written.add(kind)
-        holder = ensured(self.element, "components")
+        holder = ensure_child(self.element, "components")
         component = next((found for found in holder if kind_of(found) == kind), None)
         if component is None:
             component = etree.SubElement(holder, "component")
             put(component, type=COMPONENT_PREFIX + kind)
-        return ensured(component, "data")
+        return ensure_child(component, "data")
 
-    def filled(self, actor_id: int, parent_id: int) -> Element:
+    def fill(self, actor_id: int, parent_id: int) -> Element:
         node, actor = self.node, self.element
         if len(node.entities) > 1 or len(node.cameras) > 1 or len({one.kind for one in node.lights}) < len(node.lights):
             raise OvmeshError(f"an actor holds one model, one camera and one light of a kind; {node.name!r} has more")
@@ -83,31 +83,31 @@ class _Actor:
         put(actor, active=node.active, id=actor_id, **({"guid": node.guid} if node.guid else {}), parent=parent_id)
         put(self.component("CTransform"), position=node.position, rotation=np.roll(node.rotation, -1), scale=node.scale)
         for entity in node.entities:
-            self._entity(entity)
+            self._write_entity(entity)
         for light in node.lights:
-            self._light(light)
+            self._write_light(light)
         for camera in node.cameras:
-            self._camera(camera)
-        holder = ensured(actor, "components")
+            self._write_camera(camera)
+        holder = ensure_child(actor, "components")
         holder[:] = [found for found in holder if kind_of(found) in self._written or kind_of(found) not in MODELLED]
-        ensured(actor, "behaviours")
+        ensure_child(actor, "behaviours")
         return actor
 
-    def _entity(self, entity: Entity) -> None:
+    def _write_entity(self, entity: Entity) -> None:
         listed = max(entity.materials, default=-1) + 1
-        if listed > MOST_MATERIALS:
-            raise OvmeshError(f"{self.node.name!r} has {listed} materials, and Overload allows {MOST_MATERIALS}")
+        if listed > MAX_MATERIALS:
+            raise OvmeshError(f"{self.node.name!r} has {listed} materials, and Overload allows {MAX_MATERIALS}")
         model = self.component("CModelRenderer")
         put(model, model=entity.mesh or NO_ASSET)
         put_missing(
             model, frustum_behaviour=2, custom_bounding_sphere_position=ORIGIN, custom_bounding_sphere_radius=1.0
         )
         renderer = self.component("CMaterialRenderer")
-        materials = ensured(renderer, "materials")
+        materials = ensure_child(renderer, "materials")
         materials.clear()
         for index in range(listed):
             fill(etree.SubElement(materials, "material"), entity.materials.get(index) or NO_ASSET)
-        others = integer(renderer, "visibility_flags", REFLECTION) & ~(GEOMETRY | SHADOW)
+        others = read_int(renderer, "visibility_flags", REFLECTION) & ~(GEOMETRY | SHADOW)
         put(renderer, visibility_flags=others | GEOMETRY * entity.visible | SHADOW * entity.casts_shadows)
         if entity.clip is not None:
             skinned = self.component("CSkinnedMeshRenderer")
@@ -117,7 +117,7 @@ class _Actor:
             )  # fmt: skip
             put(skinned, animation=entity.clip)
 
-    def _light(self, light: Light) -> None:
+    def _write_light(self, light: Light) -> None:
         data = self.component(AMBIENT_LIGHTS[0] if light.kind == "ambient" else LIGHTS.get(light.kind, LIGHTS["point"]))
         # Overload packs a light's colour into bytes.
         peak = max(1.0, *light.colour)
@@ -134,7 +134,7 @@ class _Actor:
             # The shader divides by the width of the soft edge.
             put(data, cutoff=inner, outercutoff=max(outer - inner, 0.01))
 
-    def _camera(self, camera: Camera) -> None:
+    def _write_camera(self, camera: Camera) -> None:
         data = self.component("CCamera")
         put(data, fov=math.degrees(camera.fov), size=camera.height / 2, near=float(camera.near), far=float(camera.far))
         put(data, clear_color=camera.background or ORIGIN)

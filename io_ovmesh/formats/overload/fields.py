@@ -10,15 +10,15 @@ from lxml import etree
 
 from ...model.errors import OvmeshError
 from ...model.vertices import LARGEST_FLOAT
-from ..xml_input import Node as Element
-from ..xml_input import fault, parse_xml, to_number
+from ..common.xml_input import Node as Element
+from ..common.xml_input import fault, parse_xml, to_number
 
 NO_ASSET = "?"
 
 Value = bool | int | float | str | Sequence[float]
 
 
-def parsed(content: str | bytes, root: str) -> Element:
+def parse_element(content: str | bytes, root: str) -> Element:
     return parse_xml(io.BytesIO(content.encode() if isinstance(content, str) else content), (root,))
 
 
@@ -32,22 +32,22 @@ def file_bytes(root: Element) -> bytes:
     return as_text(root).encode() + b"\n"
 
 
-def words(holder: Element, name: str) -> str:
+def read_text(holder: Element, name: str) -> str:
     return holder.findtext(name) or ""
 
 
-def reference(holder: Element, name: str) -> str:
+def read_reference(holder: Element, name: str) -> str:
     """An asset's path; empty for none."""
-    path = words(holder, name).strip(string.whitespace)
+    path = read_text(holder, name).strip(string.whitespace)
     return "" if path == NO_ASSET else path
 
 
-def truth(holder: Element, name: str, default: bool) -> bool:
-    word = words(holder, name).strip().lower()
+def read_bool(holder: Element, name: str, default: bool) -> bool:
+    word = read_text(holder, name).strip().lower()
     return word not in ("false", "0") if word else default
 
 
-def real(holder: Element, name: str, default: float) -> float:
+def read_float(holder: Element, name: str, default: float) -> float:
     element = holder.find(name)
     if element is None or not (element.text or "").strip():
         return default
@@ -57,22 +57,23 @@ def real(holder: Element, name: str, default: float) -> float:
     return value
 
 
-def integer(holder: Element, name: str, default: int = 0) -> int:
-    word = words(holder, name).strip()
+def read_int(holder: Element, name: str, default: int = 0) -> int:
+    word = read_text(holder, name).strip()
     try:
         return int(word) if word else default
     except ValueError:
-        raise fault(ensured(holder, name), f"<{name}> holds {word[:40]!r}, which is not a whole number") from None
+        raise fault(ensure_child(holder, name), f"<{name}> holds {word[:40]!r}, which is not a whole number") from None
 
 
-def vector(holder: Element, name: str, default: Sequence[float]) -> tuple[float, ...]:
+def read_vector(holder: Element, name: str, default: Sequence[float]) -> tuple[float, ...]:
     element = holder.find(name)
     return tuple(
-        part if element is None else real(element, axis, part) for axis, part in zip("xyzw", default, strict=False)
+        part if element is None else read_float(element, axis, part)
+        for axis, part in zip("xyzw", default, strict=False)
     )
 
 
-def ensured(holder: Element, name: str) -> Element:
+def ensure_child(holder: Element, name: str) -> Element:
     element = holder.find(name)
     return etree.SubElement(holder, name) if element is None else element
 
@@ -95,7 +96,7 @@ def fill(element: Element, value: Value) -> None:
 
 def put(holder: Element, /, **values: Any) -> None:
     for name, value in values.items():
-        fill(ensured(holder, name), value)
+        fill(ensure_child(holder, name), value)
 
 
 def put_missing(holder: Element, /, **values: Any) -> None:

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from lxml import etree
 
+from ...files.suffixes import OVERLOAD_IMAGE_SUFFIXES
 from ...model.errors import about_file
-from ..xml_input import Node as Element
-from ..xml_input import fault
-from .fields import NO_ASSET, ensured, file_bytes, parsed, put, reference, vector, words
-
-TEXTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tga", ".hdr")
+from ..common.xml_input import Node as Element
+from ..common.xml_input import fault
+from .fields import NO_ASSET, ensure_child, file_bytes, parse_element, put, read_reference, read_text, read_vector
 
 Uniform = str | tuple[float, ...]
 """Only the shader knows whether a text is a number or a texture."""
@@ -25,13 +24,13 @@ class MaterialFile:
     features: set[str] = field(default_factory=set)
 
     def textures(self) -> list[str]:
-        return [v for v in self.uniforms.values() if isinstance(v, str) and v.lower().endswith(TEXTURE_SUFFIXES)]
+        return [v for v in self.uniforms.values() if isinstance(v, str) and v.lower().endswith(OVERLOAD_IMAGE_SUFFIXES)]
 
     def to_bytes(self) -> bytes:
         root = etree.Element("root")
         put(root, shader=self.shader or NO_ASSET)
-        put(ensured(root, "settings"), **self.settings)
-        uniforms = ensured(root, "uniforms")
+        put(ensure_child(root, "settings"), **self.settings)
+        uniforms = ensure_child(root, "uniforms")
         for name, value in self.uniforms.items():
             put(etree.SubElement(uniforms, "uniform"), name=name, value=value)
         put(root, features=",".join(sorted(self.features)))
@@ -39,20 +38,22 @@ class MaterialFile:
 
 
 def parse_ovmat(content: bytes) -> MaterialFile:
-    root = parsed(content, "root")
+    root = parse_element(content, "root")
     if root.find("shader") is None:
         raise fault(root, "<root> holds no <shader>, so this is no material")
     return MaterialFile(
-        reference(root, "shader"),
-        {str(setting.tag): words(setting, ".").strip() for setting in root.iterfind("settings/*")},
-        {words(uniform, "name").strip(): _value(uniform) for uniform in root.iterfind("uniforms/uniform")},
-        {feature.strip() for feature in words(root, "features").split(",")} - {""},
+        read_reference(root, "shader"),
+        {str(setting.tag): read_text(setting, ".").strip() for setting in root.iterfind("settings/*")},
+        {read_text(uniform, "name").strip(): _value(uniform) for uniform in root.iterfind("uniforms/uniform")},
+        {feature.strip() for feature in read_text(root, "features").split(",")} - {""},
     )
 
 
 def _value(uniform: Element) -> Uniform:
     width = len(uniform.findall("value/*"))
-    return vector(uniform, "value", [0.0] * width) if width else words(uniform, "value").strip(string.whitespace)
+    return (
+        read_vector(uniform, "value", [0.0] * width) if width else read_text(uniform, "value").strip(string.whitespace)
+    )
 
 
 def read_ovmat(path: Path) -> MaterialFile:

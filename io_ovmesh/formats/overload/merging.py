@@ -9,11 +9,11 @@ import numpy as np
 
 from ...model.report import Report
 from ...model.scene import Entity, Node, Scene
-from .actor_reader import additions, node_of
-from .actor_writer import scene_bytes
-from .fields import integer, parsed
+from .actor_reader import read_actor, unshown_components
+from .actor_writer import write_actors
+from .fields import parse_element, read_int
 from .scene_records import Actors, SceneRecord, actors_by_id, main_camera_id, parse_scene, scene_of
-from .three_way import merged, same
+from .three_way import is_same, merge_changes
 
 
 @dataclass
@@ -37,8 +37,8 @@ def _is_still(known: Node, actor: Node | None) -> bool:
 
 def _imported_actor(node: Node) -> Node | None:
     """The actor as it was when the node's object was imported from it."""
-    actor = parsed(node.extras[0], "actor") if node.extras else None
-    return None if actor is None else replace(node_of(actor), parent=integer(actor, "parent") or None)
+    actor = parse_element(node.extras[0], "actor") if node.extras else None
+    return None if actor is None else replace(read_actor(actor), parent=read_int(actor, "parent") or None)
 
 
 class SceneMerger:
@@ -53,10 +53,10 @@ class SceneMerger:
         matches = self._assign_ids(ours, sources)
         ids = {source.key: node.actor_id for source, node in zip(sources, ours.nodes, strict=True)}
         # As they will be read again, so that rounding is not taken for a change.
-        fresh = actors_by_id(parse_scene(scene_bytes(ours, False).decode()))
+        fresh = actors_by_id(parse_scene(write_actors(ours, False).decode()))
         self._rebind_others(fresh, matches)
         for own, node in fresh.items():
-            self.actors[own] = _merged_node(matches[own], node, self.actors[own]) if own in matches else node
+            self.actors[own] = _merge_node(matches[own], node, self.actors[own]) if own in matches else node
         absent = {key: own for key, own in self.record.ids.items() if key not in ids and own not in fresh}
         absent = {
             key: own
@@ -118,11 +118,13 @@ class SceneMerger:
             for entity in actor.entities if own not in fresh else ():
                 pairs = changes.get(entity.mesh, [])
                 if pairs and all(old.materials != new.materials for old, new in pairs):
-                    entity.materials = _rebound(*pairs[0], entity)
+                    entity.materials = _rebind(*pairs[0], entity)
 
     def _remove(self, gone: set[int]) -> None:
         """An actor whose object was deleted stays, bare, while something of the user's depends on it."""
-        needed = {own for own in gone if set(additions(self.actors[own])) - set(additions(self.bases[own]))}
+        needed = {
+            own for own in gone if set(unshown_components(self.actors[own])) - set(unshown_components(self.bases[own]))
+        }
         climbing = [*needed, *(own for own in self.actors if own not in gone)]
         for own in climbing:
             if (parent := self.actors[own].parent) in gone - needed and parent:
@@ -132,9 +134,9 @@ class SceneMerger:
             actor, base = self.actors[own], self.bases[own]
             if own in needed:
                 self.report.warn("Actors of deleted objects stay for what was added to them in Overload", actor.name)
-                self.actors[own] = _merged_node(base, replace(base, entities=[], lights=[], cameras=[]), actor)
+                self.actors[own] = _merge_node(base, replace(base, entities=[], lights=[], cameras=[]), actor)
             else:
-                self.report.warn("Actors of deleted objects were removed", self.actors.pop(own).name)
+                self.report.inform("Actors of deleted objects were removed", self.actors.pop(own).name)
 
     def _break_cycles(self, fresh: Actors) -> None:
         """Parents set in the editor and in Blender can contradict each other; then Blender's count."""
@@ -144,14 +146,14 @@ class SceneMerger:
                 seen.add(above)
                 above = self.actors[above].parent
             for member in seen & fresh.keys() if own in seen else ():
-                self.actors[member] = _placed_like(fresh[member], self.actors[member])
+                self.actors[member] = _place_like(fresh[member], self.actors[member])
 
 
-def _placed_like(model: Node, node: Node) -> Node:
+def _place_like(model: Node, node: Node) -> Node:
     return replace(node, parent=model.parent, position=model.position, rotation=model.rotation, scale=model.scale)
 
 
-def _rebound(base: Entity, ours: Entity, theirs: Entity) -> dict[int, str]:
+def _rebind(base: Entity, ours: Entity, theirs: Entity) -> dict[int, str]:
     """A material that the user bound in place of ours follows that to its new index."""
     if base.materials == ours.materials:
         return theirs.materials
@@ -162,23 +164,26 @@ def _rebound(base: Entity, ours: Entity, theirs: Entity) -> dict[int, str]:
     }
 
 
-def _merged_node(base: Node, ours: Node, theirs: Node) -> Node:
+def _merge_node(base: Node, ours: Node, theirs: Node) -> Node:
     sides = base, ours, theirs
     node = replace(
-        theirs, name=merged(*(n.name for n in sides)), active=merged(*(n.active for n in sides)), guid=ours.guid
+        theirs,
+        name=merge_changes(*(n.name for n in sides)),
+        active=merge_changes(*(n.active for n in sides)),
+        guid=ours.guid,
     )
-    turned = not (same(base.rotation, ours.rotation) or same(base.rotation, np.negative(ours.rotation)))
+    turned = not (is_same(base.rotation, ours.rotation) or is_same(base.rotation, np.negative(ours.rotation)))
     # A transform means something only under its parent, so the two come from one side.
     if (
         turned
         or base.parent != ours.parent
-        or not (same(base.position, ours.position) and same(base.scale, ours.scale))
+        or not (is_same(base.position, ours.position) and is_same(base.scale, ours.scale))
     ):
-        node = _placed_like(ours, node)
-    entity = merged(*(next(iter(side.entities), None) for side in sides))
+        node = _place_like(ours, node)
+    entity = merge_changes(*(next(iter(side.entities), None) for side in sides))
     if entity and all(side.entities for side in sides):
-        entity = replace(entity, materials=_rebound(*(side.entities[0] for side in sides)))
-    camera = merged(*(next(iter(side.cameras), None) for side in sides))
+        entity = replace(entity, materials=_rebind(*(side.entities[0] for side in sides)))
+    camera = merge_changes(*(next(iter(side.cameras), None) for side in sides))
     node.entities, node.cameras = list(filter(None, [entity])), list(filter(None, [camera]))
-    node.lights = list(merged(*({light.kind: light for light in side.lights} for side in sides)).values())
+    node.lights = list(merge_changes(*({light.kind: light for light in side.lights} for side in sides)).values())
     return node

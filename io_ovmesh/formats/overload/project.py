@@ -9,8 +9,6 @@ from ...files.lookup import ResourceFinder
 from ...model.errors import OvmeshError
 
 ASSETS = "Assets"
-MODEL_SUFFIXES = (".fbx", ".obj", ".gltf", ".glb")
-OVMAT_SUFFIXES = (".ovmat",)
 ENGINE_MARK = ":"
 ENGINE_LAYOUTS = ("Data/Engine", "Resources/Engine", "Engine", ".")
 EMBEDDED = re.compile(r"(.+):embedded_(material|texture)_(\d+)\.\w+")

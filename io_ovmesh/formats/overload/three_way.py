@@ -8,10 +8,10 @@ import numpy as np
 Value = TypeVar("Value")
 
 
-def same(first: Any, second: Any) -> bool:
+def is_same(first: Any, second: Any) -> bool:
     """Numbers pass through float32 and text, so they need only be close."""
     if is_dataclass(first) and is_dataclass(second):
-        return all(same(getattr(first, item.name), getattr(second, item.name)) for item in fields(first))
+        return all(is_same(getattr(first, item.name), getattr(second, item.name)) for item in fields(first))
     if all(isinstance(value, float | tuple | np.ndarray) for value in (first, second)):
         if np.shape(first) != np.shape(second):
             return False
@@ -19,17 +19,17 @@ def same(first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
-def merged(base: Value, ours: Value, theirs: Value) -> Value:
+def merge_changes(base: Value, ours: Value, theirs: Value) -> Value:
     """Dataclasses, dictionaries and sets are merged part by part. None stands for what is absent."""
     old, new, present = (value for value in list[Any]((base, ours, theirs)))
-    if same(old, new):
+    if is_same(old, new):
         return theirs
     result: Any = new
     if all(is_dataclass(value) for value in (old, new, present)):
-        parts = {f.name: merged(*(getattr(value, f.name) for value in (old, new, present))) for f in fields(new)}
+        parts = {f.name: merge_changes(*(getattr(value, f.name) for value in (old, new, present))) for f in fields(new)}
         result = replace(present, **parts)
     elif all(isinstance(value, dict) for value in (old, new, present)):
-        parts = {key: merged(old.get(key), new.get(key), present.get(key)) for key in present | new}
+        parts = {key: merge_changes(old.get(key), new.get(key), present.get(key)) for key in present | new}
         result = {key: value for key, value in parts.items() if value is not None}
     elif all(isinstance(value, set) for value in (old, new, present)):
         result = (present - (old - new)) | (new - old)

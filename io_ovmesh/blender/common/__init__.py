@@ -1,0 +1,1 @@
+"""What import, export and the preview all need of Blender."""

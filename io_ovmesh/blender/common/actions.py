@@ -1,0 +1,92 @@
+"""Makes an action of linear keys, and keeps it with its owner."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...model.animation import Clip
+from ...model.budgets import require_within
+from ...model.vertices import Array
+from . import compat
+from .names import blender_name, store_name
+from .properties import settings_of
+from .state import frames_per_second, override_attributes
+
+LINEAR = 1
+KEYED = ("location", "rotation_quaternion", "scale")
+LONGEST_CLIP_SECONDS = 3600  # Exporters sample every frame, and Blender's frames end at about a million.
+SHORTEST_STRIP_FRAMES = 0.01
+MAX_CLIPS = 4096
+MAX_HELD_AT_REST = 100_000
+NO_ACTION = f"Clips that do not lie within 0 to {LONGEST_CLIP_SECONDS:,} seconds get no action"
+
+
+def fits_timeline(length: float, key_times: Iterable[Array]) -> bool:
+    """Whether a clip can become an action."""
+    beyond = any((np.abs(times) > LONGEST_CLIP_SECONDS).any() for times in key_times)
+    return 0 <= length <= LONGEST_CLIP_SECONDS and not beyond
+
+
+def limit_actions(clips: int, moved: int, tracks: int, advice: str = "") -> None:
+    """Raises on too many actions or curves: each action has curves for all that any clip moves."""
+    require_within(MAX_CLIPS, clips, "clips", advice)
+    what = "bones or shape keys would be held at rest by clips that do not move them"
+    require_within(MAX_HELD_AT_REST, clips * moved - tracks, what, advice)
+
+
+def key_points(times: Array, values: Array) -> Array:
+    """For each column of `values`, a row with the frame and the value of each key in turn."""
+    points = np.empty((values.shape[1], 2 * len(times)), np.float32)
+    points[:, ::2], points[:, 1::2] = times.astype(np.float64) * frames_per_second(), values.T
+    points[~np.isfinite(points)] = 0
+    return points
+
+
+class ActionBuilder:
+    """A clip's time 0 is frame 0, and its keys stay at their own times."""
+
+    def __init__(self, name: str, length: float, owner: Any, identity: str) -> None:
+        self.action = action = bpy.data.actions.new(blender_name(name))
+        store_name(action, name)
+        settings_of(action).owner = identity
+        action.use_fake_user = action.use_frame_range = True
+        action.frame_start, action.frame_end = 0, length * frames_per_second()
+        self.owner = owner
+        self.curves, self.slot = compat.new_curves(action, owner)
+        self._groups: dict[str, Any] = {}
+
+    def add(self, path: str, times: Array, values: Array, group: str | None = None) -> None:
+        """A curve for each column of `values`."""
+        self.add_points(path, key_points(times, values), group)
+
+    def add_points(self, path: str, points: Array, group: str | None) -> None:
+        """A curve for each row of `key_points`."""
+        if group and group not in self._groups:
+            self._groups[group] = self.curves.groups.new(group)
+        new_curve, count = self.curves.fcurves.new, points.shape[1] // 2
+        linear = bytes([LINEAR]) * count  # Wider numbers would be set key by key.
+        for index in range(len(points)):
+            curve = new_curve(path, index=index)
+            if group:
+                curve.group = self._groups[group]
+            keys = curve.keyframe_points
+            keys.add(count)
+            keys.foreach_set("co", points[index])
+            keys.foreach_set("interpolation", linear)
+            # Not `curve.update()`, which merges keys that lie close together.
+            keys.handles_recalc()
+
+    def stash(self) -> None:
+        """A muted NLA track lists the clip with its owner, for users and for other exporters."""
+        track = (self.owner.animation_data or self.owner.animation_data_create()).nla_tracks.new()
+        track.name, track.mute = self.action.name, True
+        # Blender lengthens a strip of no length, but refuses one of almost none.
+        end = self.action.frame_end
+        with override_attributes(self.action, frame_end=end if end > SHORTEST_STRIP_FRAMES else 0):
+            compat.assign_action(track.strips.new(self.action.name, 0, self.action), self.action, self.slot)
+
+
+def becomes_action(clip: Clip) -> bool:
+    return fits_timeline(clip.length, (track.times for track in clip.tracks))

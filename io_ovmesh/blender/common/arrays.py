@@ -1,0 +1,117 @@
+"""Bulk access to Blender's collections and mesh attributes, with the exact types that take the fast path."""
+
+import gc
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ...files.digests import digest
+from ...model.vertices import Array, widened
+
+# The field, component type and width of each type of attribute.
+FIELDS: dict[str, tuple[str, DTypeLike, int]] = {
+    "FLOAT": ("value", np.float32, 1),
+    "INT": ("value", np.int32, 1),
+    "BOOLEAN": ("value", np.bool_, 1),
+    "INT32_2D": ("value", np.int32, 2),
+    "FLOAT2": ("vector", np.float32, 2),
+    "FLOAT_VECTOR": ("vector", np.float32, 3),
+    "BYTE_COLOR": ("color_srgb", np.float32, 4),
+    "FLOAT_COLOR": ("color_srgb", np.float32, 4),
+}
+
+
+def read(collection: Any, field: str, dtype: DTypeLike = np.float32, width: int = 1) -> Array:
+    """A field of every item: flat for a width of 1, else a row per item."""
+    values = np.empty(len(collection) * width, dtype)
+    collection.foreach_get(field, values)
+    return values if width == 1 else values.reshape(-1, width)
+
+
+def read_indices(collection: Any, field: str, width: int = 1) -> Array:
+    """As int32. Blender hands them over item by item unless they are asked for as unsigned."""
+    return read(collection, field, np.uint32, width).view(np.int32)
+
+
+def write(collection: Any, field: str, values: Array, dtype: DTypeLike = np.float32) -> None:
+    collection.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())
+
+
+def as_tuples(vectors: Array) -> Iterator[Any]:
+    """For calls that take no buffer. They read tuples faster than arrays, and these are made faster than lists."""
+    return struct.iter_unpack("3f", np.ascontiguousarray(vectors, np.float32).data)
+
+
+@contextmanager
+def pause_collector() -> Iterator[None]:
+    """For a block that makes an object for each vertex, all of which Python's collector would search for cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def read_attribute(mesh: bpy.types.Mesh, name: str, kind: str | None = None, domain: str | None = None) -> Array | None:
+    """None where the mesh has no such attribute of this type and domain."""
+    attribute: Any = mesh.attributes.get(name)
+    if attribute is None or kind not in (None, attribute.data_type) or domain not in (None, attribute.domain):
+        return None
+    return read(attribute.data, *FIELDS[attribute.data_type])
+
+
+def write_attribute(mesh: bpy.types.Mesh, name: str, kind: Any, domain: Any, values: Array) -> None:
+    attribute: Any = mesh.attributes.get(name) or mesh.attributes.new(name, kind, domain)
+    field, dtype, _ = FIELDS[kind]
+    write(attribute.data, field, values, dtype)
+
+
+def positions_of(mesh: bpy.types.Mesh) -> Array:
+    positions = read_attribute(mesh, "position")
+    return np.empty((0, 3), np.float32) if positions is None else positions
+
+
+def corner_vertices_of(mesh: bpy.types.Mesh) -> Array:
+    vertices = read_attribute(mesh, ".corner_vert")
+    return np.empty(0, np.int32) if vertices is None else vertices
+
+
+def add_faces(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Array, sizes: Array) -> None:
+    """Fills a mesh that has no faces yet; `sizes` holds the number of corners of each face."""
+    mesh.vertices.add(len(positions) - len(mesh.vertices))
+    write_attribute(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
+    if len(sizes):
+        mesh.loops.add(corner_vertices.size)
+        mesh.polygons.add(len(sizes))
+        write_attribute(mesh, ".corner_vert", "INT", "CORNER", corner_vertices)
+        write(mesh.polygons, "loop_start", np.cumsum(sizes, dtype=np.int32) - sizes, np.uint32)
+        mesh.update(calc_edges=True)
+
+
+def write_vectors(mesh: bpy.types.Mesh, name: str, domain: str, values: Array) -> None:
+    """Up to four components, in types that Blender mistakes neither for a UV map nor for a colour."""
+    write_attribute(mesh, name, "FLOAT_VECTOR", domain, widened(values, 3))
+    if values.shape[1] == 4:
+        write_attribute(mesh, f"{name}_w", "FLOAT", domain, values[:, 3])
+
+
+def read_vectors(mesh: bpy.types.Mesh, name: str, domain: str) -> Array | None:
+    values = read_attribute(mesh, name, "FLOAT_VECTOR", domain)
+    fourth = read_attribute(mesh, f"{name}_w", "FLOAT", domain)
+    return values if values is None or fourth is None else np.column_stack([values, fourth])
+
+
+def matrices_of(collection: Any, field: str) -> Array:
+    """(n, 4, 4) in float64; Blender hands them over transposed."""
+    return read(collection, field, width=16).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64)
+
+
+def checksum(*tables: Array) -> str:
+    return digest(*(np.ascontiguousarray(table).reshape(-1).view(np.uint8).data for table in tables))

@@ -1,0 +1,159 @@
+"""Finds what is to become clips: actions, NLA tracks or the timeline."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...model.budgets import require_within
+from ...model.choices import Clips
+from ...model.vertices import Array
+from . import access, arrays, compat
+from .names import name_in_file, was_imported
+from .properties import settings_of
+
+PART_OF_PATH = re.compile(r'(pose\.bones|key_blocks)\["(?:[^"\\]|\\.)*"\]')
+
+Owner = Any
+"""What is animated: an armature object, or the shape keys of a mesh."""
+MAX_FRAMES = 250_000
+SHORTEN = "Shorten the longest actions, or untick them for export"
+
+
+@dataclass(frozen=True)
+class Playback:
+    """What one owner plays: an action, or an NLA track, or with neither whatever it has now."""
+
+    action: bpy.types.Action | None = None
+    slot: compat.Slot = None
+    track: int | None = None
+
+    @property
+    def curves(self) -> list[bpy.types.FCurve]:
+        return (
+            [curve for curve in compat.curves_of(self.action, self.slot) if not _is_idle(curve)] if self.action else []
+        )
+
+
+def _is_idle(curve: bpy.types.FCurve) -> bool:
+    return curve.mute or bool(curve.group and curve.group.mute) or curve.is_empty
+
+
+@dataclass
+class ClipSource:
+    """One clip to be, between two frames."""
+
+    name: str
+    start: float
+    end: float
+    playing: dict[Owner, Playback] = field(default_factory=dict)
+
+    @property
+    def imported(self) -> bool:
+        return all(playback.action and was_imported(playback.action) for playback in self.playing.values())
+
+
+def _identity(owner: Owner) -> str:
+    data: bpy.types.Mesh = owner.user if isinstance(owner, bpy.types.Key) else owner.data  # type: ignore[assignment]
+    return settings_of(data).identity
+
+
+def _tracks(owner: Owner) -> list[bpy.types.NlaTrack]:
+    return list(owner.animation_data.nla_tracks) if owner.animation_data else []
+
+
+def held_actions(owner: Owner) -> Iterator[tuple[bpy.types.Action, compat.Slot]]:
+    players = [*(strip for track in _tracks(owner) for strip in track.strips), owner.animation_data]
+    return ((player.action, compat.slot_of(player)) for player in players if player and player.action)
+
+
+def _fits(action: bpy.types.Action, slot: compat.Slot, owner: Owner) -> bool:
+    """Whether most of the bones or shape keys that the action names are the owner's."""
+    named = {match[0] for curve in compat.curves_of(action, slot) if (match := PART_OF_PATH.match(curve.data_path))}
+    parts = owner.key_blocks if isinstance(owner, bpy.types.Key) else owner.pose.bones
+    return bool(named) and 2 * len(named & {part.path_from_id() for part in parts}) > len(named)
+
+
+def find_actions(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
+    """The actions that the owner holds, and those that nobody holds and that fit it."""
+    found = dict(held_actions(owner))
+    others = bpy.data.shape_keys if isinstance(owner, bpy.types.Key) else bpy.data.objects
+    taken = {action for other in others if other != owner for action, _ in held_actions(other)}
+    for action in bpy.data.actions:
+        made_for = settings_of(action).owner
+        if (
+            action not in found
+            and not action.asset_data
+            and (made_for == _identity(owner) if made_for else action not in taken)
+        ):
+            for slot in compat.slots_for(action, owner):
+                if _fits(action, slot, owner):
+                    found.setdefault(action, slot)
+    return found
+
+
+def _arranges_strips(track: bpy.types.NlaTrack) -> bool:
+    """Whether a track is more than a place to keep one action."""
+    strips = list(track.strips)
+    changed = any(s.scale != 1 or s.repeat != 1 or s.use_reverse or s.use_animated_time or s.modifiers for s in strips)
+    return not track.mute and (len(strips) > 1 or changed)
+
+
+def _find_clip_sources(owner: Owner, choice: Clips) -> Iterator[ClipSource]:
+    data, scene = owner.animation_data, access.scene()
+    if choice == Clips.TIMELINE:
+        yield ClipSource(scene.name, scene.frame_start, scene.frame_end, {owner: Playback()})
+    actions = find_actions(owner) if choice == Clips.ACTIONS else {}
+    if choice == Clips.ACTIVE and data and data.action:
+        actions = {data.action: compat.slot_of(data)}
+    for action, slot in actions.items():
+        if choice == Clips.ACTIVE or settings_of(action).export:
+            span = (action.frame_start, action.frame_end) if action.use_frame_range else _keyed_span(action)
+            yield ClipSource(name_in_file(action), *span, {owner: Playback(action, slot)})
+    for number, track in enumerate(_tracks(owner)):
+        if len(track.strips) and (choice == Clips.NLA_TRACKS or (choice == Clips.ACTIONS and _arranges_strips(track))):
+            yield ClipSource(
+                track.name, track.strips[0].frame_start, track.strips[-1].frame_end, {owner: Playback(track=number)}
+            )
+
+
+def _keyed_span(action: bpy.types.Action) -> tuple[float, float]:
+    return action.curve_frame_range[0], action.curve_frame_range[1]
+
+
+def gather_clip_sources(owners: Sequence[Owner], choice: Clips) -> list[ClipSource]:
+    """Clips of one name on different owners play together, as they do in Ogre."""
+    clip_sources: dict[str, ClipSource] = {}
+    for owner in owners:
+        for clip_source in _find_clip_sources(owner, choice):
+            name, number = clip_source.name, 1
+            while clip_source.name in clip_sources and owner in clip_sources[clip_source.name].playing:
+                number += 1
+                clip_source.name = f"{name}_{number}"
+            joined = clip_sources.setdefault(clip_source.name, clip_source)
+            joined.playing |= clip_source.playing
+            joined.start, joined.end = min(joined.start, clip_source.start), max(joined.end, clip_source.end)
+    return list(clip_sources.values())
+
+
+def animated_channels(owner: Owner) -> dict[tuple[str, int], bpy.types.FCurve]:
+    """A curve for all that any of the owner's actions animates. Its present value is left over from one of them."""
+    actions = sorted(find_actions(owner).items(), key=lambda found: found[0].name, reverse=True)
+    return {(c.data_path, c.array_index): c for action, slot in actions for c in compat.curves_of(action, slot)}
+
+
+def first_frames(clip_source: ClipSource) -> Array:
+    """Every whole frame of a take, its ends, and its keys."""
+    require_within(
+        MAX_FRAMES, clip_source.end - clip_source.start, f"frames of {clip_source.name!r} need sampling", SHORTEN
+    )
+    keys = [arrays.read(c.keyframe_points, "co", width=2)[:, 0] for p in clip_source.playing.values() for c in p.curves]
+    frames = np.unique(
+        np.concatenate(
+            [[clip_source.start, clip_source.end], np.arange(np.ceil(clip_source.start), clip_source.end), *keys]
+        )
+    )
+    return frames[(frames >= clip_source.start) & (frames <= clip_source.end)]

@@ -1,0 +1,89 @@
+"""Every difference between the Blender versions that are supported, 4.2 and later."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from ...model.errors import OvmeshError
+
+HAS_ACTION_SLOTS = bpy.app.version >= (4, 4)
+PATH_OPTIONS: Any = {"SKIP_PRESET", *(["PATH_SUPPORTS_BLEND_RELATIVE"] if bpy.app.version >= (4, 5) else [])}
+"""For an operator's `filepath` that may start with `//`."""
+
+Slot = Any
+"""An ActionSlot, or None before Blender 4.4."""
+Player = Any
+"""What plays an action: animation data, or an NLA strip."""
+Curves = Any
+"""What has `fcurves` and `groups`: a slot's channel bag, or the action itself before Blender 4.4."""
+
+
+def shader_tree(material: bpy.types.Material) -> bpy.types.ShaderNodeTree | None:
+    """None where nodes are turned off. From Blender 5 on they cannot be, and asking draws a warning."""
+    return material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
+
+
+def new_curves(action: bpy.types.Action, owner: bpy.types.ID) -> tuple[Curves, Slot]:
+    """Room in a new action for the curves of one datablock."""
+    untyped: Any = action
+    if not HAS_ACTION_SLOTS:
+        untyped.id_root = owner.id_type
+        return action, None
+    slot = untyped.slots.new(owner.id_type, owner.name)
+    return untyped.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True), slot
+
+
+def slots_for(action: bpy.types.Action, owner: bpy.types.ID) -> Iterator[Slot]:
+    """The action's slots that could animate a datablock of this type."""
+    untyped: Any = action
+    if HAS_ACTION_SLOTS:
+        yield from (slot for slot in untyped.slots if slot.target_id_type in (owner.id_type, "UNSPECIFIED"))
+    else:
+        yield None
+
+
+def objects_with_slots(action: bpy.types.Action) -> list[tuple[bpy.types.Object, Slot]]:
+    """The objects that an action has slots for, by the slot that each last used, else by name."""
+    slots: Any = getattr(action, "slots", ())
+    if not HAS_ACTION_SLOTS or len(slots) < 2:
+        return []
+    objects: Any = bpy.data.objects
+    last_used = ((obj, obj.animation_data and obj.animation_data.last_slot_identifier) for obj in objects)
+    found = ((obj, slots.get(identifier or "") or slots.get(f"OB{obj.name}")) for obj, identifier in last_used)
+    return [(obj, slot) for obj, slot in found if slot]
+
+
+def curves_of(action: bpy.types.Action, slot: Slot) -> list[bpy.types.FCurve]:
+    untyped: Any = action
+    if not HAS_ACTION_SLOTS:
+        return list(untyped.fcurves)
+    bags = [strip.channelbag(slot) for layer in untyped.layers for strip in layer.strips] if slot else []
+    return [curve for bag in bags if bag for curve in bag.fcurves]
+
+
+def slot_of(player: Player) -> Slot:
+    return player.action_slot if HAS_ACTION_SLOTS else None
+
+
+def assign_action(player: Player, action: bpy.types.Action | None, slot: Slot) -> None:
+    player.action = action
+    if HAS_ACTION_SLOTS and action is not None:
+        player.action_slot = slot
+
+
+def start_gpu() -> None:
+    """Makes drawing possible where Blender has no window."""
+    import gpu
+
+    if not bpy.app.background:
+        return
+    if not hasattr(gpu, "init"):
+        raise OvmeshError(
+            f"drawing without a window needs a Blender that has gpu.init, such as 5.2; this is {bpy.app.version_string}"
+            ". In its window, use Sidebar > Engine > Preview File"
+        )
+    try:
+        gpu.init()
+    except (SystemError, RuntimeError) as error:
+        raise OvmeshError(f"drawing needs a graphics driver, for which Mesa's software one will do: {error}") from error

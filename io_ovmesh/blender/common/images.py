@@ -1,0 +1,100 @@
+"""Blender's images as textures, and their pixels. Nothing is decoded where a copy will do."""
+
+import os
+from pathlib import Path, PurePath
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...files.names import last_part
+from ...files.suffixes import IMAGE_SUFFIXES
+from ...model.errors import OvmeshError
+from ...model.material import Texture
+from ...model.vertices import Array
+from ...textures.pixels import encode_pixels, read_bytes, to_srgb_pixels
+from .names import printable
+
+SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"DDS ": ".dds", b"RIFF": ".webp", b"v/1\x01": ".exr"}
+NOT_FOUND = "//not found/"
+"""Not the folder of the `.blend` itself, where a name from a download could meet a private file."""
+DATA_SPACE = "Non-Color"
+
+
+def path_of(image: bpy.types.Image) -> Path:
+    path = bpy.path.abspath(image.filepath_raw.replace("\\", "/"), library=image.library)
+    return Path(os.path.normpath(path.replace("<UDIM>", "1001")))
+
+
+def texture_of(image: bpy.types.Image) -> Texture:
+    """The file, the packed bytes, or a PNG of what was painted or generated."""
+    name = last_part(path_of(image).name if image.filepath_raw else image.name.replace("/", "_"))
+    if (image.is_dirty or image.source == "GENERATED") and all(image.size):
+        return Texture(_with_suffix(name, ".png"), content=encode_pixels(_read_pixels(image)), unsaved=True)
+    if image.packed_file:
+        content: Any = image.packed_file.data
+        suffix = next((suffix for start, suffix in SIGNATURES.items() if content.startswith(start)), None)
+        known = PurePath(name).suffix.lower().replace(".jpeg", ".jpg")
+        if suffix is None:
+            suffix = known if known in IMAGE_SUFFIXES else ".tga"  # The one usual format with no signature.
+        return Texture(name if known == suffix else _with_suffix(name, suffix), content=content)
+    return Texture(name, path_of(image) if image.filepath_raw and os.path.isfile(path_of(image)) else None)  # noqa: PTH113
+
+
+def _with_suffix(name: str, suffix: str) -> str:
+    return (PurePath(name).stem if PurePath(name).suffix.lower() in IMAGE_SUFFIXES else name) + suffix
+
+
+def _read_pixels(image: Any) -> Array:
+    width, height = image.size
+    flat = np.empty(width * height * image.channels, np.float32)
+    image.pixels.foreach_get(flat)
+    pixels = np.ones((height, width, 4), np.float32)
+    stored = flat.reshape(height, width, -1)[::-1]
+    pixels[..., : max(image.channels, 3)] = stored
+    if image.is_float and not image.colorspace_settings.is_data:
+        pixels[..., :3] = to_srgb_pixels(pixels[..., :3])
+    return pixels
+
+
+def decode_texture(texture: Texture) -> Array:
+    """(height, width, 4) float32, top row first, as the file stores them."""
+    content = read_bytes(texture)
+    image: Any = bpy.data.images.new("io_ovmesh decoding", 1, 1)
+    try:
+        image.pack(data=content, data_len=len(content))
+        image.source = "FILE"
+        image.alpha_mode = "CHANNEL_PACKED"
+        image.colorspace_settings.name = DATA_SPACE
+        if not all(image.size):
+            raise OvmeshError(f"Blender cannot decode the texture {texture.name!r}", texture.path)
+        return _read_pixels(image)
+    finally:
+        bpy.data.images.remove(image)
+
+
+class ImageLoader:
+    """Gives each file one image, or two if it is used both as colour and as data."""
+
+    def __init__(self) -> None:
+        self._images: dict[tuple[object, bool], bpy.types.Image] = {
+            (path_of(image), image.colorspace_settings.is_data): image
+            for image in bpy.data.images
+            if image.source == "FILE" and image.colorspace_settings and not (image.packed_file or image.is_dirty)
+        }
+
+    def image_of(self, texture: Texture, is_data: bool) -> bpy.types.Image:
+        """One that was not found keeps its name, for File > External Data > Find Missing Files."""
+        key = texture.source, is_data
+        if key not in self._images:
+            name = printable(last_part(texture.name))
+            image: Any = bpy.data.images.new(name, 1, 1)
+            if texture.content is not None:
+                image.pack(data=texture.content, data_len=len(texture.content))
+            image.source = "FILE"
+            image.filepath_raw = os.fsencode(texture.path) if texture.path else f"{NOT_FOUND}{name}"
+            # An engine does not multiply colour by alpha.
+            image.alpha_mode = "CHANNEL_PACKED"
+            image.colorspace_settings.name = DATA_SPACE if is_data else "sRGB"
+            self._images[key] = image
+        return self._images[key]

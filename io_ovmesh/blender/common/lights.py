@@ -1,0 +1,91 @@
+"""Lights, and the world's colour, in both directions."""
+
+import math
+from typing import Any
+
+import bpy
+
+from ...model.report import Report
+from ...model.scene import Colour, Engine, Light
+from .names import blender_name
+from .node_axes import NodeAxes
+from .scene_metadata import LightMetadata
+from .user_data import export_user_data, import_user_data
+
+KINDS = {"POINT": "point", "SPOT": "spot", "SUN": "directional", "AREA": "rect"}
+# The irradiance one metre away, for each watt of Blender's.
+PER_WATT = {"POINT": 1 / (4 * math.pi), "SPOT": 1 / (4 * math.pi), "SUN": 1.0, "AREA": 1 / math.pi}
+# A new light reaches as far as it adds one of 255 levels to a white surface.
+FAINTEST = math.pi / 255
+
+
+def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light:
+    data: Any = obj.data
+    metadata, unit = LightMetadata.of(data.original), axes.space.unit_size
+    tint = data.temperature_color if getattr(data, "use_temperature", False) else (1, 1, 1)
+    intensity = data.energy * 2 ** getattr(data, "exposure", 0) * PER_WATT[data.type] * metadata.gain
+    light = Light(KINDS[data.type], "", tuple(a * b for a, b in zip(data.color, tint, strict=True)), None, intensity)
+    light.specular = tuple(metadata.specular or (part * data.specular_factor for part in light.colour))
+    light.visible, light.casts_shadows, light.falloff = not obj.hide_render, data.use_shadow, metadata.falloff
+    light.attenuation = tuple(term * unit**power for power, term in enumerate(metadata.attenuation))
+    reach = data.cutoff_distance if data.use_custom_distance else metadata.reach or math.sqrt(abs(intensity) / FAINTEST)
+    light.reach = reach / unit
+    if data.type == "SPOT":
+        light.cone = (data.spot_size * (1 - data.spot_blend), data.spot_size)
+    elif data.type == "AREA" and axes.engine is Engine.OVERLOAD:
+        report.warn("Overload has no area lights, so these became wide spots", obj.name)
+        light.kind, light.cone = "spot", (0.0, math.pi)
+    elif data.type == "AREA":
+        width, height = data.size, data.size_y if data.shape in ("RECTANGLE", "ELLIPSE") else data.size
+        x, y, _ = (abs(part) for part in obj.matrix_world.to_scale()[:])
+        light.size = (width * x / unit, height * y / unit)
+    if axes.engine is Engine.OGRE:
+        light.user_data = export_user_data(data.original, report)
+        metadata.give_extras(light)
+    return light
+
+
+def import_light(light: Light, name: str, distance: float, axes: NodeAxes, report: Report) -> bpy.types.Light:
+    """Blender's lights fade by the inverse square, so the two agree at `distance`, in the file's units."""
+    kind: Any = next(kind for kind, ours in KINDS.items() if ours == light.kind)
+    data: Any = bpy.data.lights.new(blender_name(name), kind)
+    unit = axes.space.unit_size
+    metadata = LightMetadata(falloff=light.falloff).take_extras(light)
+    if kind != "SUN":
+        divisor = sum(term * distance**power for power, term in enumerate(light.attenuation))
+        metadata.gain = (divisor if divisor > 0 else 1) / (distance * unit) ** 2
+        metadata.attenuation = [term / unit**power for power, term in enumerate(light.attenuation)]
+        metadata.reach = light.reach * unit
+    metadata.specular = None if light.specular in (None, light.colour) else list(light.specular or ())
+    data.color, data.use_shadow = light.colour, light.casts_shadows
+    data.energy = light.intensity / metadata.gain / PER_WATT[kind]
+    if kind == "SPOT":
+        data.spot_size, data.spot_blend = light.cone[1], 1 - light.cone[0] / (light.cone[1] or 1)
+    elif kind == "AREA":
+        data.shape, data.size, data.size_y = "RECTANGLE", light.size[0] * unit, light.size[1] * unit
+    metadata.store(data)
+    import_user_data(data, light.user_data, report)
+    return data
+
+
+def _background_node(world: Any) -> Any:
+    output = world.node_tree and world.node_tree.get_output_node("ALL")
+    nodes = [link.from_node for link in output.inputs[0].links] if output else []
+    return next((node for node in nodes if node.type == "BACKGROUND"), None)
+
+
+def world_colour(world: bpy.types.World | None) -> Colour | None:
+    if world is None:
+        return None
+    node = _background_node(world)
+    if node is None or node.inputs["Color"].is_linked:
+        return tuple(world.color[:])
+    return tuple(part * node.inputs["Strength"].default_value for part in node.inputs["Color"].default_value[:3])
+
+
+def import_world(name: str, colour: Colour) -> bpy.types.World:
+    world = bpy.data.worlds.new(blender_name(name))
+    world.color = colour
+    if node := _background_node(world):
+        node.inputs["Color"].default_value = (*colour, 1)
+    return world

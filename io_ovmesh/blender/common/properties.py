@@ -1,0 +1,275 @@
+"""What is stored in `.blend` files, as `ovmesh` on each datablock. Later releases must open all of it."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Protocol, TypeVar, overload
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...model.choices import Axes, Sharing, Tangents
+from ...model.options import VERSIONS
+
+NO_HANDLE = -1
+Item = TypeVar("Item", covariant=True)  # noqa: PLC0105
+Group = TypeVar("Group")
+
+
+def enum_items(choices: Mapping[str, tuple[str, str]]) -> list[tuple[str, str, str, int]]:
+    """Blender stores an item's number, so that derives from its key and not from its place."""
+    return [(key, label, tooltip, zlib.crc32(key.encode()) >> 8) for key, (label, tooltip) in choices.items()]
+
+
+class Items(Protocol[Item]):
+    """What a CollectionProperty offers."""
+
+    def __iter__(self) -> Iterator[Item]: ...
+    def __getitem__(self, index: int) -> Item: ...
+    def __len__(self) -> int: ...
+    def add(self) -> Item: ...
+
+
+def with_properties(group: type[Group]) -> type[Group]:
+    """Leaves Blender the property of each `Annotated[type, property]`, whose type is for mypy."""
+    group.__annotations__ = {name: kind.__metadata__[0] for name, kind in group.__annotations__.items()}
+    return group
+
+
+@with_properties
+class NamedSettings:
+    """The file's name for a datablock, which goes out again until the user renames it."""
+
+    original_name: Annotated[str, StringProperty(description="The name in the file, as JSON")]
+    shown_name: Annotated[str, StringProperty(description="The name that Blender gave it")]
+
+
+@with_properties
+class SpaceSettings:
+    axes: Annotated[
+        str,
+        EnumProperty(
+            name="Axes",
+            description="Which way the file's axes lie",
+            items=enum_items(Axes.texts(Axes.AUTO)),
+            default="Y_UP",
+        ),
+    ]
+    unit_size: Annotated[
+        float,
+        FloatProperty(
+            name="Unit Size", description="The length in Blender of one unit of the file", default=1, min=1e-06
+        ),
+    ]
+    name_encoding: Annotated[
+        str, StringProperty(name="Encoding", description="How the file encodes names", default="utf-8")
+    ]
+    identity: Annotated[str, StringProperty(description="Ties imported actions to this datablock")]
+    origin: Annotated[str, StringProperty(description="An Origin, as JSON")]
+
+
+@with_properties
+class SubmeshSettings(bpy.types.PropertyGroup):
+    name: Annotated[str, StringProperty(name="Submesh Name", description="The name by which a game finds this submesh")]
+    material: Annotated[
+        "bpy.types.Material | None",
+        PointerProperty(type=bpy.types.Material, description="Finds the slot again after slots are reordered"),
+    ]
+    memory: Annotated[str, StringProperty(description="A SubmeshMetadata, as JSON")]
+
+
+@with_properties
+class MeshSettings(SpaceSettings, bpy.types.PropertyGroup):
+    file_name: Annotated[str, StringProperty(name="Source", description="The file that the mesh came from")]
+    version: Annotated[
+        str,
+        EnumProperty(name="Version", description="The binary mesh format", items=enum_items(VERSIONS), default="AUTO"),
+    ]
+    big_endian: Annotated[
+        bool, BoolProperty(name="Big-Endian", description="Write the byte order of some older consoles")
+    ]
+    geometry: Annotated[
+        str,
+        EnumProperty(
+            name="Vertices",
+            description="Whether submeshes share vertices",
+            items=enum_items(Sharing.texts()),
+            default="AUTO",
+        ),
+    ]
+    tangents: Annotated[
+        str,
+        EnumProperty(
+            name="Tangents",
+            description="The tangents that are written",
+            items=enum_items(Tangents.texts()),
+            default="AUTO",
+        ),
+    ]
+    edge_lists: Annotated[
+        bool, BoolProperty(name="Edge Lists", description="Store which triangles meet, for stencil shadows")
+    ]
+    skeleton_link: Annotated[str, StringProperty(name="Skeleton", description="The skeleton file that the mesh names")]
+    lod_strategy: Annotated[
+        str,
+        StringProperty(
+            name="LOD By",
+            description="What the values of levels measure: distance_sphere, distance_box or pixel_count",
+            default="distance_sphere",
+        ),
+    ]
+    submeshes: Annotated["Items[SubmeshSettings]", CollectionProperty(type=SubmeshSettings)]
+    memory: Annotated[str, StringProperty(description="A MeshMetadata, as JSON")]
+
+
+@with_properties
+class ObjectSettings(NamedSettings, bpy.types.PropertyGroup):
+    lod_value: Annotated[
+        float,
+        FloatProperty(
+            name="Distance", description="Where this level of detail takes over; 0 takes the export's spacing", min=0
+        ),
+    ]
+    lod_file: Annotated[
+        str,
+        StringProperty(
+            name="Own File", description="Write this level as a mesh file of this name, and not into the main one"
+        ),
+    ]
+
+
+@with_properties
+class SkeletonFile(bpy.types.PropertyGroup):
+    """`name` is the file's."""
+
+    content: Annotated[str, StringProperty(description="The binary file, in base64")]
+
+
+@with_properties
+class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):
+    file_name: Annotated[
+        str,
+        StringProperty(name="File", description="The file that meshes on this rig name; empty names it after the mesh"),
+    ]
+    imported: Annotated[bool, BoolProperty(description="Whether the armature came from a skeleton file")]
+    files: Annotated[
+        "Items[SkeletonFile]",
+        CollectionProperty(type=SkeletonFile, description="The skeleton, then those that it borrows clips from"),
+    ]
+    last_bones: Annotated[
+        SkeletonFile, PointerProperty(type=SkeletonFile, description="The bones last exported, if any was not imported")
+    ]
+    clips_loaded: Annotated[bool, BoolProperty(description="Whether the files' clips became actions")]
+    outputs: Annotated[
+        str, StringProperty(description="The checksum of each file that release 0.1.0 last wrote, as JSON")
+    ]
+
+
+@with_properties
+class BoneSettings(NamedSettings, bpy.types.PropertyGroup):
+    handle: Annotated[
+        int,
+        IntProperty(
+            name="Handle",
+            description="The number by which meshes and clips know this bone; -1 takes the next free one",
+            default=NO_HANDLE,
+            min=NO_HANDLE,
+        ),
+    ]
+    correction: Annotated[
+        Any, FloatVectorProperty(size=4, default=(1, 0, 0, 0), description="Ogre's bind rotation to the bone's rest")
+    ]
+
+
+@with_properties
+class ActionSettings(NamedSettings, bpy.types.PropertyGroup):
+    export: Annotated[bool, BoolProperty(name="Export", description="Export this action as a clip", default=True)]
+    owner: Annotated[str, StringProperty(description="The identity of the armature or mesh that it was imported for")]
+
+
+@with_properties
+class MaterialSettings(NamedSettings, bpy.types.PropertyGroup):
+    name_only: Annotated[
+        bool,
+        BoolProperty(
+            name="Name Only",
+            description="Meshes name this material, but no script or texture is written for it: the game defines it",
+        ),
+    ]
+    script: Annotated[str, StringProperty(name="Imported From", description="The script that defined this material")]
+    memory: Annotated[str, StringProperty(description="A MaterialMetadata, as JSON")]
+    origin: Annotated[str, StringProperty(description="An Origin, as JSON")]
+    fingerprints: Annotated[str, StringProperty(description="Of the definitions that it was exported as")]
+
+
+@with_properties
+class SceneSettings(bpy.types.PropertyGroup):
+    unsaved_id: Annotated[str, StringProperty(description="What exports knew this .blend by before it was first saved")]
+
+
+CLASSES = (
+    MaterialSettings,
+    SceneSettings,
+    SubmeshSettings,
+    MeshSettings,
+    ObjectSettings,
+    SkeletonFile,
+    ArmatureSettings,
+    BoneSettings,
+    ActionSettings,
+)
+HOLDERS: dict[Any, type[bpy.types.PropertyGroup]] = {
+    bpy.types.Mesh: MeshSettings,
+    bpy.types.Object: ObjectSettings,
+    bpy.types.Armature: ArmatureSettings,
+    bpy.types.Bone: BoneSettings,
+    bpy.types.Action: ActionSettings,
+    bpy.types.Scene: SceneSettings,
+    bpy.types.Material: MaterialSettings,
+}
+
+
+@overload
+def settings_of(holder: bpy.types.Mesh) -> MeshSettings: ...
+@overload
+def settings_of(holder: bpy.types.Object) -> ObjectSettings: ...
+@overload
+def settings_of(holder: bpy.types.Armature) -> ArmatureSettings: ...
+@overload
+def settings_of(holder: bpy.types.Bone) -> BoneSettings: ...
+@overload
+def settings_of(holder: bpy.types.Action) -> ActionSettings: ...
+@overload
+def settings_of(holder: bpy.types.Material) -> MaterialSettings: ...
+@overload
+def settings_of(holder: bpy.types.Scene) -> SceneSettings: ...
+def settings_of(holder: Any) -> Any:
+    """Our properties on a datablock or bone."""
+    return holder.ovmesh
+
+
+def data_settings_of(obj: bpy.types.Object) -> MeshSettings | ArmatureSettings:
+    """Returns the settings of a mesh object's or an armature object's data."""
+    return obj.data.ovmesh  # type: ignore[union-attr]
+
+
+def register() -> None:
+    for kind in CLASSES:
+        bpy.utils.register_class(kind)
+    for holder, settings in HOLDERS.items():
+        holder.ovmesh = PointerProperty(type=settings)  # type: ignore[func-returns-value]
+
+
+def unregister() -> None:
+    for holder in HOLDERS:
+        del holder.ovmesh
+    for kind in reversed(CLASSES):
+        bpy.utils.unregister_class(kind)

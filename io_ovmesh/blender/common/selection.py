@@ -1,0 +1,144 @@
+"""Which objects an export takes, and how they belong together. The dialog uses it too, so it needs no numpy."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...files.suffixes import DOTSCENE, OVPREFAB, stem_of, suffix_of
+from ...model.choices import Scope, Split
+from ...model.errors import OvmeshError
+from . import access
+from .properties import data_settings_of
+
+SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
+LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
+
+
+def armature_modifiers(obj: bpy.types.Object) -> list[Any]:
+    return [m for m in obj.modifiers if isinstance(m, bpy.types.ArmatureModifier) and m.object]
+
+
+def deforming_armature(obj: bpy.types.Object) -> bpy.types.Object | None:
+    modifiers = armature_modifiers(obj)
+    return modifiers[0].object if modifiers else obj.parent if obj.parent_type == "ARMATURE" else None
+
+
+def _parent_and_bone(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, str | None]:
+    """What an object hangs on, by a Child Of constraint or else as a child, and on which bone."""
+    for constraint in obj.constraints:
+        if isinstance(constraint, bpy.types.ChildOfConstraint) and constraint.enabled and constraint.influence == 1:
+            target = constraint.target
+            if target and target.type == "ARMATURE" and constraint.subtarget:
+                return target, constraint.subtarget
+    return obj.parent, obj.parent_bone if obj.parent_type == "BONE" else None
+
+
+def armature_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """The rig that an object is, is deformed by, or hangs below."""
+    if obj.type == "ARMATURE":
+        return obj
+    carrier = _parent_and_bone(obj)[0]
+    return deforming_armature(obj) or (carrier and armature_of(carrier))
+
+
+def parent_bone_of(obj: bpy.types.Object) -> str | None:
+    """The bone that carries an object, or one of its parents."""
+    carrier, bone = _parent_and_bone(obj)
+    return None if carrier is None else bone if carrier.type == "ARMATURE" else parent_bone_of(carrier)
+
+
+def lod_of(obj: bpy.types.Object) -> tuple[bpy.types.Object, int] | None:
+    """The object that this one is a level of detail of, and which level."""
+    match = LEVEL_NAME.fullmatch(obj.name)
+    if match is None:
+        return None
+    child = obj.parent if obj.parent and obj.parent.type in SURFACE_TYPES else None
+    base = child or bpy.data.objects.get(match[1])
+    return (base, int(match[2])) if base else None
+
+
+def lods_by_base() -> dict[bpy.types.Object, dict[int, bpy.types.Object]]:
+    levels: dict[bpy.types.Object, dict[int, bpy.types.Object]] = {}
+    for obj in access.scene().objects:
+        if found := lod_of(obj):
+            levels.setdefault(found[0], {})[found[1]] = obj
+    return levels
+
+
+def has_content(obj: bpy.types.Object) -> bool:
+    return obj.type in (*SURFACE_TYPES, "ARMATURE") or (
+        obj.instance_type == "COLLECTION" and bool(obj.instance_collection)
+    )
+
+
+def visible_objects() -> list[bpy.types.Object]:
+    return [obj for obj in access.view_layer().objects if obj and obj.visible_get()]
+
+
+def expand_selection(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
+    """The objects with the visible meshes of their armatures, and without levels of detail and bone shapes."""
+    chosen = dict.fromkeys(objects)
+    armatures = {obj for obj in chosen if obj.type == "ARMATURE"}
+    if armatures:
+        chosen |= dict.fromkeys(obj for obj in visible_objects() if armature_of(obj) in armatures)
+    shapes = {bone.custom_shape for obj in armatures if obj.pose for bone in obj.pose.bones}
+    return [obj for obj in chosen if obj not in shapes and not ((level := lod_of(obj)) and level[0] in chosen)]
+
+
+def objects_in_scope(scope: Scope, path: Path | None = None) -> list[bpy.types.Object]:
+    """The active object comes first. Lights, cameras and empties are among them."""
+    layer = access.view_layer()
+    if scope == Scope.AUTO and path and suffix_of(path) == DOTSCENE:
+        scope = Scope.VISIBLE  # A prop that was left selected must not wipe the rest of a level.
+    objects = [] if scope == Scope.VISIBLE else [obj for obj in layer.objects.selected if obj]
+    if scope == Scope.AUTO and not any(map(has_content, objects)):
+        objects = _imported_from(path) if path else []
+    if scope == Scope.VISIBLE or (scope == Scope.AUTO and not objects):
+        objects = visible_objects()
+    return expand_selection(sorted(objects, key=lambda obj: obj != layer.objects.active))
+
+
+def _imported_from(path: Path) -> list[bpy.types.Object]:
+    kind = "ARMATURE" if ".skeleton" in path.name.lower() else "MESH"
+    found = [
+        obj
+        for obj in access.view_layer().objects
+        if obj
+        and obj.type == kind
+        and stem_of(Path(data_settings_of(obj).file_name)).casefold() == stem_of(path).casefold()
+        and not lod_of(obj)
+    ]
+    # Of several imports of one file, the one that is shown or active is meant.
+    return sorted(found, key=lambda obj: (not obj.visible_get(), obj != access.view_layer().objects.active))[:1]
+
+
+def rig_among(objects: Sequence[bpy.types.Object]) -> bpy.types.Object | None:
+    """The one armature of a file's objects."""
+    armatures = {armature for obj in objects if (armature := armature_of(obj))}
+    if len(armatures) > 1:
+        names = ", ".join(sorted(armature.name for armature in armatures))
+        raise OvmeshError(f"a mesh file can have one armature, and these objects have {len(armatures)}: {names}. "
+                          "Select one, or export a file per object")  # fmt: skip
+    return next(iter(armatures), None)
+
+
+def group_by_file(objects: Sequence[bpy.types.Object], split: Split) -> dict[bpy.types.ID, list[bpy.types.Object]]:
+    """The objects of each file, under the object or collection that it is named after."""
+    groups: dict[Any, list[bpy.types.Object]] = {}
+    for obj in objects:
+        groups.setdefault(obj.users_collection[0] if split == Split.COLLECTION else armature_of(obj) or obj, []).append(
+            obj
+        )
+    if split == Split.COLLECTION:
+        return groups
+    meshes = {key: [obj for obj in members if obj.type != "ARMATURE"] for key, members in groups.items()}
+    return {meshes[key][0] if len(meshes[key]) == 1 else key: members for key, members in groups.items()}
+
+
+def objects_for_overload(scope: Scope, path: Path) -> list[bpy.types.Object]:
+    if scope == Scope.AUTO:
+        return (suffix_of(path) == OVPREFAB and objects_in_scope(Scope.SELECTED)) or objects_in_scope(Scope.VISIBLE)
+    return objects_in_scope(scope)

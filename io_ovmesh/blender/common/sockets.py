@@ -1,0 +1,69 @@
+"""Follows links upstream, through reroutes, muted nodes and groups."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+MAX_STEPS = 1_000
+
+
+class Socket(NamedTuple):
+    """`groups` are the group nodes that were entered on the way to it."""
+
+    socket: Any
+    groups: tuple[Any, ...] = ()
+
+    @property
+    def node(self) -> Any:
+        return self.socket.node
+
+    @property
+    def kind(self) -> str:
+        """The type of the node that this output belongs to; empty for an input that nothing feeds."""
+        return self.node.type if self.socket.is_output else ""
+
+    def input(self, key: int | str) -> "Socket":
+        """What feeds an input of this socket's node. Numbers count the inputs that are shown."""
+        inputs = self.node.inputs
+        shown = [socket for socket in inputs if socket.enabled][key] if isinstance(key, int) else inputs[key]
+        return source_of(shown, self.groups)
+
+    def inputs(self) -> "list[Socket]":
+        return [source_of(socket, self.groups) for socket in self.node.inputs if socket.enabled] if self.kind else []
+
+    def upstream(self) -> "Iterator[Socket]":
+        """Every output that this one depends on, itself and the nearest first."""
+        queue, seen = [self], {self}
+        for current in queue:
+            if current.kind:
+                yield current
+            fresh = [source for source in dict.fromkeys(current.inputs()) if source not in seen]
+            queue += fresh
+            seen.update(fresh)
+
+
+def source_of(socket: Any, groups: tuple[Any, ...] = ()) -> Socket:
+    """The output that feeds an input, or the input whose own value counts."""
+    for _ in range(MAX_STEPS):
+        link = next((link for link in socket.links if link.is_valid and not link.is_muted), None)
+        if link is None:
+            break
+        node, output = link.from_node, link.from_socket
+        if node.mute or node.type == "REROUTE":
+            passed = [inner.from_socket for inner in node.internal_links if inner.to_socket == output]
+            onward = node.inputs[0] if node.type == "REROUTE" else next(iter(passed), None)
+        elif node.type == "GROUP":
+            ends = (n for n in (node.node_tree.nodes if node.node_tree else ()) if n.type == "GROUP_OUTPUT")
+            onward = _counterpart(next((end for end in ends if end.is_active_output), None), output)
+            groups = (*groups, node) if onward else groups
+        elif node.type == "GROUP_INPUT" and groups:
+            onward, groups = _counterpart(groups[-1], output), groups[:-1]
+        else:
+            return Socket(output, groups)
+        if onward is None:
+            break
+        socket = onward
+    return Socket(socket, groups)
+
+
+def _counterpart(node: Any, output: Any) -> Any:
+    return next((socket for socket in (node.inputs if node else ()) if socket.identifier == output.identifier), None)

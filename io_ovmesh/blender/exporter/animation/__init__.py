@@ -1,0 +1,1 @@
+"""Exports skeletons, weights and clips."""

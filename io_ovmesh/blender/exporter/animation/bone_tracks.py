@@ -1,0 +1,208 @@
+"""The tracks of one skeleton clip: linear keys as they are, and all else sampled."""
+
+from functools import cached_property
+
+import bpy
+import numpy as np
+
+from ....geometry import quaternions
+from ....geometry.axes import keeps_angles
+from ....geometry.bones import Transforms, local_bind_pose, nonzero, size_of_rig, to_parent_space
+from ....geometry.keyframes import gaps, play_alike, reduce_keyframes, still_track
+from ....geometry.sampling import key_errors, sample_adaptively
+from ....geometry.stretching import SCALE_TOLERANCE, is_uneven
+from ....geometry.vectors import dot
+from ....model.animation import BoneTrack, Clip
+from ....model.report import Report
+from ....model.vertices import Array
+from ...common import access
+from ...common.actions import KEYED
+from ...common.clip_sources import ClipSource, first_frames
+from ...common.rig import Rig
+from ...common.state import frames_per_second
+from ...common.temp_scene import TempScene
+from .fcurves import constant_keys, merge_frames, read_linear_keys
+from .imported_clips import ImportedClips
+from .playback import REST, ClipPlayer
+from .pose_sampler import moves_object, sample_deformations
+
+ROTATIONS = ("rotation_quaternion", "rotation_axis_angle", "rotation_euler")
+CHAIN_CONSTRAINTS = (bpy.types.KinematicConstraint, bpy.types.SplineIKConstraint)
+SMALLEST_SCALE = 1e-5
+CANNOT_SHOW = "Ogre stretches along the model's axes and cannot shear, so these bones differ from Blender"
+
+
+class ClipExporter:
+    def __init__(self, rig: Rig, resting: Array | None, player: ClipPlayer, tolerance: float, report: Report) -> None:
+        """`resting` is the armature's world matrix from which its own motion counts; by default the present one."""
+        self.resting = resting
+        self.rig, self.player, self.tolerance, self.report = rig, player, tolerance, report
+        self.imported = ImportedClips(rig)
+        self.size = size_of_rig(rig.bind)
+        self.pose_bones = access.pose_of(rig.object).bones
+        self.places = [self.pose_bones.find(bone.name) if bone else 0 for bone in rig.bones]
+
+    def export_clip(self, clip_source: ClipSource) -> Clip:
+        curves = {(curve.data_path, curve.array_index): curve for curve in clip_source.playing[self.rig.object].curves}
+        moves_roots = moves_object(self.rig.object, clip_source)
+        defaults = self.player.channels[self.rig.object].defaults(clip_source)
+        tracks = {
+            handle: self._track_from_keys(handle, curves, defaults, clip_source)
+            if clip_source.playing[self.rig.object].action
+            and handle in self._keyed_bones
+            and not (moves_roots and not bone.parent)
+            else None
+            for handle, bone in enumerate(self.rig.bones)
+            if bone
+        }
+        keyed = [track for track in tracks.values() if track]
+        clip = Clip(clip_source.name, (clip_source.end - clip_source.start) / frames_per_second(), keyed)
+        if len(keyed) == len(tracks) and (original := self.imported.original_of(clip)):
+            return original
+        self._warn_of_idle_keys(clip_source, curves)
+        if len(keyed) < len(tracks) or any(is_uneven(track.scales) for track in keyed):
+            clip.tracks = [
+                own
+                if (own := tracks[track.bone]) and play_alike(own, track, self.size, 4 * self.tolerance)
+                else reduce_keyframes(track, self.size, self.tolerance)
+                for track in self._sample_tracks(clip_source)
+            ]
+        clip.tracks = [track for track in clip.tracks if not self._only_rests(track, clip_source)]
+        return clip
+
+    def _warn_of_idle_keys(self, clip_source: ClipSource, curves: dict[tuple[str, int], bpy.types.FCurve]) -> None:
+        late = clip_source.imported and any(curve.range()[1] > clip_source.end + 0.01 for curve in curves.values())
+        self.report.warn("Keys after the action's manual frame range do not play; lengthen it", clip_source.name, late)
+        for bone in self.pose_bones:
+            keyed = {name for name in ROTATIONS if (f"{bone.path_from_id()}.{name}", 0) in curves}
+            unused = keyed and rotation_property(bone) not in keyed
+            kind = "Rotation keys do nothing on bones that are set to another rotation mode"
+            self.report.warn(kind, f"{bone.name} in {clip_source.name}", bool(unused))
+
+    def _only_rests(self, track: BoneTrack, clip_source: ClipSource) -> bool:
+        if clip_source.imported and len(track.times) > 1:
+            return False
+        return bool(gaps(track, still_track(track.bone, track.times), self.size).max() < min(self.tolerance, 1e-5))
+
+    @cached_property
+    def _keyed_bones(self) -> set[int]:
+        """The bones whose own curves say all about their motion."""
+        if not keeps_angles(self.rig.placement):
+            return set()
+        data = self.rig.object.animation_data
+        driven = [driver.data_path for driver in data.drivers] if data else []
+        constrained = set()
+        for bone in self.pose_bones:
+            for constraint in (c for c in bone.constraints if c.enabled):
+                reach = (constraint.chain_count or None) if isinstance(constraint, CHAIN_CONSTRAINTS) else 0
+                constrained |= {bone.name, *(above.name for above in bone.parent_recursive[:reach])}
+        return {
+            handle
+            for name, handle in self.rig.handles.items()
+            if name not in constrained
+            and not any(path.startswith(self.pose_bones[name].path_from_id()) for path in driven)
+            and _inherits_plainly(self.pose_bones[name].bone, self.rig.handles)
+        }
+
+    def _track_from_keys(
+        self,
+        handle: int,
+        curves: dict[tuple[str, int], bpy.types.FCurve],
+        defaults: dict[str, Array],
+        clip_source: ClipSource,
+    ) -> BoneTrack | None:
+        place = self.places[handle]
+        bone = self.pose_bones[place]
+        path = bone.path_from_id()
+        names: tuple[str, ...] = KEYED
+        if bone.rotation_mode != "QUATERNION":
+            name = rotation_property(bone)
+            if (
+                any((f"{path}.{name}", index) in curves for index in range(4))
+                or (defaults[name][place] != REST[name]).any()
+            ):
+                return None
+            names = ("location", "scale")
+        columns = []
+        for name in KEYED:
+            ignored = name not in names or (name == "location" and bone.bone.use_connect)
+            for index, default in enumerate(REST[name] if ignored else defaults[name][place]):
+                curve = None if ignored else curves.get((f"{path}.{name}", index))
+                keys = constant_keys(default, clip_source) if curve is None else read_linear_keys(curve)
+                if keys is None:
+                    return None
+                columns.append(keys)
+        frames, values = merge_frames(columns, clip_source)
+        rotations = values[:, 3:7]
+        if not _turns_alike(rotations, clip_source.imported):
+            return None
+        times = (frames - clip_source.start) / frames_per_second()
+        return self.rig.channels[handle].to_track(handle, times, values[:, :3], rotations, values[:, 7:])
+
+    def _sample_tracks(self, clip_source: ClipSource) -> list[BoneTrack]:
+        sheared = np.zeros(len(self.rig.bones), bool)
+
+        def measure(frames: Array) -> Array:
+            keys, shear = self._decompose(self._sample_deformations(clip_source, frames, temp))
+            sheared[shear > 2 * SCALE_TOLERANCE] = True
+            return keys
+
+        with self.player.playing(clip_source, [self.rig.object]) as temp:
+            frames, keys = sample_adaptively(first_frames(clip_source), measure, self._exceeds_tolerance)
+        for name, handle in self.rig.handles.items():
+            self.report.warn(
+                CANNOT_SHOW, f"{name} in {clip_source.name}", sheared[handle] and self.pose_bones[name].bone.use_deform
+            )
+        times = (frames - clip_source.start) / frames_per_second()
+        return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in self.rig.handles.values()]
+
+    def _sample_deformations(self, clip_source: ClipSource, frames: Array, temp: TempScene) -> Array:
+        """Returns what each bone does to the skin, as (handles, frames, 4, 4) in the file's space."""
+        rig, bones = self.rig, access.armature_data(self.rig.object).bones
+        sampled = sample_deformations(rig.object, clip_source, frames, temp, self.resting).transpose(1, 0, 2, 3)
+        by_handle = sampled[[bones.find(bone.name) if bone else 0 for bone in rig.bones]]
+        return np.asarray(rig.placement @ by_handle @ np.linalg.inv(rig.placement))
+
+    def _decompose(self, deformations: Array) -> tuple[Array, Array]:
+        """(frames, bones, 10) keys, and how far each bone's deformation lies from what they give."""
+        bind, linear = self.rig.bind, deformations[..., :3, :3]
+        stretch = np.sqrt(np.einsum("...ij,...ij->...j", linear, linear))
+        handedness = np.where(dot(np.cross(linear[..., 0], linear[..., 1]), linear[..., 2]) < 0, -1, 1)
+        stretch = np.maximum(stretch, SMALLEST_SCALE) * handedness[..., None]
+        turns = quaternions.from_matrices(linear / stretch[..., None, :])
+        shear = np.abs(quaternions.to_matrices(turns) * stretch[..., None, :] - linear).max(axis=(1, 2, 3))
+        model = Transforms(
+            np.einsum("bfij,bj->bfi", linear, bind.positions) + deformations[..., :3, 3],
+            quaternions.multiply(turns, bind.rotations[:, None]),
+            stretch * bind.scales[:, None],
+        )
+        local, rest = to_parent_space(self.rig.skeleton, model), local_bind_pose(self.rig.skeleton)
+        rotations = quaternions.multiply(quaternions.inverse(rest.rotations)[:, None], local.rotations)
+        scales = local.scales / nonzero(rest.scales)[:, None]
+        scales[np.abs(scales - 1) < SMALLEST_SCALE] = 1
+        keys = np.concatenate([local.positions - rest.positions[:, None], rotations, scales], axis=2)
+        keys[[bone is None for bone in self.rig.bones]] = np.concatenate([REST[name] for name in KEYED])
+        return keys.transpose(1, 0, 2), shear
+
+    def _exceeds_tolerance(self, before: Array, after: Array, share: float, measured: Array) -> Array:
+        turned, moved, scaled = key_errors(before, after, share, measured)
+        return np.asarray(np.maximum.reduce([turned, moved / self.size, scaled]).max(axis=1) > self.tolerance)
+
+
+def rotation_property(bone: bpy.types.PoseBone) -> str:
+    return {"QUATERNION": ROTATIONS[0], "AXIS_ANGLE": ROTATIONS[1]}.get(bone.rotation_mode, ROTATIONS[2])
+
+
+def _turns_alike(rotations: Array, imported: bool) -> bool:
+    """Ogre always turns the short way, where Blender follows the signs. Imported keys were signed to agree."""
+    closeness = dot(rotations[1:], rotations[:-1])
+    return bool((closeness > (-1e-6 if imported else 1e-3)).all())
+
+
+def _inherits_plainly(bone: bpy.types.Bone, exported: dict[str, int]) -> bool:
+    if not bone.use_local_location:
+        return False
+    parent = bone.parent
+    return parent is None or (
+        parent.name in exported and bone.use_inherit_rotation and bone.inherit_scale in ("FULL", "ALIGNED")
+    )

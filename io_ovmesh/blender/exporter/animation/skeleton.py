@@ -1,0 +1,102 @@
+"""Puts a rig's skeleton together, keeping whatever the user has not edited exactly as it was imported."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ....model.animation import Clip
+from ....model.choices import Bones
+from ....model.errors import OvmeshError
+from ....model.options import ExportOptions
+from ....model.report import Report
+from ....model.skeleton import MAX_BONES, Bone, Skeleton
+from ....model.vertices import Array
+from ...common import access
+from ...common.actions import becomes_action
+from ...common.properties import settings_of
+from ...common.rig import Rig, assign_handles, known_skeleton
+from ...common.selection import armature_of, parent_bone_of
+from .imported_clips import ImportedClips
+
+STATIC_BONE = "ovmesh_static"
+
+
+def build_rig(armature: bpy.types.Object, to_file: Array, options: ExportOptions, report: Report) -> Rig:
+    data = access.armature_data(armature)
+    known = known_skeleton(data)
+    wanted = {bone.name for bone in data.bones if bone.use_deform or options.bones == Bones.ALL}
+    wanted |= {name for obj in bpy.data.objects if (name := parent_bone_of(obj)) and armature_of(obj) == armature}
+    bones = assign_handles(data, wanted, known, options.renumber_bones)
+    if len(bones) > MAX_BONES:
+        raise OvmeshError(f"{armature.name!r} has {len(bones)} bones to export, and Ogre allows {MAX_BONES}. "
+                          "Turn off Deform on those that move no vertices")  # fmt: skip
+    if not any(bones):
+        raise OvmeshError(f"{armature.name!r} has no bones that deform; set Bones to All to export its controls")
+    placement = to_file @ np.array(armature.matrix_world, np.float64)
+    if not abs(np.linalg.det(placement)) > 0:
+        raise OvmeshError(f"{armature.name!r} has a scale of 0")
+    rig = Rig(armature, bones, placement, known)
+    for bone, written in zip(bones, rig.skeleton.bones, strict=True):
+        kind = "Deleted bones stay in the skeleton so that no handle moves; Renumber Bones removes them"
+        report.inform(kind, written.name, bone is None and written.name != STATIC_BONE)
+    moved = sum(old not in (None, new) for new, old in enumerate(rig.known_handles))
+    report.warn("Bones got other handles; export the other meshes of this skeleton again", armature.name, moved)
+    return rig
+
+
+@dataclass
+class ExportedSkeleton:
+    rig: Rig
+    skeleton: Skeleton
+    clips: list[Clip]
+    """Those made from actions, also where the skeleton borrows them from another file."""
+
+    @property
+    def edited(self) -> bool:
+        known = self.rig.known
+        unchanged = self.skeleton.bones == known.bones and self.skeleton.clips == known.clips
+        settings = settings_of(access.armature_data(self.rig.object))
+        return not (unchanged and settings.imported) or bool(settings.last_bones.content)
+
+    def find_still_bone(self, may_add: bool) -> int | None:
+        """A bone for vertices that are to stay in place. A stock skeleton without clips may have them elsewhere."""
+        bones = self.skeleton.bones
+        moved = {track.bone for clip in (*self.skeleton.clips, *self.clips) for track in clip.tracks}
+        roots = [handle for handle, bone in enumerate(bones) if bone.parent is None and handle not in moved]
+        ours = [handle for handle in roots if bones[handle].name == STATIC_BONE]
+        if ours or (roots and (moved or (may_add and self.edited))):
+            return (ours or roots)[0]
+        if not may_add or len(bones) == MAX_BONES:
+            return None
+        bones.append(Bone(STATIC_BONE))
+        return len(bones) - 1
+
+
+def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips, report: Report) -> ExportedSkeleton:
+    known, own, played = rig.known, imported.own, imported.played
+    loaded = settings_of(access.armature_data(rig.object)).clips_loaded
+    result = {name: clip for name, clip in own.items() if not (loaded and becomes_action(clip))}
+    for clip in clips:
+        before = played.get(clip.name)
+        if clip is not before:
+            # Other meshes may be weighted to bones that were deleted here.
+            clip.tracks += [track for track in before.tracks if rig.bones[track.bone] is None] if before else []
+            result[clip.name] = clip
+        elif clip.name in own:
+            result[clip.name] = own[clip.name]
+    for name, clip in result.items():
+        base = clip.base_key and (clip.base_key.clip or name)
+        if base and result.get(base) is not own.get(base):
+            result[name] = played[name]
+    for name in (name for name in own if name not in result):
+        report.warn("Clips of the imported skeleton were left out, as their actions are gone or not chosen", name)
+    if settings_of(access.armature_data(rig.object)).imported:
+        report.warn(
+            "Imported bones have a new rest pose; export the other meshes of this skeleton again",
+            rig.object.name,
+            len(rig.moved_bones),
+        )
+    order = {name: place for place, name in enumerate(own)}
+    ordered = sorted(result.values(), key=lambda clip: order.get(clip.name, len(order)))
+    return ExportedSkeleton(rig, replace(known, bones=list(rig.skeleton.bones), clips=ordered), clips)

@@ -1,0 +1,215 @@
+"""Shape keys as poses, and their actions as pose or morph animation."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ....geometry.axes import transform
+from ....geometry.keyframes import choose_keyframes, interpolate
+from ....geometry.rows import take as take_rows
+from ....geometry.sampling import sample_adaptively
+from ....geometry.vectors import unit
+from ....model.animation import MorphKey, MorphTrack, Pose, PoseKey, PoseTrack, VertexClip
+from ....model.mesh import Mesh
+from ....model.vertices import Array, Geometry
+from ...common import access, arrays
+from ...common.clip_sources import ClipSource, first_frames
+from ...common.state import frames_per_second
+from ..mesh.evaluation import MeshInstance
+from ..mesh.extraction import Shape
+from ..mesh.merging import MergedVertices, transform_normals
+from .fcurves import constant_keys, merge_frames, read_linear_keys
+from .playback import ClipPlayer
+
+Curves = tuple[Array, dict[str, Array]]
+"""Times, and the value of each shape key at them."""
+
+
+@dataclass(eq=False)
+class MergedShape:
+    """The shape keys of one name on all pieces, with a row for each vertex of the pool."""
+
+    name: str
+    offsets: Array
+    normals: Array | None = None
+    is_morph: bool = False
+    keys: list[tuple[Any, str]] = field(default_factory=list)
+    """The shape-key datablocks, and its name in them."""
+
+
+class PoseExporter:
+    def __init__(
+        self, mesh: Mesh, merged: MergedVertices, rows: dict[int | None, Array], player: ClipPlayer, tolerance: float
+    ) -> None:
+        self.mesh, self.merged, self.rows, self.player, self.tolerance = mesh, merged, rows, player, tolerance
+        self.holders: dict[Any, Any] = {}
+        self.shapes: dict[tuple[str, Any], MergedShape] = {}
+        self.imported: dict[tuple[int, int], MergedShape] = {}
+        for number, instance in enumerate(merged.instances[: merged.base_instances]):
+            for shape in instance.surface.shapes:
+                self._merge_shape(number, instance, shape)
+        for merged_shape in self.shapes.values():
+            for values in (merged_shape.offsets, merged_shape.normals):
+                if values is not None:
+                    values[merged.base_count :] = values[merged.nearest]
+
+    def _merge_shape(self, number: int, instance: MeshInstance, shape: Shape) -> None:
+        merged, key = self.merged, access.keys_of(instance.owner)
+        self.holders[key] = instance.owner
+        name, is_morph = shape.name, False
+        if shape.origin is not None:
+            shown, original, is_morph, _ = instance.metadata.shapes[shape.origin]
+            name = original if shown == shape.name else name
+        # Keys that are animated each in their own way stay apart, even under one name.
+        merged_shape = self.shapes.setdefault(
+            (shape.name, key if key.animation_data else None),
+            MergedShape(name, np.zeros((len(merged), 3), np.float32), None, is_morph),
+        )
+        merged_shape.keys.append((key, shape.name))
+        span = slice(merged.starts[number], merged.starts[number + 1])
+        merged_shape.offsets[span] = transform(merged.matrices[number][:3, :3], shape.offsets)
+        if shape.normals is not None:
+            merged_shape.normals = (
+                np.zeros_like(merged_shape.offsets) if merged_shape.normals is None else merged_shape.normals
+            )
+            merged_shape.normals[span] = transform_normals(shape.normals, merged.matrices[number])
+        if shape.origin is not None:
+            self.imported[number, shape.origin] = merged_shape
+
+    def export(self, clip_sources: list[ClipSource]) -> None:
+        """Adds poses and clips to the mesh."""
+        moving = {
+            target: [shape for shape in self.shapes.values() if take_rows(shape.offsets, rows).any()]
+            for target, rows in self.rows.items()
+        }
+        morphed = {target for target, shapes in moving.items() if shapes and all(shape.is_morph for shape in shapes)}
+        wanted = [*self._imported_poses(), *((s, t) for s in self.shapes.values() for t in self.rows if s in moving[t])]
+        # A key that moves nothing still gets a pose, so that its name exists in the engine.
+        used = {shape for shape, _ in wanted}
+        wanted += [(s, next(iter(self.rows))) for s in self.shapes.values() if s not in used and not s.is_morph]
+        posed = [(shape, target) for shape, target in dict.fromkeys(wanted) if target not in morphed]
+        geometries = self.mesh.geometries()
+        self.mesh.poses = [_build_pose(shape, target, self.rows[target], geometries[target]) for shape, target in posed]
+        for clip_source in clip_sources:
+            curves = {key: found for key in self.holders if (found := self._read_curves(key, clip_source))}
+            tracks = [
+                self._build_morph_track(target, curves)
+                if target in morphed
+                else _build_pose_track(target, posed, curves)
+                for target in self.rows
+            ]
+            if any(tracks) or any(
+                key in clip_source.playing and clip_source.playing[key].action for key in self.holders
+            ):
+                length = (clip_source.end - clip_source.start) / frames_per_second()
+                self.mesh.clips.append(VertexClip(clip_source.name, length, [track for track in tracks if track]))
+
+    def _build_morph_track(self, target: int | None, curves: dict[Any, Curves]) -> MorphTrack | None:
+        shapes = [shape for shape in self.shapes.values() if shape.is_morph]
+        times, weights = _weights(shapes, curves)
+        geometry, rows = self.mesh.geometries()[target], self.rows[target]
+        rest_normals = geometry.normals if any(shape.normals is not None for shape in shapes) else None
+        keys = []
+        for time, row in zip(times.tolist(), weights.astype(np.float32), strict=True):
+            used = [(row[column], shapes[column]) for column in np.flatnonzero(row)]
+            key = MorphKey(time, geometry.positions + sum(w * take_rows(shape.offsets, rows) for w, shape in used))
+            if rest_normals is not None:
+                turned = [(w, n) for w, shape in used if (n := _shape_normals(shape, rows, geometry)) is not None]
+                key.normals = unit(rest_normals + sum(w * (normals - rest_normals) for w, normals in turned))
+            keys.append(key)
+        return MorphTrack(target, keys) if weights.any() else None
+
+    def _imported_poses(self) -> list[tuple[MergedShape, int | None]]:
+        """In the file's order, since games may know a pose by its number."""
+        found = []
+        for number, instance in enumerate(self.merged.instances[: self.merged.base_instances]):
+            submeshes = {
+                slot: n for n, group in enumerate(self.merged.groups) for p, slot in group.members if p is instance
+            }
+            for origin, slot in instance.metadata.poses:
+                target = self.mesh.target_of(submeshes[slot]) if slot in submeshes else None
+                if (number, origin) in self.imported and target in self.rows and (slot is None or slot in submeshes):
+                    found.append((self.imported[number, origin], target))
+        return found
+
+    def _read_curves(self, key: Any, clip_source: ClipSource) -> Curves | None:
+        playback = clip_source.playing.get(key)
+        driven = bool(key.animation_data and key.animation_data.drivers)
+        if playback is None and not driven:
+            return None
+        blocks = list(key.key_blocks)
+        by_path = {curve.data_path: curve for curve in playback.curves} if playback else {}
+        found = [by_path.get(block.path_from_id("value")) for block in blocks]
+        held = self.player.channels[key].defaults(clip_source)["value"][:, 0] * (np.arange(len(blocks)) > 0)
+        columns = [
+            constant_keys(value, clip_source) if c is None else read_linear_keys(c)
+            for c, value in zip(found, held, strict=True)
+        ]
+        straight = [
+            keys
+            for keys, block in zip(columns, blocks, strict=True)
+            if keys is not None
+            and block.slider_min - 1e-6 <= keys[:, 1].min()
+            and keys[:, 1].max() <= block.slider_max + 1e-6
+        ]
+        if playback and playback.action and not driven and len(straight) == len(blocks):
+            frames, values = merge_frames(straight, clip_source)
+        else:
+            frames, values = self._sample_values(key, clip_source)
+        shown = {block.name: column * (not block.mute) for block, column in zip(blocks, values.T, strict=True)}
+        return (frames - clip_source.start) / frames_per_second(), shown
+
+    def _sample_values(self, key: Any, clip_source: ClipSource) -> tuple[Array, Array]:
+        def measure(frames: Array) -> Array:
+            return np.array(
+                [arrays.read(key.evaluated_get(temp.evaluate(f)).key_blocks, "value") for f in frames.tolist()]
+            )
+
+        def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
+            return np.asarray(np.abs(before + (after - before) * share - measured).max(axis=1) > self.tolerance)
+
+        with self.player.playing(clip_source, [self.holders[key]]) as temp:
+            frames, values = sample_adaptively(first_frames(clip_source), measure, strays)
+        kept = choose_keyframes(frames, values, self.tolerance)
+        return frames[kept], values[kept]
+
+
+def _weights(shapes: list[MergedShape], curves: dict[Any, Curves]) -> tuple[Array, Array]:
+    """Times, and a column of influences for each shape."""
+    found = [
+        next(((curves[key][0], curves[key][1][name]) for key, name in s.keys if key in curves), None) for s in shapes
+    ]
+    times = np.unique(np.concatenate([np.empty(0), *(curve[0] for curve in found if curve)]))
+    weights = np.zeros((len(times), len(shapes)))
+    for column, curve in enumerate(found):
+        if curve:
+            weights[:, column] = interpolate(curve[0], curve[1][:, None], times)[:, 0]
+    return times, weights
+
+
+def _shape_normals(shape: MergedShape, rows: Array, geometry: Geometry) -> Array | None:
+    if shape.normals is None or geometry.normals is None:
+        return None
+    normals = take_rows(shape.normals, rows)
+    return np.where(normals.any(axis=1, keepdims=True), normals, geometry.normals)
+
+
+def _build_pose(shape: MergedShape, target: int | None, rows: Array, geometry: Geometry) -> Pose:
+    offsets, normals = take_rows(shape.offsets, rows), _shape_normals(shape, rows, geometry)
+    changed = offsets.any(axis=1)
+    if normals is not None:
+        changed |= (normals != geometry.normals).any(axis=1)
+    vertices = np.flatnonzero(changed).astype(np.uint32)
+    return Pose(shape.name, target, vertices, offsets[vertices], None if normals is None else normals[vertices])
+
+
+def _build_pose_track(
+    target: int | None, posed: list[tuple[MergedShape, int | None]], curves: dict[Any, Curves]
+) -> PoseTrack | None:
+    poses = [number for number, (_, owner) in enumerate(posed) if owner == target]
+    times, weights = _weights([posed[number][0] for number in poses], curves)
+    columns = np.flatnonzero(weights.any(axis=0)).tolist()
+    rows = zip(times.tolist(), weights.tolist(), strict=True)
+    keys = [PoseKey(time, [(poses[column], row[column]) for column in columns]) for time, row in rows]
+    return PoseTrack(target, keys) if columns else None

@@ -1,0 +1,269 @@
+"""Builds the model of one mesh file from Blender objects."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import bpy
+import numpy as np
+
+from ...checks.meshes import report_faults
+from ...files.names import last_part
+from ...formats.ogre.version_limits import with_buffers_for_animation
+from ...formats.ogre.versions import LEGACY
+from ...geometry.axes import Space
+from ...geometry.weights import ENGINE_LIMIT
+from ...model.choices import Axes, LooseParts, SkeletonOutput
+from ...model.mesh import Mesh
+from ...model.options import ExportOptions
+from ...model.report import Report
+from ...model.vertices import Array
+from ..common import access
+from ..common.clip_sources import ClipSource, gather_clip_sources
+from ..common.mesh_metadata import MeshMetadata
+from ..common.names import printable, unless_edited
+from ..common.progress import Progress
+from ..common.properties import SpaceSettings, data_settings_of, settings_of
+from ..common.selection import armature_of, has_content, lods_by_base, rig_among
+from .animation.bone_tracks import ClipExporter
+from .animation.playback import ClipPlayer, resting_matrix
+from .animation.skeleton import ExportedSkeleton, build_rig, build_skeleton
+from .animation.skinning import build_skins, check_against_stock, pin_unweighted
+from .animation.vertex_clips import PoseExporter
+from .mesh.evaluation import Evaluator, MeshInstance
+from .mesh.lod import LodExport, gather_lods, set_lods
+from .mesh.merging import MergedVertices, with_own_vertices
+from .mesh.submeshes import build_submeshes
+
+
+@dataclass
+class MeshExport:
+    """What one mesh file holds, and what goes beside it."""
+
+    options: ExportOptions
+    """With the name encoding that the objects were imported with."""
+    mesh: Mesh | None = None
+    skeleton: ExportedSkeleton | None = None
+    skeleton_link: str = ""
+    materials: list[bpy.types.Material | None] = field(default_factory=list)
+    """Of each submesh."""
+    sources: list[bpy.types.Object] = field(default_factory=list)
+    """The first object in each submesh."""
+    level_files: dict[str, Mesh] = field(default_factory=dict)
+
+
+def leading_settings(objects: Sequence[bpy.types.Object]) -> SpaceSettings | None:
+    """The settings of the first mesh, which is the active one; else of the armature; else None."""
+    holders = [obj for kind in ("MESH", "ARMATURE") for obj in objects if obj.type == kind]
+    return data_settings_of(holders[0]) if holders else None
+
+
+def space_of(settings: SpaceSettings | None, options: ExportOptions) -> Space:
+    kept = Space(settings.axes, settings.unit_size) if settings else Space()
+    return Space(kept.axes if options.axes == Axes.AUTO else options.axes, options.unit_size or kept.unit_size)
+
+
+class MeshExportBuilder:
+    """For the files of one export. Objects must not be in Edit Mode: see `state.edits_applied`."""
+
+    def __init__(self, options: ExportOptions, report: Report, progress: Progress | None = None) -> None:
+        self.options, self.report, self.progress = options, report, progress or Progress()
+        access.view_layer().update()
+        self.level_objects = lods_by_base()
+
+    def evaluator(self, objects: Sequence[bpy.types.Object]) -> Evaluator:
+        rigs = (
+            {obj: rig for obj in objects if (rig := armature_of(obj))}
+            if self.options.skeleton != SkeletonOutput.NONE
+            else {}
+        )
+        return Evaluator(self.options, self.report, rigs)
+
+    def build(
+        self,
+        objects: Sequence[bpy.types.Object],
+        name: str,
+        instances: Mapping[bpy.types.Object, list[MeshInstance]] | None = None,
+        to_file: Array | None = None,
+    ) -> MeshExport:
+        """`name` is the file's, without suffix. `pieces` saves evaluating again; `to_file` starts from world space."""
+        objects = [obj for obj in objects if has_content(obj)]
+        armature = rig_among(objects) if self.options.skeleton != SkeletonOutput.NONE else None
+        shown = [obj for obj in objects if obj.type != "ARMATURE"]
+        evaluator = self.evaluator(shown)
+        if armature:
+            evaluator.armatures = dict.fromkeys(shown, armature)
+        instances = _evaluate_drawn(shown, instances, evaluator)
+        # Armour made for an imported rig takes that rig's axes, units and encoding.
+        follows_rig = (
+            armature and settings_of(access.armature_data(armature)).imported and not _was_imported(list(instances))
+        )
+        settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
+        resting = None
+        if to_file is None:
+            resting = (
+                resting_matrix(armature) if armature and all(armature_of(o) == armature for o in instances) else None
+            )
+            to_file = space_of(settings, self.options).to_file @ _matrix_to_origin(list(instances), armature, resting)
+        encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
+        model = MeshExport(replace(self.options, name_encoding=encoding))
+
+        keys = dict.fromkeys(access.keys_of(p.owner) for found in instances.values() for p in found if p.surface.shapes)
+        animates_bones = armature is not None and self.options.skeleton == SkeletonOutput.WRITE
+        player = ClipPlayer([*filter(None, [armature]), *keys])
+        clip_sources = gather_clip_sources(list(player.channels), self.options.clips)
+        try:
+            if armature:
+                rig = build_rig(armature, to_file, self.options, self.report)
+                exporter = ClipExporter(rig, resting, player, self.options.tolerance, self.report)
+                moving = [
+                    clip_source for clip_source in clip_sources if armature in clip_source.playing and animates_bones
+                ]
+                model.skeleton = build_skeleton(
+                    rig,
+                    [exporter.export_clip(clip_source) for clip_source in self.progress.step_through(moving)],
+                    exporter.imported,
+                    self.report if animates_bones else Report(),
+                )
+            model.skeleton_link = (
+                _skeleton_link(list(instances), armature, name) if self.options.skeleton != SkeletonOutput.NONE else ""
+            )
+            if instances:
+                self._add_mesh(
+                    model,
+                    instances,
+                    gather_lods(instances, self.level_objects, evaluator),
+                    to_file,
+                    player,
+                    clip_sources,
+                )
+        finally:
+            player.restore()
+        for asset in filter(None, (model.mesh, *model.level_files.values())):
+            report_faults(asset, name, self.report)
+        if model.skeleton and animates_bones:
+            report_faults(model.skeleton.skeleton, model.skeleton_link, self.report)
+        return model
+
+    def _add_mesh(
+        self,
+        model: MeshExport,
+        instances: Mapping[bpy.types.Object, list[MeshInstance]],
+        levels: list[LodExport],
+        to_file: Array,
+        player: ClipPlayer,
+        clip_sources: list[ClipSource],
+    ) -> None:
+        base = [instance for found in instances.values() for instance in found]
+        merged = self._merge_vertices(
+            model, [base, *(level.instances for level in levels if not level.own_file)], to_file
+        )
+        mesh, rows = build_submeshes(merged, to_file, self.report)
+        self._apply_settings(mesh, merged, model.skeleton_link, bool(model.skeleton))
+        set_lods(mesh, levels, self.options.lod_distance)
+        if any(instance.surface.shapes for instance in base):
+            PoseExporter(mesh, merged, rows, player, self.options.tolerance).export(clip_sources)
+            mesh = with_buffers_for_animation(mesh, skinned_too=False)
+        if (
+            mesh.version == "2.1"
+            and not self.options.resolved.version
+            and (mesh.poses or mesh.clips or any(level.own_file for level in levels))
+        ):
+            self.report.warn(
+                "Version 2.1 holds no poses or manual levels, so 1.100 was written, which Ogre-Next also loads"
+            )
+            mesh = replace(mesh, version=LEGACY.name)  # Ogre-Next's own form of 1.100, which is written as that.
+        model.mesh = mesh
+        model.materials = [group.slot.material for group in merged.groups]
+        model.sources = [group.members[0][0].owner for group in merged.groups]
+        for level in levels:
+            if level.own_file and any(instance.surface.parts for instance in level.instances):
+                merged = self._merge_vertices(
+                    model, [[instance for instance in level.instances if instance.surface.parts]], to_file
+                )
+                model.level_files[level.own_file] = lower = build_submeshes(merged, to_file, self.report)[0]
+                self._apply_settings(lower, merged, model.skeleton_link, bool(model.skeleton))
+
+    def _merge_vertices(self, model: MeshExport, levels: list[list[MeshInstance]], to_file: Array) -> MergedVertices:
+        options, rig = self.options, model.skeleton.rig if model.skeleton else None
+        instances = with_own_vertices(levels)
+        skins = (
+            build_skins(instances, rig, options.resolved.weight_limit or ENGINE_LIMIT, self.report)
+            if model.skeleton_link
+            else None
+        )
+        merged = MergedVertices(levels, to_file, skins, self.report)
+        pin_unweighted(merged, model.skeleton, options.skeleton == SkeletonOutput.WRITE, self.report)
+        if rig and merged.skin and options.skeleton == SkeletonOutput.LINK:
+            check_against_stock(merged.skin, rig, self.report)
+        return merged
+
+    def _apply_settings(self, mesh: Mesh, merged: MergedVertices, link: str, has_rig: bool) -> None:
+        came_weighted = any(group.slot.metadata.weighted for group in merged.groups)
+        if link and came_weighted and not has_rig and merged.skin is None:
+            self.report.warn("The mesh has no armature any more, so it was written without its skeleton", link)
+        else:
+            mesh.skeleton_link = link
+        source = next((instance.source for instance in merged.instances if instance.source), None)
+        settings = settings_of(source) if source else None
+        mesh.version = "1.100" if settings is None or settings.version == "AUTO" else settings.version
+        if settings:
+            mesh.byte_order = "big" if settings.big_endian else "little"
+            mesh.edge_lists, mesh.lod_strategy = [] if settings.edge_lists else None, settings.lod_strategy
+
+
+def _evaluate_drawn(
+    objects: list[bpy.types.Object], known: Mapping[bpy.types.Object, list[MeshInstance]] | None, evaluator: Evaluator
+) -> dict[bpy.types.Object, list[MeshInstance]]:
+    """The pieces that draw something. Where no object has a face, loose edges and vertices are what is meant."""
+
+    def drawing(found: Mapping[bpy.types.Object, list[MeshInstance]]) -> dict[bpy.types.Object, list[MeshInstance]]:
+        return {
+            obj: kept for obj in objects if (kept := [instance for instance in found[obj] if instance.surface.parts])
+        }
+
+    if known is not None:
+        return drawing(known)
+    report = Report()
+    instances = drawing(replace(evaluator, report=report).instances(objects))
+    if not instances and evaluator.options.loose == LooseParts.AUTO:
+        return drawing(replace(evaluator, options=replace(evaluator.options, loose=LooseParts.ALL)).instances(objects))
+    evaluator.report.extend(report)
+    return instances
+
+
+def _was_imported(objects: list[bpy.types.Object]) -> bool:
+    return any(obj.type == "MESH" and settings_of(access.mesh_of(obj)).identity for obj in objects)
+
+
+def _matrix_to_origin(
+    objects: list[bpy.types.Object], armature: bpy.types.Object | None, resting: Array | None
+) -> Array:
+    """One object, or one rig with its meshes, is written about its own origin; several stay in world space."""
+    matrix = np.eye(4)
+    if armature and resting is not None:
+        matrix[:3, 3] = -resting[:3, 3]
+        if not np.array_equal(resting, np.array(armature.matrix_world)):
+            matrix = matrix @ resting @ np.array(armature.matrix_world.inverted_safe())
+    elif len(objects) == 1:
+        matrix[:3, 3] = -np.array(objects[0].matrix_world)[:3, 3]
+    return matrix
+
+
+def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object | None, name: str) -> str:
+    """A name typed on the mesh wins; then the armature's file, spelled as the mesh had it."""
+    settings = next(
+        (
+            settings_of(access.mesh_of(obj))
+            for obj in objects
+            if obj.type == "MESH" and settings_of(access.mesh_of(obj)).skeleton_link
+        ),
+        None,
+    )
+    imported = MeshMetadata.of(settings).skeleton_link
+    link = unless_edited(settings.skeleton_link, imported) if settings else ""
+    if armature is None or link != imported:
+        return link
+    rig_file: str = settings_of(access.armature_data(armature)).file_name
+    if link and rig_file.casefold() == printable(last_part(link)).casefold():
+        return link
+    return rig_file or f"{name}.skeleton"

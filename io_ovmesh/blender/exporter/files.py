@@ -1,0 +1,116 @@
+"""Exports objects to files: the entry point of the operator and the command line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import bpy
+
+from ...files.manifest import Source
+from ...files.names import fold, safe_file_name
+from ...files.staging import Staging, Status
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ...formats.ogre.output_folder import link_name
+from ...model.choices import SkeletonOutput, Split
+from ...model.errors import OvmeshError, about_file
+from ...model.options import ExportOptions
+from ...model.report import Report
+from ..common import access
+from ..common.origins import open_file_as_source, was_imported_from
+from ..common.selection import group_by_file, has_content, objects_in_scope, rig_among
+from ..common.state import apply_edits
+from .run import ExportRun
+
+NOTHING = "there is nothing to export: no mesh, curve or text with geometry is chosen"
+
+
+def export_file(
+    path: Path,
+    options: ExportOptions,
+    report: Report,
+    objects: Sequence[bpy.types.Object] | None = None,
+    source: Source | None = None,
+) -> list[Path]:
+    """Writes all of the files or none, and returns them. Without `objects`, the options' scope chooses."""
+    suffix = suffix_of(path)
+    with about_file(path), apply_edits():
+        chosen = objects_in_scope(options.scope, path) if objects is None else objects
+        with Staging(path, report, source or open_file_as_source(options.take_over)) as staging:
+            run = ExportRun(options, staging, report)
+            with run.progress.shown():
+                if suffix in SKELETON_SUFFIXES:
+                    _export_skeleton(chosen, run)
+                elif suffix in MESH_SUFFIXES:
+                    export = _export_mesh if options.split == Split.NONE else _export_split
+                    export([obj for obj in chosen if has_content(obj)], run)
+                elif suffix == DOTSCENE:
+                    from .scene.dotscene import export_scene  # Slow to load.
+
+                    export_scene(chosen, run)
+                else:
+                    raise OvmeshError(f"the name must end in {', '.join(MESH_SUFFIXES + SKELETON_SUFFIXES)} or .scene")
+                run.materials.finish()
+            written = staging.paths
+        run.store_on_datablocks()
+    return written
+
+
+def _export_skeleton(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
+    armature = rig_among(objects)
+    model = (
+        run.builder.build([armature], stem_of(run.path))
+        if armature and run.options.skeleton == SkeletonOutput.WRITE
+        else None
+    )
+    if model is None or model.skeleton is None:
+        raise OvmeshError("a skeleton file needs an armature among the objects, and the Skeleton option on Write")
+    run.stage_skeleton(model, model.skeleton)
+
+
+def _export_mesh(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
+    model = run.builder.build(objects, stem_of(run.path))
+    if model.mesh is None:
+        advice = "; to write the armature alone, name a .skeleton file" if model.skeleton else ""
+        raise OvmeshError(NOTHING + advice)
+    run.stage_named(model, model.mesh, {obj.name for obj in objects if obj.type != "ARMATURE"})
+
+
+def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
+    shown = [obj for obj in objects if obj.type != "ARMATURE"]
+    instances = run.builder.evaluator(shown).instances(shown) if run.options.split == Split.OBJECT else None
+    groups = group_by_file(objects, run.options.split)
+    suffix = link_name(run.path)[len(stem_of(run.path)) :]
+    run.lock_folder()
+    run.folder.release_named()
+    files = {holder: _SplitFile(holder, members, suffix, run) for holder, members in groups.items()}
+    is_empty = True
+    for holder, file in run.progress.step_through(list(files.items())):
+        model = run.builder.build(groups[holder], file.stem, instances)
+        if model.mesh:
+            run.stage_beside(model, model.mesh, file.stem + suffix, file.may_replace, file.objects)
+        elif model.skeleton and run.options.skeleton == SkeletonOutput.WRITE:
+            run.stage_rig(model, model.skeleton)
+        else:
+            continue
+        is_empty = False
+    if is_empty:
+        raise OvmeshError(NOTHING)
+
+
+class _SplitFile:
+    """The file of one object or collection."""
+
+    def __init__(self, holder: bpy.types.ID, members: list[bpy.types.Object], suffix: str, run: ExportRun) -> None:
+        self.members, self.staging = [obj for obj in members if obj.type != "ARMATURE"], run.staging
+        self.stem = safe_file_name(holder.name)
+        self.objects = {holder.name, *(obj.name for obj in self.members)}
+        taken = (there for _, there in run.folder.candidates(self.stem + suffix) if there)
+        if own := next(filter(self.may_replace, taken), None):
+            run.folder.replaced.add(fold(own.name))
+
+    def may_replace(self, there: Path) -> bool:
+        is_ours = self.staging.status(there, self.objects) in (Status.OURS, Status.EDITED)
+        return (
+            is_ours
+            or there == self.staging.named
+            or any(obj.type == "MESH" and was_imported_from(access.mesh_of(obj), there) for obj in self.members)
+        )

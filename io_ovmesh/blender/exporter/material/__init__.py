@@ -1,0 +1,1 @@
+"""Exports materials for Ogre."""

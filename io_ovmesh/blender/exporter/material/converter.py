@@ -1,0 +1,168 @@
+"""Decides what a Blender material goes out as: the definition that it came with, a new one, or only a name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import bpy
+
+from ....formats.ogre.material.dialects import write_definition
+from ....formats.ogre.material.library_writer import MaterialOutput
+from ....formats.ogre.material.ownership import MaterialIdentity
+from ....formats.ogre.material.references import file_references, from_plain, key_of, named, needed_keys
+from ....formats.ogre.material.script_writer import (
+    is_more_than_shown,
+    uses_metal_roughness,
+    with_settings_of,
+    write_script_material,
+)
+from ....formats.ogre.material.texture_layout import TextureLayout
+from ....model.choices import Dialect
+from ....model.material import Datablock, Definition, Material, Statement, Texture
+from ....model.report import Report
+from ....textures.convert import TextureConverter
+from ...common.images import decode_texture
+from ...common.material_metadata import MaterialMetadata, fingerprints_of, snapshot_material
+from ...common.material_reader import MaterialReader, with_uv_sets
+from ...common.origins import Origin
+from ...common.properties import settings_of
+
+MISSING = "Textures were not found, so only their names were written"
+WRITTEN_ANEW = "Materials were written anew, without the passes, shaders or settings that Blender cannot show"
+
+
+def needs_generator(statement: Statement) -> bool:
+    return any(inner.keyword == "rtshader_system" for inner in statement.walk())
+
+
+class WantedDialect(NamedTuple):
+    name: Dialect
+    is_asked_for: bool
+    """False where it only follows from the version that the mesh came in."""
+
+    def accepts(self, definition: Definition) -> bool:
+        if not self.is_asked_for:
+            return True
+        if isinstance(definition, Datablock) or definition.keyword == "hlms":
+            return self.name == Dialect.NEXT
+        return self.name == Dialect.RTSS or (self.name == Dialect.FIXED_FUNCTION and not needs_generator(definition))
+
+
+@dataclass(frozen=True)
+class _Reading:
+    appearance: Material
+    unread: Report
+
+
+class MaterialConverter:
+    """For one export."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self._reader, self._layout = MaterialReader(), TextureLayout(TextureConverter(decode_texture), report)
+        self._readings: dict[bpy.types.Material, _Reading] = {}
+
+    def _reading(self, material: bpy.types.Material) -> _Reading:
+        if material not in self._readings:
+            unread = Report()
+            self._readings[material] = _Reading(self._reader.read(material, unread), unread)
+        return self._readings[material]
+
+    def uv_sets_used(self, material: bpy.types.Material, uv_sets: Mapping[str, int]) -> tuple[int, ...]:
+        appearance = with_uv_sets(self._reading(material).appearance, uv_sets)
+        return tuple(texture.uv_set for texture in appearance.textures().values())
+
+    def convert(
+        self, material: bpy.types.Material, name: str, dialect: WantedDialect, uv_sets: Mapping[str, int]
+    ) -> MaterialOutput | None:
+        reading, metadata = self._reading(material), MaterialMetadata.find(material)
+        appearance = replace(with_uv_sets(reading.appearance, uv_sets), name=name)
+        changed = metadata.changed_fields(snapshot_material(reading.appearance, reading.unread)) if metadata else set()
+        old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
+        if metadata and not changed and old is None:
+            return None
+        if metadata and old and not changed and dialect.accepts(old):
+            output = self._with_imported_files(named(old, name), appearance, metadata)
+            script = Origin.of(material).file or settings_of(material).script
+            output = replace(output, script=Path(script) if name == old.name else None)
+        else:
+            self.report.extend(reading.unread)
+            output = self._convert_nodes(appearance, dialect, old, changed, metadata)
+        identity = MaterialIdentity(fingerprints_of(material), material.name_full if bpy.data.filepath else "")
+        return replace(output, identity=identity)
+
+    def _with_imported_files(
+        self, definition: Definition, appearance: Material, metadata: MaterialMetadata
+    ) -> MaterialOutput:
+        """The definition with those of the imported files, programs and samplers that it names."""
+        # An image may have been packed, moved or found since.
+        shown = {
+            metadata.references.get(role): texture for role, texture in appearance.textures().items() if texture.found
+        }
+        imported = {
+            key_of(d): (d, p) for d, p in zip(map(from_plain, metadata.definitions), metadata.files, strict=True)
+        }
+        del imported[next(iter(imported))]
+        needs: list[MaterialOutput] = []
+
+        def output(user: Definition, paths: Mapping[str, str | None]) -> MaterialOutput:
+            for key in filter(imported.__contains__, needed_keys(user)):
+                need = output(*imported.pop(key))
+                needs.append(need)
+            on_disk = {name: Path(path) for name, path in paths.items() if path and Path(path).is_file()}
+            found = {name: Texture(path.name, path) for name, path in on_disk.items()}
+            found |= {name: shown[name] for name in paths if name in shown}
+            for name in paths:
+                self.report.warn(MISSING, name, name not in found)
+            return MaterialOutput(user, found)
+
+        wanted = {name for sets in file_references(definition).values() for names in sets for name in names}
+        paths = {name: path for name, path in metadata.files[0].items() if name in wanted}
+        is_unedited = definition == named(from_plain(metadata.definitions[0]), definition.name)
+        aliased = {name: texture for name, texture in shown.items() if name and is_unedited and name not in wanted}
+        return replace(output(definition, paths), needs=needs, beside=aliased)
+
+    def _convert_nodes(
+        self,
+        appearance: Material,
+        dialect: WantedDialect,
+        old: Definition | None,
+        changed: set[str],
+        metadata: MaterialMetadata | None,
+    ) -> MaterialOutput:
+        kind = dialect.name
+        if old and not dialect.is_asked_for:
+            kind = Dialect.NEXT if isinstance(old, Datablock) else Dialect.RTSS if needs_generator(old) else kind
+        references: dict[object, str] = {}
+        files: dict[str, Texture] = {}
+
+        def referenced(texture: Texture) -> Texture:
+            """Two images may have one name."""
+            self.report.warn(MISSING, texture.name, not texture.found)
+            if not texture.found:
+                return texture
+            reference = references.setdefault(texture.source, f"{len(references)}/{texture.name}")
+            files[reference] = texture
+            return replace(texture, name=reference)
+
+        script = old if isinstance(old, Statement) and old.keyword == "material" and kind != Dialect.NEXT else None
+        # A fixed-function material stays one, like those around it, until it needs more.
+        needs_more = (
+            script is None or uses_metal_roughness(script) or appearance.metallic > 0 or appearance.roughness_texture
+        )
+        metal_roughness = kind == Dialect.RTSS and bool(needs_more)
+        fitted = self._layout.apply(appearance, kind, metal_roughness).with_textures(referenced)
+        if metadata is None or script is None:
+            self.report.warn(WRITTEN_ANEW, appearance.name, old is not None)
+            return MaterialOutput(write_definition(kind, fitted), files)
+        new = write_script_material(fitted, metal_roughness)
+        same = {
+            texture.name: metadata.references[role]
+            for role, texture in fitted.textures().items()
+            if role in metadata.references
+        }
+        self.report.warn(WRITTEN_ANEW, appearance.name, is_more_than_shown(script, appearance))
+        definition = with_settings_of(script, new, changed | {"unlit"} if appearance.unlit else changed, same)
+        kept = self._with_imported_files(definition, appearance, metadata)
+        return replace(kept, files={**kept.files, **files})

@@ -1,0 +1,109 @@
+"""The material scripts and textures of an export."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import bpy
+
+from ....files.game_layout import real_path
+from ....formats.common.names import encode_name
+from ....formats.ogre.material.library_writer import LibraryWriter, WrittenMaterial
+from ....formats.ogre.output_folder import OutputFolder
+from ....model.choices import Dialect
+from ....model.mesh import Mesh, Submesh
+from ....model.options import ExportOptions
+from ....model.report import Report
+from ...common import access
+from ...common.images import path_of
+from ...common.material_metadata import store_fingerprint
+from ...common.mesh_metadata import MeshMetadata, uv_set_numbers
+from ...common.names import name_in_file
+from ...common.properties import settings_of
+from ..builder import MeshExport
+from .converter import MaterialConverter, WantedDialect
+
+
+def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialect:
+    asked = options.resolved.materials
+    version = options.resolved.version or mesh_version or "1.100"
+    usual = (
+        Dialect.NEXT if version.startswith("2.1") else Dialect.RTSS if version == "1.100" else Dialect.FIXED_FUNCTION
+    )
+    return WantedDialect(asked or usual, is_asked_for=bool(asked or options.resolved.version))
+
+
+def uv_sets_by_name(obj: bpy.types.Object) -> dict[str, int]:
+    """The set that each UV map becomes; under "", that of the one that renders."""
+    if obj.type != "MESH":
+        return {}
+    mesh = access.mesh_of(obj)
+    layers = list(mesh.uv_layers)
+    numbers = dict(zip((layer.name for layer in layers), uv_set_numbers(mesh, MeshMetadata.of(mesh)), strict=True))
+    return numbers | {"": next((numbers[layer.name] for layer in layers if layer.active_render), 0)}
+
+
+class MaterialExporter:
+    """For the files of one export."""
+
+    def __init__(self, options: ExportOptions, folder: OutputFolder, report: Report) -> None:
+        self.options, self.folder = options, folder
+        self._writer: LibraryWriter | None = None
+        self._converter = MaterialConverter(report)
+        self._written: dict[object, WrittenMaterial | None] = {}
+        self._names_in_script: dict[str, str] = {}
+        self._fingerprints: dict[tuple[bpy.types.Material, str], None] = {}
+
+    def add(self, model: MeshExport) -> None:
+        """Called before the model's mesh is written, so it may change the submeshes' material names."""
+        if model.mesh is None or self.options.materials == Dialect.NONE:
+            return
+        dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
+        for submesh, material, source in zip(model.mesh.submeshes, model.materials, model.sources, strict=True):
+            self._export_material(material, submesh, dialect, uv_sets_by_name(source), encoding)
+        if model.level_files:
+            # Levels know their materials only by name.
+            by_name = {name_in_file(m): m for m in (*bpy.data.materials, *model.materials) if m}
+            uv_sets = uv_sets_by_name(model.sources[0])
+            for submesh in (submesh for level in model.level_files.values() for submesh in level.submeshes):
+                self._export_material(by_name.get(submesh.material), submesh, dialect, uv_sets, encoding)
+
+    def _export_material(
+        self,
+        material: bpy.types.Material | None,
+        submesh: Submesh,
+        dialect: WantedDialect,
+        uv_sets: Mapping[str, int],
+        encoding: str,
+    ) -> None:
+        """Publishes a material, and gives a submesh the names that it and its aliased textures got."""
+        if material is None or settings_of(material).name_only:
+            return
+        if self._writer is None:
+            in_use = {real_path(path_of(image)) for image in bpy.data.images if image.filepath_raw}
+            self._writer = LibraryWriter(self.folder, encoding, in_use)
+        writer, key = self._writer, (material, dialect, encoding, self._converter.uv_sets_used(material, uv_sets))
+        if key not in self._written:
+            # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
+            name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
+            output = self._converter.convert(material, name, dialect, uv_sets)
+            self._written[key] = None if output is None else writer.write_material(output)
+        if written := self._written[key]:
+            submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")
+            submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
+            self._names_in_script[submesh.material] = written.name
+            self._fingerprints[material, written.fingerprint] = None
+
+    def record_user(self, path: Path, mesh: Mesh | None = None) -> None:
+        """Records that a file relies on the materials of a mesh, or else on all of this export's."""
+        if self._writer and path in self.folder.staging:
+            names = [submesh.material for submesh in mesh.submeshes] if mesh else self._names_in_script
+            self._writer.record_user(path, filter(None, map(self._names_in_script.get, names)))
+
+    def finish(self) -> None:
+        """Stages the scripts."""
+        if self._writer:
+            self._writer.finish()
+
+    def store_fingerprints(self) -> None:
+        for material, fingerprint in self._fingerprints:
+            store_fingerprint(material, fingerprint)

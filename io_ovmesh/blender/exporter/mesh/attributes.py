@@ -1,0 +1,120 @@
+"""Reads a Blender mesh's attributes as vertex channels."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....geometry.tangents import parities
+from ....geometry.vectors import dot, lengths
+from ....model.report import Report
+from ....model.vertices import BINORMAL, COLOUR, NORMAL, SPECULAR, TANGENT, Array, Channel, Semantic, widened
+from ...common import arrays
+from ...common.mesh_metadata import (
+    SHOWN_AS_STORED,
+    SPECULAR_ATTRIBUTE,
+    MeshMetadata,
+    corner_attribute,
+    match_by_name,
+    uv_set_numbers,
+)
+
+# On an edited mesh, only rounding may lie between a stored normal and the one that is shown.
+SHOWN_AFTER_EDITS = float(np.cos(np.radians(0.06)))
+
+
+@dataclass
+class Channels:
+    """In Blender's space, with V running up."""
+
+    at_corners: dict[Channel, Array] = field(default_factory=dict)
+    at_vertices: dict[Channel, Array] = field(default_factory=dict)
+    as_imported: bool = False
+    """Whether positions, faces, the first UV map and the normals are unedited."""
+
+
+def read_channels(mesh: bpy.types.Mesh, metadata: MeshMetadata, unedited: bool, name: str, report: Report) -> Channels:
+    channels = Channels(as_imported=unedited)
+    if mesh.loops:
+        _read_normals(mesh, metadata, channels)
+        for semantic, index, width in metadata.corner_channels:
+            channel = (Semantic(semantic), index)
+            in_uv_map = channel[0] is Semantic.UV and any(index == number for _, number in metadata.uv_maps)
+            wanted = not in_uv_map and (channels.as_imported or channel not in (TANGENT, BINORMAL))
+            if wanted and (values := arrays.read_vectors(mesh, corner_attribute(channel), "CORNER")) is not None:
+                channels.at_corners[channel] = widened(values, width)
+        _read_uv_maps(mesh, metadata, channels)
+        _add_parity(channels.at_corners)
+    _read_colours(mesh, channels, name, report)
+    return channels
+
+
+def _read_normals(mesh: bpy.types.Mesh, metadata: MeshMetadata, channels: Channels) -> None:
+    stored = arrays.read_vectors(mesh, corner_attribute(NORMAL), "CORNER")
+    if stored is None and mesh.normals_domain == "POINT":
+        channels.at_vertices[NORMAL] = arrays.read(mesh.vertex_normals, "vector", width=3)
+        return
+    normals = channels.at_corners[NORMAL] = arrays.read(mesh.corner_normals, "vector", width=3)
+    if stored is not None:
+        # The file's exact normals go out wherever Blender still shows them.
+        length = lengths(stored)
+        shown = dot(normals, stored) >= length * (SHOWN_AS_STORED if channels.as_imported else SHOWN_AFTER_EDITS)
+        channels.as_imported = channels.as_imported and int((~shown).sum()) <= metadata.unshown_normals
+        usable = length > 0 if channels.as_imported else shown & (np.abs(length - 1) < 1e-4)
+        np.copyto(normals, stored, where=usable[:, None])
+
+
+def _read_uv_maps(mesh: bpy.types.Mesh, metadata: MeshMetadata, channels: Channels) -> None:
+    layers = list(mesh.uv_layers)
+    places = match_by_name([layer.name for layer in layers], [name for name, _ in metadata.uv_maps])
+    widths = {index: width for semantic, index, width in metadata.corner_channels if semantic == Semantic.UV}
+    for layer, place, number in zip(layers, places, uv_set_numbers(mesh, metadata), strict=True):
+        values = arrays.read(layer.uv, "vector", width=2)
+        old_number = number if place is None else metadata.uv_maps[place][1]
+        if place is not None and old_number in widths:
+            more = arrays.read_vectors(mesh, corner_attribute((Semantic.UV, old_number)), "CORNER")
+            values = values if more is None else np.hstack([values, more[:, : widths[old_number] - 2]])
+        channels.at_corners[Semantic.UV, number] = values
+
+
+def _add_parity(channels: dict[Channel, Array]) -> None:
+    if TANGENT in channels and channels[TANGENT].shape[1] == 3 and NORMAL in channels:
+        signs = parities(channels[NORMAL], channels[TANGENT], channels.get(BINORMAL))
+        channels[TANGENT] = np.column_stack([channels[TANGENT], signs])
+
+
+def _read_colours(mesh: bpy.types.Mesh, channels: Channels, name: str, report: Report) -> None:
+    """The one that renders is the first colour; the imported second colour, or else the next, is the second."""
+    colours: Any = mesh.color_attributes
+    names = sorted(
+        (a.name for a in colours if not a.name.startswith(".")), key=lambda n: n != colours.default_color_name
+    )
+    chosen = {SPECULAR: names.pop(names.index(SPECULAR_ATTRIBUTE))} if SPECULAR_ATTRIBUTE in names else {}
+    for channel in (COLOUR, SPECULAR):
+        if names and channel not in chosen:
+            chosen[channel] = names.pop(0)
+    for channel, attribute in chosen.items():
+        values = arrays.read(colours[attribute].data, "color_srgb", width=4)
+        (channels.at_vertices if colours[attribute].domain == "POINT" else channels.at_corners)[channel] = values
+    # Geometry Nodes can store colours on faces and edges, where Blender does not list them as colour attributes.
+    for other in (a for a in mesh.attributes if a.data_type.endswith("COLOR") and a.domain in ("FACE", "EDGE")):
+        free = [channel for channel in (COLOUR, SPECULAR) if channel not in chosen]
+        if free and mesh.loops:
+            chosen[free[0]] = other.name
+            channels.at_corners[free[0]] = _spread_to_corners(mesh, other)
+        else:
+            names.append(other.name)
+    for attribute in names:
+        report.warn("Ogre has two vertex colours; further colour attributes were left out", f"{attribute} of {name}")
+
+
+def _spread_to_corners(mesh: bpy.types.Mesh, attribute: Any) -> Array:
+    values = arrays.read(attribute.data, "color_srgb", width=4)
+    starts, sizes = (arrays.read_indices(mesh.polygons, field) for field in ("loop_start", "loop_total"))
+    if attribute.domain == "FACE":
+        return np.repeat(values, sizes, axis=0)
+    edges = arrays.read_indices(mesh.loops, "edge_index")
+    before = np.arange(len(edges)) - 1
+    before[starts] += sizes
+    return np.asarray((values[edges] + values[edges[before]]) / 2)

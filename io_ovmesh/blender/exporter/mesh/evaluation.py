@@ -1,0 +1,184 @@
+"""Evaluates objects, with their modifiers and instances, into extracted pieces."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+
+from ....model.options import ExportOptions
+from ....model.report import Report
+from ....model.vertices import Array, Weights
+from ...common import access
+from ...common.mesh_metadata import HANDLE_GROUP, MeshMetadata
+from ...common.selection import armature_modifiers
+from ...common.state import override_attributes
+from ...common.temp_scene import TempScene, temp_scene
+from .extraction import ExtractedMesh, Shape, extract
+from .shape_keys import clear_shape_keys, has_shape_keys, measure_shapes
+from .slots import Slot, read_slots
+
+NO_SURFACE = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
+
+
+@dataclass
+class MeshInstance:
+    """One mesh that an object shows: its own, or an instance. Instances of one mesh share their surface."""
+
+    owner: bpy.types.Object
+    name: str
+    matrix: Array
+    """To the world, with the rig in its rest pose."""
+    surface: ExtractedMesh
+    slots: list[Slot]
+    source: bpy.types.Mesh | None
+    """The datablock that holds the export settings."""
+    metadata: MeshMetadata
+    group_weights: Weights = field(default_factory=Weights)
+    """By Blender vertex, with numbers into `group_names` for bones."""
+    group_names: list[str] = field(default_factory=list)
+
+
+def walk_depsgraph(
+    depsgraph: bpy.types.Depsgraph, holders: Container[bpy.types.Object]
+) -> Iterator[tuple[bpy.types.Object, Any]]:
+    """Yields each instance that one of some objects shows, itself included, with that object. None may be kept."""
+    for instance in depsgraph.object_instances:
+        holder: Any = (instance.parent or instance.object).original  # type: ignore[union-attr]
+        if holder in holders and instance.show_self:
+            yield holder, instance
+
+
+def has_mesh(evaluated: bpy.types.Object, owner: bpy.types.Object, report: Report) -> bool:
+    # Curves, text and metaballs each come with a mesh instance of their surface.
+    if evaluated.type in NO_SURFACE:
+        report.warn("Objects that give no mesh were left out", owner.name)
+    return evaluated.type == "MESH"
+
+
+@dataclass
+class Evaluator:
+    options: ExportOptions
+    report: Report
+    armatures: Mapping[bpy.types.Object, bpy.types.Object] = field(default_factory=dict)
+    """The rig of each object that is to be evaluated at rest, with its weights."""
+    keep_ratio: float = 1.0
+    """Below 1, meshes are decimated."""
+
+    def instances(self, objects: Sequence[bpy.types.Object]) -> dict[bpy.types.Object, list[MeshInstance]]:
+        """Call it once for many objects: it walks the whole scene."""
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        found: dict[bpy.types.Object, list[MeshInstance]] = {obj: [] for obj in objects}
+        for obj in objects:
+            keys = access.keys_of(obj)
+            kind = "Absolute shape keys cannot be poses; the mesh is written as it is shown"
+            self.report.warn(kind, obj.name, bool(self.options.shape_keys and keys and not keys.use_relative))
+        in_view = {obj.original for obj in depsgraph.objects}
+        live = {obj: obj for obj in objects if obj in in_view and not self._needs_copy(obj)}
+        instances = list(self._extract_all(depsgraph, live, {})) if live else []
+        if others := [obj for obj in objects if obj not in live]:
+            with temp_scene() as temp, ExitStack() as stack:
+                # Modifiers and constraints may look at the rig, or at another mesh of it.
+                for armature in {self.armatures[obj] for obj in others if obj in self.armatures}:
+                    stack.enter_context(override_attributes(armature.data, pose_position="REST"))
+                copies = {self._make_copy(obj, temp): obj for obj in others}
+                shapes = {
+                    copy: measure_shapes(copy, MeshMetadata.of(obj.data), obj.name, temp, self.report)
+                    for copy, obj in copies.items()
+                    if self._exports_shapes(obj) and self.keep_ratio == 1
+                }
+                instances += self._extract_all(temp.evaluate(), copies, shapes)
+        for mesh_instance in instances:
+            found[mesh_instance.owner].append(mesh_instance)
+        return found
+
+    def _exports_shapes(self, obj: bpy.types.Object) -> bool:
+        return self.options.shape_keys and has_shape_keys(obj)
+
+    def _needs_copy(self, obj: bpy.types.Object) -> bool:
+        skips_modifiers = bool(obj.modifiers) and not self.options.apply_modifiers
+        return obj in self.armatures or self._exports_shapes(obj) or skips_modifiers or self.keep_ratio < 1
+
+    def _make_copy(self, obj: bpy.types.Object, temp: TempScene) -> bpy.types.Object:
+        copy = temp.temp_copy(obj)
+        deforming = armature_modifiers(copy) if obj in self.armatures else []
+        for modifier in copy.modifiers:
+            if modifier in deforming or not self.options.apply_modifiers:
+                modifier.show_viewport = False
+        if obj in self.armatures and copy.parent_type == "ARMATURE":
+            copy.parent_type = "OBJECT"
+        if self._exports_shapes(obj):
+            clear_shape_keys(copy, obj.name, self.report)
+        decimate = copy.modifiers.new("Decimate", "DECIMATE") if self.keep_ratio < 1 else None
+        if isinstance(decimate, bpy.types.DecimateModifier):
+            decimate.ratio = self.keep_ratio
+        return copy
+
+    def _extract_all(
+        self,
+        depsgraph: bpy.types.Depsgraph,
+        owners: Mapping[bpy.types.Object, bpy.types.Object],
+        shapes: Mapping[bpy.types.Object, list[Shape]],
+    ) -> Iterator[MeshInstance]:
+        """`owners` gives the user's object for each one in the graph that is wanted."""
+        extracted: dict[tuple[Any, ...], MeshInstance] = {}
+        for holder, instance in walk_depsgraph(depsgraph, owners):
+            evaluated, owner = instance.object, owners[holder]
+            if not has_mesh(evaluated, owner, self.report):
+                continue
+            materials = (slot.material for slot in evaluated.material_slots)
+            key = (evaluated.data.as_pointer(), owner in self.armatures, *materials)
+            if key not in extracted:
+                original = owners.get(evaluated.original, evaluated.original)
+                own_shapes = [] if instance.is_instance else shapes.get(holder, [])
+                extracted[key] = self.extract(evaluated, original, owner, own_shapes)
+            matrix = self._to_user_scene(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
+            yield replace(extracted[key], owner=owner, matrix=matrix)
+
+    def extract(
+        self,
+        evaluated: bpy.types.Object,
+        original: bpy.types.Object,
+        owner: bpy.types.Object,
+        shapes: Sequence[Shape] = (),
+        slots: list[Slot] | None = None,
+    ) -> MeshInstance:
+        source: Any = original.data if original.type == "MESH" else None
+        metadata = MeshMetadata.of(source)
+        slots = slots or read_slots(evaluated, source, self.options)
+        mesh = evaluated.to_mesh()
+        try:
+            surface = extract(mesh, slots, metadata, original.name, self.report, self.options.loose, shapes)
+            mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
+            names = [group.name for group in evaluated.vertex_groups]
+            if names and (owner in self.armatures or any(name.startswith(HANDLE_GROUP.format("")) for name in names)):
+                mesh_instance.group_weights, mesh_instance.group_names = _read_group_weights(mesh), names
+        finally:
+            evaluated.to_mesh_clear()
+        return mesh_instance
+
+    def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
+        """The user may have moved an animated rig without keying it, which our own scene does not see."""
+        if (armature := self.armatures.get(owner)) is None:
+            return np.eye(4)
+        return np.array(
+            armature.matrix_world @ armature.evaluated_get(depsgraph).matrix_world.inverted_safe(), np.float64
+        )
+
+
+def _read_group_weights(mesh: bpy.types.Mesh) -> Weights:
+    editable = bmesh.new()
+    try:
+        editable.from_mesh(mesh, face_normals=False, vertex_normals=False)
+        layer = editable.verts.layers.deform.active
+        # Weights have no bulk call.
+        entries = [vertex[layer].items() for vertex in editable.verts] if layer else []
+    finally:
+        editable.free()
+    pairs = np.fromiter(chain.from_iterable(chain.from_iterable(entries)), np.float64).reshape(-1, 2)
+    vertices = np.repeat(np.arange(len(entries), dtype=np.uint32), np.fromiter(map(len, entries), np.intp))
+    return Weights(vertices, pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.float32))

@@ -1,0 +1,184 @@
+"""The one extraction of a Blender mesh, shared by export and preview: corners in, GPU vertices and indices out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+
+from ....geometry.derived_data import checksum
+from ....geometry.rows import compact, split_corners, take
+from ....geometry.vectors import dot, orthogonal_to, unit
+from ....model.choices import LooseParts, Tangents
+from ....model.report import Report
+from ....model.vertices import BINORMAL, COLOUR_SEMANTICS, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
+from ...common import arrays
+from ...common.mesh_metadata import MeshMetadata, normal_map_of, surface_checksum, uv_set_numbers
+from .attributes import Channels, read_channels
+from .loose_parts import LoosePart, read_loose_channels, read_loose_parts
+from .slots import Slot
+from .tangents import calculate_mikktspace
+
+# Blender computes these face by face, so equal ones can differ by this much.
+ROUNDING = {Semantic.NORMAL: 2e-4, Semantic.TANGENT: 2e-4, Semantic.UV: 2e-7}
+UP = (0.0, 0.0, 1.0)
+
+
+@dataclass
+class Shape:
+    """A shape key. Going in, offsets are by Blender vertex and normals by corner; coming out, by GPU vertex."""
+
+    name: str
+    offsets: Array
+    normals: Array | None
+    """All zero where the shape leaves the normal as it is."""
+    origin: int | None = None
+    """Its place among the shapes that the mesh was imported with."""
+
+
+@dataclass
+class ExtractedMesh:
+    """GPU vertices in the object's own space, with V running up. Tangents have their parity."""
+
+    channels: dict[Channel, Array]
+    vertices: Array
+    """The Blender vertex of each."""
+    parts: dict[tuple[int, int], Array]
+    """Triangles, lines and points, by material slot and number of corners."""
+    blender_vertex_count: int
+    as_imported: bool = False
+    shapes: list[Shape] = field(default_factory=list)
+    faces: tuple[int, Array, Array] | None = None
+    """For a mesh that came with levels of detail: a checksum of its faces, and each corner's GPU vertex and slot."""
+
+
+def extract(
+    mesh: bpy.types.Mesh,
+    slots: Sequence[Slot],
+    metadata: MeshMetadata,
+    name: str,
+    report: Report,
+    loose: LooseParts = LooseParts.AUTO,
+    shapes: Sequence[Shape] = (),
+) -> ExtractedMesh:
+    """`mesh` must be a temporary one, from `to_mesh`. Tangents are there if a slot wants them and there is a UV map."""
+    positions, corner_vertices = arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)
+    unedited = metadata.surface_checksum is not None and (
+        metadata.surface_checksum == surface_checksum(mesh, positions, corner_vertices)
+    )
+    channels = read_channels(mesh, metadata, unedited, name, report)
+    triangles, triangle_slots = _read_triangles(mesh, len(slots))
+    corners = signs = None
+    new_tangents = bool(mesh.uv_layers and len(triangles) and _needs_new_tangents(slots, channels))
+    if new_tangents:
+        uv_name = _tangent_uv_map(mesh, slots)
+        uvs = channels.at_corners[Semantic.UV, uv_set_numbers(mesh, metadata)[mesh.uv_layers.find(uv_name)]][:, :2]
+        tangents, signs, corners, triangles = calculate_mikktspace(
+            mesh, uv_name, uvs, positions, corner_vertices, triangles
+        )
+        channels.at_corners.pop(BINORMAL, None)
+        if corners is not None:
+            channels.at_corners = {channel: take(values, corners) for channel, values in channels.at_corners.items()}
+            corner_vertices = corner_vertices[corners]
+        channels.at_corners[TANGENT] = tangents
+    shape_normals = [s.normals if s.normals is None or corners is None else take(s.normals, corners) for s in shapes]
+
+    tables = [
+        (values, 0 if channels.as_imported and not new_tangents else ROUNDING.get(channel[0], 0))
+        for channel, values in channels.at_corners.items()
+    ]
+    tables += [(normals, 10 * ROUNDING[Semantic.NORMAL]) for normals in shape_normals if normals is not None]
+    tables += [] if signs is None or signs.min() == signs.max() else [(signs, 0)]
+    chosen, numbers = split_corners(corner_vertices, len(positions), tables)
+    vertices = corner_vertices[chosen]
+    at_vertices = {POSITION: positions, **channels.at_vertices}
+    surface = ExtractedMesh(
+        {channel: take(values, vertices) for channel, values in at_vertices.items()}
+        | {channel: take(values, chosen) for channel, values in channels.at_corners.items()},
+        vertices,
+        group_by_slot(take(numbers, triangles), triangle_slots),
+        len(positions),
+        channels.as_imported,
+    )
+    if signs is not None:
+        surface.channels[TANGENT] = np.hstack([surface.channels[TANGENT], take(signs, chosen)])
+    if metadata.level_count and triangles.size == len(corner_vertices):
+        corner_slots = np.zeros_like(numbers) if triangle_slots is None else np.repeat(triangle_slots, 3)
+        surface.faces = (checksum(corner_vertices), numbers, corner_slots)
+    _mend_directions(surface, new_tangents)
+    if parts := read_loose_parts(mesh, vertices, loose, name, report):
+        _add_loose(surface, parts, read_loose_channels(mesh, metadata) | at_vertices, len(slots))
+    for shape, normals in zip(shapes, shape_normals, strict=True):
+        padding = ((0, len(surface.vertices) - len(chosen)), (0, 0))
+        kept = None if normals is None else np.pad(take(normals, chosen), padding)
+        surface.shapes.append(Shape(shape.name, take(shape.offsets, surface.vertices), kept, shape.origin))
+    return surface
+
+
+def _read_triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | None]:
+    """Corner numbers, and each triangle's slot unless all are in the first."""
+    slots = arrays.read_attribute(mesh, "material_index", "INT", "FACE") if slot_count > 1 else None
+    slots = None if slots is None else np.clip(slots, 0, slot_count - 1)
+    if len(mesh.loops) == 3 * len(mesh.polygons):
+        return np.arange(len(mesh.loops), dtype=np.int32).reshape(-1, 3), slots
+    triangles = arrays.read_indices(mesh.loop_triangles, "loops", 3)
+    if slots is None:
+        return triangles, None
+    return triangles, take(slots, arrays.read(mesh.loop_triangle_polygons, "value", np.int32))
+
+
+def group_by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int], Array]:
+    corners = primitives.shape[1]
+    if slots is None:
+        return {(0, corners): primitives} if len(primitives) else {}
+    if (slots[1:] < slots[:-1]).any():
+        order = np.argsort(slots.astype(np.uint16), kind="stable")
+        primitives, slots = take(primitives, order), take(slots, order)
+    starts = np.flatnonzero(slots[1:] != slots[:-1]) + 1
+    runs = zip(np.split(slots, starts), np.split(primitives, starts), strict=True)
+    return {(int(run[0]), corners): rows for run, rows in runs if len(rows)}
+
+
+def _needs_new_tangents(slots: Sequence[Slot], channels: Channels) -> bool:
+    """Stored tangents serve where they say as much as is asked for."""
+    asking = [slot for slot in slots if slot.tangents != Tangents.NONE]
+    if TANGENT not in channels.at_corners:
+        return bool(asking)
+    return any(slot.metadata.tangents not in (slot.tangents, Tangents.PARITY, Tangents.BINORMAL) for slot in asking)
+
+
+def _tangent_uv_map(mesh: bpy.types.Mesh, slots: Sequence[Slot]) -> str:
+    """The one that the normal map is drawn with."""
+    named = [node.uv_map for slot in slots if (node := normal_map_of(slot.material)) and node.uv_map in mesh.uv_layers]
+    rendered = [layer.name for layer in mesh.uv_layers if layer.active_render]
+    return str([*named, *rendered, mesh.uv_layers[0].name][0])
+
+
+def _mend_directions(surface: ExtractedMesh, new_tangents: bool) -> None:
+    """Faces with no area, in space or in UV, can leave Blender's normals and tangents without a direction."""
+    normals, tangents = surface.channels.get(NORMAL), surface.channels.get(TANGENT)
+    if normals is None:
+        return
+    normals[~(dot(normals, normals) > 1e-12)] = UP
+    if tangents is not None and new_tangents:
+        directions = tangents[:, :3]
+        bad = ~((np.abs(dot(directions, directions) - 1) < 1e-3) & (np.abs(dot(directions, normals)) < 1e-3))
+        directions[bad] = orthogonal_to(unit(normals[bad]), directions[bad])
+
+
+def _add_loose(surface: ExtractedMesh, parts: list[LoosePart], known: dict[Channel, Array], slot_count: int) -> None:
+    used, numbers = compact(surface.blender_vertex_count, *(part.vertices for part in parts))
+    start = len(surface.vertices)
+    for part in parts:
+        surface.parts |= group_by_slot(numbers[part.vertices] + start, np.minimum(part.slots, slot_count - 1))
+    for channel in {NORMAL, *surface.channels, *known}:
+        fill = 1 if channel[0] in COLOUR_SEMANTICS else 0
+        on_faces, on_loose = surface.channels.get(channel), known.get(channel)
+        width = max([values.shape[1] for values in (on_faces, on_loose) if values is not None] or [3])
+        joined = np.full((start + len(used), width), UP if channel == NORMAL else fill, np.float32)
+        if on_faces is not None:
+            joined[:start] = widened(on_faces, width, 1)
+        if on_loose is not None:
+            joined[start:] = widened(take(on_loose, used), width, 1)
+        surface.channels[channel] = joined
+    surface.vertices = np.concatenate([surface.vertices, used])

@@ -1,0 +1,172 @@
+"""The vertices of all the pieces of one file, in the file's space, and the submeshes that draw from them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from mathutils import kdtree
+
+from ....geometry.axes import flip_v, keeps_angles, mirrors, normal_matrix, transform
+from ....geometry.rows import group_rows
+from ....geometry.vectors import orthogonal_to, unit
+from ....geometry.weights import Skin
+from ....geometry.welding import stack_channel
+from ....model.errors import OvmeshError
+from ....model.report import Report
+from ....model.vertices import BINORMAL, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
+from .evaluation import MeshInstance
+from .slots import Slot
+
+
+@dataclass
+class SubmeshParts:
+    """What becomes one submesh."""
+
+    slot: Slot
+    corners: int
+    levels: list[list[Array]]
+    """The primitives of each level of detail, as rows of the pool."""
+    members: list[tuple[MeshInstance, int]] = field(default_factory=list)
+    """The pieces and slots of the first level."""
+
+
+def _transform_channels(instance: MeshInstance, matrix: Array) -> dict[Channel, Array]:
+    channels = {c: flip_v(v) if c[0] is Semantic.UV else v for c, v in instance.surface.channels.items()}
+    channels[POSITION] = transform(matrix, channels[POSITION])
+    if not np.isfinite(channels[POSITION]).all():
+        raise OvmeshError(f"{instance.name!r} has vertices whose position is not a number")
+    if NORMAL not in channels:
+        return channels
+    channels[NORMAL] = transform_normals(channels[NORMAL], matrix)
+    binormals, tangents = channels.pop(BINORMAL, None), channels.get(TANGENT)
+    if binormals is not None and keeps_angles(matrix):
+        channels[BINORMAL] = transform_normals(binormals, matrix)
+    if tangents is not None:
+        channels[TANGENT] = placed = np.empty((len(tangents), 4), np.float32)
+        placed[:, 3] = widened(tangents, 4, 1)[:, 3] * (-1 if mirrors(matrix) else 1)
+        if keeps_angles(matrix):
+            placed[:, :3] = transform_normals(tangents[:, :3], matrix)
+        else:
+            placed[:, :3] = orthogonal_to(channels[NORMAL], transform(matrix[:3, :3], tangents[:, :3]))
+    return channels
+
+
+def transform_normals(normals: Array, matrix: Array) -> Array:
+    if keeps_angles(matrix):
+        return transform(matrix[:3, :3] / np.linalg.norm(matrix[:3, 0]), normals)
+    carried = transform(normal_matrix(matrix), normals)
+    # Zero normals stay zero, which in a shape means unchanged; others that a flat matrix loses keep their direction.
+    return unit(carried, transform(np.eye(3), normals))
+
+
+def _vertices_of(instance: MeshInstance) -> tuple[int, int]:
+    return id(instance.surface.channels), id(instance.matrix)
+
+
+def with_own_vertices(levels: Sequence[Sequence[MeshInstance]]) -> list[MeshInstance]:
+    """All pieces, less those of lower levels that draw the very vertices of an earlier one."""
+    instances, seen = list(levels[0]), set(map(_vertices_of, levels[0]))
+    for instance in (instance for level in levels[1:] for instance in level):
+        if _vertices_of(instance) not in seen:
+            seen.add(_vertices_of(instance))
+            instances.append(instance)
+    return instances
+
+
+class MergedVertices:
+    """`levels` holds the pieces of the mesh, then those of each level of detail."""
+
+    def __init__(
+        self, levels: Sequence[Sequence[MeshInstance]], to_file: Array, skins: Sequence[Skin] | None, report: Report
+    ) -> None:
+        self.instances = with_own_vertices(levels)
+        self.matrices = [to_file @ instance.matrix for instance in self.instances]
+        counts = [len(instance.surface.vertices) for instance in self.instances]
+        self.starts = np.cumsum([0, *counts]).tolist()
+        self.base_instances = len(levels[0])
+        self.base_count: int = self.starts[self.base_instances]
+        placed = [
+            _transform_channels(instance, matrix)
+            for instance, matrix in zip(self.instances, self.matrices, strict=True)
+        ]
+        self.channels = {
+            channel: stack_channel(channel, [channels.get(channel) for channels in placed], counts)
+            for channel in sorted({channel for channels in placed for channel in channels})
+        }
+        self.skin = Skin(*map(np.concatenate, zip(*skins, strict=True))) if skins else None
+        self.groups = self._group_by_submesh(levels, report)
+        self.nearest = np.empty(0, np.intp)
+        """For each vertex of a lower level, the nearest of the first, if poses or weights need to know."""
+        if len(self) > self.base_count:
+            self._reuse_vertices()
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def _group_by_submesh(self, levels: Sequence[Sequence[MeshInstance]], report: Report) -> list[SubmeshParts]:
+        groups: dict[tuple[str, str, int, int], SubmeshParts] = {}
+        places = {_vertices_of(instance): place for place, instance in enumerate(self.instances)}
+        numbered = [(level, instance) for level, instances in enumerate(levels) for instance in instances]
+        for position, (level, instance) in enumerate(numbered):
+            place = places[_vertices_of(instance)] if level else position
+            matrix, start = self.matrices[place], self.starts[place]
+            repeats: Counter[tuple[str, str, int]] = Counter()
+            flips = mirrors(matrix)
+            for number, slot in enumerate(instance.slots):
+                parts = [rows for n in (3, 2, 1) if (rows := instance.surface.parts.get((number, n))) is not None]
+                if not parts and slot.metadata.draws_nothing and level == 0:
+                    parts = [np.zeros((1, 3), np.int32)]  # It keeps the numbers of the submeshes after it.
+                kinds = {n: (slot.material_name, slot.submesh_name, n) for n in (3, 2, 1)}
+                repeats.update(kinds.values())
+                for rows in parts:
+                    key = (*kinds[rows.shape[1]], repeats[kinds[rows.shape[1]]])
+                    if level == 0:
+                        group = groups.setdefault(key, SubmeshParts(slot, rows.shape[1], [[] for _ in levels]))
+                        group.members.append((instance, number))
+                    elif (found := groups.get(key) or _nearest_group(groups, slot, number, rows.shape[1])) is None:
+                        report.warn("Loose parts that only a level of detail has were left out", instance.name)
+                        continue
+                    else:
+                        group = found
+                        kind = "A level of detail cannot add materials, so its faces took the mesh's"
+                        report.warn(kind, instance.name, group.slot.material_name != slot.material_name)
+                    turned = rows[:, [0, 2, 1]] if flips and rows.shape[1] == 3 else rows
+                    group.levels[level].append(turned + start if start else turned)
+        return list(groups.values())
+
+    def _reuse_vertices(self) -> None:
+        """Lower levels draw the first level's vertices wherever they have the same."""
+        base = self.base_count
+        needs_weights = self.skin is not None and not self.skin.weights[base:, 0].all()
+        if needs_weights or any(instance.surface.shapes for instance in self.instances):
+            self.nearest = _find_nearest_points(self.channels[POSITION][:base], self.channels[POSITION][base:])
+        if self.skin is not None and needs_weights:
+            bare = np.flatnonzero(self.skin.weights[base:, 0] == 0)
+            for table in self.skin:
+                table[base + bare] = table[self.nearest[bare]]
+        # Tangents depend on the faces around a vertex, so only their parity has to agree.
+        tables = [v[:, 3:] if c == TANGENT else v for c, v in self.channels.items() if c != BINORMAL]
+        firsts, groups = group_rows(*tables, *(self.skin or ()))
+        same = firsts[groups]
+        same[:base] = np.arange(base)
+        for group in self.groups:
+            group.levels[1:] = [[same[rows] for rows in level] for level in group.levels[1:]]
+
+
+def _nearest_group(
+    groups: dict[tuple[str, str, int, int], SubmeshParts], slot: Slot, number: int, corners: int
+) -> SubmeshParts | None:
+    """The one of the same material, else of the same slot, else the first."""
+    alike = [group for group in groups.values() if group.corners == corners]
+    return min(
+        alike, key=lambda g: (g.slot.material_name != slot.material_name, g.members[0][1] != number), default=None
+    )
+
+
+def _find_nearest_points(points: Array, queries: Array) -> Array:
+    tree = kdtree.KDTree(len(points))
+    for number, point in enumerate(points.tolist()):
+        tree.insert(point, number)
+    tree.balance()
+    return np.array([tree.find(query)[1] for query in queries.tolist()], np.intp)

@@ -1,0 +1,176 @@
+"""Exports objects into an Overload project: the entry point of the operator and the command line."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ....files.lookup import ResourceFinder
+from ....files.manifest import Manifest, Source
+from ....files.staging import Staging
+from ....files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, stem_of, suffix_of
+from ....formats.assets import read_as
+from ....formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, unshown_components
+from ....formats.overload.actor_writer import actor_with, write_actors
+from ....formats.overload.destination import destination_of
+from ....formats.overload.ini_files import NEW_PROJECT, stage_ini
+from ....formats.overload.ledger import Ledger
+from ....formats.overload.merging import NodeOrigin, SceneMerger
+from ....formats.overload.project import Assets
+from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Claim
+from ....geometry.axes import Space
+from ....model.choices import Clips
+from ....model.errors import OvmeshError, about_file
+from ....model.options import ReadOptions
+from ....model.overload_options import OverloadExportOptions
+from ....model.report import Report
+from ....model.scene import Engine, Light, Node, Scene
+from ...common.names import printable
+from ...common.node_axes import NodeAxes
+from ...common.origins import open_file_as_source
+from ...common.progress import Progress
+from ...common.scene_metadata import ObjectMetadata
+from ...common.selection import expand_selection, objects_for_overload
+from ...common.state import apply_edits
+from ..builder import MeshExportBuilder
+from ..scene.instances import group_by_geometry
+from ..scene.node_clips import is_animated
+from ..scene.nodes import NodeExporter, NodeSource
+from .models import ModelExporter
+
+POST_PROCESS = "CPostProcessStack"
+DEFAULT_WORLD = (0.05, 0.05, 0.05)
+
+
+def export_overload(
+    path: Path,
+    options: OverloadExportOptions,
+    report: Report,
+    objects: Sequence[bpy.types.Object] | None = None,
+    source: Source | None = None,
+) -> list[Path]:
+    """Writes all of the files or none, and returns them, the scene first."""
+    with about_file(path), apply_edits():
+        if suffix_of(path) not in OVERLOAD_SUFFIXES:
+            raise OvmeshError(f"the name must end in {' or '.join(OVERLOAD_SUFFIXES)}")
+        destination = destination_of(path)
+        if destination.new_project and not options.create_project:
+            raise OvmeshError("this lies in no Overload project; choose a place in one, or turn on Create Project")
+        chosen = objects_for_overload(options.scope, path) if objects is None else objects
+        if not chosen:
+            raise OvmeshError("there is nothing to export: no object is chosen")
+        path, assets, progress = destination.path, Assets(destination.assets, ResourceFinder(report)), Progress()
+        source, manifest = source or open_file_as_source(options.take_over), Manifest(destination.assets.parent)
+        with Staging(path, report, source, manifest) as staging, progress.shown():
+            staging.lock()
+            theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
+            scene_file = staging.reserve(path)
+            ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
+            builder = MeshExportBuilder(options.for_meshes(), report)
+            chosen = _with_exported_parents(chosen, ledger)
+            gathered = NodeExporter(chosen, builder, NodeAxes(Space(), Engine.OVERLOAD))
+            _warn_of_losses(gathered, builder)
+            models = ModelExporter(ledger, assets, staging, options.clips, report)
+            models.add_all(group_by_geometry(gathered.shown), progress)
+            scene = _merge_into_scene(gathered, theirs, path, ledger, assets.reference_to(path))
+            scene_file.write_bytes(write_actors(scene, suffix_of(path) == OVPREFAB))
+            ledger.finish()
+            if destination.new_project:
+                start = "" if suffix_of(path) == OVPREFAB else assets.reference_to(path)
+                stage_ini(staging, destination.new_project, NEW_PROJECT | {"start_scene": start})
+                report.inform("A project was made", str(destination.new_project))
+            written = staging.paths
+        _store_actor_ids(gathered, assets.reference_to(path))
+    return written
+
+
+def _claims(reference: str) -> dict[str, Claim]:
+    metadata_of = {obj.name_full: ObjectMetadata.of(obj) for obj in bpy.data.objects}
+    return {
+        name: Claim(metadata.actors.get(reference, 0), metadata.guids.get(reference, 0))
+        for name, metadata in metadata_of.items()
+    }
+
+
+def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) -> list[bpy.types.Object]:
+    """Exporting a child alone must not tear its actor from its parent's."""
+    found, known = list(objects), set(objects)
+    for obj in found:
+        if (parent := obj.parent) and parent not in known and parent.name_full in ledger.scene.ids:
+            known.add(parent)
+            found.append(parent)
+    return expand_selection(found) if len(found) > len(objects) else found
+
+
+def _warn_of_losses(gathered: NodeExporter, builder: MeshExportBuilder) -> None:
+    for obj in dict.fromkeys([*gathered.places, *gathered.rigs]):
+        moves = builder.options.clips != Clips.NONE and obj.type != "ARMATURE" and is_animated(obj)
+        builder.report.warn("Overload animates only bones, so these stand as they do now", obj.name, moves)
+        builder.report.warn(
+            "Overload has no levels of detail; they were left out", obj.name, obj in builder.level_objects
+        )
+
+
+def _origin_of(origin: NodeSource, reference: str) -> NodeOrigin:
+    if origin.instance:
+        return NodeOrigin(origin.obj.name_full + INSTANCE_MARK + origin.instance)
+    metadata = ObjectMetadata.of(origin.obj)
+    return NodeOrigin(origin.obj.name_full, metadata.actors.get(reference, 0), metadata.imported_from == reference)
+
+
+def _merge_into_scene(gathered: NodeExporter, theirs: Scene, path: Path, ledger: Ledger, reference: str) -> Scene:
+    ours, report = gathered.scene, gathered.report
+    sources = [_origin_of(origin, reference) for origin in gathered.origins]
+    for node in ours.nodes:
+        node.name = printable(node.name)
+        node.cameras = [replace(camera, background=camera.background or ours.background) for camera in node.cameras]
+    is_prefab = suffix_of(path) == OVPREFAB
+    if not is_prefab and (world := _build_world_node(ours, theirs, ledger.scene.ids.get(WORLD_KEY))):
+        ours.nodes.append(world)
+        sources.append(NodeOrigin(WORLD_KEY))
+    exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
+    resting = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
+    merger = SceneMerger(theirs, ledger.scene, report)
+    scene = merger.merge(ours, sources, lambda key: key.partition(INSTANCE_MARK)[0] not in resting)
+    if is_prefab:
+        _give_one_top(scene, stem_of(path), set(ledger.scene.ids.values()))
+    else:
+        report.inform(
+            "The game will show nothing until the scene has a camera", "", not any(n.cameras for n in scene.nodes)
+        )
+    return scene
+
+
+def _build_world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | None:
+    """A post-process stack, for gamma correction, and ambient light. A scene that has a stack is lit as it is meant."""
+    others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id != earlier_id)]
+    present = {kind for node in others for kind in unshown_components(node)}
+    if POST_PROCESS in present:
+        return None
+    ambient = Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=MID_GREY)
+    stack = actor_with(POST_PROCESS, bloom_enabled=False, auto_exposure_enabled=False)
+    return Node("World", lights=[ambient] if present.isdisjoint(AMBIENT_LIGHTS) else [], extras=[stack])
+
+
+def _give_one_top(scene: Scene, name: str, ours: set[int]) -> None:
+    tops = scene.generations()[0]
+    if len(tops) == 1:
+        return
+    unmoved = (n for n in tops if scene.nodes[n].actor_id not in ours and not scene.nodes[n].is_moved)
+    if (top := next(unmoved, None)) is None:
+        top = len(scene.nodes)
+        scene.nodes.append(Node(printable(name)))
+    for place in set(tops) - {top}:
+        scene.nodes[place].parent = top
+
+
+def _store_actor_ids(gathered: NodeExporter, reference: str) -> None:
+    """So that an object keeps its actor when it is renamed."""
+    for obj, place in gathered.places.items():
+        metadata = ObjectMetadata.of(obj)
+        if not obj.library:
+            metadata.actors[reference] = gathered.scene.nodes[place].actor_id
+            metadata.guids[reference] = gathered.scene.nodes[place].guid
+            metadata.imported_from = "" if metadata.imported_from == reference else metadata.imported_from
+            metadata.store(obj)

@@ -1,0 +1,103 @@
+"""Gives each entity its model file, and its materials in the order of that file."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ....files.staging import Staging
+from ....files.suffixes import MODEL_SUFFIXES
+from ....formats.overload.ini_files import meta_path, stage_ini
+from ....formats.overload.ledger import Ledger
+from ....formats.overload.project import Assets
+from ....geometry.axes import Space
+from ....geometry.weights import ENGINE_LIMIT
+from ....model.choices import Clips
+from ....model.errors import OvmeshError
+from ....model.report import Report
+from ....model.skeleton import Skeleton
+from ...common import access
+from ...common.names import name_in_file
+from ...common.overload_references import model_checksum, unedited_reference
+from ...common.progress import Progress
+from ...common.rig import Rig
+from ...common.selection import deforming_armature
+from ..animation.skinning import build_skins
+from ..scene.instances import EntityGeometry
+from . import fbx_model
+from .clips import sample_clips
+from .geometry import build_model_geometry
+from .materials import OvmatExporter
+
+
+class ModelExporter:
+    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, clips: Clips, report: Report) -> None:
+        self.ledger, self.assets, self.staging, self.clips, self.report = ledger, assets, staging, clips, report
+        self._materials = OvmatExporter(ledger, assets, staging, report)
+
+    def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
+        """The entities of a group have one geometry, and may differ in their materials."""
+        kept = [self._unedited_reference(group[0]) for group in groups]
+        for path in filter(None, (self.assets.find(reference, MODEL_SUFFIXES) for reference in kept if reference)):
+            self.ledger.hold(path)
+        for group, kept_as in progress.step_through(list(zip(groups, kept, strict=True))):
+            reference, slots = self._keep(group, kept_as) if kept_as else self._stage(group)
+            for shown in group:
+                instances = shown.instances
+                shown.entity.mesh = reference
+                shown.entity.materials = {
+                    index: self._materials.export_material(
+                        instances[instance].slots[slot].material, instances[instance].source
+                    )
+                    for index, (instance, slot) in enumerate(slots)
+                }
+
+    def _unedited_reference(self, shown: EntityGeometry) -> str:
+        instance = shown.instances[0]
+        if instance.source is None or shown.is_reshaped or shown.is_modified:
+            return ""
+        if shown.armature and (self.clips != Clips.ACTIONS or deforming_armature(instance.owner) != shown.armature):
+            return ""
+        obj = instance.owner if shown.armature else shown.maker()
+        return unedited_reference(instance.source, lambda: model_checksum(obj), self.assets)
+
+    def _keep(self, group: Sequence[EntityGeometry], reference: str) -> tuple[str, list[tuple[int, int]]]:
+        for shown in group:
+            if action := shown.armature and _assigned_action(shown):
+                shown.entity.clip = name_in_file(action)
+        return reference, [(0, slot) for slot in range(len(group[0].instances[0].slots))]
+
+    def _stage(self, group: Sequence[EntityGeometry]) -> tuple[str, list[tuple[int, int]]]:
+        first, report = group[0], self.report
+        name, (instances, matrix) = first.file_stem(), first.in_file(Space())
+        for instance in instances:
+            kind = "Overload has no shape keys, so these have the shape that they show"
+            report.warn(kind, instance.name, bool(instance.source and instance.source.shape_keys))
+        skeleton, skins = None, None
+        if armature := first.armature:
+            if not abs(np.linalg.det(first.matrix)) > 0:
+                raise OvmeshError(f"{armature.name!r} has a scale of 0")
+            rig = Rig(armature, list(access.armature_data(armature).bones), np.eye(4), Skeleton())
+            skins = build_skins(instances, rig, ENGINE_LIMIT, report)
+            skeleton = fbx_model.Skeleton(armature, matrix @ first.matrix, sample_clips(armature, self.clips))
+        geometry = build_model_geometry(instances, matrix, skins, name, report)
+        materials = [instances[instance].slots[slot].material for instance, slot in geometry.slots]
+        names = [material.name if material else "Default" for material in materials]
+        path = self.ledger.stage(
+            "Models", name, name, fbx_model.SUFFIX, fbx_model.signature(geometry, names, skeleton),
+            lambda: fbx_model.write_fbx(name, geometry, names, skeleton, report),
+        )  # fmt: skip
+        stage_ini(self.staging, meta_path(path), fbx_model.META | (fbx_model.SKINNED_META if skeleton else {}))
+        for shown in group:
+            shown.entity.clip = _clip_to_play(shown, skeleton) if skeleton else None
+        return self.assets.reference_to(path), geometry.slots
+
+
+def _assigned_action(shown: EntityGeometry) -> bpy.types.Action | None:
+    return shown.holder.animation_data.action if shown.holder.animation_data else None
+
+
+def _clip_to_play(shown: EntityGeometry, skeleton: fbx_model.Skeleton) -> str:
+    """The one that the armature plays in Blender; with none it rests."""
+    action = _assigned_action(shown)
+    return next((clip.name for clip in skeleton.clips if clip.is_timeline or (action and clip.action == action)), "")

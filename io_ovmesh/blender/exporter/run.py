@@ -1,0 +1,95 @@
+"""What the files of one export share."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from ...files.lookup import ResourceFinder
+from ...files.names import fold, last_part
+from ...files.staging import Staging, Status
+from ...formats.assets import stage_file
+from ...formats.ogre.output_folder import OutputFolder, Test, link_name
+from ...model.choices import SkeletonOutput
+from ...model.mesh import Mesh
+from ...model.options import ExportOptions
+from ...model.report import Report
+from ...model.skeleton import MAX_BONES
+from ..common.origins import adopt_imports
+from ..common.progress import Progress
+from .animation.skeleton import ExportedSkeleton
+from .builder import MeshExport, MeshExportBuilder
+from .material.scripts import MaterialExporter
+from .skeleton_files import SkeletonWriter, check_linked_skeleton, store_handles
+
+
+class ExportRun:
+    def __init__(self, options: ExportOptions, staging: Staging, report: Report) -> None:
+        self.path, self.options, self.staging, self.report = staging.named, options, staging, report
+        self.progress = Progress()
+        self.builder = MeshExportBuilder(options, report, self.progress)
+        self.folder = OutputFolder(staging, ResourceFinder(report), options, report)
+        self.materials = MaterialExporter(options, self.folder, report)
+        self._skeletons: list[ExportedSkeleton] = []
+
+    def lock_folder(self) -> None:
+        """Call it before looking at the folder, and as late as can be, since other exports wait from then on."""
+        if not self.staging.is_locked:
+            self.staging.lock()
+            adopt_imports(self.folder.finder, self.path)
+
+    def stage_rig(self, model: MeshExport, exported: ExportedSkeleton) -> str:
+        """Stages the skeleton of a model, and returns its link."""
+        self._skeletons.append(exported)
+        return SkeletonWriter(model, exported, self.folder, self.report).write_beside(model.skeleton_link)
+
+    def stage_skeleton(self, model: MeshExport, exported: ExportedSkeleton) -> None:
+        """Stages a skeleton alone, as the file that the user named."""
+        self.lock_folder()
+        SkeletonWriter(model, exported, self.folder, self.report).write_named()
+        self._skeletons.append(exported)
+
+    def stage_named(self, model: MeshExport, mesh: Mesh, objects: Collection[str]) -> None:
+        """Stages the mesh that the user named, with all that goes beside it."""
+        self._stage_linked_files(model, mesh, objects)
+        stage_file(self.staging, mesh, self.path, model.options, self.report)
+        self.staging.entry(self.path).objects = sorted(objects)
+        self.materials.record_user(self.path, mesh)
+
+    def stage_beside(
+        self, model: MeshExport, mesh: Mesh, name: str, may_replace: Test, objects: Collection[str]
+    ) -> Path:
+        """Stages a mesh under a name of our choosing, with all that goes beside it, and returns its file."""
+        self._stage_linked_files(model, mesh, objects)
+        return self._place(model, mesh, name, may_replace, objects)
+
+    def store_on_datablocks(self) -> None:
+        """Notes what the next export needs to know. Call it once the files are in place."""
+        self.materials.store_fingerprints()
+        for exported in self._skeletons:
+            store_handles(exported)
+
+    def _place(self, model: MeshExport, mesh: Mesh, name: str, may_replace: Test, objects: Collection[str]) -> Path:
+        content = self.folder.encode(mesh, model.options, name, self.report)
+        path = self.folder.place(name, content, may_replace, objects=objects)
+        self.materials.record_user(path, mesh)
+        return path
+
+    def _stage_linked_files(self, model: MeshExport, mesh: Mesh, objects: Collection[str]) -> None:
+        """Stages materials, skeleton and manual levels, and gives the mesh the names that they got."""
+        folder, meshes = self.folder, [mesh, *model.level_files.values()]
+        self.lock_folder()
+        self.materials.add(model)
+        if model.skeleton and model.options.skeleton == SkeletonOutput.WRITE:
+            link = self.stage_rig(model, model.skeleton)
+            for linking in (linking for linking in meshes if linking.skeleton_link):
+                linking.skeleton_link = link
+        elif mesh.skeleton_link:
+            check_linked_skeleton(meshes, len(model.skeleton.rig.bones) if model.skeleton else MAX_BONES, folder)
+
+        def may_replace(there: Path) -> bool:
+            is_ours = self.staging.status(there, objects) in (Status.OURS, Status.EDITED)
+            return (is_ours and not folder.is_used_by_spared(there)) or folder.belongs_to_replaced(there)
+
+        for lod in mesh.lods:
+            if lod.mesh_name and (level := model.level_files.get(lod.mesh_name)):
+                name = link_name(self._place(model, level, lod.mesh_name, may_replace, objects))
+                lod.mesh_name = lod.mesh_name if fold(name) == fold(last_part(lod.mesh_name)) else name

@@ -1,0 +1,1 @@
+"""Exports objects as the nodes of a scene."""

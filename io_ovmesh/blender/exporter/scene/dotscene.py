@@ -1,0 +1,134 @@
+"""Exports a scene: a `.scene` file, and a `.mesh` for each distinct mesh."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ....files.game_layout import real_path
+from ....files.names import fold, last_part, safe_file_name
+from ....formats.assets import stage_file
+from ....geometry.placement import is_flat
+from ....model.errors import OvmeshError
+from ....model.scene import Engine
+from ...common.clip_sources import find_actions
+from ...common.names import name_in_file
+from ...common.node_axes import NodeAxes
+from ...common.origins import Origin
+from ..builder import MeshExport, leading_settings, space_of
+from ..mesh.evaluation import MeshInstance
+from ..mesh.slots import DEFAULT_MATERIAL
+from ..run import ExportRun
+from .instances import EntityGeometry, group_by_geometry
+from .node_clips import NodeClipExporter
+from .nodes import NodeExporter
+
+
+def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
+    if not objects:
+        raise OvmeshError("there is nothing to export: no object is chosen")
+    settings = leading_settings(objects)
+    axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
+    gathered = NodeExporter(objects, run.builder, axes)
+    NodeClipExporter(gathered, run.options).add_clips()
+    run.lock_folder()
+    meshes = _MeshFiles(run, axes, gathered.shown)
+    kept = {entity.mesh for entity in gathered.scene.entities()} - {shown.entity.mesh for shown in gathered.shown}
+    for name in kept:
+        run.folder.reserve_name(last_part(name))
+    for group in run.progress.step_through(group_by_geometry(gathered.shown)):
+        meshes.add(group)
+    stage_file(run.staging, gathered.scene, run.path, run.options, run.report)
+    run.materials.record_user(run.path)
+
+
+class _MeshFiles:
+    def __init__(self, run: ExportRun, axes: NodeAxes, everything: Sequence[EntityGeometry]) -> None:
+        self.run, self.space, folder = run, axes.space, run.folder
+        folder.spare_other_scenes()
+        self._objects = [run.path.name]
+        """What the manifest says that the scene's meshes were made of."""
+        sources = {instance.source for shown in everything for instance in shown.instances if instance.source}
+        self._imported = {real_path(Path(file)) for source in sources if (file := Origin.of(source).file)}
+        named = (folder.finder.folders.file(folder.path, name) for name in folder.meshes_of(run.path))
+        self._earlier = {path for path in named if path and folder.is_writable(path)}
+        folder.replaced |= {fold(path.name) for path in self._earlier if self._may_replace(path)}
+        self._overrides: dict[bpy.types.Material, str] = {}
+        # Levels of detail belong to an object as a whole, so they do not fit one of its instances.
+        self._without_levels = copy(run.builder)
+        self._without_levels.options = replace(run.builder.options, generated_lods=0)
+        self._without_levels.level_objects = {}
+
+    def add(self, group: list[EntityGeometry]) -> None:
+        """An entity can replace all of its mesh's materials by one; any other difference needs another file."""
+        variants: dict[tuple[Any, ...], list[EntityGeometry]] = {}
+        for shown in group:
+            if material := _override_of(shown.instances):
+                if material not in self._overrides:
+                    self._overrides[material] = self._export_override(shown)
+                shown.entity.material = self._overrides[material]
+                shown.instances = [_with_own_materials(instance) for instance in shown.instances]
+            variants.setdefault(tuple(slot.material for p in shown.instances for slot in p.slots), []).append(shown)
+        for users in variants.values():
+            name = self._stage(max(users, key=self._completeness))
+            for shown in users:
+                shown.entity.mesh = name
+
+    def _stage(self, shown: EntityGeometry) -> str:
+        stem = safe_file_name(shown.file_stem())
+        model = self._build(shown, stem)
+        assert model.mesh is not None
+        return self.run.stage_beside(model, model.mesh, f"{stem}.mesh", self._may_replace, self._objects).name
+
+    def _may_replace(self, there: Path) -> bool:
+        """Allows what was written for this scene, what its objects came from, and a mesh that only it has named."""
+        staging = self.run.staging
+        entry = staging.manifest.get(there)
+        if entry and entry.objects == self._objects:
+            return there in self._earlier or staging.is_own_source(entry.marks)
+        is_unrecorded = entry is None and staging.manifest.get(self.run.path) is None
+        is_asked_for = is_unrecorded or real_path(there) in self._imported
+        return staging.source.takes_over or (there in self._earlier and is_asked_for)
+
+    def _completeness(self, shown: EntityGeometry) -> tuple[int, ...]:
+        levels = 0 if shown.has_instances else len(self.run.builder.level_objects.get(shown.instances[0].owner, ()))
+        return levels, len(find_actions(shown.armature)) if shown.armature else 0, not shown.has_instances
+
+    def _export_override(self, shown: EntityGeometry) -> str:
+        model = self._build(shown, shown.holder.name)
+        self.run.materials.add(model)
+        return model.mesh.submeshes[0].material if model.mesh else ""
+
+    def _build(self, shown: EntityGeometry, name: str) -> MeshExport:
+        builder = self.run.builder
+        has_levels = bool(builder.options.generated_lods) or shown.instances[0].owner in builder.level_objects
+        instances, to_file = shown.in_file(self.space, has_levels)
+        by_owner: dict[bpy.types.Object, list[MeshInstance]] = {}
+        for instance in instances:
+            by_owner.setdefault(instance.owner, []).append(instance)
+        if shown.has_instances or is_flat(shown.matrix):
+            self.run.report.warn("Instances were written without levels of detail", name, has_levels)
+            builder = self._without_levels
+        return builder.build([*filter(None, [shown.armature]), *by_owner], name, by_owner, to_file)
+
+
+def _override_of(instances: list[MeshInstance]) -> bpy.types.Material | None:
+    """The one material that an object has put in place of all of its mesh's."""
+    materials = {slot.material for instance in instances for slot in instance.slots}
+    if len(instances) > 1 or len(materials) > 1 or (source := instances[0].source) is None:
+        return None
+    own = list(source.materials)
+    linked = any(slot.link == "OBJECT" for slot in instances[0].owner.material_slots)
+    return materials.pop() if linked and len(own) == len(instances[0].slots) and set(own) != materials else None
+
+
+def _with_own_materials(instance: MeshInstance) -> MeshInstance:
+    source: Any = instance.source
+    slots = [
+        replace(slot, material=material, material_name=name_in_file(material) if material else DEFAULT_MATERIAL)
+        for slot, material in zip(instance.slots, source.materials, strict=True)
+    ]
+    return replace(instance, slots=slots)

@@ -1,0 +1,101 @@
+"""What an entity shows, and which entities can share a file."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ....files.names import last_part
+from ....files.suffixes import stem_of
+from ....geometry.axes import Space, mirrors
+from ....geometry.placement import is_flat
+from ....model.scene import Entity
+from ....model.vertices import Array
+from ...common import access
+from ...common.arrays import checksum
+from ...common.clip_sources import find_actions
+from ...common.properties import settings_of
+from ...common.scene_metadata import AssetMetadata
+from ...common.selection import parent_bone_of
+from ..mesh.evaluation import MeshInstance
+
+
+@dataclass
+class EntityGeometry:
+    """The geometry of one entity: an object's own, one of its instances, or all the meshes of a rig."""
+
+    entity: Entity
+    holder: bpy.types.Object
+    instances: list[MeshInstance]
+    matrix: Array
+    """Of its node, in Blender's world."""
+    has_instances: bool = False
+    """Whether the holder shows more than this."""
+    leftover: Array = field(default_factory=lambda: np.eye(4))
+    """The shear or mirror that its node cannot hold, in the file's axes."""
+
+    @property
+    def armature(self) -> bpy.types.Object | None:
+        return self.holder if self.holder.type == "ARMATURE" else None
+
+    @property
+    def is_reshaped(self) -> bool:
+        return not np.array_equal(self.leftover, np.eye(4))
+
+    def in_file(self, space: Space, with_levels: bool = False) -> tuple[list[MeshInstance], Array]:
+        """The pieces, and the matrix that takes them to the mesh file's space. Rigs and levels start in the world."""
+        if is_flat(self.matrix) or not (self.armature or with_levels):
+            return [replace(instance, matrix=np.eye(4)) for instance in self.instances], self.leftover @ space.to_file
+        return self.instances, self.leftover @ space.to_file @ np.linalg.inv(self.matrix)
+
+    @property
+    def is_modified(self) -> bool:
+        """Whether it is anything but one mesh datablock as it is."""
+        return len(self.instances) > 1 or bool(not self.armature and self.maker().modifiers)
+
+    def maker(self) -> bpy.types.Object:
+        """An object whose mesh it shows."""
+        name = self.instances[0].name
+        return self.holder if self.holder.name == name else bpy.data.objects.get(name) or self.holder
+
+    def file_stem(self) -> str:
+        """That of the imported file; else the object's name, or the mesh's where several objects show it as it is."""
+        source = None if self.is_modified else self.instances[0].source
+        if source and (imported := settings_of(source).file_name or last_part(AssetMetadata.of(source).reference)):
+            stem = stem_of(Path(imported))
+        else:
+            stem = source.name if source and source.users > 1 else (self.armature or self.maker()).name
+        return stem + ("" if not self.is_reshaped else "_mirrored" if mirrors(self.leftover) else "_sheared")
+
+
+def _rounded(matrix: Array) -> bytes:
+    return bytes((matrix.round(4) + 0.0).tobytes())
+
+
+def group_by_geometry(everything: Sequence[EntityGeometry]) -> list[list[EntityGeometry]]:
+    """The entities that differ in nothing but their materials. Blender evaluates modifiers for each object anew."""
+    checksums: dict[int, Hashable] = {}
+
+    def content(instance: MeshInstance) -> Hashable:
+        if id(surface := instance.surface) not in checksums:
+            weights = instance.group_weights
+            tables = [*surface.channels.values(), *surface.parts.values(), *(shape.offsets for shape in surface.shapes)]
+            summed = checksum(*tables, weights.vertices, weights.bones, weights.values)
+            checksums[id(surface)] = (instance.source, summed, *surface.parts, *instance.group_names)
+        return checksums[id(surface)]
+
+    groups: dict[Hashable, list[EntityGeometry]] = {}
+    for shown in everything:
+        key = [_rounded(shown.leftover), *map(content, shown.instances)]
+        if armature := shown.armature:
+            undo = np.linalg.pinv(shown.matrix)
+            key += [(_rounded(undo @ instance.matrix), parent_bone_of(instance.owner)) for instance in shown.instances]
+            # A rig that names its skeleton file has one set of clips, whichever copy of it plays them.
+            key += [
+                armature.data,
+                None if settings_of(access.armature_data(armature)).file_name else frozenset(find_actions(armature)),
+            ]
+        groups.setdefault(tuple(key), []).append(shown)
+    return list(groups.values())

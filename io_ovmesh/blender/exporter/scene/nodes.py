@@ -1,0 +1,231 @@
+"""Reads objects into the nodes of a scene of either engine. The meshes that they show are left to the caller."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....formats.ogre.dotscene.attributes import convert_attributes, drop_repeated_ids
+from ....formats.overload.actor_reader import unshown_components
+from ....geometry.axes import Space
+from ....geometry.placement import place_nodes
+from ....model.errors import OvmeshError
+from ....model.scene import Engine, Entity, Node, Scene, UserData
+from ....model.vertices import Array
+from ...common import access
+from ...common.cameras import export_camera
+from ...common.lights import export_light, world_colour
+from ...common.names import name_in_file
+from ...common.node_axes import AIMED_TYPES, NodeAxes
+from ...common.properties import settings_of
+from ...common.scene_metadata import ObjectMetadata, SceneMetadata
+from ...common.selection import has_content
+from ...common.user_data import export_user_data
+from ..builder import MeshExportBuilder
+from ..mesh.evaluation import MeshInstance, walk_depsgraph
+from .attached import find_attached
+from .instances import EntityGeometry
+
+
+@dataclass
+class NodeSource:
+    """What a node stands for: an object, or one of its instances."""
+
+    obj: bpy.types.Object
+    matrix: Array
+    aimed: bool
+    instance: str = ""
+    """Tells the object's instances apart; empty for the object itself."""
+
+
+class NodeExporter:
+    def __init__(self, objects: Sequence[bpy.types.Object], builder: MeshExportBuilder, axes: NodeAxes) -> None:
+        self.axes, self.report = axes, builder.report
+        self.scene = Scene(engine=axes.engine)
+        self.origins: list[NodeSource] = []
+        self.shown: list[EntityGeometry] = []
+        self.places: dict[bpy.types.Object, int] = {}
+        self._attached: dict[bpy.types.Object, int] = {}
+        """The objects that go on their parent's node."""
+        self.signs: Array = np.empty((0, 3))
+        """Of each node's scale."""
+        self._entity_data: dict[bpy.types.Object, UserData] = {}
+        self._shown_at: list[int] = []
+        self._instance_counts: dict[tuple[int | None, str], int] = {}
+
+        drawn = [obj for obj in objects if has_content(obj) and obj.type != "ARMATURE"]
+        evaluator = builder.evaluator(drawn)
+        self.rigs = evaluator.armatures
+        """The armature of each object that is part of a rig's mesh."""
+        instances = {obj: [p for p in found if p.surface.parts] for obj, found in evaluator.instances(drawn).items()}
+        self._add_objects(objects)
+        self._add_instances(instances)
+        self._add_instanced_lights_and_cameras()
+        self._place_nodes()
+        self._add_surroundings()
+        for obj in objects:
+            kind = "Objects that the engine has no counterpart of became empty nodes"
+            self.report.warn(
+                kind, obj.name, obj.type not in (*AIMED_TYPES, "EMPTY", "LATTICE") and not has_content(obj)
+            )
+
+    def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
+        """The meshes of a rig need no nodes, unless something hangs on them."""
+        parents = {obj.parent for obj in objects if obj not in self.rigs}
+        wanted = {obj for obj in objects if obj not in self.rigs or obj in parents or self._user_data(obj)}
+        wanted |= set(self.rigs.values())
+        attached = find_attached(wanted, self.axes)
+        for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
+            metadata = ObjectMetadata.of(obj)
+            node = Node(name_in_file(obj), active=not metadata.inactive)
+            if metadata.engine == self.scene.engine:
+                metadata.give_extras(node)
+            self.places[obj] = self._add_node(
+                node, NodeSource(obj, np.array(obj.matrix_world), obj.type in AIMED_TYPES)
+            )
+        self._attached = {obj: self.places[obj.parent] for obj in attached if obj.parent}
+        for obj, place in (self.places | self._attached).items():
+            self._fill(self.scene.nodes[place], obj)
+        for obj, place in self.places.items():
+            parent = obj.parent
+            while parent and parent not in self.places:
+                parent = parent.parent
+            self.scene.nodes[place].parent = self.places[parent] if parent else None
+
+    def _user_data(self, block: Any) -> dict[str, Any]:
+        data = export_user_data(block, self.report)
+        if self.scene.engine is Engine.OGRE:
+            return data
+        self.report.inform("Overload has no place for custom properties", block.name, len(data))
+        return {}
+
+    def _place_of(self, obj: bpy.types.Object) -> int | None:
+        return self.places.get(obj, self._attached.get(obj))
+
+    def _add_node(self, node: Node, origin: NodeSource) -> int:
+        if not np.isfinite(origin.matrix).all():
+            raise OvmeshError(f"the transform of {origin.obj.name!r} is not a number")
+        self.scene.nodes.append(node)
+        self.origins.append(origin)
+        return len(self.origins) - 1
+
+    def _fill(self, node: Node, obj: bpy.types.Object) -> None:
+        """With all that an object holds, except meshes."""
+        metadata, data = ObjectMetadata.of(obj), self._user_data(obj)
+        name = name_in_file(obj) if obj in self._attached else ""
+        if metadata.engine == self.scene.engine:
+            self._entity_data[obj] = {key: data.pop(key) for key in metadata.entity.get("user_data", ()) if key in data}
+            data |= metadata.node_user_data
+            name = name or metadata.data_name
+        node.user_data |= data
+        if obj.type == "LIGHT":
+            node.lights.append(replace(export_light(obj, self.axes, self.report), name=name))
+        elif obj.type == "CAMERA":
+            node.cameras.append(replace(export_camera(obj, self.axes, self.report), name=name))
+        elif metadata.entity.get("placeholder") and metadata.engine == self.scene.engine:
+            node.entities.append(self._build_entity(obj, obj))
+        if metadata.engine not in ("", self.scene.engine):
+            held = (
+                metadata.extras
+                if metadata.engine == Engine.OGRE
+                else unshown_components(Node("", extras=metadata.extras))
+            )
+            kind = "What only the other engine understands was left out"
+            self.report.warn(kind, obj.name, bool(held or metadata.attributes or metadata.entity.get("placeholder")))
+
+    def _add_instance(self, owner: bpy.types.Object, name: str, matrix: Array, aimed: bool = False) -> int:
+        parent = self._place_of(owner) if owner not in self.rigs else self._place_of(self.rigs[owner])
+        number = self._instance_counts[parent, name] = self._instance_counts.get((parent, name), 0) + 1
+        holder, label = self.rigs.get(owner, owner), f"{name}.{number}"
+        return self._add_node(Node(f"{holder.name}/{label}", parent), NodeSource(holder, matrix, aimed, label))
+
+    def _build_entity(self, holder: bpy.types.Object, visible: bpy.types.Object) -> Entity:
+        metadata = ObjectMetadata.of(holder)
+        known = metadata.entity if metadata.engine == self.scene.engine else {}
+        entity = Entity(
+            **{"mesh": "", **{item.name: known[item.name] for item in fields(Entity) if item.name in known}}
+        )
+        entity.materials = {int(index): name for index, name in entity.materials.items()}
+        entity.visible, entity.casts_shadows = not visible.hide_render, visible.visible_shadow
+        entity.user_data = self._entity_data.get(holder, {})
+        return entity
+
+    def _add_entity(
+        self, place: int, holder: bpy.types.Object, instances: list[MeshInstance], has_instances: bool = False
+    ) -> None:
+        node, origin, owner = self.scene.nodes[place], self.origins[place], instances[0].owner
+        if origin.instance:
+            entity = Entity("", visible=not owner.hide_render, casts_shadows=owner.visible_shadow)
+        else:
+            entity = self._build_entity(holder, owner)
+            entity.material, entity.materials = "", {}
+        node.entities.append(entity)
+        self.shown.append(EntityGeometry(entity, holder, instances, origin.matrix, has_instances))
+        self._shown_at.append(place)
+
+    def _add_instances(self, instances: dict[bpy.types.Object, list[MeshInstance]]) -> None:
+        of_rigs: dict[bpy.types.Object, list[MeshInstance]] = {}
+        places = self.places | self._attached
+        for obj in sorted(instances, key=lambda obj: obj.name_full):
+            if obj in self.rigs:
+                of_rigs.setdefault(self.rigs[obj], []).extend(instances[obj])
+                continue
+            place = places[obj]
+            for mesh_instance in instances[obj]:
+                own = np.array_equal(mesh_instance.matrix, np.array(obj.matrix_world))
+                taken = bool(self.scene.nodes[place].entities)
+                at = place if own and not taken else self._add_instance(obj, mesh_instance.name, mesh_instance.matrix)
+                self._add_entity(at, obj, [mesh_instance], at != place or len(instances[obj]) > 1)
+        for armature, found in of_rigs.items():
+            if found:
+                self._add_entity(places[armature], armature, found)
+
+    def _add_instanced_lights_and_cameras(self) -> None:
+        for owner, instance in walk_depsgraph(bpy.context.evaluated_depsgraph_get(), {*self.places, *self.rigs}):
+            if instance.is_instance and (content := instance.object).type in AIMED_TYPES:
+                place = self._add_instance(owner, content.name, np.array(instance.matrix_world), aimed=True)
+                self._fill(self.scene.nodes[place], content)
+
+    def _place_nodes(self) -> None:
+        nodes, is_ogre = self.scene.nodes, self.scene.engine is Engine.OGRE
+        aimed = np.array([origin.aimed for origin in self.origins], bool)
+        scales = np.reshape([(1, 1, 1) if one.instance else one.obj.scale[:] for one in self.origins], (-1, 3))
+        # The signs of the user's scales are kept, but never so that a light or camera would aim backwards.
+        self.signs = np.where(scales < 0, -1.0, 1.0) @ np.abs(self.axes.own_axes(False))
+        self.signs[aimed] = 1
+        for rows in self.scene.generations()[1:] if is_ogre else ():
+            self.signs[rows] *= self.signs[np.array([nodes[row].parent for row in rows])]
+            self.signs[aimed] = 1
+        may_mirror = np.array([is_ogre or any(entity.mesh for entity in node.entities) for node in nodes], bool)
+        may_mirror[self._shown_at] = is_ogre
+        matrices = np.array([origin.matrix for origin in self.origins], np.float64).reshape(-1, 4, 4)
+        leftovers = place_nodes(self.scene, self.axes.to_file(matrices, aimed), self.signs, may_mirror)
+        for shown, place in zip(self.shown, self._shown_at, strict=True):
+            shown.leftover = leftovers[place]
+
+    def _add_surroundings(self) -> None:
+        source, scene = access.scene(), self.scene
+        metadata, colour = SceneMetadata.of(source), world_colour(source.world)
+        scene.ambient = scene.background = colour
+        if metadata.world_colour == (colour and list(colour)):
+            kept = metadata.ambient, metadata.background
+            scene.ambient, scene.background = (tuple(parts) if parts else None for parts in kept)
+        if source.camera and source.camera.type == "CAMERA":
+            scene.main_camera = self._place_of(source.camera)
+        if scene.engine is Engine.OGRE:
+            scene.user_data = export_user_data(source, self.report)
+            self._add_extras(metadata)
+
+    def _add_extras(self, metadata: SceneMetadata) -> None:
+        scene, space = self.scene, self.axes.space
+        imported = Space(metadata.axes, metadata.unit_size) if metadata.axes else space
+        scene.attributes, scene.extras = convert_attributes(metadata.attributes, imported, space), metadata.extras
+        if not np.allclose(imported.to_file, space.to_file, atol=0):
+            for name in [*(["<scene>"] if scene.extras else []), *(node.name for node in scene.nodes if node.extras)]:
+                self.report.warn("What Blender does not show keeps the axes and units that it was imported with", name)
+        # An object keeps its id before its copies, which have other names than the imported one.
+        is_copy = [bool(one.instance) or settings_of(one.obj).shown_name != one.obj.name for one in self.origins]
+        order = np.argsort(is_copy, kind="stable")
+        drop_repeated_ids([scene.nodes[place] for place in order], metadata.repeated_ids, self.report)

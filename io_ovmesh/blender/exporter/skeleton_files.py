@@ -1,0 +1,206 @@
+"""Writes the skeleton files that go beside a mesh, minding that other models may use those that are there."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...files.digests import digest_file
+from ...files.names import fold, last_part, safe_file_name
+from ...files.staging import Status
+from ...formats.ogre.codec import write_ogre
+from ...formats.ogre.output_folder import OutputFolder, link_name
+from ...geometry.bones import keeps_bones
+from ...geometry.comparison import differences
+from ...model.choices import ByteOrder, ClipFiles
+from ...model.errors import OvmeshError
+from ...model.mesh import Mesh
+from ...model.options import VERSIONS, ExportOptions, WriteOptions
+from ...model.report import Report
+from ...model.skeleton import Skeleton
+from ..common import access
+from ..common.origins import Origin
+from ..common.properties import NO_HANDLE, settings_of
+from ..common.rig import imported_skeleton, linked_skeletons, store_file, stored_bytes
+from .animation.skeleton import ExportedSkeleton
+from .builder import MeshExport
+
+CHANGED_THERE = "The skeleton file has changed since it was imported, and stays as it is now"
+
+
+class SkeletonWriter:
+    """For the skeleton of one model."""
+
+    def __init__(self, model: MeshExport, exported: ExportedSkeleton, folder: OutputFolder, report: Report) -> None:
+        self.exported, self.folder, self.report, self.staging = exported, folder, report, folder.staging
+        self.armature = access.armature_data(exported.rig.object)
+        self.settings, self.options = settings_of(self.armature), _skeleton_options(model)
+        self.skeleton, self.objects = exported.skeleton, [exported.rig.object.name, self.armature.name]
+        self._converts = folder.as_xml or model.options.resolved.version or model.options.byte_order != ByteOrder.AUTO
+
+    def write_named(self) -> None:
+        """Writes it as the file that the user named."""
+        self._write_clip_files(link_name(self.staging.named))
+        self._write_linked_skeletons()
+        self.staging.write(self.staging.named, self._content())
+        self._back_up_dropped_clips(self.staging.named)
+        self.staging.entry(self.staging.named).objects = sorted(self.objects)
+
+    def write_beside(self, link: str) -> str:
+        """Returns the link by which a mesh finds it, which is another where `link` leads to a different skeleton."""
+        self._write_clip_files(link)
+        there = next(self.folder.candidates(link))[1]
+        if there is None or self._may_replace(there) or not self._serves(there):
+            self._write_linked_skeletons()
+        # After a change of bones, its meshes move on to a numbered file one by one. That one gets the next clips.
+        replaceable = [there for _, there in self.folder.candidates(link) if there and self._may_replace(there)]
+        best = min(replaceable, key=lambda there: not self._keeps_bones_of(there), default=None)
+        path = self.folder.place(link, self._content(), lambda there: there == best, self._serves, self.objects)
+        if path not in self.staging and not self._holds(self.skeleton, path):
+            self.report.warn(CHANGED_THERE, path.name)
+        self._back_up_dropped_clips(path)
+        return link if fold(link_name(path)) == fold(last_part(link)) else link_name(path)
+
+    def _content(self) -> bytes:
+        if self.exported.edited or self._converts or self.skeleton.links != self.exported.rig.known.links:
+            return self.folder.encode(self.skeleton, self.options, f"{self.armature.name}.skeleton", self.report)
+        return stored_bytes(self.settings.files[0])
+
+    def _read(self, path: Path) -> Skeleton:
+        asset = self.folder.read(path)
+        return asset if isinstance(asset, Skeleton) else Skeleton()
+
+    def _holds(self, skeleton: Skeleton, there: Path) -> bool:
+        """Tells whether a file has the skeleton's bones and clips, and perhaps more clips."""
+        theirs, names = self._read(there), {clip.name for clip in skeleton.clips}
+        return not differences(replace(theirs, clips=[clip for clip in theirs.clips if clip.name in names]), skeleton)
+
+    def _is_ours(self, there: Path) -> bool:
+        if (status := self.staging.status(there, self.objects)) is not Status.FOREIGN:
+            return self.exported.edited or status is Status.OURS
+        return self.staging.manifest.get(there) is None and self._outputs_of_0_1().get(there.name) == digest_file(there)
+
+    def _outputs_of_0_1(self) -> dict[str, str]:
+        return json.loads(self.settings.outputs or "{}")
+
+    def _keeps_bones_of(self, there: Path) -> bool:
+        return self.options.renumber_bones or keeps_bones(self._read(there), self.skeleton)
+
+    def _may_replace(self, there: Path) -> bool:
+        folder = self.folder
+        if not folder.is_writable(there) or not (self._is_ours(there) or self._is_to_be_updated(there)):
+            return False
+        return not folder.is_used_by_spared(there) and (self._keeps_bones_of(there) or not folder.other_users(there))
+
+    def _is_to_be_updated(self, there: Path) -> bool:
+        """Tells whether the user has asked for someone else's file to change: by editing it, or naming it."""
+        if not self.exported.edited:
+            return (
+                bool(self.staging.manifest.get(there))
+                and not self._serves(there)
+                and self.folder.belongs_to_replaced(there)
+            )
+        if self.settings.imported and not differences(self._read(there), imported_skeleton(self.armature)):
+            return True
+        is_named = not self.settings.imported and fold(self.settings.file_name) == fold(link_name(there))
+        return is_named or self.folder.belongs_to_replaced(there)
+
+    def _serves(self, there: Path) -> bool:
+        """Tells whether a mesh moves on that file as it does in Blender, or as the game now has it."""
+        if self._holds(self.skeleton, there):
+            return True
+        is_its_origin = not self.exported.edited and Origin.of(self.settings).file in ("", str(there))
+        return is_its_origin and keeps_bones(self.skeleton, self._read(there))
+
+    def _back_up_dropped_clips(self, path: Path) -> None:
+        """Imported clips may exist nowhere else."""
+        if self.settings.imported and path in self.staging:
+            kept = {clip.name for clip in self.skeleton.clips}
+            if any(clip.name not in kept for clip in self._read(path).clips):
+                self.staging.force_backup(path)
+
+    def _write_clip_files(self, link: str) -> None:
+        if self.options.resolved.clip_files is not ClipFiles.PER_CLIP or not self.exported.clips:
+            return
+        known = self.exported.rig.known
+
+        def may_replace(there: Path) -> bool:
+            theirs = self._read(there)
+            is_of_this_rig = self.settings.imported and len(theirs.clips) == 1 and keeps_bones(theirs, known)
+            is_main = fold(link_name(there)) == fold(last_part(link))
+            return not is_main and (self._is_ours(there) or is_of_this_rig) and not self.folder.is_used_by_spared(there)
+
+        for clip in self.exported.clips:
+            stem = safe_file_name(clip.name)
+            name = f"{stem}_2.skeleton" if fold(f"{stem}.skeleton") == fold(last_part(link)) else f"{stem}.skeleton"
+            content = self.folder.encode(
+                replace(self.skeleton, clips=[clip], links=[]), self.options, name, self.report
+            )
+            self.folder.place(name, content, may_replace, objects=self.objects)
+        own = {clip.name for clip in known.clips}
+        self.skeleton.clips = [clip for clip in self.skeleton.clips if clip.name in own]
+
+    def _write_linked_skeletons(self) -> None:
+        """Writes those that it borrows clips from, and points its links at them."""
+        names: dict[str, str] = {}
+
+        def relink(skeleton: Skeleton) -> None:
+            skeleton.links = [replace(k, skeleton=names.get(last_part(k.skeleton), k.skeleton)) for k in skeleton.links]
+
+        for name, linked in reversed(linked_skeletons(self.armature).items()):
+            relink(linked)
+            content = self.folder.encode(linked, self.options, name, self.report)
+            path = self.folder.place(name, content, self._is_ours, partial(self._holds, linked), self.objects)
+            names |= {name: link_name(path)} if fold(link_name(path)) != fold(name) else {}
+        relink(self.skeleton)
+
+
+def check_linked_skeleton(meshes: Sequence[Mesh], bone_count: int, folder: OutputFolder) -> None:
+    """Refuses meshes that would run on a skeleton that lacks their bones, where we write none."""
+    there = next(folder.candidates(meshes[0].skeleton_link))[1]
+    if there is None or not isinstance(skeleton := folder.read(there), Skeleton):
+        return
+    used = (handle for mesh in meshes for g in mesh.geometries().values() for handle in np.unique(g.weights.bones))
+    # A handle beyond the armature came with the mesh.
+    if missing := [handle for handle in used if len(skeleton.bones) <= handle < bone_count]:
+        raise OvmeshError(
+            f"this skeleton has {len(skeleton.bones)} bones, and the mesh that is to link to it needs bone "
+            f"{missing[0]}; export the mesh with its armature and Skeleton on Write, or into another folder",
+            there,
+        )
+
+
+def _skeleton_options(model: MeshExport) -> ExportOptions:
+    """A new skeleton takes the version that goes with its mesh."""
+    is_new = model.skeleton and not settings_of(access.armature_data(model.skeleton.rig.object)).imported
+    if is_new and model.mesh and model.mesh.version in VERSIONS and not model.options.resolved.version:
+        return replace(model.options, version=model.mesh.version)
+    return model.options
+
+
+def store_handles(exported: ExportedSkeleton) -> None:
+    """Notes on the armature which handle each bone went out with, for the next export."""
+    rig, armature = exported.rig, access.armature_data(exported.rig.object)
+    if armature.library:
+        return
+    settings = settings_of(armature)
+    for bone in armature.bones:
+        settings_of(bone).handle = rig.handles.get(bone.name, NO_HANDLE)
+        if not settings_of(bone).original_name:
+            settings_of(bone).shown_name = bone.name
+    options, skeleton = WriteOptions(name_encoding=settings.name_encoding), exported.skeleton
+
+    def store(entry: Any, content: Skeleton) -> None:
+        write_ogre(file := io.BytesIO(), content, False, options, Report())
+        store_file(entry, file.getvalue())
+
+    # What is stored must keep agreeing with the handles.
+    if settings.files and rig.known_handles[: len(rig.known.bones)] != list(range(len(rig.known.bones))):
+        store(settings.files[0], skeleton)
+    if settings.last_bones.content or len(skeleton.bones) > len(rig.known.bones):
+        store(settings.last_bones, Skeleton(skeleton.bones))

@@ -1,0 +1,1 @@
+"""Makes armatures and their actions."""

@@ -1,0 +1,107 @@
+"""Makes the armature of a skeleton."""
+
+import io
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ....files.names import last_part
+from ....formats.ogre.codec import write_ogre
+from ....geometry import quaternions
+from ....geometry.bone_layout import lay_out
+from ....geometry.bones import bind_pose
+from ....geometry.keyframes import playable_clips
+from ....geometry.stretching import stretched_bones
+from ....geometry.vectors import diagonal
+from ....model.errors import OvmeshError, about_file
+from ....model.options import WriteOptions
+from ....model.report import Report
+from ....model.skeleton import MAX_BONES, Skeleton
+from ....model.vertices import Array
+from ...common import access
+from ...common.arrays import matrices_of
+from ...common.names import blender_name, distinct_blender_names, printable, store_name
+from ...common.properties import settings_of
+from ...common.rig import store_file
+from ...common.state import select_only, set_mode
+from ..run import ImportRun
+from .clips import add_clips
+
+
+def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array, run: ImportRun) -> bpy.types.Object:
+    """`points` are the vertices that it moves, if they are known; they give bones without children a size."""
+    data = bpy.data.armatures.new(blender_name(name))
+    obj = run.new_object(blender_name(name), data)
+    obj.show_in_front, run.known[obj] = True, skeleton
+    settings = settings_of(data)
+    run.store_origin(settings, skeleton.path)
+    settings.file_name, settings.imported, settings.clips_loaded = printable(file_name), True, run.options.import_clips
+    borrowed = _read_linked_skeletons(skeleton, run)
+    clips = playable_clips(skeleton, borrowed)
+    _add_bones(obj, skeleton, stretched_bones(skeleton, clips), points, run)
+    if len(skeleton.bones) <= MAX_BONES:
+        for link, stored in [(file_name, skeleton), *borrowed.items()]:
+            entry = settings.files.add()
+            entry.name = printable(link)
+            store_file(entry, _encode(stored, run))
+    if run.options.import_clips:
+        add_clips(obj, clips, None, run)
+    return obj
+
+
+def _encode(skeleton: Skeleton, run: ImportRun) -> bytes:
+    """The very bytes of the skeleton's file, unless that is XML or the skeleton came from a script."""
+    if skeleton.path and skeleton.version and run.skeleton_files.get(skeleton.path) is skeleton:
+        with about_file(skeleton.path):
+            return skeleton.path.read_bytes()
+    file = io.BytesIO()
+    write_ogre(file, skeleton, False, WriteOptions(name_encoding=run.options.encoding), Report())
+    return file.getvalue()
+
+
+def _read_linked_skeletons(skeleton: Skeleton, run: ImportRun) -> dict[str, Skeleton]:
+    """Every skeleton that the links lead to, by file name."""
+    found: dict[str, Skeleton] = {}
+    waiting = [(link.skeleton, skeleton.path) for link in skeleton.links]
+    for reference, beside in waiting:
+        source = beside and run.finder.find_ogre_file(reference, beside)
+        if source is None:
+            run.report.warn("Linked skeletons were not found; the links are kept", reference)
+        elif last_part(reference) not in found and source != skeleton.path:
+            linked = found[last_part(reference)] = run.read_skeleton(source)
+            waiting += [(link.skeleton, source) for link in linked.links]
+    return found
+
+
+def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, stretched: set[int], points: Array, run: ImportRun) -> None:
+    data, space = access.armature_data(obj), run.space
+    with np.errstate(all="ignore"):
+        bind = bind_pose(skeleton)
+    if len(broken := np.flatnonzero(~(np.abs(bind.positions) < 1e30).all(axis=1))):
+        raise OvmeshError("its position is not a number", place=f"bone {skeleton.bones[broken[0]].name!r}")
+    rotations, lengths = lay_out(skeleton, bind, stretched, diagonal(np.vstack([bind.positions, points])))
+    rests = np.tile(np.eye(4), (len(skeleton.bones), 1, 1))
+    rests[:, :3, :3] = space.rotation.T @ quaternions.to_matrices(rotations)
+    rests[:, :3, 3] = bind.positions @ space.rotation * space.unit_size
+    names = distinct_blender_names(bone.name for bone in skeleton.bones)
+
+    select_only([obj], obj)
+    set_mode("EDIT")
+    try:
+        edit_bones = [data.edit_bones.new(name) for name in names]
+        for edit_bone, bone, rest, length in zip(edit_bones, skeleton.bones, rests, lengths, strict=True):
+            edit_bone.tail = (0, max(length * space.unit_size, 1e-4), 0)
+            edit_bone.matrix = Matrix(rest.tolist())
+            edit_bone.inherit_scale = "ALIGNED"
+            edit_bone.parent = None if bone.parent is None else edit_bones[bone.parent]
+    finally:
+        set_mode("OBJECT")
+
+    actual = matrices_of(data.bones, "matrix_local")[[data.bones.find(name) for name in names]]
+    rotations = quaternions.from_matrices(space.rotation @ actual[:, :3, :3])
+    corrections = quaternions.multiply(quaternions.inverse(bind.rotations), rotations)
+    for handle, (name, bone) in enumerate(zip(names, skeleton.bones, strict=True)):
+        store_name(data.bones[name], bone.name)
+        settings_of(data.bones[name]).handle = handle
+        settings_of(data.bones[name]).correction = corrections[handle]

@@ -1,0 +1,162 @@
+"""Builds the Principled BSDF tree of a material."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import bpy
+
+from ....model.material import BLACK, WHITE, Colour, Material, Texture
+from ...common.images import ImageLoader
+from ...common.mesh_metadata import uv_map_name
+
+EXTENSIONS = {"wrap": "REPEAT", "clamp": "EXTEND", "mirror": "MIRROR", "border": "CLIP"}
+COLUMN_WIDTH = 300
+ROW_HEIGHT = 300
+Socket = Any
+
+
+def build_material(target: bpy.types.Material, material: Material, images: ImageLoader) -> None:
+    """Replaces the nodes of `target`."""
+    untyped: Any = target
+    if target.node_tree is None:
+        target.use_nodes = True
+    _TreeBuilder(untyped.node_tree, images).build(material)
+    target.use_backface_culling = not material.two_sided
+    is_sorted = material.alpha_mode in ("BLEND", "ADD") and not material.blends_with_depth
+    untyped.surface_render_method = "BLENDED" if is_sorted else "DITHERED"
+    untyped.diffuse_color = (*material.base_colour, material.alpha if material.alpha_mode == "BLEND" else 1)
+    target.metallic, target.roughness = material.metallic, material.roughness
+
+
+class _TreeBuilder:
+    def __init__(self, tree: Any, images: ImageLoader) -> None:
+        self.tree, self.images = tree, images
+        self.image_nodes: dict[tuple[Texture, bool], Any] = {}
+        self.separators: dict[Any, Any] = {}
+
+    def build(self, material: Material) -> None:
+        self.tree.nodes.clear()
+        shader = self.add_node("BsdfPrincipled")
+        inputs = shader.inputs
+        factors = [self.add_texture(texture) for texture in (material.base_texture, material.detail_texture) if texture]
+        if material.vertex_colour:
+            factors.append(self.add_node("VertexColor").outputs["Color"])
+        colour = self.add_colour(material.base_colour, factors)
+        if material.unlit:
+            self.feed(inputs["Base Color"], (*BLACK, 1))
+            self.feed(inputs["Specular IOR Level"], 0)
+            self.feed(inputs["Emission Color"], colour)
+            self.feed(inputs["Emission Strength"], 1)
+        else:
+            self.feed(inputs["Base Color"], colour)
+            self.add_lighting(inputs, material)
+        if material.alpha_mode != "OPAQUE":
+            alpha = self.add_value(material.alpha, material.alpha_texture)
+            if material.alpha_mode == "CLIP":
+                alpha = self.add_math("GREATER_THAN", alpha, material.alpha_threshold)
+            self.feed(inputs["Alpha"], alpha)
+        surface = shader.outputs[0]
+        if material.alpha_mode == "ADD":
+            surface = self.add_node("AddShader", surface, self.add_node("BsdfTransparent").outputs[0]).outputs[0]
+        self.arrange(self.add_node("OutputMaterial", surface))
+        # Solid view shows the active image.
+        self.tree.nodes.active = next(iter(self.image_nodes.values()), shader)
+
+    def add_lighting(self, inputs: Any, material: Material) -> None:
+        self.feed(inputs["Metallic"], self.add_value(material.metallic, material.metallic_texture))
+        self.feed(inputs["Roughness"], self.add_value(material.roughness, material.roughness_texture))
+        self.feed(inputs["Specular IOR Level"], material.specular)
+        if texture := material.normal_texture:
+            node = self.add_node("NormalMap")
+            self.feed(node.inputs["Strength"], material.normal_strength)
+            self.feed(node.inputs["Color"], self.add_texture(texture, is_data=True))
+            node.uv_map = uv_map_name(texture.uv_set) if texture.uv_set else ""
+            self.feed(inputs["Normal"], node.outputs[0])
+        if any(material.emission):
+            strength = max(1, *material.emission)
+            red, green, blue = (value / strength for value in material.emission)
+            factors = [self.add_texture(material.emission_texture)] if material.emission_texture else []
+            self.feed(inputs["Emission Color"], self.add_colour((red, green, blue), factors))
+            self.feed(inputs["Emission Strength"], strength)
+
+    def add_node(self, kind: str, *inputs: Any, **settings: Any) -> Any:
+        node = self.tree.nodes.new(f"ShaderNode{kind}")
+        node.select = False
+        for name, value in settings.items():
+            setattr(node, name, value)
+        for socket, value in zip((socket for socket in node.inputs if socket.enabled), inputs, strict=False):
+            self.feed(socket, value)
+        return node
+
+    def feed(self, socket: Socket, value: Any) -> None:
+        if isinstance(value, bpy.types.NodeSocket):
+            self.tree.links.new(value, socket)
+        else:
+            socket.default_value = value
+
+    def add_math(self, operation: str, first: Any, second: float) -> Socket:
+        return self.add_node("Math", first, second, operation=operation).outputs[0]
+
+    def add_colour(self, colour: Colour, factors: list[Socket]) -> Any:
+        product, *others = factors if factors and colour == WHITE else [*factors, (*colour, 1)]
+        for other in others:
+            node = self.add_node("Mix", 1, product, other, data_type="RGBA", blend_type="MULTIPLY")
+            product = next(socket for socket in node.outputs if socket.enabled)
+        return product
+
+    def add_value(self, value: float, texture: Texture | None) -> Any:
+        if texture is None:
+            return value
+        sampled = self.add_texture(texture, is_data=texture.channel != "A")
+        return sampled if value == 1 else self.add_math("MULTIPLY", sampled, value)
+
+    def add_texture(self, texture: Texture, is_data: bool = False) -> Socket:
+        key = replace(texture, channel="RGB"), is_data
+        if key not in self.image_nodes:
+            self.image_nodes[key] = self.add_node(
+                "TexImage",
+                *filter(None, [self.add_coordinates(texture)]),
+                image=self.images.image_of(texture, is_data),
+                extension=EXTENSIONS[texture.wrap],
+                interpolation="Closest" if texture.nearest else "Linear",
+            )
+        node = self.image_nodes[key]
+        if texture.channel in ("RGB", "A"):
+            return node.outputs["Alpha" if texture.channel == "A" else "Color"]
+        if node not in self.separators:
+            self.separators[node] = self.add_node("SeparateColor", node.outputs["Color"])
+        return self.separators[node].outputs["RGB".index(texture.channel)]
+
+    def add_coordinates(self, texture: Texture) -> Socket:
+        if texture.spherical:
+            normal = self.add_node("NewGeometry").outputs["Normal"]
+            seen = self.add_node(
+                "VectorTransform", normal, vector_type="NORMAL", convert_from="WORLD", convert_to="CAMERA"
+            )
+            return self.add_node("Mapping", seen.outputs[0], (0.5, 0.5, 0), (0, 0, 0), (0.5, 0.5, 0)).outputs[0]
+        if not (texture.uv_set or texture.is_transformed):
+            return None
+        uv = self.add_node("UVMap", uv_map=uv_map_name(texture.uv_set) if texture.uv_set else "").outputs[0]
+        if not texture.is_transformed:
+            return uv
+        return self.add_node(
+            "Mapping", uv, (*texture.offset, 0), (0, 0, texture.rotation), (*texture.scale, 1)
+        ).outputs[0]
+
+    def arrange(self, output: Any) -> None:
+        """Each node goes one column left of the leftmost that it feeds."""
+        feeders = {link.to_socket: link.from_node for link in self.tree.links}
+        columns: dict[Any, int] = {}
+
+        def visit(node: Any, column: int) -> None:
+            columns[node] = max(column, columns.get(node, 0))
+            for socket in node.inputs:
+                if socket in feeders:
+                    visit(feeders[socket], column + 1)
+
+        visit(output, 0)
+        rows: Counter[int] = Counter()
+        for node, column in columns.items():
+            node.location = COLUMN_WIDTH * (1 - column), ROW_HEIGHT * (1 - rows[column])
+            rows[column] += 1

@@ -1,0 +1,1 @@
+"""Imports from Overload projects."""

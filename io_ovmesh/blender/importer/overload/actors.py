@@ -1,0 +1,116 @@
+"""Imports `.ovscene` and `.ovprefab` files."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ....files.suffixes import MODEL_SUFFIXES
+from ....formats.overload.actor_reader import unshown_components
+from ....formats.overload.project import EMBEDDED, Assets, assets_folder, engine_assets, is_engine_asset
+from ....model.errors import OvmeshError, about_file
+from ....model.overload_options import OverloadImportOptions
+from ....model.scene import Entity, Scene
+from ...common import access, compat
+from ...common.clip_sources import find_actions
+from ...common.names import name_in_file
+from ...common.overload_references import model_checksum
+from ...common.scene_metadata import AssetMetadata, ObjectMetadata
+from ...common.state import remove_all
+from ..run import ImportRun
+from ..scene.builder import ImportedObject, SceneBuilder, set_material
+from .materials import OvmatImporter, store_reference
+from .models import load_model
+
+
+def build_actors(
+    scene: Scene, name: str, run: ImportRun, options: OverloadImportOptions | None = None
+) -> bpy.types.Object:
+    """Returns the first top object."""
+    loader = _AssetLoader(scene.path or Path(name), options or OverloadImportOptions(), run)
+    known = {*bpy.data.materials, *bpy.data.images}
+    builder = SceneBuilder(scene, run, loader.import_model)
+    top = builder.build(name)
+    for obj in builder.objects if scene.path else ():
+        replace(ObjectMetadata.of(obj), imported_from=loader.reference).store(obj)
+    for made in builder.entities:
+        loader.assign_materials(made)
+    # The models' own materials were needed only where an actor names them.
+    for kind in (bpy.data.materials, bpy.data.images):
+        remove_all([block for block in kind if block not in known and not block.users])
+    for kind_name in (kind_name for node in scene.nodes for kind_name in unshown_components(node)):
+        run.report.inform("Blender does not show these, but they are kept for export", kind_name)
+    return top
+
+
+class _AssetLoader:
+    def __init__(self, path: Path, options: OverloadImportOptions, run: ImportRun) -> None:
+        folder = bpy.path.abspath(options.engine_folder) or os.environ.get("OVERLOAD_FOLDER", "")
+        self.assets, self.options, self.run = (
+            Assets(assets_folder(path), run.finder, engine_assets(folder)),
+            options,
+            run,
+        )
+        self.reference = self.assets.reference_to(Path(os.path.normpath(path.absolute())))
+        self._materials = OvmatImporter(self.assets, run.report)
+        self._embedded: dict[Path | None, list[bpy.types.Material | None]] = {}
+        self._dressed: set[bpy.types.Mesh] = set()
+
+    def import_model(self, entity: Entity) -> bpy.types.Object | None:
+        reference, report = entity.mesh, self.run.report
+        path = self.assets.find(reference, MODEL_SUFFIXES) if reference else None
+        if path is None and (not reference or is_engine_asset(reference)):
+            report.warn(
+                "The engine's own models are placeholders; name the Engine Folder to see them",
+                reference,
+                bool(reference),
+            )
+            return None
+        try:
+            if path is None:
+                raise OvmeshError(
+                    f"the model {reference!r} is missing from {self.assets.folder}, "
+                    "or leads out of it to a folder that is not among Search Folders"
+                )
+            with about_file(path):
+                shown = load_model(
+                    path,
+                    (self.assets.engine if is_engine_asset(reference) else self.assets.folder) or path.parent,
+                    self.run,
+                )
+        except OvmeshError as error:
+            if not self.options.allow_missing:
+                raise OvmeshError(f"{error.cause}; turn on Allow Missing to import the rest", error.path) from error
+            report.warn("Models that are missing or unreadable are placeholders", reference)
+            return None
+        mesh = access.mesh_of(shown)
+        self._embedded[path] = list(mesh.materials)
+        AssetMetadata(reference, str(self.assets.folder), model_checksum(shown)).store(mesh)
+        return shown
+
+    def assign_materials(self, made: ImportedObject) -> None:
+        """The first actor's materials become the mesh's, and those of others their objects'."""
+        top, shown, entity = made
+        if entity is None or shown.type != "MESH":
+            return
+        mesh = access.mesh_of(shown)
+        for index in range(len(mesh.materials)):
+            material = self._material_of(entity.materials.get(index, ""))
+            if mesh in self._dressed:
+                set_material(shown, index, material)
+            else:
+                mesh.materials[index] = material
+        self._dressed.add(mesh)
+        for action, slot in find_actions(top).items() if top.type == "ARMATURE" else ():
+            if name_in_file(action) == entity.clip:
+                compat.assign_action(top.animation_data, action, slot)
+
+    def _material_of(self, reference: str) -> bpy.types.Material | None:
+        if match := EMBEDDED.fullmatch(reference):
+            own = self._embedded.get(self.assets.find(match[1], MODEL_SUFFIXES), [])
+            if material := own[int(match[3])] if int(match[3]) < len(own) else None:
+                if not AssetMetadata.of(material).reference:
+                    store_reference(material, reference, self.assets)
+                return material
+        return self._materials.material_of(reference)

@@ -1,0 +1,193 @@
+"""Loads a model with Blender's own importers, and flattens it as Overload does: one mesh, slots in Assimp's order."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ....model.errors import OvmeshError
+from ...common import access, arrays, compat
+from ...common.actions import ActionBuilder
+from ...common.external_files import follow_images, follow_side_files
+from ...common.fbx_files import fbx_module
+from ...common.names import blender_name
+from ...common.properties import settings_of
+from ...common.state import frames_per_second, remove_all
+from ..run import ImportRun
+
+NEW_MATERIAL = re.compile(r"^\s*newmtl\s+(.+?)\s*$", re.MULTILINE)
+NUMBERED = re.compile(r"\.\d{3,}$")
+LAYER_NAME = re.compile(r"\|(Base ?Layer|Layer ?\d*)$")
+
+
+@contextmanager
+def _keep_frame_rate() -> Iterator[None]:
+    render = access.scene().render
+    before = render.fps, render.fps_base
+    try:
+        yield
+    finally:
+        render.fps, render.fps_base = before
+
+
+def load_model(path: Path, assets: Path, run: ImportRun) -> bpy.types.Object:
+    """The mesh's object, which is the child of its armature if it has one. `assets` is what it may refer to."""
+    libraries, known_images = follow_side_files(path, run.finder, assets / path.name), set(bpy.data.images)
+    known_objects, known_actions = set(bpy.data.objects), set(bpy.data.actions)
+    with _keep_frame_rate(), redirect_stdout(io.StringIO()):
+        _import(path)
+        file_rate = frames_per_second()
+    follow_images(set(bpy.data.images) - known_images, assets / path.name, run.finder)
+    objects = sorted(set(bpy.data.objects) - known_objects, key=lambda obj: obj.session_uid)
+    actions = sorted(set(bpy.data.actions) - known_actions, key=lambda action: action.session_uid)
+    meshes = [obj for obj in objects if obj.type == "MESH" and len(access.mesh_of(obj).polygons)]
+    if not meshes:
+        remove_all([*objects, *actions])
+        raise OvmeshError("it holds no faces")
+    rigs = list(dict.fromkeys(rig for obj in meshes if (rig := obj.find_armature())))
+    run.report.warn("Of a model's armatures only the first was kept", path.name, len(rigs) > 1)
+    for obj in objects:
+        obj.animation_data_clear()
+    for bone in (bone for rig in rigs for bone in access.pose_of(rig).bones):
+        bone.matrix_basis = Matrix()
+    access.view_layer().update()
+    order = _material_order(path, libraries, meshes)
+    for material in filter(None, order):
+        # The plain name is left for the material that an actor binds.
+        material.name = blender_name(f"{path.stem}:{material.name}")
+    leftovers = {block for obj in objects for block in (obj, obj.data) if block}
+    rig_matrix = rigs[0].matrix_world.copy() if rigs else Matrix()
+    shown = _join(meshes, order, leftovers)
+    kept = [shown, *rigs[:1]]
+    if rigs:
+        _bind_rig(rigs[0], rig_matrix, shown, actions, file_rate, run)
+    remove_all([*(leftovers - {*kept, *(obj.data for obj in kept)}), *actions])
+    for obj in kept:
+        for collection in obj.users_collection:
+            collection.objects.unlink(obj)
+        run.collection.objects.link(obj)
+        obj.name = obj.data.name = blender_name(path.stem)  # type: ignore[union-attr]
+    run.made += kept
+    return shown
+
+
+def _import(path: Path) -> None:
+    messages: list[str] = []
+    result: Any
+    try:
+        if path.suffix.lower() == ".obj":
+            result = bpy.ops.wm.obj_import(filepath=str(path))
+        elif path.suffix.lower() == ".fbx":
+            listener = SimpleNamespace(report=lambda _levels, message: messages.append(message))
+            result = fbx_module("import_fbx").load(
+                listener, bpy.context, str(path), anim_offset=0, use_custom_props=False
+            )
+        else:
+            raise OvmeshError("Overload loads only FBX and OBJ models")
+    except (RuntimeError, AssertionError, LookupError, ValueError, TypeError, AttributeError) as error:
+        raise OvmeshError(f"Blender cannot import it: {error!r}") from error
+    if "FINISHED" not in result:
+        raise OvmeshError(
+            f"Blender cannot import it: {' '.join(messages).splitlines()[0] if messages else 'it gave up'}"
+        )
+
+
+def _slot_numbers(mesh: bpy.types.Mesh) -> np.ndarray:
+    numbers = arrays.read_attribute(mesh, "material_index")
+    return (
+        np.zeros(len(mesh.polygons), np.int32) if numbers is None else numbers.clip(0, max(len(mesh.materials) - 1, 0))
+    )
+
+
+def _materials(obj: bpy.types.Object) -> list[bpy.types.Material | None]:
+    return [slot.material for slot in obj.material_slots] or [None]
+
+
+def _material_order(
+    path: Path, libraries: list[Path], meshes: list[bpy.types.Object]
+) -> list[bpy.types.Material | None]:
+    """FBX: by first use. OBJ: a default, then all of the MTL files', used or not."""
+    used: dict[bpy.types.Material | None, None] = {}
+    for obj in meshes:
+        numbers, materials = _slot_numbers(access.mesh_of(obj)), _materials(obj)
+        used |= dict.fromkeys(materials[n] for n in numbers[np.sort(np.unique(numbers, return_index=True)[1])])
+    if path.suffix.lower() != ".obj":
+        return list(used)
+    names = [n for file in libraries for n in NEW_MATERIAL.findall(file.read_text(errors="replace"))]
+    by_name = {NUMBERED.sub("", m.name): m for m in used if m} | {m.name: m for m in used if m and m.name in names}
+    listed = [None, *(by_name.get(name) for name in dict.fromkeys(names))]
+    return [*listed, *(material for material in used if material not in listed)]
+
+
+def _join(
+    meshes: list[bpy.types.Object], order: list[bpy.types.Material | None], leftovers: set[Any]
+) -> bpy.types.Object:
+    for obj, matrix in [(obj, obj.matrix_world.copy()) for obj in meshes]:
+        places = np.array([order.index(material) if material in order else 0 for material in _materials(obj)])
+        mesh = obj.data = access.mesh_of(obj).copy()
+        leftovers.add(mesh)
+        mesh.transform(matrix, shape_keys=True)
+        # Joining would merge equal materials and move the slots, so the order travels apart from them.
+        arrays.write_attribute(mesh, "ovmesh_slot", "INT", "FACE", places[_slot_numbers(mesh)])
+        if mesh.uv_layers:
+            mesh.uv_layers[0].name = "UVMap"
+        obj.parent, obj.matrix_basis = None, Matrix()
+    first = meshes[0]
+    if len(meshes) > 1:
+        access.view_layer().update()
+        leftovers.difference_update(meshes[1:])
+        with bpy.context.temp_override(active_object=first, object=first, selected_editable_objects=meshes):
+            bpy.ops.object.join()
+    mesh = access.mesh_of(first)
+    slots: Any = arrays.read_attribute(mesh, "ovmesh_slot")
+    mesh.attributes.remove(mesh.attributes["ovmesh_slot"])
+    mesh.materials.clear()
+    for material in order:
+        mesh.materials.append(material)
+    arrays.write_attribute(mesh, "material_index", "INT", "FACE", slots)
+    first.modifiers.clear()
+    return first
+
+
+def _bind_rig(
+    rig: bpy.types.Object,
+    matrix: Matrix,
+    shown: bpy.types.Object,
+    actions: list[bpy.types.Action],
+    file_rate: float,
+    run: ImportRun,
+) -> None:
+    """Applies the armature's transform, and gives it its clips at the scene's frame rate."""
+    data = access.armature_data(rig)
+    data.transform(matrix)
+    rig.parent, rig.matrix_basis = None, Matrix()
+    shown.parent, shown.parent_type, shown.matrix_parent_inverse = rig, "OBJECT", Matrix()
+    modifier: Any = shown.modifiers.new("Armature", "ARMATURE")
+    modifier.object = rig
+    run.store_origin(settings_of(data))
+    for action in actions:
+        keys: dict[str, list[np.ndarray]] = {}
+        for curve in (curve for slot in compat.slots_for(action, rig) for curve in compat.curves_of(action, slot)):
+            keys.setdefault(curve.data_path, []).append(arrays.read(curve.keyframe_points, "co", width=2))
+        of_bones = {path: tables for path, tables in keys.items() if path.startswith("pose.bones")}
+        name = LAYER_NAME.sub("", action.name.removeprefix(f"{rig.name}|"))
+        moves = any(np.ptp(table[:, 1]) > 1e-4 for path in keys.keys() - of_bones.keys() for table in keys[path])
+        run.report.warn("Of a model's animation only that of bones was kept", name, moves)
+        if of_bones:
+            end = max(float(tables[0][-1, 0]) for tables in of_bones.values())
+            builder = ActionBuilder(name, end / file_rate, rig, settings_of(data).identity)
+            for path, tables in of_bones.items():
+                values = np.column_stack([np.interp(tables[0][:, 0], *table.T) for table in tables])
+                builder.add(
+                    path,
+                    tables[0][:, 0] / file_rate,
+                    values * (matrix.median_scale if path.endswith("location") else 1),
+                )
+            builder.stash()

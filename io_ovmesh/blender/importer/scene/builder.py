@@ -1,0 +1,240 @@
+"""Makes the objects of a scene of either engine."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ....formats.ogre.dotscene.attributes import convert_attributes, repeated_ids
+from ....formats.ogre.dotscene.extras import merge_extras
+from ....geometry import quaternions
+from ....geometry.axes import Space
+from ....geometry.bones import Transforms
+from ....geometry.node_keyframes import linear_track
+from ....geometry.placement import compose, is_flat, local_transforms, world_matrices
+from ....model.budgets import require_within
+from ....model.scene import Engine, Entity, HasExtras, Node, NodeClip, Scene
+from ....model.vertices import Array
+from ...common import access, compat
+from ...common.actions import NO_ACTION, ActionBuilder, fits_timeline
+from ...common.cameras import import_camera
+from ...common.lights import import_light, import_world, world_colour
+from ...common.names import blender_name, store_name
+from ...common.node_axes import AIMED_TYPES, NodeAxes
+from ...common.scene_metadata import ElementMetadata, ObjectMetadata, SceneMetadata
+from ...common.selection import lod_of
+from ...common.user_data import import_user_data
+from ..run import ImportRun
+
+SPARE_OBJECTS, OBJECTS_PER_ENTITY = 10_000, 16
+
+
+class ImportedObject(NamedTuple):
+    """The object of an entity, light or camera. `top` is the armature of a skinned mesh."""
+
+    top: bpy.types.Object
+    shown: bpy.types.Object
+    entity: Entity | None = None
+
+
+class SceneBuilder:
+    """`load` makes the objects of a mesh, and returns the one that shows it; it is called once for each mesh."""
+
+    def __init__(self, scene: Scene, run: ImportRun, load: Callable[[Entity], bpy.types.Object | None]) -> None:
+        self.scene, self.run, self._load = scene, run, load
+        self.axes = NodeAxes(run.space, scene.engine)
+        self.worlds = world_matrices(scene)
+        self.objects: list[bpy.types.Object] = []
+        """Of each node."""
+        self.entities: list[ImportedObject] = []
+        self._loaded: dict[str, tuple[bpy.types.Object | None, list[bpy.types.Object]]] = {}
+        self._uses = Counter(entity.mesh for entity in scene.entities())
+        self._objects_needed = 0
+        self._copied_levels: list[bpy.types.Object] = []
+        showing = [bool(node.entities) for node in scene.nodes]
+        self._middle = self.worlds[showing, :3, 3].mean(axis=0) if any(showing) else np.zeros(3)
+
+    def build(self, name: str) -> bpy.types.Object:
+        """Returns the first top object."""
+        nodes = self.scene.nodes
+        # All copies come first, while the objects that they are made from are still as loaded.
+        made = [
+            self._import_attachments(node, place) for place, node in enumerate(self.run.progress.step_through(nodes))
+        ]
+        self.objects = [self._build_node_object(node, found) for node, found in zip(nodes, made, strict=True)]
+        self._place()
+        for node, obj in zip(nodes, self.objects, strict=True):
+            for clip in node.clips:
+                self._add_clip(obj, node, clip)
+        if self._copied_levels:
+            access.view_layer().update()
+        for level in self._copied_levels:
+            level.hide_set(True)
+        self._set_environment(name)
+        return next((obj for obj in self.objects if not obj.parent), None) or self.run.new_object(
+            blender_name(name), None
+        )
+
+    def _import_attachments(self, node: Node, place: int) -> list[ImportedObject]:
+        run, axes = self.run, self.axes
+        made = [self._import_entity(entity) for entity in node.entities]
+        self.entities += made
+        distance = max(float(np.linalg.norm(self.worlds[place, :3, 3] - self._middle)), 1 / run.space.unit_size)
+        for light in (light for light in node.lights if light.kind != "ambient"):
+            data = import_light(light, light.name or node.name, distance, axes, run.report)
+            made.append(ImportedObject(obj := run.new_object(data.name, data), obj))
+            obj.hide_render = not light.visible
+        for camera in node.cameras:
+            lens = import_camera(camera, camera.name or node.name, axes, run.report)
+            made.append(ImportedObject(obj := run.new_object(lens.name, lens), obj))
+        for top, shown, entity in made:
+            name = (entity.name or node.name) if entity else top.name
+            if shown != top:
+                shown.name = blender_name(f"{node.name or name}_mesh")
+            if name := (node.name or name) if len(made) == 1 else name:
+                top.name = blender_name(name)
+                store_name(top, name)
+        return made
+
+    def _import_entity(self, entity: Entity) -> ImportedObject:
+        if entity.mesh in self._loaded:
+            shown, originals = self._loaded[entity.mesh]
+            shown = shown and self._copy(originals)[shown]
+        else:
+            start = len(self.run.made)
+            shown = self._load(entity)
+            self._loaded[entity.mesh] = shown, self.run.made[start:]
+            self._objects_needed += self._uses[entity.mesh] * (len(self.run.made) - start)
+            limit = SPARE_OBJECTS + OBJECTS_PER_ENTITY * self._uses.total()
+            require_within(limit, self._objects_needed, "objects", "Turn off Levels of Detail to import the rest")
+        if shown is None:
+            shown = self.run.new_object(blender_name(entity.mesh), None)
+            shown.empty_display_type = "CUBE"
+        return ImportedObject(shown.parent or shown, shown, entity)
+
+    def _copy(self, originals: list[bpy.types.Object]) -> dict[bpy.types.Object, bpy.types.Object]:
+        copies = {original: original.copy() for original in originals}
+        for original, copy in copies.items():
+            self.run.collection.objects.link(copy)
+            self.run.made.append(copy)
+            copy.parent = original.parent and copies[original.parent]
+            for modifier in copy.modifiers:
+                if isinstance(modifier, bpy.types.ArmatureModifier):
+                    modifier.object = modifier.object and copies[modifier.object]
+            if lod_of(original):
+                self._copied_levels.append(copy)
+        return copies
+
+    def _build_node_object(self, node: Node, made: list[ImportedObject]) -> bpy.types.Object:
+        # An armature's own motion belongs to its skeleton's clips, so a node that moves stays apart from it.
+        if len(made) == 1 and not (node.clips and made[0].top.type == "ARMATURE"):
+            obj = made[0].top
+        else:
+            for top, *_ in (one for one in made if one.top.name == blender_name(node.name)):
+                top.name = blender_name(f"{node.name}_{top.type.lower()}")
+            obj = self.run.new_object(blender_name(node.name or "Node"), None)
+            store_name(obj, node.name or obj.name)
+        metadata_of = {holder: ObjectMetadata(self.scene.engine) for holder in (obj, *(one.top for one in made))}
+        metadata_of[obj].take_extras(node).inactive = not node.active
+        if obj.type in AIMED_TYPES and self.scene.engine is Engine.OGRE:
+            names = [light.name for light in node.lights] + [camera.name for camera in node.cameras]
+            metadata_of[obj].data_name = "" if names[0] == node.name else names[0]
+        import_user_data(obj, node.user_data, self.run.report)
+        for top, shown, entity in made:
+            if top != obj:
+                top.parent = obj
+                top.rotation_euler = Matrix(self.axes.attachment(top.type in AIMED_TYPES).tolist()).to_euler()
+                metadata_of[top].attached = True
+            if entity:
+                shown.hide_render, shown.visible_shadow = not entity.visible, entity.casts_shadows
+                import_user_data(top, entity.user_data, self.run.report)
+                if top == obj:
+                    metadata_of[top].node_user_data = {k: v for k, v in node.user_data.items() if k in entity.user_data}
+                metadata_of[top].entity = asdict(entity) | {"placeholder": shown.type == "EMPTY"}
+                # An entity that is named after its node follows when the user renames that.
+                metadata_of[top].entity["name"] = "" if entity.name == node.name else entity.name
+        for holder, metadata in metadata_of.items():
+            metadata.store(holder)
+        return obj
+
+    def _place(self) -> None:
+        """An object's channels are its node's; where Blender inherits otherwise, the parent inverse makes up for it."""
+        aimed = np.array([obj.type in AIMED_TYPES for obj in self.objects], bool)
+        local, worlds = local_transforms(self.scene), self.axes.to_blender(self.worlds, aimed)
+        both = zip(self.axes.channels(local, True), self.axes.channels(local, False), strict=True)
+        channels = Transforms(*(np.where(aimed[:, None], *tables) for tables in both))
+        bases = compose(channels)
+        invertible = ~(is_flat(bases) | is_flat(worlds))
+        for place, (node, obj) in enumerate(zip(self.scene.nodes, self.objects, strict=True)):
+            obj.rotation_mode = "QUATERNION"
+            obj.location, obj.rotation_quaternion, obj.scale = (table[place].tolist() for table in channels)
+            if node.parent is None:
+                continue
+            obj.parent = self.objects[node.parent]
+            if invertible[place]:
+                between = np.linalg.solve(worlds[node.parent], worlds[place]) @ np.linalg.inv(bases[place])
+                if np.abs(between - np.eye(4)).max() > 1e-7:
+                    obj.matrix_parent_inverse = Matrix(between.tolist())
+
+    def _add_clip(self, obj: bpy.types.Object, node: Node, clip: NodeClip) -> None:
+        if not fits_timeline(clip.length, [clip.track.times]):
+            self.run.report.warn(f"{NO_ACTION}, and were left out", clip.name)
+            return
+        track = linear_track(clip)
+        kind = "Spline rotations follow plain arcs between their keys"
+        self.run.report.warn(kind, clip.name, clip.spline and len(np.unique(track.rotations, axis=0)) > 1)
+        rotations = quaternions.multiply(quaternions.normalise(node.rotation), track.rotations)
+        keys = Transforms(node.position + track.translations, rotations, node.scale * track.scales)
+        locations, rotations, scales = self.axes.channels(keys, obj.type in AIMED_TYPES)
+        builder = ActionBuilder(clip.name, clip.length, obj, "")
+        paths: dict[str, Array] = {
+            "location": locations, "rotation_quaternion": quaternions.without_flips(rotations), "scale": scales,
+        }  # fmt: skip
+        for path, values in paths.items() if len(track.times) else ():
+            builder.add(path, track.times, values, "Object Transforms")
+        builder.action.use_cyclic = clip.loops
+        ElementMetadata().take_extras(clip).store(builder.action)
+        builder.stash()
+        data: Any = obj.animation_data
+        if clip.enabled and data.action is None:
+            compat.assign_action(data, builder.action, builder.slot)
+
+    def _set_environment(self, name: str) -> None:
+        """The user's own camera and world stay."""
+        scene = self.scene
+        target: Any = access.scene()
+        main = [] if scene.main_camera is None else [self.objects[scene.main_camera]]
+        cameras = [obj for obj in (*main, *self.run.made) if obj.type == "CAMERA"]
+        target.camera = target.camera or next(iter(cameras), None)
+        if target.world is None and (colour := scene.ambient or scene.background):
+            target.world = import_world(name, colour)
+        metadata = SceneMetadata.of(target)
+        if not (metadata.ambient or metadata.background):
+            metadata.ambient, metadata.background, metadata.world_colour = (
+                None if colour is None else list(colour)
+                for colour in (scene.ambient, scene.background, world_colour(target.world))
+            )
+        if scene.engine is Engine.OGRE:
+            import_user_data(target, {k: v for k, v in scene.user_data.items() if k not in target}, self.run.report)
+            self._add_extras(metadata)
+        metadata.store(target)
+
+    def _add_extras(self, metadata: SceneMetadata) -> None:
+        scene, space = self.scene, self.run.space
+        if not metadata.axes:
+            metadata.axes, metadata.unit_size = space.axes, space.unit_size
+        attributes = convert_attributes(scene.attributes, space, Space(metadata.axes, metadata.unit_size))
+        merge_extras(metadata, HasExtras(attributes=attributes, extras=scene.extras), self.run.report)
+        metadata.repeated_ids = sorted(repeated_ids(scene.nodes).union(metadata.repeated_ids))
+
+
+def set_material(obj: bpy.types.Object, index: int, material: bpy.types.Material | None) -> None:
+    """For this object only, where its mesh has another."""
+    slot = obj.material_slots[index]
+    if slot.material != material:
+        slot.link = "OBJECT"
+        slot.material = material

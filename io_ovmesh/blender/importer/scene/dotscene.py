@@ -1,0 +1,46 @@
+"""Imports a scene."""
+
+from pathlib import Path
+
+import bpy
+
+from ....files.names import safe_file_name
+from ....files.suffixes import stem_of
+from ....formats.assets import read_as
+from ....formats.ogre.dotscene.extras import unread_tags
+from ....model.errors import about_file
+from ....model.mesh import Mesh
+from ....model.scene import Entity, Scene
+from ..assets import import_mesh
+from ..run import ImportRun
+from .builder import SceneBuilder, set_material
+
+
+def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
+    """Returns the first top object."""
+    beside = scene.path or Path(name)
+    selected, run.selected_armature = run.selected_armature, None
+    builder = SceneBuilder(scene, run, lambda entity: _load(entity, beside, run))
+    top = builder.build(name)
+    run.selected_armature = selected
+    for _, shown, entity in builder.entities:
+        for index in range(len(shown.material_slots)):
+            if entity and (material := entity.materials.get(index, entity.material)):
+                set_material(shown, index, run.materials.import_named(material, beside))
+    for tag in (*unread_tags(scene, "scene"), *(tag for node in scene.nodes for tag in unread_tags(node, "node"))):
+        run.report.inform("Blender does not show these, but they are kept for export", f"<{tag}>")
+    return top
+
+
+def _load(entity: Entity, beside: Path, run: ImportRun) -> bpy.types.Object | None:
+    # A name such as `male:Body.mesh` cannot be a file's on every system, so exporters and archives clean it.
+    path = run.finder.find_ogre_file(entity.mesh, beside) or run.finder.find_ogre_file(
+        safe_file_name(entity.mesh), beside
+    )
+    if path is None:
+        run.report.warn("Meshes were not found; empties keep their names for export", entity.mesh)
+        return None
+    # Each entity has a pose of its own, so no two share an armature.
+    run.armatures.clear()
+    with about_file(path):
+        return import_mesh(read_as(Mesh, path, run.options, run.report), stem_of(path), run)

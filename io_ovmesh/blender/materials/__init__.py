@@ -1,1 +1,0 @@
-"""Between Blender's node trees and images and the model's materials."""

@@ -1,1 +1,0 @@
-"""To and from Overload projects."""

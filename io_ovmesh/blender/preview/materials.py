@@ -1,0 +1,53 @@
+"""The colour and normal map of materials."""
+
+from collections.abc import Collection, Sequence
+from math import cos, sin
+from typing import Any
+
+import bpy
+
+from ...model.material import Material, Texture
+from ...model.report import Report
+from ..common.material_reader import MaterialReader
+from .content import PreviewMaterial, key_of
+
+NOT_ON_FIRST_UVS = "The engine layout has one UV map, so normal maps on another are not shown"
+NOT_LOADED = "Normal maps that could not be loaded"
+
+
+class _NamingReader(MaterialReader):
+    """Gives textures that only name their image: encoding a painted one at each stroke would be slow."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.images: dict[str, Any] = {image.name_full: image for image in bpy.data.images}
+        self._textures.update({image: Texture(name) for name, image in self.images.items()})
+
+
+def plain_material(material: Material) -> PreviewMaterial:
+    """Colour maps would hide the shading, and the factor of one is mostly a glaring white."""
+    return (
+        PreviewMaterial() if material.base_texture or material.vertex_colour else PreviewMaterial(material.base_colour)
+    )
+
+
+def normal_mapped_material(material: Material, texture: Texture, normal_map: Any) -> PreviewMaterial:
+    (wide, high), (right, up), turn = texture.scale, texture.offset, texture.rotation
+    rows = (wide * cos(turn), -high * sin(turn), right, wide * sin(turn), high * cos(turn), up)
+    return PreviewMaterial(plain_material(material).colour, normal_map, material.normal_strength, rows, texture.wrap)
+
+
+def read_materials(materials: Sequence[Any], later_uv_maps: Collection[str], report: Report) -> list[PreviewMaterial]:
+    reader, appearance = _NamingReader(), {None: PreviewMaterial()}
+    for source in filter(None, dict.fromkeys(materials)):
+        material = reader.read(source, report)
+        appearance[source] = plain_material(material)
+        if (texture := material.normal_texture) is None:
+            continue
+        if texture.uv_map in later_uv_maps:
+            report.warn(NOT_ON_FIRST_UVS, source.name)
+        else:
+            image = reader.images[texture.name]
+            report.warn(NOT_LOADED, image.name, not image.size[0])
+            appearance[source] = normal_mapped_material(material, texture, key_of(image))
+    return [appearance[material] for material in materials]

@@ -1,1 +1,0 @@
-"""Between Blender objects and the nodes of a scene, for both engines."""

@@ -1,0 +1,114 @@
+"""File > Import and Export > Overload. It imports neither numpy nor lxml, so that Blender starts fast."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, OVSCENE
+from ...formats.overload.destination import destination_of
+from ...model.choices import SkeletonOutput
+from ...model.overload_options import OverloadExportOptions, OverloadImportOptions
+from ...model.report import Report
+from ..common.selection import objects_for_overload
+from .file_operators import (
+    DropHandler,
+    FileExporter,
+    FileImporter,
+    filter_property,
+    format_property,
+    is_in_file_browser,
+    registration,
+)
+from .option_properties import draw_options, with_options
+from .paths import absolute, chosen_files, describe_files
+from .reports import run_reported
+
+FORMATS = {
+    OVSCENE: ("Scene (.ovscene)", "A level with ambient light and post-processing, for every version"),
+    OVPREFAB: ("Prefab (.ovprefab)", "One tree of actors to place in scenes, for versions after 1.8"),
+}
+
+
+@with_options(OverloadImportOptions)
+class ImportOverload(bpy.types.Operator, FileImporter):  # type: ignore[misc]
+    """Import an Overload scene or prefab with its models and materials"""
+
+    bl_idname = "import_scene.overload"
+    bl_label = "Import Overload"
+    bl_options = {"REGISTER", "UNDO", "PRESET"}
+
+    filter_glob: filter_property(FORMATS)
+
+    def draw(self, _context: Any) -> None:
+        draw_options(self, OverloadImportOptions, {})
+
+    def execute(self, _context: Any) -> set[Any]:
+        from ..importer.files import import_overload
+
+        def work(report: Report) -> str:
+            import_overload(paths := chosen_files(self), OverloadImportOptions.taken_from(self), report)
+            return f"Imported {describe_files(paths)}"
+
+        return run_reported(self, work)
+
+
+@with_options(OverloadExportOptions)
+class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
+    """Export objects into an Overload project, with their models, materials and textures"""
+
+    bl_idname = "export_scene.overload"
+    bl_label = "Export Overload"
+    bl_options = {"PRESET"}
+
+    filename_ext = OVSCENE
+    formats = FORMATS
+    filter_glob: filter_property(FORMATS)
+    file_format: format_property(FORMATS)
+
+    def draw(self: Any, context: Any) -> None:
+        path = Path(bpy.path.abspath(self.file_name())).absolute()
+        destination = destination_of(path) if Path(self.filepath).name else None
+        in_browser = is_in_file_browser(context)
+
+        def extras(group: str, layout: bpy.types.UILayout) -> None:
+            if group or destination is None:
+                return
+            column, project = layout.box().column(align=True), destination.assets.parent
+            state = "Project" if not destination.new_project else "New project" if self.create_project else "No project"
+            column.label(text=f"{state}: {project.name}", icon="FILE_FOLDER", translate=False)
+            column.label(text=str(destination.path.relative_to(project)), icon="FILE", translate=False)
+            if in_browser:
+                column.label(text=f"Objects: {len(objects_for_overload(self.scope, path)):,}", icon="OBJECT_DATA")
+
+        idle = {
+            "scope": not in_browser,
+            "clips": self.skeleton == SkeletonOutput.NONE,
+            "create_project": destination and not destination.new_project,
+        }
+        self.draw_format()
+        panels = {"Geometry": True, "Animation": True}
+        draw_options(self, OverloadExportOptions, panels, [name for name, is_idle in idle.items() if is_idle], extras)
+
+    def execute(self, _context: Any) -> set[Any]:
+        from ..exporter.overload.actors import export_overload
+
+        def work(report: Report) -> str:
+            options = OverloadExportOptions.taken_from(self)
+            written = export_overload(absolute(self.file_name()), options, report, self.collection_objects())
+            return f"Exported {describe_files(written)} to {written[0].parent}"
+
+        return run_reported(self, work)
+
+
+class OverloadFileHandler(DropHandler):
+    bl_idname = "IO_FH_overload"
+    bl_label = "Overload"
+    bl_import_operator = ImportOverload.bl_idname
+    bl_export_operator = ExportOverload.bl_idname
+    bl_file_extensions = ";".join(OVERLOAD_SUFFIXES)
+
+
+register, unregister = registration(
+    (ImportOverload, ExportOverload, OverloadFileHandler), "Overload (.ovscene, .ovprefab)"
+)

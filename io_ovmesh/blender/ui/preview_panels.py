@@ -1,0 +1,164 @@
+"""The preview's switch in the Overlays popover, and its panels in the sidebar."""
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ...model.errors import legible
+from . import preview_settings
+from .preview_operators import CheckExport, CloseFile, PreviewFile
+
+if TYPE_CHECKING:
+    from ..preview.content import PreviewMesh
+
+LEGENDS = {
+    "HANDEDNESS": "Blue is plain, orange is mirrored",
+    "CHECKER": "Red rises with U, green with V",
+    **dict.fromkeys(("NORMALS", "TANGENTS", "BITANGENTS"), "X is red, Y green, Z blue"),
+}
+CHARACTER_WIDTH = 6.2
+TEXT_MARGINS = 75
+MAX_SUBMESHES_LISTED = 24
+
+
+class OverlayPanel(bpy.types.Panel):
+    bl_idname = "VIEW3D_PT_ovmesh_overlay"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "HEADER"
+    bl_parent_id = "VIEW3D_PT_overlay"
+    bl_label = "Ogre and Overload"
+    layout: Any
+
+    def draw(self, context: Any) -> None:
+        settings = context.window_manager.ovmesh_preview
+        self.layout.active = context.space_data.overlay.show_overlays
+        row = self.layout.split()
+        row.prop(settings, "enabled")
+        _prop(row, settings, "view", settings.enabled, text="")
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Engine"
+    layout: Any
+
+
+class PreviewPanel(SidebarPanel):
+    bl_idname = "VIEW3D_PT_ovmesh_preview"
+    bl_label = "Engine Preview"
+
+    def draw_header(self, context: Any) -> None:
+        self.layout.prop(context.window_manager.ovmesh_preview, "enabled", text="")
+
+    def draw(self, context: Any) -> None:
+        settings = context.window_manager.ovmesh_preview
+        if settings.enabled and not context.space_data.overlay.show_overlays:
+            self.layout.label(text="Overlays are hidden", icon="INFO")
+        column = self.layout.column()
+        column.active = settings.enabled
+        column.row().prop(settings, "scope", expand=True)
+        column.prop(settings, "view", text="")
+        if settings.view in LEGENDS:
+            column.label(text=LEGENDS[settings.view])
+        column.prop(settings, "opacity", slider=True)
+        column = column.column(align=True)
+        _prop(column, settings, "normal_maps", settings.view == "LIT" and settings.opacity > 0)
+        _prop(column, settings, "back_faces", settings.opacity > 0)
+        for name in ("model_sphere", "submesh_spheres", "box", "frames"):
+            column.prop(settings, name)
+        _prop(column, settings, "frame_size", settings.frames)
+
+
+class ObjectPanel(SidebarPanel):
+    bl_idname = "VIEW3D_PT_ovmesh_buffers"
+    bl_label = "Engine Buffers"
+
+    @classmethod
+    def poll(cls, _context: Any) -> bool:
+        return preview_settings.running_overlay() is not None
+
+    def draw(self, context: Any) -> None:
+        overlay = preview_settings.running_overlay()
+        if not overlay or not (described := overlay.described()):
+            self.layout.label(text="No mesh is previewed", icon="INFO")
+            return
+        content, waiting = described
+        self.layout.label(text=content.name, icon="OBJECT_DATA", translate=False)
+        if waiting:
+            self.layout.label(text="Waiting for a pause", icon="TIME")
+        column = self.layout.column()
+        column.active = not waiting
+        _draw_content(column, content, context, "object")
+        self.layout.operator(CheckExport.bl_idname)
+
+
+class FilePanel(SidebarPanel):
+    bl_idname = "VIEW3D_PT_ovmesh_file"
+    bl_label = "Mesh File"
+
+    def draw(self, context: Any) -> None:
+        self.layout.operator(PreviewFile.bl_idname, text="Preview File...", icon="FILEBROWSER")
+        if (overlay := preview_settings.running_overlay()) and overlay.file:
+            row = self.layout.row()
+            row.label(text=legible(overlay.file.content.name), icon="FILE_3D", translate=False)
+            row.operator(CloseFile.bl_idname, text="", icon="X", emboss=False)
+            _draw_content(self.layout.column(), overlay.file.content, context, "file")
+
+
+def _prop(layout: Any, settings: Any, name: str, applies: bool, **details: Any) -> None:
+    row = layout.row(align=True)
+    row.active = applies
+    row.prop(settings, name, **details)
+
+
+def figures(content: "PreviewMesh") -> dict[str, str]:
+    """Lengths are in the file's axes and units."""
+    rows = {"Engine Vertices": f"{content.vertex_count:,}"}
+    if content.blender_vertices is not None:
+        rows["Blender Vertices"] = f"{content.blender_vertices:,}"
+    rows |= {
+        "Triangles": f"{content.triangle_count:,}",
+        "Submeshes": f"{len(content.parts):,}",
+        "Ogre Indices": " and ".join(map(str, content.index_bits)) + " bit" if content.index_bits else "None",
+        "Bytes": f"{content.byte_count:,}",
+    }
+    center = {f"Centre {axis}": value for axis, value in zip("XYZ", content.sphere.center, strict=True)}
+    lengths = center | {"Radius": content.sphere.radius}
+    return rows | {label: f"{round(float(value), 4) + 0.0:,.6g}" for label, value in lengths.items()}
+
+
+def _draw_rows(layout: Any, rows: list[tuple[str, str]]) -> None:
+    column = layout.column(align=True)
+    column.scale_y = 0.85
+    for label, value in rows:
+        split = column.split(factor=0.58)
+        split.label(text=label, translate=False)
+        right = split.row()
+        right.alignment = "RIGHT"
+        right.label(text=value, translate=False)
+
+
+def _draw_content(layout: Any, content: "PreviewMesh", context: Any, kind: str) -> None:
+    _draw_rows(layout, list(figures(content).items()))
+    width = (context.region.width / context.preferences.system.ui_scale - TEXT_MARGINS) / CHARACTER_WIDTH
+    for warning in content.warnings:
+        column = layout.box().column(align=True)
+        column.scale_y = 0.85
+        for number, line in enumerate(textwrap.wrap(warning, max(12, int(width)))):
+            column.label(text=line, icon="BLANK1" if number else "ERROR", translate=False)
+    header, body = layout.panel(f"ovmesh_preview_{kind}_submeshes", default_closed=True)
+    header.label(text="Triangles by Submesh")
+    if body:
+        rows = [
+            (f"{part.material_index}  {legible(name)}", f"{len(part.indices) // 3:,}")
+            for part, name in zip(content.parts, content.material_names, strict=True)
+        ]
+        if len(rows) > MAX_SUBMESHES_LISTED:
+            rows[MAX_SUBMESHES_LISTED:] = [(f"and {len(rows) - MAX_SUBMESHES_LISTED:,} more", "")]
+        _draw_rows(body, rows)
+
+
+CLASSES = (OverlayPanel, PreviewPanel, ObjectPanel, FilePanel)
+register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

@@ -1,0 +1,84 @@
+"""The preview's settings, and the switch that starts and ends the overlay. Until then nothing heavy is imported."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, PointerProperty
+
+from ..preview.options import Style
+from .option_properties import with_options
+
+if TYPE_CHECKING:
+    from ..preview.overlay import Overlay
+
+# The window manager holds the settings, so that they are neither undone nor seen by the dependency graph.
+HOLDER: Any = bpy.types.WindowManager
+_running: list["Overlay"] = []
+
+
+def running_overlay() -> "Overlay | None":
+    return _running[0] if _running else None
+
+
+def start_overlay() -> "Overlay":
+    from ..preview.overlay import Overlay
+
+    if not _running:
+        _running.append(Overlay())
+    return _running[0]
+
+
+def _stop() -> None:
+    if _running:
+        _running.pop().close()
+
+
+def _set_enabled(_settings: Any, enabled: bool) -> None:
+    if enabled:
+        start_overlay()
+    else:
+        _stop()
+
+
+def _on_scope(_settings: Any, _context: Any) -> None:
+    if overlay := running_overlay():
+        overlay.tracker.choose_again()
+        overlay.wake()
+
+
+@with_options(Style)
+class PreviewSettings(bpy.types.PropertyGroup):
+    # Not stored, so that it cannot disagree with what runs.
+    enabled: BoolProperty(
+        name="Engine Preview",
+        description="Draw objects from the vertex buffers that the engine would get",
+        get=lambda _settings: bool(_running),
+        set=_set_enabled,
+    )
+    scope: EnumProperty(
+        name="Objects",
+        description="Which objects are previewed",
+        items=[
+            ("SELECTED", "Selected", "The selected objects. An armature brings its meshes"),
+            ("VISIBLE", "Visible", "Every visible object"),
+        ],
+        update=_on_scope,
+    )
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def _on_load(*_: Any) -> None:
+    _stop()
+
+
+def register() -> None:
+    bpy.utils.register_class(PreviewSettings)
+    HOLDER.ovmesh_preview = PointerProperty(type=PreviewSettings)  # type: ignore[func-returns-value]
+    bpy.app.handlers.load_pre.append(_on_load)
+
+
+def unregister() -> None:
+    _stop()
+    bpy.app.handlers.load_pre.remove(_on_load)
+    del HOLDER.ovmesh_preview
+    bpy.utils.unregister_class(PreviewSettings)

@@ -1,0 +1,1 @@
+"""What would break or mislead an engine: for `ovmesh check`, the API and every export."""

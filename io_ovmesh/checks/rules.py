@@ -1,0 +1,63 @@
+"""Runs every rule on an asset."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..files.lookup import ResourceFinder, split_search_folders
+from ..formats.assets import Asset, read_file
+from ..formats.common.parallel_map import ParallelMap
+from ..geometry.bad_indices import LEFT_OUT
+from ..model.material import MaterialLibrary
+from ..model.mesh import Mesh
+from ..model.options import ViewOptions
+from ..model.report import Report, reporting
+from ..model.scene import Scene
+from .issues import CheckContext, Issue
+from .links import check_links
+from .materials import check_library, check_materials
+from .meshes import check_content
+from .scenes import check_scene
+
+
+def check(
+    asset: Asset | str | os.PathLike[str],
+    *,
+    search_folders: str = "",
+    name_encoding: str = "utf-8",
+    report: Report | None = None,
+) -> list[Issue]:
+    """Finds what would break or mislead the engine in a file or an asset, as `ovmesh check` does.
+
+    What an asset links to is checked only if it came from a file.
+    """
+    path = Path(asset) if isinstance(asset, str | os.PathLike) else asset.path
+    if path is None:
+        return list(check_content(asset))
+    with reporting(report) as used:
+        finder = ResourceFinder(used, split_search_folders(search_folders))
+        context = CheckContext(path, finder, ViewOptions(name_encoding=name_encoding))
+        return check_file(context, used) if isinstance(asset, str | os.PathLike) else list(_check_asset(asset, context))
+
+
+def check_file(context: CheckContext, report: Report, parallel_map: ParallelMap | None = None) -> list[Issue]:
+    issues, reading = [], Report()
+    asset = read_file(context.path, context.options, reading, parallel_map, context.finder)
+    for notice in reading:
+        if notice.kind == LEFT_OUT:
+            issues.append(Issue(f"an index is out of range in {notice.subject}", "Convert it with --skip-bad-indices"))
+        else:
+            report.warn(*notice)
+    return list(dict.fromkeys([*issues, *_check_asset(asset, context)]))
+
+
+def _check_asset(asset: Asset, context: CheckContext) -> Iterator[Issue]:
+    if isinstance(asset, Scene):
+        yield from check_scene(asset, context)
+    elif isinstance(asset, MaterialLibrary):
+        yield from check_library(context)
+    else:
+        yield from check_content(asset)
+        yield from check_links(asset, context)
+    if isinstance(asset, Mesh):
+        yield from check_materials([submesh.material for submesh in asset.submeshes], context)

@@ -1,0 +1,71 @@
+"""Writes XML text: quoted names, and rows of numbers in blocks."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import numpy as np
+
+from ...model.errors import OvmeshError, legible
+from ...model.vertices import Array
+from .names import ENCODING_ADVICE, UNDECODED
+
+FLOAT = "%.9g"  # Nine digits bring every float32 back exactly.
+ROWS_PER_BLOCK = 4096
+ESCAPES = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
+)
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def _quoted(value: object) -> str:
+    if isinstance(value, bool):
+        return f'"{str(value).lower()}"'
+    if isinstance(value, float | np.floating):
+        return f'"{FLOAT % value}"'
+    words = str(value)
+    if UNDECODED.search(words):
+        raise OvmeshError(f"XML cannot hold the name '{legible(words)}', which did not decode; {ENCODING_ADVICE}")
+    if NOT_IN_XML.search(words):
+        raise OvmeshError(f"XML cannot hold the control character in the name {words!r}")
+    return f'"{words.translate(ESCAPES)}"'
+
+
+def row_template(tag: str, names: str | list[str], form: str = FLOAT) -> str:
+    """An empty element with a placeholder in each attribute."""
+    return f"<{tag} " + " ".join(f'{name}="{form}"' for name in names) + "/>"
+
+
+class XmlWriter:
+    """Indented UTF-8 XML. Attributes whose value is None are left out."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.depth = 0
+        self.line('<?xml version="1.0" encoding="UTF-8"?>')
+
+    def line(self, content: str) -> None:
+        self.file.write(("\t" * self.depth + content + "\n").encode())
+
+    def _opening(self, tag: str, attributes: dict[str, object]) -> str:
+        return f"<{tag}" + "".join(f" {k}={_quoted(v)}" for k, v in attributes.items() if v is not None)
+
+    def leaf(self, tag: str, /, **attributes: object) -> None:
+        self.line(self._opening(tag, attributes) + "/>")
+
+    @contextmanager
+    def element(self, tag: str, /, **attributes: object) -> Iterator[None]:
+        self.line(self._opening(tag, attributes) + ">")
+        self.depth += 1
+        yield
+        self.depth -= 1
+        self.line(f"</{tag}>")
+
+    def rows(self, template: str, *tables: Array) -> None:
+        """A line for each row of the tables, whose columns fill the template's placeholders."""
+        line = ("\t" * self.depth + template + "\n").encode()
+        for start in range(0, len(tables[0]), ROWS_PER_BLOCK):
+            with np.errstate(invalid="ignore"):
+                block = np.column_stack([table[start : start + ROWS_PER_BLOCK] for table in tables])
+            self.file.write(line * len(block) % tuple(block.ravel().tolist()))

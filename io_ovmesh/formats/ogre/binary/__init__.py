@@ -1,0 +1,1 @@
+"""Ogre's binary chunks, in every version."""

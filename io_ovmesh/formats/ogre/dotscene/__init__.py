@@ -1,0 +1,1 @@
+"""DotScene files."""

@@ -1,0 +1,163 @@
+"""Names the meshes and skeletons that an export adds to a folder, so that what is there keeps working."""
+
+import io
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from ...files.game_layout import ancestors_of
+from ...files.lookup import ResourceFinder
+from ...files.names import fold, last_part, numbered, safe_file_name
+from ...files.staging import Staging
+from ...files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ...model.errors import OvmeshError, about_file
+from ...model.links import links_of
+from ...model.mesh import Mesh
+from ...model.options import WriteOptions
+from ...model.report import Report
+from ...model.skeleton import Skeleton
+from .codec import read_ogre, write_ogre
+
+NUMBERED = "Files were written under a new name, since theirs belongs to another model (see Take Over Files)"
+
+Test = Callable[[Path], bool]
+
+
+def link_name(path: Path) -> str:
+    """Returns what other files call a mesh or skeleton, which is never the name of its XML."""
+    return path.name[: -len(".xml")] if path.name.lower().endswith(".xml") else path.name
+
+
+class OutputFolder:
+    """The folder of the file that the user named. Other files take that one's form, binary or XML."""
+
+    def __init__(self, staging: Staging, finder: ResourceFinder, options: WriteOptions, report: Report) -> None:
+        self.staging, self.finder, self.options, self.report = staging, finder, options, report
+        self.path, self.as_xml = staging.named.parent, suffix_of(staging.named).endswith(".xml")
+        self.replaced = {fold(staging.named.name)}
+        """The folded names of the files that this export writes anew."""
+        self.spared: set[str] = set()
+        """Those of the files that must look and move as they do, whatever their source."""
+        self._claimed: dict[str, tuple[str, bytes] | None] = {fold(staging.named.name): None}
+        self.read = cache(self._read)
+        self.users_of = cache(self._users_of)
+
+    def encode(self, asset: Mesh | Skeleton, options: WriteOptions, reference: str, report: Report) -> bytes:
+        with about_file(self.path / last_part(reference)):
+            write_ogre(file := io.BytesIO(), asset, self.as_xml, options, report)
+        return file.getvalue()
+
+    def release_named(self) -> None:
+        """For an export in which the name that the user typed is no file's."""
+        self.replaced.clear()
+        self._claimed.clear()
+
+    def reserve_name(self, name: str) -> None:
+        self._claimed[fold(name)] = None
+
+    def candidates(self, reference: str) -> Iterator[tuple[Path, Path | None]]:
+        """Yields each path that a file may get, with what has that name now; the last is one that is free."""
+        name = Path(last_part(reference) or "_")
+        suffix = name.name[len(stem_of(name)) :] + ".xml" * self.as_xml
+        for candidate in numbered(safe_file_name(stem_of(name)), "." + safe_file_name(suffix) if suffix else ""):
+            there = self.finder.find_namesake(candidate, self.staging.named)
+            yield self.path / candidate, there
+            if there is None and fold(candidate) not in self._claimed:
+                return
+
+    def place(
+        self,
+        reference: str,
+        content: bytes,
+        may_replace: Test,
+        serves: Test | None = None,
+        objects: Collection[str] = (),
+    ) -> Path:
+        """Returns the file that holds `content`, which is staged unless one that is there `serves` in its place."""
+        serves = serves or (lambda there: self.holds_same(there, content))
+        chosen = None
+        for path, there in self.candidates(reference):
+            if fold(path.name) in self._claimed:
+                if self._claimed[fold(path.name)] == (reference, content):
+                    return there or path
+            elif there is None or (self.is_writable(there) and may_replace(there)):
+                chosen = there or path
+                self.staging.write(chosen, content)
+                self.staging.entry(chosen).objects = sorted(objects)
+                break
+            elif serves(there):
+                chosen = there
+                break
+        assert chosen is not None
+        wanted = next(self.candidates(reference))[0]
+        if fold(chosen.name) != fold(wanted.name) and fold(wanted.name) not in self._claimed:
+            self.report.warn(NUMBERED, f"{wanted.name} as {chosen.name}")
+        self._claimed[fold(chosen.name)] = reference, content
+        return chosen
+
+    def is_writable(self, there: Path) -> bool:
+        return (
+            there.parent == self.path
+            and there.is_file()
+            and not there.is_symlink()
+            and fold(there.name) not in self.spared
+        )
+
+    def holds_same(self, there: Path, content: bytes) -> bool:
+        from ...geometry.comparison import differences
+
+        with suppress(OSError, OvmeshError):
+            if there.is_file() and there.read_bytes() == content:
+                return True
+            ours, theirs = read_ogre(io.BytesIO(content), self.options.encoding, Report()), self.read(there)
+            return theirs is not None and ours.version == theirs.version and not differences(theirs, ours)
+        return False
+
+    def other_users(self, there: Path) -> set[str]:
+        """Returns the folded names of the meshes and skeletons that link to a file, and that this export leaves."""
+        return self.users_of(there) - self.replaced
+
+    def belongs_to_replaced(self, there: Path) -> bool:
+        return bool(self.users_of(there)) and not self.other_users(there)
+
+    def is_used_by_spared(self, there: Path) -> bool:
+        return bool(self.spared) and not self.spared.isdisjoint(self.users_of(there))
+
+    def spare_other_scenes(self) -> None:
+        """Keeps this export from changing any other scene nearby, or a mesh that one uses."""
+        near = ancestors_of(self.path)
+        folders = [*self.finder.places(self.staging.named), *near]
+        folders += filter(None, (self.finder.folders.subfolder(base, "scenes") for base in near))
+        scenes = (path for folder in dict.fromkeys(folders) for path in self.finder.folders.files(folder, ".scene"))
+        for scene in (scene for scene in scenes if scene != self.staging.named):
+            self.spared |= {fold(scene.name), *self.meshes_of(scene)}
+        self.spared.discard(fold(self.staging.named.name))
+
+    def meshes_of(self, scene: Path) -> set[str]:
+        """Returns the folded names of a scene's meshes; none if it cannot be read."""
+        from .dotscene.reader import read_mesh_names
+
+        with suppress(OvmeshError, OSError), scene.open("rb") as file:
+            return {fold(last_part(name)) for name in read_mesh_names(file, self.options.encoding)}
+        return set()
+
+    def _read(self, path: Path) -> Mesh | Skeleton | None:
+        if path.is_file():
+            with suppress(OvmeshError, OSError), path.open("rb") as file:
+                asset = read_ogre(file, self.options.encoding, Report(), None, self.options.skip_bad_indices)
+                asset.path = path.absolute()
+                return asset
+        return None
+
+    def _users_of(self, there: Path) -> set[str]:
+        name, users = link_name(there), set()
+        # Only its ASCII is certain to be spelled alike in every encoding and letter case.
+        needle = max(name.encode("ascii", "replace").lower().split(b"?"), key=len)
+        for path in self.finder.with_suffix(MESH_SUFFIXES + SKELETON_SUFFIXES, self.staging.named):
+            with suppress(OSError):
+                if path != there and needle in path.read_bytes().lower():
+                    asset = self._read(path)
+                    if asset is None or fold(name) in (fold(last_part(link)) for link in links_of(asset).files):
+                        users.add(fold(path.name))
+        return users

@@ -1,0 +1,1 @@
+"""Mesh and skeleton XML."""

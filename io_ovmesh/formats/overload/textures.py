@@ -1,0 +1,97 @@
+"""Gives each texture the form in which the Standard shader reads it. A file that has it already is copied."""
+
+from collections.abc import Hashable
+from pathlib import PurePath
+
+import numpy as np
+
+from ...files.digests import digest
+from ...files.staging import Staging
+from ...files.suffixes import OVERLOAD_IMAGE_SUFFIXES
+from ...model.material import Material, Texture
+from ...model.report import Report
+from ...model.vertices import Array
+from ...textures.convert import TextureConverter
+from ...textures.pixels import LUMINANCE, encode_pixels, read_bytes
+from .ini_files import meta_path, read_ini, stage_ini
+from .ledger import Ledger
+from .project import Assets
+from .standard_shader import MAPS, sampler_settings
+
+ONE_LEVEL = 1 / 255
+
+
+class TextureExporter:
+    def __init__(
+        self, ledger: Ledger, assets: Assets, staging: Staging, converter: TextureConverter, report: Report
+    ) -> None:
+        self.converter = converter
+        self.ledger, self.assets, self.staging, self.report = ledger, assets, staging, report
+        self._references: dict[Hashable, str] = {}
+        self._staged: dict[Hashable, str] = {}
+
+    def export_maps(self, material: Material) -> dict[str, str]:
+        """The reference of each role's texture."""
+        textures = {role: texture for role, texture in material.textures().items() if role in MAPS}
+        for role in [role for role, texture in textures.items() if not texture.found]:
+            self.report.warn("Textures were not found", textures.pop(role).name)
+        base, alpha = textures.get("base"), textures.pop("alpha", None)
+        alpha = None if material.alpha_mode == "OPAQUE" else alpha
+        # The shader always takes the colour map's alpha, also for shadows.
+        in_base = bool(base and alpha and (base.source, base.channel, alpha.channel) == (alpha.source, "RGB", "A"))
+        if alpha and not in_base:
+            textures["alpha"] = alpha
+        forms = {"base": "as_is" if in_base else "opaque", "normal": "normal", "emission": "linear"}
+        return {
+            role: self._export_texture(
+                texture, forms.get(role, "grey"), material.normal_strength if role == "normal" else 1
+            )
+            for role, texture in textures.items()
+        }
+
+    def _export_texture(self, texture: Texture, form: str, strength: float) -> str:
+        sampler = sampler_settings(texture)
+        key = (texture.source, texture.channel, form, strength, *sampler.items())
+        if key not in self._references:
+            stem, suffix = PurePath(texture.name).stem, PurePath(texture.name).suffix.lower()
+            pixels = self._convert(texture, form, strength)
+            if pixels is None and suffix in OVERLOAD_IMAGE_SUFFIXES:
+                content = read_bytes(texture)
+            else:
+                stem += "" if pixels is None else f"_{form if texture.channel == 'RGB' else texture.channel.lower()}"
+                content, suffix = encode_pixels(self.converter.decode(texture) if pixels is None else pixels), ".png"
+            self._references[key] = self._stage(stem, suffix, content, sampler)
+        return self._references[key]
+
+    def _stage(self, stem: str, suffix: str, content: bytes, sampler: dict[str, str]) -> str:
+        key = (content, *sampler.items())
+        if key not in self._staged:
+            label = " ".join([stem + suffix, *sampler.values()])
+            path = self.ledger.stage("Textures", label, stem, suffix, digest(content), lambda: content)
+            stage_ini(self.staging, meta_path(path), sampler | read_ini(meta_path(path)))
+            self._staged[key] = self.assets.reference_to(path)
+        return self._staged[key]
+
+    def _convert(self, texture: Texture, form: str, strength: float) -> Array | None:
+        """Returns the pixels that the shader needs; None where the file's serve as they are."""
+        name, converter = texture.name.lower(), self.converter
+        unchanged = {
+            "as_is": True,
+            "normal": strength == 1,
+            "opaque": name.endswith((".jpg", ".jpeg", ".hdr")),
+            "linear": name.endswith(".hdr"),
+        }
+        if unchanged.get(form) if texture.channel == "RGB" else (form, texture.channel) == ("grey", "R"):
+            return None
+        if form == "linear":
+            return converter.linearise(texture)
+        if form == "normal":
+            return converter.apply_normal_strength(texture, strength)
+        if texture.channel != "RGB":
+            return converter.read_channel(texture)
+        if form == "opaque":
+            pixels = converter.read_colours(texture)
+            return pixels[..., :3] if pixels[..., 3].min() < 1 or name.endswith(".exr") else None
+        pixels = converter.decode(texture)
+        grey = pixels[..., :3] @ LUMINANCE
+        return grey if np.abs(grey - pixels[..., 0]).max() > ONE_LEVEL else None

@@ -1,0 +1,1 @@
+"""Pixels, with no Blender: channels, colour space, normal strength and PNG."""
