@@ -1,4 +1,4 @@
-"""Arranges Blender's window and saves it. Its arguments: -- XVFB_SCREEN_FILE PICTURE"""
+"""Arranges Blender's window and saves it. Its arguments: -- XVFB_SCREEN_FILE PICTURE SUBJECT"""
 
 import os
 import sys
@@ -10,9 +10,10 @@ from typing import Any
 import bpy
 import numpy as np
 from mathutils import Euler
-from screenshot_model import amphora
+from screenshot_model import add_rig, amphora
 
 from io_ovmesh.blender import registration
+from io_ovmesh.blender.ui import export_dialog
 from io_ovmesh.textures.png import encode_png
 
 SECONDS_PER_STEP = 0.7
@@ -32,7 +33,7 @@ def viewport() -> Any:
     return next(area for area in context.window_manager.windows[0].screen.areas if area.type == "VIEW_3D")
 
 
-def arrange() -> Iterator[None]:
+def show_model() -> Iterator[None]:
     """Lets Blender draw wherever it yields."""
     bpy.data.batch_remove(list(bpy.data.objects))
     amphora()
@@ -46,14 +47,37 @@ def arrange() -> Iterator[None]:
     view = space.region_3d
     view.view_rotation = Euler(np.radians([68, 0, 24]).tolist()).to_quaternion()
     view.view_location, view.view_distance = (0.4, 0.18, 1.5), 6
-    settings = context.window_manager.ovmesh_preview
-    settings.enabled = settings.box = settings.submesh_spheres = True
-    settings.model_sphere = False
+
+
+def show_sidebar() -> Iterator[None]:
     yield
     next(region for region in viewport().regions if region.type == "UI").active_panel_category = "Engine"
     viewport().tag_redraw()
     yield
     yield
+
+
+def show_clips() -> Iterator[None]:
+    add_rig(context.view_layer.objects.active)
+    bpy.ops.anim.ovmesh_play_clip(name="Wobble")  # type: ignore[attr-defined]
+    context.scene.frame_set(12)
+    yield from show_sidebar()
+
+
+def show_dialog() -> Iterator[None]:
+    add_rig(context.view_layer.objects.active)
+    context.preferences.view.filebrowser_display_type = "SCREEN"
+    export_dialog.PANELS["Animation"] = True
+    with context.temp_override(window=context.window_manager.windows[0], area=viewport()):
+        bpy.ops.export_scene.ogre("INVOKE_DEFAULT")  # type: ignore[attr-defined]
+    yield from (None,) * 3
+
+
+def show_preview() -> Iterator[None]:
+    settings = context.window_manager.ovmesh_preview
+    settings.enabled = settings.box = settings.submesh_spheres = True
+    settings.model_sphere = False
+    yield from show_sidebar()
 
 
 def run(steps: Iterator[None]) -> None:
@@ -72,8 +96,9 @@ def run(steps: Iterator[None]) -> None:
     bpy.app.timers.register(step, first_interval=SECONDS_PER_STEP, persistent=True)
 
 
-def shoot(screen: str, picture: str) -> Iterator[None]:
-    yield from arrange()
+def shoot(screen: str, picture: str, subject: str) -> Iterator[None]:
+    yield from show_model()
+    yield from {"preview": show_preview, "clips": show_clips, "dialog": show_dialog}[subject]()
     save_screen(Path(screen), Path(picture))
 
 

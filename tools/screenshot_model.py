@@ -9,6 +9,7 @@ import numpy as np
 from io_ovmesh.model.vertices import Array
 
 MAP_SIZE = 256
+CLIPS = ("Break", "Drop", "Fall", "Fill", "Idle", "Pour", "Roll", "Spin", "Tip", "Wobble", "Wobble Hard", "Zigzag")
 # Radius and height.
 FOOT = [(0, 0), (0.42, 0), (0.48, 0), (0.48, 0.1), (0.3, 0.14), (0.22, 0.26), (0.34, 0.32), (0.3, 0.38)]
 BODY = [(0.27, 0.34), (0.6, 0.65), (0.9, 1.25), (0.92, 1.7), (0.6, 2.0), (0.3, 2.1)]
@@ -97,3 +98,20 @@ def amphora() -> Any:
     obj.select_set(True)
     context.view_layer.objects.active = obj
     return obj
+
+
+def add_rig(obj: Any) -> None:
+    """Puts the object on one bone, with some clips that tilt it."""
+    context: Any = bpy.context
+    bpy.ops.object.armature_add()
+    obj.parent = rig = context.view_layer.objects.active
+    obj.vertex_groups.new(name="Bone").add(range(len(obj.data.vertices)), 1, "REPLACE")
+    obj.modifiers.new("Armature", "ARMATURE").object = rig
+    bone = rig.pose.bones[0]
+    for number, name in enumerate(CLIPS):
+        rig.animation_data_clear()
+        for frame, tilt in enumerate((0, 0.12, 0)):
+            bone.rotation_quaternion.z = tilt
+            bone.keyframe_insert("rotation_quaternion", frame=frame * (6 + 7 * number % 23))
+        action = rig.animation_data.action
+        action.name, action.use_fake_user, action.ovmesh.export = name, True, number % 5 != 3

@@ -3,7 +3,16 @@
 import bpy
 
 from .common import properties
-from .ui import ogre_operators, overload_operators, panels, preview_operators, preview_panels, preview_settings, reports
+from .ui import (
+    clip_list,
+    ogre_operators,
+    overload_operators,
+    panels,
+    preview_operators,
+    preview_panels,
+    preview_settings,
+    reports,
+)
 
 MODULES = (
     properties,
@@ -14,6 +23,7 @@ MODULES = (
     preview_settings,
     preview_operators,
     preview_panels,
+    clip_list,
 )
 _commands: list[object] = []
 

@@ -286,7 +286,7 @@ def test_clips_turn_bones_of_another_rotation_mode(leg, mode):
             bone.rotation_mode = rotation_mode
         select(armature)
         imported(leg.with_suffix(".skeleton"))
-        armature.animation_data.nla_tracks[0].mute = False
+        bpy.ops.anim.ovmesh_play_clip(name="Bend")
         bpy.context.scene.frame_set(17)
         return np.array([bone.matrix for bone in armature.pose.bones])
 

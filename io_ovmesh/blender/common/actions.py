@@ -1,5 +1,6 @@
 """Makes an action of linear keys, and keeps it with its owner."""
 
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -44,6 +45,11 @@ def key_points(times: Array, values: Array) -> Array:
     return points
 
 
+def add_to_checksum(checksum: int, values: Array) -> int:
+    """Adds keys to an action's checksum. It is a sum, since Blender reorders curves as they are grouped."""
+    return (checksum + zlib.crc32(np.ascontiguousarray(values, np.float32).data)) % 2**31
+
+
 class ActionBuilder:
     """A clip's time 0 is frame 0, and its keys stay at their own times."""
 
@@ -53,6 +59,8 @@ class ActionBuilder:
         settings_of(action).owner = identity
         action.use_fake_user = action.use_frame_range = True
         action.frame_start, action.frame_end = 0, length * frames_per_second()
+        settings_of(action).frame_rate = frames_per_second()
+        self._checksum = add_to_checksum(0, np.array(action.frame_range[:]))
         self.owner = owner
         self.curves, self.slot = compat.new_curves(action, owner)
         self._groups: dict[str, Any] = {}
@@ -77,9 +85,11 @@ class ActionBuilder:
             keys.foreach_set("interpolation", linear)
             # Not `curve.update()`, which merges keys that lie close together.
             keys.handles_recalc()
+            self._checksum = add_to_checksum(self._checksum, points[index])
 
     def stash(self) -> None:
         """A muted NLA track lists the clip with its owner, for users and for other exporters."""
+        settings_of(self.action).checksum = self._checksum
         track = (self.owner.animation_data or self.owner.animation_data_create()).nla_tracks.new()
         track.name, track.mute = self.action.name, True
         # Blender lengthens a strip of no length, but refuses one of almost none.

@@ -193,6 +193,8 @@ class BoneSettings(NamedSettings, bpy.types.PropertyGroup):
 class ActionSettings(NamedSettings, bpy.types.PropertyGroup):
     export: Annotated[bool, BoolProperty(name="Export", description="Export this action as a clip", default=True)]
     owner: Annotated[str, StringProperty(description="The identity of the armature or mesh that it was imported for")]
+    frame_rate: Annotated[float, FloatProperty(description="The scene's when it was imported; 0 if that is not known")]
+    checksum: Annotated[int, IntProperty(description="Of the frame range and keys that it was imported with")]
 
 
 @with_properties

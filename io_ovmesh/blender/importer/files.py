@@ -46,6 +46,8 @@ def import_asset(asset: object, name: str | None, run: ImportRun) -> bpy.types.O
         from .overload.actors import build_actors  # Both are slow to load.
         from .scene.dotscene import import_scene
 
+        if clips := [clip for node in asset.nodes for clip in node.clips]:
+            run.frame_rate.settle(clip.track.times for clip in clips)
         return (import_scene if asset.engine is Engine.OGRE else build_actors)(asset, name, run)
     raise OvmeshError(f"a {type(asset).__name__} cannot become an object")
 

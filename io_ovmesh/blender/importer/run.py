@@ -19,6 +19,7 @@ from ..common import access
 from ..common.origins import search_folders_of, store_origin
 from ..common.progress import Progress
 from ..common.state import remove_new_on_failure, select_only, set_mode
+from .animation.frame_rate import FrameRateChooser
 from .material.scripts import MaterialImporter
 
 
@@ -30,6 +31,7 @@ class ImportRun:
         self.finder = finder or ResourceFinder(report, search_folders_of(options.search_folders))
         self.materials = MaterialImporter(options, self.finder, report)
         self.progress = Progress()
+        self.frame_rate = FrameRateChooser(report)
         self.collection = _receiving_collection()
         layer = access.view_layer()
         selected = [obj for obj in (layer.objects.active, *layer.objects.selected) if obj and obj.select_get()]
@@ -80,6 +82,7 @@ def start_import(options: ImportOptions, report: Report, finder: ResourceFinder 
         with remove_new_on_failure(), run.progress.shown(), np.errstate(all="ignore"):
             yield run
     except BaseException:
+        run.frame_rate.restore()
         select_only(selected, active)
         set_mode(mode)
         raise

@@ -13,6 +13,7 @@ from ...model.targets import TARGETS
 from ..common import access
 from ..common.properties import settings_of
 from ..common.selection import armature_of, expand_selection, has_content, objects_in_scope
+from .clip_list import draw_clips
 from .file_operators import is_in_file_browser
 from .option_properties import draw_options
 
@@ -41,7 +42,7 @@ def draw_export_options(operator: Any, context: Any) -> None:
         if group == "":
             _draw_names(layout, objects)
         elif group == "Animation" and options.clips == Clips.ACTIONS:
-            _draw_actions(layout, objects)
+            draw_clips(layout, context, objects, in_dialog=True)
 
     draw_options(operator, ExportOptions, PANELS, _idle_options(options, objects, in_browser), extras)
 
@@ -74,14 +75,3 @@ def _draw_names(layout: bpy.types.UILayout, objects: list[bpy.types.Object]) -> 
         column.label(text=obj.name, icon="ARMATURE_DATA" if obj.type == "ARMATURE" else "OBJECT_DATA", translate=False)
     if len(objects) > MAX_NAMES_SHOWN:
         column.label(text=f"and {len(objects) - MAX_NAMES_SHOWN:,} more", icon="BLANK1")
-
-
-def _draw_actions(layout: bpy.types.UILayout, objects: list[bpy.types.Object]) -> None:
-    from ..common.clip_sources import find_actions
-
-    keys = [key for obj in objects if (key := access.keys_of(obj))]
-    owners = dict.fromkeys([*filter(None, map(armature_of, objects)), *keys])
-    if actions := dict.fromkeys(action for owner in owners for action in find_actions(owner)):
-        column = layout.column(align=True, heading="Actions")
-        for action in actions:
-            column.prop(settings_of(action), "export", text=action.name, translate=False)

@@ -7,10 +7,11 @@ import bpy
 
 from ...files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, OVSCENE
 from ...formats.overload.destination import destination_of
-from ...model.choices import SkeletonOutput
+from ...model.choices import Clips, SkeletonOutput
 from ...model.overload_options import OverloadExportOptions, OverloadImportOptions
 from ...model.report import Report
-from ..common.selection import objects_for_overload
+from ..common.selection import expand_selection, objects_for_overload
+from .clip_list import draw_clips
 from .file_operators import (
     DropHandler,
     FileExporter,
@@ -72,6 +73,9 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         in_browser = is_in_file_browser(context)
 
         def extras(group: str, layout: bpy.types.UILayout) -> None:
+            if group == "Animation" and self.clips == Clips.ACTIONS and self.skeleton != SkeletonOutput.NONE:
+                chosen = objects_for_overload(self.scope, path) if in_browser else context.collection.all_objects
+                draw_clips(layout, context, expand_selection(chosen), in_dialog=True)
             if group or destination is None:
                 return
             column, project = layout.box().column(align=True), destination.assets.parent

@@ -1,5 +1,6 @@
 """The clips that a rig was imported with, by which export tells those that were not edited."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from ....geometry.bones import size_of_rig
 from ....geometry.keyframes import gaps, playable_clips, sort_by_time, still_track
 from ....geometry.stretching import as_blender_plays
 from ....model.animation import BoneTrack, Clip
+from ....model.skeleton import Skeleton
 from ...common import access
 from ...common.rig import Rig, linked_skeletons
 
@@ -32,6 +34,13 @@ class ImportedClips:
         shown = as_blender_plays(self.rig.skeleton, self.rig.bind, before)
         shown.tracks = [track for track in shown.tracks if self.rig.bones[track.bone]]
         return before if _same_keys(keyed, shown, size_of_rig(self.rig.bind)) else None
+
+
+def without_unchosen_clips(skeleton: Skeleton, chosen: Sequence[Clip], replaced: Skeleton) -> Skeleton:
+    """Returns the skeleton without the clips that were never imported, unless the file that it replaces has them."""
+    names = {clip.name for clip in (*chosen, *replaced.clips)}
+    names |= {clip.base_key.clip for clip in skeleton.clips if clip.name in names and clip.base_key}
+    return replace(skeleton, clips=[clip for clip in skeleton.clips if clip.name in names])
 
 
 def _renumber(clip: Clip, rig: Rig) -> Clip:

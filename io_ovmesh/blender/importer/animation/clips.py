@@ -54,6 +54,7 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
     moved = [track.bone for clip in clips for track in clip.tracks]
     bone_count = len(made_for.bones) if made_for else len(set(moved))
     limit_actions(len(clips), bone_count, len(moved), "Turn off Skeleton Clips to import the rest")
+    run.frame_rate.settle(track.times for clip in clips for track in clip.tracks)
     rig = rig_of(obj, run)
     if made_for:
         clips = _retarget(clips, made_for, rig, run)

@@ -151,6 +151,8 @@ class ShapePlan:
             metadata.shapes.append((block.name, shape.name, shape.is_morph, checksum(points) if has_normals else None))
             blocks.append(block)
         metadata.poses = [(place, pose.target) for place, pose in zip(self.pose_places, self.mesh.poses, strict=True)]
+        if self.clips:
+            run.frame_rate.settle(times for shape in self.shapes for times, _ in shape.curves.values())
         for number, clip in enumerate(self.clips):
             builder = ActionBuilder(clip.name, clip.length, data.shape_keys, settings_of(data).identity)
             for shape, block in zip(self.shapes, blocks, strict=True):

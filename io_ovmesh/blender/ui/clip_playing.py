@@ -1,0 +1,77 @@
+"""The clips that export would write for some objects, ticked or not, and playing one of them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import bpy
+
+from ...model.choices import Clips
+from ..common import access, compat
+from ..common.clip_sources import ClipSource, Playback, gather_clip_sources
+from ..common.selection import armature_of
+from ..exporter.animation.playback import REST
+
+
+def clips_of(objects: Sequence[bpy.types.Object]) -> list[ClipSource]:
+    """Returns them by name, so that playing one does not move it in the list."""
+    keys = [key for obj in objects if (key := access.keys_of(obj))]
+    owners = list(dict.fromkeys([*filter(None, map(armature_of, objects)), *keys]))
+    return sorted(gather_clip_sources(owners, Clips.ACTIONS, unticked=True), key=lambda clip: clip.name.casefold())
+
+
+def actions_of(clips: Iterable[ClipSource]) -> list[bpy.types.Action]:
+    return list(dict.fromkeys(p.action for clip in clips for p in clip.playing.values() if p.action))
+
+
+def is_playing(clip: ClipSource) -> bool:
+    def is_played(data: Any, playback: Playback) -> bool:
+        return data.action == playback.action if playback.track is None else data.nla_tracks[playback.track].is_solo
+
+    return all(owner.animation_data and is_played(owner.animation_data, p) for owner, p in clip.playing.items())
+
+
+def play(clip: ClipSource | None, among: Sequence[ClipSource]) -> None:
+    """Shows one clip alone, and makes it the timeline's preview range. With None, everything rests."""
+    for owner in dict.fromkeys(owner for other in among for owner in other.playing):
+        _assign(owner, clip.playing.get(owner, Playback()) if clip else Playback())
+    scene = access.scene()
+    scene.use_preview_range = clip is not None
+    if clip:
+        start, end = math.floor(clip.start + 0.02), math.ceil(clip.end - 0.02)
+        # Each end pushes the other, so the start goes last.
+        scene.frame_preview_end = max(start, end)
+        scene.frame_preview_start = start
+        scene.frame_set(start)
+
+
+def _assign(owner: Any, playback: Playback) -> None:
+    data = owner.animation_data or owner.animation_data_create()
+    data.use_tweak_mode = False
+    strips = (strip for track in data.nla_tracks if track.is_solo for strip in track.strips)
+    for player in (data, *strips):
+        if player.action:
+            _put_at_rest(owner, compat.curves_of(player.action, compat.slot_of(player)))
+    if data.action and data.action != playback.action and data.action.users == 1:
+        data.action.use_fake_user = True  # Or saving the file would drop it.
+    compat.assign_action(data, playback.action, playback.slot)
+    for track in (track for track in data.nla_tracks if track.is_solo):
+        track.is_solo = False
+    if playback.track is not None:
+        data.use_nla = data.nla_tracks[playback.track].is_solo = True
+    if playback != Playback() and getattr(owner, "type", "") == "ARMATURE":
+        owner.data.pose_position = "POSE"
+
+
+def _put_at_rest(owner: Any, curves: Sequence[bpy.types.FCurve]) -> None:
+    """Bones and shape keys keep the last values of an action that no longer plays."""
+    for curve in curves:
+        path, _, name = curve.data_path.rpartition(".")
+        try:
+            part = owner.path_resolve(path)
+        except ValueError:  # The curve of something that is gone, or of the owner itself.
+            continue
+        if isinstance(part, bpy.types.ShapeKey) and name == "value":
+            part.value = 0
+        elif isinstance(part, bpy.types.PoseBone) and name in REST:
+            getattr(part, name)[curve.array_index] = REST[name][curve.array_index]
