@@ -2,11 +2,12 @@
 
 import bpy
 
-from .common import properties
+from .common import properties, unsaved_files
 from .ui import ogre_operators, overload_operators, panels, preview_operators, preview_panels, preview_settings, reports
 
 MODULES = (
     properties,
+    unsaved_files,
     reports,
     ogre_operators,
     panels,

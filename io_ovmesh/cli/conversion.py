@@ -50,6 +50,9 @@ class Conversion:
             if entry is None or not staging.is_own_source(entry.marks):
                 return None
         is_complete = all(os.path.exists(manifest.folder / name) for name in entry.outputs)  # noqa: PTH110
+        if is_complete and self.arguments.force:
+            records = ((manifest.get(path), path) for path in map(manifest.folder.joinpath, entry.outputs))
+            is_complete = all(record.matches(path) for record, path in records if record)
         return entry if is_complete and output.stat().st_mtime_ns > self.input.stat().st_mtime_ns else None
 
 

@@ -16,6 +16,7 @@ from ..model.links import Links, links_of
 from ..model.mesh import Mesh
 from ..model.options import WriteOptions
 from ..model.report import Report
+from ..model.skeleton import Skeleton
 from .batch import finish, run_jobs, spare_cores
 from .conversion import Conversion, mirrored
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
@@ -64,6 +65,8 @@ def run(arguments: Namespace) -> int:
     for job in (Job(**fields) for done in jobs for fields in done.details.pop("linked", ())):
         if job.output not in linked or linked[job.output].status == "skipped":
             linked[job.output] = job
+    for job in jobs:
+        linked.pop(str(Path(job.output or "").absolute()), None)
     run_jobs(list(linked.values()), converter.convert, arguments)  # They are finished, and only need their messages.
     is_one_file = len(jobs) == 1 and Path(arguments.paths[0]) == Path(jobs[0].file) and not converter.folder
     return finish([*jobs, *linked.values()], arguments, "converted", is_one_file)
@@ -83,6 +86,8 @@ class _Converter:
         }
         self.finder = ResourceFinder(Report(), split_search_folders(getattr(arguments, "search_folders", "")))
         self._manifest_of = cache(Manifest)
+        for top in self._mirror:
+            self.finder.allow(top)
 
     def convert(self, job: Job, report: Report) -> None:
         source, output = Path(job.file), Path(job.output or "")
@@ -115,10 +120,15 @@ class _Converter:
                 and asset.skeleton_link
                 and folder_of(path) != folder_of(output)
             )
-            if goes_alone or (self.folder and (links.files or self.arguments.with_materials)):
+            meets_namesake = isinstance(asset, Skeleton) and output.exists()
+            if goes_alone or (self.folder and (links.files or self.arguments.with_materials or meets_namesake)):
                 from .linked_files import LinkedFiles  # Slow to load.
 
                 linked = LinkedFiles(conversion, self._mirror, self.options, staging)
+                if meets_namesake and linked.is_taken(path):
+                    staging.discard(output)
+                    job.output = str(linked.convert(path))
+                    return True
                 if (
                     linked.bring_skeleton_if_unfit(asset, path)
                     if goes_alone and isinstance(asset, Mesh)

@@ -6,8 +6,10 @@ from ..files.game_layout import real_path
 from ..files.lookup import ResourceFinder
 from ..files.names import fold, last_part
 from ..files.staging import Staging, Status
+from ..files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ..formats.assets import Asset, read_file
 from ..formats.ogre.output_folder import OutputFolder, link_name
+from ..geometry.bones import keeps_bones
 from ..model.errors import OvmeshError
 from ..model.links import Links, links_of, rename_links
 from ..model.mesh import Mesh
@@ -45,7 +47,9 @@ class LinkedFiles:
         for reference in links.files:
             if (found := self.finder.find_ogre_file(reference, path)) is None:
                 self.report.warn("Linked files were not found", reference)
-            elif mirrored(found, self.mirror) is None and real_path(found) != real_path(self.conversion.input):
+            elif real_path(found) != real_path(self.conversion.input) and (
+                mirrored(found, self.mirror) is None or self.is_taken(found)
+            ):
                 name = self._bring_file(found, reference)
                 names |= {reference: name} if fold(name) != fold(last_part(reference)) else {}
         rename_links(asset, names)
@@ -57,12 +61,29 @@ class LinkedFiles:
         there = next(self.folder.candidates(mesh.skeleton_link))[1]
         theirs = there and self.folder.read(there)
         needed = max(int(geometry.weights.bones.max(initial=0)) for geometry in mesh.geometries().values())
-        if not isinstance(theirs, Skeleton) or needed < len(theirs.bones):
+        if not isinstance(theirs, Skeleton):
             return False
-        if (found := self.finder.find_ogre_file(mesh.skeleton_link, path)) is None:
+        found = self.finder.find_ogre_file(mesh.skeleton_link, path)
+        own = found and self.folder.read(found)
+        if keeps_bones(own, theirs) if isinstance(own, Skeleton) else needed < len(theirs.bones):
+            return False
+        if found is None:
             raise OvmeshError(f"this skeleton lacks bone {needed} of {path.name}, whose own was not found", there)
         mesh.skeleton_link = self._bring_file(found, mesh.skeleton_link)
         return True
+
+    def is_taken(self, path: Path) -> bool:
+        """Tells whether a skeleton's name in the output is that of another, which meshes that are no inputs need."""
+        there = suffix_of(path) in SKELETON_SUFFIXES and next(self.folder.candidates(link_name(path)))[1]
+        if not there or self.conversion.arguments.force:
+            return False
+        if self.staging.status(there, source=self.conversion.sign(path)) is not Status.FOREIGN:
+            return False
+        own, theirs = self.folder.read(path), self.folder.read(there)
+        if not (isinstance(own, Skeleton) and isinstance(theirs, Skeleton)) or keeps_bones(theirs, own):
+            return False
+        inputs = {fold(stem_of(mesh)) for mesh in self.finder.with_suffix(MESH_SUFFIXES, path)}
+        return any(stem_of(Path(user)) not in inputs for user in self.folder.users_of(there))
 
     def finish(self, asset: Asset) -> None:
         if self._materials:
@@ -75,14 +96,15 @@ class LinkedFiles:
             job = Job(str(path), str(next(self.folder.candidates(link_name(path)))[0]))
             self.jobs.append(job)
             try:
-                output = self._convert(path)
+                output = self.convert(path)
                 self._names[path], job.output = link_name(output), str(output)
                 job.status = "done" if output in self.staging else "skipped"
             except OvmeshError as error:
                 job.status, job.error = "failed", str(error)
         return self._names[path]
 
-    def _convert(self, path: Path) -> Path:
+    def convert(self, path: Path) -> Path:
+        """Stages a mesh or skeleton under the first name that no other model's file has, and returns its file."""
         asset = read_file(path, self.options, self.report)
         if not isinstance(asset, Mesh | Skeleton):
             raise OvmeshError("this is neither a mesh nor a skeleton", path)

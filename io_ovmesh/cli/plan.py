@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..files.game_layout import real_path
 from ..files.lookup import ResourceFinder
 from ..files.suffixes import MESH_SUFFIXES, NEED_BLENDER, SKELETON_SUFFIXES, stem_of, suffix_of
 from ..model.report import Report
@@ -94,7 +95,7 @@ def _skip_if_outside(job: Job, top: Path, finder: ResourceFinder) -> None:
 
 def place_of(path: str | Path) -> str:
     """Equal for two paths that are one file on a disk that ignores letter case."""
-    return str(Path(path).resolve()).casefold()
+    return str(real_path(Path(path))).casefold()
 
 
 def guard_outputs(jobs: Sequence[Job], force: bool) -> None:

@@ -16,6 +16,7 @@ LEVELS_UP = 2
 CONFIGURATIONS = ("resources.cfg", "resources2.cfg")
 PERSONAL_FOLDERS = ("downloads", "desktop", "documents", "pictures", "tmp", "temp")
 FILE_SYSTEM_ENTRY = re.compile(r"^[ \t]*FileSystem[ \t]*[=:\t](.*)", re.MULTILINE | re.IGNORECASE)
+NETWORK_PATH = re.compile(r"[\\/]{2}")
 VALUE = re.compile(r"""(["'])(?P<quoted>.*?)\1|(?P<plain>.*?)(?:[ \t](?:#|;|//)|$)""")
 
 
@@ -51,16 +52,16 @@ def configured_folders(configuration: Path, folders: Folders, with_shares: bool 
         for entry in filter(
             None, dict.fromkeys([line, value and (value["quoted"] or value["plain"] or "").strip(" \t")])
         ):
-            if re.match(r"[\\/]{2}", entry) and not with_shares:
+            if NETWORK_PATH.match(entry) and not with_shares:
                 folders.report.warn(
                     "Network folders are searched only if their resources.cfg is a Search Folder", entry
                 )
             elif folder := Path(entry) if Path(entry).is_absolute() else folders.subfolder(configuration.parent, entry):
                 found.append(folder)
-    return found
+    return list(filter(os.path.isdir, found))
 
 
-def _is_personal(folder: Path) -> bool:
+def is_personal(folder: Path) -> bool:
     """Tells whether a folder is one that mods are unpacked into, and that holds other things too."""
     general = (Path(folder.anchor), Path(os.path.expanduser("~")))  # noqa: PTH111 - Path's raises without a home.
     return fold(folder.name) in PERSONAL_FOLDERS or real_path(folder) in map(real_path, general)
@@ -74,8 +75,7 @@ def game_trees(home: Path, folders: Folders) -> list[Path]:
         # Not resolved, since such a folder may itself be a link to elsewhere.
         usual = [real / folder.relative_to(base) for folder in usual_folders(base, folders)]
         holds_home = depth == 0 or fold(ancestors[depth - 1].name) in USUAL_FOLDERS
-        if _is_personal(base):
+        if is_personal(base):
             return trees + usual if holds_home else trees
-        is_root = (holds_home and depth < LEVELS_UP) or configurations_in(base, folders)
-        trees += [real] if is_root else usual
+        trees += [real] if depth == 0 or configurations_in(base, folders) else usual
     return trees

@@ -25,7 +25,8 @@ class FileLock:
     def try_acquire(self) -> bool:
         descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666)
         try:
-            with suppress(BlockingIOError, PermissionError, FileNotFoundError):
+            # Wine gives a lock that is taken no error number.
+            with suppress(OSError if sys.platform == "win32" else BlockingIOError, PermissionError, FileNotFoundError):
                 if sys.platform == "win32":
                     msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
                 else:

@@ -3,13 +3,23 @@
 import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.errors import OvmeshError
 from ..model.report import Report
 from .folders import Folders
-from .game_layout import ancestors_of, configurations_in, configured_folders, game_trees, real_path, usual_folders
+from .game_layout import (
+    NETWORK_PATH,
+    ancestors_of,
+    configurations_in,
+    configured_folders,
+    game_trees,
+    is_personal,
+    real_path,
+    usual_folders,
+)
 from .names import fold, last_part
 from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES
 
@@ -24,6 +34,12 @@ Suffixes = tuple[str, ...]
 
 def folder_of(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute())).parent
+
+
+def file_at(reference: str) -> Iterator[Path]:
+    """Yields the file at an absolute path. Merely looking at a network share would log in to it."""
+    if Path(reference).is_absolute() and not NETWORK_PATH.match(reference) and os.path.isfile(reference):  # noqa: PTH113
+        yield Path(reference)
 
 
 def split_search_folders(text: str) -> list[Path]:
@@ -41,6 +57,8 @@ class ResourceFinder:
         self.search_folders = list(search_folders)
         self.followed: set[Path] = set()
         """Every file that a reference has led to."""
+        self.named_by: dict[Path, Path] = {}
+        """The file that last led to each mesh or skeleton."""
         self._places: dict[Path, list[Path]] = {}
         self._cache: dict[Hashable, Any] = {}
         self._named_places: list[Path] = []
@@ -51,6 +69,10 @@ class ResourceFinder:
             tops = configured_folders(path, self.folders, with_shares=True) if path.is_file() else [path]
             self._named_places += tops if path.is_file() else self.folders.tree(path)
             self._named_trees += map(real_path, tops)
+
+    def allow(self, top: Path) -> None:
+        """Lets references lead anywhere below a folder that the user named as an input."""
+        self._named_trees += [] if is_personal(top) else [real_path(top)]
 
     def start_job(self, report: Report) -> None:
         """Gives the next file of a batch a report, and a list of followed files, of its own."""
@@ -88,14 +110,17 @@ class ResourceFinder:
         name = last_part(reference)
         subfolder = reference[: len(reference) - len(name)]
         folders = (folder for beside in besides for folder in self._searched_folders(beside, subfolder))
-        return self.follow((self.folders.file(folder, name) for folder in folders), suffixes, *besides)
+        files = (self.folders.file(folder, name) for folder in folders)
+        return self.follow(chain(files, file_at(reference)), suffixes, *besides)
 
     def find_ogre_file(self, reference: str, beside: Path) -> Path | None:
         """Finds a mesh or skeleton in either form; of two in one folder, the form that `beside` has."""
         name = re.sub(r"\.xml$", "", last_part(reference), flags=re.IGNORECASE)
         names = (f"{name}.xml", name) if beside.suffix.lower() == ".xml" else (name, f"{name}.xml")
         candidates = (self.folders.file(folder, name) for folder in self.places(beside) for name in names)
-        return self.follow(candidates, MESH_SUFFIXES + SKELETON_SUFFIXES, beside)
+        if found := self.follow(candidates, MESH_SUFFIXES + SKELETON_SUFFIXES, beside):
+            self.named_by[found] = beside
+        return found
 
     def find_namesake(self, name: str, beside: Path) -> Path | None:
         """Finds whatever takes a name from a new file in the folder of `beside`, be it readable or not."""
@@ -129,7 +154,8 @@ class ResourceFinder:
 
     def _may_read(self, real: Path, home: Path) -> bool:
         real_home, trees = self.cached((game_trees, home), lambda: (real_path(home), game_trees(home, self.folders)))
-        return real.parent == real_home or any(map(real.is_relative_to, (*trees, *self._named_trees)))
+        tops = filter(real.is_relative_to, (*trees, *self._named_trees))
+        return real.parent == real_home or any("/." not in f"/{real.relative_to(top).as_posix()}" for top in tops)
 
     def _searched_folders(self, beside: Path, subfolder: str) -> Iterator[Path]:
         places = self.places(beside)

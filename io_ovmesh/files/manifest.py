@@ -108,6 +108,7 @@ class Manifest:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / HIDDEN_FOLDER / FILE_NAME
+        self._prefix = folder.as_posix().rstrip("/") + "/"
         self.size, self.was_read = 0, False
         self._header, self._line_count = b"", 0
         self._entries: dict[str, Entry] = {}
@@ -131,10 +132,11 @@ class Manifest:
                 self.size, self._line_count = self.size + len(line), self._line_count + 1
 
     def name_of(self, path: Path) -> str:
-        return path.relative_to(self.folder).as_posix()
+        """Returns a file's path below the folder; empty for one elsewhere. Path's own way is slow."""
+        return text[len(self._prefix) :] if (text := path.as_posix()).startswith(self._prefix) else ""
 
     def get(self, path: Path) -> Entry | None:
-        entry = self._entries.get(fold(self.name_of(path))) if path.is_relative_to(self.folder) else None
+        entry = self._entries.get(fold(self.name_of(path)))
         return entry if entry and entry.digest else None
 
     def entries(self) -> list[Entry]:
@@ -146,8 +148,11 @@ class Manifest:
     def append(self, entries: Iterable[Entry]) -> None:
         """Adds lines. An entry with no digest says that the file is no longer ours."""
         if lines := "".join(f"{entry.to_json()}\n" for entry in entries):
-            with about_file(self.path), self.path.open("ab") as file:
-                file.write((lines if self.size else _new_header() + lines).encode())
+            with about_file(self.path), self.path.open("ab+") as file:
+                file.seek(max(0, self.size - 1))
+                # An editor may have dropped the last line's end.
+                start = _new_header() if not self.size else "" if file.read(1) == b"\n" else "\n"
+                file.write((start + lines).encode())
 
     def compact(self, scratch: Path) -> None:
         """Drops the lines that later ones have replaced, once they are most of the file."""

@@ -12,6 +12,7 @@ from support import samples
 from support.folders import new_file, prop, save_as
 from support.material_nodes import load, new_material
 from support.materials import contents, png, put, quads, script
+from support.objects import exported, imported, last_report
 from support.overload import export, level_in
 from support.overload import load as import_overload
 
@@ -136,3 +137,13 @@ def test_update_notices_a_texture_under_blender(tmp_path, textured, capsys, sour
         put(texture, png(1, 2, 3))
     convert(*words)
     assert files_with(tmp_path / "out", png(1, 2, 3)) == ["a.glb"]
+
+
+def test_an_absolute_reference_is_refused_with_advice_and_goes_out_as_a_name(tmp_path):
+    secret = put(tmp_path / "private/scan.png", SECRET)
+    put(tmp_path / "mod/a.material", script("M", unit=f"texture {secret}"))
+    imported(quads(tmp_path / "mod/a.mesh", "M"))
+    assert "add its folder to Search Folders" in last_report()
+    exported(tmp_path / "out/a.mesh")
+    assert "texture scan.png" in (tmp_path / "out/a.material").read_text()
+    assert files_with(tmp_path / "out", SECRET) == files_with(tmp_path / "out", b"private") == []

@@ -1,5 +1,7 @@
 """Exports from several `.blend` files into one folder, and over a game's own files."""
 
+import shutil
+
 import bpy
 import pytest
 
@@ -294,3 +296,73 @@ def test_ogre_ignores_the_backups(tmp_path, judge):
     assert not [path for path in (tmp_path / ".ovmesh").rglob("*") if path.suffix in (".material", ".mesh", ".json")]
     assert "already exists" not in judge.render(tmp_path / "a.mesh", tmp_path / "a.png")
     assert names_in(tmp_path / "a.mesh") == ["Material"]
+
+
+@pytest.mark.parametrize("copy", ["save as", "startup file"])
+def test_a_copy_does_not_own_what_was_exported_before_the_first_save(tmp_path, copy):
+    prop("Cube", 5)
+    export_split(tmp_path / "out")
+    save_as(tmp_path / "a.blend")
+    save_as(tmp_path / "b.blend") if copy == "save as" else bpy.ops.wm.read_homefile(filepath=str(tmp_path / "a.blend"))
+    bpy.data.objects["Cube"].data.vertices[0].co.z = 7
+    export_split(tmp_path / "out")
+    assert [read(tmp_path / "out" / name).bounds.maximum[1] for name in ("Cube.mesh", "Cube_2.mesh")] == [0, 7]
+
+
+def test_a_split_export_backs_up_a_mesh_that_another_files_scene_uses(tmp_path):
+    prop("Cube", 5)
+    save_as(tmp_path / "a.blend")
+    export_split(tmp_path)
+    before = (tmp_path / "Cube.mesh").read_bytes()
+    put(tmp_path / "b.scene", '<scene><nodes><node><entity meshFile="Cube.mesh"/></node></nodes></scene>')
+    export_split(tmp_path)
+    assert not backups(tmp_path)
+    bpy.data.objects["Cube"].data.vertices[0].co.z = 7
+    export_split(tmp_path)
+    assert "b.scene (Cube.mesh)" in last_report()
+    assert backups(tmp_path) == [before]
+
+
+def test_a_level_goes_back_over_itself_with_nothing_defined_twice(tmp_path):
+    quads(tmp_path / "art/Rock.mesh", "M")
+    put(tmp_path / "scripts/all.material", script("M", "diffuse 1 0 0"))
+    level = put(
+        tmp_path / "levels/a.scene", '<scene><nodes><node><entity meshFile="Rock.mesh"/></node></nodes></scene>'
+    )
+    imported(level, search_folders=f"{tmp_path / 'art'};{tmp_path / 'scripts'}")
+    exported(level, scope="VISIBLE")
+    assert sorted(contents(tmp_path)) == ["art/Rock.mesh", "levels/a.scene", "scripts/all.material"]
+
+
+def test_a_copy_of_a_replaced_mesh_keeps_its_colour(tmp_path):
+    prop("A", colour=RED)
+    exported(tmp_path / "a.mesh")
+    shutil.copy(tmp_path / "a.mesh", tmp_path / "wall.mesh")
+    new_file()
+    prop("B", colour=BLUE)
+    exported(tmp_path / "a.mesh")
+    assert [shown(tmp_path / name)["colour"] for name in ("wall.mesh", "a.mesh")] == [RED, BLUE]
+
+
+def test_a_named_skeleton_does_not_take_the_bones_of_another_rigs_mesh(tmp_path):
+    rigged(prop("Hero"), 5)
+    exported(tmp_path / "hero.mesh")
+    before = contents(tmp_path)
+    new_file()
+    select(rigged(prop("Dog"), 2, step=3).parent)
+    with pytest.raises(RuntimeError, match=r"hero\.mesh needs"):
+        exported(tmp_path / "hero.skeleton")
+    assert contents(tmp_path) == before
+    assert len(exported(tmp_path / "hero.skeleton", take_over=True).bones) == 2
+
+
+def test_missing_bases_of_one_name_stay_apart(tmp_path):
+    for name in "ab":
+        put(tmp_path / f"in/{name}/x.material", f'import Base from "{name}.material"\nmaterial {name} : Base\n{{\n}}\n')
+        imported(quads(tmp_path / f"in/{name}/x.mesh", name))
+    exported(tmp_path / "out/level.scene", scope="VISIBLE")
+    texts = [path.read_text() for path in sorted((tmp_path / "out").glob("*.material"))]
+    assert [[n for n in "ab" if f'"{n}.material"' in text and f"material {n} :" in text] for text in texts] == [
+        ["a"],
+        ["b"],
+    ]

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -145,3 +146,65 @@ def test_a_scene_named_just_by_its_suffix(run, tmp_path):
     assert "nodes: 1" in run("info .scene")
     run("convert .scene out/a.scene")
     assert [node.name for node in read(tmp_path / "out/a.scene").nodes] == ["A"]
+
+
+def other_rig():
+    rig = samples.skeleton()
+    return replace(rig, bones=[replace(bone, position=bone.position + 5) for bone in rig.bones])
+
+
+def test_a_second_folder_leaves_the_skeleton_of_the_first(run, mod, tmp_path):
+    samples.write_rig(tmp_path / "other", rig=other_rig()).rename(tmp_path / "other/paw.mesh")
+    run("convert mod out")
+    assert "2 converted" in run("convert other out")
+    for mesh, rig in (("leg", "mod"), ("paw", "other")):
+        linked = read(tmp_path / "out" / read(tmp_path / f"out/{mesh}.mesh").skeleton_link)
+        assert not differences(linked, read(tmp_path / rig / "leg.skeleton"))
+
+
+def test_a_mesh_that_goes_alone_does_not_land_on_as_many_other_bones(run, mod, tmp_path):
+    samples.write_rig(tmp_path / "out", rig=other_rig())
+    run("convert mod/leg.mesh out/paw.mesh")
+    assert not differences(read(tmp_path / "out" / read(tmp_path / "out/paw.mesh").skeleton_link), samples.skeleton())
+
+
+@pytest.mark.parametrize(
+    ("reference", "given", "is_copied"),
+    [("../own/t.png", "a/models", False), ("../.own/t.png", "a", False), ("../own/t.png", "a", True)],
+)
+def test_a_folders_name_does_not_open_its_neighbours(run, tmp_path, reference, given, is_copied):
+    quads(tmp_path / "a/models/x.mesh", "M")
+    put(tmp_path / "a/models/x.material", script("M", unit=f"texture {reference}"))
+    put(tmp_path / "a" / reference[3:], png(7))
+    run(f"convert {given} out --with-materials")
+    assert (png(7) in contents(tmp_path / "out").values()) == is_copied
+
+
+def test_force_with_update_replaces_a_hand_edit_that_had_stayed(run, mod, tmp_path):
+    run("convert mod out --with-materials")
+    put(tmp_path / "out/skin.material", script("Skin", "lighting off"))
+    run("convert mod out --with-materials --update --force")
+    assert contents(tmp_path / "out") == contents(mod)
+
+
+def test_a_record_that_lost_its_last_line_end_goes_on(run, mod, tmp_path):
+    run("convert mod/leg.mesh out/a.mesh")
+    record = tmp_path / "out/.ovmesh/written.jsonl"
+    record.write_text(record.read_text().rstrip())
+    run("convert mod/leg.mesh out/b.mesh")
+    run("convert mod/leg.mesh out/b.mesh --mesh-version 1.8")
+    assert not backups(tmp_path)
+
+
+def test_a_link_to_itself_and_an_impossible_folder_fail_no_other_file(run, mod, tmp_path):
+    (mod / "loop.mesh").symlink_to("loop.mesh")
+    put(mod / "resources.cfg", "FileSystem=/a\0b/textures\n")
+    (mod / "skin.png").unlink()
+    assert "1 failed" in run("convert mod out --with-materials", 1)
+    assert "leg.mesh" in contents(tmp_path / "out")
+
+
+def test_check_notes_a_name_that_two_far_folders_define(run, tmp_path):
+    for folder in ("art/people/heroes", "scripts/deep"):
+        put(tmp_path / "game" / folder / "a.material", script("M"))
+    assert "'M' is defined in both" in run("check game")

@@ -94,6 +94,7 @@ def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
         is_empty = False
     if is_empty:
         raise OvmeshError(NOTHING)
+    run.folder.back_up_meshes_of_other_scenes()
 
 
 class _SplitFile:

@@ -44,7 +44,14 @@ class SkeletonWriter:
         self._converts = folder.as_xml or model.options.resolved.version or model.options.byte_order != ByteOrder.AUTO
 
     def write_named(self) -> None:
-        """Writes it as the file that the user named."""
+        """Writes it as the file that the user named, unless that is another rig's, and meshes need it."""
+        there = self.staging.named
+        is_another = self.staging.status(there) is Status.FOREIGN and not self._keeps_bones_of(there)
+        if is_another and not keeps_bones(self.exported.rig.known, self._read(there)) and self.folder.users_of(there):
+            raise OvmeshError(
+                f"this skeleton has other bones, which {min(self.folder.users_of(there))} needs; "
+                "choose another name, or turn on Take Over Files"
+            )
         self._write_clip_files(link_name(self.staging.named))
         self._write_linked_skeletons()
         self.staging.write(self.staging.named, self._content())

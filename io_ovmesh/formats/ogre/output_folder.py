@@ -1,6 +1,7 @@
 """Names the meshes and skeletons that an export adds to a folder, so that what is there keeps working."""
 
 import io
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache
@@ -9,10 +10,10 @@ from pathlib import Path
 from ...files.game_layout import ancestors_of
 from ...files.lookup import ResourceFinder
 from ...files.names import fold, last_part, numbered, safe_file_name
-from ...files.staging import Staging
+from ...files.staging import Staging, Status
 from ...files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
-from ...model.links import links_of
+from ...model.links import Links, links_of
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
 from ...model.report import Report
@@ -124,15 +125,27 @@ class OutputFolder:
     def is_used_by_spared(self, there: Path) -> bool:
         return bool(self.spared) and not self.spared.isdisjoint(self.users_of(there))
 
-    def spare_other_scenes(self) -> None:
-        """Keeps this export from changing any other scene nearby, or a mesh that one uses."""
+    def other_scenes(self) -> list[Path]:
         near = ancestors_of(self.path)
         folders = [*self.finder.places(self.staging.named), *near]
         folders += filter(None, (self.finder.folders.subfolder(base, "scenes") for base in near))
         scenes = (path for folder in dict.fromkeys(folders) for path in self.finder.folders.files(folder, ".scene"))
-        for scene in (scene for scene in scenes if scene != self.staging.named):
+        return [scene for scene in scenes if scene != self.staging.named]
+
+    def spare_other_scenes(self) -> None:
+        """Keeps this export from changing any other scene nearby, or a mesh that one uses."""
+        for scene in self.other_scenes():
             self.spared |= {fold(scene.name), *self.meshes_of(scene)}
         self.spared.discard(fold(self.staging.named.name))
+
+    def back_up_meshes_of_other_scenes(self) -> None:
+        """Keeps, and reports, each mesh that changes while a scene from another source uses it."""
+        for scene in (scene for scene in self.other_scenes() if self.staging.status(scene) is Status.FOREIGN):
+            used = self.meshes_of(scene)
+            for path in (path for path in self.staging.paths if fold(link_name(path)) in used and path.is_file()):
+                if (claim := self._claimed.get(fold(path.name))) and claim[1] != path.read_bytes():
+                    self.staging.force_backup(path)
+                    self.report.warn("Changed meshes are also used by", f"{scene.name} ({path.name})")
 
     def meshes_of(self, scene: Path) -> set[str]:
         """Returns the folded names of a scene's meshes; none if it cannot be read."""
@@ -151,13 +164,21 @@ class OutputFolder:
         return None
 
     def _users_of(self, there: Path) -> set[str]:
-        name, users = link_name(there), set()
+        name = link_name(there)
+        users = self._files_naming(name, lambda links: fold(name) in (fold(last_part(link)) for link in links.files))
+        return {fold(path.name) for path in users if path != there}
+
+    def has_other_users(self, material: str) -> bool:
+        """Tells whether a mesh that this export leaves has a material."""
+        users = self._files_naming(material, lambda links: material in links.materials)
+        return any(fold(path.name) not in self.replaced for path in users)
+
+    def _files_naming(self, name: str, names_it: Callable[[Links], bool]) -> Iterator[Path]:
         # Only its ASCII is certain to be spelled alike in every encoding and letter case.
-        needle = max(name.encode("ascii", "replace").lower().split(b"?"), key=len)
+        needle = max(re.split(rb"[?&<>\"']", name.encode("ascii", "replace").lower()), key=len)
         for path in self.finder.with_suffix(MESH_SUFFIXES + SKELETON_SUFFIXES, self.staging.named):
             with suppress(OSError):
-                if path != there and needle in path.read_bytes().lower():
-                    asset = self._read(path)
-                    if asset is None or fold(name) in (fold(last_part(link)) for link in links_of(asset).files):
-                        users.add(fold(path.name))
-        return users
+                if needle in path.read_bytes().lower() and (
+                    (asset := self._read(path)) is None or names_it(links_of(asset))
+                ):
+                    yield path

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...files.lookup import ResourceFinder
+from ...files.lookup import ResourceFinder, file_at
 from ...model.errors import OvmeshError
 
 ASSETS = "Assets"
@@ -57,7 +57,8 @@ class Assets:
         top, folders = self.engine if is_engine_asset(reference) else self.folder, self.finder.folders
         subfolder, _, name = reference.removeprefix(ENGINE_MARK).replace("\\", "/").rpartition("/")
         folder = top and folders.subfolder(top, subfolder)
-        return top and folder and self.finder.follow([folders.file(folder, name)], suffixes, top / name)
+        files = [folder and folders.file(folder, name), *file_at(reference)]
+        return top and self.finder.follow(files, suffixes, top / name)
 
     def reference_to(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()

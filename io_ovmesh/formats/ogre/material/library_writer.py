@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from ....files.game_layout import real_path
@@ -67,7 +67,7 @@ class LibraryWriter:
     def __init__(self, folder: OutputFolder, encoding: str, protected: Container[Path] = ()) -> None:
         self.staging, self.finder, self.encoding, self.report = folder.staging, folder.finder, encoding, folder.report
         self.target, self.script_index = self.staging.named, script_index_of(self.finder, encoding)
-        self.ownership = ScriptOwnership(self.staging, self.script_index, folder.replaced, folder.spared)
+        self.ownership = ScriptOwnership(folder, self.script_index)
         self.textures = TextureFiles(self.staging, self.finder, encoding, protected)
         self._claimed: dict[Key, str] = {}
         self._defined: set[Key] = set()
@@ -116,6 +116,8 @@ class LibraryWriter:
         """Returns the name in the target folder of each file, and of each series of files."""
         names: dict[str, str] = {}
         for reference, spellings in file_references(output.definition).items():
+            if reference not in output.files and PureWindowsPath(reference).root:
+                names[reference] = last_part(reference)  # No output holds a path of anyone's machine.
             start = len(reference.rpartition(".")[0] or reference)
             members = [name for some in spellings for name in some if name != reference and name in output.files]
             if tails := {name[start : start + len(name) - len(reference)]: name for name in members}:
@@ -217,19 +219,19 @@ class LibraryWriter:
             else:
                 del script.records[key], script.definitions[key]
                 self._changed[script.path] = script
-        home = home or self._home(suffix)
+        home = home or self._home(suffix, plan.definition)
         if home.records.get(key) != record:
             self._changed[home.path] = home
         home.records[key], home.definitions[key] = record, plan.definition
 
-    def _home(self, suffix: str) -> OwnScript:
+    def _home(self, suffix: str, definition: Definition) -> OwnScript:
         """Returns our script that is named after the target, or has the next name that no one else's has."""
-        names = numbered(safe_file_name(stem_of(self.target)), suffix)
-        while suffix not in self._homes:
-            path = self.textures.folder / next(names)
-            there = self.finder.find_namesake(path.name, self.target)
-            if there in self.ownership.writable:
-                self._homes[suffix] = self.ownership.writable[there]
-            elif there is None and path not in self.staging:
-                self._homes[suffix] = OwnScript(path)
-        return self._homes[suffix]
+        for name in numbered(safe_file_name(stem_of(self.target)), suffix):
+            there, path = self.finder.find_namesake(name, self.target), self.textures.folder / name
+            is_free = there is None and path not in self.staging
+            script = (
+                self._homes.setdefault(name, OwnScript(path)) if is_free else self.ownership.writable.get(there or path)
+            )
+            if script and script.can_hold(definition):
+                return script
+        raise AssertionError

@@ -60,6 +60,14 @@ class OwnScript:
     records: dict[Key, DefinitionRecord] = field(default_factory=dict)
     definitions: dict[Key, Definition] = field(default_factory=dict)
 
+    def can_hold(self, new: Definition) -> bool:
+        """Tells whether no base that a definition imports is imported here from another script."""
+        if not (isinstance(new, Statement) and new.imports):
+            return True
+        others = (old for old in self.definitions.values() if isinstance(old, Statement) and old.imports != new.imports)
+        bases = {base for statement in new.walk() for base in statement.bases}
+        return all(bases.isdisjoint(statement.bases) for old in others for statement in old.walk())
+
     def content(self, encoding: str) -> bytes:
         definitions = self.definitions.values()
         if suffix_of(self.path) == JSON_SUFFIX:

@@ -2,12 +2,12 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from ....files.names import fold
-from ....files.staging import Staging
 from ....files.suffixes import SCRIPT_SUFFIXES
+from ..output_folder import OutputFolder
 from .own_scripts import DefinitionRecord, read_own
 from .script_index import ScriptIndex
 
@@ -23,11 +23,10 @@ class MaterialIdentity:
 
 
 class ScriptOwnership:
-    def __init__(self, staging: Staging, script_index: ScriptIndex, replaced: set[str], spared: set[str]) -> None:
-        """`replaced` and `spared` are those of the export's `OutputFolder`."""
-        self.staging, manifest = staging, staging.manifest
-        self._folder = staging.named.parent
-        self.replaced, self.spared = replaced, spared
+    def __init__(self, folder: OutputFolder, script_index: ScriptIndex) -> None:
+        self.staging, self._folder = (staging := folder.staging), folder.path
+        self.replaced, self.spared, manifest = folder.replaced, folder.spared, staging.manifest
+        self._has_other_users = cache(folder.has_other_users)
         paths = script_index.finder.with_suffix(SCRIPT_SUFFIXES, staging.named)
         self.known = {path: script for path in paths if (script := read_own(path, script_index, manifest))}
         self.writable = {
@@ -64,8 +63,13 @@ class ScriptOwnership:
     def may_replace(self, record: DefinitionRecord, material: MaterialIdentity) -> bool:
         """Allows it if only this export's files use a definition, or it is this material's and no other source does."""
         others, manifest = self.other_users(record), self.staging.manifest
-        if not others and self.users_of(record):
-            return True
+        if not others and (users := self.users_of(record)):
+            recorded = filter(None, (manifest.get(self._folder / name) for name in users))
+            is_own = all(self.staging.is_own_source(entry.marks) for entry in recorded)
+            # A copy of another source's mesh is in no record.
+            return (
+                is_own or record.fingerprint in material.fingerprints or not self._has_other_users(record.defines[-1])
+            )
         entries = [manifest.get(self._folder / name) for name in others]
         is_same = record.fingerprint in material.fingerprints or (
             bool(material.name and entries) and material.name == record.material and all(entries)
