@@ -51,7 +51,11 @@ def _check_clashes(key: Key, script: Path, script_index: ScriptIndex, context: C
     for other in (other for other in definers.values() if (suffix_of(other) == JSON_SUFFIX) == is_json):
         problem = f"the {key[0]} {key[1]!r} is defined in both {script} and {other}, which Ogre refuses"
         yield Issue(problem, "Rename or remove one")
-    below = [folder for top in tops for folder in context.finder.folders.tree(top)] if script == context.path else []
+    below = (
+        [folder for top in tops for folder in context.finder.folders.tree(top)]
+        if script.name == context.path.name
+        else []
+    )
     for other in dict.fromkeys(script_index.definers(key, context.path, below) if below else ()):
         if real_path(other) not in (*definers, real_path(script)) and (suffix_of(other) == JSON_SUFFIX) == is_json:
             problem = f"the {key[0]} {key[1]!r} is defined in both {script} and {other}"
