@@ -39,7 +39,7 @@ def to_object(
 
 
 def from_objects(objects: Iterable[bpy.types.Object], *, report: Report | None = None, **options: Any) -> Mesh:
-    """The mesh that exporting these objects would write. The first object's settings count.
+    """Returns the mesh that exporting these objects would write. The first object's settings count.
 
     Options are those of `bpy.ops.export_scene.ogre`, such as `tangents="BINORMAL"` or `apply_modifiers=False`.
     """

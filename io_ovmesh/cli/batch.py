@@ -29,7 +29,7 @@ def _results(jobs: Sequence[Job], work: Work, arguments: Namespace) -> Iterator[
 
 
 def spare_cores(arguments: Namespace) -> ParallelMap | None:
-    """A file that is read alone has all of `--jobs` to itself."""
+    """Lends all of `--jobs` to a file that is read alone."""
     if arguments.worker or arguments.jobs == 1 or not arguments.host.can_fork:
         return None
 

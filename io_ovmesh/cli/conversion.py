@@ -42,7 +42,7 @@ class Conversion:
         )
 
     def earlier_entry(self, manifest: Manifest, output: Path) -> Entry | None:
-        """With `--update`: returns what was recorded of an output that is newer than the input, and still complete."""
+        """Returns, under `--update`, the record of an output that is newer than the input and still complete."""
         if not (self.arguments.update and output.exists() and self.input.exists()):
             return None
         with Staging(output, self.report, Source(self.input), manifest) as staging:

@@ -33,7 +33,7 @@ def _prepare() -> None:
 
 @contextmanager
 def _signals_held() -> Iterator[None]:
-    """Ctrl-C in the middle of a fork would be lost, or leave a process that nothing stops."""
+    """Holds back Ctrl-C, which during a fork would be lost, or leave a process that nothing stops."""
     held: list[int] = []
     handlers = {
         kind: signal.signal(kind, lambda kind, _: held.append(kind)) for kind in (signal.SIGINT, signal.SIGTERM)
@@ -48,7 +48,7 @@ def _signals_held() -> Iterator[None]:
 
 
 def map_over(count: int, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, in `count` processes. Raises OSError where they cannot start, or one is killed."""
+    """Maps in `count` processes. Raises OSError where they cannot start, or one is killed."""
     try:
         pool = ProcessPoolExecutor(count, multiprocessing.get_context(START_METHOD), _prepare)
         try:

@@ -19,7 +19,7 @@ Fields = dict[str, Any]
 
 
 def number(value: float) -> float | None:
-    """JSON has no NaN."""
+    """Returns a number for JSON, which has no NaN."""
     return float(f"{value:.7g}") if math.isfinite(value) else None
 
 

@@ -16,7 +16,7 @@ class UsageError(Exception):
 
 
 def add_option_flags(parser: argparse.ArgumentParser, *kinds: type[Options]) -> None:
-    """A flag that is not given is absent from the result, so each kind of options keeps its own default."""
+    """Adds a flag for each option. One that is not given is absent, so each kind keeps its own default."""
     options = {name: (default, about) for kind in reversed(kinds) for name, default, about in described(kind)}
     groups: dict[str, Any] = {"": parser}
     for name, (default, about) in options.items():

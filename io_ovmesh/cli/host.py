@@ -25,7 +25,7 @@ class Host:
         """Adds parsers to argparse's `verbs`, each with a `run` default."""
 
     def worker_command(self, arguments: Sequence[str]) -> tuple[list[str], dict[str, str]] | None:
-        """The command line and environment that start this command again, if that can be done."""
+        """Returns the command line and environment that start this command again, if that can be done."""
         package = Path(__file__).parents[1]
         paths = os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
         return [sys.executable, "-P", "-m", package.name, *arguments], os.environ | {"PYTHONPATH": paths}

@@ -26,7 +26,7 @@ def _list_folder(top: Path, suffixes: Collection[str], excluded: Path | None) ->
 
 
 def expand_inputs(paths: Iterable[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
-    """Each file once: those that are named, and in folders those with one of the suffixes, hidden ones aside."""
+    """Lists each file once: those named, and in folders those with one of the suffixes, hidden ones aside."""
     found: dict[Path, Input] = {}
     for path in paths:
         for item in (

@@ -57,7 +57,7 @@ class LinkedFiles:
         return bool(names or renames_materials)
 
     def bring_skeleton_if_unfit(self, mesh: Mesh, path: Path) -> bool:
-        """Like `bring`, for a mesh that goes alone: acts only where the skeleton of its name there lacks its bones."""
+        """Brings the skeleton of a mesh that goes alone, only where the one of its name there has other bones."""
         there = next(self.folder.candidates(mesh.skeleton_link))[1]
         theirs = there and self.folder.read(there)
         needed = max(int(geometry.weights.bones.max(initial=0)) for geometry in mesh.geometries().values())

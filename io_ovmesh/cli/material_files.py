@@ -85,7 +85,7 @@ class MaterialFiles:
         )
 
     def _is_mirror_of_another(self, there: Path, output: Path) -> bool:
-        """A clash that the input folder has itself is mirrored with it."""
+        """Tells whether a clash is one that the input folder has itself, and so is mirrored with it."""
         return there != output and any(
             there.is_relative_to(target) and (top / there.relative_to(target)).exists()
             for top, target in self.mirror.items()

@@ -17,7 +17,7 @@ OGRE_FORMS = {"mesh": "", "binary": "", "xml": ".xml"}
 
 
 def _rename(path: Path, form: str | None) -> Path:
-    """`form` is what `--to` says; None keeps an Ogre file's, and makes a mesh of any other."""
+    """Names the output for the `form` of `--to`; None keeps an Ogre file's, and makes a mesh of any other."""
     suffix = suffix_of(path)
     if form and form not in OGRE_FORMS:
         return path.with_name(f"{stem_of(path)}.{form}")
@@ -38,7 +38,7 @@ def other_form(path: Path) -> str:
 
 
 def output_folder(arguments: Namespace) -> Path | None:
-    """The last path, where it names a folder to write into."""
+    """Returns the last path, where it names a folder to write into."""
     *sources, last = arguments.paths
     if not sources:
         return None
@@ -87,14 +87,14 @@ def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
 
 
 def _skip_if_outside(job: Job, top: Path, finder: ResourceFinder) -> None:
-    """A link in a downloaded folder must not bring a private file into the output."""
+    """Skips a link in a downloaded folder that would bring a private file into the output."""
     finder.start_job(report := Report())
     if finder.follow([Path(job.file)], (suffix_of(Path(job.file)),), top / "_") is None:
         job.status, job.warnings = "skipped", report.lines()
 
 
 def place_of(path: str | Path) -> str:
-    """Equal for two paths that are one file on a disk that ignores letter case."""
+    """Returns a text that is equal for two paths of one file on a disk that ignores letter case."""
     return str(real_path(Path(path))).casefold()
 
 

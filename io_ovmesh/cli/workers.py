@@ -60,7 +60,7 @@ def attempt(job: Job, work: Work) -> Job:
 
 
 def serve(work: Work) -> int:
-    """A worker's life: a job on each line of standard input, an answer for each on standard output."""
+    """Works as a worker: reads a job from each line of standard input, and answers on standard output."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C stops.
     for line in sys.stdin:
         print("\n" + ANSWER_MARK + json.dumps(asdict(attempt(Job(**json.loads(line)), work))), flush=True)

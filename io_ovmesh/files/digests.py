@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 DIGITS = 32
+LARGE_FILE = 4 << 20
 
 
 def digest(*parts: bytes | memoryview) -> str:
@@ -19,3 +20,9 @@ def digest_file(path: Path) -> str:
         return ""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]
+
+
+def stamp_of(path: Path) -> str:
+    """Returns the size and time of a large file, and no text for any other."""
+    stat = path.stat() if path.is_file() else None
+    return f"{stat.st_size}:{stat.st_mtime_ns}" if stat and stat.st_size >= LARGE_FILE else ""

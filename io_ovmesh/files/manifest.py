@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
 from ..model.errors import OvmeshError, about_file
-from .digests import digest, digest_file
+from .digests import digest, digest_file, stamp_of
 from .game_layout import real_path
 from .names import fold
 from .suffixes import TEXT_SUFFIXES
@@ -50,6 +50,8 @@ class Entry:
     name: str
     """The file's path below the folder."""
     digest: str = ""
+    stamp: str = ""
+    """Of a large file: its size and time, which spare reading it while they are the same."""
     marks: list[str] = field(default_factory=list)
     objects: list[str] = field(default_factory=list)
     """The names of what it was made of, since one source may hold several models."""
@@ -68,7 +70,7 @@ class Entry:
     def matches(self, path: Path) -> bool:
         """Tells whether the file is as it was written. Version control may change line ends, which is no edit."""
         with about_file(path):
-            if self.digest == digest_file(path):
+            if (self.stamp and self.stamp == stamp_of(path)) or self.digest == digest_file(path):
                 return True
             is_text = path.name.lower().endswith(TEXT_SUFFIXES) and path.is_file()
             return is_text and self.digest == digest(path.read_bytes().replace(b"\r\n", b"\n"))

@@ -12,12 +12,12 @@ LONGEST_STEM_BYTES = 200
 
 
 def last_part(reference: str) -> str:
-    """The file name in a reference that may be a path of any system."""
+    """Returns the file name in a reference that may be a path of any system."""
     return PureWindowsPath(reference).name
 
 
 def safe_file_name(name: str) -> str:
-    """A name that every system accepts and that stays in its folder."""
+    """Returns a name that every system accepts and that stays in its folder."""
     name = NOT_IN_FILE_NAMES.sub("_", name).encode()[:LONGEST_STEM_BYTES].decode(errors="ignore").strip(". ")
     return f"_{name}" if not name or WINDOWS_DEVICES.match(name) else name
 

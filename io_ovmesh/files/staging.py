@@ -16,7 +16,7 @@ from typing import BinaryIO, Self
 from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
 from .backups import Backup, make_backup, next_backup, prune_backups
-from .digests import digest_file
+from .digests import digest_file, stamp_of
 from .game_layout import real_path
 from .journal import JOURNAL, Journal, old_copy
 from .lookup import folder_of
@@ -136,7 +136,7 @@ class Staging:
         del self._changes[self._normalise(path)]
 
     def force_backup(self, path: Path) -> None:
-        """Has the file that a staged one replaces backed up, even if it is ours."""
+        """Backs up the file that a staged one replaces, even if it is ours."""
         self._changes[self._normalise(path)].forces_backup = True
 
     def entry(self, path: Path) -> Entry:
@@ -186,7 +186,7 @@ class Staging:
         self._changes[path] = _Change(target, part, Entry(self._manifest.name_of(path)), self.source)
 
     def _follow_links(self, path: Path) -> Path:
-        """Only the file that the user named may lead elsewhere: a downloaded folder can hold any link."""
+        """Returns where a path leads. Only the named file may leave the folder: a download can hold any link."""
         if path.parent not in self._real_folders:
             self._real_folders[path.parent] = real_path(path.parent)
         target = real_path(path) if path.is_symlink() else self._real_folders[path.parent] / path.name
@@ -262,6 +262,7 @@ class Staging:
                 yield change.entry
             elif self.marks:
                 entry = replace(change.entry, digest=digests[change.entry.name], marks=self._marks_of(change.source))
+                entry.stamp = stamp_of(change.part) if change.part else ""
                 if path == self.named and change.source.signature:
                     entry.signature = change.source.signature
                     entry.outputs = sorted({*entry.outputs, *filter(digests.get, digests)})

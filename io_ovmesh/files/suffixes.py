@@ -33,7 +33,7 @@ TEXT_SUFFIXES = (".material", ".program", ".json", ".xml", *SCENE_SUFFIXES, ".ov
 
 
 def suffix_of(path: Path) -> str:
-    """In lower case, with `.mesh.xml` and its like counted as one."""
+    """Returns the suffix in lower case, with `.mesh.xml` and its like counted as one."""
     name = path.name.lower()
     # Not `Path.suffix`, to which a file named just `.scene` has none.
     simple = name[name.rfind(".") :] if "." in name else ""

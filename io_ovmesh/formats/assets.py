@@ -75,7 +75,7 @@ def read_file(
     parallel_map: ParallelMap | None = None,
     finder: ResourceFinder | None = None,
 ) -> Asset:
-    """`spread` lends processes, for large mesh XML; `finder` is the run's, for what a script imports."""
+    """Reads any asset. `parallel_map` is for large mesh XML, and `finder` for what a script imports."""
     kind = KINDS.get(suffix_of(path))
     asset: Asset
     with about_file(path):
@@ -95,7 +95,7 @@ def read_file(
 
 
 def read_as(kind: type[Kind], path: Path, options: ReadOptions, report: Report) -> Kind:
-    """For a file that another one names, and that must be of one kind."""
+    """Reads a file that another one names, and that must be of one kind."""
     asset = read_file(path, options, report)
     if not isinstance(asset, kind):
         raise OvmeshError(f"this holds a {type(asset).__name__}, where a {kind.__name__} is needed", path)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from io_ovmesh import OvmeshError, Report
 from io_ovmesh.files.backups import LATER_BACKUPS_KEPT
+from io_ovmesh.files.digests import LARGE_FILE
 from io_ovmesh.files.manifest import Manifest, Source
 from io_ovmesh.files.names import FileNames
 from io_ovmesh.files.restoring import restore
@@ -194,3 +195,13 @@ def test_file_names_are_safe_and_distinct():
     names = FileNames()
     claimed = [names.claim(stem, ".mesh") for stem in ("Rock", "rock", "../up", "con", "a:b?", "")]
     assert claimed == ["Rock.mesh", "rock_2.mesh", "_up.mesh", "_con.mesh", "a_b_.mesh", "_.mesh"]
+
+
+def test_a_large_file_is_known_by_its_content_once_its_time_has_changed(tmp_path):
+    write(tmp_path, large=bytes(LARGE_FILE))
+    assert status(tmp_path / "large") is Status.OURS
+    (tmp_path / "large").write_bytes(b"x" * LARGE_FILE)
+    os.utime(tmp_path / "large", (1, 1))
+    assert status(tmp_path / "large") is Status.EDITED
+    (tmp_path / "large").write_bytes(bytes(LARGE_FILE))
+    assert status(tmp_path / "large") is Status.OURS

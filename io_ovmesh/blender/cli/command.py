@@ -29,7 +29,7 @@ from . import other_formats, preview
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Blender and its add-ons chatter on standard output, which belongs to our results."""
+    """Keeps the chatter of Blender and its add-ons off standard output, which belongs to our results."""
     sys.stdout.flush()
     kept = os.dup(1)
     try:

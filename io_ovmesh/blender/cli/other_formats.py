@@ -34,7 +34,7 @@ ROOM_BYTES = 64 * 1024
 
 
 def start_empty() -> None:
-    """A new file, which also frees all that the last one held."""
+    """Starts a new file, which also frees all that the last one held."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
 
 
@@ -84,7 +84,7 @@ def load(path: Path, finder: ResourceFinder) -> None:
 
 
 def _restore_clip_names() -> None:
-    """The FBX add-on, and the glTF one before Blender 4.4, add the names of objects to those of their actions."""
+    """Removes the object names that the FBX add-on, and the glTF one before Blender 4.4, add to actions."""
     owners = "|".join(re.escape(obj.name) for obj in bpy.data.objects)
     for action in list(bpy.data.actions):
         action.name = re.sub(rf"^(({owners})\|)+", "", action.name)

@@ -51,7 +51,7 @@ def syntax_errors(encoding: str) -> Iterator[None]:
 
 
 def _elements(file: BinaryIO, encoding: str) -> Iterator[Node]:
-    """Each element as it starts. Those before a syntax error still come, so that an entity bomb is named as such."""
+    """Yields each element as it starts, also before a syntax error, so that an entity bomb is named as such."""
     parser = etree.XMLPullParser(("start",), resolve_entities=False, remove_comments=True, remove_pis=True, **SAFE)
     with syntax_errors(encoding):
         for block in chain(_blocks(file, encoding), [None]):
@@ -67,12 +67,12 @@ def _elements(file: BinaryIO, encoding: str) -> Iterator[Node]:
 
 
 def root_of(file: BinaryIO, roots: tuple[str, ...], encoding: str) -> Node:
-    """The root element, which must be one of `roots`, from the file's first blocks."""
+    """Returns the root element, which must be one of `roots`, from the file's first blocks."""
     return _checked_root(next(_elements(file, encoding)), roots)
 
 
 def parse_xml(file: BinaryIO, roots: tuple[str, ...], encoding: str = "utf-8") -> Node:
-    """The whole tree, whose root must be one of `roots`."""
+    """Returns the whole tree, whose root must be one of `roots`."""
     elements = _elements(file, encoding)
     root = _checked_root(next(elements), roots)
     deque(elements, maxlen=0)
@@ -80,7 +80,7 @@ def parse_xml(file: BinaryIO, roots: tuple[str, ...], encoding: str = "utf-8") -
 
 
 def parser_for(target: Any) -> Any:
-    """It loads entities, so it is only for XML that has no DOCTYPE, or that `root_of` has vouched for."""
+    """Makes a parser that loads entities: only for XML with no DOCTYPE, or that `root_of` has vouched for."""
     # With entities unresolved, a target would be handed `&#38;` for `&amp;`.
     return etree.XMLParser(target=target, resolve_entities=True, **SAFE)
 
@@ -105,11 +105,11 @@ class _ElementCounter:
         self.count += 1
 
     def close(self) -> None:
-        """lxml requires it."""
+        """Does nothing; lxml requires it."""
 
 
 def _line_of_element(file: BinaryIO, encoding: str, ordinal: int) -> int:
-    """Of the element that starts after `ordinal` others."""
+    """Finds the line of the element that starts after `ordinal` others."""
     counter, line = _ElementCounter(), 1
     parser = parser_for(counter)
     block: Any
@@ -159,7 +159,7 @@ def fault(node: Node, cause: str) -> OvmeshError:
 
 
 def read_text(node: Node, name: str) -> str:
-    """An attribute that must be there."""
+    """Reads an attribute that must be there."""
     value = node.get(name)
     if value is None:
         raise fault(node, f"<{node.tag!s}> lacks its {name} attribute")
@@ -192,11 +192,11 @@ def read_int(node: Node, name: str, default: int | None = None) -> int:
 
 
 def to_float32(values: Array) -> Array:
-    """As float32; what is too large becomes infinite, as it does in the engine."""
+    """Converts to float32; what is too large becomes infinite, as it does in the engine."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32)
 
 
 def read_float(node: Node, name: str, default: float | None = None) -> float:
-    """A number as the engine holds it, in 32 bits."""
+    """Reads a number as the engine holds it, in 32 bits."""
     return float(to_float32(np.array(read_number(node, name, default))))

@@ -33,7 +33,7 @@ def _quoted(value: object) -> str:
 
 
 def row_template(tag: str, names: str | list[str], form: str = FLOAT) -> str:
-    """An empty element with a placeholder in each attribute."""
+    """Returns an empty element with a placeholder in each attribute."""
     return f"<{tag} " + " ".join(f'{name}="{form}"' for name in names) + "/>"
 
 
@@ -63,7 +63,7 @@ class XmlWriter:
         self.line(f"</{tag}>")
 
     def rows(self, template: str, *tables: Array) -> None:
-        """A line for each row of the tables, whose columns fill the template's placeholders."""
+        """Writes a line for each row of the tables, whose columns fill the template's placeholders."""
         line = ("\t" * self.depth + template + "\n").encode()
         for start in range(0, len(tables[0]), ROWS_PER_BLOCK):
             with np.errstate(invalid="ignore"):

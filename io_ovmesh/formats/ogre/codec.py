@@ -106,7 +106,7 @@ def _write_xml(file: BinaryIO, asset: Mesh | Skeleton) -> None:
 
 
 def _in_version(skeleton: Skeleton, mesh_version: str | None, report: Report) -> Skeleton:
-    """The skeleton in the version that goes with a mesh version; with none, in its own if that holds it."""
+    """Returns the skeleton in the version that goes with a mesh's; with none, in its own if that holds it."""
     additive = any(clip.base_key for clip in skeleton.clips)
     if mesh_version is None:
         return replace(skeleton, version="1.80") if additive or skeleton.cumulative else skeleton

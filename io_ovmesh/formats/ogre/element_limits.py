@@ -55,7 +55,7 @@ def _without_uv_gaps(geometry: Geometry) -> Geometry:
 
 
 def limit_elements_to_xml(geometry: Geometry, report: Report) -> Geometry:
-    """XML has floats and colours, one of each semantic but for UVs, and numbers the UV sets by their order."""
+    """Keeps what XML holds: floats and colours, one of each semantic but UVs, which go by their order."""
     geometry = _without_uv_gaps(geometry)
     elements: list[Element] = []
     uv_source = 0

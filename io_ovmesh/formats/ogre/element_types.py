@@ -83,7 +83,7 @@ def size_of(kind: ElementType) -> int:
 
 
 def decode(buffer: Array, offset: int, kind: ElementType, prefix: str) -> Array:
-    """An element's values from a (vertices, stride) byte buffer; `encode` gives the same bytes back."""
+    """Decodes an element from a (vertices, stride) byte buffer; `encode` gives the same bytes back."""
     storage, _ = kind
     raw = buffer[:, offset : offset + size_of(kind)]
     if storage in BIT_FIELDS:
@@ -100,7 +100,7 @@ def decode(buffer: Array, offset: int, kind: ElementType, prefix: str) -> Array:
 
 
 def encode(values: Array, storage: Storage, prefix: str) -> Array:
-    """(vertices, size) bytes."""
+    """Returns (vertices, size) bytes."""
     if storage in BIT_FIELDS:
         shifts, widths, ones = np.array(BIT_FIELDS[storage]).T
         lowest = -ones - 1 if storage is Storage.PACKED else 0
@@ -119,7 +119,7 @@ def encode(values: Array, storage: Storage, prefix: str) -> Array:
 
 
 def encode_buffer(elements: list[Element], prefix: str) -> Array:
-    """(vertices, stride) bytes of interleaved elements."""
+    """Returns (vertices, stride) bytes of interleaved elements."""
     parts = [encode(element.values, element.storage, prefix) for element in elements]
     # numpy copies a vertex's element much faster as one item than byte by byte.
     vertices = np.empty((len(parts[0]), 1), [("", f"V{part.shape[1]}") for part in parts])
@@ -129,12 +129,12 @@ def encode_buffer(elements: list[Element], prefix: str) -> Array:
 
 
 def as_stored(storage: Storage, values: Array) -> Array:
-    """The values as a storage rounds them."""
+    """Returns the values as a storage rounds them."""
     return decode(encode(values, storage, "<"), 0, (storage, values.shape[1]), "<")
 
 
 def holds(storage: Storage, values: Array) -> bool:
-    """Whether the values survive in a storage."""
+    """Tells whether the values survive in a storage."""
     if storage is Storage.HALF and np.abs(values).max(initial=0) > np.finfo(np.float16).max:
         return False
     return bool(np.allclose(as_stored(storage, values), values, rtol=1e-6, atol=1e-6, equal_nan=True))

@@ -50,7 +50,7 @@ class OutputFolder:
         return file.getvalue()
 
     def release_named(self) -> None:
-        """For an export in which the name that the user typed is no file's."""
+        """Frees the name that the user typed, for an export in which it is no file's."""
         self.replaced.clear()
         self._claimed.clear()
 

@@ -81,7 +81,7 @@ def limit_to_version(mesh: Mesh, version: MeshVersion, byte_order: str, options:
 
 
 def animated_semantics(mesh: Mesh) -> dict[int | None, tuple[Semantic, ...]]:
-    """For each geometry that poses or morphs move, what Ogre needs alone in one buffer."""
+    """Returns, for each geometry that poses or morphs move, what Ogre needs alone in one buffer."""
     moving: dict[int | None, tuple[Semantic, ...]] = {pose.target: POSITION_AND_NORMAL for pose in mesh.poses}
     for track in (track for clip in mesh.clips for track in clip.tracks):
         if isinstance(track, MorphTrack) and track.keys:
@@ -95,7 +95,7 @@ def has_own_buffer(geometry: Geometry, moving: tuple[Semantic, ...]) -> bool:
 
 
 def with_own_buffer(geometry: Geometry, moving: tuple[Semantic, ...] = POSITION_AND_NORMAL) -> Geometry:
-    """The geometry with what animation changes as floats, alone in a buffer."""
+    """Returns the geometry with what animation changes as floats, alone in a buffer."""
     geometry = geometry.with_elements(
         [as_floats(e, Report()) if e.semantic in moving else e for e in geometry.elements]
     )

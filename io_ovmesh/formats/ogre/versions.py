@@ -71,5 +71,5 @@ def unknown_version(header: str) -> OvmeshError:
 
 
 def version_to_write(source_version: str | None) -> str:
-    """The version that a mesh is written in when none is asked for."""
+    """Returns the version that a mesh is written in when none is asked for."""
     return VERSIONS[VERSIONS.get(source_version or "", V1_100).written_as].name

@@ -25,7 +25,7 @@ Member = TypeVar("Member", bound=IntEnum)
 
 
 def chunk_dtype(fields: list[Any]) -> np.dtype[Any]:
-    """A whole chunk of fixed size, header included, as one record."""
+    """Returns a whole chunk of fixed size, header included, as one record."""
     return np.dtype([("id", "u2"), ("length", "u4"), *fields])
 
 
@@ -86,7 +86,7 @@ class ChunkReader:
         return decode_name(self.raw_string(), self.encoding, self.report)
 
     def view(self, dtype: DTypeLike, count: int, what: str) -> Array:
-        """Read-only, and in the file's byte order."""
+        """Returns a read-only array, in the file's byte order."""
         stored = np.dtype(dtype).newbyteorder(self.prefix)
         return np.frombuffer(self.data, stored, count, self.advance(stored.itemsize * count, f"{count:,} {what}"))
 
@@ -125,7 +125,7 @@ class ChunkReader:
             raise self.cut_short(f"{what} (chunk {chunk:#06x}) should come here")
 
     def run(self, record: np.dtype[Any], what: str, same_length: bool = False) -> Array:
-        """The chunk just entered and all like it that follow, as records of a `chunk_dtype`."""
+        """Reads the chunk just entered and all like it that follow, as records of a `chunk_dtype`."""
         self.offset -= HEADER_SIZE
         stored = record.newbyteorder(self.prefix)
         rest = np.frombuffer(self.data, stored, self.left // stored.itemsize, self.offset)
@@ -177,7 +177,7 @@ class ChunkWriter:
         self.array(indices, np.uint32 if is_wide(indices) else np.uint16)
 
     def run(self, chunk: int, record: np.dtype[Any], **columns: Array) -> None:
-        """A chunk for each row of the columns."""
+        """Writes a chunk for each row of the columns."""
         records = np.empty(len(next(iter(columns.values()))), record)
         records["id"], records["length"] = chunk, record.itemsize
         for name, values in columns.items():

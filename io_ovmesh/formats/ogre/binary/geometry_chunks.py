@@ -46,7 +46,7 @@ def read_buffer(reader: ChunkReader, count: int, stride: int) -> Array:
 
 
 def _has_next_types(declaration: list[Declared], buffers: dict[int, Array]) -> bool:
-    """Ogre-Next writes version 1.100 too, but means half floats by two of Ogre 14's ids."""
+    """Tells whether Ogre-Next wrote this version 1.100, and so means half floats by two of Ogre 14's ids."""
     for element in declaration[:MAX_ELEMENTS]:
         if element.type_id == PACKED_OR_HALF_2 and element.semantic not in DIRECTIONS:
             return True

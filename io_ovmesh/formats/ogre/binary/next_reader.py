@@ -139,7 +139,7 @@ def _decode_weights(reader: ChunkReader, geometry: Geometry) -> None:
 
 
 def blend_weights(geometry: Geometry) -> Weights | None:
-    """The weights that the blend elements hold, or None if they name a bone that the map lacks."""
+    """Returns the weights that the blend elements hold, or None if they name a bone that the map lacks."""
     index_columns, weight_columns = [], []
     for index_semantic, weight_semantic in BLEND_PAIRS:
         indices, values = geometry.values((index_semantic, 0)), geometry.values((weight_semantic, 0))

@@ -57,7 +57,7 @@ def write_lod_values(writer: ChunkWriter, mesh: Mesh) -> None:
 
 
 def box_of(bounds: Bounds, extras: NextExtras) -> tuple[float, ...]:
-    """Centre and half size: the stored ones, to the bit, while they still give the bounds."""
+    """Returns centre and half size: the stored ones, to the bit, while they still give the bounds."""
     if extras.centre_and_half_size and bounds_of_box(extras.centre_and_half_size, bounds.radius) == bounds:
         return extras.centre_and_half_size
     pairs = list(zip(bounds.minimum, bounds.maximum, strict=True))
@@ -109,7 +109,7 @@ def _with_qtangents_packed(geometry: Geometry) -> Geometry:
 
 
 def _with_blend_elements(geometry: Geometry) -> Geometry:
-    """The geometry with its weights in the vertex buffer, where Ogre-Next keeps them."""
+    """Returns the geometry with its weights in the vertex buffer, where Ogre-Next keeps them."""
     held, weights = blend_weights(geometry), geometry.weights
     if geometry.bone_map is not None and held is not None and all(
         np.array_equal(*pair)

@@ -19,7 +19,7 @@ TOP_LEVEL = (SkeletonChunk.BLEND_MODE, SkeletonChunk.BONE, SkeletonChunk.PARENT,
 
 
 def in_handle_order(bones: dict[int, Bone], report: Report) -> list[Bone]:
-    """The bones as a list, with a stand-in for each handle that the file skips."""
+    """Returns the bones as a list, with a placeholder for each handle that the file skips."""
     count = max(bones, default=-1) + 1
     if count > MAX_BONES_READ or min(bones, default=0) < 0:
         raise OvmeshError(f"bone handles must lie between 0 and {MAX_BONES_READ - 1:,}")

@@ -20,7 +20,7 @@ class BlockReader:
         self._parser = parser_for(self._recorder)
 
     def rows(self, block: bytes) -> list[bytes] | list[bytearray]:
-        """Packed, for each `Columns` of the list."""
+        """Returns the packed rows of each `Columns` of the list."""
         if alike := self._rows_alike(block):
             return alike
         tables = self._tables(block)
@@ -50,7 +50,7 @@ class BlockReader:
         return rows
 
     def _side_by_side(self, block: bytes, count: int, has_children: bool) -> bool:
-        """Whether each row ends just before the next starts, so that the starts alone tell what is in which."""
+        """Tells whether each row ends just before the next starts, so that the starts alone tell what is in which."""
         if not has_children:
             return b"</" not in block
         end_tag, start_tag = f"</{self._row_tag}>".encode(), f"<{self._row_tag}>".encode()

@@ -53,7 +53,7 @@ LISTS = {
 
 
 def declared_channels(buffer: Node) -> Iterator[tuple[Channel, Columns]]:
-    """What a <vertexbuffer> says that its vertices hold. UV sets count from 0 in each buffer."""
+    """Returns what a <vertexbuffer> says that its vertices hold. UV sets count from 0 in each buffer."""
     tangent_names = (*XYZ, "w") if read_int(buffer, "tangent_dimensions", 3) == 4 else XYZ
     for name, semantic, columns in (
         ("positions", Semantic.POSITION, Columns("position", XYZ)),
@@ -84,7 +84,7 @@ def uv_type(buffer: Node, index: int) -> tuple[str, int]:
 
 
 def lists_of(container: Node) -> list[tuple[str, list[Columns]]]:
-    """The tag of each kind of row that an element holds, with its columns."""
+    """Returns the tag of each kind of row that an element holds, with its columns."""
     if container.tag == "vertexbuffer":
         return [("vertex", [columns for _, columns in declared_channels(container)])]
     is_pose_key = container.tag == "keyframe" and container.xpath("../../@type") != ["morph"]

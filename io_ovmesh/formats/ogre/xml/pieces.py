@@ -54,7 +54,7 @@ def _read(file: BinaryIO, start: int, size: int) -> bytes:
 
 
 def _cuts(file: BinaryIO, tag: str, start: int) -> list[int]:
-    """The offsets of a list's start, of rows about a block apart, and of its end."""
+    """Returns the offsets of a list's start, of rows about a block apart, and of its end."""
     cuts, end_tag, row_start = [start], f"</{tag}".encode(), f"<{ROW_TAGS[tag]}".encode()
     while (end := (block := _read(file, cuts[-1], BLOCK_SIZE)).find(end_tag)) < 0:
         if (last_row := block.rfind(row_start)) <= 0:
@@ -105,7 +105,7 @@ def _without(file: BinaryIO, lists: Iterable[LongList], marker: str) -> BinaryIO
 
 
 def tables_in_pieces(file: BinaryIO, encoding: str, parallel_map: ParallelMap) -> Tables | None:
-    """None where it would not pay. Raises OvmeshError, in words that are not for users, where a cut does not hold."""
+    """Reads in parallel; None where that would not pay. Raises OvmeshError, not for users, if a cut fails."""
     if file.seek(0, io.SEEK_END) < SMALLEST_FILE or not (lists := _rows_by_list(file, parallel_map)):
         return None
     marker = f"rows-{os.urandom(8).hex()}"

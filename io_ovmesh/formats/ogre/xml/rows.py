@@ -32,11 +32,11 @@ class Recorder:
             self.end = record
 
     def close(self) -> None:
-        """lxml requires it."""
+        """Does nothing; lxml requires it."""
 
 
 def in_bulk(rows: list[Attributes], columns: Columns) -> Array | None:
-    """None unless every row has the first row's attributes, with plain numbers in them."""
+    """Reads rows at once; None unless each has the first row's attributes, with plain numbers in them."""
     names = [name for name in columns.names if columns.default is None or name in rows[0]]
     if len(names) < len(columns.names) and any(name in row for name in {*columns.names} - {*names} for row in rows):
         return None
@@ -67,7 +67,7 @@ def one_row(node: Node, columns: Columns) -> list[float]:
 
 
 def member_of(tags: Sequence[str], columns: Columns) -> int | None:
-    """Which element of a row has the columns, if any."""
+    """Returns which element of a row has the columns, if any."""
     members = [0] if columns.child == "." else [n for n, tag in enumerate(tags) if tag == columns.child]
     return members[columns.place] if columns.place < len(members) else None
 

@@ -41,14 +41,14 @@ class Tables:
         return naming_lines(self._file, self._encoding, self._ordinals.__getitem__)
 
     def take(self, container: Node | None, tag: str) -> list[Array] | None:
-        """An array for each `Columns` of a list, or None where it has no rows."""
+        """Returns an array for each `Columns` of a list, or None where it has no rows."""
         lists = {} if container is None else self._lists.get(container, {})
         groups, rows = lists.pop(tag, ([], []))
         arrays = list(map(unpacked, rows, groups))
         return arrays if arrays and len(arrays[0]) else None
 
     def packed_rows(self, container: Node, tag: str) -> list[bytearray]:
-        """The rows of a list for each of its `Columns`, in a list that may be changed."""
+        """Returns the rows of a list for each of its `Columns`, in a list that may be changed."""
         return self._lists[container][tag][1]
 
     def _consume(self, events: list[Any]) -> int:
@@ -87,7 +87,7 @@ class Tables:
         return node
 
     def _row_pattern(self, events: list[Any], start: int) -> tuple[list[int], int] | None:
-        """Where the elements of a row start, from its own start, and its length."""
+        """Returns where the elements of a row start, from its own start, and its length."""
         starts, depth, length = [], 0, 0
         while start + length < len(events):
             if length > MAX_EVENTS_IN_ROW:
