@@ -2,7 +2,7 @@
 
 import bpy
 
-from .common import properties
+from .common import properties, unsaved_files
 from .ui import (
     clip_list,
     ogre_operators,
@@ -16,6 +16,7 @@ from .ui import (
 
 MODULES = (
     properties,
+    unsaved_files,
     reports,
     ogre_operators,
     panels,
