@@ -60,7 +60,7 @@ class Light(HasExtras):
     colour: Colour = WHITE
     specular: Colour | None = None
     intensity: float = math.pi
-    """Irradiance before attenuation; pi shows a white surface white."""
+    """Irradiance before attenuation, or at a rect light's surface. In a `.scene` it is pi times `powerScale`."""
     attenuation: tuple[float, ...] = (1.0, 0.0, 0.0)
     """The constant, linear and quadratic terms by which it is divided."""
     reach: float = 100_000.0

@@ -17,13 +17,34 @@ KINDS = {"POINT": "point", "SPOT": "spot", "SUN": "directional", "AREA": "rect"}
 PER_WATT = {"POINT": 1 / (4 * math.pi), "SPOT": 1 / (4 * math.pi), "SUN": 1.0, "AREA": 1 / math.pi}
 # A new light reaches as far as it adds one of 255 levels to a white surface.
 FAINTEST = math.pi / 255
+SMALLEST_SIDE = 1e-3
+
+
+def _sides_of(data: Any, scale: list[float]) -> tuple[float, float]:
+    return data.size * scale[0], (data.size_y if data.shape in ("RECTANGLE", "ELLIPSE") else data.size) * scale[1]
+
+
+def _area_of(data: Any, scale: list[float]) -> float:
+    """Returns what a light's power is multiplied by when Normalize is off."""
+    if data.type == "AREA":
+        return math.prod(_sides_of(data, scale)) * (math.pi / 4 if data.shape in ("DISK", "ELLIPSE") else 1)
+    if data.type == "SUN":
+        return math.pi * math.sin(data.angle / 2) ** 2 or 1.0
+    return float(4 * math.pi * data.shadow_soft_size**2 or 4)
 
 
 def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light:
     data: Any = obj.data
     metadata, unit = LightMetadata.of(data.original), axes.space.unit_size
     tint = data.temperature_color if getattr(data, "use_temperature", False) else (1, 1, 1)
-    intensity = data.energy * 2 ** getattr(data, "exposure", 0) * PER_WATT[data.type] * metadata.gain
+    intensity = data.energy * 2 ** getattr(data, "exposure", 0) * PER_WATT[data.type]
+    scale = [abs(part) for part in obj.matrix_world.to_scale()[:]]
+    area = _area_of(data, scale)
+    if not getattr(data, "normalize", True):
+        intensity *= area
+    is_rect = data.type == "AREA" and axes.engine is Engine.OGRE
+    if data.type != "SUN" and not is_rect:
+        intensity *= metadata.gain
     light = Light(KINDS[data.type], "", tuple(a * b for a, b in zip(data.color, tint, strict=True)), None, intensity)
     light.specular = tuple(metadata.specular or (part * data.specular_factor for part in light.colour))
     light.visible, light.casts_shadows, light.falloff = not obj.hide_render, data.use_shadow, metadata.falloff
@@ -35,10 +56,9 @@ def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light
     elif data.type == "AREA" and axes.engine is Engine.OVERLOAD:
         report.warn("Overload has no area lights, so these became wide spots", obj.name)
         light.kind, light.cone = "spot", (0.0, math.pi)
-    elif data.type == "AREA":
-        width, height = data.size, data.size_y if data.shape in ("RECTANGLE", "ELLIPSE") else data.size
-        x, y, _ = (abs(part) for part in obj.matrix_world.to_scale()[:])
-        light.size = (width * x / unit, height * y / unit)
+    elif is_rect:
+        width, height = (max(side, SMALLEST_SIDE) for side in _sides_of(data, scale))
+        light.size, light.intensity = (width / unit, height / unit), math.pi * intensity / (width * height)
     if axes.engine is Engine.OGRE:
         light.user_data = export_user_data(data.original, report)
         metadata.give_extras(light)
@@ -51,9 +71,13 @@ def import_light(light: Light, name: str, distance: float, axes: NodeAxes, repor
     data: Any = bpy.data.lights.new(blender_name(name), kind)
     unit = axes.space.unit_size
     metadata = LightMetadata(falloff=light.falloff).take_extras(light)
-    if kind != "SUN":
+    if kind == "AREA":
+        # Ogre does not attenuate a rect light, whose intensity is that of its surface.
+        metadata.gain = math.pi / math.prod(max(side * unit, SMALLEST_SIDE) for side in light.size)
+    elif kind != "SUN":
         divisor = sum(term * distance**power for power, term in enumerate(light.attenuation))
         metadata.gain = (divisor if divisor > 0 else 1) / (distance * unit) ** 2
+    if kind != "SUN":
         metadata.attenuation = [term / unit**power for power, term in enumerate(light.attenuation)]
         metadata.reach = light.reach * unit
     metadata.specular = None if light.specular in (None, light.colour) else list(light.specular or ())

@@ -71,6 +71,8 @@ class SceneMetadata(ElementMetadata):
     """With `axes`, the space of the first `.scene` file, which is that of the extras."""
     repeated_ids: list[str] = field(default_factory=list)
     """Those that a file itself gave to several elements."""
+    shading: str = ""
+    """That of the first `.scene` file's materials, for which its light was converted."""
 
 
 @dataclass

@@ -7,9 +7,12 @@ import bpy
 
 from ....files.game_layout import real_path
 from ....formats.common.names import encode_name
-from ....formats.ogre.material.library_writer import LibraryWriter, WrittenMaterial
+from ....formats.ogre.dotscene.lighting import Shading, shading_of
+from ....formats.ogre.material.dialects import write_definition
+from ....formats.ogre.material.library_writer import LibraryWriter, MaterialOutput, WrittenMaterial
 from ....formats.ogre.output_folder import OutputFolder
 from ....model.choices import Dialect
+from ....model.material import Material
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
 from ....model.report import Report
@@ -20,7 +23,11 @@ from ...common.mesh_metadata import MeshMetadata, uv_set_numbers
 from ...common.names import name_in_file
 from ...common.properties import settings_of
 from ..builder import MeshExport
+from ..mesh.slots import DEFAULT_MATERIAL
 from .converter import MaterialConverter, WantedDialect
+
+EMPTY_SLOT = Material("BlenderDefault", base_colour=(0.8, 0.8, 0.8), two_sided=True)
+"""How Blender draws faces that have no material."""
 
 
 def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialect:
@@ -52,6 +59,14 @@ class MaterialExporter:
         self._written: dict[object, WrittenMaterial | None] = {}
         self._names_in_script: dict[str, str] = {}
         self._fingerprints: dict[tuple[bpy.types.Material, str], None] = {}
+        self._shading_by_name = {DEFAULT_MATERIAL: Shading.FIXED_FUNCTION}
+        self.shadings: list[tuple[str, Shading]] = []
+        """The material of each submesh, and its shading."""
+
+    def usual_shading(self) -> Shading:
+        """Returns the shading to expect of materials that this export does not write."""
+        is_next = dialect_of(self.options, None).name == Dialect.NEXT
+        return Shading.NEXT if is_next else Shading.FIXED_FUNCTION
 
     def add(self, model: MeshExport) -> None:
         """Called before the model's mesh is written, so it may change the submeshes' material names."""
@@ -60,6 +75,7 @@ class MaterialExporter:
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
         for submesh, material, source in zip(model.mesh.submeshes, model.materials, model.sources, strict=True):
             self._export_material(material, submesh, dialect, uv_sets_by_name(source), encoding)
+            self.shadings.append((submesh.material, self._shading_by_name.get(submesh.material, Shading.UNKNOWN)))
         if model.level_files:
             # Levels know their materials only by name.
             by_name = {name_in_file(m): m for m in (*bpy.data.materials, *model.materials) if m}
@@ -76,22 +92,39 @@ class MaterialExporter:
         encoding: str,
     ) -> None:
         """Publishes a material, and gives a submesh the names that it and its aliased textures got."""
+        if material is None and submesh.material == DEFAULT_MATERIAL:
+            self._export_empty_slot(submesh, dialect.name, encoding)
         if material is None or settings_of(material).name_only:
             return
-        if self._writer is None:
-            in_use = {real_path(path_of(image)) for image in bpy.data.images if image.filepath_raw}
-            self._writer = LibraryWriter(self.folder, encoding, in_use)
-        writer, key = self._writer, (material, dialect, encoding, self._converter.uv_sets_used(material, uv_sets))
+        writer = self._open_writer(encoding)
+        key = material, dialect, encoding, self._converter.uv_sets_used(material, uv_sets)
         if key not in self._written:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
             name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
             output = self._converter.convert(material, name, dialect, uv_sets)
-            self._written[key] = None if output is None else writer.write_material(output)
+            self._written[key] = None if output is None else self._write(output, encoding)
         if written := self._written[key]:
             submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")
             submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
             self._names_in_script[submesh.material] = written.name
             self._fingerprints[material, written.fingerprint] = None
+
+    def _export_empty_slot(self, submesh: Submesh, dialect: Dialect, encoding: str) -> None:
+        if (written := self._written.get(dialect)) is None:
+            output = MaterialOutput(write_definition(dialect, EMPTY_SLOT))
+            written = self._written[dialect] = self._write(output, encoding)
+        submesh.material = self._names_in_script[written.name] = written.name
+
+    def _open_writer(self, encoding: str) -> LibraryWriter:
+        if self._writer is None:
+            in_use = {real_path(path_of(image)) for image in bpy.data.images if image.filepath_raw}
+            self._writer = LibraryWriter(self.folder, encoding, in_use)
+        return self._writer
+
+    def _write(self, output: MaterialOutput, encoding: str) -> WrittenMaterial:
+        written = self._open_writer(encoding).write_material(output)
+        self._shading_by_name[written.name] = shading_of(output.definition)
+        return written
 
     def record_user(self, path: Path, mesh: Mesh | None = None) -> None:
         """Records that a file relies on the materials of a mesh, or else on all of this export's."""

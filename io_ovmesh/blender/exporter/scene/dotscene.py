@@ -23,6 +23,7 @@ from ..mesh.evaluation import MeshInstance
 from ..mesh.slots import DEFAULT_MATERIAL
 from ..run import ExportRun
 from .instances import EntityGeometry, group_by_geometry
+from .lighting import convert_lighting
 from .node_clips import NodeClipExporter
 from .nodes import NodeExporter
 
@@ -41,6 +42,7 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
         run.folder.reserve_name(last_part(name))
     for group in run.progress.step_through(group_by_geometry(gathered.shown)):
         meshes.add(group)
+    convert_lighting(gathered.scene, run.materials.shadings, run.materials.usual_shading(), run.report)
     stage_file(run.staging, gathered.scene, run.path, run.options, run.report)
     run.materials.record_user(run.path)
 

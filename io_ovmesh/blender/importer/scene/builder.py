@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import bpy
@@ -11,6 +11,7 @@ from mathutils import Matrix
 
 from ....formats.ogre.dotscene.attributes import convert_attributes, repeated_ids
 from ....formats.ogre.dotscene.extras import merge_extras
+from ....formats.ogre.dotscene.lighting import Lighting, Shading, physical_colours
 from ....geometry import quaternions
 from ....geometry.axes import Space
 from ....geometry.bones import Transforms
@@ -58,13 +59,15 @@ class SceneBuilder:
         showing = [bool(node.entities) for node in scene.nodes]
         self._middle = self.worlds[showing, :3, 3].mean(axis=0) if any(showing) else np.zeros(3)
 
-    def build(self, name: str) -> bpy.types.Object:
-        """Returns the first top object."""
+    def build(self, name: str, find_shading: Callable[[], Shading] = lambda: Shading.UNKNOWN) -> bpy.types.Object:
+        """Returns the first top object. `find_shading` is called once the entities are there."""
         nodes = self.scene.nodes
         # All copies come first, while the objects that they are made from are still as loaded.
-        made = [
-            self._import_attachments(node, place) for place, node in enumerate(self.run.progress.step_through(nodes))
-        ]
+        made = [list(map(self._import_entity, node.entities)) for node in self.run.progress.step_through(nodes)]
+        self.entities = [entity for entities in made for entity in entities]
+        lighting = self._set_world(name, find_shading())
+        for place, found in enumerate(made):
+            self._add_attachments(place, found, lighting)
         self.objects = [self._build_node_object(node, found) for node, found in zip(nodes, made, strict=True)]
         self._place()
         for node, obj in zip(nodes, self.objects, strict=True):
@@ -74,18 +77,18 @@ class SceneBuilder:
             access.view_layer().update()
         for level in self._copied_levels:
             level.hide_set(True)
-        self._set_environment(name)
+        self._set_environment()
         return next((obj for obj in self.objects if not obj.parent), None) or self.run.new_object(
             blender_name(name), None
         )
 
-    def _import_attachments(self, node: Node, place: int) -> list[ImportedObject]:
-        run, axes = self.run, self.axes
-        made = [self._import_entity(entity) for entity in node.entities]
-        self.entities += made
+    def _add_attachments(self, place: int, made: list[ImportedObject], lighting: Lighting) -> None:
+        """Adds a node's lights and cameras to the objects of its entities, and names them all."""
+        run, axes, node = self.run, self.axes, self.scene.nodes[place]
         distance = max(float(np.linalg.norm(self.worlds[place, :3, 3] - self._middle)), 1 / run.space.unit_size)
         for light in (light for light in node.lights if light.kind != "ambient"):
-            data = import_light(light, light.name or node.name, distance, axes, run.report)
+            physical = replace(light, intensity=lighting.physical_intensity(light))
+            data = import_light(physical, light.name or node.name, distance, axes, run.report)
             made.append(ImportedObject(obj := run.new_object(data.name, data), obj))
             obj.hide_render = not light.visible
         for camera in node.cameras:
@@ -98,7 +101,6 @@ class SceneBuilder:
             if name := (node.name or name) if len(made) == 1 else name:
                 top.name = blender_name(name)
                 store_name(top, name)
-        return made
 
     def _import_entity(self, entity: Entity) -> ImportedObject:
         if entity.mesh in self._loaded:
@@ -203,21 +205,33 @@ class SceneBuilder:
         if clip.enabled and data.action is None:
             compat.assign_action(data, builder.action, builder.slot)
 
-    def _set_environment(self, name: str) -> None:
-        """The user's own camera and world stay."""
+    def _set_world(self, name: str, shading: Shading) -> Lighting:
+        """Gives the Blender scene a world, unless it has one. Returns how export will convert its light."""
+        target: Any = access.scene()
+        metadata, is_ogre = SceneMetadata.of(target), self.scene.engine is Engine.OGRE
+        if is_ogre and not metadata.axes:
+            metadata.shading = shading
+        shading = Shading(metadata.shading) if is_ogre else Shading.UNKNOWN
+        ambient, background = physical_colours(self.scene, shading)
+        if target.world is None and (colour := ambient or background):
+            target.world = import_world(name, colour)
+        shown = world_colour(target.world)
+        if not (metadata.ambient or metadata.background):
+            metadata.ambient, metadata.background, metadata.world_colour = (
+                None if colour is None else list(colour) for colour in (ambient, background, shown)
+            )
+        metadata.store(target)
+        is_kept = metadata.world_colour == (shown and list(shown))
+        return Lighting(shading, tuple(metadata.ambient or ()) if is_kept else shown)
+
+    def _set_environment(self) -> None:
+        """The user's own camera stays."""
         scene = self.scene
         target: Any = access.scene()
         main = [] if scene.main_camera is None else [self.objects[scene.main_camera]]
         cameras = [obj for obj in (*main, *self.run.made) if obj.type == "CAMERA"]
         target.camera = target.camera or next(iter(cameras), None)
-        if target.world is None and (colour := scene.ambient or scene.background):
-            target.world = import_world(name, colour)
         metadata = SceneMetadata.of(target)
-        if not (metadata.ambient or metadata.background):
-            metadata.ambient, metadata.background, metadata.world_colour = (
-                None if colour is None else list(colour)
-                for colour in (scene.ambient, scene.background, world_colour(target.world))
-            )
         if scene.engine is Engine.OGRE:
             import_user_data(target, {k: v for k, v in scene.user_data.items() if k not in target}, self.run.report)
             self._add_extras(metadata)

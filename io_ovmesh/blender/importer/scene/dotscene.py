@@ -1,5 +1,6 @@
 """Imports a scene."""
 
+from collections import Counter
 from pathlib import Path
 
 import bpy
@@ -8,12 +9,16 @@ from ....files.names import safe_file_name
 from ....files.suffixes import stem_of
 from ....formats.assets import read_as
 from ....formats.ogre.dotscene.extras import unread_tags
+from ....formats.ogre.dotscene.lighting import Shading, commonest_shading, shading_of
+from ....formats.ogre.material.references import from_plain
 from ....model.errors import about_file
 from ....model.mesh import Mesh
 from ....model.scene import Entity, Scene
+from ...common.material_metadata import MaterialMetadata
+from ...common.names import name_in_file
 from ..assets import import_mesh
 from ..run import ImportRun
-from .builder import SceneBuilder, set_material
+from .builder import ImportedObject, SceneBuilder, set_material
 
 
 def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
@@ -21,7 +26,7 @@ def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
     beside = scene.path or Path(name)
     selected, run.selected_armature = run.selected_armature, None
     builder = SceneBuilder(scene, run, lambda entity: _load(entity, beside, run))
-    top = builder.build(name)
+    top = builder.build(name, lambda: _find_shading(builder.entities, beside, run))
     run.selected_armature = selected
     for _, shown, entity in builder.entities:
         for index in range(len(shown.material_slots)):
@@ -30,6 +35,25 @@ def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
     for tag in (*unread_tags(scene, "scene"), *(tag for node in scene.nodes for tag in unread_tags(node, "node"))):
         run.report.inform("Blender does not show these, but they are kept for export", f"<{tag}>")
     return top
+
+
+def _find_shading(entities: list[ImportedObject], beside: Path, run: ImportRun) -> Shading:
+    """Returns the shading that most of the entities' materials have."""
+    materials = Counter(
+        run.materials.import_named(name, beside)
+        if (name := entity.materials.get(n, entity.material))
+        else slot.material
+        for _, shown, entity in entities
+        if entity
+        for n, slot in enumerate(shown.material_slots)
+    )
+    shadings: Counter[Shading] = Counter()
+    for material, count in materials.items():
+        if material and (definitions := MaterialMetadata.of(material).definitions):
+            shadings[shading_of(from_plain(definitions[0]))] += count
+        elif material and name_in_file(material) == "BaseWhite":
+            shadings[Shading.FIXED_FUNCTION] += count
+    return commonest_shading(shadings.elements(), Shading.UNKNOWN)
 
 
 def _load(entity: Entity, beside: Path, run: ImportRun) -> bpy.types.Object | None:

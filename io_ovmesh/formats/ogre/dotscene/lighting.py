@@ -1,0 +1,115 @@
+"""Converts a scene's light between physical values and those that give the same picture with a kind of material."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ....model.material import Datablock, Definition, to_linear, to_srgb
+from ....model.scene import Colour, Light, Node, Scene
+from ..material.script_reader import shown_passes
+from ..material.script_writer import uses_metal_roughness
+
+GAMMA = 2.2
+"""The power by which Ogre's shaders make a colour linear."""
+RECT_GAIN = 4
+"""Metal-roughness multiplies a rect light by this."""
+WORLD_LIGHT = "World light"
+
+
+class Shading(StrEnum):
+    """How a material turns light into colour."""
+
+    FIXED_FUNCTION = "fixed function"
+    METAL_ROUGHNESS = "metal-roughness"
+    NEXT = "Ogre-Next"
+    UNLIT = "unlit"
+    UNKNOWN = ""
+    """Of a material that is only a name. Light for it is not converted."""
+
+
+def shading_of(definition: Definition) -> Shading:
+    if isinstance(definition, Datablock) or definition.keyword == "hlms":
+        is_unlit = definition.keyword == "unlit" if isinstance(definition, Datablock) else "unlit" in definition.values
+        return Shading.UNLIT if is_unlit else Shading.NEXT
+    if uses_metal_roughness(definition):
+        return Shading.METAL_ROUGHNESS
+    passes = shown_passes(definition)
+    is_unlit = all(one.get("lighting") in (("off",), ("false",)) or _is_black(one.get("diffuse")) for one in passes)
+    return Shading.UNLIT if passes and is_unlit else Shading.FIXED_FUNCTION
+
+
+def _is_black(values: tuple[str, ...]) -> bool:
+    return values[:3] == ("0", "0", "0")
+
+
+def commonest_shading(shadings: Iterable[Shading], default: Shading) -> Shading:
+    counts = Counter(shading for shading in shadings if shading not in (Shading.UNLIT, Shading.UNKNOWN))
+    return max(sorted(counts), key=counts.__getitem__, default=default)
+
+
+def _power(value: float, exponent: float) -> float:
+    return float(value**exponent) if value > 0 else value
+
+
+def _below_white(value: float, exponent: float) -> float:
+    """Fixed function clips at white, so no curve applies above it."""
+    return _power(value, exponent) if value < 1 else value
+
+
+@dataclass(frozen=True)
+class Lighting:
+    """The light of a scene whose materials have one shading. `ambient` is linear."""
+
+    shading: Shading
+    ambient: Colour | None = None
+
+    def to_file(self, scene: Scene) -> None:
+        """Converts the physical values of a scene."""
+        for light in (light for node in scene.nodes for light in node.lights):
+            light.intensity = self._convert(light, to_file=True)
+        if self.shading in (Shading.FIXED_FUNCTION, Shading.METAL_ROUGHNESS):
+            scene.ambient = scene.ambient and tuple(_power(part, 1 / GAMMA) for part in scene.ambient)
+            scene.background = scene.background and tuple(map(to_srgb, scene.background))
+
+    def physical_intensity(self, light: Light) -> float:
+        return self._convert(light, to_file=False)
+
+    def _convert(self, light: Light, to_file: bool) -> float:
+        if self.shading is Shading.UNKNOWN:
+            return light.intensity
+        if self.shading is not Shading.FIXED_FUNCTION:
+            factor = 1 / RECT_GAIN if (light.kind, self.shading) == ("rect", Shading.METAL_ROUGHNESS) else math.pi
+        elif light.kind == "directional":
+            return self._convert_fixed_sun(light.intensity, to_file)
+        else:
+            # Ambient light is added after the gamma curve, so less is left before a surface is white.
+            level = min(self._ambient_level(), 0.99)
+            factor = (1 - _power(level, 1 / GAMMA)) / (1 - level)
+        return light.intensity * factor if to_file else light.intensity / factor
+
+    def _convert_fixed_sun(self, intensity: float, to_file: bool) -> float:
+        """Fixed function adds light as the screen shows it. This is exact for faces that look at the sun."""
+        linear = self._ambient_level()
+        level, exponent = (linear, 1 / GAMMA) if to_file else (_below_white(linear, 1 / GAMMA), GAMMA)
+        added = _below_white(level + abs(intensity) / math.pi, exponent) - _below_white(level, exponent)
+        return math.copysign(added * math.pi, intensity)
+
+    def _ambient_level(self) -> float:
+        return max(sum(self.ambient or ()) / 3, 0)
+
+
+def physical_colours(scene: Scene, shading: Shading) -> tuple[Colour | None, Colour | None]:
+    """Returns the linear ambient and background colours of a scene that was read from a file."""
+    if shading not in (Shading.FIXED_FUNCTION, Shading.METAL_ROUGHNESS):
+        return scene.ambient, scene.background
+    ambient = scene.ambient and tuple(_power(part, GAMMA) for part in scene.ambient)
+    return ambient, scene.background and tuple(map(to_linear, scene.background))
+
+
+def add_world_light(scene: Scene) -> None:
+    """Adds a sun of no strength if there is none: with no light in view, metal-roughness drops ambient light."""
+    has_sun = any(light.kind == "directional" and light.visible for node in scene.nodes for light in node.lights)
+    if any(scene.ambient or ()) and not has_sun:
+        scene.nodes.append(Node(WORLD_LIGHT, lights=[Light("directional", intensity=0.0, casts_shadows=False)]))
