@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from io_ovmesh.blender.common import arrays, compat
 from io_ovmesh.blender.common.clip_sources import find_actions
 from io_ovmesh.blender.common.clip_timing import KEPT_SPEED, NEW_SPEED
-from io_ovmesh.blender.importer.animation.frame_rate import USUAL_RATES, choose_frame_rate
+from io_ovmesh.blender.importer.frame_rate import USUAL_RATES, choose_frame_rate
 from io_ovmesh.blender.ui import clip_list
 from io_ovmesh.blender.ui.clip_playing import clips_of, is_playing
 from io_ovmesh.geometry.comparison import differences

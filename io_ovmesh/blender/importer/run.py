@@ -19,7 +19,7 @@ from ..common import access
 from ..common.origins import search_folders_of, store_origin
 from ..common.progress import Progress
 from ..common.state import remove_new_on_failure, select_only, set_mode
-from .animation.frame_rate import FrameRateChooser
+from .frame_rate import FrameRateChooser
 from .material.scripts import MaterialImporter
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....model.report import Report
-from ....model.vertices import Array
-from ...common import access
-from ...common.names import was_imported
-from ...common.state import frames_per_second
+from ...model.report import Report
+from ...model.vertices import Array
+from ..common import access
+from ..common.names import was_imported
+from ..common.state import frames_per_second
 
 USUAL_RATES = (24, 25, 30, 48, 50, 60, 24 / 1.001, 30 / 1.001, 60 / 1.001)
 OTHER_RATES = tuple(range(10, 121))
