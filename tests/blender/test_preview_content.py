@@ -11,9 +11,13 @@ from io_ovmesh.blender.api import from_objects, to_object
 from io_ovmesh.blender.common.state import datablocks
 from io_ovmesh.blender.ui.preview_panels import figures
 from io_ovmesh.model.vertices import TANGENT
-from support.preview import content, linked, refreshed, rigged_islands, two_islands
+from support.preview import content, linked, refreshed, rigged_islands, two_islands, volumes
 
 TANGENTS, BITANGENTS = slice(8, 11), slice(11, 14)
+
+
+def shown_figures():
+    return figures(content(), volumes())
 
 
 def monkey():
@@ -65,7 +69,7 @@ def test_the_figures():
     obj.data.transform(Matrix.Translation((1, 2, 3)))
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.mesh.remove_doubles()
-    assert figures(content()) == {
+    assert shown_figures() == {
         "Engine Vertices": "8",
         "Blender Vertices": "6",
         "Triangles": "4",
@@ -81,7 +85,7 @@ def test_the_figures():
 
 def test_many_vertices_need_wide_indices():
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=256, y_subdivisions=256)
-    assert figures(content())["Ogre Indices"] == "32 bit"
+    assert shown_figures()["Ogre Indices"] == "32 bit"
 
 
 def test_edit_mode_shows_the_edit_and_leaves_the_mode():
@@ -189,4 +193,4 @@ def test_a_mesh_without_faces_is_empty(edges):
     mesh = bpy.data.meshes.new("Wire")
     mesh.from_pydata([(0, 0, 0), (1, 0, 0)] if edges else [], edges, [])
     linked(mesh)
-    assert (figures(content())["Triangles"], figures(content())["Radius"], content().warnings) == ("0", "0", [])
+    assert (shown_figures()["Triangles"], volumes(), content().warnings) == ("0", None, [])

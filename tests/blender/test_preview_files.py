@@ -77,7 +77,7 @@ def test_a_script_gives_its_colour_and_what_is_missing_is_named(islands_file):
     bpy.ops.view3d.ovmesh_preview_file(filepath=str(islands_file))
     content = preview_settings.running_overlay().file.content
     assert content.materials[0].colour == (1, 0, 0)
-    assert content.warnings == ["Normal maps that could not be loaded: bumps.png", "Materials were not found: Right"]
+    assert content.warnings == ["Textures that could not be loaded: bumps.png", "Materials were not found: Right"]
     # This also runs where nothing can be drawn.
     islands_file.with_name("bumps.png").write_bytes(encode_png(np.full((2, 2, 3), 200, np.uint8)))
     bpy.ops.view3d.ovmesh_preview_file(filepath=str(islands_file))

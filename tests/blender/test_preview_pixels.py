@@ -65,10 +65,13 @@ def test_a_mirrored_object_keeps_its_front_and_swaps_handedness_as_export_does()
     assert (at(pixels, -1, 0), at(pixels, 1, 0)) == (colour(*MIRRORED), colour(*PLAIN))
 
 
-def test_back_faces_are_drawn_only_on_request():
-    two_islands().rotation_euler.x = radians(180)
-    assert not covered(drawn()).any()
-    assert at(drawn(view="NORMALS", back_faces=True), -1, 0) == colour(128, 128, 0)
+@pytest.mark.parametrize("view", ["ENGINE", "NORMALS"])
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_back_faces_are_culled_only_where_the_exported_material_culls_them(view, mirror):
+    obj = two_islands()
+    obj.rotation_euler.x, obj.scale.y, obj.data.materials[0].use_backface_culling = radians(180), mirror, True
+    assert [at(covered(drawn(view=view)), x, 0) for x in (-1, 1)] == [False, True]
+    assert at(covered(drawn(view=view, back_faces=True)), -1, 0)
 
 
 def test_opacity_blends_with_what_is_behind():
@@ -139,7 +142,7 @@ def test_a_normal_map_whose_file_is_missing_is_left_out(tmp_path):
     give_normal_map(obj.data.materials[0], (0.6, 0, 0.8))
     bpy.data.images["Normals"].source, bpy.data.images["Normals"].filepath = "FILE", str(tmp_path / "gone.png")
     assert np.array_equal(drawn(), flat)
-    assert preview.content().warnings == ["Normal maps that could not be loaded: Normals"]
+    assert "Textures that could not be loaded: gone.png" in preview.content().warnings
 
 
 @pytest.mark.parametrize("perspective", [False, True])
@@ -147,7 +150,7 @@ def test_the_outline_of_the_sphere_encloses_the_mesh_and_follows_it(perspective)
     bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=4, radius=1)
     obj = bpy.context.view_layer.objects.active
     obj.data.transform(Matrix.Translation((-3, -2, -4)))
-    obj.scale, obj.rotation_euler = (1.8, 1, 1.3), (0.5, 0.3, 1)
+    obj.scale, obj.rotation_euler = (1.4, 1.4, 1.4), (0.5, 0.3, 1)
     obj.location = obj.matrix_basis @ Vector((3, 2, 4)) + Vector((0.4, -0.3, 0))
     camera = from_above(perspective, distance=5)
     surface, outline = places(covered(drawn(camera))), places(drawn(camera, model_sphere=True).min(axis=2) > 225)

@@ -7,7 +7,7 @@ import bpy
 import pytest
 
 from io_ovmesh.blender import registration
-from io_ovmesh.blender.preview import batches, tracking
+from io_ovmesh.blender.preview import batches, engine_drawing, tracking
 from io_ovmesh.blender.ui import preview_operators, preview_settings
 from support.preview import content, drawn, give_normal_map, linked, refreshed, rigged_islands, settings, two_islands
 
@@ -230,7 +230,7 @@ def disable_and_enable():
 def test_no_handler_timer_or_batch_outlives_the_preview(end):
     before = [len(getattr(bpy.app.handlers, name)) for name in HANDLERS]
     two_islands()
-    drawn()
+    drawn(view="ENGINE")
     assert len(vars(content())["batches"]) == 2
     # Blender's draw handler and timer each hold the overlay, so its end proves theirs.
     held = [weakref.ref(preview_settings.running_overlay()), weakref.ref(content())]
@@ -238,7 +238,8 @@ def test_no_handler_timer_or_batch_outlives_the_preview(end):
     gc.collect()
     assert [reference() for reference in held] == [None, None]
     assert [len(getattr(bpy.app.handlers, name)) for name in HANDLERS] == before
-    assert batches.surface_shader.cache_info().currsize == batches.blank_texture.cache_info().currsize == 0
+    shared = batches.surface_shader, batches.blank_texture, batches.picture_textures, engine_drawing.engine_shader
+    assert [cached.cache_info().currsize for cached in shared] == [0] * 4
     assert not bpy.data.window_managers[0].ovmesh_preview.enabled
 
 

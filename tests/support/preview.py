@@ -9,7 +9,7 @@ from io_ovmesh.blender.ui import preview_settings
 
 SIZE = 96
 HALF_WIDTH = 3
-BACKGROUND = np.round(np.array(picture.BACKGROUND[:3]) * 255)
+BACKGROUND = np.round(np.array(picture.BACKGROUND) * 255)
 SQUARE = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 
@@ -69,7 +69,11 @@ def refreshed():
 
 
 def content():
-    return refreshed().described()[0]
+    return refreshed().described().shown.content
+
+
+def volumes():
+    return refreshed().tracker.volumes.of(refreshed().described().key)
 
 
 def from_above(perspective=False, distance=10.0, near=0.01, far=1000.0):
@@ -86,8 +90,9 @@ def from_above(perspective=False, distance=10.0, near=0.01, far=1000.0):
 
 
 def drawn(camera=None, **style):
-    models, style = refreshed().placed(), Style(**{"model_sphere": False, **style})
-    return picture.offscreen_pixels(SIZE, lambda: drawing.draw(models, style, camera or from_above())).astype(int)
+    models, style = refreshed().placed(), Style(**{"model_sphere": False, "view": "LIT", **style})
+    camera, light = camera or from_above(), preview_settings.running_overlay().light
+    return picture.offscreen_pixels(SIZE, lambda: drawing.draw(models, style, camera, light)).astype(int)
 
 
 def at(pixels, x, y):

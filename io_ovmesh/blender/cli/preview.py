@@ -24,9 +24,8 @@ def add_parser(verbs: Any) -> None:
 
 def run(arguments: Namespace) -> int:
     from ..common.compat import start_gpu
-    from ..preview.batches import release_shared
-    from ..preview.content import PlacedMesh
-    from ..preview.from_file import read_content
+    from ..preview.drawing import release_shared
+    from ..preview.from_file import FilePreview
     from ..preview.picture import render_picture
 
     style, shot = options_from(Style, arguments), options_from(Shot, arguments)
@@ -34,13 +33,14 @@ def run(arguments: Namespace) -> int:
     if arguments.picture.suffix.lower() != ".png":
         raise UsageError("the picture's name must end in .png")
     start_gpu()
-    content = read_content(arguments.file, options)
+    preview = FilePreview(arguments.file, options)
+    preview.show_level(style.level)
     try:
-        pixels = render_picture(PlacedMesh(content), style, shot)
+        pixels = render_picture(preview.placed(), style, shot)
     finally:
         release_shared()
     with Staging(arguments.picture, Report(), Source(arguments.file)) as staging:
         staging.write(arguments.picture, encode_png(pixels))
-    for line in content.warnings:
+    for line in preview.content.warnings:
         print(f"ovmesh: warning: {line}", file=sys.stderr)
     return 0

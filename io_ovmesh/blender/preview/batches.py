@@ -1,16 +1,19 @@
 """Uploads the engine's buffers, and compiles the shader that draws them."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import gpu
 
 from ...geometry.engine import COLUMNS, EngineMesh
-from ...model.material import Wrap
+from ...model.vertices import Array
 from .options import VIEWS
+from .passes import WRAPS
 
 ATTRIBUTES = dict(zip(("position", "uv", "normal", "tangent", "bitangent"), COLUMNS.values(), strict=True))
+LATER_ATTRIBUTES = {"later_uvs": slice(0, 4), "colour": slice(4, 8)}
+"""What Ogre's materials may read beyond the engine layout: the second and third UV sets, and the colour."""
 # Vulkan promises only 128 bytes of push constants, so the matrices go in a uniform buffer.
 PLACEMENT = "struct Placement { mat4 to_clip; mat4 to_world; mat4 normals_to_world; mat4 world_to_view; };"
 CONSTANTS = {
@@ -25,7 +28,7 @@ CONSTANTS = {
     "map_is_decoded": "BOOL",
     "target_is_linear": "BOOL",
 }
-WRAPS = get_args(Wrap)
+MAX_VIEWPORTS = 4
 
 # The stubs of these say that every call returns None.
 types: Any = gpu.types
@@ -34,17 +37,20 @@ stacks: Any = gpu.matrix
 shaders: Any = gpu.shader
 
 
-def surface_batch(part: EngineMesh) -> Any:
+def vertex_buffer(vertices: Array, attributes: dict[str, slice]) -> Any:
     layout = types.GPUVertFormat()
-    for name, columns in ATTRIBUTES.items():
+    for name, columns in attributes.items():
         layout.attr_add(id=name, comp_type="F32", len=columns.stop - columns.start, fetch_mode="FLOAT")
-    vertices = types.GPUVertBuf(layout, len(part.vertices))
+    buffer = types.GPUVertBuf(layout, len(vertices))
     # Blender takes no interleaved array at once, but it does take views of its columns.
-    for name, columns in ATTRIBUTES.items():
-        vertices.attr_fill(name, part.vertices[:, columns])
-    return types.GPUBatch(
-        type="TRIS", buf=vertices, elem=types.GPUIndexBuf(type="TRIS", seq=part.indices.reshape(-1, 3))
-    )
+    for name, columns in attributes.items():
+        buffer.attr_fill(name, vertices[:, columns])
+    return buffer
+
+
+def surface_batch(part: EngineMesh) -> Any:
+    indices = types.GPUIndexBuf(type="TRIS", seq=part.indices.reshape(-1, 3))
+    return types.GPUBatch(type="TRIS", buf=vertex_buffer(part.vertices, ATTRIBUTES), elem=indices)
 
 
 @cache
@@ -59,7 +65,7 @@ def surface_shader() -> Any:
     info.fragment_out(0, "VEC4", "pixel")
     info.typedef_source(PLACEMENT)
     info.uniform_buf(0, "Placement", "placement")
-    info.sampler(0, "FLOAT_2D", "normal_map")
+    info.sampler(0, "FLOAT_2D", "image")
     for name, kind in CONSTANTS.items():
         info.push_constant(kind, name)
     for number, view in enumerate(VIEWS):
@@ -77,6 +83,9 @@ def blank_texture() -> Any:
     return types.GPUTexture((1, 1), format="RGBA16F", data=types.Buffer("FLOAT", 4, [0.5, 0.5, 1, 1]))
 
 
-def release_shared() -> None:
-    surface_shader.cache_clear()
-    blank_texture.cache_clear()
+@lru_cache(maxsize=MAX_VIEWPORTS)
+def picture_textures(width: int, height: int) -> tuple[Any, Any]:
+    """Returns colours and depths to draw into. Floats keep the factors above 1 that some passes multiply by."""
+    return types.GPUTexture((width, height), format="RGBA16F"), types.GPUTexture(
+        (width, height), format="DEPTH_COMPONENT32F"
+    )

@@ -3,7 +3,7 @@
 import colorsys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -12,49 +12,21 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from ...geometry.axes import mirrors, normal_matrix
+from ...geometry.axes import mirrors
 from ...model.vertices import Array
 from . import outlines
-from .batches import WRAPS, blank_texture, shaders, stacks, state, surface_shader, types
-from .content import PlacedMesh, PreviewMaterial
+from .batches import blank_texture, picture_textures, shaders, stacks, state, surface_shader, types
+from .camera import Camera
+from .content import PlacedMesh, PreviewMaterial, PreviewMesh
+from .engine_drawing import draw_passes, engine_shader
+from .lighting import SceneLight
 from .options import VIEWS, Style
+from .passes import WRAPS
 
 MODEL_SPHERE_COLOUR = (1.0, 1.0, 1.0)
 BOX_COLOUR = (1.0, 0.85, 0.2)
 FRAME_COLOURS = ((1.0, 0.2, 0.2), (0.2, 1.0, 0.2), (0.25, 0.45, 1.0))
 GOLDEN_TURN = 0.381966
-# How far the surface is drawn in front of the object's own: a share of its distance, and some steps of depth.
-NEARER_BY = 5e-4
-DEPTH_STEPS = 4 * 2 / 2**24
-
-
-@dataclass(frozen=True)
-class Camera:
-    view: Array
-    projection: Array
-    line_width: float = 1.0
-    target_is_linear: bool = False
-    """The viewport's framebuffer encodes what it is given as sRGB; an offscreen one does not."""
-
-    @property
-    def is_perspective(self) -> bool:
-        return bool(self.projection[3, 2])
-
-    @property
-    def eye(self) -> Array:
-        """Homogeneous, in the world: an orthographic camera's is a direction."""
-        return np.linalg.inv(self.view)[:, 3 if self.is_perspective else 2]
-
-    def to_clip(self, layer: int) -> Array:
-        """From the world. Each layer lies in front of the one before, on the same pixels; the object is layer 0."""
-        nearer = np.eye(4)
-        if self.is_perspective:
-            nearer[:3, :3] *= 1 - layer * NEARER_BY
-        else:
-            nearer[2, 3] = 4 * layer * NEARER_BY / abs(self.projection[1, 1])
-        projection = self.projection.copy()
-        projection[2] -= layer * DEPTH_STEPS * projection[3]
-        return projection @ nearer @ self.view
 
 
 def submesh_colour(number: int) -> tuple[float, float, float]:
@@ -75,14 +47,18 @@ def _state_kept() -> Iterator[None]:
         state.depth_mask_set(depth_mask)
 
 
-def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera) -> None:
-    models = [model for model in models if model.content.parts]
+def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera, light: SceneLight | None = None) -> None:
+    """Without `light`, the Engine view has a headlight."""
+    surfaces = [model for model in models if model.covered.parts and min(style.opacity, model.most_opacity)]
     with _state_kept():
-        state.blend_set("ALPHA")
-        state.depth_test_set("LESS_EQUAL")
-        state.depth_mask_set(True)
-        for model in models if style.opacity else ():
-            _draw_surface(model, style, camera)
+        # Blender has drawn the objects already. Where we draw less, a picture of our own must cover them.
+        needs_picture = style.view == "ENGINE" or any(model.base for model in surfaces)
+        picture = _draw_picture(surfaces, style, camera, light) if surfaces and needs_picture else None
+        _set_solid_state()
+        for model in surfaces:
+            _draw_surface(model, model.content, style, camera, picture)
+            if model.base:
+                _draw_surface(model, model.base, style, camera, picture)
         state.depth_mask_set(False)
         stacks.load_identity()
         stacks.load_projection_matrix(Matrix(camera.to_clip(2).tolist()))
@@ -91,24 +67,52 @@ def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera) -> None:
         _draw_lines([lines for model in models for lines in _spheres(model, style, camera)], camera)
 
 
-def _draw_surface(model: PlacedMesh, style: Style, camera: Camera) -> None:
-    to_world, normals_to_world = model.to_world, np.eye(4)
-    normals_to_world[:3, :3] = normal_matrix(to_world)
-    matrices = np.array([camera.to_clip(1) @ to_world, to_world, normals_to_world, camera.view], np.float32)
-    placement = types.GPUUniformBuf(matrices.transpose(0, 2, 1).tobytes())
-    content, shader = model.content, surface_shader()
-    for part, batch, appearance in zip(content.parts, content.batches, content.materials, strict=True):
-        texture, is_decoded = _normal_map(appearance) if style.view == "LIT" and style.normal_maps else (None, False)
-        colour = appearance.colour if style.view == "LIT" else submesh_colour(part.material_index)
+def release_shared() -> None:
+    """Frees the shaders and textures that all models share."""
+    for cached in (surface_shader, engine_shader, blank_texture, picture_textures):
+        cached.cache_clear()
+
+
+def _set_solid_state() -> None:
+    state.blend_set("ALPHA")
+    state.depth_test_set("LESS_EQUAL")
+    state.depth_mask_set(True)
+
+
+def _draw_picture(models: Sequence[PlacedMesh], style: Style, camera: Camera, light: SceneLight | None) -> Any:
+    """Returns a texture of the viewport's size, with the models alone and colours as the screen shows them."""
+    colours, depths = picture_textures(*state.viewport_get()[2:])
+    framebuffer = types.GPUFrameBuffer(depth_slot=depths, color_slots=colours)
+    with framebuffer.bind():
+        _set_solid_state()
+        framebuffer.clear(color=(*camera.background, 1), depth=1.0)
+        if style.view == "ENGINE":
+            draw_passes(models, style, camera, light)
+        else:
+            opaque, plain = replace(style, opacity=1), replace(camera, target_is_linear=False)
+            for model in models:
+                _draw_surface(replace(model, most_opacity=1), model.content, opaque, plain, None)
+    return colours
+
+
+def _draw_surface(model: PlacedMesh, content: PreviewMesh, style: Style, camera: Camera, picture: Any) -> None:
+    """With a picture, both sides of every face show that."""
+    to_world, shader = model.matrix @ content.to_blender, surface_shader()
+    placement = camera.placement(to_world)
+    for number, (part, batch) in enumerate(zip(content.parts, content.batches, strict=True)):
+        appearance, is_lit = content.materials[number], style.view == "LIT" and not picture
+        texture, is_decoded = _normal_map(appearance) if is_lit and style.normal_maps else (picture, False)
+        colour = appearance.colour if is_lit else submesh_colour(part.material_index)
+        hidden_side = 0 if style.back_faces or picture else content.engine_materials[number].hidden_side
         shader.bind()
         shader.uniform_block("placement", placement)
-        shader.uniform_sampler("normal_map", texture or blank_texture())
+        shader.uniform_sampler("image", texture or blank_texture())
         shader.uniform_float("colour", (*colour, min(style.opacity, model.most_opacity)))
         shader.uniform_float("map_u", (*appearance.uv_transform[:3], 0))
         shader.uniform_float("map_v", (*appearance.uv_transform[3:], 0))
         shader.uniform_float("strength", appearance.strength)
-        shader.uniform_int("view", list(VIEWS).index(style.view))
-        shader.uniform_int("hidden_side", 0 if style.back_faces else 1 if mirrors(to_world) else -1)
+        shader.uniform_int("view", list(VIEWS).index("ENGINE" if picture else style.view))
+        shader.uniform_int("hidden_side", -hidden_side if mirrors(to_world) else hidden_side)
         shader.uniform_int("wrap", WRAPS.index(appearance.wrap))
         shader.uniform_bool("has_map", [texture is not None])
         shader.uniform_bool("map_is_decoded", [is_decoded])
@@ -119,7 +123,7 @@ def _draw_surface(model: PlacedMesh, style: Style, camera: Camera) -> None:
 def _normal_map(appearance: PreviewMaterial) -> tuple[Any, bool]:
     """The texture, and whether sampling it decodes sRGB. Blender keeps an image's texture up with painting."""
     if not isinstance(appearance.normal_map, tuple):
-        return appearance.normal_map, False
+        return appearance.normal_map and appearance.normal_map.on_gpu, False
     image: Any = bpy.data.images.get(appearance.normal_map)
     if image is None or not image.size[0]:
         return None, False
@@ -131,20 +135,22 @@ Lines = tuple[Array, tuple[float, ...]]
 
 
 def _hidden_by_surfaces(model: PlacedMesh, style: Style) -> Iterator[Lines]:
-    if style.frames:
+    if style.frames and model.content.parts:
         for ends, colour in zip(outlines.frames(model, style.frame_size), FRAME_COLOURS, strict=True):
             yield ends, (*colour, 1)
-    if style.box:
-        yield outlines.box(model.content.box, model.to_world), (*BOX_COLOUR, 1)
+    if style.box and model.volumes:
+        yield outlines.box(model.volumes.box, model.volumes_to_world), (*BOX_COLOUR, 1)
 
 
 def _spheres(model: PlacedMesh, style: Style, camera: Camera) -> Iterator[Lines]:
-    content, to_world, eye = model.content, model.to_world, camera.eye
-    spheres = [(content.sphere, MODEL_SPHERE_COLOUR)] if style.model_sphere else []
+    if (volumes := model.volumes) is None:
+        return
+    to_world, eye = model.volumes_to_world, camera.eye
+    spheres = [(volumes.sphere, MODEL_SPHERE_COLOUR)] if style.model_sphere else []
     if style.submesh_spheres:
-        spheres += [(part.bounding_sphere, submesh_colour(part.material_index)) for part in content.parts]
+        spheres += [(sphere, submesh_colour(number)) for number, sphere in volumes.submesh_spheres.items()]
     for sphere, colour in spheres:
-        yield outlines.equator(sphere, content.to_blender, to_world), (*colour, 0.3)
+        yield outlines.equator(sphere, volumes.to_blender, to_world), (*colour, 0.3)
         yield outlines.silhouette(sphere, to_world, eye), (*colour, 1)
 
 

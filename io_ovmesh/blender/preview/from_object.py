@@ -1,6 +1,7 @@
 """Takes an object as the viewport has it, posed and with its instances, through export's own steps."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -8,19 +9,25 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...geometry.axes import Space
+from ...geometry.axes import Space, transform
+from ...geometry.rows import compact, take
 from ...model.choices import LooseParts, Tangents
 from ...model.errors import OvmeshError
-from ...model.mesh import Mesh
+from ...model.mesh import Lod, Mesh
 from ...model.options import ExportOptions
 from ...model.report import Report
-from ...model.vertices import FIRST_UV, TANGENT
+from ...model.vertices import FIRST_UV, POSITION, TANGENT
+from ..common import access
+from ..common.properties import settings_of
+from ..common.selection import armature_of
 from ..exporter.builder import leading_settings, space_of
 from ..exporter.mesh.evaluation import Evaluator, MeshInstance, has_mesh, walk_depsgraph
+from ..exporter.mesh.lod import gather_lods, set_lods
 from ..exporter.mesh.merging import MergedVertices
 from ..exporter.mesh.slots import read_slots
 from ..exporter.mesh.submeshes import build_submeshes
 from .content import Key, PreviewMesh, key_of
+from .volumes import Points
 
 OPTIONS = ExportOptions()
 
@@ -70,6 +77,58 @@ def build(objects: Sequence[bpy.types.Object], depsgraph: bpy.types.Depsgraph) -
     return [_merge(obj, found) for obj, found in gathered.items()]
 
 
+def build_level(
+    obj: bpy.types.Object,
+    full: ObjectPreview,
+    level_objects: Mapping[int, bpy.types.Object],
+    number: int,
+    options: ExportOptions,
+) -> ObjectPreview | None:
+    """Returns a level of detail as export makes it, or else the last; None if there is none."""
+    found = _Gathered(later_uv_maps=full.later_uv_maps)
+    evaluator = Evaluator(replace(options, shape_keys=False), found.report)
+    instances = [one for one in replace(evaluator, report=Report()).instances([obj])[obj] if one.surface.parts]
+    if not (levels := gather_lods({obj: instances}, {obj: level_objects}, evaluator)[:number] if instances else []):
+        return None
+    to_object = np.array(obj.matrix_world.inverted_safe(), np.float64)
+    found.instances = [replace(one, matrix=to_object @ one.matrix) for one in levels[-1].instances if one.surface.parts]
+    found.blender_vertices = sum(one.surface.blender_vertex_count for one in found.instances)
+    spaced = replace(full.content.mesh, lods=[Lod(0)] * len(levels))
+    spaced.lod_strategy = settings_of(source).lod_strategy if (source := instances[0].source) else spaced.lod_strategy
+    try:
+        set_lods(spaced, levels, options.lod_distance)
+    except OvmeshError as error:
+        found.report.warn(f"Export would refuse it: {error}")
+    built = _merge(obj, found)
+    built.content.level, built.content.level_value = len(levels), spaced.lods[-1].value
+    return built
+
+
+def is_deformed(obj: bpy.types.Object) -> bool:
+    """Tells whether export may write other vertices than those that are shown."""
+    return bool(armature_of(obj) or access.keys_of(obj))
+
+
+def points_as_shown(built: ObjectPreview) -> Points:
+    """In the file's axes and units, before the object's transform."""
+    return [(key, part.vertices[:, :3]) for key, part in zip(built.materials, built.content.parts, strict=True)]
+
+
+def points_at_rest(obj: bpy.types.Object) -> Points:
+    """With the rig at rest and the shape keys at 0, in the space of the rig, or else of the object."""
+    rig = armature_of(obj)
+    # A ratio other than 1 spares measuring each shape key, and one above it decimates nothing.
+    evaluator = Evaluator(OPTIONS, Report(), {obj: rig} if rig else {}, keep_ratio=math.inf)
+    to_origin, points = np.array((rig or obj).matrix_world.inverted_safe(), np.float64), []
+    for instance in evaluator.instances([obj])[obj]:
+        for (slot, corners), rows in instance.surface.parts.items():
+            positions, material = instance.surface.channels[POSITION], instance.slots[slot].material
+            if corners == 3:
+                used = take(positions, compact(len(positions), rows)[0])
+                points.append((material and key_of(material), transform(to_origin @ instance.matrix, used)))
+    return points
+
+
 def _collections_of(obj: bpy.types.Object) -> set[int]:
     top = obj.instance_collection if obj.instance_type == "COLLECTION" else None
     return {collection.session_uid for collection in (top, *top.children_recursive)} if top else set()
@@ -117,7 +176,8 @@ def _merge(obj: bpy.types.Object, found: _Gathered) -> ObjectPreview:
             content = PreviewMesh(
                 obj.name, build_submeshes(merged, space.to_file, found.report)[0], space, found.blender_vertices
             )
-            materials = [merged.groups[part.material_index].slot.material for part in content.parts]
+            groups = [merged.groups[part.material_index] for part in content.parts]
+            materials, content.copies = [g.slot.material for g in groups], [len(g.members) for g in groups]
     except OvmeshError as error:
         found.report.warn(f"Export would refuse it: {error}")
     keys = [key_of(material) if material else None for material in materials]

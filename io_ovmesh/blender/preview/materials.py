@@ -1,7 +1,6 @@
-"""The colour and normal map of materials."""
+"""The colour and normal map of materials, for the Lit view."""
 
 from collections.abc import Collection, Sequence
-from math import cos, sin
 from typing import Any
 
 import bpy
@@ -10,9 +9,9 @@ from ...model.material import Material, Texture
 from ...model.report import Report
 from ..common.material_reader import MaterialReader
 from .content import PreviewMaterial, key_of
+from .passes import uv_rows
 
-NOT_ON_FIRST_UVS = "The engine layout has one UV map, so normal maps on another are not shown"
-NOT_LOADED = "Normal maps that could not be loaded"
+NOT_ON_FIRST_UVS = "The engine layout has one UV map, so in the Lit view normal maps on another are not shown"
 
 
 class _NamingReader(MaterialReader):
@@ -32,15 +31,14 @@ def plain_material(material: Material) -> PreviewMaterial:
 
 
 def normal_mapped_material(material: Material, texture: Texture, normal_map: Any) -> PreviewMaterial:
-    (wide, high), (right, up), turn = texture.scale, texture.offset, texture.rotation
-    rows = (wide * cos(turn), -high * sin(turn), right, wide * sin(turn), high * cos(turn), up)
+    rows = uv_rows(texture)
     return PreviewMaterial(plain_material(material).colour, normal_map, material.normal_strength, rows, texture.wrap)
 
 
 def read_materials(materials: Sequence[Any], later_uv_maps: Collection[str], report: Report) -> list[PreviewMaterial]:
     reader, appearance = _NamingReader(), {None: PreviewMaterial()}
     for source in filter(None, dict.fromkeys(materials)):
-        material = reader.read(source, report)
+        material = reader.read(source, Report())
         appearance[source] = plain_material(material)
         if (texture := material.normal_texture) is None:
             continue
@@ -48,6 +46,5 @@ def read_materials(materials: Sequence[Any], later_uv_maps: Collection[str], rep
             report.warn(NOT_ON_FIRST_UVS, source.name)
         else:
             image = reader.images[texture.name]
-            report.warn(NOT_LOADED, image.name, not image.size[0])
             appearance[source] = normal_mapped_material(material, texture, key_of(image))
     return [appearance[material] for material in materials]

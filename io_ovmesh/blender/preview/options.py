@@ -7,6 +7,7 @@ from ...model.option_fields import Options, option
 from ...model.options import ViewOptions
 
 VIEWS = {
+    "ENGINE": ("Engine", "The materials and textures that export writes, lit and blended as Ogre 14 does"),
     "LIT": ("Lit", "Lit with the material's normal map, through the buffer's tangent frame"),
     "NORMALS": ("Normals", "The normal's direction in the world: X is red, Y green and Z blue"),
     "TANGENTS": ("Tangents", "The tangent's direction in the world: X is red, Y green and Z blue"),
@@ -19,7 +20,7 @@ VIEWS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Style(Options):
-    view: str = option("LIT", "View", "What the surface shows", choices=VIEWS)
+    view: str = option("ENGINE", "View", "What the surface shows", choices=VIEWS)
     opacity: float = option(
         1.0,
         "Opacity",
@@ -27,7 +28,10 @@ class Style(Options):
         limits=(0, 1),
     )
     normal_maps: bool = option(True, "Normal Maps", "Light the surface with the materials' normal maps")
-    back_faces: bool = option(False, "Back Faces", "Also draw faces that are turned away, which engines leave out")
+    back_faces: bool = option(False, "Back Faces", "Also draw the faces that a material culls")
+    level: int = option(
+        0, "Level of Detail", "0 is the full mesh. A mesh with fewer levels shows its last", limits=(0, 99)
+    )
     frames: bool = option(
         False, "Tangent Frames",
         "Draw tangent (red), bitangent (green) and normal (blue) at vertices; on a dense mesh, at a sample of them",
@@ -44,7 +48,7 @@ class Style(Options):
 class FileOptions(ViewOptions):
     axes: Axes = option(Axes.Y_UP, "Axes", "Which way the file's axes lie", choices=Axes.texts(Axes.AUTO))
     search_folders: str = option(
-        "", "Search Folders", "More folders or resources.cfg files in which to look for normal maps, separated by ;"
+        "", "Search Folders", "More folders or resources.cfg files in which to look for materials, separated by ;"
     )
 
 

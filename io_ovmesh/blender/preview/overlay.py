@@ -5,16 +5,21 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...model.options import ExportOptions
 from ..common import access
-from .batches import release_shared
-from .content import PlacedMesh, PreviewMesh
-from .drawing import Camera, draw
+from ..common.selection import armature_of
+from .camera import Camera
+from .content import PlacedMesh
+from .drawing import draw, release_shared
+from .from_file import FilePreview
+from .lighting import SceneLight
 from .options import Style
-from .tracking import Tracker
+from .tracking import Entry, Tracker, Wanted
 
 LINE_WIDTH = 1.25
 # Blender has drawn these modes' edges, selection and paint by the time it calls us, so they must show through.
 MAX_OPACITY = {"EDIT": 0.55, "WEIGHT_PAINT": 0.3, "VERTEX_PAINT": 0.3}
+EXPORT_SETTINGS = ("target", "version", "materials", "generated_lods", "lod_ratio", "lod_distance")
 
 
 class Overlay:
@@ -22,7 +27,7 @@ class Overlay:
 
     def __init__(self) -> None:
         self.tracker = Tracker()
-        self.file: PlacedMesh | None = None
+        self.file: FilePreview | None = None
         self._layer: tuple[int, str] | None = None
         # Blender knows a timer by its identity, and each access to a method makes a new object.
         self.timer = self._tick
@@ -55,24 +60,35 @@ class Overlay:
             bpy.app.timers.register(self.timer)
 
     def refresh(self) -> None:
-        if self.tracker.refresh(_settings().scope):
+        if self.file:
+            self.file.show_level(_settings().level)
+        if self.tracker.refresh(_wanted()):
             redraw()
 
     def placed(self, viewport: Any = None) -> list[PlacedMesh]:
         """What is drawn. A heavy mesh that waits for its rebuild is not, since it would hide the edit."""
-        models = [self.file] if self.file else []
+        models = [self.file.placed()] if self.file else []
         for entry in self.tracker.entries.values():
             obj: Any = bpy.data.objects.get(entry.key)
             if obj and obj.visible_get(viewport=viewport) and not entry.waiting:
-                matrix = np.array(obj.matrix_world, np.float64)
-                models.append(PlacedMesh(entry.built.content, matrix, MAX_OPACITY.get(obj.mode, 1)))
+                models.append(self._place(entry, obj))
         return models
 
-    def described(self) -> tuple[PreviewMesh, bool] | None:
-        """The active object's content, else the first, and whether it is waiting for a pause."""
+    def _place(self, entry: Entry, obj: Any) -> PlacedMesh:
+        hides_paint = obj.mode == "TEXTURE_PAINT" and _settings().view == "ENGINE"
+        opacity, base = 0 if hides_paint else MAX_OPACITY.get(obj.mode, 1), entry.level and entry.built.content
+        volumes, origin = self.tracker.volumes.drawn_with(obj), np.array((armature_of(obj) or obj).matrix_world)[:3, 3]
+        return PlacedMesh(entry.shown.content, np.array(obj.matrix_world, np.float64), opacity, base, volumes, origin)
+
+    def described(self) -> Entry | None:
+        """The active object's entry, else the first, and whether it is waiting for a pause."""
         entries, active = self.tracker.entries, access.view_layer().objects.active
-        entry = entries.get(active.session_uid if active else -1) or next(iter(entries.values()), None)
-        return (entry.built.content, entry.waiting) if entry else None
+        return entries.get(active.session_uid if active else -1) or next(iter(entries.values()), None)
+
+    @property
+    def light(self) -> SceneLight | None:
+        """None where the Engine view has a headlight."""
+        return self.tracker.light if _settings().scene_lights else None
 
     def _tick(self) -> float | None:
         self.refresh()
@@ -95,16 +111,30 @@ class Overlay:
             self._layer = layer
             self.tracker.choose_again()
             self.wake()
+        if _wanted() != self.tracker.wanted:
+            self.wake()
         if context.space_data.overlay.show_overlays:
             view, width = context.region_data, LINE_WIDTH * context.preferences.system.pixel_size
+            background = tuple(context.preferences.themes[0].view_3d.space.gradients.high_gradient)
             camera = Camera(
-                np.array(view.view_matrix, np.float64), np.array(view.window_matrix, np.float64), width, True
+                np.array(view.view_matrix, np.float64),
+                np.array(view.window_matrix, np.float64),
+                width,
+                True,
+                background,
             )
-            draw(self.placed(context.space_data), Style.taken_from(_settings()), camera)
+            draw(self.placed(context.space_data), Style.taken_from(_settings()), camera, self.light)
 
 
 def _settings() -> Any:
     return access.window_manager().ovmesh_preview  # type: ignore[attr-defined]
+
+
+def _wanted() -> Wanted:
+    """Materials and levels of detail follow what the export dialog was last set to."""
+    settings, last = _settings(), access.window_manager().operator_properties_last("export_scene.ogre")
+    export = ExportOptions(**{name: getattr(last, name) for name in EXPORT_SETTINGS})
+    return Wanted(settings.scope, settings.level, settings.all_volumes, export)
 
 
 def redraw() -> None:

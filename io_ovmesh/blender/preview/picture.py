@@ -9,11 +9,11 @@ from ...model.errors import OvmeshError
 from ...model.vertices import Array
 from . import outlines
 from .batches import state, types
+from .camera import BACKGROUND, Camera
 from .content import PlacedMesh
-from .drawing import Camera, draw
+from .drawing import draw
 from .options import Shot, Style
 
-BACKGROUND = (0.16, 0.16, 0.18, 1.0)
 HALF_ANGLE = np.radians(15)
 MARGIN = 1.06
 SAMPLES_PER_SIDE = 2
@@ -28,7 +28,7 @@ def offscreen_pixels(size: int, paint: Callable[[], None]) -> Array:
     try:
         with offscreen.bind():
             framebuffer = state.active_framebuffer_get()
-            framebuffer.clear(color=BACKGROUND, depth=1.0)
+            framebuffer.clear(color=(*BACKGROUND, 1), depth=1.0)
             paint()
             pixels = framebuffer.read_color(0, 0, size, size, 4, 0, "UBYTE")
     finally:
@@ -39,13 +39,13 @@ def offscreen_pixels(size: int, paint: Callable[[], None]) -> Array:
 
 def camera_for(model: PlacedMesh, style: Style, shot: Shot) -> Camera:
     """Sees all that is drawn of a model that is not stretched."""
-    content, to_world = model.content, model.to_world
-    middle = content.sphere.center
-    reach = max(np.linalg.norm(p.bounding_sphere.center - middle) + p.bounding_sphere.radius for p in content.parts)
+    volumes, to_world = model.volumes or model.content.stored_volumes, model.to_world
+    middle = volumes.sphere.center
+    reach = max(np.linalg.norm(s.center - middle) + s.radius for s in volumes.submesh_spheres.values())
     if style.model_sphere:
-        reach = max(reach, content.sphere.radius)
+        reach = max(reach, volumes.sphere.radius)
     if style.box:
-        corners = np.linalg.norm(outlines.box(content.box, np.eye(4)) - middle, axis=1)
+        corners = np.linalg.norm(outlines.box(volumes.box, np.eye(4)) - middle, axis=1)
         reach = max(reach, corners.max(initial=0, where=np.isfinite(corners)))
     radius = MARGIN * (reach or 1) * np.linalg.norm(to_world[:3, 0])
     distance = radius / np.sin(HALF_ANGLE)

@@ -26,15 +26,18 @@ void main()
   float shade = 0.55 + 0.45 * abs((placement.world_to_view * vec4(n, 0.0)).z);
   vec3 shown = colour.rgb * shade;
 
-  if (view == VIEW_LIT) {
+  if (view == VIEW_ENGINE) {
+    shown = clamp(texelFetch(image, ivec2(gl_FragCoord.xy), 0).rgb, 0.0, 1.0);
+  }
+  else if (view == VIEW_LIT) {
     if (has_map) {
       vec2 place = vec2(dot(map_u.xyz, vec3(surface_uv, 1.0)), dot(map_v.xyz, vec3(surface_uv, 1.0)));
       /* Python cannot set a sampler, and Blender's repeats. */
       if (wrap != WRAP_WRAP) {
-        vec2 edge = 0.5 / vec2(textureSize(normal_map, 0));
+        vec2 edge = 0.5 / vec2(textureSize(image, 0));
         place = clamp(wrap == WRAP_MIRROR ? 1.0 - abs(2.0 * fract(place * 0.5) - 1.0) : place, edge, 1.0 - edge);
       }
-      vec3 texel = texture(normal_map, place).rgb;
+      vec3 texel = texture(image, place).rgb;
       /* An engine reads the stored bytes, whatever colour space Blender gives the image. */
       vec3 bent = (map_is_decoded ? srgb_encoded(texel) : texel) * 2.0 - 1.0;
       bent = vec3(bent.xy * strength, mix(1.0, bent.z, min(strength, 1.0)));

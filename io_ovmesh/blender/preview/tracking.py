@@ -2,23 +2,39 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 
+from ...model.options import ExportOptions
 from ...model.report import Report
 from ..common import access
 from ..common.mesh_metadata import normal_map_of
-from ..common.selection import expand_selection, has_content, visible_objects
+from ..common.properties import settings_of
+from ..common.selection import expand_selection, has_content, lods_by_base, visible_objects
+from ..exporter.material.scripts import dialect_of, uv_sets_by_name
 from .content import Key, key_of
-from .from_object import ObjectPreview, build
+from .engine_materials import EngineMaterials
+from .from_object import ObjectPreview, build, build_level
+from .lighting import SceneLight, read_scene_light
 from .materials import read_materials
+from .models import ModelVolumes
 from .pose_cache import CachedPose, cache_pose, is_same_pose
 
 MAX_LIVE_TRIANGLES = 100_000
 PAUSE_SECONDS = 0.3
 SHADING = (bpy.types.Material, bpy.types.Image, bpy.types.ShaderNodeTree)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The settings that decide what is built."""
+
+    scope: str = "SELECTED"
+    level: int = 0
+    all_volumes: bool = False
+    export: ExportOptions = field(default_factory=ExportOptions)
 
 
 @dataclass
@@ -31,6 +47,12 @@ class Entry:
     """Whether a refresh has left it stale, until editing pauses."""
     tangent_uv_maps: list[str] | None = None
     """What the materials' normal maps asked for when it was built."""
+    level: ObjectPreview | None = None
+    """The level of detail that is asked for, if it has any."""
+
+    @property
+    def shown(self) -> ObjectPreview:
+        return self.level or self.built
 
 
 class Tracker:
@@ -40,6 +62,10 @@ class Tracker:
         self.entries: dict[int, Entry] = {}
         """By `session_uid`, which outlasts renaming and undo."""
         self.rebuilds = 0
+        self.wanted = Wanted()
+        self.light: SceneLight | None = None
+        self.volumes = ModelVolumes()
+        self._materials = EngineMaterials()
         self._clock = clock
         self._last_edit = -PAUSE_SECONDS
         self._choice_changed = self._shading_changed = True
@@ -47,7 +73,15 @@ class Tracker:
 
     @property
     def is_settled(self) -> bool:
-        return self._has_paused and not self._choice_changed and not any(e.stale for e in self.entries.values())
+        return self._has_paused and not self._choice_changed and not self._has_work
+
+    @property
+    def _has_work(self) -> bool:
+        return any(e.stale for e in self.entries.values()) or self._materials_wait or self.volumes.waits
+
+    @property
+    def _materials_wait(self) -> bool:
+        return not self._materials.is_settled and not _is_painting()
 
     @property
     def _has_paused(self) -> bool:
@@ -58,6 +92,8 @@ class Tracker:
 
     def distrust_all(self) -> None:
         self._choice_changed = self._shading_changed = True
+        self._materials.outdate()
+        self.volumes.outdate()
         for entry in self.entries.values():
             self._outdate(entry)
 
@@ -67,14 +103,24 @@ class Tracker:
         self._choice_changed = True
         reshaped: set[int] = set()
         moved: dict[int, Any] = {}
+        shaded: list[Any] = []
+        is_posed = False
         for update in depsgraph.updates:
             block: Any = update.id and update.id.original
             if isinstance(block, SHADING):
-                self._shading_changed = True
+                shaded.append(block)
             elif isinstance(block, bpy.types.Collection) or (block and update.is_updated_geometry):
                 reshaped.add(block.session_uid)
             if isinstance(block, bpy.types.Object) and update.is_updated_transform:
                 moved[block.session_uid] = block
+            is_posed |= isinstance(block, bpy.types.Key) or getattr(block, "type", "") == "ARMATURE"
+        if shaded:
+            self._shading_changed, self._last_edit = True, self._clock()
+            # A painted image or a node group may be in any material.
+            is_known = all(isinstance(block, bpy.types.Material) or block.is_embedded_data for block in shaded)
+            self._materials.outdate({block.session_uid for block in shaded} if is_known else None)
+        if not is_posed:
+            self.volumes.outdate(reshaped | moved.keys())
         for uid, entry in self.entries.items():
             instanced = entry.built.instanced
             # Children that are instanced on their parent keep their place in it when it moves.
@@ -92,21 +138,41 @@ class Tracker:
     def _outdate(self, entry: Entry) -> None:
         entry.stale, self._last_edit = True, self._clock()
 
-    def refresh(self, scope: str) -> bool:
+    def refresh(self, wanted: Wanted) -> bool:
         """Whether anything may look different now."""
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        if not self._choice_changed and not (self._has_paused and any(e.stale for e in self.entries.values())):
+        if wanted != self.wanted:
+            if (wanted.level, wanted.export) != (self.wanted.level, self.wanted.export):
+                self.entries.clear()
+            self.wanted, self._choice_changed = wanted, True
+        if not self._choice_changed and not (self._has_paused and self._has_work):
             return False
-        objects = {obj.session_uid: obj for obj in _objects_in(scope)}
+        self._building = True
+        try:
+            self._update({obj.session_uid: obj for obj in _objects_in(wanted.scope)}, depsgraph)
+            # A temporary datablock makes Blender report an update, which must not count as an edit.
+            bpy.context.evaluated_depsgraph_get()
+        finally:
+            self._building = False
+        return True
+
+    def _update(self, objects: dict[int, bpy.types.Object], depsgraph: bpy.types.Depsgraph) -> None:
         self.entries = {uid: self.entries[uid] for uid in objects if uid in self.entries}
         for uid, entry in self.entries.items():
-            entry.key, entry.built.content.name = key_of(objects[uid]), objects[uid].name
-            if self._shading_changed:
-                self._assign_materials(entry)
+            entry.key, entry.shown.content.name = key_of(objects[uid]), objects[uid].name
+            if self._shading_changed or (self._has_paused and self._materials_wait):
+                self._assign_materials(entry, objects[uid])
         self._choice_changed = self._shading_changed = False
         if due := [objects[uid] for uid in (*self._due(), *(uid for uid in objects if uid not in self.entries))]:
             self._rebuild(due, depsgraph)
-        return True
+        entries = self.entries.values()
+        self._materials.keep_only(
+            {m for e in entries for one in (e.built, e.shown) for m in one.content.engine_materials}
+        )
+        shadings = [(m.name, m.shading) for entry in entries for m in entry.built.content.engine_materials]
+        self.light = read_scene_light(depsgraph, shadings)
+        built = {objects[uid]: entry.built for uid, entry in self.entries.items()}
+        self.volumes.update(built, self.wanted.all_volumes, may_wait=not self._has_paused)
 
     def _due(self) -> list[int]:
         """The lightest of the stale ones, as many as can keep up with editing; all of them once it pauses."""
@@ -120,28 +186,46 @@ class Tracker:
         return due
 
     def _rebuild(self, objects: list[bpy.types.Object], depsgraph: bpy.types.Depsgraph) -> None:
-        self._building = True
-        try:
-            for obj, built in zip(objects, build(objects, depsgraph), strict=True):
-                entry = Entry(key_of(obj), built, cache_pose(obj.evaluated_get(depsgraph)))
-                self.entries[obj.session_uid] = entry
-                self._assign_materials(entry)
-                self.rebuilds += 1
-            # A temporary datablock makes Blender report an update, which must not count as an edit.
-            bpy.context.evaluated_depsgraph_get()
-        finally:
-            self._building = False
+        number, options = self.wanted.level, self.wanted.export
+        level_objects = lods_by_base() if number else {}
+        for obj, built in zip(objects, build(objects, depsgraph), strict=True):
+            entry = Entry(key_of(obj), built, cache_pose(obj.evaluated_get(depsgraph)))
+            if number and built.content.parts and ((levels := level_objects.get(obj, {})) or options.generated_lods):
+                entry.level = build_level(obj, built, levels, number, options)
+                built.instanced |= {level.session_uid for level in levels.values()}
+            self.entries[obj.session_uid] = entry
+            self._assign_materials(entry, obj)
+            self.rebuilds += 1
 
-    def _assign_materials(self, entry: Entry) -> None:
-        built, report = entry.built, Report()
+    def _give_materials(self, built: ObjectPreview, obj: bpy.types.Object) -> list[Any]:
+        """Gives a content its materials and warnings, and returns Blender's materials."""
+        content, report = built.content, Report()
         materials: list[Any] = [key and bpy.data.materials.get(key) for key in built.materials]
-        built.content.materials = read_materials(materials, built.later_uv_maps, report)
-        built.content.warnings = built.geometry_warnings + report.lines()
+        version = settings_of(access.mesh_of(obj)).version if obj.type == "MESH" else "AUTO"
+        dialect, uv_sets = dialect_of(self.wanted.export, None if version == "AUTO" else version), uv_sets_by_name(obj)
+        may_wait = not self._has_paused or _is_painting()
+        content.materials = read_materials(materials, built.later_uv_maps, report)
+        content.engine_materials = [self._materials.get(material, dialect, uv_sets, may_wait) for material in materials]
+        for material in dict.fromkeys(content.engine_materials):
+            report.extend(material.report)
+        content.warnings = built.geometry_warnings + report.lines()
+        return materials
+
+    def _assign_materials(self, entry: Entry, obj: bpy.types.Object) -> None:
+        built, materials = entry.built, self._give_materials(entry.built, obj)
+        if entry.level:
+            self._give_materials(entry.level, obj)
         uv_maps = [node.uv_map if (node := normal_map_of(material)) else "" for material in materials]
         renamed = any(key and not material for key, material in zip(built.materials, materials, strict=True))
         if entry.tangent_uv_maps is not None and (renamed or uv_maps != entry.tangent_uv_maps):
             self._outdate(entry)
         entry.tangent_uv_maps = uv_maps
+
+
+def _is_painting() -> bool:
+    """Export's textures would have to be encoded anew after each stroke."""
+    active = access.view_layer().objects.active
+    return bool(active and active.mode == "TEXTURE_PAINT")
 
 
 def _objects_in(scope: str) -> list[bpy.types.Object]:

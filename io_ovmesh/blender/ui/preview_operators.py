@@ -31,22 +31,22 @@ class PreviewFile(bpy.types.Operator, ImportHelper):  # type: ignore[misc]
         draw_options(self, PlacedFileOptions, {"Names": False})
 
     def execute(self, context: Any) -> set[Any]:
-        from ..preview.content import PlacedMesh
-        from ..preview.from_file import read_content
+        from ..preview.from_file import FilePreview
         from ..preview.overlay import redraw
 
         try:
             chosen = PlacedFileOptions.taken_from(self)
-            model = PlacedMesh(read_content(absolute(self.properties.filepath), chosen, chosen.unit_size))
+            model = FilePreview(absolute(self.properties.filepath), chosen, chosen.unit_size)
         except OvmeshError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         model.matrix[:3, 3] = context.scene.cursor.location
+        model.show_level(context.window_manager.ovmesh_preview.level)
         preview_settings.start_overlay().file = model
         if context.area and context.area.type == "VIEW_3D":
             # Game units are often centimetres, which would leave the camera inside the model.
             space, sphere = context.area.spaces.active, model.content.sphere
-            space.region_3d.view_location = (model.to_world @ (*sphere.center, 1))[:3]
+            space.region_3d.view_location = (model.placed().to_world @ (*sphere.center, 1))[:3]
             space.region_3d.view_distance = FRAMING_DISTANCE * sphere.radius * chosen.unit_size * space.lens / 50
         redraw()
         return {"FINISHED"}
@@ -71,7 +71,7 @@ class CloseFile(bpy.types.Operator):
 
 
 class CheckExport(bpy.types.Operator):
-    """Try an export of the previewed objects, writing nothing, to see its warnings on weights, shape keys and clips"""
+    """Try an export of the previewed objects, writing nothing, to see its warnings and run the rules of ovmesh check"""
 
     bl_idname = "view3d.ovmesh_preview_check"
     bl_label = "Check Export"

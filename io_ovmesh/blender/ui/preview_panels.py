@@ -11,6 +11,7 @@ from .preview_operators import CheckExport, CloseFile, PreviewFile
 
 if TYPE_CHECKING:
     from ..preview.content import PreviewMesh
+    from ..preview.volumes import Volumes
 
 LEGENDS = {
     "HANDEDNESS": "Blue is plain, orange is mirrored",
@@ -63,11 +64,15 @@ class PreviewPanel(SidebarPanel):
         if settings.view in LEGENDS:
             column.label(text=LEGENDS[settings.view])
         column.prop(settings, "opacity", slider=True)
+        column.prop(settings, "level")
         column = column.column(align=True)
-        _prop(column, settings, "normal_maps", settings.view == "LIT" and settings.opacity > 0)
+        _prop(column, settings, "scene_lights", settings.view == "ENGINE" and settings.opacity > 0)
+        _prop(column, settings, "normal_maps", settings.view in ("ENGINE", "LIT") and settings.opacity > 0)
         _prop(column, settings, "back_faces", settings.opacity > 0)
-        for name in ("model_sphere", "submesh_spheres", "box", "frames"):
+        for name in ("model_sphere", "submesh_spheres", "box"):
             column.prop(settings, name)
+        _prop(column, settings, "all_volumes", settings.model_sphere or settings.submesh_spheres or settings.box)
+        column.prop(settings, "frames")
         _prop(column, settings, "frame_size", settings.frames)
 
 
@@ -81,17 +86,32 @@ class ObjectPanel(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         overlay = preview_settings.running_overlay()
-        if not overlay or not (described := overlay.described()):
+        if not overlay or not (entry := overlay.described()):
             self.layout.label(text="No mesh is previewed", icon="INFO")
             return
-        content, waiting = described
+        content, waiting = entry.shown.content, entry.waiting
         self.layout.label(text=content.name, icon="OBJECT_DATA", translate=False)
         if waiting:
             self.layout.label(text="Waiting for a pause", icon="TIME")
         column = self.layout.column()
         column.active = not waiting
-        _draw_content(column, content, context, "object")
+        _draw_content(column, content, overlay.tracker.volumes.of(entry.key), context, "object")
         self.layout.operator(CheckExport.bl_idname)
+
+
+class TotalsPanel(SidebarPanel):
+    bl_idname = "VIEW3D_PT_ovmesh_totals"
+    bl_label = "Engine Totals"
+
+    @classmethod
+    def poll(cls, _context: Any) -> bool:
+        return bool((overlay := preview_settings.running_overlay()) and overlay.tracker.entries)
+
+    def draw(self, context: Any) -> None:
+        entries = preview_settings.start_overlay().tracker.entries.values()
+        scope = context.window_manager.ovmesh_preview.scope
+        rows = {f"{scope.title()} Objects": f"{len(entries):,}", **totals([entry.shown.content for entry in entries])}
+        _draw_rows(self.layout, list(rows.items()))
 
 
 class FilePanel(SidebarPanel):
@@ -104,7 +124,7 @@ class FilePanel(SidebarPanel):
             row = self.layout.row()
             row.label(text=legible(overlay.file.content.name), icon="FILE_3D", translate=False)
             row.operator(CloseFile.bl_idname, text="", icon="X", emboss=False)
-            _draw_content(self.layout.column(), overlay.file.content, context, "file")
+            _draw_content(self.layout.column(), overlay.file.content, overlay.file.placed().volumes, context, "file")
 
 
 def _prop(layout: Any, settings: Any, name: str, applies: bool, **details: Any) -> None:
@@ -113,9 +133,22 @@ def _prop(layout: Any, settings: Any, name: str, applies: bool, **details: Any) 
     row.prop(settings, name, **details)
 
 
-def figures(content: "PreviewMesh") -> dict[str, str]:
+def totals(contents: "list[PreviewMesh]") -> dict[str, str]:
+    """A texture that several materials use counts once."""
+    textures = {texture for one in contents for m in one.engine_materials for texture in m.textures.values()}
+    size = sum(texture.byte_count for texture in textures)
+    return {
+        "Triangles": f"{sum(one.triangle_count for one in contents):,}",
+        "Draw Calls": f"{sum(one.draw_calls for one in contents):,}",
+        "Textures": f"{len(textures):,}",
+        "Texture Memory": f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{size / 2**10:,.0f} KiB",
+    }
+
+
+def figures(content: "PreviewMesh", volumes: "Volumes | None") -> dict[str, str]:
     """Lengths are in the file's axes and units."""
-    rows = {"Engine Vertices": f"{content.vertex_count:,}"}
+    rows = {"Level of Detail": f"{content.level}, from {content.level_value:,.4g}"} if content.level else {}
+    rows["Engine Vertices"] = f"{content.vertex_count:,}"
     if content.blender_vertices is not None:
         rows["Blender Vertices"] = f"{content.blender_vertices:,}"
     rows |= {
@@ -124,8 +157,10 @@ def figures(content: "PreviewMesh") -> dict[str, str]:
         "Ogre Indices": " and ".join(map(str, content.index_bits)) + " bit" if content.index_bits else "None",
         "Bytes": f"{content.byte_count:,}",
     }
-    center = {f"Centre {axis}": value for axis, value in zip("XYZ", content.sphere.center, strict=True)}
-    lengths = center | {"Radius": content.sphere.radius}
+    if volumes is None:
+        return rows
+    center = {f"Centre {axis}": value for axis, value in zip("XYZ", volumes.sphere.center, strict=True)}
+    lengths = center | {"Radius": volumes.sphere.radius}
     return rows | {label: f"{round(float(value), 4) + 0.0:,.6g}" for label, value in lengths.items()}
 
 
@@ -140,8 +175,8 @@ def _draw_rows(layout: Any, rows: list[tuple[str, str]]) -> None:
         right.label(text=value, translate=False)
 
 
-def _draw_content(layout: Any, content: "PreviewMesh", context: Any, kind: str) -> None:
-    _draw_rows(layout, list(figures(content).items()))
+def _draw_content(layout: Any, content: "PreviewMesh", volumes: "Volumes | None", context: Any, kind: str) -> None:
+    _draw_rows(layout, list((figures(content, volumes) | (totals([content]) if kind == "file" else {})).items()))
     width = (context.region.width / context.preferences.system.ui_scale - TEXT_MARGINS) / CHARACTER_WIDTH
     for warning in content.warnings:
         column = layout.box().column(align=True)
@@ -160,5 +195,5 @@ def _draw_content(layout: Any, content: "PreviewMesh", context: Any, kind: str) 
         _draw_rows(body, rows)
 
 
-CLASSES = (OverlayPanel, PreviewPanel, ObjectPanel, FilePanel)
+CLASSES = (OverlayPanel, PreviewPanel, TotalsPanel, ObjectPanel, FilePanel)
 register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

@@ -40,12 +40,6 @@ def _set_enabled(_settings: Any, enabled: bool) -> None:
         _stop()
 
 
-def _on_scope(_settings: Any, _context: Any) -> None:
-    if overlay := running_overlay():
-        overlay.tracker.choose_again()
-        overlay.wake()
-
-
 @with_options(Style)
 class PreviewSettings(bpy.types.PropertyGroup):
     # Not stored, so that it cannot disagree with what runs.
@@ -62,8 +56,13 @@ class PreviewSettings(bpy.types.PropertyGroup):
             ("SELECTED", "Selected", "The selected objects. An armature brings its meshes"),
             ("VISIBLE", "Visible", "Every visible object"),
         ],
-        update=_on_scope,
     )
+    scene_lights: BoolProperty(
+        name="Scene Lights",
+        description="Light the Engine view with the scene's lights and world. Without any, it has a headlight",
+        default=True,
+    )
+    all_volumes: BoolProperty(name="On All Models", description="Draw spheres and boxes on more than the active model")
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]

@@ -1,0 +1,117 @@
+"""Draws the passes of materials, as Ogre does, into a picture of their own."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...formats.ogre.dotscene.lighting import GAMMA
+from ...formats.ogre.material.blending import BLEND_FACTORS
+from ...geometry.axes import mirrors
+from . import lighting, passes
+from .batches import ATTRIBUTES, LATER_ATTRIBUTES, PLACEMENT, blank_texture, shaders, state, types
+from .camera import Camera
+from .content import PlacedMesh
+from .engine_materials import EngineMaterial
+from .lighting import SceneLight
+from .options import Style
+
+STRUCTS = f"""{PLACEMENT}
+struct PassData {{
+  vec4 ambient; vec4 diffuse; vec4 specular; vec4 emissive; vec4 modes; vec4 rejection; vec4 blend;
+  vec4 units[{passes.UNITS * passes.ROWS_PER_UNIT}];
+}};
+struct SceneData {{ vec4 ambient; vec4 eye; vec4 lights[{lighting.MAX_LIGHTS * lighting.ROWS_PER_LIGHT}]; }};
+"""
+VARYINGS = {
+    **dict.fromkeys(("position", "normal", "tangent", "bitangent"), "VEC3"),
+    "first_uvs": "VEC4",
+    "last_uv": "VEC2",
+    "colour": "VEC4",
+}
+STEPS = {"over": "ALPHA_PREMULT", "multiply": "MULTIPLY", "add": "ADDITIVE_PREMULT"}
+"""Python has few blend modes, so a pass that keeps a colour's share of what is there takes two drawings."""
+
+
+@cache
+def engine_shader() -> Any:
+    info, between = types.GPUShaderCreateInfo(), types.GPUStageInterfaceInfo("ovmesh_engine")
+    for location, (name, columns) in enumerate((ATTRIBUTES | LATER_ATTRIBUTES).items()):
+        info.vertex_in(location, f"VEC{columns.stop - columns.start}", name)
+    for name, kind in VARYINGS.items():
+        between.smooth(kind, f"surface_{name}")
+    info.vertex_out(between)
+    info.fragment_out(0, "VEC4", "pixel")
+    info.typedef_source(STRUCTS)
+    for slot, block in enumerate((("Placement", "placement"), ("PassData", "pass_data"), ("SceneData", "scene"))):
+        info.uniform_buf(slot, *block)
+    for place in range(passes.UNITS):
+        info.sampler(place, "FLOAT_2D", f"image_{place}")
+    for name in ("loaded_units", "hidden_side", "front_side", "blend_step"):
+        info.push_constant("INT", name)
+    for name, value in _shader_constants().items():
+        info.define(name, str(value))
+    info.vertex_source(Path(__file__).with_name("engine_vertex.glsl").read_text("utf-8"))
+    info.fragment_source(Path(__file__).with_name("engine_fragment.glsl").read_text("utf-8"))
+    return shaders.create_from_info(info)
+
+
+def _shader_constants() -> dict[str, object]:
+    lists = {"WRAP_": passes.WRAPS, "OP_": passes.OPERATIONS, "": passes.SOURCES, "LIGHT_": lighting.KINDS}
+    lists |= {"STEP_": tuple(STEPS), "BLEND_": ("none", *BLEND_FACTORS)}
+    return {
+        **{prefix + name.upper(): number for prefix, names in lists.items() for number, name in enumerate(names)},
+        **{name: getattr(passes, name) for name in ("UNITS", "NORMAL_UNIT", "METAL_UNIT", "ROWS_PER_UNIT")},
+        "ROWS_PER_LIGHT": lighting.ROWS_PER_LIGHT,
+        "GAMMA": GAMMA,
+        "IS_METAL": "(pass_data.modes.y > 0.0)",
+        "READ_UNITS": " ".join(f"texels[{n}] = read_unit(image_{n}, {n}, n, to_eye);" for n in range(passes.UNITS)),
+    }
+
+
+def draw_passes(models: Sequence[PlacedMesh], style: Style, camera: Camera, light: SceneLight | None) -> None:
+    """Draws what is solid, then what is blended from the back to the front. Without `light`, by a headlight."""
+    materials = [material for model in models for material in model.content.engine_materials]
+    light = light or lighting.headlight([material.shading for material in materials], camera.view)
+    queue = []
+    for model in models:
+        content, to_world = model.content, model.to_world
+        center = (to_world @ (*content.sphere.center, 1))[:3]
+        near = light.nearest(center, content.sphere.radius * float(np.linalg.norm(to_world[:3, :3], axis=0).max()))
+        rows = np.zeros((2 + lighting.MAX_LIGHTS * lighting.ROWS_PER_LIGHT, 4), np.float32)
+        rows[: 2 + near.size // 4] = (*light.ambient, len(near)), camera.eye, *near.reshape(-1, 4)
+        blocks = {"placement": camera.placement(to_world), "scene": types.GPUUniformBuf(rows.tobytes())}
+        for batch, material in zip(content.engine_batches, content.engine_materials, strict=True):
+            is_blended = any(one.is_blended for one in material.passes[:1])
+            is_sorted = is_blended and not material.passes[0].writes_depth
+            depth = (camera.view @ to_world[:, 3])[2] if is_sorted else 0
+            queue.append(((is_blended, is_sorted, depth), batch, material, blocks, -1 if mirrors(to_world) else 1))
+    for _, batch, material, blocks, front_side in sorted(queue, key=lambda entry: entry[0]):
+        for one in material.passes:
+            _draw_pass(batch, material, one, blocks, front_side, style)
+
+
+def _draw_pass(
+    batch: Any, material: EngineMaterial, one: passes.Pass, blocks: dict[str, Any], front_side: int, style: Style
+) -> None:
+    shader, blocks = engine_shader(), blocks | {"pass_data": types.GPUUniformBuf(one.rows.tobytes())}
+    textures = [texture.on_gpu if (texture := material.textures.get(name or "")) else None for name in one.textures]
+    if not style.normal_maps:
+        textures[passes.NORMAL_UNIT] = None
+    shader.bind()
+    for name, block in blocks.items():
+        shader.uniform_block(name, block)
+    for place, texture in enumerate(textures):
+        shader.uniform_sampler(f"image_{place}", texture or blank_texture())
+    shader.uniform_int("loaded_units", sum(1 << place for place, texture in enumerate(textures) if texture))
+    shader.uniform_int("hidden_side", 0 if style.back_faces and material.hidden_side else one.hidden_side)
+    shader.uniform_int("front_side", front_side)
+    state.depth_test_set(one.depth_test)
+    state.depth_mask_set(one.writes_depth)
+    is_tinting = one.blend[0].endswith("dest_colour") or one.blend[1].endswith("src_colour")
+    for step in ("multiply", "add") if is_tinting else ("over",):
+        state.blend_set(STEPS[step])
+        shader.uniform_int("blend_step", list(STEPS).index(step))
+        batch.draw(shader)
