@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..files.lookup import ResourceFinder
-from ..model.options import ReadOptions
+from ..model.options import CheckOptions
 
 
 class Issue(NamedTuple):
@@ -21,6 +21,6 @@ class CheckContext:
 
     path: Path
     finder: ResourceFinder
-    options: ReadOptions
+    options: CheckOptions
     folders: Sequence[Path] = ()
     """Those that are checked as a whole."""

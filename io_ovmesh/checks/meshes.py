@@ -44,6 +44,8 @@ def _check_mesh(mesh: Mesh) -> Iterator[Issue]:
             yield Issue(f"submesh {number} has no material name", "Give it one, such as BaseWhite", False)
         if submesh.operation.name.endswith("_LIST") and len(submesh.indices) % submesh.operation.corners:
             yield Issue(f"submesh {number} ends in an incomplete primitive", THROUGH_XML)
+        if len(submesh.indices) and any(lod.indices and not len(lod.indices[number]) for lod in mesh.lods):
+            yield Issue(f"submesh {number} is empty in a level of detail, at which Ogre throws", THROUGH_XML)
     for pose in mesh.poses:
         yield from _check_finite(f"pose {pose.name!r}", pose.offsets)
     yield from _check_bounds(mesh)

@@ -10,9 +10,11 @@ from ..formats.common.parallel_map import ParallelMap
 from ..geometry.bad_indices import LEFT_OUT
 from ..model.material import MaterialLibrary
 from ..model.mesh import Mesh
-from ..model.options import ViewOptions
+from ..model.options import CheckOptions
 from ..model.report import Report, reporting
 from ..model.scene import Scene
+from ..model.targets import TARGETS
+from .engines import check_for_engine
 from .issues import CheckContext, Issue
 from .links import check_links
 from .materials import check_library, check_materials
@@ -23,20 +25,21 @@ from .scenes import check_scene
 def check(
     asset: Asset | str | os.PathLike[str],
     *,
+    target: str = "AS_IMPORTED",
     search_folders: str = "",
     name_encoding: str = "utf-8",
     report: Report | None = None,
 ) -> list[Issue]:
     """Finds what would break or mislead the engine in a file or an asset, as `ovmesh check` does.
 
-    What an asset links to is checked only if it came from a file.
+    What an asset links to, and whether it suits the `target`, is checked only if it came from a file.
     """
     path = Path(asset) if isinstance(asset, str | os.PathLike) else asset.path
     if path is None:
         return list(check_content(asset))
     with reporting(report) as used:
         finder = ResourceFinder(used, split_search_folders(search_folders))
-        context = CheckContext(path, finder, ViewOptions(name_encoding=name_encoding))
+        context = CheckContext(path, finder, CheckOptions(name_encoding=name_encoding, target=target))
         return check_file(context, used) if isinstance(asset, str | os.PathLike) else list(_check_asset(asset, context))
 
 
@@ -61,3 +64,5 @@ def _check_asset(asset: Asset, context: CheckContext) -> Iterator[Issue]:
         yield from check_links(asset, context)
     if isinstance(asset, Mesh):
         yield from check_materials([submesh.material for submesh in asset.submeshes], context)
+    if engine := TARGETS[context.options.target].engine:
+        yield from check_for_engine(asset, engine, context)

@@ -7,7 +7,7 @@ from typing import Any
 from ..files.lookup import ResourceFinder, split_search_folders
 from ..formats.assets import KINDS
 from ..model.errors import legible
-from ..model.options import ViewOptions
+from ..model.options import CheckOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
 from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
@@ -21,7 +21,7 @@ def add_parser(verbs: Any, _host: Host) -> None:
     parser = verbs.add_parser("check", help="find faults in files", description=words)
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
     add_batch_flags(parser)
-    add_option_flags(parser, ViewOptions)
+    add_option_flags(parser, CheckOptions)
     add_search_flag(parser)
     parser.set_defaults(run=run)
 
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
     from ..checks.issues import CheckContext
     from ..checks.rules import check_file
 
-    options = options_from(ViewOptions, arguments)
+    options = options_from(CheckOptions, arguments)
     finder = ResourceFinder(Report(), split_search_folders(arguments.search_folders))
 
     def work(job: Job, report: Report) -> None:

@@ -50,8 +50,6 @@ class Entry:
     name: str
     """The file's path below the folder."""
     digest: str = ""
-    stamp: str = ""
-    """Of a large file: its size and time, which spare reading it while they are the same."""
     marks: list[str] = field(default_factory=list)
     objects: list[str] = field(default_factory=list)
     """The names of what it was made of, since one source may hold several models."""
@@ -63,6 +61,8 @@ class Entry:
     """With a conversion's signature: the files that it wrote."""
     details: dict[str, Any] = field(default_factory=dict)
     """What only its format knows."""
+    stamp: str = ""
+    """Of a large file: its size and time, which spare reading it while they are the same."""
 
     def to_json(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value})

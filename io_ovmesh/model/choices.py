@@ -34,6 +34,12 @@ class Tangents(Choice):
     BINORMAL = "BINORMAL", "With Binormal", "A tangent and a binormal of three components each"
 
 
+class Binormals(Choice):
+    AUTO = "AUTO", "Automatic", "As the target needs, else as imported; new ones point up"
+    UP = "UP", "Up", "Towards the top of the image, as Blender's bitangent"
+    DOWN = "DOWN", "Down", "Towards the bottom of the image, as Kenshi's own add-on writes them"
+
+
 class Sharing(Choice):
     AUTO = "AUTO", "Automatic", "As the target needs, else as imported; new meshes get vertices for each submesh"
     OWN = "OWN", "Per Submesh", "Each submesh has its own vertices"

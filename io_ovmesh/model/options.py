@@ -7,6 +7,7 @@ from typing import TypeVar
 from .choices import (
     Axes,
     Binding,
+    Binormals,
     Bones,
     ByteOrder,
     Choice,
@@ -22,6 +23,7 @@ from .choices import (
     Tangents,
     VertexLayout,
 )
+from .engines import OGRE_NEXT
 from .errors import OvmeshError
 from .option_fields import Options, option
 from .targets import TARGETS, Target
@@ -79,6 +81,14 @@ class ViewOptions(ReadOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckOptions(ViewOptions):
+    target: str = option(
+        "AS_IMPORTED", "Target", "The engine or game that must load and play the files",
+        choices={key: (target.label, target.description) for key, target in TARGETS.items()},
+    )  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
 class WriteOptions(ReadOptions):
     target: str = option(
         "AS_IMPORTED", "Target", "The engine or game that the files are for. It decides every option left on Automatic",
@@ -87,6 +97,7 @@ class WriteOptions(ReadOptions):
     version: str = option("AUTO", "Version", "The binary mesh format", "File", choices=VERSIONS, flag="mesh-version")
     byte_order: ByteOrder = option(ByteOrder.AUTO, "Byte Order", "The byte order of binary files", "File")
     tangents: Tangents = option(Tangents.AUTO, "Tangents", "The tangents that normal maps need", "Geometry")
+    binormals: Binormals = option(Binormals.AUTO, "Binormals", "Which way binormals point", "Geometry")
     geometry: Sharing = option(Sharing.AUTO, "Vertices", "Whether submeshes share their vertices", "Geometry")
     vertex_layout: VertexLayout = option(
         VertexLayout.AUTO, "Layout", "How attributes are arranged in vertex buffers", "Geometry", flag="layout"
@@ -113,6 +124,8 @@ class WriteOptions(ReadOptions):
             target,
             version=target.version if self.version == "AUTO" else self.version,
             tangents=Tangents.BINORMAL if is_engine_layout else _unless_auto(self.tangents) or target.tangents,
+            binormals=_unless_auto(self.binormals) or target.binormals,
+            engine=OGRE_NEXT if self.version == "2.1" else target.engine,
             sharing=_unless_auto(self.geometry) or target.sharing,
             split_streams=target.split_streams and not is_engine_layout,
             weight_limit=self.weight_limit or target.weight_limit,

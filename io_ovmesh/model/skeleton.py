@@ -49,6 +49,8 @@ class Skeleton:
     byte_order: str = "little"
     path: Path | None = None
     """The file that it was read from."""
+    scales_by_matrix: bool | None = None
+    """That of the engine that it was made for, where known; no file holds it."""
 
     def __repr__(self) -> str:
         return f"Skeleton({len(self.bones)} bones, clips {[clip.name for clip in self.clips]})"

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .choices import ClipFiles, Dialect, Sharing, Tangents
+from .choices import Binormals, ClipFiles, Dialect, Sharing, Tangents
+from .engines import OGRE_1_6, OGRE_1_7, OGRE_1_9, OGRE_1_10, OGRE_14, OGRE_NEXT, Engine
 
 
 @dataclass(frozen=True)
@@ -11,12 +12,14 @@ class Target:
 
     label: str
     description: str
+    engine: Engine | None = None
     version: str | None = None
     sharing: Sharing | None = None
     split_streams: bool = False
     """Position and normal in the first vertex buffer, all else in the second."""
     colour_storage: str | None = None
     tangents: Tangents | None = None
+    binormals: Binormals | None = None
     weight_limit: int | None = 4
     materials: Dialect | None = None
     clip_files: ClipFiles = ClipFiles.SKELETON
@@ -25,50 +28,64 @@ class Target:
 TARGETS = {
     "AS_IMPORTED": Target(
         "As Imported",
-        "What the mesh came with; new meshes suit Ogre 1.10 and later",
+        "What the mesh came with; new meshes and materials suit Ogre 13.3 and later",
         weight_limit=None,
     ),
     "OGRE_14": Target(
-        "Ogre 14",
+        "Ogre 13.3 and 14",
         "Version 1.100 with parity tangents and shader-generator materials",
+        engine=OGRE_14,
         version="1.100", colour_storage="ubyte_norm", tangents=Tangents.PARITY, materials=Dialect.RTSS,
+    ),
+    "OGRE_1_10": Target(
+        "Ogre 1.10 to 13.2",
+        "Version 1.100 with old-style colours and fixed-function materials",
+        engine=OGRE_1_10,
+        version="1.100", colour_storage="colour_abgr", materials=Dialect.FIXED_FUNCTION,
     ),
     "OGRE_1_9": Target(
         "Ogre 1.9 and RViz",
         "Version 1.8 with old-style colours and fixed-function materials",
+        engine=OGRE_1_9,
         version="1.8", colour_storage="colour_abgr", materials=Dialect.FIXED_FUNCTION,
     ),
     "OGRE_NEXT": Target(
         "Ogre-Next",
         "Version 2.1 R2 with parity tangents and JSON materials",
+        engine=OGRE_NEXT,
         version="2.1", sharing=Sharing.OWN, tangents=Tangents.PARITY, materials=Dialect.NEXT,
     ),
     "KENSHI": Target(
         "Kenshi",
         "Version 1.100 with tangents and binormals, and three weights a vertex",
+        engine=OGRE_1_10, binormals=Binormals.DOWN,
         version="1.100", sharing=Sharing.OWN, colour_storage="colour_argb", tangents=Tangents.BINORMAL, weight_limit=3,
         materials=Dialect.FIXED_FUNCTION,
     ),
     "TORCHLIGHT": Target(
         "Torchlight",
         "Version 1.40 without shared vertices, and a skeleton file for each clip",
+        engine=OGRE_1_6,
         version="1.40", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
         clip_files=ClipFiles.PER_CLIP,
     ),
     "TORCHLIGHT_2": Target(
         "Torchlight II",
         "Version 1.41 without shared vertices, and a skeleton file for each clip",
+        engine=OGRE_1_7,
         version="1.41", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
         clip_files=ClipFiles.PER_CLIP,
     ),
     "RIGS_OF_RODS": Target(
         "Rigs of Rods",
         "Version 1.8, which old and new releases read, without tangents",
+        engine=OGRE_1_9,
         version="1.8", colour_storage="colour_abgr", tangents=Tangents.NONE, materials=Dialect.FIXED_FUNCTION,
     ),
     "BATTLEZONE_98_REDUX": Target(
         "Battlezone 98 Redux",
         "Version 1.100 in two vertex buffers, with ARGB colours and three weights a vertex",
+        engine=OGRE_1_10,
         version="1.100", sharing=Sharing.OWN, split_streams=True, colour_storage="colour_argb", tangents=Tangents.XYZ,
         weight_limit=3, materials=Dialect.FIXED_FUNCTION,
     ),

@@ -32,6 +32,7 @@ def test_any_mesh_survives_every_ogre_1_version(folder, mesh, version, byte_orde
 
 @given(strategies.meshes(animated=False), byte_orders)
 def test_any_mesh_survives_ogre_next(folder, mesh, byte_order):
+    mesh.skeleton_link = mesh.skeleton_link or "a.skeleton"  # It takes no weights without one.
     assert not differences(mesh, rewritten(mesh, folder / "a.mesh", version="2.1", byte_order=byte_order))
 
 

@@ -3,6 +3,7 @@
 import codecs
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,23 +11,22 @@ import numpy as np
 
 from ...geometry.bad_indices import drop_bad_indices
 from ...geometry.derived_data import mark_as_read
-from ...geometry.keyframes import without_base_keys
 from ...geometry.vertex_layout import apply_layout
 from ...model.budgets import limit_expansion
 from ...model.choices import ByteOrder
-from ...model.errors import OvmeshError
+from ...model.errors import OvmeshError, about_file
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
 from ...model.report import Report
 from ...model.skeleton import MAX_BONES, Skeleton
 from ...model.validation import validate_mesh, validate_skeleton
 from ..common.parallel_map import ParallelMap
-from . import version_limits
+from . import engine_limits, skeleton_limits, version_limits
 from .binary.chunks import BYTE_ORDER_OF_START, ChunkReader, ChunkWriter
 from .binary.mesh_reader import read_mesh
 from .binary.mesh_writer import write_mesh
 from .binary.skeleton import read_skeleton, write_skeleton
-from .versions import BEFORE_SKELETON_1_80, SKELETON_HEADERS, VERSIONS, version_to_write
+from .versions import SKELETON_HEADERS, VERSIONS, version_to_write
 
 LFS_POINTER = b"version https://git-lfs"
 XML_PADDING = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
@@ -68,17 +68,30 @@ def read_ogre(
     return asset
 
 
+def read_ogre_file(path: Path, encoding: str) -> Mesh | Skeleton:
+    """Reads a file only to learn from it, and so reports nothing."""
+    with about_file(path), path.open("rb") as file:
+        asset = read_ogre(file, encoding, Report(), skip_bad_indices=True)
+    asset.path = path.absolute()
+    return asset
+
+
 @np.errstate(all="ignore")  # A file's NaNs pass through; `ovmesh check` is what reports them.
 def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: WriteOptions, report: Report) -> None:
     byte_order = asset.byte_order if options.byte_order == ByteOrder.AUTO else options.byte_order.lower()
+    engine = options.resolved.engine
     if isinstance(asset, Skeleton):
         validate_skeleton(asset)
         if len(asset.bones) > MAX_BONES:
             raise OvmeshError(f"the skeleton has {len(asset.bones)} bones, and Ogre allows {MAX_BONES}")
+        if engine:
+            asset = skeleton_limits.limit_to_engine(
+                asset, engine, partial(read_ogre_file, encoding=options.encoding), report
+            )
         if as_xml:
             _write_xml(file, asset)
         else:
-            skeleton = _in_version(asset, options.resolved.version, report)
+            skeleton = skeleton_limits.limit_to_version(asset, options.resolved.version, report)
             header = SKELETON_HEADERS[skeleton.version or "1.80"]
             writer = ChunkWriter(header, byte_order, options.encoding)
             write_skeleton(writer, skeleton)
@@ -89,13 +102,17 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
     if (options.half_floats or options.qtangents) and (as_xml or not version.next_layout):
         report.warn("Half floats and QTangents are for binary version 2.1 only, so full floats were written")
         options = replace(options, half_floats=False, qtangents=False)
-    mesh = apply_layout(asset, options, report)
+    mesh = engine_limits.fill_empty_lods(apply_layout(asset, options, report))
+    if engine:
+        mesh = engine_limits.limit_to_engine(mesh, engine, report)
+    if options.resolved.binormals:
+        mesh = engine_limits.orient_binormals(mesh, options.resolved.binormals)
     if as_xml:
         _write_xml(file, version_limits.limit_to_xml(mesh, report))
         return
     mesh = version_limits.limit_to_version(mesh, version, byte_order, options, report)
     writer = ChunkWriter(version.header, byte_order, options.encoding)
-    write_mesh(writer, mesh, version)
+    write_mesh(writer, mesh, version, bounds_first=bool(engine and engine.uses_hlms))
     file.write(writer.data)
 
 
@@ -103,17 +120,3 @@ def _write_xml(file: BinaryIO, asset: Mesh | Skeleton) -> None:
     from .xml.codec import write_xml
 
     write_xml(file, asset)
-
-
-def _in_version(skeleton: Skeleton, mesh_version: str | None, report: Report) -> Skeleton:
-    """Returns the skeleton in the version that goes with a mesh's; with none, in its own if that holds it."""
-    additive = any(clip.base_key for clip in skeleton.clips)
-    if mesh_version is None:
-        return replace(skeleton, version="1.80") if additive or skeleton.cumulative else skeleton
-    if mesh_version not in BEFORE_SKELETON_1_80:
-        return replace(skeleton, version="1.80")
-    report.warn(
-        "Skeleton version 1.10 holds no blend mode; the game must set it to cumulative", count=skeleton.cumulative
-    )
-    report.warn("Skeleton version 1.10 holds no base keys, so they were applied to the keys", count=additive)
-    return replace(skeleton, version="1.10", clips=without_base_keys(skeleton.clips))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...geometry.tangents import parities
+from ...model.engines import Engine
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
@@ -23,7 +24,7 @@ from ...model.vertices import (
     channel_name,
     widened,
 )
-from .element_types import CLASSIC_TYPES, WORD_COLOURS, as_stored, holds, type_of
+from .element_types import CLASSIC_TYPES, NEXT_TYPES, WORD_COLOURS, ElementType, as_stored, holds, type_of
 from .versions import VERSIONS, MeshVersion
 
 THREE_COMPONENTS = (Semantic.POSITION, Semantic.NORMAL, Semantic.BINORMAL)
@@ -74,18 +75,34 @@ def limit_elements_to_xml(geometry: Geometry, report: Report) -> Geometry:
     return geometry.with_elements(elements)
 
 
+def known_types(version: MeshVersion, engine: Engine | None) -> dict[int, ElementType]:
+    """Returns the types that a version holds and an engine knows. Ogre-Next gives the ids above 34 other meanings."""
+    if engine is None:
+        return version.types
+    same = NEXT_TYPES.items() if engine.uses_hlms else version.types.items()
+    return {n: kind for n, kind in version.types.items() if n <= engine.last_element_type and (n, kind) in same}
+
+
 def limit_elements_to_version(
     geometry: Geometry, mesh: Mesh, version: MeshVersion, byte_order: str, options: WriteOptions, report: Report
 ) -> Geometry:
     if version.next_layout:
         return _limit_to_next(geometry, version, options, report)
+    version = replace(version, types=known_types(version, options.resolved.engine))
+    # Ogre rebuilds the buffer of the blend elements, and loses whatever else is in it.
+    kept = {element.source for element in geometry.elements if element.semantic not in BLEND_SEMANTICS}
+    is_mixed = len(geometry.weights) and any(
+        e.semantic in BLEND_SEMANTICS and e.source in kept for e in geometry.elements
+    )
     source = VERSIONS.get(mesh.version or "")
     from_next = source is not None and (source.next_layout or source.counts_passes)
     swapped = byte_order == "big" and mesh.byte_order != "big"
     elements = []
     for element in geometry.elements:
         # Ogre 1 builds its blend elements from the weights; Ogre-Next's would only mislead it.
-        if element.semantic in BLEND_SEMANTICS and (from_next or type_of(element) not in version.types.values()):
+        if element.semantic in BLEND_SEMANTICS and (
+            from_next or is_mixed or type_of(element) not in version.types.values()
+        ):
             continue
         portable = type_of(element) in CLASSIC_TYPES.values() or element.storage is Storage.UBYTE_NORM
         if (from_next and not portable) or (swapped and element.storage in UNSWAPPABLE):
@@ -106,7 +123,10 @@ def _with_known_type(element: Element, version: MeshVersion, swapped: bool, repo
     if type_of(element) in known:
         return element
     if element.storage is not Storage.QTANGENT:
-        report.warn(f"Stored as floats, since version {version.name} lacks their type", channel_name(element.channel))
+        report.warn(
+            f"Stored as floats, since version {version.name} or its engine lacks their type",
+            channel_name(element.channel),
+        )
     return as_floats(element, report)
 
 
@@ -130,7 +150,9 @@ def _limit_to_next(geometry: Geometry, version: MeshVersion, options: WriteOptio
             width = 4 if element.values.shape[1] > 2 else 2
             values = as_stored(Storage.HALF, widened(element.values, width, position))
             elements.append(replace(element, values=values, storage=Storage.HALF))
-        elif element.channel == NORMAL and type_of(element) == (Storage.SHORT_NORM, 4):
+        elif element.storage is Storage.COLOUR_ARGB and options.resolved.engine:
+            elements.append(replace(element, storage=Storage.COLOUR_ABGR))  # The GPU gets the bytes in their order.
+        elif element.channel == NORMAL and element.values.shape[1] == 4:
             elements.append(as_floats(element, report))  # The engine would take it for a QTangent.
         elif element.storage is Storage.HALF and not holds(Storage.HALF, element.values):
             report.warn(

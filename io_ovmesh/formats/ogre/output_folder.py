@@ -18,7 +18,7 @@ from ...model.mesh import Mesh
 from ...model.options import WriteOptions
 from ...model.report import Report
 from ...model.skeleton import Skeleton
-from .codec import read_ogre, write_ogre
+from .codec import read_ogre, read_ogre_file, write_ogre
 
 NUMBERED = "Files were written under a new name, since theirs belongs to another model (see Take Over Files)"
 
@@ -156,11 +156,8 @@ class OutputFolder:
         return set()
 
     def _read(self, path: Path) -> Mesh | Skeleton | None:
-        if path.is_file():
-            with suppress(OvmeshError, OSError), path.open("rb") as file:
-                asset = read_ogre(file, self.options.encoding, Report(), None, self.options.skip_bad_indices)
-                asset.path = path.absolute()
-                return asset
+        with suppress(OvmeshError):
+            return read_ogre_file(path, self.options.encoding) if path.is_file() else None
         return None
 
     def _users_of(self, there: Path) -> set[str]:

@@ -60,7 +60,9 @@ def limit_to_version(mesh: Mesh, version: MeshVersion, byte_order: str, options:
         report.warn(SHADOW_COPY_LEFT_OUT)
     if not version.animated_normals:
         mesh = _without_animated_normals(mesh, version, report)
-    if version.name in BEFORE_SKELETON_1_80 and any(clip.base_key for clip in mesh.clips):
+    engine = options.resolved.engine
+    plays_base_keys = version.name not in BEFORE_SKELETON_1_80 and (engine is None or engine.plays_base_keys)
+    if not plays_base_keys and any(clip.base_key for clip in mesh.clips):
         report.warn(f"Version {version.name} holds no base keys, so they were applied to the keys")
         mesh = replace(mesh, clips=without_pose_base_keys(mesh.clips))
     source = VERSIONS.get(mesh.version or "")
@@ -77,6 +79,8 @@ def limit_to_version(mesh: Mesh, version: MeshVersion, byte_order: str, options:
     elif options.vertex_layout == VertexLayout.ENGINE and (mesh.poses or mesh.clips):
         report.warn("Ogre cannot play poses or morphs from the one buffer of the engine layout")
     mesh = _limit_lods(drop_stale_data(mesh), version, report)
+    if engine and engine.uses_hlms:
+        mesh = _with_lod_distances(mesh, engine.name, report)
     return _with_edge_lists(mesh, version, options, report)
 
 
@@ -165,7 +169,14 @@ def _limit_lods(mesh: Mesh, version: MeshVersion, report: Report) -> Mesh:
         if pixels > 1:
             report.warn("Shares of the screen in levels of detail became pixel counts for a 1080p screen")
         return replace(mesh, lods=[replace(lod, value=lod.value * pixels) for lod in mesh.lods])
-    report.warn(f"Version {version.name} switches detail by distance only; distances were derived for a 1080p screen")
+    return _with_lod_distances(mesh, f"Version {version.name}", report)
+
+
+def _with_lod_distances(mesh: Mesh, who: str, report: Report) -> Mesh:
+    if not mesh.lods or is_by_distance(mesh.lod_strategy):
+        return mesh
+    report.warn(f"{who} switches detail by distance only; distances were derived for a 1080p screen")
+    pixels = SCREEN_PIXELS if mesh.lod_strategy.startswith("screen_ratio") else 1
     reach = (mesh.bounds or mesh_bounds(mesh)).radius * FOCAL_PIXELS * math.sqrt(math.pi)
     lods = [replace(lod, value=reach / math.sqrt(max(lod.value * pixels, 1))) for lod in mesh.lods]
     return replace(mesh, lods=lods, lod_strategy="distance_sphere")

@@ -15,15 +15,16 @@ from .lod_chunks import write_lods
 from .pose_chunks import write_clips, write_poses
 
 
-def write_mesh(writer: ChunkWriter, mesh: Mesh, version: MeshVersion) -> None:
+def write_mesh(writer: ChunkWriter, mesh: Mesh, version: MeshVersion, bounds_first: bool = False) -> None:
+    """Writes a mesh. Older Ogre-Next reads nothing after a version 1 file's levels, and so needs `bounds_first`."""
     with writer.chunk(MeshChunk.MESH):
         if version.next_layout:
             _write_next(writer, mesh, mesh.next_extras or NextExtras(stores_lod_values=bool(mesh.lods)))
         else:
-            _write_ogre_1(writer, mesh, version)
+            _write_ogre_1(writer, mesh, version, bounds_first)
 
 
-def _write_ogre_1(writer: ChunkWriter, mesh: Mesh, version: MeshVersion) -> None:
+def _write_ogre_1(writer: ChunkWriter, mesh: Mesh, version: MeshVersion, bounds_first: bool) -> None:
     writer.fields("?", bool(mesh.skeleton_link))
     if mesh.shared_geometry is not None:
         write_geometry(writer, mesh.shared_geometry, version)
@@ -32,12 +33,14 @@ def _write_ogre_1(writer: ChunkWriter, mesh: Mesh, version: MeshVersion) -> None
     _write_skeleton_link(writer, mesh)
     if mesh.shared_geometry is not None:
         _write_weights(writer, MeshChunk.SHARED_WEIGHT, mesh.shared_geometry.weights)
-    if mesh.lods:
+    if mesh.lods and not bounds_first:
         write_lods(writer, mesh, version)
     bounds = mesh.bounds or mesh_bounds(mesh)
     with writer.chunk(MeshChunk.BOUNDS):
         writer.fields("7f", *bounds.minimum, *bounds.maximum, bounds.radius)
     _write_names(writer, mesh)
+    if mesh.lods and bounds_first:
+        write_lods(writer, mesh, version)
     if mesh.edge_lists:
         write_edge_lists(writer, mesh.edge_lists, version)
     if mesh.poses:

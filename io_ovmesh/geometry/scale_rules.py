@@ -1,0 +1,144 @@
+"""Carries clips between the two ways in which engines apply uneven scale: see `Engine.scales_by_matrix`."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..model.animation import BoneTrack, Clip
+from ..model.skeleton import Bone, Skeleton
+from ..model.vertices import Array
+from . import quaternions
+from .bones import Transforms, bind_pose, local_bind_pose, nonzero, size_of_rig, to_model_space, to_parent_space
+from .keyframes import reduce_keyframes, resample, without_base_keys
+from .sampling import key_errors, sample_adaptively
+from .stretching import SCALE_TOLERANCE, is_uneven, stretched_bones
+from .vectors import dot
+
+SMALLEST_SCALE = 1e-5
+KEY_TOLERANCE = 1e-4
+
+
+def _compose(transforms: Transforms) -> Array:
+    matrices = np.zeros((*transforms.positions.shape[:-1], 4, 4))
+    matrices[..., :3, :3] = quaternions.to_matrices(transforms.rotations) * transforms.scales[..., None, :]
+    matrices[..., :3, 3], matrices[..., 3, 3] = transforms.positions, 1
+    return matrices
+
+
+def _decompose(matrices: Array) -> tuple[Transforms, Array]:
+    """Splits (bones, times, 4, 4) matrices, and returns each bone's greatest shear, which that loses."""
+    linear = matrices[..., :3, :3]
+    handedness = np.where(dot(np.cross(linear[..., 0], linear[..., 1]), linear[..., 2]) < 0, -1, 1)
+    scales = np.maximum(np.sqrt(np.square(linear).sum(axis=-2)), SMALLEST_SCALE) * handedness[..., None]
+    parts = Transforms(matrices[..., :3, 3], quaternions.from_matrices(linear / scales[..., None, :]), scales)
+    return parts, np.abs(_compose(parts) - matrices).max(axis=(1, 2, 3))
+
+
+def _chain(skeleton: Skeleton, local: Array) -> Array:
+    model = local.copy()
+    for handle in skeleton.parents_first():
+        if (parent := skeleton.bones[handle].parent) is not None:
+            model[handle] = model[parent] @ local[handle]
+    return model
+
+
+def _bind_matrices(skeleton: Skeleton) -> Array:
+    rest = local_bind_pose(skeleton)
+    return _chain(skeleton, _compose(rest._replace(scales=nonzero(rest.scales))))[:, None]
+
+
+def play_clip(skeleton: Skeleton, clip: Clip, times: Array, by_matrix: bool) -> Array:
+    """Returns what each bone does to the skin, as (bones, times, 4, 4)."""
+    local = Transforms(*(np.repeat(table[:, None], len(times), axis=1) for table in local_bind_pose(skeleton)))
+    for track in (resample(track, times) for track in clip.tracks if track.bone < len(skeleton.bones)):
+        local.positions[track.bone] += track.translations
+        local.rotations[track.bone] = quaternions.multiply(local.rotations[track.bone], track.rotations)
+        local.scales[track.bone] *= track.scales
+    if by_matrix:
+        return np.asarray(_chain(skeleton, _compose(local)) @ np.linalg.inv(_bind_matrices(skeleton)))
+    posed, bind = to_model_space(skeleton, local), bind_pose(skeleton)
+    turns = quaternions.multiply(posed.rotations, quaternions.inverse(bind.rotations)[:, None])
+    matrices = _compose(Transforms(posed.positions, turns, posed.scales / nonzero(bind.scales)[:, None]))
+    matrices[..., :3, 3] -= np.einsum("btij,bj->bti", matrices[..., :3, :3], bind.positions)
+    return matrices
+
+
+def solve_keys(skeleton: Skeleton, deformations: Array, by_matrix: bool) -> tuple[Array, Array]:
+    """Inverts `play_clip`. Returns (times, bones, 10) keys, and how far each bone lies from what they give."""
+    if by_matrix:
+        model = deformations @ _bind_matrices(skeleton)
+        children = [handle for handle, bone in enumerate(skeleton.bones) if bone.parent is not None]
+        parents = [bone.parent for bone in skeleton.bones if bone.parent is not None]
+        model[children] = np.linalg.pinv(model[parents]) @ model[children]
+        local, shear = _decompose(model)
+    else:
+        bind, (parts, shear) = bind_pose(skeleton), _decompose(deformations)
+        positions = np.einsum("btij,bj->bti", deformations[..., :3, :3], bind.positions) + parts.positions
+        rotations = quaternions.multiply(parts.rotations, bind.rotations[:, None])
+        local = to_parent_space(skeleton, Transforms(positions, rotations, parts.scales * bind.scales[:, None]))
+    rest = local_bind_pose(skeleton)
+    rotations = quaternions.multiply(quaternions.inverse(rest.rotations)[:, None], local.rotations)
+    scales = local.scales / nonzero(rest.scales)[:, None]
+    scales[np.abs(scales - 1) < SMALLEST_SCALE] = 1
+    keys = np.concatenate([local.positions - rest.positions[:, None], rotations, scales], axis=2)
+    return keys.transpose(1, 0, 2), shear
+
+
+def depends_on_scale_rule(skeleton: Skeleton) -> bool:
+    return bool(stretched_bones(skeleton, skeleton.clips)) or is_uneven(local_bind_pose(skeleton).scales)
+
+
+def convert_scale_rule(skeleton: Skeleton, by_matrix: bool) -> tuple[Skeleton, list[str], list[str]]:
+    """Returns a skeleton that plays by this rule as the given one does by the other.
+
+    Also names the bones that had to leave their stretched parents, and those that still differ.
+    """
+    clips = without_base_keys(skeleton.clips)
+    rest = local_bind_pose(skeleton)
+    uneven_at_rest = Clip("", 0, [BoneTrack(h, np.zeros(1), *(t[[h]] for t in rest)) for h in range(len(rest.scales))])
+    stretched = stretched_bones(skeleton, [*clips, uneven_at_rest])
+    result, sheared = _solve_clips(skeleton, skeleton, clips, stretched, by_matrix)
+    if not (sheared and by_matrix):
+        return result, [], [skeleton.bones[handle].name for handle in sheared]
+    result, sheared = _solve_clips(skeleton, _free_bones(skeleton, stretched), clips, stretched, by_matrix)
+    moved = [old.name for old, new in zip(skeleton.bones, result.bones, strict=True) if old.parent != new.parent]
+    return result, moved, [skeleton.bones[handle].name for handle in sheared]
+
+
+def _free_bones(skeleton: Skeleton, stretched: set[int]) -> Skeleton:
+    """Lays bones along the model's axes, each below a parent that does not stretch, where matrices need no shear."""
+    model, bones = bind_pose(skeleton), list(skeleton.bones)
+    for handle in (handle for handle in skeleton.parents_first() if handle in stretched):
+        parent = bones[handle].parent
+        bones[handle] = Bone(bones[handle].name, bones[parent].parent if parent in stretched else parent)
+        model.rotations[handle], model.scales[handle] = quaternions.IDENTITY, 1
+    local = to_parent_space(Skeleton(bones), model)
+    for handle in stretched:
+        bones[handle].position, bones[handle].rotation, bones[handle].scale = (table[handle] for table in local)
+    return replace(skeleton, bones=bones)
+
+
+def _solve_clips(
+    source: Skeleton, goal: Skeleton, clips: list[Clip], stretched: set[int], by_matrix: bool
+) -> tuple[Skeleton, list[int]]:
+    size, solved, shear = size_of_rig(bind_pose(source)), [], np.zeros(len(source.bones))
+
+    def measure(clip: Clip, times: Array) -> Array:
+        keys, lost = solve_keys(goal, play_clip(source, clip, times, not by_matrix), by_matrix)
+        np.maximum(shear, lost, out=shear)
+        return keys
+
+    def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
+        turned, moved, scaled = key_errors(before, after, share, measured)
+        return np.asarray(np.maximum.reduce([turned, moved / size, scaled]).max(axis=1) > KEY_TOLERANCE)
+
+    for clip in clips:
+        keyed = np.unique(np.concatenate([[0, clip.length], *(track.times for track in clip.tracks)]))
+        times, keys = sample_adaptively(keyed, partial(measure, clip), strays)
+        tracks = [
+            reduce_keyframes(BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]), size, KEY_TOLERANCE)
+            for h in sorted(stretched)
+        ]
+        solved.append(replace(clip, tracks=[track for track in clip.tracks if track.bone not in stretched] + tracks))
+    return replace(goal, clips=solved), np.flatnonzero(shear > SCALE_TOLERANCE).tolist()

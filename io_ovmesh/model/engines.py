@@ -1,0 +1,50 @@
+"""What each engine loads, and how it plays it, for writing, checking and import."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    mesh_versions: tuple[str, ...]
+    last_element_type: int
+    """The highest id of a vertex element type that it knows."""
+    unknown_script_words: tuple[str, ...] = ()
+    uses_hlms: bool = False
+    """Whether it is Ogre-Next, with JSON materials, its own vertex buffers and one strategy for levels of detail."""
+    plays_pose_normals: bool = True
+    holds_last_key: bool = True
+    """Whether a track that ends before its clip stays there. Otherwise it blends back to its first key."""
+    scales_by_matrix: bool = False
+    """Whether bones scale along their own axes and inherit shear, as in Blender, or as `geometry.stretching` says."""
+    plays_links: bool = True
+    plays_base_keys: bool = True
+    shortest_clip: float = 0.0
+    """In seconds: the length that a clip of one frame needs."""
+
+
+_OGRE_1_VERSIONS = ("1.10", "1.20", "1.30", "1.40", "1.41", "1.8", "1.100")
+
+OGRE_14 = Engine("Ogre 13.3 and 14", _OGRE_1_VERSIONS, last_element_type=39)
+OGRE_1_10 = Engine(
+    "Ogre 1.10 to 13.2", _OGRE_1_VERSIONS, last_element_type=27, unknown_script_words=("metal_roughness",),
+    plays_pose_normals=False, holds_last_key=False,
+)  # fmt: skip
+OGRE_1_9 = replace(
+    OGRE_1_10,
+    name="Ogre 1.9",
+    mesh_versions=_OGRE_1_VERSIONS[:-1],
+    last_element_type=11,
+    unknown_script_words=("metal_roughness", "sampler_ref"),
+)
+OGRE_1_7 = replace(OGRE_1_9, name="Ogre 1.7", mesh_versions=_OGRE_1_VERSIONS[:-2], plays_base_keys=False)
+OGRE_1_6 = replace(OGRE_1_7, name="Ogre 1.6", mesh_versions=_OGRE_1_VERSIONS[:-3])
+OGRE_NEXT = Engine(
+    "Ogre-Next", (*_OGRE_1_VERSIONS, "2.1 R0 LEGACYV1", "2.1 R0", "2.1 R1", "2.1"), last_element_type=36,
+    uses_hlms=True, holds_last_key=False, scales_by_matrix=True, plays_links=False, plays_base_keys=False,
+    shortest_clip=1 / 24,
+)  # fmt: skip
+
+
+def is_next_version(mesh_version: str | None) -> bool:
+    return (mesh_version or "").startswith("2.1")
