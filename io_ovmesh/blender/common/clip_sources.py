@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -12,6 +13,7 @@ from ...model.budgets import require_within
 from ...model.choices import Clips
 from ...model.vertices import Array
 from . import access, arrays, compat
+from .clip_timing import frame_rate_of
 from .names import name_in_file, was_imported
 from .properties import settings_of
 
@@ -50,6 +52,11 @@ class ClipSource:
     start: float
     end: float
     playing: dict[Owner, Playback] = field(default_factory=dict)
+
+    @cached_property
+    def frame_rate(self) -> float:
+        """The scene's, unless the clip is an unedited import made at another."""
+        return frame_rate_of(playback.action for playback in self.playing.values())
 
     @property
     def imported(self) -> bool:
@@ -102,7 +109,7 @@ def _arranges_strips(track: bpy.types.NlaTrack) -> bool:
     return not track.mute and (len(strips) > 1 or changed)
 
 
-def _find_clip_sources(owner: Owner, choice: Clips) -> Iterator[ClipSource]:
+def _find_clip_sources(owner: Owner, choice: Clips, unticked: bool) -> Iterator[ClipSource]:
     data, scene = owner.animation_data, access.scene()
     if choice == Clips.TIMELINE:
         yield ClipSource(scene.name, scene.frame_start, scene.frame_end, {owner: Playback()})
@@ -110,7 +117,7 @@ def _find_clip_sources(owner: Owner, choice: Clips) -> Iterator[ClipSource]:
     if choice == Clips.ACTIVE and data and data.action:
         actions = {data.action: compat.slot_of(data)}
     for action, slot in actions.items():
-        if choice == Clips.ACTIVE or settings_of(action).export:
+        if unticked or choice == Clips.ACTIVE or settings_of(action).export:
             span = (action.frame_start, action.frame_end) if action.use_frame_range else _keyed_span(action)
             yield ClipSource(name_in_file(action), *span, {owner: Playback(action, slot)})
     for number, track in enumerate(_tracks(owner)):
@@ -124,11 +131,11 @@ def _keyed_span(action: bpy.types.Action) -> tuple[float, float]:
     return action.curve_frame_range[0], action.curve_frame_range[1]
 
 
-def gather_clip_sources(owners: Sequence[Owner], choice: Clips) -> list[ClipSource]:
+def gather_clip_sources(owners: Sequence[Owner], choice: Clips, unticked: bool = False) -> list[ClipSource]:
     """Clips of one name on different owners play together, as they do in Ogre."""
     clip_sources: dict[str, ClipSource] = {}
     for owner in owners:
-        for clip_source in _find_clip_sources(owner, choice):
+        for clip_source in _find_clip_sources(owner, choice, unticked):
             name, number = clip_source.name, 1
             while clip_source.name in clip_sources and owner in clip_sources[clip_source.name].playing:
                 number += 1

@@ -19,6 +19,7 @@ from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
 from ..common.clip_sources import ClipSource, gather_clip_sources
+from ..common.clip_timing import report_speed
 from ..common.mesh_metadata import MeshMetadata
 from ..common.names import printable, unless_edited
 from ..common.progress import Progress
@@ -111,6 +112,8 @@ class MeshExportBuilder:
         animates_bones = armature is not None and self.options.skeleton == SkeletonOutput.WRITE
         player = ClipPlayer([*filter(None, [armature]), *keys])
         clip_sources = gather_clip_sources(list(player.channels), self.options.clips)
+        for source in clip_sources:
+            report_speed(source.name, (playback.action for playback in source.playing.values()), self.report)
         try:
             if armature:
                 rig = build_rig(armature, to_file, self.options, self.report)

@@ -17,7 +17,7 @@ from ...formats.ogre.codec import write_ogre
 from ...formats.ogre.output_folder import OutputFolder, link_name
 from ...geometry.bones import keeps_bones
 from ...geometry.comparison import differences
-from ...model.choices import ByteOrder, ClipFiles
+from ...model.choices import ByteOrder, ClipFiles, Clips
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.options import VERSIONS, ExportOptions, WriteOptions
@@ -27,6 +27,7 @@ from ..common import access
 from ..common.origins import Origin
 from ..common.properties import NO_HANDLE, settings_of
 from ..common.rig import imported_skeleton, linked_skeletons, store_file, stored_bytes
+from .animation.imported_clips import without_unchosen_clips
 from .animation.skeleton import ExportedSkeleton
 from .builder import MeshExport
 
@@ -52,6 +53,7 @@ class SkeletonWriter:
                 f"this skeleton has other bones, which {min(self.folder.users_of(there))} needs; "
                 "choose another name, or turn on Take Over Files"
             )
+        self._choose_clips(there)
         self._write_clip_files(link_name(self.staging.named))
         self._write_linked_skeletons()
         self.staging.write(self.staging.named, self._content())
@@ -60,8 +62,9 @@ class SkeletonWriter:
 
     def write_beside(self, link: str) -> str:
         """Returns the link by which a mesh finds it, which is another where `link` leads to a different skeleton."""
-        self._write_clip_files(link)
         there = next(self.folder.candidates(link))[1]
+        self._choose_clips(there)
+        self._write_clip_files(link)
         if there is None or self._may_replace(there) or not self._serves(there):
             self._write_linked_skeletons()
         # After a change of bones, its meshes move on to a numbered file one by one. That one gets the next clips.
@@ -72,6 +75,13 @@ class SkeletonWriter:
             self.report.warn(CHANGED_THERE, path.name)
         self._back_up_dropped_clips(path)
         return link if fold(link_name(path)) == fold(last_part(link)) else link_name(path)
+
+    def _choose_clips(self, there: Path | None) -> None:
+        """Only the default choice, Actions, carries the clips that were not imported into a new file."""
+        if self.options.clips != Clips.ACTIONS:
+            replaced = self._read(there) if there else Skeleton()
+            self.skeleton = without_unchosen_clips(self.skeleton, self.exported.clips, replaced)
+            self.exported = replace(self.exported, skeleton=self.skeleton)
 
     def _content(self) -> bytes:
         if self.exported.edited or self._converts or self.skeleton.links != self.exported.rig.known.links:

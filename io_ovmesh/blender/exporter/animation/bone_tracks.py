@@ -19,7 +19,6 @@ from ...common import access
 from ...common.actions import KEYED
 from ...common.clip_sources import ClipSource, first_frames
 from ...common.rig import Rig
-from ...common.state import frames_per_second
 from ...common.temp_scene import TempScene
 from .fcurves import constant_keys, merge_frames, read_linear_keys
 from .imported_clips import ImportedClips
@@ -56,7 +55,7 @@ class ClipExporter:
             if bone
         }
         keyed = [track for track in tracks.values() if track]
-        clip = Clip(clip_source.name, (clip_source.end - clip_source.start) / frames_per_second(), keyed)
+        clip = Clip(clip_source.name, (clip_source.end - clip_source.start) / clip_source.frame_rate, keyed)
         if len(keyed) == len(tracks) and (original := self.imported.original_of(clip)):
             return original
         self._warn_of_idle_keys(clip_source, curves)
@@ -136,7 +135,7 @@ class ClipExporter:
         rotations = values[:, 3:7]
         if not _turns_alike(rotations, clip_source.imported):
             return None
-        times = (frames - clip_source.start) / frames_per_second()
+        times = (frames - clip_source.start) / clip_source.frame_rate
         return self.rig.channels[handle].to_track(handle, times, values[:, :3], rotations, values[:, 7:])
 
     def _sample_tracks(self, clip_source: ClipSource) -> list[BoneTrack]:
@@ -153,7 +152,7 @@ class ClipExporter:
             self.report.warn(
                 CANNOT_SHOW, f"{name} in {clip_source.name}", sheared[handle] and self.pose_bones[name].bone.use_deform
             )
-        times = (frames - clip_source.start) / frames_per_second()
+        times = (frames - clip_source.start) / clip_source.frame_rate
         return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in self.rig.handles.values()]
 
     def _sample_deformations(self, clip_source: ClipSource, frames: Array, temp: TempScene) -> Array:

@@ -15,7 +15,6 @@ from ....model.mesh import Mesh
 from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import ClipSource, first_frames
-from ...common.state import frames_per_second
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import Shape
 from ..mesh.merging import MergedVertices, transform_normals
@@ -102,7 +101,7 @@ class PoseExporter:
             if any(tracks) or any(
                 key in clip_source.playing and clip_source.playing[key].action for key in self.holders
             ):
-                length = (clip_source.end - clip_source.start) / frames_per_second()
+                length = (clip_source.end - clip_source.start) / clip_source.frame_rate
                 self.mesh.clips.append(VertexClip(clip_source.name, length, [track for track in tracks if track]))
 
     def _build_morph_track(self, target: int | None, curves: dict[Any, Curves]) -> MorphTrack | None:
@@ -158,7 +157,7 @@ class PoseExporter:
         else:
             frames, values = self._sample_values(key, clip_source)
         shown = {block.name: column * (not block.mute) for block, column in zip(blocks, values.T, strict=True)}
-        return (frames - clip_source.start) / frames_per_second(), shown
+        return (frames - clip_source.start) / clip_source.frame_rate, shown
 
     def _sample_values(self, key: Any, clip_source: ClipSource) -> tuple[Array, Array]:
         def measure(frames: Array) -> Array:

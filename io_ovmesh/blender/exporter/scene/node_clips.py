@@ -21,10 +21,10 @@ from ....model.scene import NodeClip
 from ....model.vertices import Array
 from ...common import access, compat
 from ...common.clip_sources import MAX_FRAMES, SHORTEN, ClipSource, Playback, first_frames
+from ...common.clip_timing import report_speed
 from ...common.names import name_in_file
 from ...common.properties import settings_of
 from ...common.scene_metadata import ElementMetadata
-from ...common.state import frames_per_second
 from ...common.temp_scene import TempScene, temp_scene
 from ..animation.playback import REST
 from .nodes import NodeExporter
@@ -125,9 +125,10 @@ class NodeClipExporter:
                 lambda frames: self._measure(frames, motions, players, temp),
                 self._exceeds_tolerance,
             )
-        times = (frames - frames[0]) / frames_per_second()
         for motion, own in zip(motions, keys.transpose(1, 0, 2), strict=True):
             node, action, data = self.nodes[motion.place], motion.playback.action, motion.obj.animation_data
+            times = (frames - frames[0]) / motion.clip_source.frame_rate
+            report_speed(motion.clip_source.name, [action], self.report)
             turns = quaternions.multiply(quaternions.inverse(node.rotation), own[:, 3:7])
             track = BoneTrack(0, times, own[:, :3] - node.position, turns, own[:, 7:] / node.scale)
             size = diagonal(own[:, :3]) + 1e-3 * (np.abs(own[:, :3]).max() + 1)
