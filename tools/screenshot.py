@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import TOOLS, blenders
 
-WIDTH, HEIGHT = 1200, 780
+WIDTH, HEIGHT = 1200, 860
 
 
 def main() -> int:

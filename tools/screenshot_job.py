@@ -74,6 +74,11 @@ def show_dialog() -> Iterator[None]:
 
 
 def show_preview() -> Iterator[None]:
+    for turn, energy in (((55, 0, -25), 3.5), ((70, 0, 130), 2)):
+        sun: Any = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
+        sun.rotation_euler, sun.data.energy = np.radians(turn), energy
+        context.scene.collection.objects.link(sun)
+    viewport().spaces.active.overlay.show_extras = False
     settings = context.window_manager.ovmesh_preview
     settings.enabled = settings.box = settings.submesh_spheres = True
     settings.model_sphere = False

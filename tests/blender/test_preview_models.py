@@ -12,6 +12,7 @@ from io_ovmesh.blender.ui import preview_settings
 from io_ovmesh.blender.ui.preview_panels import totals
 from io_ovmesh.geometry.bounds import model_sphere
 from support import objects, samples
+from support.lit_scenes import image_world, plain_world
 from support.material_nodes import feed, load, new_material, squares
 from support.materials import png, put
 from support.preview import (
@@ -86,8 +87,9 @@ def test_only_the_active_model_has_volumes_unless_asked():
 
 
 def exported_levels(mesh):
+    """Export spaces generated levels by a radius that includes their own vertices, which the preview leaves out."""
     full = sum(len(submesh.indices) for submesh in mesh.submeshes) // 3
-    return [(full, 0), *((sum(map(len, lod.indices)) // 3, pytest.approx(lod.value)) for lod in mesh.lods)]
+    return [(full, 0), *((sum(map(len, lod.indices)) // 3, pytest.approx(lod.value, rel=0.02)) for lod in mesh.lods)]
 
 
 def stepped_through(count, shown):
@@ -111,6 +113,7 @@ def test_levels_are_those_of_the_file_imported_or_not(tmp_path):
 
 def test_generated_levels_follow_the_export_dialog():
     obj = objects.add("uv_sphere")
+    obj.scale = (1, 3, 2)
     last = bpy.context.window_manager.operator_properties_last("export_scene.ogre")
     last.generated_lods = 2
     try:
@@ -162,6 +165,14 @@ def test_the_engine_view_follows_materials_and_lights(clock):
     assert shown() == [0, 0, 0]
     settings().scene_lights = False
     assert shown() == by_headlight
+
+
+def test_an_image_world_gives_its_average_as_ambient_light_and_a_dim_one_a_headlight():
+    two_islands()
+    plain_world(0.05)
+    assert refreshed().light is None
+    image_world(strength=2)
+    assert np.power(refreshed().light.ambient, 2.2) == pytest.approx([2 * (0.25 + 0.45**2 / 3)] * 3, rel=0.02)
 
 
 def test_only_a_changed_material_is_converted_again_and_a_slow_one_after_a_pause(clock, monkeypatch):

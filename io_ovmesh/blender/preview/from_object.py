@@ -9,7 +9,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...formats.ogre.binary.next_reader import RADII_PER_LEVEL
 from ...geometry.axes import Space, transform
+from ...geometry.bounds import all_positions, bounds_around
 from ...geometry.rows import compact, take
 from ...model.choices import LooseParts, Tangents
 from ...model.errors import OvmeshError
@@ -95,8 +97,11 @@ def build_level(
     found.blender_vertices = sum(one.surface.blender_vertex_count for one in found.instances)
     spaced = replace(full.content.mesh, lods=[Lod(0)] * len(levels))
     spaced.lod_strategy = settings_of(source).lod_strategy if (source := instances[0].source) else spaced.lod_strategy
+    to_blender = full.content.to_blender
+    applied = np.linalg.inv(to_blender[:3, :3]) @ np.array(obj.matrix_world)[:3, :3] @ to_blender[:3, :3]
+    points = transform(applied, all_positions(spaced))
     try:
-        set_lods(spaced, levels, options.lod_distance)
+        set_lods(spaced, levels, options.lod_distance or RADII_PER_LEVEL * bounds_around(points).radius)
     except OvmeshError as error:
         found.report.warn(f"Export would refuse it: {error}")
     built = _merge(obj, found)

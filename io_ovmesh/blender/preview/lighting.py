@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -15,16 +16,21 @@ from ...model.material import BLACK
 from ...model.report import Report
 from ...model.scene import Colour, Engine, Light, Node, Scene
 from ...model.vertices import Array
+from ...textures.panorama import mean_colour
+from ...textures.pixels import to_linear_pixels
 from ..common import access
 from ..common.lights import export_light, world_colour
 from ..common.node_axes import NodeAxes
 from ..common.selection import visible_objects
+from ..common.worlds import surface_nodes
 from ..exporter.scene.lighting import convert_lighting
 
 MAX_LIGHTS = 8
 """Of one pass, by Ogre's default."""
 ROWS_PER_LIGHT = 7
 KINDS = ("directional", "point", "spot", "rect")
+DIMMEST_WORLD = 0.06
+"""Just above that of a new file, which alone would show next to nothing."""
 HEADLIGHT_AMBIENT = (0.08, 0.08, 0.08)
 HEADLIGHT_STRENGTH = 2.8
 HEADLIGHT_DIRECTION = (-0.35, 0.45, 0.82)
@@ -77,17 +83,36 @@ def headlight(shadings: Collection[Shading], view: Array) -> SceneLight:
 
 
 def read_scene_light(depsgraph: bpy.types.Depsgraph, shadings: Collection[tuple[str, Shading]]) -> SceneLight | None:
-    """Returns None for a scene with no light at all. `shadings` has the material of each submesh, and its shading."""
+    """Returns None for a scene with no lights and a dim world. `shadings` has the material of each submesh, and its shading."""
     scene, matrices, axes = Scene(), [], NodeAxes(Space(), Engine.OGRE)
     for obj, matrix in _lights_of(depsgraph):
         if (light := export_light(obj, axes, Report())).visible:
             scene.nodes.append(Node(obj.name, lights=[light]))
             matrices.append(matrix)
-    scene.ambient = world_colour(access.scene().world)
-    if not matrices and not any(scene.ambient or ()):
+    scene.ambient = _ambient_of(access.scene().world)
+    if not matrices and max(scene.ambient or BLACK) <= DIMMEST_WORLD:
         return None
     convert_lighting(scene, shadings, Shading.FIXED_FUNCTION, Report())
     return _scene_light(scene, matrices)
+
+
+def _ambient_of(world: bpy.types.World | None) -> Colour | None:
+    """Export renders any world that is not one colour. The preview only averages its image."""
+    nodes = surface_nodes(world)
+    image = next((node.image for node in nodes if node.type == "TEX_ENVIRONMENT" and node.image), None)
+    if image is None or not all(image.size):
+        return world_colour(world)
+    strength = next((node.inputs["Strength"].default_value for node in nodes if node.type == "BACKGROUND"), 1)
+    return tuple(strength * part for part in _average_image(image.session_uid, image.filepath_raw))
+
+
+@lru_cache(maxsize=4)
+def _average_image(uid: int, _path: str) -> Colour:
+    image: Any = next(image for image in bpy.data.images if image.session_uid == uid)
+    (width, height), pixels = image.size, np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    panorama = pixels.reshape(height, width, -1)[..., [0, 1, 2] if image.channels > 2 else [0] * 3]
+    return tuple(mean_colour(panorama if image.is_float else to_linear_pixels(panorama)).tolist())
 
 
 def _lights_of(depsgraph: Any) -> Iterator[tuple[bpy.types.Object, Array]]:
