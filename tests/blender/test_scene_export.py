@@ -47,7 +47,7 @@ def test_ogre_places_every_node_as_blender_does(tmp_path, judge):
         assert not obj.parent or nodes[obj.name]["parent"] == obj.parent.name
     aim = Y_UP @ np.array(spot.matrix_world)[:, 2]
     assert np.allclose(nodes["Spot"]["direction"], -aim[:3] / np.linalg.norm(aim), atol=1e-5)
-    assert (nodes["Spot"]["outer"], nodes["Spot"]["power"]) == pytest.approx((1.0, 100 / math.pi**2))
+    assert (nodes["Spot"]["outer"], nodes["Spot"]["power"]) == pytest.approx((1.0, 100 / math.pi))
     assert (nodes["Eye"]["near"], nodes["Held"]["visible"], nodes["Hand"]["visible"]) == (0.25, False, True)
 
 

@@ -44,6 +44,10 @@ class Judge:
         pose = [f"--animation={animation}", f"--time={time}"] if animation else []
         return self._run("render", path, png, *pose, screen=True)
 
+    def picture(self, path: Path, png: Path, size: int) -> str:
+        """Draws a .scene through its first camera, and returns the warnings and errors of Ogre's log."""
+        return self._run(path, png, str(size), screen=True, module="ogre_judge.picture")
+
     def _differences(self, pairs: list[tuple[Path, Path]]) -> list[list[str]]:
         with tempfile.TemporaryDirectory() as scratch:
             listing, verdicts = Path(scratch, "pairs.json"), Path(scratch, "verdicts.json")
@@ -51,8 +55,8 @@ class Judge:
             self._run("pairs", listing, verdicts)
             return json.loads(verdicts.read_text())
 
-    def _run(self, *arguments: str | Path, screen: bool = False) -> str:
-        command = [*(("xvfb-run", "-a") if screen else ()), "python3", "-B", "-m", "ogre_judge", *map(str, arguments)]
+    def _run(self, *arguments: str | Path, screen: bool = False, module: str = "ogre_judge") -> str:
+        command = [*(("xvfb-run", "-a") if screen else ()), "python3", "-B", "-m", module, *map(str, arguments)]
         result = _run_python(self.tree.command(*command) if self.tree else command)
         if result.returncode:
             raise RuntimeError(f"Ogre stopped with status {result.returncode}:\n{result.stdout}")

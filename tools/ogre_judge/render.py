@@ -32,8 +32,8 @@ def camera_with_headlight(engine: Engine, mesh: Ogre.Mesh) -> Ogre.Camera:
     return camera
 
 
-def render(path: Path, picture: Path, animation: str | None, time: float) -> NoReturn:
-    engine = Engine(gl=True)
+def start_shader_generator(engine: Engine) -> Ogre.Bites.SGTechniqueResolverListener:
+    """Returns a listener that the caller must keep."""
     for folder in ("Main", "RTShaderLib"):
         engine.groups.addResourceLocation(installed(f"share/OGRE*/Media/{folder}"), "FileSystem", "OgreInternal")
     Ogre.RTShader.ShaderGenerator.initialize()
@@ -41,6 +41,12 @@ def render(path: Path, picture: Path, animation: str | None, time: float) -> NoR
     shaders.addSceneManager(engine.scene)
     resolver = Ogre.Bites.SGTechniqueResolverListener(shaders)
     Ogre.MaterialManager.getSingleton().addListener(resolver)
+    return resolver
+
+
+def render(path: Path, picture: Path, animation: str | None, time: float) -> NoReturn:
+    engine = Engine(gl=True)
+    _resolver = start_shader_generator(engine)
     engine.groups.addResourceLocation(str(path.resolve().parent), "FileSystem", GROUP)
     engine.groups.initialiseAllResourceGroups()
     entity = engine.scene.createEntity(path.name)

@@ -11,6 +11,7 @@ from .names import blender_name
 from .node_axes import NodeAxes
 from .scene_metadata import LightMetadata
 from .user_data import export_user_data, import_user_data
+from .worlds import world_output
 
 KINDS = {"POINT": "point", "SPOT": "spot", "SUN": "directional", "AREA": "rect"}
 # The irradiance one metre away, for each watt of Blender's.
@@ -93,7 +94,7 @@ def import_light(light: Light, name: str, distance: float, axes: NodeAxes, repor
 
 
 def _background_node(world: Any) -> Any:
-    output = world.node_tree and world.node_tree.get_output_node("ALL")
+    output = world_output(world)
     nodes = [link.from_node for link in output.inputs[0].links] if output else []
     return next((node for node in nodes if node.type == "BACKGROUND"), None)
 
@@ -101,7 +102,9 @@ def _background_node(world: Any) -> Any:
 def world_colour(world: bpy.types.World | None) -> Colour | None:
     if world is None:
         return None
-    node = _background_node(world)
+    node, output = _background_node(world), world_output(world)
+    if output and not output.inputs[0].is_linked:
+        return (0.0, 0.0, 0.0)
     if node is None or node.inputs["Color"].is_linked:
         return tuple(world.color[:])
     return tuple(part * node.inputs["Strength"].default_value for part in node.inputs["Color"].default_value[:3])
@@ -110,6 +113,8 @@ def world_colour(world: bpy.types.World | None) -> Colour | None:
 def import_world(name: str, colour: Colour) -> bpy.types.World:
     world = bpy.data.worlds.new(blender_name(name))
     world.color = colour
+    if world.node_tree is None:
+        world.use_nodes = True
     if node := _background_node(world):
         node.inputs["Color"].default_value = (*colour, 1)
     return world

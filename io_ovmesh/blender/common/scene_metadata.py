@@ -73,6 +73,10 @@ class SceneMetadata(ElementMetadata):
     """Those that a file itself gave to several elements."""
     shading: str = ""
     """That of the first `.scene` file's materials, for which its light was converted."""
+    world_checksum: str = ""
+    """As it was after the import of a sky. Once the user changes the world, it replaces that sky."""
+    shows_sky: bool = False
+    shows_fog: bool = False
 
 
 @dataclass

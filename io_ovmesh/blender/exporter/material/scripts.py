@@ -1,18 +1,21 @@
 """The material scripts and textures of an export."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 from ....files.game_layout import real_path
 from ....formats.common.names import encode_name
-from ....formats.ogre.dotscene.lighting import Shading, shading_of
+from ....formats.ogre.dotscene.lighting import Shading
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import LibraryWriter, MaterialOutput, WrittenMaterial
+from ....formats.ogre.material.ownership import MaterialIdentity
+from ....formats.ogre.material.scene_light import shading_of
 from ....formats.ogre.output_folder import OutputFolder
 from ....model.choices import Dialect
-from ....model.material import Material
+from ....model.material import Texture
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
 from ....model.report import Report
@@ -23,11 +26,9 @@ from ...common.mesh_metadata import MeshMetadata, uv_set_numbers
 from ...common.names import name_in_file
 from ...common.properties import settings_of
 from ..builder import MeshExport
-from ..mesh.slots import DEFAULT_MATERIAL
+from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect
-
-EMPTY_SLOT = Material("BlenderDefault", base_colour=(0.8, 0.8, 0.8), two_sided=True)
-"""How Blender draws faces that have no material."""
+from .scene_light import with_image_based_lighting, with_lit_back_faces
 
 
 def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialect:
@@ -62,6 +63,10 @@ class MaterialExporter:
         self._shading_by_name = {DEFAULT_MATERIAL: Shading.FIXED_FUNCTION}
         self.shadings: list[tuple[str, Shading]] = []
         """The material of each submesh, and its shading."""
+        self.probe: Callable[[], Texture | None] | None = None
+        """Makes the cube map that is to light metal-roughness materials. Without it, they keep any that they have."""
+        self.back_faces: Mapping[bpy.types.Material | None, bool] = {}
+        """The materials whose back faces show, and whether their meshes have the tangents to light those."""
 
     def usual_shading(self) -> Shading:
         """Returns the shading to expect of materials that this export does not write."""
@@ -83,6 +88,18 @@ class MaterialExporter:
             for submesh in (submesh for level in model.level_files.values() for submesh in level.submeshes):
                 self._export_material(by_name.get(submesh.material), submesh, dialect, uv_sets, encoding)
 
+    def add_named(self, material: bpy.types.Material, name: str) -> str:
+        """Writes a material that no mesh has, and returns the name that it got."""
+        holder = Submesh(name, np.empty(0, np.uint16))
+        self._export_material(material, holder, dialect_of(self.options, None), {}, self.options.encoding)
+        return holder.material
+
+    def add_output(self, output: MaterialOutput) -> str:
+        """Writes a definition that no Blender material stands for, and returns the name that it got."""
+        name = self._open_writer(self.options.encoding).write_material(output).name
+        self._names_in_script[name] = name
+        return name
+
     def _export_material(
         self,
         material: bpy.types.Material | None,
@@ -102,7 +119,7 @@ class MaterialExporter:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
             name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
             output = self._converter.convert(material, name, dialect, uv_sets)
-            self._written[key] = None if output is None else self._write(output, encoding)
+            self._written[key] = None if output is None else self._write(output, material, encoding)
         if written := self._written[key]:
             submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")
             submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
@@ -111,8 +128,10 @@ class MaterialExporter:
 
     def _export_empty_slot(self, submesh: Submesh, dialect: Dialect, encoding: str) -> None:
         if (written := self._written.get(dialect)) is None:
-            output = MaterialOutput(write_definition(dialect, EMPTY_SLOT))
-            written = self._written[dialect] = self._write(output, encoding)
+            output = MaterialOutput(
+                write_definition(dialect, EMPTY_SLOT), identity=MaterialIdentity(name=EMPTY_SLOT.name)
+            )
+            written = self._written[dialect] = self._write(output, None, encoding)
         submesh.material = self._names_in_script[written.name] = written.name
 
     def _open_writer(self, encoding: str) -> LibraryWriter:
@@ -121,7 +140,11 @@ class MaterialExporter:
             self._writer = LibraryWriter(self.folder, encoding, in_use)
         return self._writer
 
-    def _write(self, output: MaterialOutput, encoding: str) -> WrittenMaterial:
+    def _write(self, output: MaterialOutput, material: bpy.types.Material | None, encoding: str) -> WrittenMaterial:
+        if material in self.back_faces:
+            output = with_lit_back_faces(output, self.back_faces[material], self.folder.report)
+        if self.probe:
+            output = with_image_based_lighting(output, self.probe)
         written = self._open_writer(encoding).write_material(output)
         self._shading_by_name[written.name] = shading_of(output.definition)
         return written

@@ -6,12 +6,16 @@ from typing import Any
 import bpy
 
 from ....model.choices import Sharing, Tangents
+from ....model.material import Material
 from ....model.options import ExportOptions
 from ...common.mesh_metadata import SubmeshMetadata, normal_map_of, submesh_settings_by_slot
 from ...common.names import name_in_file, unless_edited
 from ...common.properties import MeshSettings, settings_of
 
 DEFAULT_MATERIAL = "BaseWhite"
+"""What an empty slot names where no materials are written."""
+EMPTY_SLOT = Material("BlenderDefault", base_colour=(0.8, 0.8, 0.8), two_sided=True)
+"""How Blender draws faces that have no material."""
 
 
 @dataclass(frozen=True)

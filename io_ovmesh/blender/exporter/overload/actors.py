@@ -6,6 +6,7 @@ from pathlib import Path
 
 import bpy
 
+from ....files.digests import digest
 from ....files.lookup import ResourceFinder
 from ....files.manifest import Manifest, Source
 from ....files.staging import Staging
@@ -16,9 +17,13 @@ from ....formats.overload.actor_writer import actor_with, write_actors
 from ....formats.overload.destination import destination_of
 from ....formats.overload.ini_files import NEW_PROJECT, stage_ini
 from ....formats.overload.ledger import Ledger
+from ....formats.overload.material_file import MaterialFile, parse_ovmat, read_ovmat
 from ....formats.overload.merging import NodeOrigin, SceneMerger
 from ....formats.overload.project import Assets
 from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Claim
+from ....formats.overload.sky import sky_material, sky_node
+from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
+from ....formats.overload.three_way import merge_changes
 from ....geometry.axes import Space
 from ....model.choices import Clips
 from ....model.errors import OvmeshError, about_file
@@ -26,20 +31,26 @@ from ....model.options import ReadOptions
 from ....model.overload_options import OverloadExportOptions
 from ....model.report import Report
 from ....model.scene import Engine, Light, Node, Scene
+from ....textures.sky_files import encode_hdr
+from ...common import access
 from ...common.names import printable
 from ...common.node_axes import NodeAxes
 from ...common.origins import open_file_as_source
 from ...common.progress import Progress
-from ...common.scene_metadata import ObjectMetadata
+from ...common.scene_metadata import ObjectMetadata, SceneMetadata
 from ...common.selection import expand_selection, objects_for_overload
 from ...common.state import apply_edits
 from ..builder import MeshExportBuilder
+from ..mesh.slots import EMPTY_SLOT
 from ..scene.instances import group_by_geometry
 from ..scene.node_clips import is_animated
 from ..scene.nodes import NodeExporter, NodeSource
+from ..scene.world import is_as_imported, render_world
 from .models import ModelExporter
 
 POST_PROCESS = "CPostProcessStack"
+SKY_KEY = f"{WORLD_KEY}{INSTANCE_MARK}sky"
+EMPTY_SLOT_KEY = f"{INSTANCE_MARK}empty slot"
 DEFAULT_WORLD = (0.05, 0.05, 0.05)
 
 
@@ -73,7 +84,9 @@ def export_overload(
             _warn_of_losses(gathered, builder)
             models = ModelExporter(ledger, assets, staging, options.clips, report)
             models.add_all(group_by_geometry(gathered.shown), progress)
-            scene = _merge_into_scene(gathered, theirs, path, ledger, assets.reference_to(path))
+            _fill_empty_slots(gathered, ledger, assets)
+            sky = None if suffix_of(path) == OVPREFAB else _stage_sky(gathered.scene, ledger, assets, report)
+            scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path))
             scene_file.write_bytes(write_actors(scene, suffix_of(path) == OVPREFAB))
             ledger.finish()
             if destination.new_project:
@@ -112,6 +125,39 @@ def _warn_of_losses(gathered: NodeExporter, builder: MeshExportBuilder) -> None:
         )
 
 
+def _stage_material(file: MaterialFile, label: str, name: str, ledger: Ledger, assets: Assets) -> str:
+    """Stages a material that none of Blender's stands for, and returns its reference."""
+
+    def merge(before: bytes, path: Path) -> bytes:
+        return merge_changes(parse_ovmat(before), parse_ovmat(file.to_bytes()), read_ovmat(path)).to_bytes()
+
+    return assets.reference_to(ledger.stage_merged("Materials", label, name, ".ovmat", file.to_bytes(), merge))
+
+
+def _fill_empty_slots(gathered: NodeExporter, ledger: Ledger, assets: Assets) -> None:
+    """Overload's default material is white and one-sided. Only actors that came with it keep it."""
+    reference = ""
+    for shown in gathered.shown:
+        empty = [index for index, name in shown.entity.materials.items() if name == DEFAULT_MATERIAL]
+        if empty and ObjectMetadata.of(shown.holder).engine != Engine.OVERLOAD:
+            file = to_file(EMPTY_SLOT, {}, gathered.report)
+            reference = reference or _stage_material(file, EMPTY_SLOT_KEY, "Default", ledger, assets)
+            shown.entity.materials |= dict.fromkeys(empty, reference)
+
+
+def _stage_sky(scene: Scene, ledger: Ledger, assets: Assets, report: Report) -> Node | None:
+    """Gives a scene the colours of the rendered world, and returns the actor of its sky, if it has one."""
+    was_from_overload = not SceneMetadata.of(access.scene()).axes
+    if (was_from_overload and is_as_imported()) or (world := render_world(report)) is None:
+        return None
+    world.give_colours(scene)
+    if world.sky is None:
+        return None
+    content = encode_hdr(world.sky)
+    image = ledger.stage("Textures", SKY_KEY, "Sky", ".hdr", digest(content), lambda: content)
+    return sky_node(_stage_material(sky_material(assets.reference_to(image)), SKY_KEY, "Sky", ledger, assets))
+
+
 def _origin_of(origin: NodeSource, reference: str) -> NodeOrigin:
     if origin.instance:
         return NodeOrigin(origin.obj.name_full + INSTANCE_MARK + origin.instance)
@@ -119,7 +165,9 @@ def _origin_of(origin: NodeSource, reference: str) -> NodeOrigin:
     return NodeOrigin(origin.obj.name_full, metadata.actors.get(reference, 0), metadata.imported_from == reference)
 
 
-def _merge_into_scene(gathered: NodeExporter, theirs: Scene, path: Path, ledger: Ledger, reference: str) -> Scene:
+def _merge_into_scene(
+    gathered: NodeExporter, sky: Node | None, theirs: Scene, path: Path, ledger: Ledger, reference: str
+) -> Scene:
     ours, report = gathered.scene, gathered.report
     sources = [_origin_of(origin, reference) for origin in gathered.origins]
     for node in ours.nodes:
@@ -129,10 +177,13 @@ def _merge_into_scene(gathered: NodeExporter, theirs: Scene, path: Path, ledger:
     if not is_prefab and (world := _build_world_node(ours, theirs, ledger.scene.ids.get(WORLD_KEY))):
         ours.nodes.append(world)
         sources.append(NodeOrigin(WORLD_KEY))
+    if sky:
+        ours.nodes.append(sky)
+        sources.append(NodeOrigin(SKY_KEY))
     exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
     resting = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
     merger = SceneMerger(theirs, ledger.scene, report)
-    scene = merger.merge(ours, sources, lambda key: key.partition(INSTANCE_MARK)[0] not in resting)
+    scene = merger.merge(ours, sources, lambda key: key == SKY_KEY or key.partition(INSTANCE_MARK)[0] not in resting)
     if is_prefab:
         _give_one_top(scene, stem_of(path), set(ledger.scene.ids.values()))
     else:

@@ -22,10 +22,13 @@ from ..builder import MeshExport, leading_settings, space_of
 from ..mesh.evaluation import MeshInstance
 from ..mesh.slots import DEFAULT_MATERIAL
 from ..run import ExportRun
+from .back_faces import find_back_faces
 from .instances import EntityGeometry, group_by_geometry
 from .lighting import convert_lighting
 from .node_clips import NodeClipExporter
 from .nodes import NodeExporter
+from .sky import add_sky
+from .world import is_as_imported, render_world
 
 
 def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
@@ -35,11 +38,16 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
     gathered = NodeExporter(objects, run.builder, axes)
     NodeClipExporter(gathered, run.options).add_clips()
+    world = None if is_as_imported() else render_world(run.report)
+    # Under ambient light alone, both sides of a face look the same.
+    if (world and world.light is not None) or any(node.lights for node in gathered.scene.nodes):
+        run.materials.back_faces = find_back_faces(one for shown in gathered.shown for one in shown.instances)
     run.lock_folder()
     meshes = _MeshFiles(run, axes, gathered.shown)
     kept = {entity.mesh for entity in gathered.scene.entities()} - {shown.entity.mesh for shown in gathered.shown}
     for name in kept:
         run.folder.reserve_name(last_part(name))
+    add_sky(gathered.scene, world, axes.space, run)
     for group in run.progress.step_through(group_by_geometry(gathered.shown)):
         meshes.add(group)
     convert_lighting(gathered.scene, run.materials.shadings, run.materials.usual_shading(), run.report)

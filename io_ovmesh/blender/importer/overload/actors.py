@@ -22,6 +22,7 @@ from ..run import ImportRun
 from ..scene.builder import ImportedObject, SceneBuilder, set_material
 from .materials import OvmatImporter, store_reference
 from .models import load_model
+from .sky import import_sky
 
 
 def build_actors(
@@ -31,7 +32,9 @@ def build_actors(
     loader = _AssetLoader(scene.path or Path(name), options or OverloadImportOptions(), run)
     known = {*bpy.data.materials, *bpy.data.images}
     builder = SceneBuilder(scene, run, loader.import_model)
+    had_world = access.scene().world is not None
     top = builder.build(name)
+    import_sky(scene, name, loader.assets, had_world, run)
     for obj in builder.objects if scene.path else ():
         replace(ObjectMetadata.of(obj), imported_from=loader.reference).store(obj)
     for made in builder.entities:

@@ -9,16 +9,19 @@ from ....files.names import safe_file_name
 from ....files.suffixes import stem_of
 from ....formats.assets import read_as
 from ....formats.ogre.dotscene.extras import unread_tags
-from ....formats.ogre.dotscene.lighting import Shading, commonest_shading, shading_of
+from ....formats.ogre.dotscene.lighting import Shading, commonest_shading
 from ....formats.ogre.material.references import from_plain
+from ....formats.ogre.material.scene_light import shading_of
 from ....model.errors import about_file
 from ....model.mesh import Mesh
 from ....model.scene import Entity, Scene
+from ...common import access
 from ...common.material_metadata import MaterialMetadata
 from ...common.names import name_in_file
 from ..assets import import_mesh
 from ..run import ImportRun
 from .builder import ImportedObject, SceneBuilder, set_material
+from .sky import import_environment
 
 
 def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
@@ -26,14 +29,16 @@ def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
     beside = scene.path or Path(name)
     selected, run.selected_armature = run.selected_armature, None
     builder = SceneBuilder(scene, run, lambda entity: _load(entity, beside, run))
+    had_world = access.scene().world is not None
     top = builder.build(name, lambda: _find_shading(builder.entities, beside, run))
     run.selected_armature = selected
     for _, shown, entity in builder.entities:
         for index in range(len(shown.material_slots)):
             if entity and (material := entity.materials.get(index, entity.material)):
                 set_material(shown, index, run.materials.import_named(material, beside))
+    in_world = import_environment(scene, name, beside, had_world, run)
     for tag in (*unread_tags(scene, "scene"), *(tag for node in scene.nodes for tag in unread_tags(node, "node"))):
-        run.report.inform("Blender does not show these, but they are kept for export", f"<{tag}>")
+        run.report.inform("Blender does not show these, but they are kept for export", f"<{tag}>", tag not in in_world)
     return top
 
 

@@ -86,7 +86,7 @@ def _unread_part(element: Element) -> Element:
     return part
 
 
-def _store(part: Element, holder: HasExtras) -> None:
+def store_extras(part: Element, holder: HasExtras) -> None:
     holder.attributes = dict(part.items())
     holder.extras = [escape(part.text)] if part.text else []
     holder.extras += [etree.tostring(inner, encoding="unicode", with_tail=False) for inner in part]
@@ -94,7 +94,7 @@ def _store(part: Element, holder: HasExtras) -> None:
 
 def keep_extras(element: Element, holder: HasExtras) -> None:
     """Stores in the holder what the reader does not take from its element."""
-    _store(_unread_part(element), holder)
+    store_extras(_unread_part(element), holder)
 
 
 def parse_extras(holder: HasExtras) -> Element:
@@ -140,7 +140,7 @@ def merge_extras(first: HasExtras, second: HasExtras, report: Report) -> None:
         ours.set(name, ours.get(name, value))
     ours.text = ours.text or theirs.text
     _add_children(ours, theirs, report)
-    _store(ours, first)
+    store_extras(ours, first)
 
 
 def _add_children(ours: Element, theirs: Element, report: Report) -> None:

@@ -6,10 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ....model.material import Datablock, Definition, to_linear, to_srgb
+from ....model.material import to_linear, to_srgb
 from ....model.scene import Colour, Light, Node, Scene
-from ..material.script_reader import shown_passes
-from ..material.script_writer import uses_metal_roughness
 
 GAMMA = 2.2
 """The power by which Ogre's shaders make a colour linear."""
@@ -27,21 +25,6 @@ class Shading(StrEnum):
     UNLIT = "unlit"
     UNKNOWN = ""
     """Of a material that is only a name. Light for it is not converted."""
-
-
-def shading_of(definition: Definition) -> Shading:
-    if isinstance(definition, Datablock) or definition.keyword == "hlms":
-        is_unlit = definition.keyword == "unlit" if isinstance(definition, Datablock) else "unlit" in definition.values
-        return Shading.UNLIT if is_unlit else Shading.NEXT
-    if uses_metal_roughness(definition):
-        return Shading.METAL_ROUGHNESS
-    passes = shown_passes(definition)
-    is_unlit = all(one.get("lighting") in (("off",), ("false",)) or _is_black(one.get("diffuse")) for one in passes)
-    return Shading.UNLIT if passes and is_unlit else Shading.FIXED_FUNCTION
-
-
-def _is_black(values: tuple[str, ...]) -> bool:
-    return values[:3] == ("0", "0", "0")
 
 
 def commonest_shading(shadings: Iterable[Shading], default: Shading) -> Shading:
@@ -69,9 +52,12 @@ class Lighting:
         """Converts the physical values of a scene."""
         for light in (light for node in scene.nodes for light in node.lights):
             light.intensity = self._convert(light, to_file=True)
-        if self.shading in (Shading.FIXED_FUNCTION, Shading.METAL_ROUGHNESS):
+        if self.shading not in (Shading.NEXT, Shading.UNKNOWN):
             scene.ambient = scene.ambient and tuple(_power(part, 1 / GAMMA) for part in scene.ambient)
             scene.background = scene.background and tuple(map(to_srgb, scene.background))
+        elif self.shading is Shading.NEXT:
+            # Its materials hold their colour divided by pi, for ambient light too.
+            scene.ambient = scene.ambient and tuple(part * math.pi for part in scene.ambient)
 
     def physical_intensity(self, light: Light) -> float:
         return self._convert(light, to_file=False)
@@ -102,7 +88,9 @@ class Lighting:
 
 def physical_colours(scene: Scene, shading: Shading) -> tuple[Colour | None, Colour | None]:
     """Returns the linear ambient and background colours of a scene that was read from a file."""
-    if shading not in (Shading.FIXED_FUNCTION, Shading.METAL_ROUGHNESS):
+    if shading is Shading.NEXT:
+        return scene.ambient and tuple(part / math.pi for part in scene.ambient), scene.background
+    if shading is Shading.UNKNOWN:
         return scene.ambient, scene.background
     ambient = scene.ambient and tuple(_power(part, GAMMA) for part in scene.ambient)
     return ambient, scene.background and tuple(map(to_linear, scene.background))

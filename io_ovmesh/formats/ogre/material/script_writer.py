@@ -1,8 +1,10 @@
 """A material as a definition for Ogre's scripts."""
 
+from collections import Counter
 from dataclasses import replace
 
 from ....model.material import BLACK, WHITE, Colour, Material, Statement, Texture
+from .back_faces import BACK_FACES
 from .script_reader import is_programmed, shown_passes, stage_of
 from .syntax import VARIABLE
 from .values import colour_words, script_transform, share, shininess_of, words
@@ -137,10 +139,12 @@ def uses_metal_roughness(statement: Statement) -> bool:
 
 def is_more_than_shown(statement: Statement, appearance: Material) -> bool:
     """Whether writing it anew drops bases, techniques, passes, shaders or textures."""
-    keywords = [inner.keyword for inner in statement.walk()]
+    backs = [inner for inner in statement.walk() if (inner.keyword, inner.name) == ("pass", BACK_FACES)]
+    keywords = Counter(inner.keyword for inner in statement.walk())
+    keywords.subtract(inner.keyword for back in backs for inner in back.walk())
     shown = {texture.name for texture in appearance.textures().values()}
-    textures = keywords.count("texture") + keywords.count("cubic_texture")
-    return keywords.count("pass") > 1 or is_programmed(statement) or textures > len(shown) or statement.is_unresolved
+    textures = keywords["texture"] + keywords["cubic_texture"]
+    return keywords["pass"] > 1 or is_programmed(statement) or textures > len(shown) or statement.is_unresolved
 
 
 def with_settings_of(old: Statement, new: Statement, changed: set[str], same_textures: dict[str, str]) -> Statement:

@@ -1,0 +1,137 @@
+"""Renders the scene's world with Cycles, as panoramas of what the camera sees and of what lights the objects."""
+
+import math
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....model.material import Texture
+from ....model.report import Report
+from ....model.scene import Colour, Scene
+from ....model.vertices import Array
+from ....textures.panorama import mean_colour
+from ...common import access
+from ...common.images import decode_texture
+from ...common.scene_metadata import SceneMetadata
+from ...common.state import datablocks, remove_all
+from ...common.worlds import is_plain, surface_nodes, world_checksum, world_output
+
+TRIAL_WIDTH, LIGHT_WIDTH, PROCEDURAL_WIDTH, LARGEST_WIDTH = 128, 512, 2048, 4096
+EVEN = 1e-3
+"""A panorama that varies by less than this share of its brightness is one colour."""
+
+
+@dataclass
+class RenderedWorld:
+    """A panorama is None where it would be one colour."""
+
+    name: str
+    background: Colour
+    ambient: Colour
+    sky: Array | None = None
+    light: Array | None = None
+
+    def give_colours(self, scene: Scene) -> None:
+        scene.ambient, scene.background = self.ambient, self.background
+
+
+def is_as_imported() -> bool:
+    """Tells whether the world is as the import of a scene with a sky left it."""
+    source = access.scene()
+    return SceneMetadata.of(source).world_checksum == world_checksum(source.world)
+
+
+def render_world(report: Report) -> RenderedWorld | None:
+    """Returns None for a world that is plainly one colour."""
+    world: Any = access.scene().world
+    output = world_output(world)
+    is_foggy = bool(output and output.inputs["Volume"].is_linked and not SceneMetadata.of(access.scene()).shows_fog)
+    report.warn("The world's volume was left out", world.name if is_foggy else "", is_foggy)
+    if is_plain(world):
+        return None
+    if "cycles" not in bpy.context.preferences.addons:  # type: ignore[union-attr]
+        report.warn("The sky was left out, since the Cycles add-on is off", world.name)
+        return None
+    nodes, before = surface_nodes(world), datablocks()
+    for image in filter(None, (getattr(node, "image", None) for node in nodes)):
+        report.warn("Images of the world were not found, and are pink in its sky", image.name, not all(image.size))
+    try:
+        scene = _build_scene(world)
+        sky = light = _render_varying(scene, _width_for(nodes))
+        if any(node.type == "LIGHT_PATH" for node in nodes):
+            _enclose_camera(scene)
+            light = _render_varying(scene, LIGHT_WIDTH)
+    finally:
+        remove_all(datablocks() - before)
+    background, ambient = (tuple(mean_colour(panorama).tolist()) for panorama in (sky, light))
+    return RenderedWorld(world.name, background, ambient, *(None if _is_even(p) else p for p in (sky, light)))
+
+
+def _width_for(nodes: list[Any]) -> int:
+    widths = [node.image.size[0] for node in nodes if node.type == "TEX_ENVIRONMENT" and node.image]
+    has_others = any(
+        node.type.startswith("TEX_") and node.type not in ("TEX_ENVIRONMENT", "TEX_COORD") for node in nodes
+    )
+    wanted = max(LIGHT_WIDTH, *widths, PROCEDURAL_WIDTH if has_others or not widths else 0)
+    return min(1 << math.ceil(math.log2(wanted)), LARGEST_WIDTH)
+
+
+def _is_even(panorama: Array) -> bool:
+    return bool(np.ptp(panorama, axis=(0, 1)).max() <= EVEN * panorama.max())
+
+
+def _build_scene(world: Any) -> Any:
+    source = access.scene()
+    scene: Any = bpy.data.scenes.new("io_ovmesh sky")
+    scene.world = world.copy()
+    for link in world_output(scene.world).inputs["Volume"].links:
+        scene.world.node_tree.links.remove(link)
+    scene.world.cycles.sampling_method = "NONE"
+    scene.world.cycles_visibility.camera = True
+    lens: Any = bpy.data.cameras.new(scene.name)
+    lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+    scene.camera = bpy.data.objects.new(scene.name, lens)
+    scene.camera.rotation_euler = (math.pi / 2, 0, -math.pi / 2)
+    scene.collection.objects.link(scene.camera)
+    scene.frame_current = source.frame_current
+    render, cycles = scene.render, scene.cycles
+    render.engine, render.resolution_percentage, render.use_compositing = "CYCLES", 100, False
+    cycles.samples, cycles.use_denoising, cycles.filter_width, cycles.sample_clamp_indirect = 1, False, 0.01, 0
+    render.image_settings.file_format, render.image_settings.exr_codec = "OPEN_EXR", "NONE"
+    return scene
+
+
+def _enclose_camera(scene: Any) -> None:
+    """Puts the camera inside clear glass, since a ray that has passed it is no camera ray."""
+    material: Any = bpy.data.materials.new(scene.name)
+    if material.node_tree is None:
+        material.use_nodes = True
+    tree = material.node_tree
+    glass = tree.nodes.new("ShaderNodeBsdfRefraction")
+    glass.inputs["IOR"].default_value, glass.inputs["Roughness"].default_value = 1.0001, 0
+    glass.inputs["Color"].default_value = (1, 1, 1, 1)
+    tree.links.new(glass.outputs[0], tree.get_output_node("CYCLES").inputs["Surface"])
+    mesh = bpy.data.meshes.new(scene.name)
+    corners = [(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]
+    mesh.from_pydata(corners, [], [(0, 2, 1), (0, 1, 3), (0, 3, 2), (1, 2, 3)])
+    mesh.materials.append(material)
+    scene.collection.objects.link(bpy.data.objects.new(scene.name, mesh))
+
+
+def _render_varying(scene: Any, width: int) -> Array:
+    """A small trial tells an even world from one that is worth the full width."""
+    trial = _render(scene, TRIAL_WIDTH)
+    return trial if _is_even(trial) else _render(scene, width)
+
+
+def _render(scene: Any, width: int) -> Array:
+    scene.render.resolution_x, scene.render.resolution_y = width, width // 2
+    # Python can read a render only from a file.
+    with tempfile.TemporaryDirectory() as scratch:
+        scene.render.filepath = str(path := Path(scratch, "sky.exr"))
+        bpy.ops.render.render(scene=scene.name, write_still=True)
+        return np.nan_to_num(decode_texture(Texture(path.name, path))[..., :3]).clip(0)

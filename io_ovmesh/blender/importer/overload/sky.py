@@ -1,0 +1,61 @@
+"""Shows the sky sphere of an Overload scene as Blender's world."""
+
+import numpy as np
+
+from ....files.suffixes import OVERLOAD_IMAGE_SUFFIXES
+from ....formats.overload.material_file import MaterialFile, read_ovmat
+from ....formats.overload.project import Assets
+from ....formats.overload.sky import SPHERE_TURN, is_sky_material
+from ....model.errors import OvmeshError
+from ....model.material import Texture
+from ....model.scene import Scene
+from ....textures.panorama import sample_image
+from ....textures.sky_files import encode_hdr
+from ...common.images import ImageLoader, decode_texture
+from ..run import ImportRun
+from ..scene.world import WorldBuilder, can_show_sky
+
+WIDEST = 4096
+
+
+def import_sky(scene: Scene, name: str, assets: Assets, had_world: bool, run: ImportRun) -> None:
+    """Of several skies, the last is shown."""
+    references = (entity.materials.get(0, "") for node in scene.nodes if node.active for entity in node.entities)
+    files = (_read_material(reference, assets) for reference in dict.fromkeys(references))
+    skies = [file for file in files if file and is_sky_material(file)]
+    if not skies or not can_show_sky():
+        return
+    reference = next(iter(skies[-1].textures()), "")
+    try:
+        pixels = decode_texture(
+            Texture(reference, assets.find(reference, OVERLOAD_IMAGE_SUFFIXES) if reference else None)
+        )
+    except OvmeshError:
+        run.report.warn("Skies whose image is missing or unreadable are not shown", reference)
+        return
+    tiling, offset = (
+        _vector(skies[-1], f"u_Texture{part}", default) for part, default in (("Tiling", 1), ("Offset", 0))
+    )
+    width = min(max(pixels.shape[1], 2), WIDEST)
+    u, v = np.meshgrid((np.arange(width) + 0.5) / width, 1 - (np.arange(width // 2) + 0.5) / (width // 2))
+    across, up = (SPHERE_TURN - u) % 1 * tiling[0] + offset[0], v * tiling[1] + offset[1]
+    # The shader shows the file's values as linear, whatever its format.
+    panorama = sample_image(pixels[..., :3], across, 1 - up, (True, True))
+    image = ImageLoader().image_of(Texture(f"{name}_sky.hdr", content=encode_hdr(panorama)), is_data=True)
+    builder = WorldBuilder(name, had_world, run)
+    builder.add_sky(image, not scene.ambient, _vector(skies[-1], "u_Diffuse", 1)[:3])
+    builder.finish()
+
+
+def _read_material(reference: str, assets: Assets) -> MaterialFile | None:
+    """What cannot be read has been reported with the actors' materials."""
+    path = assets.find(reference, (".ovmat",)) if reference.lower().endswith(".ovmat") else None
+    try:
+        return read_ovmat(path) if path else None
+    except OvmeshError:
+        return None
+
+
+def _vector(file: MaterialFile, name: str, default: float) -> tuple[float, ...]:
+    value = file.uniforms.get(name)
+    return (*(value if isinstance(value, tuple) else ()), *[default] * 3)

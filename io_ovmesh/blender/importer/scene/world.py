@@ -1,0 +1,111 @@
+"""Shows a scene's sky and fog in Blender."""
+
+from itertools import product
+from typing import Any, cast
+
+import bpy
+import numpy as np
+
+from ....formats.ogre.dotscene.fog import Fog
+from ....model.scene import WHITE, Colour
+from ...common import access
+from ...common.lights import import_world, world_colour
+from ...common.scene_metadata import SceneMetadata
+from ...common.worlds import FOG_PROPERTY, is_plain, world_checksum, world_output
+from ..run import ImportRun
+
+COLUMN_WIDTH = 220
+BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+
+
+def can_show_sky() -> bool:
+    """Tells whether the scene's world is one colour, and so may give way to a file's sky and fog."""
+    scene = access.scene()
+    metadata, output = SceneMetadata.of(scene), world_output(scene.world)
+    return is_plain(scene.world) and not (metadata.shows_sky or (output and output.inputs["Volume"].is_linked))
+
+
+class WorldBuilder:
+    """Gives the scene a new world. One that the user had is kept in the file."""
+
+    def __init__(self, name: str, had_world: bool, run: ImportRun) -> None:
+        scene: Any = access.scene()
+        self.scene, self.run, self.metadata = scene, run, SceneMetadata.of(scene)
+        if had_world:
+            scene.world.use_fake_user = True
+            run.report.inform("The scene's sky and fog are a new world; the one before is kept", scene.world.name)
+        if had_world or scene.world is None:
+            scene.world = import_world(name, tuple(self.metadata.ambient or (0, 0, 0)))
+        self.output = world_output(scene.world)
+
+    def add_sky(self, image: bpy.types.Image, lights_objects: bool, tint: Colour = WHITE) -> None:
+        """Unless the sky lights the objects, only the camera sees it, and they keep the ambient colour."""
+        row, ambient = _NodeRow(self.output), self.output.inputs["Surface"].links[0].from_node
+        colour = row.add("TexEnvironment", image=image)[0]
+        if tint != WHITE:
+            colour = row.add("VectorMath", colour, tint, operation="MULTIPLY")[0]
+        surface = row.add("Background", colour)[0]
+        if lights_objects:
+            self.scene.world.node_tree.nodes.remove(ambient)
+        else:
+            surface = row.add("MixShader", row.add("LightPath")["Is Camera Ray"], ambient.outputs[0], surface)[0]
+        row.end(surface, "Surface")
+        self.metadata.shows_sky = True
+
+    def add_fog(self, fog: Fog) -> None:
+        """Fog takes away what lies behind it and adds its own colour, for the camera alone."""
+        # The world's volume has no end, and would hide a sky.
+        row = _NodeRow(self._add_fog_box() if self.metadata.shows_sky else self.output)
+        is_seen = row.add("LightPath")["Is Camera Ray"]
+        density = row.add("Math", is_seen, fog.density / self.run.space.unit_size, operation="MULTIPLY")[0]
+        absorption = row.add("VolumeAbsorption", (0, 0, 0, 1), density)[0]
+        row.end(row.add("AddShader", absorption, row.add("Emission", (*fog.colour, 1), density)[0])[0], "Volume")
+        self.metadata.shows_fog = True
+
+    def finish(self) -> None:
+        colour = world_colour(self.scene.world)
+        self.metadata.world_colour = None if colour is None else list(colour)
+        self.metadata.world_checksum = world_checksum(self.scene.world)
+        self.metadata.store(self.scene)
+
+    def _add_fog_box(self) -> Any:
+        """Adds a box round the imported objects, and returns its material's output."""
+        access.view_layer().update()
+        corners = (np.array(obj.matrix_world) @ (*corner, 1) for obj in self.run.made for corner in obj.bound_box)
+        points = np.nan_to_num(np.array([*corners] or [(0, 0, 0, 1)])[:, :3])
+        margin = np.ptp(points, axis=0).max() / 10 or 1
+        mesh, material = bpy.data.meshes.new("Fog"), cast("Any", bpy.data.materials.new("Fog"))
+        ends = np.transpose([points.min(axis=0) - margin, points.max(axis=0) + margin])
+        mesh.from_pydata(list(product(*ends.tolist())), [], BOX_FACES)
+        mesh.materials.append(material)
+        box = bpy.data.objects.new("Fog", mesh)
+        self.run.collection.objects.link(box)
+        box[FOG_PROPERTY], box.display_type, box.hide_select = True, "BOUNDS", True
+        if material.node_tree is None:
+            material.use_nodes = True
+        material.node_tree.nodes.clear()
+        return material.node_tree.nodes.new("ShaderNodeOutputMaterial")
+
+
+class _NodeRow:
+    """Adds shader nodes from left to right, up to an output node."""
+
+    def __init__(self, output: Any) -> None:
+        self.output, self.tree, self._count = output, output.id_data, 0
+
+    def add(self, kind: str, *inputs: Any, **settings: Any) -> Any:
+        """Returns the new node's outputs."""
+        node = self.tree.nodes.new(f"ShaderNode{kind}")
+        node.location, self._count = (COLUMN_WIDTH * self._count, 0), self._count + 1
+        for name, value in settings.items():
+            setattr(node, name, value)
+        for socket, value in zip(node.inputs, inputs, strict=False):
+            if hasattr(value, "is_output"):
+                self.tree.links.new(value, socket)
+            else:
+                socket.default_value = value
+        return node.outputs
+
+    def end(self, shader: Any, name: str) -> None:
+        self.tree.links.new(shader, self.output.inputs[name])
+        self.output.location = (COLUMN_WIDTH * self._count, 0)

@@ -1,0 +1,38 @@
+"""A panorama on Overload's sky sphere."""
+
+from ...model.scene import Entity, Node
+from .actor_writer import actor_with
+from .material_file import MaterialFile
+
+SPHERE = ":Models\\Sphere.fbx"
+SKY_SHADER = ":Shaders\\Skysphere.ovfx"
+SPHERE_TURN = 0.45
+"""The sphere's U, plus that of Blender's Environment Texture in the same direction."""
+NEVER_CULLED = 0
+DRAW_ORDER = 101
+"""Just after the engine's own skies, which a new scene has."""
+
+
+def is_sky_material(file: MaterialFile) -> bool:
+    return file.shader.replace("/", "\\").casefold() == SKY_SHADER.casefold()
+
+
+def sky_material(texture: str) -> MaterialFile:
+    off = ("support_orthographic", "backface_culling", "depth_test", "depth_writing", "cast_shadows", "receive_shadows")
+    settings = dict.fromkeys(off, "false") | {"frontface_culling": "true", "draw_order": str(DRAW_ORDER)}
+    return MaterialFile(
+        SKY_SHADER,
+        settings,
+        {
+            "u_Diffuse": (1.0, 1.0, 1.0, 1.0),
+            "u_DiffuseMap": texture,
+            "u_TextureTiling": (-1.0, 1.0),
+            "u_TextureOffset": (SPHERE_TURN, 0.0),
+        },
+    )
+
+
+def sky_node(material: str) -> Node:
+    """The shader keeps the sphere around the camera, wherever its actor is."""
+    entity = Entity(SPHERE, materials={0: material}, casts_shadows=False)
+    return Node("Sky", entities=[entity], extras=[actor_with("CModelRenderer", frustum_behaviour=NEVER_CULLED)])

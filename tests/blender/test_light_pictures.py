@@ -1,0 +1,130 @@
+"""Lights and back faces, as Cycles and Ogre draw them."""
+
+import math
+
+import bpy
+import pytest
+from mathutils import Vector
+
+import io_ovmesh
+from harness.pictures import light_evenly
+from support.lit_scenes import assert_alike, ball, lamp, plain_world
+from support.material_nodes import feed, new_material
+from support.objects import add, exported, imported, last_report
+from support.scenes import start_again
+
+ORANGE = (0.6, 0.3, 0.1, 1)
+LAMPS = {
+    "sun": ("SUN", 2, {"color": (1, 0.5, 0.2)}),
+    "point": ("POINT", 400, {}),
+    "spot": ("SPOT", 400, {"spot_size": 0.9}),
+    "area": ("AREA", 100, {"shape": "RECTANGLE", "size": 2, "size_y": 0.5}),
+}
+
+
+def lights_of(scene):
+    return {node.name: light for node in scene.nodes for light in node.lights}
+
+
+@pytest.mark.parametrize("name", LAMPS)
+def test_each_kind_of_light_is_as_bright_as_in_blender(judge, tmp_path, name):
+    kind, energy, settings = LAMPS[name]
+    ball(Base_Color=ORANGE), plain_world(0.05), lamp(kind, energy, **settings)
+    assert_alike(judge, tmp_path, 6, unit_size=0.1)
+
+
+def test_a_world_alone_lights_a_mesh_with_no_material_and_is_its_background(judge, tmp_path):
+    ball().data.materials.clear()
+    plain_world(0.3)
+    assert_alike(judge, tmp_path, 3, shows_sky=True)
+
+
+@pytest.mark.parametrize("strength", [1, 2.5])
+def test_light_suits_fixed_function_materials(judge, tmp_path, strength):
+    ball(Base_Color=ORANGE, Roughness=1), plain_world(0.2), lamp("SUN", strength)
+    assert_alike(judge, tmp_path, materials="FIXED_FUNCTION")
+
+
+@pytest.mark.skipif("normalize" not in bpy.types.Light.bl_rna.properties, reason="this Blender has no Normalize")
+@pytest.mark.parametrize(
+    ("kind", "energy", "settings"),
+    [
+        ("POINT", 100, {}),
+        ("POINT", 350, {"shadow_soft_size": 0.3}),
+        ("SUN", 60, {"angle": 0.2}),
+        ("AREA", 300, {"shape": "DISK", "size": 0.6}),
+    ],
+)
+def test_a_light_that_is_not_normalised_grows_with_its_size(judge, tmp_path, kind, energy, settings):
+    ball(Base_Color=ORANGE), lamp(kind, energy, normalize=False, **settings)
+    assert_alike(judge, tmp_path, 6)
+
+
+@pytest.mark.parametrize("dialect", ["RTSS", "FIXED_FUNCTION", "NEXT", "NONE"])
+def test_lights_and_world_come_back_and_go_out_again_as_they_were(tmp_path, dialect):
+    ball(), plain_world(0.2), lamp("SUN", 2), lamp("AREA", 50, size=2)
+    first = exported(tmp_path / "a" / "a.scene", materials=dialect)
+    start_again()
+    bpy.context.scene.world = None
+    imported(tmp_path / "a" / "a.scene")
+    if dialect != "NONE":
+        assert [bpy.data.objects[name].data.energy for name in ("SUN", "AREA")] == pytest.approx([2, 50], 1e-4)
+        assert bpy.context.scene.world.color[:] == pytest.approx((0.2,) * 3, 1e-4)
+    second = exported(tmp_path / "b" / "a.scene")
+    assert (*second.ambient, *second.background) == pytest.approx((*first.ambient, *first.background), 1e-5)
+    intensities = [{name: light.intensity for name, light in lights_of(scene).items()} for scene in (first, second)]
+    assert intensities[1] == pytest.approx(intensities[0], 1e-5)
+
+
+def test_an_imported_scene_stays_lit_for_its_own_materials_and_names_the_others(tmp_path):
+    ball(), lamp("SUN", math.pi)
+    exported(tmp_path / "a" / "a.scene", materials="FIXED_FUNCTION")
+    start_again()
+    imported(tmp_path / "a" / "a.scene")
+    ball(new_material("New")), ball(new_material("Newer"))
+    assert lights_of(exported(tmp_path / "b" / "a.scene"))["SUN"].intensity == pytest.approx(math.pi)
+    assert "lit more or less than in Blender: New, Newer" in last_report()
+
+
+def test_an_empty_slot_names_base_white_only_where_no_materials_are_written(tmp_path):
+    add("cube")
+    assert exported(tmp_path / "a.mesh", materials="NONE").submeshes[0].material == "BaseWhite"
+    name = exported(tmp_path / "a.mesh").submeshes[0].material
+    (material,) = io_ovmesh.read(tmp_path / "a.material").materials
+    assert (material.name, material.base_colour) == (name, pytest.approx((0.8,) * 3, 1e-4))
+
+
+def test_a_ball_that_is_inside_out_is_lit_from_outside(judge, tmp_path):
+    ball(Base_Color=ORANGE).data.flip_normals()
+    light_evenly()
+    assert_alike(judge, tmp_path, 6)
+
+
+def test_the_back_of_a_sheet_has_its_normal_map(judge, tmp_path):
+    image = bpy.data.images.new("Slope", 2, 2, is_data=True)
+    image.pixels = [0.8, 0.3, 0.85, 1] * 4
+    image.pack()
+    add("plane", rotation=(-math.pi / 2, 0, 0)).data.materials.append(material := new_material("Paper"))
+    feed(material, "Normal", image)
+    material.cycles.use_bump_map_correction = False
+    lamp("SUN", 2.5)
+    assert_alike(judge, tmp_path, 6, view=Vector((0.2, -1, 0.1)))
+
+
+def test_only_back_faces_that_show_get_a_pass_and_it_imports_as_two_sided(tmp_path):
+    shapes = {"Closed": add("cube"), "Tube": add("cylinder", end_fill_type="NOTHING"), "Culled": add("plane")}
+    shapes["Bare"] = add("plane", calc_uvs=False)
+    for name, obj in shapes.items():
+        obj.data.materials.append(new_material(name))
+    bpy.data.materials["Culled"].use_backface_culling = True
+    lamp("SUN", 1)
+    exported(tmp_path / "a" / "a.scene")
+    assert "give it a UV map: Bare" in last_report()
+    library = io_ovmesh.read(tmp_path / "a" / "a.material")
+    passes = {one.name: len(one.objects("technique")[0].objects("pass")) for one in library.definitions}
+    assert passes == {"Closed": 1, "Tube": 2, "Culled": 1, "Bare": 1}
+    start_again()
+    imported(tmp_path / "a" / "a.scene")
+    assert not bpy.data.materials["Tube"].use_backface_culling
+    exported(tmp_path / "b" / "a.scene")
+    assert io_ovmesh.read(tmp_path / "b" / "a.material").definitions == library.definitions
