@@ -26,7 +26,7 @@ def test_a_new_object_gets_the_usual_settings_and_right_bounds(tmp_path):
     add("cube", location=(5, 6, 7)).scale = (1, 2, 3)
     mesh = exported(tmp_path / "a.mesh")
     (submesh,) = mesh.submeshes
-    assert (mesh.version, submesh.material, submesh.indices.dtype) == ("1.100", "BaseWhite", np.uint16)
+    assert (mesh.version, submesh.material, submesh.indices.dtype) == ("1.100", "BlenderDefault", np.uint16)
     assert submesh.geometry.tangents.shape == (24, 4)
     assert (mesh.bounds.minimum, mesh.bounds.maximum) == ((-1, -3, -2), (1, 3, 2))
     assert mesh.bounds.radius == pytest.approx(14**0.5)

@@ -29,7 +29,7 @@ def test_a_split_export_leaves_another_models_file_and_keeps_to_its_own(tmp_path
     assert "Cube.mesh as Cube_2.mesh" in last_report()
     cube.data.vertices[0].co.z = 7
     export_split(tmp_path)
-    assert sorted(contents(tmp_path)) == ["Cube.mesh", "Cube_2.mesh"]
+    assert sorted(contents(tmp_path)) == ["Cube.mesh", "Cube_2.mesh", "props.material"]
     assert shown(tmp_path / "Cube.mesh")["triangles"] == 3
     assert read(tmp_path / "Cube_2.mesh").bounds.maximum[1] == 7
     assert not backups(tmp_path)
@@ -41,7 +41,7 @@ def test_a_split_export_updates_a_file_where_that_is_asked_for(tmp_path, how):
     obj = imported(tmp_path / "Cube.mesh") if how == "imported" else prop("Cube")
     obj.data.vertices[0].co.z = 7
     export_split(tmp_path, take_over=how == "take over")
-    assert list(contents(tmp_path)) == ["Cube.mesh"]
+    assert contents(tmp_path).keys() - {"props.material"} == {"Cube.mesh"}
     assert backups(tmp_path) == [original]
 
 
@@ -120,7 +120,7 @@ def test_a_scene_takes_every_visible_object_unless_selected_is_asked_for(tmp_pat
 def test_a_games_original_is_restored_from_the_report(tmp_path):
     original = quads(tmp_path / "hero.mesh", "BaseWhite").read_bytes()
     prop("Floor")
-    exported(tmp_path / "hero.mesh")
+    exported(tmp_path / "hero.mesh", materials="NONE")
     assert "ovmesh restore" in last_report()
     bpy.ops.wm.ovmesh_restore()
     assert contents(tmp_path) == {"hero.mesh": original}

@@ -12,6 +12,7 @@ from ...model.choices import Scope, Split
 from ...model.errors import OvmeshError
 from . import access
 from .properties import data_settings_of
+from .worlds import is_fog_box
 
 SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
 LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
@@ -75,7 +76,7 @@ def has_content(obj: bpy.types.Object) -> bool:
 
 
 def visible_objects() -> list[bpy.types.Object]:
-    return [obj for obj in access.view_layer().objects if obj and obj.visible_get()]
+    return [obj for obj in access.view_layer().objects if obj and obj.visible_get() and not is_fog_box(obj)]
 
 
 def expand_selection(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:

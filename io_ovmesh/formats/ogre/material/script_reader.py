@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ....model.material import BLACK, WHITE, AlphaMode, Material, Statement, Texture, Wrap
+from .back_faces import without_back_pass
 from .references import texture_name, with_tail
 from .values import colour, linear_colour, model_transform, number, numbers, roughness_of, share
 
@@ -40,7 +41,7 @@ def shown_passes(material: Statement) -> list[Statement]:
         special = technique.get("scheme") not in ((), ("Default",)) or number(technique.get("lod_index"), 0) > 0
         return special, all(s.keyword != "texture" for s in technique.walk()), is_programmed(technique)
 
-    return min(material.objects("technique"), key=rank, default=EMPTY).objects("pass") or [EMPTY]
+    return without_back_pass(min(material.objects("technique"), key=rank, default=EMPTY)) or [EMPTY]
 
 
 def stage_of(owner: Statement, keyword: str, name: str = "") -> tuple[str, ...] | None:
