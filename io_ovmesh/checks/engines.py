@@ -48,6 +48,8 @@ def _check_mesh(mesh: Mesh, engine: Engine) -> Iterator[Issue]:
         yield Issue(f"{engine.name} does not load version {mesh.version}", CONVERT)
     if not engine.plays_pose_normals and any(pose.normals is not None for pose in mesh.poses):
         yield Issue(f"{engine.name} stops at animated poses that have normals", CONVERT)
+    if not engine.reads_texture_aliases and any(submesh.texture_aliases for submesh in mesh.submeshes):
+        yield Issue(f"{engine.name} has no texture aliases", "Name the textures in the material, and convert it")
     if not engine.plays_base_keys and any(clip.base_key for clip in mesh.clips):
         yield Issue(f"{engine.name} ignores the base keys of pose animations", CONVERT)
     if engine.uses_hlms and mesh.lods and not is_by_distance(mesh.lod_strategy):

@@ -12,6 +12,7 @@ class Engine:
     unknown_script_words: tuple[str, ...] = ()
     uses_hlms: bool = False
     """Whether it is Ogre-Next, with JSON materials, its own vertex buffers and one strategy for levels of detail."""
+    reads_texture_aliases: bool = True
     plays_pose_normals: bool = True
     holds_last_key: bool = True
     """Whether a track that ends before its clip stays there. Otherwise it blends back to its first key."""
@@ -25,7 +26,7 @@ class Engine:
 
 _OGRE_1_VERSIONS = ("1.10", "1.20", "1.30", "1.40", "1.41", "1.8", "1.100")
 
-OGRE_14 = Engine("Ogre 13.3 and 14", _OGRE_1_VERSIONS, last_element_type=39)
+OGRE_14 = Engine("Ogre 13.3 and 14", _OGRE_1_VERSIONS, last_element_type=39, reads_texture_aliases=False)
 OGRE_1_10 = Engine(
     "Ogre 1.10 to 13.2", _OGRE_1_VERSIONS, last_element_type=27, unknown_script_words=("metal_roughness",),
     plays_pose_normals=False, holds_last_key=False,

@@ -75,6 +75,7 @@ def rig_with(**changes):
         ("ogre-next", replace(samples.skinned(), skeleton_link=""), "names no skeleton"),
         ("ogre-next", rig_with(clips=[Clip("Pose", 0, [track(0, [0])])]), "no length"),
         ("ogre-next", rig_with(clips=[Clip("Add", 1, [track(0, [0, 1])], BaseKey("", 0))]), "base key"),
+        ("ogre-14", io_ovmesh.Mesh([replace(samples.quad().submeshes[0], texture_aliases=[("a", "b")])]), "aliases"),
         ("torchlight", samples.skeleton(), "skeleton version 1.80"),
     ],
 )
@@ -157,3 +158,10 @@ def test_the_meshes_on_a_skeleton_tell_which_rule_it_was_made_for(tmp_path, vers
     assert bool(faults(tmp_path / "leg.skeleton", "ogre-next")) == is_converted
     report = write(read(tmp_path / "leg.skeleton"), tmp_path / "out/leg.skeleton", target="ogre-next")
     assert ("left their stretched parents" in report) == is_converted
+
+
+def test_a_target_gives_morphed_positions_a_buffer_of_their_own(tmp_path):
+    write(replace(samples.morphed(), version="1.100"), tmp_path / "a.mesh")
+    assert "a buffer of its own" in faults(tmp_path / "a.mesh", "ogre-14")[0]
+    write(read(tmp_path / "a.mesh"), tmp_path / "b.mesh", target="ogre-14")
+    assert faults(tmp_path / "b.mesh", "ogre-14") == []

@@ -20,6 +20,9 @@ def limit_to_engine(mesh: Mesh, engine: Engine, report: Report) -> Mesh:
     if not engine.plays_pose_normals and any(pose.normals is not None for pose in mesh.poses):
         report.warn(f"{engine.name} stops at poses with normals, so those were left out")
         mesh = replace(mesh, poses=[replace(pose, normals=None) for pose in mesh.poses])
+    if not engine.reads_texture_aliases and any(submesh.texture_aliases for submesh in mesh.submeshes):
+        report.warn(f"{engine.name} has no texture aliases, so they were left out; name the textures in the material")
+        mesh = replace(mesh, submeshes=[replace(submesh, texture_aliases=[]) for submesh in mesh.submeshes])
     if not engine.uses_hlms:
         return mesh
     if not mesh.skeleton_link and any(len(geometry.weights) for geometry in mesh.geometries().values()):

@@ -76,6 +76,8 @@ def limit_to_version(mesh: Mesh, version: MeshVersion, byte_order: str, options:
         and (source is None or source.next_layout)
     ):
         mesh = with_buffers_for_animation(mesh)
+    elif engine and not version.next_layout and options.vertex_layout != VertexLayout.ENGINE:
+        mesh = with_buffers_for_animation(mesh, skinned_too=False)
     elif options.vertex_layout == VertexLayout.ENGINE and (mesh.poses or mesh.clips):
         report.warn("Ogre cannot play poses or morphs from the one buffer of the engine layout")
     mesh = _limit_lods(drop_stale_data(mesh), version, report)
