@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .choices import ClipFiles, Dialect, Sharing, Tangents
+from .choices import ClipFiles, Dialect, Sharing, Tangents, TextureFormat
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Target:
     tangents: Tangents | None = None
     weight_limit: int | None = 4
     materials: Dialect | None = None
+    texture_format: TextureFormat = TextureFormat.KEEP
+    always_bc3: bool = False
+    """DDS textures are DXT5 also where they have no alpha."""
     clip_files: ClipFiles = ClipFiles.SKELETON
 
 
@@ -47,19 +50,19 @@ TARGETS = {
         "Kenshi",
         "Version 1.100 with tangents and binormals, and three weights a vertex",
         version="1.100", sharing=Sharing.OWN, colour_storage="colour_argb", tangents=Tangents.BINORMAL, weight_limit=3,
-        materials=Dialect.FIXED_FUNCTION,
+        materials=Dialect.FIXED_FUNCTION, texture_format=TextureFormat.DDS, always_bc3=True,
     ),
     "TORCHLIGHT": Target(
         "Torchlight",
         "Version 1.40 without shared vertices, and a skeleton file for each clip",
         version="1.40", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
-        clip_files=ClipFiles.PER_CLIP,
+        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP,
     ),
     "TORCHLIGHT_2": Target(
         "Torchlight II",
         "Version 1.41 without shared vertices, and a skeleton file for each clip",
         version="1.41", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
-        clip_files=ClipFiles.PER_CLIP,
+        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP,
     ),
     "RIGS_OF_RODS": Target(
         "Rigs of Rods",
@@ -70,6 +73,6 @@ TARGETS = {
         "Battlezone 98 Redux",
         "Version 1.100 in two vertex buffers, with ARGB colours and three weights a vertex",
         version="1.100", sharing=Sharing.OWN, split_streams=True, colour_storage="colour_argb", tangents=Tangents.XYZ,
-        weight_limit=3, materials=Dialect.FIXED_FUNCTION,
+        weight_limit=3, materials=Dialect.FIXED_FUNCTION, texture_format=TextureFormat.DDS,
     ),
 }  # fmt: skip

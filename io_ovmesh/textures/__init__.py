@@ -1,1 +1,1 @@
-"""Pixels, with no Blender: channels, colour space, normal strength and PNG."""
+"""Pixels, with no Blender: channels, colour space, normal strength, scaling, PNG and DDS."""

@@ -44,7 +44,12 @@ def stack_planes(planes: Sequence[Array | float]) -> Array:
     return np.dstack([resized(plane) for plane in planes])
 
 
+def to_levels(pixels: Array) -> Array:
+    """Rounds values of 0 to 1 to bytes."""
+    return (np.clip(np.nan_to_num(pixels), 0, 1) * 255 + 0.5).astype(np.uint8)
+
+
 def encode_pixels(pixels: Array) -> bytes:
     """From values of 0 to 1: grey, RGB or RGBA. Alpha that is 1 throughout is left out."""
-    levels = (np.clip(np.nan_to_num(np.atleast_3d(pixels)), 0, 1) * 255 + 0.5).astype(np.uint8)
+    levels = to_levels(np.atleast_3d(pixels))
     return encode_png(levels[..., :3] if levels.shape[2] == 4 and levels[..., 3].min() == 255 else levels)

@@ -75,13 +75,20 @@ def test_zip_of_a_clone_holds_only_the_product(clone_zip):
     assert not [name for name in files if name.endswith(".pyc")]
 
 
-def test_users_zip_adds_only_lxml_for_each_python(clone_zip, users_zip):
+def test_users_zip_adds_only_lxml_for_each_python_and_etcpak(clone_zip, users_zip):
     added = files_in(users_zip) ^ files_in(clone_zip)
-    assert sorted(re.sub(r"wheels/lxml-[\d.]+-(cp\d+)-.*", r"\1", name) for name in added) == [
-        "cp311",
-        "cp313",
-        "cp314",
-    ]
+    wheels = {re.sub(r"wheels/(\w+)-[\d.]+-(\w+)-.*", r"\1 \2", name) for name in added}
+    compressor = set() if "windows_arm64" in users_zip.name else {"etcpak cp37", "archspec py3"}
+    assert wheels == {"lxml cp311", "lxml cp313", "lxml cp314"} | compressor
+
+
+def test_textures_are_compressed_with_the_zips_etcpak(installed, users_zip, folder):
+    if "windows_arm64" in users_zip.name:
+        pytest.skip("etcpak has no wheel for this platform")
+    statements = f"import numpy, etcpak; from {PACKAGE}.io_ovmesh.textures.dds import encode_dds"
+    origin, size = evaluate(installed, statements, "[etcpak.__file__, len(encode_dds([numpy.ones((8, 8, 4))], 'BC1'))]")
+    assert Path(origin).resolve().is_relative_to(folder.resolve() / "profile" / "extensions" / ".local")
+    assert size == 128 + 4 * 8
 
 
 def test_lxml_comes_from_the_zip(installed, folder):

@@ -20,7 +20,7 @@ _LAUNCH = TOOLS / "jobs" / "launch.py"
 _PROBE = (
     "import sys, json, importlib.util as u; "
     "print('probe', json.dumps([sys.executable, sys.version, "
-    "[name for name in ('numpy', 'lxml', 'pytest', 'hypothesis') if not u.find_spec(name)]]))"
+    "[name for name in ('numpy', 'lxml', 'etcpak', 'pytest', 'hypothesis') if not u.find_spec(name)]]))"
 )
 
 
@@ -87,7 +87,12 @@ def _best() -> Blender:
 def _named(name: str) -> Blender:
     if tree := debian.TREES.get(name):
         version = _version(tree.command("blender"))
-        return Blender(f"Blender {version} of Debian {tree.suite}, in {tree.folder}", "blender", tree=tree)
+        return Blender(
+            f"Blender {version} of Debian {tree.suite}, in {tree.folder}",
+            "blender",
+            tree=tree,
+            site=packages.compressor_site(),
+        )
     python, site = official_bpy.install(name.removeprefix("bpy-"))
     emulated = official_bpy.EMULATED
     description = f"the official {name} wheel{', emulated,' if emulated else ''} in {site}"
@@ -122,7 +127,9 @@ def _wheel() -> Blender:
 def _missing_packages(program: str) -> Path | None:
     probe = [program, "--background", "--factory-startup", "--python-expr", _PROBE]
     python, version, missing = json.loads(_find_in_output(probe, r"^probe (.*)"))
-    return packages.private_site(python, version, missing) if missing else None
+    # The requirement says on which platforms etcpak is to be had.
+    wanted = [next((r for r in packages.requirements("test") if r.startswith(name)), name) for name in missing]
+    return packages.private_site(python, version, wanted) if wanted else None
 
 
 def _version(command: list[str]) -> str:

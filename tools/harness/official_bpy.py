@@ -2,12 +2,14 @@
 
 import platform
 import shlex
+import shutil
 from pathlib import Path
 
 from . import debian, packages
 
 EMULATED = platform.machine() != "x86_64"
 
+_PLATFORMS = "manylinux_2_28_x86_64", "manylinux2014_x86_64"
 _SYSTEM = debian.Tree(
     debian.CACHE / "amd64",
     "bookworm",
@@ -22,12 +24,17 @@ def install(version: str) -> tuple[Path, Path]:
     _SYSTEM.build()
     if EMULATED:
         debian.install_program("qemu-x86_64-static", package="qemu-user-static")
+    install = "install", "--python-version=3.11", "--only-binary=:all:", *(f"--platform={tag}" for tag in _PLATFORMS)
     site = packages.fill_once(
         debian.CACHE / f"bpy-{version}",
-        *("install", "--python-version=3.11", "--only-binary=:all:"),
-        *("--platform=manylinux_2_28_x86_64", "--platform=manylinux2014_x86_64"),
-        *(f"bpy=={version}.*", "numpy<2", *packages.requirements("test"), "--target"),
+        *install,
+        f"bpy=={version}.*",
+        "numpy<2",
+        *packages.requirements("test"),
+        "--target",
     )
+    if not (site / "etcpak").exists():  # The folder outlives checkouts, and may be older than that dependency.
+        shutil.copytree(packages.compressor_site(*_PLATFORMS), site, dirs_exist_ok=True)
     return _python_wrapper(), site
 
 

@@ -61,5 +61,11 @@ def private_site(python: str, version: str, wanted: Sequence[str]) -> Path:
     return fill_once(folder, "--python", python, "install", "--only-binary=:all:", *wanted, "--target")
 
 
+def compressor_site(*platforms: str) -> Path:
+    """A folder with etcpak, which Debian lacks. Its wheel serves every Python of this machine, or of the platforms."""
+    wanted = [*(f"--platform={tag}" for tag in platforms), *(r for r in requirements("test") if "etcpak" in r)]
+    return fill_once(BUILD / "site" / _digest(wanted), "install", "--only-binary=:all:", *wanted, "--target")
+
+
 def _digest(words: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(words).encode()).hexdigest()[:12]

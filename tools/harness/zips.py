@@ -1,4 +1,4 @@
-"""The zips for users: one per platform, with lxml inside, since blender.org's builds have none."""
+"""The zips for users: one per platform, with lxml and etcpak inside, since blender.org's builds have neither."""
 
 import json
 import tomllib
@@ -8,7 +8,10 @@ from pathlib import Path
 
 from . import BUILD, ROOT, packages
 
-LXML = "6.2.1"
+LXML = "lxml==6.2.1"
+# One wheel of each serves every Python. archspec is what etcpak depends on.
+ETCPAK = ("etcpak==0.9.15", "archspec==0.2.7")
+WITHOUT_ETCPAK = ("windows-arm64",)
 # Blender refuses to enable an extension that has no wheel for its Python.
 PYTHONS = ("3.11", "3.13", "3.14")
 # Blender's name of each platform, and the newest wheel tags that Blender 4.2's oldest system accepts.
@@ -31,7 +34,11 @@ def build_zips(folder: Path, platforms: Iterable[str] = PLATFORMS) -> list[Path]
 def _build_zip(folder: Path, platform: str) -> Path:
     manifest = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8")
     fields = tomllib.loads(manifest)
-    wheels = {f"wheels/{wheel.name}": wheel for python in PYTHONS for wheel in _lxml_wheels(platform, python)}
+    wanted = [(LXML, python) for python in PYTHONS]
+    wanted += [(package, PYTHONS[0]) for package in ETCPAK if platform not in WITHOUT_ETCPAK]
+    wheels = {
+        f"wheels/{wheel.name}": wheel for package, python in wanted for wheel in _wheels(package, platform, python)
+    }
     # Top-level keys must come before the manifest's tables.
     added = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps([f'./{name}' for name in wheels])}\n"
     path = folder / f"{fields['id']}-{fields['version']}-{platform.replace('-', '_')}.zip"
@@ -49,10 +56,10 @@ def _sources() -> list[Path]:
     return sorted(filter(Path.is_file, [ROOT / "__init__.py", ROOT / "LICENSE", *ROOT.glob("*.md"), *package]))
 
 
-def _lxml_wheels(platform: str, python: str) -> list[Path]:
+def _wheels(package: str, platform: str, python: str) -> list[Path]:
     folder = packages.fill_once(
-        BUILD / "wheels" / f"lxml-{LXML}-{platform}-{python}",
-        *("download", f"lxml=={LXML}", "--only-binary=:all:", f"--python-version={python}"),
+        BUILD / "wheels" / f"{package.replace('==', '-')}-{platform}-{python}",
+        *("download", package, "--no-deps", "--only-binary=:all:", f"--python-version={python}"),
         *(f"--platform={tag}" for tag in PLATFORMS[platform]),
         "--dest",
     )

@@ -12,7 +12,8 @@ from ...model.material import Material, Texture
 from ...model.report import Report
 from ...model.vertices import Array
 from ...textures.convert import TextureConverter
-from ...textures.pixels import LUMINANCE, encode_pixels, read_bytes
+from ...textures.pixels import LUMINANCE, encode_pixels, read_bytes, stack_planes
+from ...textures.resize import Usage, capped_size, resize, usage_of
 from .ini_files import meta_path, read_ini, stage_ini
 from .ledger import Ledger
 from .project import Assets
@@ -23,9 +24,15 @@ ONE_LEVEL = 1 / 255
 
 class TextureExporter:
     def __init__(
-        self, ledger: Ledger, assets: Assets, staging: Staging, converter: TextureConverter, report: Report
+        self,
+        ledger: Ledger,
+        assets: Assets,
+        staging: Staging,
+        converter: TextureConverter,
+        max_size: int,
+        report: Report,
     ) -> None:
-        self.converter = converter
+        self.converter, self.max_size = converter, max_size
         self.ledger, self.assets, self.staging, self.report = ledger, assets, staging, report
         self._references: dict[Hashable, str] = {}
         self._staged: dict[Hashable, str] = {}
@@ -44,24 +51,37 @@ class TextureExporter:
         forms = {"base": "as_is" if in_base else "opaque", "normal": "normal", "emission": "linear"}
         return {
             role: self._export_texture(
-                texture, forms.get(role, "grey"), material.normal_strength if role == "normal" else 1
+                texture,
+                forms.get(role, "grey"),
+                material.normal_strength if role == "normal" else 1,
+                usage_of(texture.name, material) if role in ("base", "normal") else Usage(nearest=texture.nearest),
             )
             for role, texture in textures.items()
         }
 
-    def _export_texture(self, texture: Texture, form: str, strength: float) -> str:
+    def _export_texture(self, texture: Texture, form: str, strength: float, usage: Usage) -> str:
         sampler = sampler_settings(texture)
-        key = (texture.source, texture.channel, form, strength, *sampler.items())
+        key = (texture.source, texture.channel, form, strength, usage, *sampler.items())
         if key not in self._references:
             stem, suffix = PurePath(texture.name).stem, PurePath(texture.name).suffix.lower()
             pixels = self._convert(texture, form, strength)
+            stem += "" if pixels is None else f"_{form if texture.channel == 'RGB' else texture.channel.lower()}"
+            if self.max_size and suffix != ".hdr":
+                pixels = self._shrink(texture, pixels, usage)
             if pixels is None and suffix in OVERLOAD_IMAGE_SUFFIXES:
                 content = read_bytes(texture)
             else:
-                stem += "" if pixels is None else f"_{form if texture.channel == 'RGB' else texture.channel.lower()}"
                 content, suffix = encode_pixels(self.converter.decode(texture) if pixels is None else pixels), ".png"
             self._references[key] = self._stage(stem, suffix, content, sampler)
         return self._references[key]
+
+    def _shrink(self, texture: Texture, converted: Array | None, usage: Usage) -> Array | None:
+        """Returns `converted` itself unless the image is too large."""
+        pixels = np.atleast_3d(self.converter.decode(texture) if converted is None else converted)
+        size, channels = capped_size(pixels.shape[:2], self.max_size), pixels.shape[2]
+        if size == pixels.shape[:2]:
+            return converted
+        return resize(stack_planes([pixels, *[1.0] * (4 - channels)]), size, usage)[..., :channels]
 
     def _stage(self, stem: str, suffix: str, content: bytes, sampler: dict[str, str]) -> str:
         key = (content, *sampler.items())

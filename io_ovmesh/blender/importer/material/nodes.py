@@ -6,9 +6,12 @@ from typing import Any
 
 import bpy
 
+from ....model.formula import ONE, ZERO, Blending, Formula, constant
 from ....model.material import BLACK, WHITE, Colour, Material, Texture
+from ...common.blended_nodes import REFERENCE
 from ...common.images import ImageLoader
 from ...common.mesh_metadata import uv_map_name
+from .srgb_groups import srgb_group
 
 EXTENSIONS = {"wrap": "REPEAT", "clamp": "EXTEND", "mirror": "MIRROR", "border": "CLIP"}
 COLUMN_WIDTH = 300
@@ -16,29 +19,50 @@ ROW_HEIGHT = 300
 Socket = Any
 
 
-def build_material(target: bpy.types.Material, material: Material, images: ImageLoader) -> None:
-    """Replaces the nodes of `target`."""
+def build_material(
+    target: bpy.types.Material, material: Material, images: ImageLoader, blending: Blending | None = None
+) -> None:
+    """Replaces the nodes of `target`. `blending` takes the place of the material's colours and alpha."""
     untyped: Any = target
     if target.node_tree is None:
         target.use_nodes = True
-    _TreeBuilder(untyped.node_tree, images).build(material)
+    _TreeBuilder(untyped.node_tree, images).build(material, blending)
     target.use_backface_culling = not material.two_sided
     is_sorted = material.alpha_mode in ("BLEND", "ADD") and not material.blends_with_depth
+    is_sorted = is_sorted or bool(blending and blending.transmission != ZERO)
     untyped.surface_render_method = "BLENDED" if is_sorted else "DITHERED"
     untyped.diffuse_color = (*material.base_colour, material.alpha if material.alpha_mode == "BLEND" else 1)
     target.metallic, target.roughness = material.metallic, material.roughness
 
 
+def _result(node: Any) -> Socket:
+    return next(socket for socket in node.outputs if socket.enabled)
+
+
 class _TreeBuilder:
     def __init__(self, tree: Any, images: ImageLoader) -> None:
         self.tree, self.images = tree, images
-        self.image_nodes: dict[tuple[Texture, bool], Any] = {}
+        self.image_nodes: dict[tuple[Texture | None, bool], Any] = {}
         self.separators: dict[Any, Any] = {}
+        self.results: dict[Formula, Socket] = {}
 
-    def build(self, material: Material) -> None:
+    def build(self, material: Material, blending: Blending | None) -> None:
         self.tree.nodes.clear()
         shader = self.add_node("BsdfPrincipled")
-        inputs = shader.inputs
+        if blending:
+            self.add_blending(shader.inputs, material, blending)
+        else:
+            self.add_colours(shader.inputs, material)
+        surface = shader.outputs[0]
+        if (behind := blending.transmission if blending else ONE if material.alpha_mode == "ADD" else ZERO) != ZERO:
+            clear = self.add_node("BsdfTransparent", self.add_formula(behind))
+            surface = self.add_node("AddShader", surface, clear.outputs[0]).outputs[0]
+        self.arrange(self.add_node("OutputMaterial", surface))
+        # Solid view shows the active image.
+        base = self.image_nodes.get((material.base_texture, False))
+        self.tree.nodes.active = base or next(iter(self.image_nodes.values()), shader)
+
+    def add_colours(self, inputs: Any, material: Material) -> None:
         factors = [self.add_texture(texture) for texture in (material.base_texture, material.detail_texture) if texture]
         if material.vertex_colour:
             factors.append(self.add_node("VertexColor").outputs["Color"])
@@ -56,12 +80,42 @@ class _TreeBuilder:
             if material.alpha_mode == "CLIP":
                 alpha = self.add_math("GREATER_THAN", alpha, material.alpha_threshold)
             self.feed(inputs["Alpha"], alpha)
-        surface = shader.outputs[0]
-        if material.alpha_mode == "ADD":
-            surface = self.add_node("AddShader", surface, self.add_node("BsdfTransparent").outputs[0]).outputs[0]
-        self.arrange(self.add_node("OutputMaterial", surface))
-        # Solid view shows the active image.
-        self.tree.nodes.active = next(iter(self.image_nodes.values()), shader)
+
+    def add_blending(self, inputs: Any, material: Material, blending: Blending) -> None:
+        self.feed(inputs["Base Color"], self.add_formula(blending.base))
+        if blending.emission != ZERO:
+            self.feed(inputs["Emission Color"], self.add_formula(blending.emission))
+            self.feed(inputs["Emission Strength"], 1)
+        self.feed(inputs["Alpha"], self.add_formula(blending.alpha))
+        self.add_lighting(
+            inputs, replace(material, emission=BLACK, specular=0 if material.unlit else material.specular)
+        )
+
+    def add_formula(self, formula: Formula) -> Any:
+        """Returns the socket that gives its result, or the formula itself if it is a constant."""
+        if not formula.is_constant and formula not in self.results:
+            self.results[formula] = self.add_operation(formula, *map(self.add_formula, formula.operands))
+        return self.results.get(formula, formula)
+
+    def add_operation(self, formula: Formula, *operands: Any) -> Socket:
+        operation = formula.operation
+        if formula.texture:
+            return self.add_texture(formula.texture)
+        if operation in ("VERTEX_COLOUR", "VERTEX_ALPHA"):
+            return self.add_node("VertexColor").outputs["Alpha" if formula.is_number else "Color"]
+        if operation == "WIREFRAME":
+            return self.add_node("Wireframe", 1, use_pixel_size=True).outputs[0]
+        if operation in ("TO_LINEAR", "TO_SRGB"):
+            return self.add_node("Group", *operands, node_tree=srgb_group(operation == "TO_LINEAR")).outputs[0]
+        if operation == "MIX":
+            return _result(self.add_node("Mix", *operands, data_type="FLOAT" if formula.is_number else "RGBA"))
+        if operation == "MULTIPLY" and not formula.is_number and min(formula.colour) >= 0:
+            return self.add_colour(formula.colour, list(operands))
+        result, *others = operands if formula.colour == WHITE else (*operands, constant(*formula.colour))
+        for other in others:
+            kind = "Math" if formula.is_number else "VectorMath"
+            result = self.add_node(kind, result, other, operation=operation).outputs[0]
+        return result
 
     def add_lighting(self, inputs: Any, material: Material) -> None:
         self.feed(inputs["Metallic"], self.add_value(material.metallic, material.metallic_texture))
@@ -92,6 +146,8 @@ class _TreeBuilder:
     def feed(self, socket: Socket, value: Any) -> None:
         if isinstance(value, bpy.types.NodeSocket):
             self.tree.links.new(value, socket)
+        elif isinstance(value, Formula):
+            socket.default_value = {"VALUE": value.colour[0], "RGBA": (*value.colour, 1)}.get(socket.type, value.colour)
         else:
             socket.default_value = value
 
@@ -101,8 +157,7 @@ class _TreeBuilder:
     def add_colour(self, colour: Colour, factors: list[Socket]) -> Any:
         product, *others = factors if factors and colour == WHITE else [*factors, (*colour, 1)]
         for other in others:
-            node = self.add_node("Mix", 1, product, other, data_type="RGBA", blend_type="MULTIPLY")
-            product = next(socket for socket in node.outputs if socket.enabled)
+            product = _result(self.add_node("Mix", 1, product, other, data_type="RGBA", blend_type="MULTIPLY"))
         return product
 
     def add_value(self, value: float, texture: Texture | None) -> Any:
@@ -121,6 +176,7 @@ class _TreeBuilder:
                 extension=EXTENSIONS[texture.wrap],
                 interpolation="Closest" if texture.nearest else "Linear",
             )
+            self.image_nodes[key][REFERENCE] = texture.name
         node = self.image_nodes[key]
         if texture.channel in ("RGB", "A"):
             return node.outputs["Alpha" if texture.channel == "A" else "Color"]
@@ -150,7 +206,9 @@ class _TreeBuilder:
         columns: dict[Any, int] = {}
 
         def visit(node: Any, column: int) -> None:
-            columns[node] = max(column, columns.get(node, 0))
+            if columns.get(node, -1) >= column:
+                return
+            columns[node] = column
             for socket in node.inputs:
                 if socket in feeders:
                     visit(feeders[socket], column + 1)

@@ -2,21 +2,24 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
 
 from ....files.lookup import ResourceFinder
+from ....formats.ogre.material.blending import blending_of
 from ....formats.ogre.material.own_scripts import short_digest
 from ....formats.ogre.material.references import BUILT_IN, named, to_plain
 from ....formats.ogre.material.script_index import FoundDefinition, script_index_of
-from ....formats.ogre.material.to_material import to_material
+from ....formats.ogre.material.to_material import to_blending, to_material
+from ....model.formula import Blending
 from ....model.material import Material
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ImportOptions
 from ....model.report import Report
 from ....model.vertices import COLOUR
+from ...common.blended_nodes import digest_nodes
 from ...common.images import ImageLoader
 from ...common.material_metadata import MaterialMetadata, snapshot_material
 from ...common.material_reader import MaterialReader
@@ -62,7 +65,9 @@ class MaterialImporter:
                 appearance = to_material(found, self._script_index, beside, aliases)
                 # Blender takes a colour attribute that is missing for black, and Ogre for white.
                 appearance = replace(appearance, name=name, vertex_colour=appearance.vertex_colour and has_colours)
-                self._asked[question] = self._import_defined(appearance, found, beside)
+                blending = to_blending(found, self._script_index, beside, aliases or {}, has_colours)
+                blending = None if blending == blending_of(appearance) else blending
+                self._asked[question] = self._import_defined(appearance, blending, found, beside)
             else:
                 self._warn_once(
                     "Materials were not found, and keep their names", name, searches and name not in BUILT_IN
@@ -76,10 +81,13 @@ class MaterialImporter:
             self._warned.add((kind, subject))
             self._report.warn(kind, subject)
 
-    def _import_defined(self, appearance: Material, found: FoundDefinition, beside: Path) -> bpy.types.Material:
+    def _import_defined(
+        self, appearance: Material, blending: Blending | None, found: FoundDefinition, beside: Path
+    ) -> bpy.types.Material:
         entries = self._script_index.with_needs(found, beside, self._report)
         files = [self._script_index.files_of(entry, beside) for entry in entries]
-        files[0] |= {texture.name: texture.path for texture in appearance.textures().values()}
+        textures = [*appearance.textures().values(), *(blending.textures() if blending else ())]
+        files[0] |= {texture.name: texture.path for texture in textures}
         for name, path in files[0].items():
             self._warn_once("Textures were not found, and keep their names", name, path is None)
         metadata = MaterialMetadata(
@@ -90,21 +98,28 @@ class MaterialImporter:
             [{name: str(path) if path else None for name, path in some.items()} for some in files],
             {role: texture.name for role, texture in appearance.textures().items()},
         )
-        metadata.source = short_digest(json.dumps([*asdict(metadata).values(), appearance.vertex_colour]).encode())
+        drawn = [formula.digest for formula in vars(blending).values()] if blending else []
+        sources = [metadata.definitions, metadata.files, metadata.references, {}, "", appearance.vertex_colour, *drawn]
+        metadata.source = short_digest(json.dumps(sources).encode())
         is_new = (appearance.name, metadata.source) not in self._existing
-        material = self._build(appearance, metadata)
+        material = self._build(appearance, metadata, blending)
         if is_new:
             settings_of(material).script = printable(found.script.path.name)
             store_origin(settings_of(material), found.script.path, self._script_index.finder, beside)
         return material
 
-    def _build(self, appearance: Material, metadata: MaterialMetadata) -> bpy.types.Material:
+    def _build(
+        self, appearance: Material, metadata: MaterialMetadata, blending: Blending | None = None
+    ) -> bpy.types.Material:
         key = appearance.name, metadata.source
         if key not in self._existing:
             material = self._existing[key] = bpy.data.materials.new(blender_name(appearance.name))
             store_name(material, appearance.name)
-            build_material(material, appearance, self._images)
+            build_material(material, appearance, self._images, blending)
             unread = Report()
             metadata.shown = snapshot_material(self._reader.read(material, unread), unread)
+            if blending:
+                # The roles that the nodes are read in need not be the script's. Each node knows its own texture.
+                metadata.references, metadata.blended = {}, digest_nodes(material)
             metadata.store(material)
         return self._existing[key]

@@ -144,7 +144,7 @@ def _pair(inherited: list[Node], own: list[Node]) -> tuple[list[Node], dict[int,
 
 def with_aliases(statement: Statement, aliases: Mapping[str, str]) -> Statement:
     """Gives each texture unit the texture of its alias, which by default is its name."""
-    if statement.children is None:
+    if statement.children is None or not aliases:
         return statement
     if statement.keyword != "texture_unit":
         return replace(statement, children=tuple(with_aliases(child, aliases) for child in statement.children))

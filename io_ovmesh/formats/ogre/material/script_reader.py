@@ -1,13 +1,14 @@
 """How a material of an Ogre script looks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ....files.suffixes import IMAGE_SUFFIXES
 from ....model.material import BLACK, WHITE, AlphaMode, Material, Statement, Texture, Wrap
 from .references import texture_name, with_tail
-from .values import colour, linear_colour, model_transform, number, numbers, roughness_of, share
+from .values import colour, linear_colour, model_transform, number, numbers, roughness_of, share, wave_start
 
 WRAPS: dict[str, Wrap] = {"wrap": "wrap", "clamp": "clamp", "mirror": "mirror", "border": "border"}
 BLENDS: dict[tuple[str, ...], AlphaMode] = {
@@ -15,6 +16,8 @@ BLENDS: dict[tuple[str, ...], AlphaMode] = {
     **dict.fromkeys([("add",), ("colour_blend",), ("one", "one"), ("src_alpha", "one")], "ADD"),
 }
 MODULATING = (("modulate",), ("dest_colour", "zero"), ("zero", "src_colour"), ("dest_colour", "src_colour"))
+COVERING = ("source1", "replace", "alpha_blend", "blend_texture_alpha")
+"""Operations that draw a texture in place of the colour so far."""
 # What a shader does with a texture can only be told from the names of the unit and the file.
 ROLE_HINTS = {
     "normal": r"normal|bump|[_-](n|nm|nrm|nml|norm)(\.|$)",
@@ -49,7 +52,26 @@ def stage_of(owner: Statement, keyword: str, name: str = "") -> tuple[str, ...] 
     return next((line.values for line in lines if line.keyword == keyword and name in ("", line.name)), None)
 
 
-def read_script_material(statement: Statement, samplers: Mapping[str, Statement]) -> Material:
+def rejection_threshold(values: Sequence[str]) -> float:
+    """Returns the alpha that must be exceeded, given the number of an `alpha_rejection`."""
+    return min(share(number(values, 0) / 255), 0.999)
+
+
+def unplaced_textures(statement: Statement, aliases: Mapping[str, str]) -> dict[str, str]:
+    """Returns, by alias or variable, the images that are meant for the texture units of a base that was not found."""
+    if not statement.is_unresolved:
+        return {}
+    lines = list(statement.walk())
+    settings = (line.values for line in lines if line.keyword in ("set_texture_alias", "set") and len(line.values) > 1)
+    placed = {texture_name(line.values) for line in lines if line.keyword == "texture"}
+    named = {values[0]: values[1] for values in settings} | dict(aliases)
+    return {key: name for key, name in named.items() if name.lower().endswith(IMAGE_SUFFIXES) and name not in placed}
+
+
+def read_script_material(
+    statement: Statement, samplers: Mapping[str, Statement], unplaced: Mapping[str, str] | None = None
+) -> Material:
+    """Reads a material as the nearest product of textures. `unplaced` are its `unplaced_textures`."""
     passes = shown_passes(statement)
     lit = [one for one in passes if one.get("lighting") not in OFF or is_programmed(one)]
     main = next((one for one in lit if linear_colour(one.get("diffuse"), WHITE) != BLACK), (*lit, passes[0])[0])
@@ -59,11 +81,15 @@ def read_script_material(statement: Statement, samplers: Mapping[str, Statement]
         for unit in one.objects("texture_unit"):
             material = _with_unit(material, unit, one, one is not passes[0], samplers)
         material = _with_stages(material, one)
+    hinted = [(_hinted_role(names), Texture(names[1])) for names in (unplaced or {}).items()]
+    for role, texture in sorted(hinted, key=lambda pair: pair[0] is None):
+        material = _with_role(material, "base" if role is None else role, texture)
     if material.base_colour == BLACK and not (material.specular or material.emission_texture or material.unlit):
         material = replace(material, unlit=True, base_colour=material.emission, emission=BLACK)
     elif linear_colour(main.get("emissive"), BLACK) == material.emission != BLACK and not material.emission_texture:
         material = replace(material, emission_texture=material.base_texture)
-    return _with_alpha(material, passes[0])
+    has_both_sides = len({one.get("cull_hardware") == ("anticlockwise",) for one in passes}) == 2
+    return _with_alpha(material, passes[0], has_both_sides or passes[0].get("cull_hardware") == ("none",))
 
 
 def _colours(material: Material, one: Statement) -> Material:
@@ -80,7 +106,19 @@ def _colours(material: Material, one: Statement) -> Material:
     return replace(material, roughness=roughness_of(shininess), specular=share(max(specular[:3], default=0)))
 
 
-def _texture(unit: Statement, samplers: Mapping[str, Statement]) -> Texture | None:
+def _transform_of(unit: Statement) -> tuple[list[float], list[float], float]:
+    """Returns a unit's `scale`, `scroll` and `rotate`, with each `wave_xform` as it starts."""
+    waves = {line.name: wave_start(line.values[1:]) for line in unit.children or () if line.keyword == "wave_xform"}
+
+    def pair(keyword: str, default: float) -> list[float]:
+        values = [*numbers(unit.get(keyword)), default, default]
+        return [waves.get(f"{keyword}_{axis}", value) for axis, value in zip("xy", values, strict=False)]
+
+    degrees = 360 * waves["rotate"] if "rotate" in waves else number(unit.get("rotate"), 0)
+    return pair("scale", 1), pair("scroll", 0), degrees
+
+
+def texture_of_unit(unit: Statement, samplers: Mapping[str, Statement]) -> Texture | None:
     values, frames = unit.get("texture"), unit.get("anim_texture")
     if frames and not values:
         values = (with_tail(frames[0], "_0") if len(frames) == 3 and frames[1].isdecimal() else frames[0],)
@@ -90,9 +128,7 @@ def _texture(unit: Statement, samplers: Mapping[str, Statement]) -> Texture | No
     sampler = samplers.get((*unit.get("sampler_ref"), "")[0], EMPTY)
     wrap = (*unit.get("tex_address_mode"), *sampler.get("tex_address_mode"), "wrap")[0]
     filtering = unit.get("filtering") or sampler.get("filtering")
-    scale, rotation, offset = model_transform(
-        [*numbers(unit.get("scale")), 1, 1][:2], [*numbers(unit.get("scroll")), 0, 0][:2], number(unit.get("rotate"), 0)
-    )
+    scale, rotation, offset = model_transform(*_transform_of(unit))
     return Texture(
         texture_name(values), uv_set=max(0, int(number(unit.get("tex_coord_set"), 0))), wrap=WRAPS.get(wrap, "wrap"),
         spherical=mapping == "spherical", nearest=filtering == ("none",) or filtering[1:2] in (("point",), ("none",)),
@@ -100,13 +136,18 @@ def _texture(unit: Statement, samplers: Mapping[str, Statement]) -> Texture | No
     )  # fmt: skip
 
 
+def _hinted_role(names: Iterable[str]) -> str | None:
+    return next(
+        (role for name in names for role, hint in ROLE_HINTS.items() if re.search(hint, name, re.IGNORECASE)), None
+    )
+
+
 def _role(unit: Statement, texture: Texture, one: Statement, is_later: bool) -> str:
     if (space := stage_of(unit, "normal_map")) is not None:
         return "" if "object_space" in space else "normal"
     if is_programmed(one):
-        names = (unit.name, *unit.get("texture_alias"), texture.name)
-        hinted = (role for name in names for role, hint in ROLE_HINTS.items() if re.search(hint, name, re.IGNORECASE))
-        return next(hinted, "base")
+        role = _hinted_role((unit.name, *unit.get("texture_alias"), texture.name))
+        return "base" if role is None else role
     operation = (*unit.get("colour_op_ex"), *unit.get("colour_op"), "modulate")[0]
     if operation in ("add", "add_smooth") or (is_later and BLENDS.get(one.get("scene_blend")) == "ADD"):
         return "emission" if operation != "modulate" or one.get("lighting") in OFF else "base"
@@ -126,10 +167,16 @@ def _with_unit(
             material = replace(material, emission=manual)
         elif operation[0] == "modulate" or operation[:2] == ("source1", "src_manual"):
             material = replace(material, base_colour=manual, unlit=material.unlit or operation[0] == "source1")
-    texture = _texture(unit, samplers)
+    texture = texture_of_unit(unit, samplers)
     if texture is None or (operation[:1] == ("source1",) and operation[1:2] != ("src_texture",)):
         return material
-    role = _role(unit, texture, one, is_later)
+    covers = (*operation, *unit.get("colour_op"), "")[0] in COVERING
+    if covers and not (material.base_texture or is_later or is_programmed(one)):
+        material = replace(material, base_colour=WHITE)
+    return _with_role(material, _role(unit, texture, one, is_later), texture)
+
+
+def _with_role(material: Material, role: str, texture: Texture) -> Material:
     if role == "metal_roughness":
         return _with_packed_map(material, texture)
     if role == "factor":
@@ -161,15 +208,15 @@ def _with_stages(material: Material, one: Statement) -> Material:
     return material
 
 
-def _with_alpha(material: Material, one: Statement) -> Material:
+def _with_alpha(material: Material, one: Statement, two_sided: bool) -> Material:
     mode = BLENDS.get(one.get("scene_blend") or one.get("separate_scene_blend")[:2], "OPAQUE")
     rejection = one.get("alpha_rejection")
-    threshold = share(number(rejection[1:], 0) / 255)
+    threshold = rejection_threshold(rejection[1:])
     # Blending with a low threshold is blending that skips what is invisible anyway.
     cuts = mode == "OPAQUE" or (mode == "BLEND" and threshold > 0.25)
     if rejection[:1] in (("greater",), ("greater_equal",)) and cuts:
-        material, mode = replace(material, alpha_threshold=min(threshold, 0.999)), "CLIP"
-    material = replace(material, alpha_mode=mode, two_sided=one.get("cull_hardware") == ("none",))
+        material, mode = replace(material, alpha_threshold=threshold), "CLIP"
+    material = replace(material, alpha_mode=mode, two_sided=two_sided)
     if mode not in ("BLEND", "CLIP"):
         return material
     material = replace(material, blends_with_depth=mode == "BLEND" and one.get("depth_write") not in OFF)

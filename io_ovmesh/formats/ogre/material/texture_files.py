@@ -8,6 +8,7 @@ from ....files.game_layout import real_path
 from ....files.lookup import ResourceFinder
 from ....files.names import fold, last_part, numbered, safe_file_name
 from ....files.staging import Staging
+from ....files.suffixes import IMAGE_SUFFIXES
 from ....model.errors import about_file
 from ....model.material import Texture
 from .own_scripts import SHORT_DIGITS, short_digest
@@ -25,6 +26,8 @@ class TextureFiles:
         self._digests: dict[object, str] = {}
         self._claimed: dict[str, tuple[str, str]] = {}
         """By folded name: the name, and the digest of what this export means by it."""
+        self._images: dict[str, str] = {}
+        """By digest: the first name that an image got."""
 
     def digest_of(self, source: Texture | Path) -> str:
         key = source if isinstance(source, Path) else source.source
@@ -36,9 +39,12 @@ class TextureFiles:
                 self._digests[key] = short_digest(key)
         return self._digests[key]
 
-    def claim(self, texture: Texture, may_replace: Callable[[str, str], bool]) -> str:
-        """Returns the name of a texture's file. `may_replace` is asked about a file's name and digest."""
-        own, usable = self.digest_of(texture), None
+    def claim(self, texture: Texture, may_replace: Callable[[str, str], bool], may_share: bool = False) -> str:
+        """Returns the name of a texture's file. `may_replace` is asked about a file's name and digest.
+
+        With `may_share`, an image that the folder lacks takes the name of an identical one of this export.
+        """
+        own, usable, is_there = self.digest_of(texture), None, False
         for name in self._candidates(texture.name):
             if claim := self._claimed.get(fold(name)):
                 if claim[1] == own:
@@ -46,12 +52,15 @@ class TextureFiles:
                 continue
             there = self.finder.find_namesake(name, self.staging.named)
             if there is None or self.digest_of(there) == own:
-                usable = there.name if there else usable or name
+                usable, is_there = there.name if there else usable or name, there is not None
                 break
             is_free = there.parent == self.folder and real_path(there) not in self.protected and not there.is_symlink()
             if usable is None and is_free and may_replace(there.name, self.digest_of(there)):
                 usable = there.name
         assert usable is not None
+        if usable.lower().endswith(IMAGE_SUFFIXES):
+            first = self._images.setdefault(own, usable)
+            usable = first if may_share and not is_there else usable
         self._claimed[fold(usable)] = usable, own
         return usable
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from ....files.suffixes import IMAGE_SUFFIXES
-from ....model.material import Datablock, Material, Statement
+from ....model.formula import Blending
+from ....model.material import Datablock, Material, Statement, Texture
 from ....model.report import Report
+from .blending import read_blending
 from .hlms import read_datablock, read_hlms
 from .inheritance import with_aliases
 from .references import needed_keys
 from .script_index import FoundDefinition, ScriptIndex
-from .script_reader import read_script_material
+from .script_reader import read_script_material, unplaced_textures
 
 # Games such as Torchlight name the artist's file, and ship a compressed one.
 STAND_IN_SUFFIXES = (".dds", ".png")
@@ -34,8 +37,29 @@ def to_material(
     elif definition.keyword == "hlms":
         material = read_hlms(definition)
     else:
-        keys = (key for key in needed_keys(definition) if key[0] == "sampler")
-        needs = filter(None, (script_index.find(key, found.script.path, Report()) for key in keys))
-        samplers = {need.definition.name: need.definition for need in needs if isinstance(need.definition, Statement)}
-        material = read_script_material(with_aliases(definition, aliases) if aliases else definition, samplers)
-    return material.with_textures(lambda t: replace(t, path=find_texture_file(t.name, found, script_index, beside)))
+        statement, samplers = with_aliases(definition, aliases or {}), _samplers_of(found, script_index)
+        material = read_script_material(statement, samplers, unplaced_textures(statement, aliases or {}))
+    return material.with_textures(partial(_located, found, script_index, beside))
+
+
+def to_blending(
+    found: FoundDefinition, script_index: ScriptIndex, beside: Path, aliases: Mapping[str, str], has_colours: bool
+) -> Blending | None:
+    """Returns what a definition's passes draw; None where shaders or a missing base decide that."""
+    if isinstance(found.definition, Datablock) or found.definition.keyword == "hlms":
+        return None
+    statement = with_aliases(found.definition, aliases)
+    if unplaced_textures(statement, aliases):
+        return None
+    locate = cache(partial(_located, found, script_index, beside))
+    return read_blending(statement, _samplers_of(found, script_index), locate, has_colours)
+
+
+def _located(found: FoundDefinition, script_index: ScriptIndex, beside: Path, texture: Texture) -> Texture:
+    return replace(texture, path=find_texture_file(texture.name, found, script_index, beside))
+
+
+def _samplers_of(found: FoundDefinition, script_index: ScriptIndex) -> dict[str, Statement]:
+    keys = (key for key in needed_keys(found.definition) if key[0] == "sampler")
+    needs = filter(None, (script_index.find(key, found.script.path, Report()) for key in keys))
+    return {need.definition.name: need.definition for need in needs if isinstance(need.definition, Statement)}

@@ -56,6 +56,19 @@ def shininess_of(roughness: float) -> float:
     return max(1, min(2 / max(roughness, 0.1) ** 4 - 2, 128))
 
 
+def wave_start(values: tuple[str, ...]) -> float:
+    """Returns the first value of a wave, given as its shape, base, frequency, phase and amplitude."""
+    base, _, phase, amplitude, *_ = (*numbers(values[1:]), 0, 0, 0, 0)
+    phase %= 1
+    heights = {
+        "triangle": 1 - abs((2 * phase + 0.5) % 2 - 1),
+        "square": float(phase <= 0.5),
+        "sawtooth": phase,
+        "inverse_sawtooth": 1 - phase,
+    }
+    return base + amplitude * heights.get((*values, "")[0], (1 + math.sin(2 * math.pi * phase)) / 2)
+
+
 def script_transform(scale: tuple[float, float], rotation: float, offset: tuple[float, float]) -> list[float]:
     """The `scale` (2), `scroll` (2) and `rotate` that sample as Blender's mapping does.
 
