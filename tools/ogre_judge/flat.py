@@ -98,12 +98,11 @@ def _add_view(engine: Engine, centre: Ogre.Vector3, size: float) -> None:
 
 def _reflect_ambient_as_diffuse(material: Ogre.Material) -> None:
     shaders = Ogre.RTShader.ShaderGenerator.getSingleton()
+    name, group = material.getName(), material.getGroup()
+    is_generated = shaders.hasShaderBasedTechnique(name, group, "Default", Ogre.MSN_SHADERGEN)
     for technique in material.getTechniques():
         for number, one in enumerate(technique.getPasses()):
-            is_generated = technique.getSchemeName() == Ogre.MSN_SHADERGEN or shaders.hasShaderBasedTechnique(
-                material, technique.getSchemeName(), Ogre.MSN_SHADERGEN
-            )
-            state = is_generated and shaders.getRenderState(Ogre.MSN_SHADERGEN, material, number)
+            state = is_generated and shaders.getRenderState(Ogre.MSN_SHADERGEN, name, group, number)
             if state and state.getSubRenderState("CookTorranceLighting"):
                 one.setAmbient(Ogre.ColourValue.White)  # This stage multiplies it by the diffuse colour itself.
                 continue
