@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .choices import Binormals, ClipFiles, Dialect, Sharing, Tangents
+from .choices import Binormals, ClipFiles, Dialect, Sharing, Tangents, TextureFormat
 from .engines import OGRE_1_6, OGRE_1_7, OGRE_1_9, OGRE_1_10, OGRE_14, OGRE_NEXT, Engine
 
 
@@ -22,6 +22,9 @@ class Target:
     binormals: Binormals | None = None
     weight_limit: int | None = 4
     materials: Dialect | None = None
+    texture_format: TextureFormat = TextureFormat.KEEP
+    always_bc3: bool = False
+    """DDS textures are DXT5 also where they have no alpha."""
     clip_files: ClipFiles = ClipFiles.SKELETON
 
 
@@ -60,21 +63,21 @@ TARGETS = {
         "Version 1.100 with tangents and binormals, and three weights a vertex",
         engine=OGRE_1_10, binormals=Binormals.DOWN,
         version="1.100", sharing=Sharing.OWN, colour_storage="colour_argb", tangents=Tangents.BINORMAL, weight_limit=3,
-        materials=Dialect.FIXED_FUNCTION,
+        materials=Dialect.FIXED_FUNCTION, texture_format=TextureFormat.DDS, always_bc3=True,
     ),
     "TORCHLIGHT": Target(
         "Torchlight",
         "Version 1.40 without shared vertices, and a skeleton file for each clip",
         engine=OGRE_1_6,
         version="1.40", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
-        clip_files=ClipFiles.PER_CLIP,
+        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP,
     ),
     "TORCHLIGHT_2": Target(
         "Torchlight II",
         "Version 1.41 without shared vertices, and a skeleton file for each clip",
         engine=OGRE_1_7,
         version="1.41", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
-        clip_files=ClipFiles.PER_CLIP,
+        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP,
     ),
     "RIGS_OF_RODS": Target(
         "Rigs of Rods",
@@ -87,6 +90,6 @@ TARGETS = {
         "Version 1.100 in two vertex buffers, with ARGB colours and three weights a vertex",
         engine=OGRE_1_10,
         version="1.100", sharing=Sharing.OWN, split_streams=True, colour_storage="colour_argb", tangents=Tangents.XYZ,
-        weight_limit=3, materials=Dialect.FIXED_FUNCTION,
+        weight_limit=3, materials=Dialect.FIXED_FUNCTION, texture_format=TextureFormat.DDS,
     ),
 }  # fmt: skip
