@@ -121,3 +121,9 @@ class Dialect(Choice):
     FIXED_FUNCTION = "FIXED_FUNCTION", "Fixed Function", "A plain .material script, for older engines"
     NEXT = "NEXT", "Ogre-Next", "A .material.json file"
     NONE = "NONE", "Names Only", "No script and no textures"
+
+
+class TextureFormat(Choice):
+    AUTO = "AUTO", "Automatic", "DDS where the target's game expects it, else as they are"
+    KEEP = "KEEP", "As They Are", "Copy image files, and write a PNG of any other image"
+    DDS = "DDS", "DDS", "Compressed, with mipmaps, and with sides that are powers of two"

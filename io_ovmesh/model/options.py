@@ -21,6 +21,7 @@ from .choices import (
     SkeletonOutput,
     Split,
     Tangents,
+    TextureFormat,
     VertexLayout,
 )
 from .engines import OGRE_NEXT
@@ -43,6 +44,11 @@ SKIP_BAD_INDICES = (
     "Skip Bad Indices",
     "Leave out triangles, lines, points, weights and pose offsets that name a missing vertex, and read the rest",
     "Geometry",
+)
+MAX_TEXTURE_SIZE = (
+    "Largest Texture",
+    "Scale down textures with a side of more pixels than this; 0 is no limit",
+    "Materials",
 )
 
 Chosen = TypeVar("Chosen", bound=Choice)
@@ -211,6 +217,8 @@ class ExportOptions(WriteOptions):
     materials: Dialect = option(
         Dialect.AUTO, "Materials", "Which material script is written, with its textures", "Materials"
     )
+    texture_format: TextureFormat = option(TextureFormat.AUTO, "Textures", "The file format of textures", "Materials")
+    max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
 
     @cached_property
     def resolved(self) -> Target:
@@ -218,5 +226,6 @@ class ExportOptions(WriteOptions):
         return replace(
             target,
             materials=_unless_auto(self.materials) or target.materials,
+            texture_format=_unless_auto(self.texture_format) or target.texture_format,
             clip_files=_unless_auto(self.clip_files) or target.clip_files,
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .choices import Clips, LooseParts, Scope, SkeletonOutput, Tangents
 from .option_fields import Options, option
-from .options import ExportOptions
+from .options import MAX_TEXTURE_SIZE, ExportOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,7 @@ class OverloadExportOptions(Options):
         },
     )  # fmt: skip
     clips: Clips = option(Clips.ACTIONS, "Clips", "What becomes a clip of a rig", "Animation")
+    max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
 
     def for_meshes(self) -> ExportOptions:
         """How meshes are extracted: as triangles with tangents, in the shape that they show."""

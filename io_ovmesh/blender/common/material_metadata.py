@@ -26,6 +26,8 @@ class MaterialMetadata(Metadata):
     """How the nodes read just after import."""
     source: str = ""
     """Equal for two imports that would give the same material."""
+    blended: str = ""
+    """The `digest_nodes` just after import, if the nodes blend textures in a way that `shown` cannot describe."""
 
     def changed_fields(self, shown: Snapshot) -> set[str]:
         return {name for name, value in self.shown.items() if shown.get(name, value) != value}

@@ -17,11 +17,13 @@ from ....formats.ogre.material.script_writer import (
     with_settings_of,
     write_script_material,
 )
+from ....formats.ogre.material.surface_edits import with_surface_of
 from ....formats.ogre.material.texture_layout import TextureLayout
 from ....model.choices import Dialect
 from ....model.material import Datablock, Definition, Material, Statement, Texture
 from ....model.report import Report
 from ....textures.convert import TextureConverter
+from ...common.blended_nodes import edited_fields, keeps_definition, referenced_textures
 from ...common.images import decode_texture
 from ...common.material_metadata import MaterialMetadata, fingerprints_of, snapshot_material
 from ...common.material_reader import MaterialReader, with_uv_sets
@@ -80,12 +82,14 @@ class MaterialConverter:
         appearance = replace(with_uv_sets(reading.appearance, uv_sets), name=name)
         changed = metadata.changed_fields(snapshot_material(reading.appearance, reading.unread)) if metadata else set()
         old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
+        changed = edited_fields(material, metadata, changed) if metadata else changed
         if metadata and not changed and old is None:
             return None
-        if metadata and old and not changed and dialect.accepts(old):
-            output = self._with_imported_files(named(old, name), appearance, metadata)
+        if metadata and old and keeps_definition(metadata, changed) and dialect.accepts(old):
+            kept = with_surface_of(old, appearance, changed) if isinstance(old, Statement) else old
+            output = self._with_imported_files(named(kept, name), appearance, metadata, material)
             script = Origin.of(material).file or settings_of(material).script
-            output = replace(output, script=Path(script) if name == old.name else None)
+            output = replace(output, script=Path(script) if name == old.name and not changed else None)
         else:
             self.report.extend(reading.unread)
             output = self._convert_nodes(appearance, dialect, old, changed, metadata)
@@ -93,13 +97,18 @@ class MaterialConverter:
         return replace(output, identity=identity)
 
     def _with_imported_files(
-        self, definition: Definition, appearance: Material, metadata: MaterialMetadata
+        self,
+        definition: Definition,
+        appearance: Material,
+        metadata: MaterialMetadata,
+        unedited: bpy.types.Material | None = None,
     ) -> MaterialOutput:
         """The definition with those of the imported files, programs and samplers that it names."""
         # An image may have been packed, moved or found since.
         shown = {
             metadata.references.get(role): texture for role, texture in appearance.textures().items() if texture.found
         }
+        shown |= referenced_textures(unedited).items() if unedited and metadata.blended else ()
         imported = {
             key_of(d): (d, p) for d, p in zip(map(from_plain, metadata.definitions), metadata.files, strict=True)
         }
@@ -119,8 +128,7 @@ class MaterialConverter:
 
         wanted = {name for sets in file_references(definition).values() for names in sets for name in names}
         paths = {name: path for name, path in metadata.files[0].items() if name in wanted}
-        is_unedited = definition == named(from_plain(metadata.definitions[0]), definition.name)
-        aliased = {name: texture for name, texture in shown.items() if name and is_unedited and name not in wanted}
+        aliased = {name: texture for name, texture in shown.items() if name and unedited and name not in wanted}
         return replace(output(definition, paths), needs=needs, beside=aliased)
 
     def _convert_nodes(

@@ -13,6 +13,7 @@ from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import LibraryWriter, MaterialOutput, WrittenMaterial
 from ....formats.ogre.material.ownership import MaterialIdentity
 from ....formats.ogre.material.scene_light import shading_of
+from ....formats.ogre.material.texture_formats import TextureFormatter
 from ....formats.ogre.output_folder import OutputFolder
 from ....model.choices import Dialect
 from ....model.material import Texture
@@ -20,7 +21,7 @@ from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
 from ....model.report import Report
 from ...common import access
-from ...common.images import path_of
+from ...common.images import decode_texture, path_of
 from ...common.material_metadata import store_fingerprint
 from ...common.mesh_metadata import MeshMetadata, uv_set_numbers
 from ...common.names import name_in_file
@@ -57,6 +58,7 @@ class MaterialExporter:
         self.options, self.folder = options, folder
         self._writer: LibraryWriter | None = None
         self._converter = MaterialConverter(report)
+        self._formatter = TextureFormatter(decode_texture, options, folder)
         self._written: dict[object, WrittenMaterial | None] = {}
         self._names_in_script: dict[str, str] = {}
         self._fingerprints: dict[tuple[bpy.types.Material, str], None] = {}
@@ -141,6 +143,7 @@ class MaterialExporter:
         return self._writer
 
     def _write(self, output: MaterialOutput, material: bpy.types.Material | None, encoding: str) -> WrittenMaterial:
+        output = self._formatter.apply(output)
         if material in self.back_faces:
             output = with_lit_back_faces(output, self.back_faces[material], self.folder.report)
         if self.probe:

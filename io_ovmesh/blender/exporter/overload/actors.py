@@ -82,7 +82,7 @@ def export_overload(
             chosen = _with_exported_parents(chosen, ledger)
             gathered = NodeExporter(chosen, builder, NodeAxes(Space(), Engine.OVERLOAD))
             _warn_of_losses(gathered, builder)
-            models = ModelExporter(ledger, assets, staging, options.clips, report)
+            models = ModelExporter(ledger, assets, staging, options.clips, options.max_texture_size, report)
             models.add_all(group_by_geometry(gathered.shown), progress)
             _fill_empty_slots(gathered, ledger, assets)
             sky = None if suffix_of(path) == OVPREFAB else _stage_sky(gathered.scene, ledger, assets, report)

@@ -21,10 +21,10 @@ from ...common.overload_references import material_checksum, unedited_reference
 
 
 class OvmatExporter:
-    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, report: Report) -> None:
+    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, max_size: int, report: Report) -> None:
         self.ledger, self.assets, self.staging, self.report = ledger, assets, staging, report
         self._reader = MaterialReader()
-        self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), report)
+        self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), max_size, report)
         self._references: dict[bpy.types.Material | None, str] = {None: DEFAULT_MATERIAL}
 
     def export_material(self, material: bpy.types.Material | None, mesh: Any) -> str:

@@ -31,9 +31,11 @@ from .materials import OvmatExporter
 
 
 class ModelExporter:
-    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, clips: Clips, report: Report) -> None:
+    def __init__(
+        self, ledger: Ledger, assets: Assets, staging: Staging, clips: Clips, max_texture_size: int, report: Report
+    ) -> None:
         self.ledger, self.assets, self.staging, self.clips, self.report = ledger, assets, staging, clips, report
-        self._materials = OvmatExporter(ledger, assets, staging, report)
+        self._materials = OvmatExporter(ledger, assets, staging, max_texture_size, report)
 
     def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
         """The entities of a group have one geometry, and may differ in their materials."""

@@ -125,7 +125,9 @@ class LibraryWriter:
                 names |= {reference: chosen} | {name: with_tail(chosen, tail) for tail, name in tails.items()}
         may_replace = partial(self.ownership.may_replace_file, output.identity)
         return names | {
-            name: self.textures.claim(t, may_replace) for name, t in output.files.items() if name not in names
+            name: self.textures.claim(t, may_replace, output.script is None)
+            for name, t in output.files.items()
+            if name not in names
         }
 
     def _place(self, output: MaterialOutput, definition: Definition, mark: str) -> tuple[Key, bool]:
