@@ -164,7 +164,6 @@ def difference_from_ogre(judge, folder):
     shown = np.maximum(*(np.abs(p - background).max(axis=2) for p in blocks)) > 2
     assert shown.mean() > 0.04
     errors = np.abs(blocks[0] - blocks[1])[shown]
-    print("FIGURE", folder.name, errors.mean(), np.percentile(errors, 99))
     return errors.mean(), np.percentile(errors, 99)
 
 

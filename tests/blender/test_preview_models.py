@@ -11,6 +11,7 @@ from io_ovmesh.blender.preview import engine_materials, tracking
 from io_ovmesh.blender.ui import preview_settings
 from io_ovmesh.blender.ui.preview_panels import totals
 from io_ovmesh.geometry.bounds import model_sphere
+from io_ovmesh.model.options import ExportOptions
 from support import objects, samples
 from support.lit_scenes import image_world, plain_world
 from support.material_nodes import feed, load, new_material, squares
@@ -140,7 +141,9 @@ def test_totals_count_instances_and_each_texture_once(tmp_path):
     for _ in range(3):
         collection.objects.link(source.copy())
     empty.instance_type, empty.instance_collection, settings().scope = "COLLECTION", collection, "VISIBLE"
-    shown = totals([model.content for model in refreshed().placed()])
+    contents = [model.content for model in refreshed().placed()]
+    assert totals(contents, ExportOptions(target="KENSHI", max_texture_size=128))["Texture Memory"] == "11 KiB"
+    shown = totals(contents, ExportOptions())
     assert shown == {"Triangles": "16", "Draw Calls": "8", "Textures": "1", "Texture Memory": "171 KiB"}
 
 

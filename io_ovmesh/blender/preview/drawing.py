@@ -49,7 +49,7 @@ def _state_kept() -> Iterator[None]:
 
 def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera, light: SceneLight | None = None) -> None:
     """Without `light`, the Engine view has a headlight."""
-    surfaces = [model for model in models if model.covered.parts and min(style.opacity, model.most_opacity)]
+    surfaces = [model for model in models if model.covered.parts and style.opacity * model.most_opacity > 0]
     with _state_kept():
         # Blender has drawn the objects already. Where we draw less, a picture of our own must cover them.
         needs_picture = style.view == "ENGINE" or any(model.base for model in surfaces)

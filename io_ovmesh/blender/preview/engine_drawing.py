@@ -81,7 +81,7 @@ def draw_passes(models: Sequence[PlacedMesh], style: Style, camera: Camera, ligh
         center = (to_world @ (*content.sphere.center, 1))[:3]
         near = light.nearest(center, content.sphere.radius * float(np.linalg.norm(to_world[:3, :3], axis=0).max()))
         rows = np.zeros((2 + lighting.MAX_LIGHTS * lighting.ROWS_PER_LIGHT, 4), np.float32)
-        rows[: 2 + near.size // 4] = (*light.ambient, len(near)), camera.eye, *near.reshape(-1, 4)
+        rows[: 2 + near.size // 4] = np.vstack([(*light.ambient, len(near)), camera.eye, *near])
         blocks = {"placement": camera.placement(to_world), "scene": types.GPUUniformBuf(rows.tobytes())}
         for batch, material in zip(content.engine_batches, content.engine_materials, strict=True):
             is_blended = any(one.is_blended for one in material.passes[:1])

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from ...formats.ogre.dotscene.lighting import Shading, shading_of
+from ...formats.ogre.dotscene.lighting import Shading
 from ...formats.ogre.material.dialects import write_definition
 from ...formats.ogre.material.hlms import read_datablock, read_hlms
 from ...formats.ogre.material.library_writer import MaterialOutput
-from ...formats.ogre.material.script_reader import is_programmed, read_script_material, shown_passes
+from ...formats.ogre.material.scene_light import shading_of
+from ...formats.ogre.material.script_reader import is_programmed, read_script_material, shown_passes, unplaced_textures
 from ...formats.ogre.material.script_writer import write_script_material
 from ...model.material import Datablock, Definition, Statement, Texture
 from ...model.report import Report
 from ..exporter.material.converter import MaterialConverter, WantedDialect
-from ..exporter.material.scripts import EMPTY_SLOT
+from ..exporter.mesh.slots import EMPTY_SLOT
 from .passes import Pass, read_passes
 from .textures import LoadedTexture, TextureLoader
 
@@ -54,7 +55,8 @@ def load_material(
         script = write_script_material(read_hlms(definition), metal_roughness=True)
     elif any(map(is_programmed, shown_passes(definition))) or definition.is_unresolved:
         report.warn(HAS_SHADERS, definition.name, not definition.is_unresolved)
-        script = write_script_material(read_script_material(definition, samplers), metal_roughness=False)
+        guessed = read_script_material(definition, samplers, unplaced_textures(definition, {}))
+        script = write_script_material(guessed, metal_roughness=False)
     else:
         script = definition
     passes = read_passes(script, samplers, lights_backs=is_new)

@@ -83,7 +83,7 @@ def headlight(shadings: Collection[Shading], view: Array) -> SceneLight:
 
 
 def read_scene_light(depsgraph: bpy.types.Depsgraph, shadings: Collection[tuple[str, Shading]]) -> SceneLight | None:
-    """Returns None for a scene with no lights and a dim world. `shadings` has the material of each submesh, and its shading."""
+    """Returns None with no lights and a dim world. `shadings` has each submesh's material, and its shading."""
     scene, matrices, axes = Scene(), [], NodeAxes(Space(), Engine.OGRE)
     for obj, matrix in _lights_of(depsgraph):
         if (light := export_light(obj, axes, Report())).visible:

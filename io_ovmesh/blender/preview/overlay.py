@@ -19,7 +19,16 @@ from .tracking import Entry, Tracker, Wanted
 LINE_WIDTH = 1.25
 # Blender has drawn these modes' edges, selection and paint by the time it calls us, so they must show through.
 MAX_OPACITY = {"EDIT": 0.55, "WEIGHT_PAINT": 0.3, "VERTEX_PAINT": 0.3}
-EXPORT_SETTINGS = ("target", "version", "materials", "generated_lods", "lod_ratio", "lod_distance")
+EXPORT_SETTINGS = (
+    "target",
+    "version",
+    "materials",
+    "texture_format",
+    "max_texture_size",
+    "generated_lods",
+    "lod_ratio",
+    "lod_distance",
+)
 
 
 class Overlay:
@@ -76,7 +85,8 @@ class Overlay:
 
     def _place(self, entry: Entry, obj: Any) -> PlacedMesh:
         hides_paint = obj.mode == "TEXTURE_PAINT" and _settings().view == "ENGINE"
-        opacity, base = 0 if hides_paint else MAX_OPACITY.get(obj.mode, 1), entry.level and entry.built.content
+        opacity = 0 if hides_paint else MAX_OPACITY.get(obj.mode, 1)
+        base = entry.built.content if entry.level else None
         volumes, origin = self.tracker.volumes.drawn_with(obj), np.array((armature_of(obj) or obj).matrix_world)[:3, 3]
         return PlacedMesh(entry.shown.content, np.array(obj.matrix_world, np.float64), opacity, base, volumes, origin)
 

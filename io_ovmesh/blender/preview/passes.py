@@ -40,7 +40,7 @@ COMPARISONS = {
     "greater": (0, 0, 1),
 }
 """Whether an alpha below, at and above the threshold is drawn."""
-HIDDEN_SIDES = {("none",): 0, ("anticlockwise",): 1}
+HIDDEN_SIDES: dict[tuple[str, ...], int] = {("none",): 0, ("anticlockwise",): 1}
 DEPTH_TESTS = {
     "always_pass": "NONE",
     "less": "LESS",

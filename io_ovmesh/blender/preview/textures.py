@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -9,20 +10,37 @@ import bpy
 import gpu
 
 from ...files.digests import digest
+from ...model.choices import TextureFormat
 from ...model.errors import OvmeshError
 from ...model.material import Texture
+from ...model.options import ExportOptions
+from ...textures.dds import power_of_two_size
+from ...textures.resize import Size, capped_size
 from ..common.compat import start_gpu
 from ..common.images import DATA_SPACE
 
 DDS_HEADER_BYTES = 128
+ALPHA_DEPTHS = (16, 32, 64, 128)
 
 
 @dataclass(eq=False)
 class LoadedTexture:
     on_gpu: Any
     """The stored values, with mipmaps. None where there is no GPU."""
-    byte_count: int
-    """In an engine: a DDS file's own data, else four bytes a pixel and a third more for mipmaps."""
+    size: Size
+    has_alpha: bool
+    compressed_bytes: int | None
+    """Of a DDS file."""
+
+    def estimate_memory(self, options: ExportOptions) -> int:
+        """Returns the bytes that an engine holds after such an export, with a third more for mipmaps."""
+        size, target = capped_size(self.size, options.max_texture_size), options.resolved
+        if self.compressed_bytes is not None:
+            return self.compressed_bytes * prod(size) // prod(self.size)
+        if target.texture_format != TextureFormat.DDS:
+            return prod(size) * 16 // 3
+        pixels = prod(power_of_two_size(size, options.max_texture_size)) * 4 // 3
+        return pixels if self.has_alpha or target.always_bc3 else pixels // 2
 
 
 class TextureLoader:
@@ -60,7 +78,9 @@ def _upload(texture: Texture, file_size: int) -> LoadedTexture | None:
         if not width:
             return None
         is_dds = texture.name.lower().endswith(".dds")
-        loaded = LoadedTexture(None, file_size - DDS_HEADER_BYTES if is_dds else width * height * 16 // 3)
+        loaded = LoadedTexture(
+            None, (height, width), image.depth in ALPHA_DEPTHS, file_size - DDS_HEADER_BYTES if is_dds else None
+        )
         with suppress(OvmeshError):
             start_gpu()  # Without a context, `from_image` crashes Blender.
             loaded.on_gpu = gpu.texture.from_image(image)

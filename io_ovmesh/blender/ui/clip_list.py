@@ -88,7 +88,7 @@ class ClipList(bpy.types.PropertyGroup):
 class ClipRows(bpy.types.UIList):
     bl_idname = "ANIM_UL_ovmesh_clips"
 
-    def draw_item(
+    def draw_item(  # type: ignore[override]
         self, _context: Any, layout: Any, _clips: Any, row: Any, _icon: int, _active: Any, _name: str
     ) -> None:
         line = layout.row(align=True)
@@ -104,7 +104,7 @@ class ClipRows(bpy.types.UIList):
         """The search field lies above the list, where it is always seen."""
         layout.prop(self, "use_filter_sort_reverse", text="Reverse Order")
 
-    def filter_items(self: Any, _context: Any, clips: Any, _name: str) -> Any:  # type: ignore[override]
+    def filter_items(self: Any, _context: Any, clips: Any, _name: str) -> Any:
         return [self.bitflag_filter_item * clips.matches(row) for row in clips.rows], []
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ...model.errors import legible
+from ...model.options import ExportOptions
 from . import preview_settings
 from .preview_operators import CheckExport, CloseFile, PreviewFile
 
@@ -107,10 +108,10 @@ class TotalsPanel(SidebarPanel):
     def poll(cls, _context: Any) -> bool:
         return bool((overlay := preview_settings.running_overlay()) and overlay.tracker.entries)
 
-    def draw(self, context: Any) -> None:
-        entries = preview_settings.start_overlay().tracker.entries.values()
-        scope = context.window_manager.ovmesh_preview.scope
-        rows = {f"{scope.title()} Objects": f"{len(entries):,}", **totals([entry.shown.content for entry in entries])}
+    def draw(self, _context: Any) -> None:
+        tracker = preview_settings.start_overlay().tracker
+        contents, wanted = [entry.shown.content for entry in tracker.entries.values()], tracker.wanted
+        rows = {f"{wanted.scope.title()} Objects": f"{len(contents):,}", **totals(contents, wanted.export)}
         _draw_rows(self.layout, list(rows.items()))
 
 
@@ -133,10 +134,10 @@ def _prop(layout: Any, settings: Any, name: str, applies: bool, **details: Any) 
     row.prop(settings, name, **details)
 
 
-def totals(contents: "list[PreviewMesh]") -> dict[str, str]:
+def totals(contents: "list[PreviewMesh]", options: ExportOptions) -> dict[str, str]:
     """A texture that several materials use counts once."""
     textures = {texture for one in contents for m in one.engine_materials for texture in m.textures.values()}
-    size = sum(texture.byte_count for texture in textures)
+    size = sum(texture.estimate_memory(options) for texture in textures)
     return {
         "Triangles": f"{sum(one.triangle_count for one in contents):,}",
         "Draw Calls": f"{sum(one.draw_calls for one in contents):,}",
@@ -176,7 +177,10 @@ def _draw_rows(layout: Any, rows: list[tuple[str, str]]) -> None:
 
 
 def _draw_content(layout: Any, content: "PreviewMesh", volumes: "Volumes | None", context: Any, kind: str) -> None:
-    _draw_rows(layout, list((figures(content, volumes) | (totals([content]) if kind == "file" else {})).items()))
+    _draw_rows(
+        layout,
+        list((figures(content, volumes) | (totals([content], ExportOptions()) if kind == "file" else {})).items()),
+    )
     width = (context.region.width / context.preferences.system.ui_scale - TEXT_MARGINS) / CHARACTER_WIDTH
     for warning in content.warnings:
         column = layout.box().column(align=True)
