@@ -188,3 +188,13 @@ def test_only_a_changed_material_is_converted_again_and_a_slow_one_after_a_pause
     clock[0] = 1
     assert [new is old for new, old in zip(content().engine_materials, (first, second), strict=True)] == [False, True]
     assert refreshed().timer() is None
+
+
+def test_measuring_the_rest_pose_keeps_a_pose_that_has_no_key_yet():
+    _, rig = rigged_islands()
+    objects.animate(rig.pose.bones[0], "location", {1: (1, 0, 0), 9: (2, 0, 0)}, "Walk")
+    bpy.context.scene.frame_set(3)
+    rig.pose.bones[0].location.x = 7
+    before = objects.snapshot()
+    assert volumes().sphere.center == pytest.approx([0, 0, 0])
+    assert (objects.snapshot(), content().sphere.center[0]) == (before, pytest.approx(7))
