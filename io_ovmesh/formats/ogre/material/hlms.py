@@ -44,7 +44,7 @@ def read_datablock(datablock: Datablock) -> Material:
     mode: AlphaMode = "OPAQUE"
     if target != "zero" or transparency.get("mode", "None") != "None":
         mode = "ADD" if target == "one" else "BLEND"
-    elif test[:1] not in ([], [None], ["disabled"], ["always_pass"]) and test[2:] != [True]:
+    elif test[:1] not in ([], [None], ["disabled"], ["always"], ["always_pass"]) and test[2:] != [True]:
         material, mode = replace(material, alpha_threshold=share(number(test[1:], 0.5))), "CLIP"
     base = material.base_texture if mode != "OPAQUE" and transparency.get("use_alpha_from_textures", True) else None
     return replace(
