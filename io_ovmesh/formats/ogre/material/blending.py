@@ -122,7 +122,7 @@ def _drawn_passes(statement: Statement) -> list[Statement]:
     return [one for one in fronts if one.get("depth_func") not in hidden] or fronts
 
 
-def _scene_blend(one: Statement) -> tuple[str, ...]:
+def scene_blend_of(one: Statement) -> tuple[str, ...]:
     values = one.get("scene_blend") or one.get("separate_scene_blend")
     if values and values[0] in SCENE_BLENDS:
         return SCENE_BLENDS[values[0]]
@@ -140,7 +140,7 @@ def _alpha_test(one: Statement, alpha: Formula) -> Formula:
     test, *values = one.get("alpha_rejection") or ("",)
     threshold, step = rejection_threshold(values), 0.5 / 255
     if test == "greater" or (test == "greater_equal" and threshold):
-        is_invisible_anyway = _scene_blend(one) == ALPHA_BLEND and threshold <= INVISIBLE
+        is_invisible_anyway = scene_blend_of(one) == ALPHA_BLEND and threshold <= INVISIBLE
         return ONE if is_invisible_anyway else greater_than(alpha, threshold)
     exact = share(number(values, 0) / 255)
     reaches, exceeds = greater_than(alpha, exact - step), greater_than(alpha, exact + step)
@@ -157,7 +157,7 @@ def _blend_factor(name: str, source: _Rgba, below: Formula) -> Formula:
 
 def _lay_over(one: Statement, source: _Rgba, below: Formula, through: Formula) -> tuple[Formula, Formula]:
     """Draws a pass over the colour `below`, to which the share `through` of the background is added."""
-    names, operation = _scene_blend(one), (*one.get("scene_blend_op"), "add")[0]
+    names, operation = scene_blend_of(one), (*one.get("scene_blend_op"), "add")[0]
     own, kept = (_blend_factor(name, source, below) for name in names)
     new, old = multiply(own, source.colour), multiply(below, kept)
     if operation in ("min", "max"):
@@ -181,7 +181,7 @@ class _Painter:
     def paint(self, passes: list[Statement], light: Formula) -> tuple[Formula, Formula, Formula]:
         """Returns the colour, its alpha, and the share of the background that is added."""
         first, *later = passes
-        source, blend = self.draw_pass(first, light), _scene_blend(first)
+        source, blend = self.draw_pass(first, light), scene_blend_of(first)
         cover = _coverage(first, source.alpha)
         if blend == ALPHA_BLEND and not later:
             return source.colour, multiply(source.alpha, cover), ZERO
@@ -207,7 +207,7 @@ class _Painter:
                 texture = self.locate(texture)
                 sources["src_texture"] = _Rgba(as_srgb(sample(texture)), sample(replace(texture, channel="A")))
             current = _Rgba(
-                _apply(_colour_operation(unit), sources, is_alpha=False),
+                _apply(colour_operation(unit), sources, is_alpha=False),
                 _apply(unit.get("alpha_op_ex"), sources, is_alpha=True),
             )
         return _Rgba(clamp(current.colour), clamp(current.alpha))
@@ -225,7 +225,7 @@ class _Painter:
         return _Rgba(clamp(add(multiply(read(self.reflects, WHITE), light), read("emissive", BLACK))), clamp(alpha))
 
 
-def _colour_operation(unit: Statement) -> tuple[str, ...]:
+def colour_operation(unit: Statement) -> tuple[str, ...]:
     """Returns the values of `colour_op_ex`, which `colour_op` is short for. The later of the two counts."""
     lines = [line for line in unit.children or () if line.keyword in ("colour_op", "colour_op_ex")]
     if lines and lines[-1].keyword == "colour_op":

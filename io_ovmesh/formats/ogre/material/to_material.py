@@ -37,7 +37,7 @@ def to_material(
     elif definition.keyword == "hlms":
         material = read_hlms(definition)
     else:
-        statement, samplers = with_aliases(definition, aliases or {}), _samplers_of(found, script_index)
+        statement, samplers = with_aliases(definition, aliases or {}), samplers_of(found, script_index)
         material = read_script_material(statement, samplers, unplaced_textures(statement, aliases or {}))
     return material.with_textures(partial(_located, found, script_index, beside))
 
@@ -52,14 +52,14 @@ def to_blending(
     if unplaced_textures(statement, aliases):
         return None
     locate = cache(partial(_located, found, script_index, beside))
-    return read_blending(statement, _samplers_of(found, script_index), locate, has_colours)
+    return read_blending(statement, samplers_of(found, script_index), locate, has_colours)
 
 
 def _located(found: FoundDefinition, script_index: ScriptIndex, beside: Path, texture: Texture) -> Texture:
     return replace(texture, path=find_texture_file(texture.name, found, script_index, beside))
 
 
-def _samplers_of(found: FoundDefinition, script_index: ScriptIndex) -> dict[str, Statement]:
+def samplers_of(found: FoundDefinition, script_index: ScriptIndex) -> dict[str, Statement]:
     keys = (key for key in needed_keys(found.definition) if key[0] == "sampler")
     needs = filter(None, (script_index.find(key, found.script.path, Report()) for key in keys))
     return {need.definition.name: need.definition for need in needs if isinstance(need.definition, Statement)}
