@@ -22,8 +22,20 @@ DATA_SPACE = "Non-Color"
 
 
 def path_of(image: bpy.types.Image) -> Path:
+    return tile_paths_of(image)[0]
+
+
+def tile_paths_of(image: Any) -> list[Path]:
+    """The file of each UDIM tile, or the image's one."""
     path = bpy.path.abspath(image.filepath_raw.replace("\\", "/"), library=image.library)
-    return Path(os.path.normpath(path.replace("<UDIM>", "1001")))
+    numbers = [tile.number for tile in image.tiles] if image.source == "TILED" and image.tiles else [1001]
+    spellings = ((str(number), f"u{(number - 1001) % 10 + 1}_v{(number - 1001) // 10 + 1}") for number in numbers)
+    return [Path(os.path.normpath(path.replace("<UDIM>", udim).replace("<UVTILE>", uv))) for udim, uv in spellings]
+
+
+def is_missing(image: bpy.types.Image) -> bool:
+    """Whether Blender has no pixels for it, and so shows pink. It loads the image."""
+    return not all(image.size)
 
 
 def texture_of(image: bpy.types.Image) -> Texture:

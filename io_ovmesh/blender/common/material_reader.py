@@ -1,13 +1,15 @@
-"""Reads what an engine can show of a Blender material."""
+"""Reads the plain images and values of a Blender material, and notes the inputs that are more than that."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
 
 from ...model.material import BLACK, WHITE, Colour, Material, Texture, TextureChannel, Wrap
 from ...model.report import Report
+from ...textures.convert import LINEAR_FORMATS
+from ...textures.pixels import LUMINANCE
 from . import compat
 from .images import texture_of
 from .names import name_in_file
@@ -15,29 +17,55 @@ from .sockets import Socket, source_of
 
 WRAPS: dict[str, Wrap] = {"REPEAT": "wrap", "EXTEND": "clamp", "MIRROR": "mirror", "CLIP": "border"}
 CHANNELS: dict[str, TextureChannel] = {"Red": "R", "Green": "G", "Blue": "B"}
-PRINCIPLED_INPUTS = ("Base Color", "Metallic", "Roughness", "Specular IOR Level", "Emission Color", "Emission Strength")
-LOST_LAYERS = ("Transmission Weight", "Subsurface Weight", "Coat Weight", "Sheen Weight")
+LOST_LAYERS = ("Subsurface Weight", "Coat Weight", "Sheen Weight")
+SHADED_ROLES = ("base", "alpha", "metallic", "roughness", "emission", "normal")
+COLOUR_ROLES = ("base", "emission")
+MAPPING_INPUTS = ("Location", "Rotation", "Scale")
 DEEPEST_PRODUCT = 8
-NOT_EXPORTED = "Shader nodes that an engine cannot show were left out; bake them to an image"
+ATTRIBUTE = "a colour attribute"
+NOT_BAKED = "Shader nodes that need baking were left out"
+NO_SUCH_SHADING = "Shading that the engines do not have was left out"
 
 
 @dataclass(frozen=True)
 class _Product:
     factor: Colour = WHITE
     textures: tuple[Texture, ...] = ()
-    vertex_colour: bool = False
+    attributes: tuple[str, ...] = ()
+    """The names of colour attributes; "" is the one that renders."""
 
     def __mul__(self, other: "_Product") -> "_Product":
         red, green, blue = (a * b for a, b in zip(self.factor, other.factor, strict=True))
-        return _Product((red, green, blue), self.textures + other.textures, self.vertex_colour or other.vertex_colour)
+        return _Product((red, green, blue), self.textures + other.textures, self.attributes + other.attributes)
 
     @property
     def value(self) -> float:
-        return self.factor[0] if len(set(self.factor)) == 1 else sum(self.factor) / 3
+        return self.factor[0] if len(set(self.factor)) == 1 else float(LUMINANCE @ self.factor)
 
     @property
     def is_constant(self) -> bool:
-        return not (self.textures or self.vertex_colour)
+        return not (self.textures or self.attributes)
+
+
+@dataclass
+class Reading:
+    """What was read of a material. Its textures name their UV map: `with_uv_sets` numbers them."""
+
+    appearance: Material
+    """Exact, but for the roles in `unread`, which have a guess."""
+    unread: dict[str, list[str]] = field(default_factory=dict)
+    """By role, the nodes that only baking can show."""
+    lost: list[str] = field(default_factory=list)
+    """What baking cannot show either."""
+    colour_attribute: str | None = None
+    """The one that is a factor of the base colour; "" is the one that renders."""
+    has_vertex_alpha: bool = False
+
+    def report_losses(self, name: str, report: Report, is_baked: bool = False) -> None:
+        for what in () if is_baked else dict.fromkeys(what for nodes in self.unread.values() for what in nodes):
+            report.warn(NOT_BAKED, f"{what} in {name}")
+        for what in self.lost:
+            report.warn(NO_SUCH_SHADING, f"{what} in {name}")
 
 
 def _constant(value: Any) -> _Product:
@@ -49,121 +77,210 @@ def with_uv_sets(material: Material, uv_sets: Mapping[str, int]) -> Material:
     return material.with_textures(lambda t: replace(t, uv_set=uv_sets.get(t.uv_map, uv_sets.get("", 0))))
 
 
+def output_node_of(material: Any) -> Any:
+    """The Material Output that is shown, or None."""
+    tree = compat.shader_tree(material)
+    return tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
+
+
+def occlusion_inputs_of(tree: Any) -> list[Any]:
+    """Principled has no such input; glTF's importer puts it on a group of its own."""
+    groups = (node for node in tree.nodes if node.type == "GROUP" and "Occlusion" in node.inputs)
+    return [node.inputs["Occlusion"] for node in groups if not any(output.is_linked for output in node.outputs)]
+
+
+def constant_factor_of(mix: Socket) -> float | None:
+    """The factor of a Mix Shader as the camera sees it; None where it varies."""
+    factor = mix.input(0)
+    if factor.kind == "LIGHT_PATH" and factor.socket.identifier.startswith("Is "):
+        return float(factor.socket.identifier == "Is Camera Ray")
+    if factor.kind in ("", "VALUE"):
+        return min(max(_constant(getattr(factor.socket, "default_value", 0)).value, 0.0), 1.0)
+    return None
+
+
+def name_texture(image: bpy.types.Image) -> Texture:
+    """A texture that only names its image, which costs nothing."""
+    return Texture(image.name_full)
+
+
+def read_sampling(source: Socket, texture: Texture) -> Texture | None:
+    """The texture with the UV map and Mapping of an Image Texture's output; None if its coordinates are any other."""
+    node, vector = source.node, source.input("Vector")
+    own = node.texture_mapping
+    if node.projection != "FLAT" or any(own.translation) or any(own.rotation) or tuple(own.scale) != WHITE:
+        return None
+    if vector.kind == "MAPPING":
+        given = [vector.input(name) if vector.node.inputs.get(name) else None for name in MAPPING_INPUTS]
+        if vector.node.vector_type not in ("POINT", "VECTOR") or any(s and s.kind not in ("", "VALUE") for s in given):
+            return None
+        offset, rotation, scale = (_constant(s.socket.default_value).factor if s else BLACK for s in given)
+        if any(rotation[:2]):
+            return None
+        texture = replace(texture, offset=offset[:2], rotation=rotation[2], scale=scale[:2])
+        if not (vector := vector.input("Vector")).kind:
+            return None
+    uv_map = uv_map_of(vector) if vector.kind else ""
+    return None if uv_map is None else replace(texture, uv_map=uv_map)
+
+
+def uv_map_of(source: Socket) -> str | None:
+    """The name of the UV map that an output gives, "" for the one that renders; None for any other output."""
+    if source.kind == "UVMAP":
+        return str(source.node.uv_map)
+    if source.kind == "ATTRIBUTE" and source.node.attribute_type == "GEOMETRY":
+        return str(source.node.attribute_name) if source.socket.identifier in ("Vector", "Color") else None
+    return "" if (source.kind, source.socket.identifier) == ("TEX_COORD", "UV") else None
+
+
 class MaterialReader:
     """Keeps the images that it had to encode, so use one for a whole export."""
 
-    def __init__(self) -> None:
+    def __init__(self, make_texture: Callable[[bpy.types.Image], Texture] = texture_of) -> None:
+        self._make_texture = make_texture
         self._textures: dict[bpy.types.Image, Texture] = {}
 
     def read(self, material: bpy.types.Material, report: Report) -> Material:
-        """Textures name their UV map: `with_uv_sets` numbers them."""
-        return _TreeReader(material, self._textures, report).read()
+        """The material without baking. Textures name their UV map: `with_uv_sets` numbers them."""
+        reading = self.examine(material)
+        reading.report_losses(material.name, report)
+        return reading.appearance
+
+    def examine(self, material: bpy.types.Material) -> Reading:
+        return _TreeReader(material, self._texture_of).read()
+
+    def _texture_of(self, image: bpy.types.Image) -> Texture:
+        if image not in self._textures:
+            self._textures[image] = self._make_texture(image)
+        return self._textures[image]
 
 
 class _TreeReader:
-    def __init__(self, source: Any, textures: dict[bpy.types.Image, Texture], report: Report) -> None:
-        self.source, self.textures, self.report = source, textures, report
+    def __init__(self, source: Any, texture_of: Callable[[bpy.types.Image], Texture]) -> None:
+        self.source, self.texture_of = source, texture_of
+        self.reading = Reading(Material(name_in_file(source), two_sided=not source.use_backface_culling))
+        self._alpha_attributes: tuple[str, ...] = ()
 
-    def warn_of_loss(self, what: str) -> None:
-        self.report.warn(NOT_EXPORTED, f"{what} in {self.source.name}")
+    def leave_unread(self, what: str, *roles: str) -> None:
+        for role in roles:
+            self.reading.unread.setdefault(role, []).append(what)
 
-    def read(self) -> Material:
-        source = self.source
-        material = Material(name_in_file(source), two_sided=not source.use_backface_culling)
-        tree = compat.shader_tree(source)
-        output = tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
+    def read(self) -> Reading:
+        source, reading, output = self.source, self.reading, output_node_of(self.source)
         surface = source_of(output.inputs["Surface"]) if output else None
-        if surface and surface.kind:
-            return self.read_occlusion(self.read_surface(material, surface), tree)
-        *colour, alpha = source.diffuse_color
-        return replace(
-            material, base_colour=_constant(colour).factor, metallic=source.metallic, roughness=source.roughness,
-            specular=source.specular_intensity, alpha=alpha, alpha_mode="BLEND" if alpha < 1 else "OPAQUE",
-        )  # fmt: skip
+        if not (surface and surface.kind):
+            *colour, alpha = source.diffuse_color
+            reading.appearance = replace(
+                reading.appearance, base_colour=_constant(colour).factor, metallic=source.metallic,
+                roughness=source.roughness, specular=source.specular_intensity, alpha=alpha,
+                alpha_mode="BLEND" if alpha < 1 else "OPAQUE",
+            )  # fmt: skip
+            return reading
+        reading.appearance = self.read_occlusion(self.read_surface(reading.appearance, surface))
+        if (displacement := source_of(output.inputs["Displacement"])).kind and not reading.appearance.unlit:
+            self.leave_unread(displacement.node.name, "normal")
+        reading.has_vertex_alpha = bool(self._alpha_attributes)
+        if self._alpha_attributes not in ((), (reading.colour_attribute,)):
+            self.leave_unread(ATTRIBUTE, "alpha")
+        return reading
 
     def read_surface(self, material: Material, shader: Socket) -> Material:
         if shader.kind in ("MIX_SHADER", "ADD_SHADER"):
             return self.read_mixed_shaders(material, shader)
         if shader.kind == "BSDF_PRINCIPLED":
             return self.read_principled(material, shader)
-        if shader.kind == "BSDF_TRANSPARENT":
+        if _is_clear(shader):
             return replace(material, alpha=0.0, alpha_mode="BLEND")
         if shader.kind in ("EMISSION", "BACKGROUND"):
-            shown = self.read_product(shader.input("Color")) * self.read_product(shader.input("Strength"))
-            return replace(self.with_colour(material, shown), unlit=True)
+            return replace(self.with_colour(material, self.read_glow(shader, "Color", "Strength", "base")), unlit=True)
         if shader.socket.type != "SHADER":
-            return replace(self.with_colour(material, self.read_product(shader)), unlit=True)
+            return replace(self.with_colour(material, self.read_product(shader, "base")), unlit=True)
         if shader.kind and "Color" in shader.node.inputs:
-            material = self.with_colour(material, self.read_product(shader.input("Color")))
+            material = self.with_colour(material, self.read_product(shader.input("Color"), "base"))
         if shader.kind == "BSDF_DIFFUSE":
             return self.read_normal(replace(material, roughness=1.0, specular=0.0), shader.input("Normal"))
-        self.warn_of_loss(shader.node.name)
+        self.leave_unread(shader.node.name, *SHADED_ROLES)
         return material
 
     def read_mixed_shaders(self, material: Material, node: Socket) -> Material:
         shaders = node.inputs()[-2:]
-        solid = [shader for shader in shaders if shader.kind not in ("", "BSDF_TRANSPARENT")] or shaders
-        if len(solid) == 2 and node.kind == "ADD_SHADER" and "EMISSION" in (solid[0].kind, solid[1].kind):
+        is_added = node.kind == "ADD_SHADER"
+        share = None if is_added else constant_factor_of(node)
+        if share in (0, 1):
+            return self.read_surface(material, shaders[share == 1])
+        solid = [shader for shader in shaders if not _is_clear(shader) and (shader.kind or not is_added)] or shaders
+        if len(solid) == 2 and is_added and "EMISSION" in (solid[0].kind, solid[1].kind):
             lit, glow = sorted(solid, key=lambda shader: shader.kind == "EMISSION")
-            emission = self.read_product(glow.input("Color")) * self.read_product(glow.input("Strength"))
-            return replace(
-                self.read_surface(material, lit),
-                emission=emission.factor,
-                emission_texture=self.single_texture(emission),
-            )
+            material, emission = self.read_surface(material, lit), self.read_glow(glow, "Color", "Strength", "emission")
+            if material.unlit or any(material.emission):
+                self.leave_unread(node.node.name, *SHADED_ROLES)
+            texture = self.single_texture(emission, "emission")
+            return replace(material, emission=emission.factor, emission_texture=texture)
         if len(solid) == 2:
-            self.warn_of_loss(node.node.name)
-            factor = node.input(0)
-            second = node.kind == "MIX_SHADER" and not factor.kind and factor.socket.default_value > 0.5
-            return self.read_surface(material, solid[second])
+            self.leave_unread(node.node.name, *SHADED_ROLES)
+            return self.read_surface(material, solid[(share or 0) > 0.5])
         material = self.read_surface(material, solid[0])
-        if not any(shader.kind == "BSDF_TRANSPARENT" for shader in shaders):
+        if not any(map(_is_clear, shaders)):
             return material
-        if node.kind == "ADD_SHADER":
+        if is_added:
             return replace(material, alpha_mode="ADD")
-        if (factor := node.input(0)).kind == "LIGHT_PATH":
+        if material.alpha_mode != "OPAQUE" or (solid[0] != shaders[1] and share is None):
+            self.leave_unread(node.node.name, "alpha")
             return material
-        if solid[0] == shaders[1]:
-            return self.read_alpha(material, factor)
-        if factor.kind:
-            self.warn_of_loss(node.node.name)
-            return material
-        return replace(material, alpha=1 - factor.socket.default_value, alpha_mode="BLEND")
+        if share is not None and solid[0] != shaders[1]:
+            return replace(material, alpha=1 - share, alpha_mode="BLEND")
+        return self.read_alpha(material, node.input(0))
+
+    def read_glow(self, shader: Socket, colour: str, strength: str, role: str) -> _Product:
+        """The product of two inputs. If either is 0, it does not matter what feeds the other."""
+        sources = shader.input(colour), shader.input(strength)
+        if any(not s.kind and not any(self.read_product(s, role).factor) for s in sources):
+            return _Product(BLACK)
+        glow = self.read_product(sources[0], role) * self.read_number(sources[1], role)
+        return glow if any(glow.factor) else _Product(BLACK)
 
     def read_principled(self, material: Material, shader: Socket) -> Material:
-        base, metallic, roughness, specular, glow, strength = (
-            self.read_product(shader.input(name))
-            for name in PRINCIPLED_INPUTS
-        )  # fmt: skip
-        for name in LOST_LAYERS:
-            if (layer := shader.input(name)).kind or layer.socket.default_value:
-                self.warn_of_loss(name)
-        emission = glow * strength if any((glow * strength).factor) else _Product(BLACK)
+        def is_used(name: str) -> bool:
+            return bool((source := shader.input(name)).kind or source.socket.default_value)
+
+        self.reading.lost += filter(is_used, LOST_LAYERS)
+        if is_used("Transmission Weight"):
+            self.leave_unread("Transmission Weight", "alpha")
         material = self.read_alpha(material, shader.input("Alpha"))
-        if base == _Product(BLACK) and specular.value == 0 and strength.value:
-            return replace(self.with_colour(material, glow * strength), unlit=True)
-        if not specular.is_constant:
-            self.warn_of_loss("the specular map")
+        base = self.read_product(shader.input("Base Color"), "base")
+        is_black = base == _Product(BLACK) and "base" not in self.reading.unread
+        if is_black and not is_used("Specular IOR Level") and is_used("Emission Strength"):
+            glow = self.read_glow(shader, "Emission Color", "Emission Strength", "base")
+            return replace(self.with_colour(material, glow), unlit=True)
+        emission = self.read_glow(shader, "Emission Color", "Emission Strength", "emission")
+        metallic, roughness, specular = (
+            self.read_product(shader.input(name), role)
+            for name, role in (("Metallic", "metallic"), ("Roughness", "roughness"), ("Specular IOR Level", "specular"))
+        )
+        if self.reading.unread.pop("specular", None) or not specular.is_constant:
+            self.reading.lost.append("the specular map")
+            specular = _constant(material.specular)
         return replace(
             self.read_normal(self.with_colour(material, base), shader.input("Normal")),
-            metallic=metallic.value, metallic_texture=self.single_texture(metallic),
-            roughness=roughness.value, roughness_texture=self.single_texture(roughness),
-            specular=specular.value if specular.is_constant else material.specular,
-            emission=emission.factor, emission_texture=self.single_texture(emission),
+            metallic=metallic.value, metallic_texture=self.single_texture(metallic, "metallic"),
+            roughness=roughness.value, roughness_texture=self.single_texture(roughness, "roughness"),
+            specular=specular.value,
+            emission=emission.factor, emission_texture=self.single_texture(emission, "emission"),
         )  # fmt: skip
 
     def with_colour(self, material: Material, colour: _Product) -> Material:
         base, detail, *_ = (*colour.textures, None, None)
-        for texture in colour.textures[2:]:
-            self.warn_of_loss(texture.name)
+        for name in [*(texture.name for texture in colour.textures[2:]), *(ATTRIBUTE for _ in colour.attributes[1:])]:
+            self.leave_unread(name, "base")
+        self.reading.colour_attribute = next(iter(colour.attributes), None)
         return replace(
             material, base_colour=colour.factor, base_texture=base, detail_texture=detail,
-            vertex_colour=colour.vertex_colour,
+            vertex_colour=bool(colour.attributes),
         )  # fmt: skip
 
-    def single_texture(self, product: _Product) -> Texture | None:
-        for name in [texture.name for texture in product.textures[1:]] + ["a colour attribute"] * product.vertex_colour:
-            self.warn_of_loss(name)
+    def single_texture(self, product: _Product, role: str) -> Texture | None:
+        for name in [*(texture.name for texture in product.textures[1:]), *(ATTRIBUTE for _ in product.attributes)]:
+            self.leave_unread(name, role)
         return product.textures[0] if product.textures else None
 
     def read_alpha(self, material: Material, source: Socket) -> Material:
@@ -173,17 +290,16 @@ class _TreeReader:
             operation == "SUBTRACT"
             and (below := source.input(1)).kind == "MATH"
             and below.node.operation == "LESS_THAN"
+            and self.read_constant(source.input(0), "alpha") == 1
         ):
-            source, threshold = below.input(0), self.read_product(below.input(1)).value
+            source, threshold = below.input(0), self.read_constant(below.input(1), "alpha")
         elif operation in ("GREATER_THAN", "ROUND"):
-            source, threshold = (
-                source.input(0),
-                0.5 if operation == "ROUND" else self.read_product(source.input(1)).value,
-            )
-        alpha = self.read_product(source)
-        material = replace(
-            material, alpha=alpha.value, alpha_texture=self.single_texture(replace(alpha, vertex_colour=False))
-        )
+            threshold = 0.5 if operation == "ROUND" else self.read_constant(source.input(1), "alpha")
+            source = source.input(0)
+        alpha = self.read_product(source, "alpha")
+        self._alpha_attributes = alpha.attributes
+        texture = self.single_texture(replace(alpha, attributes=()), "alpha")
+        material = replace(material, alpha=alpha.value, alpha_texture=texture)
         if threshold is not None:
             return replace(material, alpha_mode="CLIP", alpha_threshold=threshold)
         # A dithered surface sorts itself in Blender.
@@ -193,86 +309,113 @@ class _TreeReader:
 
     def read_normal(self, material: Material, source: Socket) -> Material:
         if source.kind == "BUMP":
-            self.warn_of_loss(source.node.name)
+            if source.input("Height").kind:
+                self.leave_unread(source.node.name, "normal")
             source = source.input("Normal")
         if source.kind == "NORMAL_MAP" and source.node.space == "TANGENT":
-            texture, strength = (
-                self.single_texture(self.read_product(source.input("Color"))),
-                self.read_product(source.input("Strength")),
+            colour = self.read_product(source.input("Color"), "normal")
+            texture = self.single_texture(colour, "normal")
+            is_plain = colour.factor == (WHITE if texture else (0.5, 0.5, 1)) and (
+                texture is None or texture.channel == "RGB"
             )
-            return replace(material, normal_texture=texture, normal_strength=strength.value)
-        if source.kind:
-            self.warn_of_loss(source.node.name)
+            if not is_plain or (texture and getattr(source.node, "convention", "") == "DIRECTX"):
+                self.leave_unread(source.node.name, "normal")
+            strength = self.read_constant(source.input("Strength"), "normal")
+            return replace(material, normal_texture=texture, normal_strength=strength)
+        if source.kind and (source.kind, source.socket.identifier) != ("NEW_GEOMETRY", "Normal"):
+            self.leave_unread(source.node.name, "normal")
         return material
 
-    def read_occlusion(self, material: Material, tree: Any) -> Material:
-        """Principled has no such input; glTF's importer puts it on a group of its own."""
-        inputs = (
-            node.inputs["Occlusion"] for node in tree.nodes if node.type == "GROUP" and "Occlusion" in node.inputs
-        )
-        images = (self.read_product(found) for socket in inputs if (found := source_of(socket)).kind)
-        return replace(material, occlusion_texture=next((t for product in images for t in product.textures), None))
+    def read_occlusion(self, material: Material) -> Material:
+        sources = (source_of(socket) for socket in occlusion_inputs_of(self.source.node_tree))
+        if (source := next((found for found in sources if found.kind), None)) is None:
+            return material
+        texture = self.single_texture(self.read_product(source, "occlusion"), "occlusion")
+        return replace(material, occlusion_texture=texture)
 
-    def read_product(self, source: Socket, depth: int = 0) -> _Product:
+    def read_constant(self, source: Socket, role: str) -> float:
+        if not (product := self.read_product(source, role)).is_constant:
+            self.leave_unread(source.node.name, role)
+        return product.value
+
+    def read_number(self, source: Socket, role: str, depth: int = 0) -> _Product:
+        """Reads what feeds an input that takes a number, which turns a colour grey."""
+        product = self.read_product(source, role, depth)
+        if role in COLOUR_ROLES and (product.attributes or any(t.channel == "RGB" for t in product.textures)):
+            self.leave_unread(source.node.name, role)
+        return replace(product, factor=_constant(product.value).factor)
+
+    def read_product(self, source: Socket, role: str, depth: int = 0) -> _Product:
         kind, node = source.kind, source.node
         if kind in ("", "RGB", "VALUE"):
             return _constant(getattr(source.socket, "default_value", 1))
         if kind == "TEX_IMAGE" and node.image:
-            return _Product(textures=(self.read_texture(source),))
-        if kind in ("VERTEX_COLOR", "ATTRIBUTE"):
-            return _Product(vertex_colour=True)
-        if depth < DEEPEST_PRODUCT and (known := self.read_operation(source, depth + 1)):
+            return _Product(textures=(self.read_texture(source, role),))
+        is_attribute = kind == "VERTEX_COLOR" or (kind == "ATTRIBUTE" and node.attribute_type == "GEOMETRY")
+        if is_attribute and source.socket.identifier == ("Alpha" if role == "alpha" else "Color"):
+            return _Product(attributes=(node.layer_name if kind == "VERTEX_COLOR" else node.attribute_name,))
+        if depth < DEEPEST_PRODUCT and (known := self.read_operation(source, role, depth + 1)):
             return known
-        self.warn_of_loss(node.name)
+        self.leave_unread(node.name, role)
         image = next((found for found in source.upstream() if found.kind == "TEX_IMAGE" and found.node.image), None)
         if image:
-            return self.read_product(image)
+            return self.read_product(image, role)
         return _constant(self.source.diffuse_color if source.socket.type == "RGBA" else 0.5)
 
-    def read_operation(self, source: Socket, depth: int) -> _Product | None:
+    def read_operation(self, source: Socket, role: str, depth: int) -> _Product | None:
         kind, node, inputs = source.kind, source.node, source.inputs()
+        product = None
         if kind in ("MATH", "VECT_MATH") and node.operation == "MULTIPLY":
-            return self.read_product(inputs[0], depth) * self.read_product(inputs[1], depth)
-        if kind == "SEPARATE_COLOR" and node.mode == "RGB":
-            whole, channel = self.read_product(inputs[0], depth), CHANNELS[source.socket.identifier]
+            read = self.read_number if kind == "MATH" else self.read_product
+            product = read(inputs[0], role, depth) * read(inputs[1], role, depth)
+        elif kind == "SEPARATE_COLOR" and node.mode == "RGB":
+            whole, channel = self.read_product(inputs[0], role, depth), CHANNELS[source.socket.identifier]
+            textures = tuple(replace(t, channel=channel) if t.channel == "RGB" else t for t in whole.textures)
             factor = _constant(whole.factor["RGB".index(channel)]).factor
-            return replace(whole, factor=factor, textures=tuple(replace(t, channel=channel) for t in whole.textures))
-        if kind in ("MIX", "MIX_RGB") and not inputs[0].kind:
-            share, mode = self.read_product(inputs[0]).value, node.blend_type
-            if share == 0 or (share == 1 and mode == "MIX"):
-                return self.read_product(inputs[2 if share else 1], depth)
-            if mode == "MULTIPLY":
-                first, second = self.read_product(inputs[1], depth), self.read_product(inputs[2], depth)
-                if share == 1 or second.is_constant:
-                    return first * replace(
-                        second, factor=_constant([1 - share + share * v for v in second.factor]).factor
-                    )
+            product = None if whole.attributes else _Product(factor, textures)
+        elif (kind == "MIX_RGB" or (kind == "MIX" and node.data_type == "RGBA")) and not inputs[0].kind:
+            product = self.read_colour_mix(inputs, node.blend_type, role, depth)
+        is_clamped = getattr(node, "use_clamp", False) or getattr(node, "clamp_result", False)
+        return None if product and is_clamped and not all(0 <= part <= 1 for part in product.factor) else product
+
+    def read_colour_mix(self, inputs: list[Socket], mode: str, role: str, depth: int) -> _Product | None:
+        share = self.read_product(inputs[0], role).value
+        if share == 0 or (share == 1 and mode == "MIX"):
+            return self.read_product(inputs[2 if share else 1], role, depth)
+        if mode == "MULTIPLY" and 0 < share <= 1:
+            first, second = self.read_product(inputs[1], role, depth), self.read_product(inputs[2], role, depth)
+            if share == 1 or second.is_constant:
+                return first * replace(second, factor=_constant([1 - share + share * v for v in second.factor]).factor)
         return None
 
-    def read_texture(self, source: Socket) -> Texture:
-        node = source.node
-        if node.image not in self.textures:
-            self.textures[node.image] = texture_of(node.image)
-        if node.image.source in ("TILED", "SEQUENCE", "MOVIE"):
-            self.warn_of_loss(f"all but one picture of {node.image.name}")
+    def read_texture(self, source: Socket, role: str) -> Texture:
+        node, image = source.node, source.node.image
         texture = replace(
-            self.textures[node.image], channel="A" if source.socket.identifier == "Alpha" else "RGB",
+            self.texture_of(image), channel="A" if source.socket.identifier == "Alpha" else "RGB",
             wrap=WRAPS[node.extension], nearest=node.interpolation == "Closest",
         )  # fmt: skip
+        if image.source in ("TILED", "SEQUENCE", "MOVIE"):
+            self.leave_unread(f"all but one picture of {image.name}", role)
+        if role in COLOUR_ROLES and texture.channel == "RGB" and _is_linear_in_srgb_format(image):
+            self.leave_unread(f"the colour space of {image.name}", role)
         vector = source.input("Vector")
         if any(found.kind == "VECT_TRANSFORM" and found.node.convert_to == "CAMERA" for found in vector.upstream()):
             return replace(texture, spherical=True)
-        if vector.kind == "MAPPING" and vector.node.vector_type in ("POINT", "VECTOR"):
-            offset, rotation, scale = (
-                self.read_product(vector.input(name)).factor if vector.node.inputs.get(name) else BLACK
-                for name in ("Location", "Rotation", "Scale")
-            )
-            texture = replace(texture, offset=offset[:2], rotation=rotation[2], scale=scale[:2])
-            vector = vector.input("Vector")
-        if vector.kind in ("UVMAP", "ATTRIBUTE"):
-            return replace(texture, uv_map=vector.node.uv_map if vector.kind == "UVMAP" else vector.node.attribute_name)
-        if node.projection != "FLAT" or (
-            vector.kind and (vector.kind, vector.socket.identifier) != ("TEX_COORD", "UV")
-        ):
-            self.warn_of_loss(f"the mapping of {texture.name}")
-        return texture
+        if (sampled := read_sampling(source, texture)) is None:
+            self.leave_unread(f"the mapping of {texture.name}", role)
+        return sampled or texture
+
+
+def _is_clear(shader: Socket) -> bool:
+    """Whether it is a Transparent BSDF with no tint."""
+    if shader.kind != "BSDF_TRANSPARENT":
+        return False
+    colour = shader.input("Color")
+    return not colour.kind and _constant(colour.socket.default_value).factor == WHITE
+
+
+def _is_linear_in_srgb_format(image: Any) -> bool:
+    """Whether Blender takes as linear what an engine would take as sRGB."""
+    space = image.colorspace_settings
+    is_linear = space.is_data or (space.name.startswith("Linear") and image.source == "FILE")
+    return is_linear and not image.filepath_raw.lower().endswith(LINEAR_FORMATS)

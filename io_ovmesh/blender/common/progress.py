@@ -1,12 +1,52 @@
-"""Progress at the mouse cursor, as Blender's own importers show it."""
+"""Progress at the mouse cursor, as Blender's own importers show it, and pauses in which to cancel."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from . import access
 
 Item = TypeVar("Item")
+LEAST_RUN = 1.0
+"""Seconds between pauses."""
+RUN_PER_REPEAT = 4
+"""A run lasts this many times as long as it took to get back to the last pause."""
+
+
+class Paused(Exception):  # noqa: N818
+    """Ends a run so that Blender can handle events. Its text says what is being done."""
+
+
+class Pauses:
+    """Divides work that can be started again into runs, each of which gets further than the one before."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._done = self._step = 0
+        self._start = self._end = 0.0
+
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        self._step, self._start = 0, self._clock()
+        token = _PAUSES.set(self)
+        try:
+            yield
+        finally:
+            _PAUSES.reset(token)
+
+    def count_step(self, doing: str) -> None:
+        now = self._clock()
+        if self._step == self._done:
+            self._end = now + max(LEAST_RUN, (now - self._start) * RUN_PER_REPEAT)
+        elif self._step > self._done and now > self._end:
+            self._done = self._step
+            raise Paused(doing)
+        self._step += 1
+
+
+_PAUSES: ContextVar[Pauses | None] = ContextVar("pauses", default=None)
 
 
 class Progress:
@@ -22,6 +62,11 @@ class Progress:
             yield
         finally:
             access.window_manager().progress_end()
+
+    def offer_pause(self, doing: str) -> None:
+        """Call it before a slow step whose result is cached. It raises `Paused` only within `Pauses.allowed`."""
+        if pauses := _PAUSES.get():
+            pauses.count_step(doing)
 
     def step_through(self, items: Sequence[Item]) -> Iterator[Item]:
         start, span = self._start, self._span

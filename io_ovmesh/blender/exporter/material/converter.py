@@ -1,7 +1,8 @@
 """Decides what a Blender material goes out as: the definition that it came with, a new one, or only a name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from ...common.material_metadata import MaterialMetadata, fingerprints_of, snaps
 from ...common.material_reader import MaterialReader, with_uv_sets
 from ...common.origins import Origin
 from ...common.properties import settings_of
+from ..mesh.merging import MaterialUse
 
 MISSING = "Textures were not found, so only their names were written"
 WRITTEN_ANEW = "Materials were written anew, without the passes, shaders or settings that Blender cannot show"
@@ -49,36 +51,40 @@ class WantedDialect(NamedTuple):
         return self.name == Dialect.RTSS or (self.name == Dialect.FIXED_FUNCTION and not needs_generator(definition))
 
 
-@dataclass(frozen=True)
-class _Reading:
-    appearance: Material
-    unread: Report
-
-
 class MaterialConverter:
     """For one export."""
 
     def __init__(self, report: Report) -> None:
         self.report = report
-        self._reader, self._layout = MaterialReader(), TextureLayout(TextureConverter(decode_texture), report)
-        self._readings: dict[bpy.types.Material, _Reading] = {}
+        self._layout = TextureLayout(TextureConverter(decode_texture), report)
+        self._read = cache(MaterialReader().examine)
+        self._changed_fields = cache(self._find_changed_fields)
 
-    def _reading(self, material: bpy.types.Material) -> _Reading:
-        if material not in self._readings:
-            unread = Report()
-            self._readings[material] = _Reading(self._reader.read(material, unread), unread)
-        return self._readings[material]
+    def _find_changed_fields(self, material: bpy.types.Material) -> set[str]:
+        """Of an imported material, those that were edited since."""
+        if (metadata := MaterialMetadata.find(material)) is None:
+            return set()
+        reading, unread = self._read(material), Report()
+        reading.report_losses(material.name, unread)
+        return metadata.changed_fields(snapshot_material(reading.appearance, unread))
 
-    def uv_sets_used(self, material: bpy.types.Material, uv_sets: Mapping[str, int]) -> tuple[int, ...]:
-        appearance = with_uv_sets(self._reading(material).appearance, uv_sets)
-        return tuple(texture.uv_set for texture in appearance.textures().values())
+    def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
+        """Whether it goes out as its nodes are, and not as a name or as the definition that it came with."""
+        if settings_of(material).name_only:
+            return False
+        metadata = MaterialMetadata.find(material)
+        if metadata is None or self._changed_fields(material):
+            return True
+        return bool(metadata.definitions) and not dialect.accepts(from_plain(metadata.definitions[0]))
+
+    def appearance_of(self, material: bpy.types.Material, use: MaterialUse) -> Material:
+        return use.appearance or with_uv_sets(self._read(material).appearance, use.uv_sets)
 
     def convert(
-        self, material: bpy.types.Material, name: str, dialect: WantedDialect, uv_sets: Mapping[str, int]
+        self, material: bpy.types.Material, name: str, dialect: WantedDialect, use: MaterialUse
     ) -> MaterialOutput | None:
-        reading, metadata = self._reading(material), MaterialMetadata.find(material)
-        appearance = replace(with_uv_sets(reading.appearance, uv_sets), name=name)
-        changed = metadata.changed_fields(snapshot_material(reading.appearance, reading.unread)) if metadata else set()
+        reading, metadata = self._read(material), MaterialMetadata.find(material)
+        appearance, changed = replace(self.appearance_of(material, use), name=name), self._changed_fields(material)
         old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
         if metadata and not changed and old is None:
             return None
@@ -87,7 +93,9 @@ class MaterialConverter:
             script = Origin.of(material).file or settings_of(material).script
             output = replace(output, script=Path(script) if name == old.name else None)
         else:
-            self.report.extend(reading.unread)
+            reading.report_losses(material.name, self.report, is_baked=use.appearance is not None)
+            if metadata and use.appearance:
+                changed = changed | metadata.changed_fields(snapshot_material(appearance, Report()))
             output = self._convert_nodes(appearance, dialect, old, changed, metadata)
         identity = MaterialIdentity(fingerprints_of(material), material.name_full if bpy.data.filepath else "")
         return replace(output, identity=identity)

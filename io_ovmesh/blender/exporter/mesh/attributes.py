@@ -1,5 +1,6 @@
 """Reads a Blender mesh's attributes as vertex channels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,7 @@ from ....geometry.vectors import dot, lengths
 from ....model.report import Report
 from ....model.vertices import BINORMAL, COLOUR, NORMAL, SPECULAR, TANGENT, Array, Channel, Semantic, widened
 from ...common import arrays
+from ...common.material_reader import MaterialReader, name_texture
 from ...common.mesh_metadata import (
     SHOWN_AS_STORED,
     SPECULAR_ATTRIBUTE,
@@ -19,6 +21,7 @@ from ...common.mesh_metadata import (
     match_by_name,
     uv_set_numbers,
 )
+from .slots import Slot
 
 # On an edited mesh, only rounding may lie between a stored normal and the one that is shown.
 SHOWN_AFTER_EDITS = float(np.cos(np.radians(0.06)))
@@ -34,7 +37,17 @@ class Channels:
     """Whether positions, faces, the first UV map and the normals are unedited."""
 
 
-def read_channels(mesh: bpy.types.Mesh, metadata: MeshMetadata, unedited: bool, name: str, report: Report) -> Channels:
+def uv_sets_of(mesh: bpy.types.Mesh, metadata: MeshMetadata) -> dict[str, int]:
+    """The set that each UV map becomes; under "", that of the one that renders."""
+    layers = list(mesh.uv_layers)
+    numbers = dict(zip((layer.name for layer in layers), uv_set_numbers(mesh, metadata), strict=True))
+    rendered = next((numbers[layer.name] for layer in layers if layer.active_render), 0)
+    return numbers | {"": rendered} if layers else {}
+
+
+def read_channels(
+    mesh: bpy.types.Mesh, slots: Sequence[Slot], metadata: MeshMetadata, unedited: bool, name: str, report: Report
+) -> Channels:
     channels = Channels(as_imported=unedited)
     if mesh.loops:
         _read_normals(mesh, metadata, channels)
@@ -46,7 +59,7 @@ def read_channels(mesh: bpy.types.Mesh, metadata: MeshMetadata, unedited: bool, 
                 channels.at_corners[channel] = widened(values, width)
         _read_uv_maps(mesh, metadata, channels)
         _add_parity(channels.at_corners)
-    _read_colours(mesh, channels, name, report)
+    _read_colours(mesh, slots, channels, name, report)
     return channels
 
 
@@ -84,33 +97,55 @@ def _add_parity(channels: dict[Channel, Array]) -> None:
         channels[TANGENT] = np.column_stack([channels[TANGENT], signs])
 
 
-def _read_colours(mesh: bpy.types.Mesh, channels: Channels, name: str, report: Report) -> None:
-    """The one that renders is the first colour; the imported second colour, or else the next, is the second."""
-    colours: Any = mesh.color_attributes
-    names = sorted(
-        (a.name for a in colours if not a.name.startswith(".")), key=lambda n: n != colours.default_color_name
-    )
-    chosen = {SPECULAR: names.pop(names.index(SPECULAR_ATTRIBUTE))} if SPECULAR_ATTRIBUTE in names else {}
+def _read_colours(mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channels, name: str, report: Report) -> None:
+    """The first colour is what the materials name, else the one that renders; the second the imported, or the next."""
+    # Geometry Nodes can store colours on faces and edges, where Blender does not list them as colour attributes.
+    colours = [a for a in mesh.attributes if a.data_type.endswith("COLOR") and not a.name.startswith(".")]
+    default = mesh.color_attributes.default_color_name
+    colours.sort(key=lambda a: (a.name != default, a.domain in ("FACE", "EDGE")))
+    names = [a.name for a in colours if a.domain == "POINT" or mesh.loops]
+    shown = _shown_colours(slots, names) if len(names) > 1 else {}
+    chosen = {COLOUR: next(iter(shown.values()))} if shown else {}
+    names = [other for other in names if other not in shown.values()]
+    if SPECULAR_ATTRIBUTE in names:
+        chosen[SPECULAR] = names.pop(names.index(SPECULAR_ATTRIBUTE))
     for channel in (COLOUR, SPECULAR):
         if names and channel not in chosen:
             chosen[channel] = names.pop(0)
     for channel, attribute in chosen.items():
-        values = arrays.read(colours[attribute].data, "color_srgb", width=4)
-        (channels.at_vertices if colours[attribute].domain == "POINT" else channels.at_corners)[channel] = values
-    # Geometry Nodes can store colours on faces and edges, where Blender does not list them as colour attributes.
-    for other in (a for a in mesh.attributes if a.data_type.endswith("COLOR") and a.domain in ("FACE", "EDGE")):
-        free = [channel for channel in (COLOUR, SPECULAR) if channel not in chosen]
-        if free and mesh.loops:
-            chosen[free[0]] = other.name
-            channels.at_corners[free[0]] = _spread_to_corners(mesh, other)
+        found: Any = mesh.attributes[attribute]
+        if channel == COLOUR and len(set(shown.values())) > 1 and mesh.loops:
+            channels.at_corners[channel] = _colours_by_slot(mesh, shown, len(slots))
+        elif found.domain == "POINT":
+            channels.at_vertices[channel] = arrays.read(found.data, "color_srgb", width=4)
         else:
-            names.append(other.name)
+            channels.at_corners[channel] = _spread_to_corners(mesh, found)
     for attribute in names:
         report.warn("Ogre has two vertex colours; further colour attributes were left out", f"{attribute} of {name}")
 
 
+def _shown_colours(slots: Sequence[Slot], names: Sequence[str]) -> dict[int, str]:
+    """By slot, the attribute that its material takes its colour from. The first of `names` renders."""
+    reader, rendered = MaterialReader(name_texture), next(name for name in names if name != SPECULAR_ATTRIBUTE)
+    named = {n: reader.examine(slot.material).colour_attribute for n, slot in enumerate(slots) if slot.material}
+    return {slot: name or rendered for slot, name in named.items() if name is not None and name in ("", *names)}
+
+
+def _colours_by_slot(mesh: bpy.types.Mesh, shown: dict[int, str], slot_count: int) -> Array:
+    indices = arrays.read_attribute(mesh, "material_index", "INT", "FACE")
+    sizes = arrays.read_indices(mesh.polygons, "loop_total")
+    slots = np.repeat(np.zeros_like(sizes) if indices is None else np.clip(indices, 0, slot_count - 1), sizes)
+    tables = {name: _spread_to_corners(mesh, mesh.attributes[name]) for name in dict.fromkeys(shown.values())}
+    colours = next(iter(tables.values())).copy()
+    for slot, name in shown.items():
+        np.copyto(colours, tables[name], where=(slots == slot)[:, None])
+    return colours
+
+
 def _spread_to_corners(mesh: bpy.types.Mesh, attribute: Any) -> Array:
     values = arrays.read(attribute.data, "color_srgb", width=4)
+    if attribute.domain in ("CORNER", "POINT"):
+        return values if attribute.domain == "CORNER" else values[arrays.corner_vertices_of(mesh)]
     starts, sizes = (arrays.read_indices(mesh.polygons, field) for field in ("loop_start", "loop_total"))
     if attribute.domain == "FACE":
         return np.repeat(values, sizes, axis=0)

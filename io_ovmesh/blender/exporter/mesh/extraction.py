@@ -1,6 +1,6 @@
 """The one extraction of a Blender mesh, shared by export and preview: corners in, GPU vertices and indices out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import bpy
@@ -10,11 +10,12 @@ from ....geometry.derived_data import checksum
 from ....geometry.rows import compact, split_corners, take
 from ....geometry.vectors import dot, orthogonal_to, unit
 from ....model.choices import LooseParts, Tangents
+from ....model.material import Material
 from ....model.report import Report
 from ....model.vertices import BINORMAL, COLOUR_SEMANTICS, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
 from ...common import arrays
-from ...common.mesh_metadata import MeshMetadata, normal_map_of, surface_checksum, uv_set_numbers
-from .attributes import Channels, read_channels
+from ...common.mesh_metadata import MeshMetadata, normal_map_of, surface_checksum
+from .attributes import Channels, read_channels, uv_sets_of
 from .loose_parts import LoosePart, read_loose_channels, read_loose_parts
 from .slots import Slot
 from .tangents import calculate_mikktspace
@@ -22,6 +23,7 @@ from .tangents import calculate_mikktspace
 # Blender computes these face by face, so equal ones can differ by this much.
 ROUNDING = {Semantic.NORMAL: 2e-4, Semantic.TANGENT: 2e-4, Semantic.UV: 2e-7}
 UP = (0.0, 0.0, 1.0)
+TANGENT_UVS = "io_ovmesh tangents"
 
 
 @dataclass
@@ -50,6 +52,21 @@ class ExtractedMesh:
     shapes: list[Shape] = field(default_factory=list)
     faces: tuple[int, Array, Array] | None = None
     """For a mesh that came with levels of detail: a checksum of its faces, and each corner's GPU vertex and slot."""
+    uv_sets: dict[str, int] = field(default_factory=dict)
+    """The set that each UV map became; under "", that of the one that renders."""
+    has_made_uvs: bool = False
+    appearances: dict[int, Material] = field(default_factory=dict)
+    """By slot: how a material is to be written that was baked, or fitted to this mesh's UV sets."""
+
+
+@dataclass
+class MadeUvs:
+    """UVs for some corners that the Blender mesh does not have."""
+
+    sets: list[tuple[int, Array, Array]] = field(default_factory=list)
+    """The number of a set, corners, and their UVs."""
+    tangents: list[tuple[Array, Array]] = field(default_factory=list)
+    """Corners, and the UVs that their tangents are to follow."""
 
 
 def extract(
@@ -60,19 +77,23 @@ def extract(
     report: Report,
     loose: LooseParts = LooseParts.AUTO,
     shapes: Sequence[Shape] = (),
+    made: MadeUvs | None = None,
 ) -> ExtractedMesh:
     """`mesh` must be a temporary one, from `to_mesh`. Tangents are there if a slot wants them and there is a UV map."""
     positions, corner_vertices = arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)
     unedited = metadata.surface_checksum is not None and (
         metadata.surface_checksum == surface_checksum(mesh, positions, corner_vertices)
     )
-    channels = read_channels(mesh, metadata, unedited, name, report)
+    channels = read_channels(mesh, slots, metadata, unedited, name, report)
+    uv_sets, made = uv_sets_of(mesh, metadata), made or MadeUvs()
     triangles, triangle_slots = _read_triangles(mesh, len(slots))
     corners = signs = None
-    new_tangents = bool(mesh.uv_layers and len(triangles) and _needs_new_tangents(slots, channels))
+    has_uvs = bool(uv_sets or made.sets)
+    new_tangents = bool(has_uvs and len(triangles) and _needs_new_tangents(slots, channels, made))
     if new_tangents:
-        uv_name = _tangent_uv_map(mesh, slots)
-        uvs = channels.at_corners[Semantic.UV, uv_set_numbers(mesh, metadata)[mesh.uv_layers.find(uv_name)]][:, :2]
+        uv_name, uvs = _tangent_uvs(mesh, slots, channels, uv_sets, made)
+    _add_made_sets(channels, made, len(corner_vertices))
+    if new_tangents:
         tangents, signs, corners, triangles = calculate_mikktspace(
             mesh, uv_name, uvs, positions, corner_vertices, triangles
         )
@@ -99,6 +120,8 @@ def extract(
         group_by_slot(take(numbers, triangles), triangle_slots),
         len(positions),
         channels.as_imported,
+        uv_sets=uv_sets,
+        has_made_uvs=bool(made.sets),
     )
     if signs is not None:
         surface.channels[TANGENT] = np.hstack([surface.channels[TANGENT], take(signs, chosen)])
@@ -139,19 +162,35 @@ def group_by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int
     return {(int(run[0]), corners): rows for run, rows in runs if len(rows)}
 
 
-def _needs_new_tangents(slots: Sequence[Slot], channels: Channels) -> bool:
+def _needs_new_tangents(slots: Sequence[Slot], channels: Channels, made: MadeUvs) -> bool:
     """Stored tangents serve where they say as much as is asked for."""
     asking = [slot for slot in slots if slot.tangents != Tangents.NONE]
-    if TANGENT not in channels.at_corners:
+    if TANGENT not in channels.at_corners or made.tangents:
         return bool(asking)
     return any(slot.metadata.tangents not in (slot.tangents, Tangents.PARITY, Tangents.BINORMAL) for slot in asking)
 
 
-def _tangent_uv_map(mesh: bpy.types.Mesh, slots: Sequence[Slot]) -> str:
-    """The one that the normal map is drawn with."""
+def _tangent_uvs(
+    mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channels, uv_sets: Mapping[str, int], made: MadeUvs
+) -> tuple[str, Array]:
+    """The name and values of the UV map that the normal map is drawn with. It is added if it has made UVs."""
     named = [node.uv_map for slot in slots if (node := normal_map_of(slot.material)) and node.uv_map in mesh.uv_layers]
-    rendered = [layer.name for layer in mesh.uv_layers if layer.active_render]
-    return str([*named, *rendered, mesh.uv_layers[0].name][0])
+    name = [*named, *(name for name, number in uv_sets.items() if number == uv_sets[""]), ""][0]
+    uvs = channels.at_corners[Semantic.UV, uv_sets[name]][:, :2] if name else np.zeros((len(mesh.loops), 2), np.float32)
+    if changes := made.tangents or ([] if name else [entry[1:] for entry in made.sets]):
+        name, uvs = TANGENT_UVS, uvs.copy()
+        for corners, values in changes:
+            uvs[corners] = values
+        arrays.write_attribute(mesh, name, "FLOAT2", "CORNER", uvs)
+    return name, uvs
+
+
+def _add_made_sets(channels: Channels, made: MadeUvs, corner_count: int) -> None:
+    for number, corners, values in made.sets:
+        uvs = channels.at_corners.get((Semantic.UV, number))
+        uvs = np.zeros((corner_count, 2), np.float32) if uvs is None else uvs.copy()
+        uvs[corners, :2] = values
+        channels.at_corners[Semantic.UV, number] = uvs
 
 
 def _mend_directions(surface: ExtractedMesh, new_tangents: bool) -> None:

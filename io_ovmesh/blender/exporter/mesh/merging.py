@@ -1,9 +1,12 @@
 """The vertices of all the pieces of one file, in the file's space, and the submeshes that draw from them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 
+import bpy
 import numpy as np
 from mathutils import kdtree
 
@@ -13,10 +16,22 @@ from ....geometry.vectors import orthogonal_to, unit
 from ....geometry.weights import Skin
 from ....geometry.welding import stack_channel
 from ....model.errors import OvmeshError
+from ....model.material import Material
 from ....model.report import Report
 from ....model.vertices import BINORMAL, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
+from ...common.material_reader import MaterialReader, name_texture, with_uv_sets
 from .evaluation import MeshInstance
 from .slots import Slot
+
+
+class MaterialUse(NamedTuple):
+    """A material as one submesh has it."""
+
+    material: bpy.types.Material | None
+    uv_sets: Mapping[str, int]
+    """The set that each UV map became; under "", that of the one that renders."""
+    appearance: Material | None = None
+    """If it was baked, or fitted to the submesh's UV sets."""
 
 
 @dataclass
@@ -24,6 +39,7 @@ class SubmeshParts:
     """What becomes one submesh."""
 
     slot: Slot
+    use: MaterialUse
     corners: int
     levels: list[list[Array]]
     """The primitives of each level of detail, as rows of the pool."""
@@ -31,8 +47,24 @@ class SubmeshParts:
     """The pieces and slots of the first level."""
 
 
-def _transform_channels(instance: MeshInstance, matrix: Array) -> dict[Channel, Array]:
-    channels = {c: flip_v(v) if c[0] is Semantic.UV else v for c, v in instance.surface.channels.items()}
+GroupKey = tuple[object, ...]
+
+
+def _align_uv_sets(instance: MeshInstance, first: MeshInstance) -> dict[int, int]:
+    """New numbers for a piece's UV sets, if it has the first piece's UV maps in another order."""
+    own, wanted = instance.surface.uv_sets, first.surface.uv_sets
+    if own == wanted or own.keys() != wanted.keys() or set(own.values()) != set(wanted.values()):
+        return {}
+    return {} if instance.surface.appearances else {number: wanted[name] for name, number in own.items() if name}
+
+
+def _transform_channels(instance: MeshInstance, matrix: Array, renumbered: Mapping[int, int]) -> dict[Channel, Array]:
+    channels = dict(instance.surface.channels)
+    channels |= {
+        (semantic, renumbered.get(index, index)): flip_v(values)
+        for (semantic, index), values in channels.items()
+        if semantic is Semantic.UV
+    }
     channels[POSITION] = transform(matrix, channels[POSITION])
     if not np.isfinite(channels[POSITION]).all():
         raise OvmeshError(f"{instance.name!r} has vertices whose position is not a number")
@@ -86,10 +118,8 @@ class MergedVertices:
         self.starts = np.cumsum([0, *counts]).tolist()
         self.base_instances = len(levels[0])
         self.base_count: int = self.starts[self.base_instances]
-        placed = [
-            _transform_channels(instance, matrix)
-            for instance, matrix in zip(self.instances, self.matrices, strict=True)
-        ]
+        self._renumbered = [_align_uv_sets(instance, self.instances[0]) for instance in self.instances]
+        placed = list(map(_transform_channels, self.instances, self.matrices, self._renumbered))
         self.channels = {
             channel: stack_channel(channel, [channels.get(channel) for channels in placed], counts)
             for channel in sorted({channel for channels in placed for channel in channels})
@@ -105,7 +135,9 @@ class MergedVertices:
         return int(self.starts[-1])
 
     def _group_by_submesh(self, levels: Sequence[Sequence[MeshInstance]], report: Report) -> list[SubmeshParts]:
-        groups: dict[tuple[str, str, int, int], SubmeshParts] = {}
+        groups: dict[GroupKey, SubmeshParts] = {}
+        read = cache(MaterialReader(name_texture).examine)
+        has_choice = len(self.instances) > 1 and any(s is Semantic.UV and index for s, index in self.channels)
         places = {_vertices_of(instance): place for place, instance in enumerate(self.instances)}
         numbered = [(level, instance) for level, instances in enumerate(levels) for instance in instances]
         for position, (level, instance) in enumerate(numbered):
@@ -113,16 +145,23 @@ class MergedVertices:
             matrix, start = self.matrices[place], self.starts[place]
             repeats: Counter[tuple[str, str, int]] = Counter()
             flips = mirrors(matrix)
+            uv_sets = {name: self._renumbered[place].get(n, n) for name, n in instance.surface.uv_sets.items()}
             for number, slot in enumerate(instance.slots):
                 parts = [rows for n in (3, 2, 1) if (rows := instance.surface.parts.get((number, n))) is not None]
                 if not parts and slot.metadata.draws_nothing and level == 0:
                     parts = [np.zeros((1, 3), np.int32)]  # It keeps the numbers of the submeshes after it.
                 kinds = {n: (slot.material_name, slot.submesh_name, n) for n in (3, 2, 1)}
                 repeats.update(kinds.values())
+                use = MaterialUse(slot.material, uv_sets, instance.surface.appearances.get(number))
+                # Pieces whose textures lie on different UV sets need a material each.
+                look = use.appearance
+                if look is None and has_choice and slot.material:
+                    look = with_uv_sets(read(slot.material).appearance, uv_sets)
+                lookups = tuple((t.uv_set, t.is_transformed) for t in look.textures().values()) if look else ()
                 for rows in parts:
-                    key = (*kinds[rows.shape[1]], repeats[kinds[rows.shape[1]]])
+                    key = (*kinds[rows.shape[1]], repeats[kinds[rows.shape[1]]], lookups)
                     if level == 0:
-                        group = groups.setdefault(key, SubmeshParts(slot, rows.shape[1], [[] for _ in levels]))
+                        group = groups.setdefault(key, SubmeshParts(slot, use, rows.shape[1], [[] for _ in levels]))
                         group.members.append((instance, number))
                     elif (found := groups.get(key) or _nearest_group(groups, slot, number, rows.shape[1])) is None:
                         report.warn("Loose parts that only a level of detail has were left out", instance.name)
@@ -154,9 +193,7 @@ class MergedVertices:
             group.levels[1:] = [[same[rows] for rows in level] for level in group.levels[1:]]
 
 
-def _nearest_group(
-    groups: dict[tuple[str, str, int, int], SubmeshParts], slot: Slot, number: int, corners: int
-) -> SubmeshParts | None:
+def _nearest_group(groups: dict[GroupKey, SubmeshParts], slot: Slot, number: int, corners: int) -> SubmeshParts | None:
     """The one of the same material, else of the same slot, else the first."""
     alike = [group for group in groups.values() if group.corners == corners]
     return min(

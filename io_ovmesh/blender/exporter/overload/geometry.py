@@ -48,6 +48,7 @@ def build_model_geometry(
     apart = [
         replace(
             instance,
+            surface=replace(instance.surface, uv_sets={}),  # Joining would reorder UV maps by their names.
             slots=[
                 Slot(None, f"{n} {m}", "", SubmeshMetadata(), Tangents.PARITY, True) for m in range(len(instance.slots))
             ],

@@ -1,10 +1,11 @@
 """Blender's materials to `.ovmat` files, and back."""
 
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import bpy
 
+from ....files.names import numbered
 from ....files.staging import Staging
 from ....formats.overload.ledger import Ledger
 from ....formats.overload.material_file import parse_ovmat, read_ovmat
@@ -18,31 +19,45 @@ from ....textures.convert import TextureConverter
 from ...common.images import decode_texture
 from ...common.material_reader import MaterialReader, with_uv_sets
 from ...common.overload_references import material_checksum, unedited_reference
+from ..baking.abilities import OVERLOAD, Abilities
+from ..mesh.evaluation import MeshInstance
 
 
 class OvmatExporter:
     def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, report: Report) -> None:
         self.ledger, self.assets, self.staging, self.report = ledger, assets, staging, report
-        self._reader = MaterialReader()
+        self._read, self._kept = cache(MaterialReader().examine), cache(self._unedited_reference)
         self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), report)
-        self._references: dict[bpy.types.Material | None, str] = {None: DEFAULT_MATERIAL}
+        self._references: dict[tuple[bpy.types.Material, Material], str] = {}
+        self._labels: set[str] = set()
 
-    def export_material(self, material: bpy.types.Material | None, mesh: Any) -> str:
-        """`mesh` is one that uses it, and says what its UV maps are."""
-        if material and material not in self._references:
-            appearance = self._reader.read(material, self.report)
-            kept = unedited_reference(material, lambda: material_checksum(appearance), self.assets)
-            layers = list(enumerate(mesh.uv_layers)) if mesh else []
-            uv_sets = {layer.name: n for n, layer in layers}
-            uv_sets[""] = next((n for n, layer in layers if layer.active_render), 0)
-            self._references[material] = kept or self._stage(material, as_lit(with_uv_sets(appearance, uv_sets)))
-        return self._references[material]
+    def _unedited_reference(self, material: bpy.types.Material) -> str:
+        return unedited_reference(material, lambda: material_checksum(self._read(material).appearance), self.assets)
 
-    def _stage(self, material: bpy.types.Material, appearance: Material) -> str:
+    def abilities_for(self, material: bpy.types.Material, _mesh: object) -> Abilities | None:
+        """What a material is to be baked for; None if it goes out as the reference that it came from."""
+        return None if self._kept(material) else OVERLOAD
+
+    def export_material(self, instance: MeshInstance, slot: int) -> str:
+        """Returns the reference of a slot's material."""
+        if (material := instance.slots[slot].material) is None:
+            return DEFAULT_MATERIAL
+        reading, baked = self._read(material), instance.surface.appearances.get(slot)
+        appearance = baked or with_uv_sets(reading.appearance, instance.surface.uv_sets)
+        if (key := (material, appearance)) not in self._references:
+            reading.report_losses(material.name, self.report, is_baked=baked is not None)
+            own_name = "" if appearance.name == reading.appearance.name else appearance.name
+            self._references[key] = self._kept(material) or self._stage(material, own_name, as_lit(appearance))
+        return self._references[key]
+
+    def _stage(self, material: bpy.types.Material, own_name: str, appearance: Material) -> str:
+        """`own_name` is that of a material that was baked for one mesh."""
         ours = to_file(appearance, self._textures.export_maps(appearance), self.report).to_bytes()
 
         def merge(before: bytes, path: Path) -> bytes:
             return merge_changes(parse_ovmat(before), parse_ovmat(ours), read_ovmat(path)).to_bytes()
 
-        path = self.ledger.stage_merged("Materials", material.name_full, material.name, ".ovmat", ours, merge)
+        label = next(label for label in numbered(own_name or material.name_full) if label not in self._labels)
+        self._labels.add(label)
+        path = self.ledger.stage_merged("Materials", label, own_name or material.name, ".ovmat", ours, merge)
         return self.assets.reference_to(path)

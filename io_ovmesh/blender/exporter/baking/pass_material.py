@@ -1,0 +1,171 @@
+"""Copies of a material that emit some of its values, for Cycles to bake.
+
+Each shader node of the copy is replaced by an Emission. The material's own Mix and Add Shader nodes then weigh the
+values as they weighed the shaders, in whatever groups they lie.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import bpy
+
+from ....textures.pixels import LUMINANCE
+from ...common.material_reader import occlusion_inputs_of, output_node_of
+from .closures import MIXERS, Closure, Input, closure_of
+from .dependencies import PROCEDURAL
+from .generated import GENERATED
+
+Pass = Literal["base", "mirror", "emission", "gloss", "cover", "normal", "occlusion"]
+"""`gloss` holds the highlights' weight, roughness and metalness; `cover` transparency and the lit shaders' weight.
+
+`mirror` is the part of `base` that metals and Glossy shaders have.
+"""
+CLEAR_GLASS = 0.8
+"""The share of the background that white glass lets through. The rest carries its highlights."""
+ROUTING = (*MIXERS, "GROUP", "GROUP_INPUT", "REROUTE")
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """Makes up for how the object that is baked on differs from the user's."""
+
+    random: float
+    """Object Info's, which Cycles derives from the name."""
+    has_generated: bool
+    """Whether the attribute `GENERATED` is to be used."""
+    stretch: tuple[float, ...]
+    """The uneven scale that was applied to its mesh."""
+
+
+def build_pass_material(
+    source: bpy.types.Material, kind: Pass, is_mixed: bool, stand_in: StandIn, temporary: list[bpy.types.ID]
+) -> Any:
+    """With `is_mixed`, values are multiplied by their shader's alpha. New datablocks are added to `temporary`."""
+    material: Any = source.copy()
+    temporary.append(material)
+    material.animation_data_clear()
+    material.displacement_method, material.cycles.emission_sampling = "BUMP", "NONE"
+    tree, output = material.node_tree, output_node_of(material)
+    for node in [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL" and node != output]:
+        tree.nodes.remove(node)
+    output.target = "ALL"
+    for name in ("Volume", "Displacement")[: 1 if kind == "normal" else 2]:
+        for link in output.inputs[name].links:
+            tree.links.remove(link)
+    if kind == "occlusion":
+        occlusion = _Nodes(tree).number(occlusion_inputs_of(tree)[0])
+        tree.links.new(occlusion, output.inputs["Surface"])
+    copies: dict[Any, Any] = {}
+    trees = [tree]
+    for current in trees:
+        current.animation_data_clear()
+        for node in (node for node in current.nodes if node.type == "GROUP" and node.node_tree):
+            if node.node_tree not in copies:
+                copies[node.node_tree] = copy = node.node_tree.copy()
+                temporary.append(copy)
+                trees.append(copy)
+            node.node_tree = copies[node.node_tree]
+    for current in trees:
+        _Nodes(current).adapt_to(stand_in)
+        _Nodes(current).replace_shaders("emission" if kind == "occlusion" else kind, is_mixed)
+    return material
+
+
+class _Nodes:
+    """Adds nodes to one tree. Their inputs are outputs of that tree, or values."""
+
+    def __init__(self, tree: Any) -> None:
+        self.tree = tree
+
+    def adapt_to(self, stand_in: StandIn) -> None:
+        generated = self.add("Attribute", attribute_name=GENERATED).node.outputs["Vector"]
+        for node in list(self.tree.nodes):
+            if node.type == "OBJECT_INFO":
+                self.replace(node.outputs["Random"], self.add("Math", stand_in.random, 0.0))
+            elif node.type == "TEX_COORD":
+                if stand_in.has_generated:
+                    self.replace(node.outputs["Generated"], generated)
+                if node.object is None:
+                    own = self.add("TexCoord").node.outputs["Object"]
+                    self.replace(
+                        node.outputs["Object"], self.add("VectorMath", own, stand_in.stretch, operation="DIVIDE")
+                    )
+            elif node.type in PROCEDURAL and stand_in.has_generated:
+                for socket in (s for s in node.inputs if s.identifier == "Vector" and not s.is_linked):
+                    self.tree.links.new(generated, socket)
+
+    def replace_shaders(self, kind: Pass, is_mixed: bool) -> None:
+        links = self.tree.links
+        emitted = [link for link in links if link.to_socket.type == "SHADER" != link.from_socket.type]
+        for colour, socket in [(link.from_socket, link.to_socket) for link in emitted if not link.is_muted]:
+            links.new(self.add("Emission", colour, 1.0), socket)
+        for node in [node for node in self.tree.nodes if not node.mute]:
+            if node.type not in ROUTING and node.outputs and node.outputs[0].type == "SHADER":
+                self.replace(node.outputs[0], self.shader_for(node, closure_of(node), kind, is_mixed))
+
+    def replace(self, old: Any, new: Any) -> None:
+        for socket in [link.to_socket for link in old.links if not link.is_muted]:
+            self.tree.links.new(new, socket)
+
+    def shader_for(self, node: Any, closure: Closure, kind: Pass, is_mixed: bool) -> Any:
+        def given(value: Input) -> Any:
+            return node.inputs[value] if isinstance(value, str) else value
+
+        if kind == "normal":
+            shader = self.add("BsdfDiffuse", float(closure.is_lit))
+            if "Normal" in node.inputs:
+                self.feed(shader.node.inputs["Normal"], node.inputs["Normal"])
+            return shader
+        colour, metallic, alpha = (
+            given(closure.colour),
+            self.number(given(closure.metallic)),
+            self.number(given(closure.alpha)),
+        )
+        if kind == "emission":
+            strength = self.multiply(given(closure.glow[1]), alpha if is_mixed else 1.0)
+            return self.add("Emission", given(closure.glow[0]), strength)
+        glass = self.multiply(self.number(given(closure.transmission)), self.rest(metallic), self.number(colour))
+        clear = self.number(given(closure.passes_light))
+        solid = self.multiply(alpha, self.rest(self.multiply(glass, CLEAR_GLASS)), self.rest(clear))
+        weight = self.multiply(solid if is_mixed else 1.0, float(closure.is_lit))
+        if kind == "cover":
+            return self.add("Emission", self.add("CombineXYZ", self.rest(solid), weight, 0.0), 1.0)
+        if kind == "gloss":
+            roughness = self.number(given(closure.roughness or 0.0))
+            colour = self.add("CombineXYZ", float(bool(closure.roughness)), roughness, metallic)
+        return self.add("Emission", colour, self.multiply(weight, metallic) if kind == "mirror" else weight)
+
+    def number(self, value: Any) -> Any:
+        """The value as a number from 0 to 1."""
+        return self.add("Math", value, 0.0, use_clamp=True)
+
+    def rest(self, value: Any) -> Any:
+        return self.add("Math", 1.0, value, operation="SUBTRACT")
+
+    def multiply(self, first: Any, *others: Any) -> Any:
+        for other in others:
+            first = self.add("Math", first, other, operation="MULTIPLY")
+        return first
+
+    def add(self, kind: str, *inputs: Any, **settings: Any) -> Any:
+        node = self.tree.nodes.new(f"ShaderNode{kind}")
+        for name, value in settings.items():
+            setattr(node, name, value)
+        for socket, value in zip(node.inputs, inputs, strict=False):
+            self.feed(socket, value)
+        return node.outputs[0]
+
+    def feed(self, socket: Any, value: Any) -> None:
+        """`value` may also be another input, which stands for whatever that one gets."""
+        if isinstance(value, bpy.types.NodeSocket) and not value.is_output:
+            other: Any = value
+            links = (link for link in other.links if link.is_valid and not link.is_muted)
+            value = next((link.from_socket for link in links), None) or other.default_value
+        if isinstance(value, bpy.types.NodeSocket):
+            self.tree.links.new(value, socket)
+        elif isinstance(value, float):
+            socket.default_value = (value, value, value, 1) if socket.type == "RGBA" else value
+        elif socket.type == "VALUE":
+            socket.default_value = float(LUMINANCE @ value[:3])
+        else:
+            socket.default_value = value
