@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from ....geometry.uv_layout import number_islands
-from ....geometry.vectors import dot
+from ....geometry.uv_layout import number_islands, surface_areas, uv_areas
+from ....geometry.vectors import dot, lengths
 from ....model.vertices import Array
 
-INWARDS = 0.01
-"""How far a corner looks towards its face's centre, to land on that side of a seam."""
+INWARDS = (0.01, 0.25, 0.5, 0.75, 1.0)
+"""How far a corner looks towards its face's centre, in turn, until it is on that side of a seam."""
+MOST_STRETCH = 3.0
+"""A corner whose UVs lie this many times farther from its centre's than they should is across a seam."""
 
 
 def _tree_of(triangles: Array) -> Any:
@@ -42,13 +44,23 @@ class UvTransfer:
         centres = np.add.reduceat(corners, np.cumsum(sizes) - sizes) / sizes[:, None]
         # A BVH tree has no bulk call.
         chosen = np.repeat(islands[[tree.find_nearest(centre)[2] or 0 for centre in centres.tolist()]], sizes)
-        inside = corners + (np.repeat(centres, sizes, axis=0) - corners) * INWARDS
-        triangles, points = np.empty(len(corners), np.intp), np.empty((len(corners), 3))
-        for corner, (island, point) in enumerate(zip(chosen.tolist(), inside.tolist(), strict=True)):
-            members, own = self._island(island)
-            nearest, _, index, _ = own.find_nearest(point)
-            triangles[corner], points[corner] = members[index or 0], nearest or point
-        return self._interpolate(triangles, points + (corners - inside))
+        middles = np.repeat(self._look_up(centres, chosen[np.cumsum(sizes) - sizes]), sizes, axis=0)
+        spokes = np.repeat(centres, sizes, axis=0) - corners
+        density = np.sqrt(uv_areas(self.uvs).sum() / max(surface_areas(self.positions).sum(), 1e-30))
+        uvs, left = middles.copy(), np.arange(len(corners))
+        for share in INWARDS:
+            uvs[left] = self._look_up(corners[left] + spokes[left] * share, chosen[left])
+            left = left[lengths(uvs[left] - middles[left]) > MOST_STRETCH * density * lengths(spokes[left])]
+        return uvs
+
+    def _look_up(self, points: Array, islands: Array) -> Array:
+        """The UVs of the nearest place on each point's island."""
+        triangles, places = np.empty(len(points), np.intp), np.empty((len(points), 3))
+        for number, (island, point) in enumerate(zip(islands.tolist(), points.tolist(), strict=True)):
+            members, tree = self._island(island)
+            nearest, _, index, _ = tree.find_nearest(point)
+            triangles[number], places[number] = members[index or 0], nearest or point
+        return self._interpolate(triangles, places)
 
     def _interpolate(self, triangles: Array, points: Array) -> Array:
         spokes = self.positions[triangles] - points[:, None]

@@ -15,7 +15,7 @@ from ....model.choices import Tangents
 from ....model.errors import OvmeshError
 from ....model.mesh import Mesh
 from ....model.report import Report
-from ....model.vertices import Array, Geometry
+from ....model.vertices import COLOUR, Array, Geometry, Semantic
 from ...common.mesh_metadata import SubmeshMetadata
 from ..mesh.evaluation import MeshInstance
 from ..mesh.merging import MergedVertices
@@ -59,9 +59,11 @@ def build_model_geometry(
     mesh, rows = build_submeshes(merged, matrix, report)
     geometry, used = mesh.geometries()[None], rows[None]
     report_faults(Mesh(shared_geometry=Geometry(geometry.elements)), name, report)
-    if geometry.colours is not None:
+    # What a baked material took from them is in its maps.
+    unbaked = [instance.surface.channels for instance in instances if not instance.surface.appearances]
+    if any(COLOUR in channels for channels in unbaked):
         report.warn("Overload's vertex has no colour, so colours were left out", name)
-    if len(geometry.uvs) > 1:
+    if any(semantic is Semantic.UV and index for channels in unbaked for semantic, index in channels):
         report.warn("Overload reads only the first UV map", name)
     triangles = triangles_on(mesh, None)
     starts = np.cumsum([0, *(instance.surface.blender_vertex_count for instance in instances)])
