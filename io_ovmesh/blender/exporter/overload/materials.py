@@ -24,10 +24,10 @@ from ..mesh.evaluation import MeshInstance
 
 
 class OvmatExporter:
-    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, report: Report) -> None:
+    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, max_size: int, report: Report) -> None:
         self.ledger, self.assets, self.staging, self.report = ledger, assets, staging, report
         self._read, self._kept = cache(MaterialReader().examine), cache(self._unedited_reference)
-        self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), report)
+        self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), max_size, report)
         self._references: dict[tuple[bpy.types.Material, Material], str] = {}
         self._labels: set[str] = set()
 
