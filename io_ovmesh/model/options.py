@@ -50,6 +50,16 @@ MAX_TEXTURE_SIZE = (
     "Scale down textures with a side of more pixels than this; 0 is no limit",
     "Materials",
 )
+BAKE = (
+    "Bake Materials",
+    "Bake with Cycles whatever is more than a plain image or value, and make the UVs that this needs",
+    "Materials",
+)
+BAKE_SIZE = (
+    "Bake Size",
+    "The width and height of baked images; 0 follows the source images and the surface",
+    "Materials",
+)
 
 Chosen = TypeVar("Chosen", bound=Choice)
 
@@ -219,6 +229,8 @@ class ExportOptions(WriteOptions):
     )
     texture_format: TextureFormat = option(TextureFormat.AUTO, "Textures", "The file format of textures", "Materials")
     max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
+    bake: bool = option(True, *BAKE)
+    bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)
 
     @cached_property
     def resolved(self) -> Target:

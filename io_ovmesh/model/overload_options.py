@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .choices import Clips, LooseParts, Scope, SkeletonOutput, Tangents
 from .option_fields import Options, option
-from .options import MAX_TEXTURE_SIZE, ExportOptions
+from .options import BAKE, BAKE_SIZE, MAX_TEXTURE_SIZE, ExportOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +48,12 @@ class OverloadExportOptions(Options):
     )  # fmt: skip
     clips: Clips = option(Clips.ACTIONS, "Clips", "What becomes a clip of a rig", "Animation")
     max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
+    bake: bool = option(True, *BAKE)
+    bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)
 
     def for_meshes(self) -> ExportOptions:
         """How meshes are extracted: as triangles with tangents, in the shape that they show."""
         return ExportOptions(
             apply_modifiers=self.apply_modifiers, skeleton=self.skeleton, clips=self.clips, tangents=Tangents.PARITY,
-            shape_keys=False, loose=LooseParts.NONE,
+            shape_keys=False, loose=LooseParts.NONE, bake=self.bake, bake_size=self.bake_size,
         )  # fmt: skip

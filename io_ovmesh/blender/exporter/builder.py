@@ -30,9 +30,11 @@ from .animation.playback import ClipPlayer, resting_matrix
 from .animation.skeleton import ExportedSkeleton, build_rig, build_skeleton
 from .animation.skinning import build_skins, check_against_stock, pin_unweighted
 from .animation.vertex_clips import PoseExporter
+from .baking.baker import AbilitiesFor, Baker
+from .baking.evaluation import BakingEvaluator
 from .mesh.evaluation import Evaluator, MeshInstance
 from .mesh.lod import LodExport, gather_lods, set_lods
-from .mesh.merging import MergedVertices, with_own_vertices
+from .mesh.merging import MaterialUse, MergedVertices, with_own_vertices
 from .mesh.submeshes import build_submeshes
 
 
@@ -45,10 +47,9 @@ class MeshExport:
     mesh: Mesh | None = None
     skeleton: ExportedSkeleton | None = None
     skeleton_link: str = ""
-    materials: list[bpy.types.Material | None] = field(default_factory=list)
+    materials: list[MaterialUse] = field(default_factory=list)
     """Of each submesh."""
-    sources: list[bpy.types.Object] = field(default_factory=list)
-    """The first object in each submesh."""
+    level_materials: dict[str, list[MaterialUse]] = field(default_factory=dict)
     level_files: dict[str, Mesh] = field(default_factory=dict)
 
 
@@ -66,10 +67,19 @@ def space_of(settings: SpaceSettings | None, options: ExportOptions) -> Space:
 class MeshExportBuilder:
     """For the files of one export. Objects must not be in Edit Mode: see `state.edits_applied`."""
 
-    def __init__(self, options: ExportOptions, report: Report, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        options: ExportOptions,
+        report: Report,
+        progress: Progress | None = None,
+        abilities_for: AbilitiesFor | None = None,
+    ) -> None:
+        """Without `abilities_for`, no material is baked."""
         self.options, self.report, self.progress = options, report, progress or Progress()
         access.view_layer().update()
         self.level_objects = lods_by_base()
+        self.baker = Baker(options, abilities_for, report, self.progress) if abilities_for else None
+        self._bases = {level: base for base, levels in self.level_objects.items() for level in levels.values()}
 
     def evaluator(self, objects: Sequence[bpy.types.Object]) -> Evaluator:
         rigs = (
@@ -77,6 +87,8 @@ class MeshExportBuilder:
             if self.options.skeleton != SkeletonOutput.NONE
             else {}
         )
+        if self.baker:
+            return BakingEvaluator(self.options, self.report, rigs, baker=self.baker, bases=self._bases)
         return Evaluator(self.options, self.report, rigs)
 
     def build(
@@ -176,14 +188,14 @@ class MeshExportBuilder:
             )
             mesh = replace(mesh, version=LEGACY.name)  # Ogre-Next's own form of 1.100, which is written as that.
         model.mesh = mesh
-        model.materials = [group.slot.material for group in merged.groups]
-        model.sources = [group.members[0][0].owner for group in merged.groups]
+        model.materials = [group.use for group in merged.groups]
         for level in levels:
             if level.own_file and any(instance.surface.parts for instance in level.instances):
                 merged = self._merge_vertices(
                     model, [[instance for instance in level.instances if instance.surface.parts]], to_file
                 )
                 model.level_files[level.own_file] = lower = build_submeshes(merged, to_file, self.report)[0]
+                model.level_materials[level.own_file] = [group.use for group in merged.groups]
                 self._apply_settings(lower, merged, model.skeleton_link, bool(model.skeleton))
 
     def _merge_vertices(self, model: MeshExport, levels: list[list[MeshInstance]], to_file: Array) -> MergedVertices:

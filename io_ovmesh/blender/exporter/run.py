@@ -25,9 +25,9 @@ class ExportRun:
     def __init__(self, options: ExportOptions, staging: Staging, report: Report) -> None:
         self.path, self.options, self.staging, self.report = staging.named, options, staging, report
         self.progress = Progress()
-        self.builder = MeshExportBuilder(options, report, self.progress)
         self.folder = OutputFolder(staging, ResourceFinder(report), options, report)
         self.materials = MaterialExporter(options, self.folder, report)
+        self.builder = MeshExportBuilder(options, report, self.progress, self.materials.abilities_for)
         self._skeletons: list[ExportedSkeleton] = []
 
     def lock_folder(self) -> None:

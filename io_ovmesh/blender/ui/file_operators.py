@@ -12,6 +12,7 @@ from ...files.suffixes import suffix_of
 from ...model.errors import OvmeshError
 from ..common.compat import PATH_OPTIONS
 from ..common.selection import expand_selection
+from .cancellable import Cancellable
 
 FOR_ONE_RUN: Any = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
@@ -28,7 +29,7 @@ class FileImporter(ImportHelper):
         return self.invoke_popup(context)
 
 
-class FileExporter(ExportHelper):
+class FileExporter(ExportHelper, Cancellable):
     """A subclass has `formats`, and a `file_format` from `format_property`."""
 
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)

@@ -89,7 +89,7 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         self.draw_format()
         draw_export_options(self, context)
 
-    def execute(self, _context: Any) -> set[Any]:
+    def execute(self, context: Any) -> set[Any]:
         from ..exporter.files import export_file
 
         def work(report: Report) -> str:
@@ -97,7 +97,7 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
             written = export_file(path, options, report, self.collection_objects())
             return f"Exported {describe_files(sorted(written, key=lambda file: file.name != path.name) or [path])}"
 
-        return run_reported(self, work)
+        return self.run_cancellable(context, work)
 
 
 class OgreFileHandler(DropHandler):

@@ -91,10 +91,10 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
             "create_project": destination and not destination.new_project,
         }
         self.draw_format()
-        panels = {"Geometry": True, "Animation": True}
+        panels = {"Geometry": True, "Animation": True, "Materials": True}
         draw_options(self, OverloadExportOptions, panels, [name for name, is_idle in idle.items() if is_idle], extras)
 
-    def execute(self, _context: Any) -> set[Any]:
+    def execute(self, context: Any) -> set[Any]:
         from ..exporter.overload.actors import export_overload
 
         def work(report: Report) -> str:
@@ -102,7 +102,7 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
             written = export_overload(absolute(self.file_name()), options, report, self.collection_objects())
             return f"Exported {describe_files(written)} to {written[0].parent}"
 
-        return run_reported(self, work)
+        return self.run_cancellable(context, work)
 
 
 class OverloadFileHandler(DropHandler):

@@ -20,13 +20,12 @@ from ....model.material import Texture
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
 from ....model.report import Report
-from ...common import access
 from ...common.images import decode_texture, path_of
 from ...common.material_metadata import store_fingerprint
-from ...common.mesh_metadata import MeshMetadata, uv_set_numbers
-from ...common.names import name_in_file
 from ...common.properties import settings_of
+from ..baking.abilities import OGRE, Abilities
 from ..builder import MeshExport
+from ..mesh.merging import MaterialUse
 from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect
 from .scene_light import with_image_based_lighting, with_lit_back_faces
@@ -39,16 +38,6 @@ def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialec
         Dialect.NEXT if version.startswith("2.1") else Dialect.RTSS if version == "1.100" else Dialect.FIXED_FUNCTION
     )
     return WantedDialect(asked or usual, is_asked_for=bool(asked or options.resolved.version))
-
-
-def uv_sets_by_name(obj: bpy.types.Object) -> dict[str, int]:
-    """The set that each UV map becomes; under "", that of the one that renders."""
-    if obj.type != "MESH":
-        return {}
-    mesh = access.mesh_of(obj)
-    layers = list(mesh.uv_layers)
-    numbers = dict(zip((layer.name for layer in layers), uv_set_numbers(mesh, MeshMetadata.of(mesh)), strict=True))
-    return numbers | {"": next((numbers[layer.name] for layer in layers if layer.active_render), 0)}
 
 
 class MaterialExporter:
@@ -75,25 +64,28 @@ class MaterialExporter:
         is_next = dialect_of(self.options, None).name == Dialect.NEXT
         return Shading.NEXT if is_next else Shading.FIXED_FUNCTION
 
+    def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None) -> Abilities | None:
+        """What a material is to be baked for; None if it is not written from its nodes."""
+        version = settings_of(mesh).version if mesh else "AUTO"
+        dialect = dialect_of(self.options, None if version == "AUTO" else version)
+        return OGRE.get(dialect.name) if self._converter.is_written_anew(material, dialect) else None
+
     def add(self, model: MeshExport) -> None:
         """Called before the model's mesh is written, so it may change the submeshes' material names."""
         if model.mesh is None or self.options.materials == Dialect.NONE:
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
-        for submesh, material, source in zip(model.mesh.submeshes, model.materials, model.sources, strict=True):
-            self._export_material(material, submesh, dialect, uv_sets_by_name(source), encoding)
+        for submesh, use in zip(model.mesh.submeshes, model.materials, strict=True):
+            self._export_material(use, submesh, dialect, encoding)
             self.shadings.append((submesh.material, self._shading_by_name.get(submesh.material, Shading.UNKNOWN)))
-        if model.level_files:
-            # Levels know their materials only by name.
-            by_name = {name_in_file(m): m for m in (*bpy.data.materials, *model.materials) if m}
-            uv_sets = uv_sets_by_name(model.sources[0])
-            for submesh in (submesh for level in model.level_files.values() for submesh in level.submeshes):
-                self._export_material(by_name.get(submesh.material), submesh, dialect, uv_sets, encoding)
+        for name, level in model.level_files.items():
+            for submesh, use in zip(level.submeshes, model.level_materials[name], strict=True):
+                self._export_material(use, submesh, dialect, encoding)
 
     def add_named(self, material: bpy.types.Material, name: str) -> str:
         """Writes a material that no mesh has, and returns the name that it got."""
         holder = Submesh(name, np.empty(0, np.uint16))
-        self._export_material(material, holder, dialect_of(self.options, None), {}, self.options.encoding)
+        self._export_material(MaterialUse(material, {}), holder, dialect_of(self.options, None), self.options.encoding)
         return holder.material
 
     def add_output(self, output: MaterialOutput) -> str:
@@ -102,25 +94,19 @@ class MaterialExporter:
         self._names_in_script[name] = name
         return name
 
-    def _export_material(
-        self,
-        material: bpy.types.Material | None,
-        submesh: Submesh,
-        dialect: WantedDialect,
-        uv_sets: Mapping[str, int],
-        encoding: str,
-    ) -> None:
+    def _export_material(self, use: MaterialUse, submesh: Submesh, dialect: WantedDialect, encoding: str) -> None:
         """Publishes a material, and gives a submesh the names that it and its aliased textures got."""
+        material = use.material
         if material is None and submesh.material == DEFAULT_MATERIAL:
             self._export_empty_slot(submesh, dialect.name, encoding)
         if material is None or settings_of(material).name_only:
             return
         writer = self._open_writer(encoding)
-        key = material, dialect, encoding, self._converter.uv_sets_used(material, uv_sets)
+        key = material, dialect, encoding, self._converter.appearance_of(material, use)
         if key not in self._written:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
             name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
-            output = self._converter.convert(material, name, dialect, uv_sets)
+            output = self._converter.convert(material, name, dialect, use)
             self._written[key] = None if output is None else self._write(output, material, encoding)
         if written := self._written[key]:
             submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")

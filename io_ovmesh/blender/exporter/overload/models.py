@@ -35,7 +35,7 @@ class ModelExporter:
         self, ledger: Ledger, assets: Assets, staging: Staging, clips: Clips, max_texture_size: int, report: Report
     ) -> None:
         self.ledger, self.assets, self.staging, self.clips, self.report = ledger, assets, staging, clips, report
-        self._materials = OvmatExporter(ledger, assets, staging, max_texture_size, report)
+        self.materials = OvmatExporter(ledger, assets, staging, max_texture_size, report)
 
     def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
         """The entities of a group have one geometry, and may differ in their materials."""
@@ -48,15 +48,13 @@ class ModelExporter:
                 instances = shown.instances
                 shown.entity.mesh = reference
                 shown.entity.materials = {
-                    index: self._materials.export_material(
-                        instances[instance].slots[slot].material, instances[instance].source
-                    )
+                    index: self.materials.export_material(instances[instance], slot)
                     for index, (instance, slot) in enumerate(slots)
                 }
 
     def _unedited_reference(self, shown: EntityGeometry) -> str:
         instance = shown.instances[0]
-        if instance.source is None or shown.is_reshaped or shown.is_modified:
+        if instance.source is None or shown.is_reshaped or shown.is_modified or instance.surface.has_made_uvs:
             return ""
         if shown.armature and (self.clips != Clips.ACTIONS or deforming_armature(instance.owner) != shown.armature):
             return ""

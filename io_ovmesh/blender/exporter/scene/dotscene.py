@@ -76,16 +76,23 @@ class _MeshFiles:
         """An entity can replace all of its mesh's materials by one; any other difference needs another file."""
         variants: dict[tuple[Any, ...], list[EntityGeometry]] = {}
         for shown in group:
-            if material := _override_of(shown.instances):
+            if not self._needs_baking(shown.instances[0]) and (material := _override_of(shown.instances)):
                 if material not in self._overrides:
                     self._overrides[material] = self._export_override(shown)
                 shown.entity.material = self._overrides[material]
                 shown.instances = [_with_own_materials(instance) for instance in shown.instances]
-            variants.setdefault(tuple(slot.material for p in shown.instances for slot in p.slots), []).append(shown)
+            key = tuple((slot.material, slot.material_name) for p in shown.instances for slot in p.slots)
+            variants.setdefault(key, []).append(shown)
         for users in variants.values():
             name = self._stage(max(users, key=self._completeness))
             for shown in users:
                 shown.entity.mesh = name
+
+    def _needs_baking(self, instance: MeshInstance) -> bool:
+        """Whether it, or its mesh's own materials, have maps that go with one mesh file."""
+        baker, source, surface = self.run.builder.baker, instance.source, instance.surface
+        own = baker and source and baker.materials_to_bake(source.materials, source, source, surface.uv_sets)
+        return bool(surface.appearances or own)
 
     def _stage(self, shown: EntityGeometry) -> str:
         stem = safe_file_name(shown.file_stem())
