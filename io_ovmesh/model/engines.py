@@ -13,6 +13,8 @@ class Engine:
     uses_hlms: bool = False
     """Whether it is Ogre-Next, with JSON materials, its own vertex buffers and one strategy for levels of detail."""
     reads_texture_aliases: bool = True
+    tints_unlit: bool = True
+    """Whether it multiplies an unlit material by vertex colours that the material does not ask for."""
     plays_pose_normals: bool = True
     holds_last_key: bool = True
     """Whether a track that ends before its clip stays there. Otherwise it blends back to its first key."""
@@ -26,7 +28,9 @@ class Engine:
 
 _OGRE_1_VERSIONS = ("1.10", "1.20", "1.30", "1.40", "1.41", "1.8", "1.100")
 
-OGRE_14 = Engine("Ogre 13.3 and 14", _OGRE_1_VERSIONS, last_element_type=39, reads_texture_aliases=False)
+OGRE_14 = Engine(
+    "Ogre 13.3 and 14", _OGRE_1_VERSIONS, last_element_type=39, reads_texture_aliases=False, tints_unlit=False
+)
 OGRE_1_10 = Engine(
     "Ogre 1.10 to 13.2", _OGRE_1_VERSIONS, last_element_type=27, unknown_script_words=("metal_roughness",),
     plays_pose_normals=False, holds_last_key=False,
@@ -49,3 +53,12 @@ OGRE_NEXT = Engine(
 
 def is_next_version(mesh_version: str | None) -> bool:
     return (mesh_version or "").startswith("2.1")
+
+
+def engines_suited(mesh_version: str, has_metal_roughness: bool) -> str:
+    """Says which engines load a mesh of this version, and its materials."""
+    if is_next_version(mesh_version):
+        return OGRE_NEXT.name
+    engines = (OGRE_1_6, OGRE_1_7, OGRE_1_9, OGRE_1_10, OGRE_14)
+    first = OGRE_14 if has_metal_roughness else next(e for e in engines if mesh_version in e.mesh_versions)
+    return " ".join(first.name.split()[:2]) + " and later"

@@ -6,7 +6,8 @@ from typing import Any
 import bpy
 
 from ...files.suffixes import DOTSCENE
-from ...model.choices import Clips, SkeletonOutput, VertexLayout
+from ...model.choices import Clips, Dialect, SkeletonOutput, VertexLayout
+from ...model.engines import OGRE_NEXT, engines_suited
 from ...model.option_fields import described
 from ...model.options import ExportOptions
 from ...model.targets import TARGETS
@@ -40,6 +41,7 @@ def draw_export_options(operator: Any, context: Any) -> None:
 
     def extras(group: str, layout: bpy.types.UILayout) -> None:
         if group == "":
+            layout.label(text=f"Suits {suited_engines(options, objects)}", icon="INFO", translate=False)
             _draw_names(layout, objects)
         elif group == "Animation" and options.clips == Clips.ACTIONS:
             draw_clips(layout, context, objects, in_dialog=True)
@@ -47,9 +49,23 @@ def draw_export_options(operator: Any, context: Any) -> None:
     draw_options(operator, ExportOptions, PANELS, _idle_options(options, objects, in_browser), extras)
 
 
+def _mesh_version(options: Any, objects: list[bpy.types.Object]) -> str:
+    kept = next((settings_of(access.mesh_of(obj)).version for obj in objects if obj.type == "MESH"), "AUTO")
+    return (TARGETS[options.target].version or kept) if options.version == "AUTO" else options.version
+
+
+def suited_engines(options: Any, objects: list[bpy.types.Object]) -> str:
+    """Says which engines load the output. A material that was not imported is new, and so is metal-roughness."""
+    version = _mesh_version(options, objects).replace("AUTO", "1.100")
+    asked = TARGETS[options.target].materials if options.materials == Dialect.AUTO else options.materials
+    slots = (obj.material_slots or [None] for obj in objects if obj.type != "ARMATURE" and has_content(obj))
+    has_new = any(not (slot and slot.material and settings_of(slot.material).memory) for own in slots for slot in own)
+    has_metal_roughness = asked == Dialect.RTSS or (asked is None and version == "1.100" and has_new)
+    return OGRE_NEXT.name if asked == Dialect.NEXT else engines_suited(version, has_metal_roughness)
+
+
 def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: bool) -> set[str]:
-    kept = next((settings_of(access.mesh_of(obj)).version for obj in objects if obj.type == "MESH"), None)
-    version = (TARGETS[options.target].version or kept) if options.version == "AUTO" else options.version
+    version = _mesh_version(options, objects)
     has_rig = any(map(armature_of, objects))
     conditions = (
         (not in_browser, ("scope",)),

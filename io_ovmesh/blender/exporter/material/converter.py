@@ -1,6 +1,7 @@
 """Decides what a Blender material goes out as: the definition that it came with, a new one, or only a name."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import bpy
 
+from ....files.lookup import ResourceFinder
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
@@ -40,6 +42,13 @@ def needs_generator(statement: Statement) -> bool:
     return any(inner.keyword == "rtshader_system" for inner in statement.walk())
 
 
+def _is_in_scripts_near(script: str, word: bytes) -> bool:
+    with suppress(OSError):
+        scripts = ResourceFinder(Report()).with_suffix(".material", Path(script)) if script else ()
+        return any(word in path.read_bytes() for path in scripts)
+    return False
+
+
 class WantedDialect(NamedTuple):
     name: Dialect
     is_asked_for: bool
@@ -60,6 +69,7 @@ class MaterialConverter:
         self.report = report
         self._layout = TextureLayout(TextureConverter(decode_texture), report)
         self._read = cache(MaterialReader().examine)
+        self._game_uses = cache(_is_in_scripts_near)
         self._changed_fields = cache(self._find_changed_fields)
 
     def _find_changed_fields(self, material: bpy.types.Material) -> set[str]:
@@ -78,6 +88,19 @@ class MaterialConverter:
         if metadata is None or not keeps_definition(metadata, self._changed_fields(material)):
             return True
         return bool(metadata.definitions) and not dialect.accepts(from_plain(metadata.definitions[0]))
+
+    def dialect_for(self, material: bpy.types.Material, dialect: WantedDialect) -> Dialect:
+        """Returns the dialect to write in. Unless one is asked for, an imported material keeps to its game's."""
+        metadata = MaterialMetadata.find(material)
+        if dialect.is_asked_for or not (metadata and metadata.definitions):
+            return dialect.name
+        old = from_plain(metadata.definitions[0])
+        if isinstance(old, Datablock):
+            return Dialect.NEXT
+        if needs_generator(old):
+            return Dialect.RTSS
+        is_unknown = dialect.name == Dialect.RTSS and not self._game_uses(Origin.of(material).file, b"rtshader_system")
+        return Dialect.FIXED_FUNCTION if is_unknown else dialect.name
 
     def appearance_of(self, material: bpy.types.Material, use: MaterialUse) -> Material:
         return use.appearance or with_uv_sets(self._read(material).appearance, use.uv_sets)
@@ -99,7 +122,7 @@ class MaterialConverter:
             reading.report_losses(material.name, self.report, is_baked=use.appearance is not None)
             if metadata and use.appearance:
                 changed = changed | metadata.changed_fields(snapshot_material(appearance, Report()))
-            output = self._convert_nodes(appearance, dialect, old, changed, metadata)
+            output = self._convert_nodes(material, appearance, dialect, old, changed, metadata)
         identity = MaterialIdentity(fingerprints_of(material), material.name_full if bpy.data.filepath else "")
         return replace(output, identity=identity)
 
@@ -140,15 +163,14 @@ class MaterialConverter:
 
     def _convert_nodes(
         self,
+        material: bpy.types.Material,
         appearance: Material,
         dialect: WantedDialect,
         old: Definition | None,
         changed: set[str],
         metadata: MaterialMetadata | None,
     ) -> MaterialOutput:
-        kind = dialect.name
-        if old and not dialect.is_asked_for:
-            kind = Dialect.NEXT if isinstance(old, Datablock) else Dialect.RTSS if needs_generator(old) else kind
+        kind = self.dialect_for(material, dialect)
         references: dict[object, str] = {}
         files: dict[str, Texture] = {}
 
@@ -162,11 +184,11 @@ class MaterialConverter:
             return replace(texture, name=reference)
 
         script = old if isinstance(old, Statement) and old.keyword == "material" and kind != Dialect.NEXT else None
-        # A fixed-function material stays one, like those around it, until it needs more.
-        needs_more = (
-            script is None or uses_metal_roughness(script) or appearance.metallic > 0 or appearance.roughness_texture
+        # A fixed-function material stays one, like those around it, until it needs more and its game has that.
+        needs_more = (appearance.metallic > 0 or appearance.roughness_texture) and (
+            dialect.is_asked_for or self._game_uses(Origin.of(material).file, b"metal_roughness")
         )
-        metal_roughness = kind == Dialect.RTSS and bool(needs_more)
+        metal_roughness = kind == Dialect.RTSS and bool(script is None or uses_metal_roughness(script) or needs_more)
         fitted = self._layout.apply(appearance, kind, metal_roughness).with_textures(referenced)
         if metadata is None or script is None:
             self.report.warn(WRITTEN_ANEW, appearance.name, old is not None)

@@ -1,6 +1,6 @@
 """The material scripts and textures of an export."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import bpy
@@ -16,6 +16,7 @@ from ....formats.ogre.material.scene_light import shading_of
 from ....formats.ogre.material.texture_formats import TextureFormatter
 from ....formats.ogre.output_folder import OutputFolder
 from ....model.choices import Dialect
+from ....model.engines import OGRE_NEXT
 from ....model.material import Texture
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
@@ -29,6 +30,7 @@ from ..mesh.merging import MaterialUse
 from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect
 from .scene_light import with_image_based_lighting, with_lit_back_faces
+from .vertex_needs import suit_vertices
 
 
 def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialect:
@@ -68,7 +70,8 @@ class MaterialExporter:
         """What a material is to be baked for; None if it is not written from its nodes."""
         version = settings_of(mesh).version if mesh else "AUTO"
         dialect = dialect_of(self.options, None if version == "AUTO" else version)
-        return OGRE.get(dialect.name) if self._converter.is_written_anew(material, dialect) else None
+        is_written_anew = self._converter.is_written_anew(material, dialect)
+        return OGRE.get(self._converter.dialect_for(material, dialect)) if is_written_anew else None
 
     def add(self, model: MeshExport) -> None:
         """Called before the model's mesh is written, so it may change the submeshes' material names."""
@@ -81,6 +84,18 @@ class MaterialExporter:
         for name, level in model.level_files.items():
             for submesh, use in zip(level.submeshes, model.level_materials[name], strict=True):
                 self._export_material(use, submesh, dialect, encoding)
+            self._suit_vertices(level, model.level_materials[name], dialect)
+        self._suit_vertices(model.mesh, model.materials, dialect)
+
+    def _suit_vertices(self, mesh: Mesh, uses: Sequence[MaterialUse], dialect: WantedDialect) -> None:
+        if engine := OGRE_NEXT if dialect.name == Dialect.NEXT else self.options.resolved.engine:
+            appearances = [
+                self._converter.appearance_of(use.material, use)
+                if use.material and self._converter.is_written_anew(use.material, dialect)
+                else None
+                for use in uses
+            ]
+            suit_vertices(mesh, appearances, engine, self.folder.report)
 
     def add_named(self, material: bpy.types.Material, name: str) -> str:
         """Writes a material that no mesh has, and returns the name that it got."""
