@@ -18,23 +18,31 @@ from harness.pictures import LIMIT, compare, frame_meshes, light_evenly, put_at_
 from io_ovmesh.blender import registration
 from io_ovmesh.model.errors import OvmeshError
 
+DEEP = ("far", "from", "other", "files")
+"""An export takes the folders around its own for a game's."""
+
 
 def judge_file(path: Path, judge: Judge, pair: Path, has_own_light: bool) -> tuple[str, str]:
     """Returns same, differs, told (which is differs with a warning) or blank, and the details."""
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        return "blank", str(error).strip()
+    try:
         put_at_rest()
         if not frame_meshes():
             return "blank", "it has no faces"
         if not has_own_light:
             light_evenly()
         with tempfile.TemporaryDirectory() as scratch:
-            comparison = compare(judge, Path(scratch))
+            comparison = compare(judge, Path(scratch, *DEEP))
     except (OvmeshError, RuntimeError) as error:
         return "differs", str(error).strip().rpartition("\n")[2]
     comparison.write_pair(pair)
     if math.isnan(difference := comparison.difference):
         return "blank", "nothing opaque is in view"
+    if not comparison.blender[..., :3].any():
+        return "blank", "Blender shows it black, as when a linked library is missing"
     if difference <= LIMIT:
         return "same", f"{difference:.1f}"
     return "told" if comparison.notes else "differs", " | ".join([f"{difference:.1f}", *comparison.notes])

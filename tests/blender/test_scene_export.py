@@ -239,3 +239,14 @@ def test_a_mesh_of_another_scene_is_shared_if_equal_and_never_replaced(tmp_path)
         assert export(tmp_path / "c.scene").entities()[0].mesh == "Rock_2.mesh"
         assert mesh_points(tmp_path / "Rock_2.mesh")[:, 1].max() == height
     assert (tmp_path / "Rock.mesh").read_bytes() == before
+
+
+def test_the_active_camera_is_active_again_after_import(tmp_path):
+    add("A", bpy.data.cameras.new("A"))
+    holder = add("B")
+    add("C", bpy.data.cameras.new("C"), holder)
+    bpy.context.scene.camera = add("D", bpy.data.cameras.new("D"), holder)
+    export(tmp_path / "a.scene")
+    start_again()
+    bpy.ops.import_scene.ogre(filepath=str(tmp_path / "a.scene"))
+    assert bpy.context.scene.camera.name == "D"

@@ -47,6 +47,7 @@ class DotSceneWriter:
         scene, xml = self.scene, self.xml
         if len(scene.generations()) > DEEPEST_NESTING:
             raise OvmeshError(f"nodes are nested more than {DEEPEST_NESTING} deep")
+        self._put_main_camera_first()
         with xml.element("scene", formatVersion="1.1"):
             with xml.element("nodes"):
                 for place in self._children.get(None, ()):
@@ -57,6 +58,21 @@ class DotSceneWriter:
             self._write_user_data(scene.user_data)
         has_extras = any(holder.attributes or holder.extras for holder in self._holders)
         self.file.write(self._with_extras() if has_extras else self._buffer.getvalue())
+
+    def _put_main_camera_first(self) -> None:
+        """The format names no main camera, so readers take the first."""
+        nodes, place = self.scene.nodes, self.scene.main_camera
+        if place is None or not any(node.cameras for number, node in enumerate(nodes) if number != place):
+            return
+        leads_to_camera: set[int] = set()
+        for rows in reversed(self.scene.generations()):
+            leads_to_camera |= {n for n in rows if nodes[n].cameras or leads_to_camera & {*self._children.get(n, ())}}
+        while place is not None:
+            siblings = self._children[nodes[place].parent]
+            first = next((number for number, other in enumerate(siblings) if other in leads_to_camera), 0)
+            siblings.remove(place)
+            siblings.insert(first, place)
+            place = nodes[place].parent
 
     def _with_extras(self) -> bytes:
         root = parse_xml(self._buffer, ("scene",))
