@@ -2,11 +2,21 @@
 
 import bpy
 
-from .common import properties
-from .ui import ogre_operators, overload_operators, panels, preview_operators, preview_panels, preview_settings, reports
+from .common import properties, unsaved_files
+from .ui import (
+    clip_list,
+    ogre_operators,
+    overload_operators,
+    panels,
+    preview_operators,
+    preview_panels,
+    preview_settings,
+    reports,
+)
 
 MODULES = (
     properties,
+    unsaved_files,
     reports,
     ogre_operators,
     panels,
@@ -14,6 +24,7 @@ MODULES = (
     preview_settings,
     preview_operators,
     preview_panels,
+    clip_list,
 )
 _commands: list[object] = []
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
 from ..model.errors import OvmeshError, about_file
-from .digests import digest, digest_file
+from .digests import digest, digest_file, stamp_of
 from .game_layout import real_path
 from .names import fold
 from .suffixes import TEXT_SUFFIXES
@@ -61,6 +61,8 @@ class Entry:
     """With a conversion's signature: the files that it wrote."""
     details: dict[str, Any] = field(default_factory=dict)
     """What only its format knows."""
+    stamp: str = ""
+    """Of a large file: its size and time, which spare reading it while they are the same."""
 
     def to_json(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value})
@@ -68,7 +70,7 @@ class Entry:
     def matches(self, path: Path) -> bool:
         """Tells whether the file is as it was written. Version control may change line ends, which is no edit."""
         with about_file(path):
-            if self.digest == digest_file(path):
+            if (self.stamp and self.stamp == stamp_of(path)) or self.digest == digest_file(path):
                 return True
             is_text = path.name.lower().endswith(TEXT_SUFFIXES) and path.is_file()
             return is_text and self.digest == digest(path.read_bytes().replace(b"\r\n", b"\n"))
@@ -108,6 +110,7 @@ class Manifest:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / HIDDEN_FOLDER / FILE_NAME
+        self._prefix = folder.as_posix().rstrip("/") + "/"
         self.size, self.was_read = 0, False
         self._header, self._line_count = b"", 0
         self._entries: dict[str, Entry] = {}
@@ -131,10 +134,11 @@ class Manifest:
                 self.size, self._line_count = self.size + len(line), self._line_count + 1
 
     def name_of(self, path: Path) -> str:
-        return path.relative_to(self.folder).as_posix()
+        """Returns a file's path below the folder; empty for one elsewhere. Path's own way is slow."""
+        return text[len(self._prefix) :] if (text := path.as_posix()).startswith(self._prefix) else ""
 
     def get(self, path: Path) -> Entry | None:
-        entry = self._entries.get(fold(self.name_of(path))) if path.is_relative_to(self.folder) else None
+        entry = self._entries.get(fold(self.name_of(path)))
         return entry if entry and entry.digest else None
 
     def entries(self) -> list[Entry]:
@@ -146,8 +150,11 @@ class Manifest:
     def append(self, entries: Iterable[Entry]) -> None:
         """Adds lines. An entry with no digest says that the file is no longer ours."""
         if lines := "".join(f"{entry.to_json()}\n" for entry in entries):
-            with about_file(self.path), self.path.open("ab") as file:
-                file.write((lines if self.size else _new_header() + lines).encode())
+            with about_file(self.path), self.path.open("ab+") as file:
+                file.seek(max(0, self.size - 1))
+                # An editor may have dropped the last line's end.
+                start = _new_header() if not self.size else "" if file.read(1) == b"\n" else "\n"
+                file.write((start + lines).encode())
 
     def compact(self, scratch: Path) -> None:
         """Drops the lines that later ones have replaced, once they are most of the file."""
