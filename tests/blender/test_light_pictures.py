@@ -128,3 +128,13 @@ def test_only_back_faces_that_show_get_a_pass_and_it_imports_as_two_sided(tmp_pa
     assert not bpy.data.materials["Tube"].use_backface_culling
     exported(tmp_path / "b" / "a.scene")
     assert io_ovmesh.read(tmp_path / "b" / "a.material").definitions == library.definitions
+
+
+def test_a_lights_emission_node_counts_in_cycles(judge, tmp_path):
+    ball(Base_Color=ORANGE)
+    bpy.context.scene.render.engine = "CYCLES"
+    sun = lamp("SUN", 1).data
+    if sun.node_tree is None:
+        sun.use_nodes = True
+    sun.node_tree.nodes["Emission"].inputs["Strength"].default_value = 3
+    assert_alike(judge, tmp_path, 6)

@@ -188,3 +188,13 @@ def test_overloads_sky_goes_when_the_world_becomes_plain(tmp_path):
     plain_world(0.1)
     bpy.ops.export_scene.overload(filepath=str(path))
     assert sorted(node.name for node in io_ovmesh.read(path).nodes) == ["Sphere", "World"]
+
+
+def test_a_sky_from_one_engine_goes_to_the_other_within_the_largest_texture(tmp_path):
+    ball(), image_world()
+    bpy.ops.export_scene.overload(filepath=str(path := tmp_path / "Assets" / "a.ovscene"))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+    bpy.ops.import_scene.overload(filepath=str(path))
+    exported(tmp_path / "ogre" / "a.scene", max_texture_size=40)
+    assert skies_of(tmp_path / "ogre" / "a.scene") == ["skyBox"]
+    assert decode_texture(Texture("a_sky.dds", tmp_path / "ogre" / "a_sky.dds")).shape[:2] == (6 * 32, 32)

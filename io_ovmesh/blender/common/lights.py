@@ -6,12 +6,13 @@ from typing import Any
 import bpy
 
 from ...model.report import Report
-from ...model.scene import Colour, Engine, Light
+from ...model.scene import WHITE, Colour, Engine, Light
+from . import access
 from .names import blender_name
 from .node_axes import NodeAxes
 from .scene_metadata import LightMetadata
 from .user_data import export_user_data, import_user_data
-from .worlds import world_output
+from .worlds import cycles_output
 
 KINDS = {"POINT": "point", "SPOT": "spot", "SUN": "directional", "AREA": "rect"}
 # The irradiance one metre away, for each watt of Blender's.
@@ -34,11 +35,24 @@ def _area_of(data: Any, scale: list[float]) -> float:
     return float(4 * math.pi * data.shadow_soft_size**2 or 4)
 
 
+def _emission_of(data: Any, report: Report) -> tuple[Colour, float]:
+    """Returns the colour and strength by which a light's nodes multiply it in Cycles."""
+    output = cycles_output(data) if access.scene().render.engine == "CYCLES" else None
+    if output is None or not output.inputs["Surface"].is_linked:
+        return WHITE, 1.0
+    node = output.inputs["Surface"].links[0].from_node
+    if node.type != "EMISSION" or any(socket.is_linked for socket in node.inputs):
+        report.warn("Lights were written without their nodes", data.name)
+        return WHITE, 1.0
+    return node.inputs["Color"].default_value[:3], node.inputs["Strength"].default_value
+
+
 def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light:
     data: Any = obj.data
     metadata, unit = LightMetadata.of(data.original), axes.space.unit_size
     tint = data.temperature_color if getattr(data, "use_temperature", False) else (1, 1, 1)
-    intensity = data.energy * 2 ** getattr(data, "exposure", 0) * PER_WATT[data.type]
+    emitted, strength = _emission_of(data, report)
+    intensity = strength * data.energy * 2 ** getattr(data, "exposure", 0) * PER_WATT[data.type]
     scale = [abs(part) for part in obj.matrix_world.to_scale()[:]]
     area = _area_of(data, scale)
     if not getattr(data, "normalize", True):
@@ -46,7 +60,9 @@ def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light
     is_rect = data.type == "AREA" and axes.engine is Engine.OGRE
     if data.type != "SUN" and not is_rect:
         intensity *= metadata.gain
-    light = Light(KINDS[data.type], "", tuple(a * b for a, b in zip(data.color, tint, strict=True)), None, intensity)
+    light = Light(
+        KINDS[data.type], "", tuple(map(math.prod, zip(data.color, tint, emitted, strict=True))), None, intensity
+    )
     light.specular = tuple(metadata.specular or (part * data.specular_factor for part in light.colour))
     light.visible, light.casts_shadows, light.falloff = not obj.hide_render, data.use_shadow, metadata.falloff
     light.attenuation = tuple(term * unit**power for power, term in enumerate(metadata.attenuation))
@@ -94,7 +110,7 @@ def import_light(light: Light, name: str, distance: float, axes: NodeAxes, repor
 
 
 def _background_node(world: Any) -> Any:
-    output = world_output(world)
+    output = cycles_output(world)
     nodes = [link.from_node for link in output.inputs[0].links] if output else []
     return next((node for node in nodes if node.type == "BACKGROUND"), None)
 
@@ -102,7 +118,7 @@ def _background_node(world: Any) -> Any:
 def world_colour(world: bpy.types.World | None) -> Colour | None:
     if world is None:
         return None
-    node, output = _background_node(world), world_output(world)
+    node, output = _background_node(world), cycles_output(world)
     if output and not output.inputs[0].is_linked:
         return (0.0, 0.0, 0.0)
     if node is None or node.inputs["Color"].is_linked:

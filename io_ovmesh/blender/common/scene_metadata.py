@@ -75,6 +75,8 @@ class SceneMetadata(ElementMetadata):
     """That of the first `.scene` file's materials, for which its light was converted."""
     world_checksum: str = ""
     """As it was after the import of a sky. Once the user changes the world, it replaces that sky."""
+    sky_engine: str = ""
+    """Whose scene that was."""
     shows_sky: bool = False
     shows_fog: bool = False
 

@@ -15,14 +15,15 @@ def is_fog_box(obj: Any) -> bool:
     return FOG_PROPERTY in obj
 
 
-def world_output(world: Any) -> Any:
-    has_nodes = world and world.node_tree and (bpy.app.version >= (5, 0) or world.use_nodes)
-    return world.node_tree.get_output_node("CYCLES") if has_nodes else None
+def cycles_output(holder: Any) -> Any:
+    """Returns the output node that Cycles reads of a world or a light, if it uses nodes."""
+    has_nodes = holder and holder.node_tree and (bpy.app.version >= (5, 1) or holder.use_nodes)
+    return holder.node_tree.get_output_node("CYCLES") if has_nodes else None
 
 
 def surface_nodes(world: bpy.types.World | None) -> list[Any]:
     """Returns the nodes that decide a world's surface, with all those of their groups."""
-    output = world_output(world)
+    output = cycles_output(world)
     found = [link.from_node for link in output.inputs["Surface"].links] if output else []
     for node in found:
         inner = node.node_tree.nodes if getattr(node, "node_tree", None) else ()

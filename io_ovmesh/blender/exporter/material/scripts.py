@@ -143,9 +143,9 @@ class MaterialExporter:
         return self._writer
 
     def _write(self, output: MaterialOutput, material: bpy.types.Material | None, encoding: str) -> WrittenMaterial:
-        output = self._formatter.apply(output)
         if material in self.back_faces:
             output = with_lit_back_faces(output, self.back_faces[material], self.folder.report)
+        output = self._formatter.apply(output)
         if self.probe:
             output = with_image_based_lighting(output, self.probe)
         written = self._open_writer(encoding).write_material(output)

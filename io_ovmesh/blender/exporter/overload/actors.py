@@ -32,12 +32,11 @@ from ....model.overload_options import OverloadExportOptions
 from ....model.report import Report
 from ....model.scene import Engine, Light, Node, Scene
 from ....textures.sky_files import encode_hdr
-from ...common import access
 from ...common.names import printable
 from ...common.node_axes import NodeAxes
 from ...common.origins import open_file_as_source
 from ...common.progress import Progress
-from ...common.scene_metadata import ObjectMetadata, SceneMetadata
+from ...common.scene_metadata import ObjectMetadata
 from ...common.selection import expand_selection, objects_for_overload
 from ...common.state import apply_edits
 from ..builder import MeshExportBuilder
@@ -85,12 +84,13 @@ def export_overload(
             models = ModelExporter(ledger, assets, staging, options.clips, options.max_texture_size, report)
             models.add_all(group_by_geometry(gathered.shown), progress)
             _fill_empty_slots(gathered, ledger, assets)
-            sky = None if suffix_of(path) == OVPREFAB else _stage_sky(gathered.scene, ledger, assets, report)
+            is_prefab = suffix_of(path) == OVPREFAB
+            sky = None if is_prefab else _stage_sky(gathered.scene, options.max_texture_size, ledger, assets, report)
             scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path))
-            scene_file.write_bytes(write_actors(scene, suffix_of(path) == OVPREFAB))
+            scene_file.write_bytes(write_actors(scene, is_prefab))
             ledger.finish()
             if destination.new_project:
-                start = "" if suffix_of(path) == OVPREFAB else assets.reference_to(path)
+                start = "" if is_prefab else assets.reference_to(path)
                 stage_ini(staging, destination.new_project, NEW_PROJECT | {"start_scene": start})
                 report.inform("A project was made", str(destination.new_project))
             written = staging.paths
@@ -145,10 +145,9 @@ def _fill_empty_slots(gathered: NodeExporter, ledger: Ledger, assets: Assets) ->
             shown.entity.materials |= dict.fromkeys(empty, reference)
 
 
-def _stage_sky(scene: Scene, ledger: Ledger, assets: Assets, report: Report) -> Node | None:
+def _stage_sky(scene: Scene, max_size: int, ledger: Ledger, assets: Assets, report: Report) -> Node | None:
     """Gives a scene the colours of the rendered world, and returns the actor of its sky, if it has one."""
-    was_from_overload = not SceneMetadata.of(access.scene()).axes
-    if (was_from_overload and is_as_imported()) or (world := render_world(report)) is None:
+    if is_as_imported(Engine.OVERLOAD) or (world := render_world(max_size, report)) is None:
         return None
     world.give_colours(scene)
     if world.sky is None:

@@ -38,7 +38,8 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
     gathered = NodeExporter(objects, run.builder, axes)
     NodeClipExporter(gathered, run.options).add_clips()
-    world = None if is_as_imported() else render_world(run.report)
+    # A sky box is four faces round.
+    world = None if is_as_imported(Engine.OGRE) else render_world(4 * run.options.max_texture_size, run.report)
     # Under ambient light alone, both sides of a face look the same.
     if (world and world.light is not None) or any(node.lights for node in gathered.scene.nodes):
         run.materials.back_faces = find_back_faces(one for shown in gathered.shown for one in shown.instances)

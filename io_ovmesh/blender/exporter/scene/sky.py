@@ -18,7 +18,7 @@ from ....formats.ogre.material.scene_light import sky_material
 from ....geometry.axes import Space
 from ....model.choices import Dialect
 from ....model.material import Texture
-from ....model.scene import Scene
+from ....model.scene import Engine, Scene
 from ...common import access
 from ...common.material_metadata import MaterialMetadata
 from ...common.names import name_in_file
@@ -31,7 +31,7 @@ from .world import RenderedWorld, is_as_imported
 def add_sky(scene: Scene, world: RenderedWorld | None, space: Space, run: ExportRun) -> None:
     """Call it before the meshes' materials are written, since the sky lights them."""
     source, dialect = access.scene(), dialect_of(run.options, None).name
-    if is_as_imported():
+    if is_as_imported(Engine.OGRE):
         if (sky := find_sky(scene)) is not None and dialect != Dialect.NONE:
             _add_imported_material(scene, sky.get("material", ""), run)
         return
@@ -49,7 +49,7 @@ def add_sky(scene: Scene, world: RenderedWorld | None, space: Space, run: Export
             run.materials.probe = cache(lambda: Texture(probe_name, content=encode_probe(light, space.rotation)))
         if world.sky is not None:
             cube = Texture(f"{stem}_sky.dds", content=encode_sky_box(world.sky, space.rotation))
-            definition = sky_material(f"{stem}_sky", cube.name, dialect == Dialect.RTSS)
+            definition = sky_material(f"{stem}_sky", cube.name)
             name = run.materials.add_output(MaterialOutput(definition, {cube.name: cube}))
     if name or SceneMetadata.of(source).shows_sky:
         replace_sky(scene, name)

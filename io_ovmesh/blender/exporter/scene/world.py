@@ -11,16 +11,16 @@ import numpy as np
 
 from ....model.material import Texture
 from ....model.report import Report
-from ....model.scene import Colour, Scene
+from ....model.scene import Colour, Engine, Scene
 from ....model.vertices import Array
 from ....textures.panorama import mean_colour
 from ...common import access
 from ...common.images import decode_texture
 from ...common.scene_metadata import SceneMetadata
 from ...common.state import datablocks, remove_all
-from ...common.worlds import is_plain, surface_nodes, world_checksum, world_output
+from ...common.worlds import cycles_output, is_plain, surface_nodes, world_checksum
 
-TRIAL_WIDTH, LIGHT_WIDTH, PROCEDURAL_WIDTH, LARGEST_WIDTH = 128, 512, 2048, 4096
+SMALLEST_WIDTH, TRIAL_WIDTH, LIGHT_WIDTH, PROCEDURAL_WIDTH, LARGEST_WIDTH = 16, 128, 512, 2048, 4096
 EVEN = 1e-3
 """A panorama that varies by less than this share of its brightness is one colour."""
 
@@ -39,16 +39,17 @@ class RenderedWorld:
         scene.ambient, scene.background = self.ambient, self.background
 
 
-def is_as_imported() -> bool:
-    """Tells whether the world is as the import of a scene with a sky left it."""
+def is_as_imported(engine: Engine) -> bool:
+    """Tells whether the world is as the import of an engine's scene with a sky left it."""
     source = access.scene()
-    return SceneMetadata.of(source).world_checksum == world_checksum(source.world)
+    metadata = SceneMetadata.of(source)
+    return metadata.sky_engine == engine and metadata.world_checksum == world_checksum(source.world)
 
 
-def render_world(report: Report) -> RenderedWorld | None:
-    """Returns None for a world that is plainly one colour."""
+def render_world(max_width: int, report: Report) -> RenderedWorld | None:
+    """Returns None for a world that is plainly one colour. A `max_width` of 0 is no limit."""
     world: Any = access.scene().world
-    output = world_output(world)
+    output = cycles_output(world)
     is_foggy = bool(output and output.inputs["Volume"].is_linked and not SceneMetadata.of(access.scene()).shows_fog)
     report.warn("The world's volume was left out", world.name if is_foggy else "", is_foggy)
     if is_plain(world):
@@ -61,7 +62,7 @@ def render_world(report: Report) -> RenderedWorld | None:
         report.warn("Images of the world were not found, and are pink in its sky", image.name, not all(image.size))
     try:
         scene = _build_scene(world)
-        sky = light = _render_varying(scene, _width_for(nodes))
+        sky = light = _render_varying(scene, _width_for(nodes, max_width))
         if any(node.type == "LIGHT_PATH" for node in nodes):
             _enclose_camera(scene)
             light = _render_varying(scene, LIGHT_WIDTH)
@@ -71,13 +72,14 @@ def render_world(report: Report) -> RenderedWorld | None:
     return RenderedWorld(world.name, background, ambient, *(None if _is_even(p) else p for p in (sky, light)))
 
 
-def _width_for(nodes: list[Any]) -> int:
+def _width_for(nodes: list[Any], max_width: int) -> int:
     widths = [node.image.size[0] for node in nodes if node.type == "TEX_ENVIRONMENT" and node.image]
     has_others = any(
         node.type.startswith("TEX_") and node.type not in ("TEX_ENVIRONMENT", "TEX_COORD") for node in nodes
     )
     wanted = max(LIGHT_WIDTH, *widths, PROCEDURAL_WIDTH if has_others or not widths else 0)
-    return min(1 << math.ceil(math.log2(wanted)), LARGEST_WIDTH)
+    largest = min(max(max_width or LARGEST_WIDTH, SMALLEST_WIDTH), LARGEST_WIDTH)
+    return 1 << min(math.ceil(math.log2(wanted)), largest.bit_length() - 1)
 
 
 def _is_even(panorama: Array) -> bool:
@@ -88,7 +90,7 @@ def _build_scene(world: Any) -> Any:
     source = access.scene()
     scene: Any = bpy.data.scenes.new("io_ovmesh sky")
     scene.world = world.copy()
-    for link in world_output(scene.world).inputs["Volume"].links:
+    for link in cycles_output(scene.world).inputs["Volume"].links:
         scene.world.node_tree.links.remove(link)
     scene.world.cycles.sampling_method = "NONE"
     scene.world.cycles_visibility.camera = True

@@ -8,7 +8,7 @@ from ....formats.overload.project import Assets
 from ....formats.overload.sky import SPHERE_TURN, is_sky_material
 from ....model.errors import OvmeshError
 from ....model.material import Texture
-from ....model.scene import Scene
+from ....model.scene import Engine, Scene
 from ....textures.panorama import sample_image
 from ....textures.sky_files import encode_hdr
 from ...common.images import ImageLoader, decode_texture
@@ -44,7 +44,7 @@ def import_sky(scene: Scene, name: str, assets: Assets, had_world: bool, run: Im
     image = ImageLoader().image_of(Texture(f"{name}_sky.hdr", content=encode_hdr(panorama)), is_data=True)
     builder = WorldBuilder(name, had_world, run)
     builder.add_sky(image, not scene.ambient, _vector(skies[-1], "u_Diffuse", 1)[:3])
-    builder.finish()
+    builder.finish(Engine.OVERLOAD)
 
 
 def _read_material(reference: str, assets: Assets) -> MaterialFile | None:

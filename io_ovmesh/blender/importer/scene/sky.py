@@ -13,7 +13,7 @@ from ....formats.ogre.material.references import file_references, from_plain
 from ....formats.ogre.material.script_reader import shown_passes
 from ....model.errors import OvmeshError
 from ....model.material import Statement, Texture
-from ....model.scene import Scene
+from ....model.scene import Engine, Scene
 from ....model.vertices import Array
 from ....textures.panorama import panorama_directions
 from ....textures.pixels import encode_pixels, to_srgb_pixels
@@ -39,7 +39,7 @@ def import_environment(scene: Scene, name: str, beside: Path, had_world: bool, r
     if sky is not None and not metadata.world_checksum:
         if material := run.materials.import_named(sky.get("material", ""), beside):
             material.use_fake_user = True  # Export writes it again.
-        metadata.world_checksum = world_checksum(target.world)
+        metadata.sky_engine, metadata.world_checksum = Engine.OGRE, world_checksum(target.world)
         metadata.store(target)
         image = _import_panorama(sky, material, name, run) if material and can_show_sky() else None
     if not can_show_sky() or not (image or fog):
@@ -51,7 +51,7 @@ def import_environment(scene: Scene, name: str, beside: Path, had_world: bool, r
     if fog:
         builder.add_fog(fog)
         shown.add("fog")
-    builder.finish()
+    builder.finish(Engine.OGRE)
     return shown
 
 

@@ -7,11 +7,11 @@ import bpy
 import numpy as np
 
 from ....formats.ogre.dotscene.fog import Fog
-from ....model.scene import WHITE, Colour
+from ....model.scene import WHITE, Colour, Engine
 from ...common import access
 from ...common.lights import import_world, world_colour
 from ...common.scene_metadata import SceneMetadata
-from ...common.worlds import FOG_PROPERTY, is_plain, world_checksum, world_output
+from ...common.worlds import FOG_PROPERTY, cycles_output, is_plain, world_checksum
 from ..run import ImportRun
 
 COLUMN_WIDTH = 220
@@ -21,7 +21,7 @@ BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4
 def can_show_sky() -> bool:
     """Tells whether the scene's world is one colour, and so may give way to a file's sky and fog."""
     scene = access.scene()
-    metadata, output = SceneMetadata.of(scene), world_output(scene.world)
+    metadata, output = SceneMetadata.of(scene), cycles_output(scene.world)
     return is_plain(scene.world) and not (metadata.shows_sky or (output and output.inputs["Volume"].is_linked))
 
 
@@ -36,7 +36,7 @@ class WorldBuilder:
             run.report.inform("The scene's sky and fog are a new world; the one before is kept", scene.world.name)
         if had_world or scene.world is None:
             scene.world = import_world(name, tuple(self.metadata.ambient or (0, 0, 0)))
-        self.output = world_output(scene.world)
+        self.output = cycles_output(scene.world)
 
     def add_sky(self, image: bpy.types.Image, lights_objects: bool, tint: Colour = WHITE) -> None:
         """Unless the sky lights the objects, only the camera sees it, and they keep the ambient colour."""
@@ -62,10 +62,10 @@ class WorldBuilder:
         row.end(row.add("AddShader", absorption, row.add("Emission", (*fog.colour, 1), density)[0])[0], "Volume")
         self.metadata.shows_fog = True
 
-    def finish(self) -> None:
+    def finish(self, engine: Engine) -> None:
         colour = world_colour(self.scene.world)
         self.metadata.world_colour = None if colour is None else list(colour)
-        self.metadata.world_checksum = world_checksum(self.scene.world)
+        self.metadata.sky_engine, self.metadata.world_checksum = engine, world_checksum(self.scene.world)
         self.metadata.store(self.scene)
 
     def _add_fog_box(self) -> Any:

@@ -23,9 +23,9 @@ def _is_black(values: tuple[str, ...]) -> bool:
     return values[:3] == ("0", "0", "0")
 
 
-def sky_material(name: str, texture: str, is_for_ogre_14: bool) -> Statement:
-    cube = ("texture", (texture, "cubic")) if is_for_ogre_14 else ("cubic_texture", (texture, "combinedUVW"))
-    unit = Statement("texture_unit", (), (Statement(*cube), Statement("tex_address_mode", ("clamp",))))
+def sky_material(name: str, texture: str) -> Statement:
+    cube = Statement("texture", (texture, "cubic"))
+    unit = Statement("texture_unit", (), (cube, Statement("tex_address_mode", ("clamp",))))
     settings = {"lighting": "off", "depth_write": "off", "fog_override": "true"}
     one = Statement("pass", (), (*(Statement(keyword, (value,)) for keyword, value in settings.items()), unit))
     return Statement("material", (name,), (Statement("technique", (), (one,)),))
