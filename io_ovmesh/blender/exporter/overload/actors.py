@@ -77,11 +77,11 @@ def export_overload(
             theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
             scene_file = staging.reserve(path)
             ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
-            builder = MeshExportBuilder(options.for_meshes(), report)
+            models = ModelExporter(ledger, assets, staging, options.clips, options.max_texture_size, report)
+            builder = MeshExportBuilder(options.for_meshes(), report, progress, models.materials.abilities_for)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = NodeExporter(chosen, builder, NodeAxes(Space(), Engine.OVERLOAD))
             _warn_of_losses(gathered, builder)
-            models = ModelExporter(ledger, assets, staging, options.clips, options.max_texture_size, report)
             models.add_all(group_by_geometry(gathered.shown), progress)
             _fill_empty_slots(gathered, ledger, assets)
             is_prefab = suffix_of(path) == OVPREFAB
