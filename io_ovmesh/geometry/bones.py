@@ -38,13 +38,16 @@ def local_bind_pose(skeleton: Skeleton) -> Transforms:
 
 def to_model_space(skeleton: Skeleton, local: Transforms) -> Transforms:
     positions, rotations, scales = (array.copy() for array in local)
+    depths: dict[int | None, int] = {None: -1}
+    generations: dict[int, list[int]] = {}
     for handle in skeleton.parents_first():
-        if (parent := skeleton.bones[handle].parent) is not None:
-            positions[handle] = positions[parent] + quaternions.rotate(
-                rotations[parent], scales[parent] * positions[handle]
-            )
-            rotations[handle] = quaternions.multiply(rotations[parent], rotations[handle])
-            scales[handle] *= scales[parent]
+        depths[handle] = depths[skeleton.bones[handle].parent] + 1
+        generations.setdefault(depths[handle], []).append(handle)
+    for rows in list(generations.values())[1:]:
+        above = np.array([skeleton.bones[handle].parent for handle in rows])
+        positions[rows] = positions[above] + quaternions.rotate(rotations[above], scales[above] * positions[rows])
+        rotations[rows] = quaternions.multiply(rotations[above], rotations[rows])
+        scales[rows] *= scales[above]
     return Transforms(positions, rotations, scales)
 
 

@@ -13,10 +13,18 @@ PROBES = (0.375, 0.5, 0.5, 0.5, 0.5, 0.5)
 
 
 def sample_adaptively(
-    frames: Array, measure: Callable[[Array], Array], strays: Callable[[Array, Array, float, Array], Array]
+    frames: Array,
+    measure: Callable[[Array], Array],
+    strays: Callable[[Array, Array, float, Array], Array],
+    coarse: bool = False,
 ) -> tuple[Array, Array]:
-    """Measures at the frames, and between them wherever `strays(before, after, share, measured)` says so."""
+    """Measures at the frames, and between them wherever `strays(before, after, share, measured)` says so.
+
+    With `coarse`, only the frames are measured.
+    """
     values = measure(frames)
+    if coarse:
+        return frames, values
     all_frames, all_values = [frames], [values]
     starts, ends, before, after = frames[:-1], frames[1:], values[:-1], values[1:]
     for share in PROBES:

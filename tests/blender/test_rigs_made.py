@@ -104,17 +104,17 @@ def test_bones_below_controls_and_driven_bones(gap):
     assert gap(armature, tube) < 1e-3
 
 
-def test_stretch_along_a_model_axis_plays_and_off_it_is_named(gap):
+def test_stretch_along_a_model_axis_plays_and_off_it_becomes_poses(gap):
     armature, tube = arm()
     with editing(armature) as bones:
         bones["lower"].head = (0, 0, 1)
     animate(armature.pose.bones["lower"], "scale", {1: (1, 1, 1), 11: (0.7, 1, 1.5)}, "Squash", linear=True)
     assert gap(armature, tube) < 1e-3
-    assert "differ from Blender" not in last_report()
+    assert "pose animation" not in last_report()
     with editing(armature) as bones:
         bones["lower"].tail = (1, 0.5, 2)
-    gap(armature, tube)
-    assert "lower in Squash" in last_report()
+    assert gap(armature, tube) < 1e-3
+    assert "Tube in Squash" in last_report()
 
 
 def test_motion_of_the_armature_object_goes_to_its_roots(tmp_path):
@@ -167,7 +167,7 @@ def test_too_many_bones_or_armatures_are_clear_errors(tmp_path):
     armature, _ = arm()
     select(armature, arm()[0])
     with pytest.raises(RuntimeError, match=r"one armature.*Rig, Rig\.001"):
-        exported(tmp_path / "a.mesh")
+        exported(tmp_path / "a.mesh", skeleton="LINK")
     with editing(armature) as bones:
         for number in range(255):
             bones.new(f"extra {number}").tail = (0, 1, 0)

@@ -1,7 +1,7 @@
 """Finds what is to become clips: actions, NLA tracks or the timeline."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,11 +14,12 @@ from ...model.vertices import Array
 from . import access, arrays, compat
 from .names import name_in_file, was_imported
 from .properties import settings_of
+from .state import frames_per_second
 
 PART_OF_PATH = re.compile(r'(pose\.bones|key_blocks)\["(?:[^"\\]|\\.)*"\]')
 
 Owner = Any
-"""What is animated: an armature object, or the shape keys of a mesh."""
+"""What is animated: an object, the shape keys of a mesh, or any other datablock."""
 MAX_FRAMES = 250_000
 SHORTEN = "Shorten the longest actions, or untick them for export"
 
@@ -50,15 +51,35 @@ class ClipSource:
     start: float
     end: float
     playing: dict[Owner, Playback] = field(default_factory=dict)
+    is_timeline: bool = False
 
     @property
     def imported(self) -> bool:
-        return all(playback.action and was_imported(playback.action) for playback in self.playing.values())
+        return not self.is_timeline and all(one.action and was_imported(one.action) for one in self.playing.values())
+
+    @property
+    def length(self) -> float:
+        """In seconds."""
+        return (self.end - self.start) / frames_per_second()
+
+    def times_of(self, frames: Array) -> Array:
+        """Returns the seconds since the clip's start."""
+        return (frames - self.start) / frames_per_second()
+
+
+def timeline_source(owners: Iterable[Owner], name: str = "") -> ClipSource:
+    """Returns the scene's frame range, in which each owner plays what it has now."""
+    scene = access.scene()
+    return ClipSource(name or scene.name, scene.frame_start, scene.frame_end, dict.fromkeys(owners, Playback()), True)
+
+
+def is_armature(owner: Owner) -> bool:
+    return isinstance(owner, bpy.types.Object) and owner.type == "ARMATURE"
 
 
 def _identity(owner: Owner) -> str:
-    data: bpy.types.Mesh = owner.user if isinstance(owner, bpy.types.Key) else owner.data  # type: ignore[assignment]
-    return settings_of(data).identity
+    data = owner.user if isinstance(owner, bpy.types.Key) else getattr(owner, "data", None)
+    return settings_of(data).identity if isinstance(data, bpy.types.Mesh | bpy.types.Armature) else ""
 
 
 def _tracks(owner: Owner) -> list[bpy.types.NlaTrack]:
@@ -67,14 +88,37 @@ def _tracks(owner: Owner) -> list[bpy.types.NlaTrack]:
 
 def held_actions(owner: Owner) -> Iterator[tuple[bpy.types.Action, compat.Slot]]:
     players = [*(strip for track in _tracks(owner) for strip in track.strips), owner.animation_data]
-    return ((player.action, compat.slot_of(player)) for player in players if player and player.action)
+    return ((player.action, played_slot(player, owner)) for player in players if player and player.action)
+
+
+def played_slot(player: compat.Player, owner: Owner) -> compat.Slot:
+    """Returns the slot that is chosen. Blender chooses none for an action made elsewhere; then the one that fits."""
+    return compat.slot_of(player) or max(
+        compat.slots_for(player.action, owner),
+        key=lambda slot: (_is_named_for(slot, owner), _fits(player.action, slot, owner)),
+        default=None,
+    )
+
+
+def _is_named_for(slot: compat.Slot, owner: Owner) -> bool:
+    return bool(slot and slot.name_display == owner.name)
 
 
 def _fits(action: bpy.types.Action, slot: compat.Slot, owner: Owner) -> bool:
-    """Whether most of the bones or shape keys that the action names are the owner's."""
-    named = {match[0] for curve in compat.curves_of(action, slot) if (match := PART_OF_PATH.match(curve.data_path))}
-    parts = owner.key_blocks if isinstance(owner, bpy.types.Key) else owner.pose.bones
-    return bool(named) and 2 * len(named & {part.path_from_id() for part in parts}) > len(named)
+    """Whether most of the bones or shape keys that the action names are the owner's.
+
+    An action that names none fits where it was kept on purpose, and is like one that the owner holds.
+    """
+    paths = {curve.data_path for curve in compat.curves_of(action, slot)}
+    if named := {match[0] for path in paths if (match := PART_OF_PATH.match(path))}:
+        parts = owner.key_blocks if isinstance(owner, bpy.types.Key) else owner.pose.bones if is_armature(owner) else ()
+        return 2 * len(named & {part.path_from_id() for part in parts}) > len(named)
+    data = owner.animation_data
+    if not (paths and data and action.use_fake_user):
+        return False
+    if slot:
+        return _is_named_for(slot, owner)
+    return bool(data.action) and any(curve.data_path in paths for curve in compat.curves_of(data.action, None))
 
 
 def find_actions(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
@@ -102,13 +146,27 @@ def _arranges_strips(track: bpy.types.NlaTrack) -> bool:
     return not track.mute and (len(strips) > 1 or changed)
 
 
-def _find_clip_sources(owner: Owner, choice: Clips) -> Iterator[ClipSource]:
-    data, scene = owner.animation_data, access.scene()
-    if choice == Clips.TIMELINE:
-        yield ClipSource(scene.name, scene.frame_start, scene.frame_end, {owner: Playback()})
-    actions = find_actions(owner) if choice == Clips.ACTIONS else {}
+def share_actions(owners: Sequence[Owner]) -> dict[Owner, dict[bpy.types.Action, compat.Slot]]:
+    """Returns each owner's actions. One that nobody holds goes to the objects that it was likeliest made for."""
+    found = {owner: find_actions(owner) for owner in owners}
+    claims: dict[bpy.types.Action, dict[Owner, tuple[bool, ...]]] = {}
+    for owner in (owner for owner in owners if isinstance(owner, bpy.types.Object)):
+        held = dict(held_actions(owner))
+        for action in found[owner].keys() - held.keys():
+            rank = _is_named_for(found[owner][action], owner), bool(held), bool(owner.animation_data)
+            claims.setdefault(action, {})[owner] = rank
+    for action, ranks in claims.items():
+        for owner in (owner for owner, rank in ranks.items() if rank < max(ranks.values())):
+            del found[owner][action]
+    return found
+
+
+def _find_clip_sources(
+    owner: Owner, actions: dict[bpy.types.Action, compat.Slot], choice: Clips
+) -> Iterator[ClipSource]:
+    data = owner.animation_data
     if choice == Clips.ACTIVE and data and data.action:
-        actions = {data.action: compat.slot_of(data)}
+        actions = {data.action: played_slot(data, owner)}
     for action, slot in actions.items():
         if choice == Clips.ACTIVE or settings_of(action).export:
             span = (action.frame_start, action.frame_end) if action.use_frame_range else _keyed_span(action)
@@ -127,8 +185,11 @@ def _keyed_span(action: bpy.types.Action) -> tuple[float, float]:
 def gather_clip_sources(owners: Sequence[Owner], choice: Clips) -> list[ClipSource]:
     """Clips of one name on different owners play together, as they do in Ogre."""
     clip_sources: dict[str, ClipSource] = {}
+    if choice == Clips.TIMELINE:
+        return [timeline_source(owners)]
+    actions = share_actions(owners) if choice == Clips.ACTIONS else {}
     for owner in owners:
-        for clip_source in _find_clip_sources(owner, choice):
+        for clip_source in _find_clip_sources(owner, actions.get(owner, {}), choice):
             name, number = clip_source.name, 1
             while clip_source.name in clip_sources and owner in clip_sources[clip_source.name].playing:
                 number += 1

@@ -19,6 +19,7 @@ from ...model.skeleton import Bone, Skeleton
 from ...model.vertices import Array
 from . import access
 from .arrays import matrices_of
+from .bone_hierarchy import exported_parents
 from .names import name_in_file
 from .properties import NO_HANDLE, SkeletonFile, settings_of
 
@@ -174,12 +175,16 @@ class Rig:
             for parts in zip(self.corrections, rotations, self.bind.rotations, scales / self.scale, strict=True)
         ]
 
+    @cached_property
+    def _parents(self) -> dict[str, str | None]:
+        return exported_parents(self.object, self.handles)
+
     def _name_and_parent(self, handle: int, known: Bone | None) -> Bone:
         """Name, parent and scale. A deleted bone stays as it was, so that no handle moves."""
         bone = self.bones[handle]
         if bone is None:
             return replace(known) if known else Bone(f"unused_{handle}")
-        parent = next((self.handles[above.name] for above in bone.parent_recursive if above.name in self.handles), None)
+        parent = self.handles.get(self._parents[bone.name] or "")
         return Bone(name_in_file(bone), parent, scale=known.scale if known else np.ones(3, np.float32))
 
     def _model_space_bind(self, skeleton: Skeleton) -> Transforms:

@@ -1,7 +1,8 @@
 """Which objects an export takes, and how they belong together. The dialog uses it too, so it needs no numpy."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,11 @@ import bpy
 
 from ...files.suffixes import DOTSCENE, OVPREFAB, stem_of, suffix_of
 from ...model.choices import Scope, Split
-from ...model.errors import OvmeshError
-from . import access
-from .properties import data_settings_of
+from . import access, compat
+from .properties import data_settings_of, settings_of
 
 SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
+VISIBILITY_PATHS = ("hide_viewport", "hide_render")
 LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
 
 
@@ -74,8 +75,40 @@ def has_content(obj: bpy.types.Object) -> bool:
     )
 
 
+def has_keyed_visibility(obj: bpy.types.Object, *paths: str) -> bool:
+    """Tells whether an action or a driver hides the object at times: by one of `paths`, or in either way."""
+    if (data := obj.animation_data) is None:
+        return False
+    players: list[Any] = [data, *(strip for track in data.nla_tracks for strip in track.strips)]
+    curves = (c for one in players if one.action for c in compat.curves_of(one.action, compat.slot_of(one)))
+    return any(curve.data_path in (paths or VISIBILITY_PATHS) for curve in chain(data.drivers, curves))
+
+
+def is_hidden_for_now(obj: bpy.types.Object) -> bool:
+    """Tells whether animation hides the object on this frame."""
+    return obj.hide_viewport and has_keyed_visibility(obj, "hide_viewport")
+
+
+def _shown_collections(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.Collection]:
+    if layer.is_visible:
+        yield layer.collection
+    for child in layer.children:
+        yield from _shown_collections(child)
+
+
 def visible_objects() -> list[bpy.types.Object]:
-    return [obj for obj in access.view_layer().objects if obj and obj.visible_get()]
+    """Returns those that are shown, and those that only their animation hides on this frame."""
+    layer = access.view_layer()
+    shown = set(_shown_collections(layer.layer_collection))
+    return [
+        obj
+        for obj in layer.objects
+        if obj
+        and (
+            obj.visible_get()
+            or (is_hidden_for_now(obj) and not obj.hide_get() and not shown.isdisjoint(obj.users_collection))
+        )
+    ]
 
 
 def expand_selection(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
@@ -115,14 +148,12 @@ def _imported_from(path: Path) -> list[bpy.types.Object]:
     return sorted(found, key=lambda obj: (not obj.visible_get(), obj != access.view_layer().objects.active))[:1]
 
 
-def rig_among(objects: Sequence[bpy.types.Object]) -> bpy.types.Object | None:
-    """The one armature of a file's objects."""
-    armatures = {armature for obj in objects if (armature := armature_of(obj))}
-    if len(armatures) > 1:
-        names = ", ".join(sorted(armature.name for armature in armatures))
-        raise OvmeshError(f"a mesh file can have one armature, and these objects have {len(armatures)}: {names}. "
-                          "Select one, or export a file per object")  # fmt: skip
-    return next(iter(armatures), None)
+def rigs_among(objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
+    """Returns the armatures of a file's objects. The first keeps its handles: an imported one, else a topmost."""
+    return sorted(
+        {armature for obj in objects if (armature := armature_of(obj))},
+        key=lambda a: (not settings_of(access.armature_data(a)).imported, bool(parent_bone_of(a)), a.name_full),
+    )
 
 
 def group_by_file(objects: Sequence[bpy.types.Object], split: Split) -> dict[bpy.types.ID, list[bpy.types.Object]]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 import bpy
 
-from . import access
+from . import access, compat
 from .state import remove_all
 
 
@@ -19,6 +19,15 @@ class TempScene:
         self.scene.render.fps, self.scene.render.fps_base = source.render.fps, source.render.fps_base
         for name in ("use_simplify", "simplify_subdivision"):
             setattr(self.scene.render, name, getattr(source.render, name))
+        # Drivers, simulations and Geometry Nodes read these from whichever scene they are in.
+        for name in ("frame_start", "frame_end", "gravity", "use_gravity", "camera"):
+            setattr(self.scene, name, getattr(source, name))
+        self.scene.unit_settings.scale_length = source.unit_settings.scale_length
+        for name, value in cast("Any", source).items():
+            if not hasattr(value, "keys"):  # Groups hold the settings of add-ons.
+                self.scene[name] = value
+        if (data := source.animation_data) and data.action:
+            compat.assign_action(self.scene.animation_data_create(), data.action, compat.slot_of(data))
         self.frame = source.frame_current + source.frame_subframe
         self.temporary: list[bpy.types.ID] = [self.scene]
 

@@ -1,6 +1,7 @@
 """Builds the model of one mesh file from Blender objects."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 import bpy
@@ -12,21 +13,26 @@ from ...formats.ogre.version_limits import with_buffers_for_animation
 from ...formats.ogre.versions import LEGACY
 from ...geometry.axes import Space
 from ...geometry.weights import ENGINE_LIMIT
-from ...model.choices import Axes, LooseParts, SkeletonOutput
+from ...model.choices import Axes, Clips, LooseParts, SkeletonOutput
+from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
-from ..common.clip_sources import ClipSource, gather_clip_sources
+from ..common.dependencies import Dependencies
 from ..common.mesh_metadata import MeshMetadata
 from ..common.names import printable, unless_edited
 from ..common.progress import Progress
 from ..common.properties import SpaceSettings, data_settings_of, settings_of
-from ..common.selection import armature_of, has_content, lods_by_base, rig_among
-from .animation.bone_tracks import ClipExporter
-from .animation.playback import ClipPlayer, resting_matrix
-from .animation.skeleton import ExportedSkeleton, build_rig, build_skeleton
+from ..common.selection import armature_of, has_content, is_hidden_for_now, lods_by_base, rigs_among
+from .animation.check import report_keyed_settings, report_rigid_bodies
+from .animation.deformation import DeformationExporter
+from .animation.deformers import find_deformers
+from .animation.motion import MotionExporter, anchor_of
+from .animation.playback import ClipPlayer, at_rest
+from .animation.pose_sampler import Anchor
+from .animation.skeleton import ExportedSkeleton, FileSkeleton, build_rig
 from .animation.skinning import build_skins, check_against_stock, pin_unweighted
 from .animation.vertex_clips import PoseExporter
 from .mesh.evaluation import Evaluator, MeshInstance
@@ -42,13 +48,18 @@ class MeshExport:
     options: ExportOptions
     """With the name encoding that the objects were imported with."""
     mesh: Mesh | None = None
-    skeleton: ExportedSkeleton | None = None
+    bones: FileSkeleton | None = None
     skeleton_link: str = ""
     materials: list[bpy.types.Material | None] = field(default_factory=list)
     """Of each submesh."""
     sources: list[bpy.types.Object] = field(default_factory=list)
     """The first object in each submesh."""
     level_files: dict[str, Mesh] = field(default_factory=dict)
+
+    @property
+    def skeleton(self) -> ExportedSkeleton | None:
+        """The bones, where they are an armature's rather than only those of moving objects."""
+        return self.bones if isinstance(self.bones, ExportedSkeleton) else None
 
 
 def leading_settings(objects: Sequence[bpy.types.Object]) -> SpaceSettings | None:
@@ -69,6 +80,13 @@ class MeshExportBuilder:
         self.options, self.report, self.progress = options, report, progress or Progress()
         access.view_layer().update()
         self.level_objects = lods_by_base()
+        self.dependencies = Dependencies()
+
+    def at_rest(self, objects: Sequence[bpy.types.Object]) -> AbstractContextManager[bool]:
+        """Shows the objects whose motion is exported as they are where no clip plays; see `playback.at_rest`."""
+        if self.options.skeleton == SkeletonOutput.NONE:
+            return at_rest((), self.dependencies)
+        return at_rest(rigs_among(objects) if self.options.clips == Clips.NONE else objects, self.dependencies)
 
     def evaluator(self, objects: Sequence[bpy.types.Object]) -> Evaluator:
         rigs = (
@@ -85,83 +103,91 @@ class MeshExportBuilder:
         instances: Mapping[bpy.types.Object, list[MeshInstance]] | None = None,
         to_file: Array | None = None,
     ) -> MeshExport:
-        """`name` is the file's, without suffix. `pieces` saves evaluating again; `to_file` starts from world space."""
-        objects = [obj for obj in objects if has_content(obj)]
-        armature = rig_among(objects) if self.options.skeleton != SkeletonOutput.NONE else None
-        shown = [obj for obj in objects if obj.type != "ARMATURE"]
+        """`name` is the file's, without suffix.
+
+        `instances` saves evaluating again. `to_file`, which starts from world space, is given for a mesh of a scene,
+        whose node carries its motion as a whole.
+        """
+        is_still = self.options.skeleton == SkeletonOutput.NONE or self.options.clips == Clips.NONE
+        in_scene = to_file is not None
+        objects = [obj for obj in objects if has_content(obj) and not (is_still and is_hidden_for_now(obj))]
+        armatures = self._armatures_among(objects)
+        armature, shown = next(iter(armatures), None), [obj for obj in objects if obj.type != "ARMATURE"]
         evaluator = self.evaluator(shown)
         if armature:
-            evaluator.armatures = dict.fromkeys(shown, armature)
-        instances = _evaluate_drawn(shown, instances, evaluator)
-        # Armour made for an imported rig takes that rig's axes, units and encoding.
-        follows_rig = (
-            armature and settings_of(access.armature_data(armature)).imported and not _was_imported(list(instances))
-        )
-        settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
-        resting = None
-        if to_file is None:
-            resting = (
-                resting_matrix(armature) if armature and all(armature_of(o) == armature for o in instances) else None
+            evaluator.armatures = {obj: armature_of(obj) or armature for obj in shown}
+        with self.at_rest([*armatures, *shown] if armature or not in_scene else []) as was_moved:
+            instances = _evaluate_drawn(shown, None if was_moved and not in_scene else instances, evaluator)
+            levels = gather_lods(instances, self.level_objects, evaluator) if instances else []
+            # Armour made for an imported rig takes that rig's axes, units and encoding.
+            follows_rig = (
+                armature and settings_of(access.armature_data(armature)).imported and not _was_imported(list(instances))
             )
-            to_file = space_of(settings, self.options).to_file @ _matrix_to_origin(list(instances), armature, resting)
+            settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
+            if to_file is None:
+                to_file = space_of(settings, self.options).to_file @ _matrix_to_origin(list(instances), armatures)
+            rigs = [build_rig(one, to_file, self.options, self.report) for one in armatures]
+            resting = {obj: np.array(obj.matrix_world, np.float64) for obj in armatures}
+            anchor = Anchor.at(anchor_of(armature, self.options) if in_scene else None) if armature else None
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
         model = MeshExport(replace(self.options, name_encoding=encoding))
+        if self.options.skeleton != SkeletonOutput.NONE:
+            model.skeleton_link = _skeleton_link(list(instances), armature, name)
 
-        keys = dict.fromkeys(access.keys_of(p.owner) for found in instances.values() for p in found if p.surface.shapes)
-        animates_bones = armature is not None and self.options.skeleton == SkeletonOutput.WRITE
-        player = ClipPlayer([*filter(None, [armature]), *keys])
-        clip_sources = gather_clip_sources(list(player.channels), self.options.clips)
+        base = [instance for found in instances.values() for instance in found]
+        keys = dict.fromkeys(access.keys_of(instance.owner) for instance in base if instance.surface.shapes)
+        if in_scene and not (armature or keys or find_deformers(base, self.dependencies)):
+            shown = []
+        player = ClipPlayer([*armatures, *shown], keys, self.dependencies)
         try:
-            if armature:
-                rig = build_rig(armature, to_file, self.options, self.report)
-                exporter = ClipExporter(rig, resting, player, self.options.tolerance, self.report)
-                moving = [
-                    clip_source for clip_source in clip_sources if armature in clip_source.playing and animates_bones
-                ]
-                model.skeleton = build_skeleton(
-                    rig,
-                    [exporter.export_clip(clip_source) for clip_source in self.progress.step_through(moving)],
-                    exporter.imported,
-                    self.report if animates_bones else Report(),
-                )
-            model.skeleton_link = (
-                _skeleton_link(list(instances), armature, name) if self.options.skeleton != SkeletonOutput.NONE else ""
-            )
+            motion = MotionExporter(player, anchor or (None if in_scene else Anchor()), self.options, self.report)
+            motion.sample_rigs(rigs, resting, self.progress)
+            motion.observe(base, to_file)
+            model.bones = motion.build_bones(may_add=not model.skeleton_link)
+            model.skeleton_link = model.skeleton_link or (f"{name}.skeleton" if model.bones else "")
             if instances:
-                self._add_mesh(
-                    model,
-                    instances,
-                    gather_lods(instances, self.level_objects, evaluator),
-                    to_file,
-                    player,
-                    clip_sources,
-                )
+                self._add_mesh(model, base, levels, to_file, motion)
         finally:
             player.restore()
+        if not is_still:
+            report_keyed_settings(model.materials, self.report)
+            report_rigid_bodies(() if in_scene else shown, self.report)
         for asset in filter(None, (model.mesh, *model.level_files.values())):
             report_faults(asset, name, self.report)
-        if model.skeleton and animates_bones:
-            report_faults(model.skeleton.skeleton, model.skeleton_link, self.report)
+        if model.bones and motion.writes_bones:
+            report_faults(model.bones.skeleton, model.skeleton_link, self.report)
         return model
+
+    def _armatures_among(self, objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
+        armatures = rigs_among(objects) if self.options.skeleton != SkeletonOutput.NONE else []
+        if len(armatures) > 1 and self.options.skeleton == SkeletonOutput.LINK:
+            names = ", ".join(armature.name for armature in armatures)
+            raise OvmeshError(f"Link Only takes one armature, and these objects have {len(armatures)}: "
+                              f"{names}. Select one, or set Skeleton to Write")  # fmt: skip
+        # A control rig that is exported along with the others adds nothing.
+        carriers = {armature_of(obj) for obj in objects if obj.type != "ARMATURE"}
+        return [armature for armature in armatures if armature in carriers] or armatures
 
     def _add_mesh(
         self,
         model: MeshExport,
-        instances: Mapping[bpy.types.Object, list[MeshInstance]],
+        base: list[MeshInstance],
         levels: list[LodExport],
         to_file: Array,
-        player: ClipPlayer,
-        clip_sources: list[ClipSource],
+        motion: MotionExporter,
     ) -> None:
-        base = [instance for found in instances.values() for instance in found]
         merged = self._merge_vertices(
             model, [base, *(level.instances for level in levels if not level.own_file)], to_file
         )
         mesh, rows = build_submeshes(merged, to_file, self.report)
-        self._apply_settings(mesh, merged, model.skeleton_link, bool(model.skeleton))
+        self._apply_settings(mesh, merged, model.skeleton_link, bool(model.bones))
         set_lods(mesh, levels, self.options.lod_distance)
         if any(instance.surface.shapes for instance in base):
-            PoseExporter(mesh, merged, rows, player, self.options.tolerance).export(clip_sources)
+            PoseExporter(mesh, merged, rows, motion.player, self.options.tolerance).export(motion.sources)
+        if motion.probe:
+            deformation = DeformationExporter(mesh, merged, rows, model.bones, motion.probe, self.options)
+            deformation.export(motion.observations, self.report)
+        if mesh.poses or mesh.clips:
             mesh = with_buffers_for_animation(mesh, skinned_too=False)
         if (
             mesh.version == "2.1"
@@ -181,18 +207,18 @@ class MeshExportBuilder:
                     model, [[instance for instance in level.instances if instance.surface.parts]], to_file
                 )
                 model.level_files[level.own_file] = lower = build_submeshes(merged, to_file, self.report)[0]
-                self._apply_settings(lower, merged, model.skeleton_link, bool(model.skeleton))
+                self._apply_settings(lower, merged, model.skeleton_link, bool(model.bones))
 
     def _merge_vertices(self, model: MeshExport, levels: list[list[MeshInstance]], to_file: Array) -> MergedVertices:
         options, rig = self.options, model.skeleton.rig if model.skeleton else None
         instances = with_own_vertices(levels)
         skins = (
-            build_skins(instances, rig, options.resolved.weight_limit or ENGINE_LIMIT, self.report)
+            build_skins(instances, model.bones, options.resolved.weight_limit or ENGINE_LIMIT, self.report)
             if model.skeleton_link
             else None
         )
         merged = MergedVertices(levels, to_file, skins, self.report)
-        pin_unweighted(merged, model.skeleton, options.skeleton == SkeletonOutput.WRITE, self.report)
+        pin_unweighted(merged, model.bones, options.skeleton == SkeletonOutput.WRITE, self.report)
         if rig and merged.skin and options.skeleton == SkeletonOutput.LINK:
             check_against_stock(merged.skin, rig, self.report)
         return merged
@@ -235,15 +261,11 @@ def _was_imported(objects: list[bpy.types.Object]) -> bool:
     return any(obj.type == "MESH" and settings_of(access.mesh_of(obj)).identity for obj in objects)
 
 
-def _matrix_to_origin(
-    objects: list[bpy.types.Object], armature: bpy.types.Object | None, resting: Array | None
-) -> Array:
+def _matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
     """One object, or one rig with its meshes, is written about its own origin; several stay in world space."""
     matrix = np.eye(4)
-    if armature and resting is not None:
-        matrix[:3, 3] = -resting[:3, 3]
-        if not np.array_equal(resting, np.array(armature.matrix_world)):
-            matrix = matrix @ resting @ np.array(armature.matrix_world.inverted_safe())
+    if len(armatures) == 1 and all(armature_of(obj) == armatures[0] for obj in objects):
+        matrix[:3, 3] = -np.array(armatures[0].matrix_world)[:3, 3]
     elif len(objects) == 1:
         matrix[:3, 3] = -np.array(objects[0].matrix_world)[:3, 3]
     return matrix

@@ -5,37 +5,39 @@ from functools import cached_property
 import bpy
 import numpy as np
 
-from ....geometry import quaternions
 from ....geometry.axes import keeps_angles
-from ....geometry.bones import Transforms, local_bind_pose, nonzero, size_of_rig, to_parent_space
-from ....geometry.keyframes import gaps, play_alike, reduce_keyframes, still_track
+from ....geometry.bones import local_bind_pose, size_of_rig, to_parent_space
+from ....geometry.keyframes import gaps, play_alike, still_track
+from ....geometry.playing import bones_of_deformations, reduce_together, relative_keys
 from ....geometry.sampling import key_errors, sample_adaptively
-from ....geometry.stretching import SCALE_TOLERANCE, is_uneven
+from ....geometry.stretching import is_uneven
 from ....geometry.vectors import dot
 from ....model.animation import BoneTrack, Clip
 from ....model.report import Report
 from ....model.vertices import Array
 from ...common import access
 from ...common.actions import KEYED
-from ...common.clip_sources import ClipSource, first_frames
+from ...common.clip_sources import ClipSource, Playback, first_frames
 from ...common.rig import Rig
-from ...common.state import frames_per_second
 from ...common.temp_scene import TempScene
 from .fcurves import constant_keys, merge_frames, read_linear_keys
 from .imported_clips import ImportedClips
-from .playback import REST, ClipPlayer
-from .pose_sampler import moves_object, sample_deformations
+from .playback import ClipPlayer
+from .pose_sampler import Anchor, moves_object, sample_deformations
+from .rest_values import REST
 
 ROTATIONS = ("rotation_quaternion", "rotation_axis_angle", "rotation_euler")
 CHAIN_CONSTRAINTS = (bpy.types.KinematicConstraint, bpy.types.SplineIKConstraint)
-SMALLEST_SCALE = 1e-5
-CANNOT_SHOW = "Ogre stretches along the model's axes and cannot shear, so these bones differ from Blender"
 
 
 class ClipExporter:
-    def __init__(self, rig: Rig, resting: Array | None, player: ClipPlayer, tolerance: float, report: Report) -> None:
-        """`resting` is the armature's world matrix from which its own motion counts; by default the present one."""
-        self.resting = resting
+    def __init__(
+        self, rig: Rig, resting: Array, anchor: Anchor, player: ClipPlayer, tolerance: float, report: Report
+    ) -> None:
+        """`resting` is the armature's world matrix from which its own motion counts."""
+        self.resting, self.anchor = resting, anchor
+        self.unedited: set[str] = set()
+        """The clips that went out as they were imported."""
         self.rig, self.player, self.tolerance, self.report = rig, player, tolerance, report
         self.imported = ImportedClips(rig)
         self.size = size_of_rig(rig.bind)
@@ -43,30 +45,31 @@ class ClipExporter:
         self.places = [self.pose_bones.find(bone.name) if bone else 0 for bone in rig.bones]
 
     def export_clip(self, clip_source: ClipSource) -> Clip:
-        curves = {(curve.data_path, curve.array_index): curve for curve in clip_source.playing[self.rig.object].curves}
-        moves_roots = moves_object(self.rig.object, clip_source)
+        playback = clip_source.playing.get(self.rig.object, Playback())
+        curves = {(curve.data_path, curve.array_index): curve for curve in playback.curves}
+        moves_roots = moves_object(self.rig.object, clip_source, self.anchor)
         defaults = self.player.channels[self.rig.object].defaults(clip_source)
         tracks = {
             handle: self._track_from_keys(handle, curves, defaults, clip_source)
-            if clip_source.playing[self.rig.object].action
-            and handle in self._keyed_bones
-            and not (moves_roots and not bone.parent)
+            if playback.action and handle in self._keyed_bones and not (moves_roots and not bone.parent)
             else None
             for handle, bone in enumerate(self.rig.bones)
             if bone
         }
         keyed = [track for track in tracks.values() if track]
-        clip = Clip(clip_source.name, (clip_source.end - clip_source.start) / frames_per_second(), keyed)
+        clip = Clip(clip_source.name, clip_source.length, keyed)
         if len(keyed) == len(tracks) and (original := self.imported.original_of(clip)):
+            self.unedited.add(clip.name)
             return original
         self._warn_of_idle_keys(clip_source, curves)
         if len(keyed) < len(tracks) or any(is_uneven(track.scales) for track in keyed):
-            clip.tracks = [
-                own
-                if (own := tracks[track.bone]) and play_alike(own, track, self.size, 4 * self.tolerance)
-                else reduce_keyframes(track, self.size, self.tolerance)
-                for track in self._sample_tracks(clip_source)
-            ]
+            sampled = self._sample_tracks(clip_source)
+            kept = {
+                own.bone: own
+                for track in sampled
+                if (own := tracks[track.bone]) and play_alike(own, track, self.size, self.tolerance)
+            }
+            clip.tracks = reduce_together(self.rig.skeleton, sampled, kept, self.size, self.tolerance)
         clip.tracks = [track for track in clip.tracks if not self._only_rests(track, clip_source)]
         return clip
 
@@ -136,53 +139,31 @@ class ClipExporter:
         rotations = values[:, 3:7]
         if not _turns_alike(rotations, clip_source.imported):
             return None
-        times = (frames - clip_source.start) / frames_per_second()
+        times = clip_source.times_of(frames)
         return self.rig.channels[handle].to_track(handle, times, values[:, :3], rotations, values[:, 7:])
 
     def _sample_tracks(self, clip_source: ClipSource) -> list[BoneTrack]:
-        sheared = np.zeros(len(self.rig.bones), bool)
-
         def measure(frames: Array) -> Array:
-            keys, shear = self._decompose(self._sample_deformations(clip_source, frames, temp))
-            sheared[shear > 2 * SCALE_TOLERANCE] = True
-            return keys
+            return self._decompose(self._sample_deformations(clip_source, frames, temp))
 
         with self.player.playing(clip_source, [self.rig.object]) as temp:
             frames, keys = sample_adaptively(first_frames(clip_source), measure, self._exceeds_tolerance)
-        for name, handle in self.rig.handles.items():
-            self.report.warn(
-                CANNOT_SHOW, f"{name} in {clip_source.name}", sheared[handle] and self.pose_bones[name].bone.use_deform
-            )
-        times = (frames - clip_source.start) / frames_per_second()
+        times = clip_source.times_of(frames)
         return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in self.rig.handles.values()]
 
     def _sample_deformations(self, clip_source: ClipSource, frames: Array, temp: TempScene) -> Array:
         """Returns what each bone does to the skin, as (handles, frames, 4, 4) in the file's space."""
         rig, bones = self.rig, access.armature_data(self.rig.object).bones
-        sampled = sample_deformations(rig.object, clip_source, frames, temp, self.resting).transpose(1, 0, 2, 3)
-        by_handle = sampled[[bones.find(bone.name) if bone else 0 for bone in rig.bones]]
+        sampled = sample_deformations(rig.object, clip_source, frames, temp, self.resting, self.anchor)
+        by_handle = sampled.transpose(1, 0, 2, 3)[[bones.find(bone.name) if bone else 0 for bone in rig.bones]]
         return np.asarray(rig.placement @ by_handle @ np.linalg.inv(rig.placement))
 
-    def _decompose(self, deformations: Array) -> tuple[Array, Array]:
-        """(frames, bones, 10) keys, and how far each bone's deformation lies from what they give."""
-        bind, linear = self.rig.bind, deformations[..., :3, :3]
-        stretch = np.sqrt(np.einsum("...ij,...ij->...j", linear, linear))
-        handedness = np.where(dot(np.cross(linear[..., 0], linear[..., 1]), linear[..., 2]) < 0, -1, 1)
-        stretch = np.maximum(stretch, SMALLEST_SCALE) * handedness[..., None]
-        turns = quaternions.from_matrices(linear / stretch[..., None, :])
-        shear = np.abs(quaternions.to_matrices(turns) * stretch[..., None, :] - linear).max(axis=(1, 2, 3))
-        model = Transforms(
-            np.einsum("bfij,bj->bfi", linear, bind.positions) + deformations[..., :3, 3],
-            quaternions.multiply(turns, bind.rotations[:, None]),
-            stretch * bind.scales[:, None],
-        )
-        local, rest = to_parent_space(self.rig.skeleton, model), local_bind_pose(self.rig.skeleton)
-        rotations = quaternions.multiply(quaternions.inverse(rest.rotations)[:, None], local.rotations)
-        scales = local.scales / nonzero(rest.scales)[:, None]
-        scales[np.abs(scales - 1) < SMALLEST_SCALE] = 1
-        keys = np.concatenate([local.positions - rest.positions[:, None], rotations, scales], axis=2)
+    def _decompose(self, deformations: Array) -> Array:
+        """Returns (frames, bones, 10) keys."""
+        local = to_parent_space(self.rig.skeleton, bones_of_deformations(deformations, self.rig.bind))
+        keys = relative_keys(local, local_bind_pose(self.rig.skeleton))
         keys[[bone is None for bone in self.rig.bones]] = np.concatenate([REST[name] for name in KEYED])
-        return keys.transpose(1, 0, 2), shear
+        return keys.transpose(1, 0, 2)
 
     def _exceeds_tolerance(self, before: Array, after: Array, share: float, measured: Array) -> Array:
         turned, moved, scaled = key_errors(before, after, share, measured)

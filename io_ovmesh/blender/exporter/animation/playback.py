@@ -1,28 +1,33 @@
-"""Plays a take in a scene of our own, and puts back what that changes."""
+"""Plays clips in a scene of our own, on all that moves some objects, and puts back what that changes."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property, partial
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ....model.choices import Clips
 from ....model.vertices import Array
 from ...common import access, arrays, compat
-from ...common.clip_sources import ClipSource, Owner, Playback, animated_channels, held_actions
+from ...common.clip_sources import (
+    ClipSource,
+    Owner,
+    Playback,
+    animated_channels,
+    find_actions,
+    gather_clip_sources,
+    held_actions,
+    is_armature,
+    timeline_source,
+)
+from ...common.dependencies import Dependencies, follows_time, instanced_children, is_animated, is_simulated
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
+from .rest_values import REST, RestValues
 
-PROPERTY_PATH = re.compile(r'(?P<holder>.*?)(?:\.?(?P<name>\w+)|\["(?P<key>(?:[^"\\]|\\.)*)"\])')
-REST = {
-    "location": (0, 0, 0),
-    "rotation_quaternion": (1, 0, 0, 0),
-    "rotation_euler": (0, 0, 0),
-    "rotation_axis_angle": (0, 0, 1, 0),
-    "scale": (1, 1, 1),
-}
+PART_PATHS = ("pose.bones[", "key_blocks[")
 
 
 class ChannelDefaults:
@@ -58,7 +63,8 @@ class ChannelDefaults:
     def defaults(self, clip_source: ClipSource) -> dict[str, Array]:
         if clip_source.playing.get(self.owner) == Playback():
             return self.present
-        if clip_source.imported:
+        is_left_out = self.is_key and self.owner not in clip_source.playing and not is_driven(self.owner)
+        if clip_source.imported or is_left_out:
             return {name: np.tile(rest, (len(self.parts), 1)) for name, rest in self.rest.items()}
         return self._kept
 
@@ -68,59 +74,163 @@ class ChannelDefaults:
         self.owner.update_tag()
 
 
-class ClipPlayer:
-    """Plays takes on the user's own datablocks, since constraints and drivers point at those, and puts them back."""
+def is_driven(owner: Owner) -> bool:
+    return bool(owner.animation_data and owner.animation_data.drivers)
 
-    def __init__(self, owners: Sequence[Owner]) -> None:
-        self.channels = {owner: ChannelDefaults(owner) for owner in owners}
+
+def ancestors_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Returns the object, its parent, and so on."""
+    return [obj, *ancestors_of(obj.parent)] if obj.parent else [obj]
+
+
+class ClipPlayer:
+    """Plays clips on the user's own datablocks, since constraints and drivers point at those, and puts them back."""
+
+    def __init__(
+        self, objects: Sequence[bpy.types.Object], keys: Collection[Owner], dependencies: Dependencies
+    ) -> None:
+        """`objects` are those of one file, with their armatures; `keys` are the shape keys that become poses."""
+        self.objects, self.dependencies = objects, dependencies
+        self.blocks = dict.fromkeys(block for obj in objects for block in dependencies.of(obj))
+        self.own = dict.fromkeys([*filter(is_armature, objects), *keys])
+        """The owners whose every action is a clip, whatever it moves."""
+        self.owners = list(self.own | dict.fromkeys(b for b in self.blocks if is_armature(b) or is_animated(b)))
+        self.channels = {o: ChannelDefaults(o) for o in self.owners if o in self.own or (is_armature(o) and o.pose)}
+        self._values: dict[Owner, RestValues] = {}
         self._played = False
+
+    @cached_property
+    def is_simulated(self) -> bool:
+        return any(map(is_simulated, self.blocks))
+
+    @cached_property
+    def follows_time(self) -> bool:
+        return any(map(follows_time, self.blocks))
+
+    @cached_property
+    def _accompanying(self) -> set[Owner]:
+        """Targets and the like that have just one action. It plays along with every clip, as it does in Blender."""
+        exported = {block for obj in self.objects for block in (*ancestors_of(obj), obj.data, access.keys_of(obj))}
+        others = (owner for owner in self.owners if owner not in exported and owner not in self.channels)
+        return {owner for owner in others if len(find_actions(owner)) == 1}
+
+    def gather(self, choice: Clips) -> list[ClipSource]:
+        """Returns what may become clips. Motion that needs no action takes the timeline, if there is nothing else."""
+        if choice == Clips.NONE or not (self.owners or self.follows_time):
+            return []
+        found = gather_clip_sources(self.owners, choice)
+        if choice == Clips.ACTIVE:
+            found = [source for source in found if not self._accompanying.issuperset(source.playing)] or found
+        if not any(map(self.is_own, found)) and self.follows_time and choice != Clips.TIMELINE:
+            found.append(timeline_source(self.owners))
+        return found
+
+    def is_own(self, clip_source: ClipSource) -> bool:
+        """Tells whether an armature or shape key of the file plays an action in it."""
+        return any(owner in self.own and playback != Playback() for owner, playback in clip_source.playing.items())
+
+    def is_assigned(self, clip_source: ClipSource) -> bool:
+        """Tells whether Blender plays a clip now, other than along with another."""
+        is_alone = self._accompanying.issuperset(owner for owner in self.owners if is_animated(owner))
+        return any(
+            playback.action and owner.animation_data and owner.animation_data.action == playback.action
+            for owner, playback in clip_source.playing.items()
+            if is_alone or owner not in self._accompanying
+        )
+
+    def moves(self, clip_source: ClipSource, obj: bpy.types.Object) -> bool:
+        """Tells whether a clip plays on anything that the object depends on."""
+        return clip_source.is_timeline or not self.dependencies.of(obj).keys().isdisjoint(clip_source.playing)
 
     @contextmanager
     def playing(self, clip_source: ClipSource, objects: Sequence[bpy.types.Object]) -> Iterator[TempScene]:
+        needed = {block for obj in objects for block in self.dependencies.of(obj)}
         with ExitStack() as stack:
+            self._played = True
+            for owner in (owner for owner in self.owners if owner in needed):
+                self._play_on(owner, clip_source, stack)
+            _assign_other_slots(clip_source, stack)
             temp = stack.enter_context(temp_scene())
-            for obj in objects:
+            children = [child for parent in objects for child in instanced_children(parent)]
+            for obj in dict.fromkeys([*objects, *children]):
                 temp.add(obj)
                 stack.enter_context(override_attributes(obj, hide_viewport=False))
-            for owner, channels in self.channels.items():
-                self._played = True
-                if not channels.is_key:
-                    stack.enter_context(override_attributes(owner.data, pose_position="POSE"))
-                if clip_source.playing.get(owner) != Playback():
-                    _assign(owner, clip_source.playing.get(owner, Playback()), stack)
-                    _settle_other_properties(channels, stack)
-                channels.put(channels.defaults(clip_source))
-            _assign_other_slots(clip_source, stack)
+            if any(map(is_simulated, needed)):
+                _prepare_simulation(temp, needed, stack)
             yield temp
+
+    def _play_on(self, owner: Owner, clip_source: ClipSource, stack: ExitStack) -> None:
+        playback = clip_source.playing.get(owner)
+        if is_armature(owner):
+            position = "POSE" if self.moves(clip_source, owner) else "REST"
+            stack.enter_context(override_attributes(owner.data, pose_position=position))
+        if playback != Playback() and (playback or owner not in self._accompanying):
+            if owner not in self._values:
+                self._values[owner] = RestValues(owner, self._other_curves(owner))
+            values = self._values[owner]
+            _assign(owner, playback or Playback(), stack)
+            stack.callback(values.put, values.present)
+            values.put(values.rest)
+        if channels := self.channels.get(owner):
+            channels.put(channels.defaults(clip_source))
+
+    def _other_curves(self, owner: Owner) -> Iterator[list[bpy.types.FCurve]]:
+        """Yields each action's curves, less those that `ChannelDefaults` sees to."""
+        channels = self.channels.get(owner)
+        parts = {p.path_from_id(name) for p in channels.parts for name in channels.rest} if channels else set()
+        for action, slot in sorted(find_actions(owner).items(), key=lambda found: found[0].name):
+            yield [curve for curve in compat.curves_of(action, slot) if curve.data_path not in parts]
 
     def restore(self) -> None:
         if self._played:
-            # Blender first applies the actions that were put back; poses that had no key go on top.
-            access.view_layer().update()
-            for channels in self.channels.values():
-                channels.put(channels.present)
-            access.view_layer().update()
+            _put_back([*self.channels.values(), *self._values.values()])
 
 
-def _settle_other_properties(channels: ChannelDefaults, stack: ExitStack) -> None:
-    """Animated influences and custom properties have no rest value, so they start where their first curve does."""
-    for (path, index), curve in channels.animated.items():
-        parts = PROPERTY_PATH.fullmatch(path)
-        if not parts or (parts["holder"] and parts["name"] in channels.rest) or not len(curve.keyframe_points):
-            continue
-        with suppress(ValueError):  # The curve of something that is gone.
-            holder = channels.owner.path_resolve(parts["holder"]) if parts["holder"] else channels.owner
-            before, first = channels.owner.path_resolve(path), curve.keyframe_points[0].co[1]
-            put: Callable[[Any], None]
-            if hasattr(before, "__setitem__"):
-                put, before = partial(before.__setitem__, index), before[index]
-            elif parts["key"]:
-                put = partial(holder.__setitem__, bpy.utils.unescape_identifier(parts["key"]))
-            else:
-                put = partial(setattr, holder, parts["name"])
-            if isinstance(before, int | float) and before != first:
-                stack.callback(put, before)
-                put(type(before)(first))
+def _prepare_simulation(temp: TempScene, needed: set[Any], stack: ExitStack) -> None:
+    """Adds what simulations meet without naming it: obstacles and force fields."""
+    for obj in access.scene().objects:
+        acts = (obj.field and obj.field.type != "NONE") or any(m.type == "COLLISION" for m in obj.modifiers)
+        if acts and obj.name not in temp.scene.objects:
+            temp.add(obj)
+    # Only a graph that was updated this way runs simulations. It also writes its results to the objects.
+    temp.scene.view_layers[0].update()
+    for block in {*needed, *temp.scene.objects}:
+        if isinstance(block, bpy.types.Object):
+            stack.callback(block.update_tag, refresh={"OBJECT", "TIME"})
+
+
+def _put_back(changed: Sequence[Any]) -> None:
+    # Blender first applies the actions that were put back; values that had no key go on top.
+    access.view_layer().update()
+    for values in changed:
+        values.put(values.present)
+    access.view_layer().update()
+
+
+@contextmanager
+def at_rest(objects: Iterable[bpy.types.Object], dependencies: Dependencies) -> Iterator[bool]:
+    """Shows the objects as they are where no clip plays, and tells whether that differs. Bones and shape keys stay."""
+    blocks = dict.fromkeys(block for obj in objects for block in dependencies.of(obj))
+    resting = []
+    for owner in filter(is_animated, blocks):
+        held = sorted(dict(held_actions(owner)).items(), key=lambda found: found[0].name)
+        actions = [[c for c in compat.curves_of(*one) if not c.data_path.startswith(PART_PATHS)] for one in held]
+        if any(actions):
+            resting.append(RestValues(owner, actions))
+    if not resting:
+        yield False
+        return
+    owners = [values.owner for values in resting]
+    poses = [ChannelDefaults(o) for o in owners if isinstance(o, bpy.types.Key) or (is_armature(o) and o.pose)]
+    try:
+        with ExitStack() as stack:
+            for values in resting:
+                _assign(values.owner, Playback(), stack)
+                values.put(values.rest)
+            access.view_layer().update()
+            yield True
+    finally:
+        _put_back([*resting, *poses])
 
 
 def _assign_other_slots(clip_source: ClipSource, stack: ExitStack) -> None:
@@ -147,17 +257,3 @@ def _assign(owner: Owner, playback: Playback, stack: ExitStack) -> None:
     if playback.track is not None:
         for number, track in enumerate(data.nla_tracks):
             stack.enter_context(override_attributes(track, is_solo=False, mute=number != playback.track))
-
-
-def resting_matrix(armature: bpy.types.Object) -> Array:
-    """The armature's world matrix where its motion starts, so that a file does not depend on the playhead."""
-    chain = [armature]
-    while chain[-1].parent:
-        chain.append(chain[-1].parent)
-    held = [found for obj in chain for found in held_actions(obj)]
-    starts = [a.frame_range[0] for a, slot in held if any(c.data_path in REST for c in compat.curves_of(a, slot))]
-    if not starts:
-        return np.array(armature.matrix_world, np.float64)
-    with temp_scene() as temp:
-        temp.add(armature)
-        return np.array(armature.evaluated_get(temp.evaluate(min(starts))).matrix_world, np.float64)

@@ -1,11 +1,13 @@
 """Puts a rig's skeleton together, keeping whatever the user has not edited exactly as it was imported."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import bpy
 import numpy as np
 
-from ....model.animation import Clip
+from ....geometry.bones import bind_pose
+from ....geometry.playing import deformations_of_bones, play_bones
+from ....model.animation import BoneTrack, Clip
 from ....model.choices import Bones
 from ....model.errors import OvmeshError
 from ....model.options import ExportOptions
@@ -14,9 +16,11 @@ from ....model.skeleton import MAX_BONES, Bone, Skeleton
 from ....model.vertices import Array
 from ...common import access
 from ...common.actions import becomes_action
+from ...common.clip_sources import ClipSource
 from ...common.properties import settings_of
 from ...common.rig import Rig, assign_handles, known_skeleton
-from ...common.selection import armature_of, parent_bone_of
+from ...common.selection import armature_of, lod_of, parent_bone_of
+from ..mesh.evaluation import MeshInstance
 from .imported_clips import ImportedClips
 
 STATIC_BONE = "ovmesh_static"
@@ -46,18 +50,70 @@ def build_rig(armature: bpy.types.Object, to_file: Array, options: ExportOptions
 
 
 @dataclass
-class ExportedSkeleton:
-    rig: Rig
+class FileSkeleton:
+    """The skeleton of one mesh file: the bones of its armatures, then those of objects that move by themselves."""
+
     skeleton: Skeleton
     clips: list[Clip]
     """Those made from actions, also where the skeleton borrows them from another file."""
+    rigs: dict[bpy.types.Object, tuple[Rig, int]] = field(default_factory=dict)
+    """By armature, with the handle that its first bone has here."""
+    object_bones: dict[tuple[bpy.types.Object, tuple[int, ...]], int] = field(default_factory=dict)
+    """By the owner and path of a mesh instance."""
+
+    def rig_of(self, obj: bpy.types.Object) -> tuple[Rig | None, int]:
+        armature = armature_of(obj)
+        return self.rigs.get(armature, (None, 0)) if armature else (None, 0)
+
+    def carrier_of(self, obj: bpy.types.Object) -> int | None:
+        """Returns the bone that an object hangs on."""
+        rig, first = self.rig_of(obj)
+        return first + rig.handles[name] if rig and (name := parent_bone_of(obj)) in rig.handles else None
+
+    def bone_of(self, instance: MeshInstance) -> int | None:
+        """Returns the bone that moves a mesh as a whole. A level of detail goes with its mesh."""
+        owners = (instance.owner, *(lod_of(instance.owner) or ())[:1]) if self.object_bones else ()
+        found = (self.object_bones[key] for owner in owners if (key := (owner, instance.path)) in self.object_bones)
+        return next(found, self.carrier_of(instance.owner))
+
+    def add_bone(self, bone: Bone) -> int:
+        """Returns its handle. It gets a number where its name is taken."""
+        bones = self.skeleton.bones
+        taken = {other.name for other in bones}
+        names = (bone.name, *(f"{bone.name}_{number}" for number in range(2, len(bones) + 2)))
+        bones.append(replace(bone, name=next(name for name in names if name not in taken)))
+        return len(bones) - 1
+
+    def join(self, rig: Rig, clips: list[Clip]) -> None:
+        """Adds another armature, with its tracks."""
+        first = len(self.skeleton.bones)
+        if (total := first + len(rig.bones)) > MAX_BONES:
+            raise OvmeshError(f"with {rig.object.name!r} the armatures have {total} bones to export, and Ogre allows "
+                              f"{MAX_BONES}. Export a file per object, or a scene")  # fmt: skip
+        self.rigs[rig.object] = rig, first
+        for bone in rig.skeleton.bones:
+            self.add_bone(replace(bone, parent=None if bone.parent is None else first + bone.parent))
+        for clip in clips:
+            self.add_tracks(clip, [replace(track, bone=first + track.bone) for track in clip.tracks])
+
+    def add_tracks(self, source: Clip | ClipSource, tracks: list[BoneTrack]) -> None:
+        """Adds to the clip of that name, which is made if need be. An imported one is copied, not changed."""
+        clip = Clip(source.name, source.length, [*self.tracks_of(source), *tracks])
+        for clips in (self.clips, self.skeleton.clips):
+            place = next((place for place, other in enumerate(clips) if other.name == clip.name), len(clips))
+            clips[place : place + 1] = [clip]
+
+    def tracks_of(self, source: Clip | ClipSource) -> list[BoneTrack]:
+        return next((clip.tracks for clip in self.clips if clip.name == source.name), [])
+
+    def play(self, source: ClipSource, times: Array) -> Array:
+        """Returns what each bone does to the skin in the engine, as (bones, times, 4, 4)."""
+        return deformations_of_bones(play_bones(self.skeleton, self.tracks_of(source), times), bind_pose(self.skeleton))
 
     @property
     def edited(self) -> bool:
-        known = self.rig.known
-        unchanged = self.skeleton.bones == known.bones and self.skeleton.clips == known.clips
-        settings = settings_of(access.armature_data(self.rig.object))
-        return not (unchanged and settings.imported) or bool(settings.last_bones.content)
+        """Whether it is anything but an imported skeleton as it came."""
+        return True
 
     def find_still_bone(self, may_add: bool) -> int | None:
         """A bone for vertices that are to stay in place. A stock skeleton without clips may have them elsewhere."""
@@ -71,6 +127,26 @@ class ExportedSkeleton:
             return None
         bones.append(Bone(STATIC_BONE))
         return len(bones) - 1
+
+
+@dataclass(kw_only=True)
+class ExportedSkeleton(FileSkeleton):
+    """A skeleton whose file, handles and imported clips are those of one armature, which comes first in it."""
+
+    rig: Rig
+
+    @property
+    def lasting_bones(self) -> list[Bone]:
+        """Those that the armature keeps track of. The others are made anew by each export."""
+        bones, count = self.skeleton.bones, len(self.rig.bones)
+        return bones[: count + (len(bones) > count and bones[count].name == STATIC_BONE)]
+
+    @property
+    def edited(self) -> bool:
+        known = self.rig.known
+        unchanged = self.skeleton.bones == known.bones and self.skeleton.clips == known.clips
+        settings = settings_of(access.armature_data(self.rig.object))
+        return not (unchanged and settings.imported) or bool(settings.last_bones.content)
 
 
 def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips, report: Report) -> ExportedSkeleton:
@@ -99,4 +175,5 @@ def build_skeleton(rig: Rig, clips: list[Clip], imported: ImportedClips, report:
         )
     order = {name: place for place, name in enumerate(own)}
     ordered = sorted(result.values(), key=lambda clip: order.get(clip.name, len(order)))
-    return ExportedSkeleton(rig, replace(known, bones=list(rig.skeleton.bones), clips=ordered), clips)
+    skeleton = replace(known, bones=list(rig.skeleton.bones), clips=ordered)
+    return ExportedSkeleton(skeleton, clips, {rig.object: (rig, 0)}, rig=rig)

@@ -15,12 +15,11 @@ from ....model.mesh import Mesh
 from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import ClipSource, first_frames
-from ...common.state import frames_per_second
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import Shape
 from ..mesh.merging import MergedVertices, transform_normals
 from .fcurves import constant_keys, merge_frames, read_linear_keys
-from .playback import ClipPlayer
+from .playback import ClipPlayer, is_driven
 
 Curves = tuple[Array, dict[str, Array]]
 """Times, and the value of each shape key at them."""
@@ -102,8 +101,9 @@ class PoseExporter:
             if any(tracks) or any(
                 key in clip_source.playing and clip_source.playing[key].action for key in self.holders
             ):
-                length = (clip_source.end - clip_source.start) / frames_per_second()
-                self.mesh.clips.append(VertexClip(clip_source.name, length, [track for track in tracks if track]))
+                self.mesh.clips.append(
+                    VertexClip(clip_source.name, clip_source.length, [track for track in tracks if track])
+                )
 
     def _build_morph_track(self, target: int | None, curves: dict[Any, Curves]) -> MorphTrack | None:
         shapes = [shape for shape in self.shapes.values() if shape.is_morph]
@@ -135,7 +135,7 @@ class PoseExporter:
 
     def _read_curves(self, key: Any, clip_source: ClipSource) -> Curves | None:
         playback = clip_source.playing.get(key)
-        driven = bool(key.animation_data and key.animation_data.drivers)
+        driven = is_driven(key)
         if playback is None and not driven:
             return None
         blocks = list(key.key_blocks)
@@ -158,7 +158,7 @@ class PoseExporter:
         else:
             frames, values = self._sample_values(key, clip_source)
         shown = {block.name: column * (not block.mute) for block, column in zip(blocks, values.T, strict=True)}
-        return (frames - clip_source.start) / frames_per_second(), shown
+        return clip_source.times_of(frames), shown
 
     def _sample_values(self, key: Any, clip_source: ClipSource) -> tuple[Array, Array]:
         def measure(frames: Array) -> Array:

@@ -41,6 +41,13 @@ class MeshInstance:
     group_weights: Weights = field(default_factory=Weights)
     """By Blender vertex, with numbers into `group_names` for bones."""
     group_names: list[str] = field(default_factory=list)
+    path: tuple[int, ...] = ()
+    """Tells the owner's instances apart, on every frame; see `path_of`."""
+
+
+def path_of(instance: Any) -> tuple[int, ...]:
+    """Returns what identifies an instance of the dependency graph among its holder's; empty for the holder itself."""
+    return instance.persistent_id[:] if instance.is_instance else ()
 
 
 def walk_depsgraph(
@@ -137,7 +144,7 @@ class Evaluator:
                 own_shapes = [] if instance.is_instance else shapes.get(holder, [])
                 extracted[key] = self.extract(evaluated, original, owner, own_shapes)
             matrix = self._to_user_scene(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
-            yield replace(extracted[key], owner=owner, matrix=matrix)
+            yield replace(extracted[key], owner=owner, matrix=matrix, path=path_of(instance))
 
     def extract(
         self,
@@ -162,12 +169,13 @@ class Evaluator:
         return mesh_instance
 
     def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
-        """The user may have moved an animated rig without keying it, which our own scene does not see."""
+        """A rig that hangs on a bone, or follows one, stands elsewhere in our own scene, where that bone rests."""
         if (armature := self.armatures.get(owner)) is None:
             return np.eye(4)
-        return np.array(
-            armature.matrix_world @ armature.evaluated_get(depsgraph).matrix_world.inverted_safe(), np.float64
-        )
+        ours = armature.evaluated_get(depsgraph).matrix_world
+        if ours == armature.matrix_world:
+            return np.eye(4)
+        return np.array(armature.matrix_world @ ours.inverted_safe(), np.float64)
 
 
 def _read_group_weights(mesh: bpy.types.Mesh) -> Weights:

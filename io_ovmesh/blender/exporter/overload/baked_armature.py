@@ -1,6 +1,5 @@
 """A copy of an armature at the origin that plays sampled clips with no constraints, for an exporter to take."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -15,39 +14,51 @@ from ...common import access, arrays
 from ...common.actions import ActionBuilder
 from ...common.state import frames_per_second
 from ...common.temp_scene import TempScene
-from .clips import SampledClip
+from .clips import SampledRig
 
 SHEAR_TOLERANCE = 2e-3
 
 
-def bake_armature(
-    armature: bpy.types.Object,
-    matrix: Array,
-    weighted: set[str],
-    clips: Sequence[SampledClip],
-    temp: TempScene,
-    report: Report,
-) -> bpy.types.Object:
-    """`matrix` takes the armature's space to the model's. Each clip is an NLA strip, with a sample at each frame."""
-    data = access.armature_data(armature).copy()
+def bake_armature(rig: SampledRig, weighted: set[str], temp: TempScene, report: Report) -> bpy.types.Object:
+    """Each clip is an NLA strip, with a sample at each frame."""
+    data = access.armature_data(rig.armature).copy() if rig.armature else bpy.data.armatures.new("io_ovmesh rig")
     copy = bpy.data.objects.new("io_ovmesh rig", data)
     temp.temporary += [data, copy]
     temp.add(copy)
     data.animation_data_clear()
     data.pose_position = "POSE"
-    data.transform(Matrix(matrix.tolist()))
+    data.transform(Matrix(rig.matrix.tolist()))
+    if rig.object_bones:
+        _add_bones(copy, rig.object_bones, rig.object_parent, temp)
     for bone in data.bones:
         bone.use_inherit_rotation, bone.inherit_scale, bone.use_local_location = True, "FULL", True
         bone.use_deform = bone.use_deform or bone.name in weighted
     temp.evaluate(0)
     rests = np.concatenate([arrays.matrices_of(data.bones, "matrix_local"), np.eye(4)[None]])
     parents = [data.bones.find(bone.parent.name) if bone.parent else -1 for bone in data.bones]
-    for clip in clips:
-        moves = matrix @ clip.deformations @ np.linalg.inv(matrix)
+    columns = {name: column for column, name in enumerate(rig.bone_names)}
+    for clip in rig.clips:
+        moves = clip.deformations[:, [columns[bone.name] for bone in data.bones]]
         above = np.concatenate([moves, np.tile(np.eye(4), (len(moves), 1, 1, 1))], axis=1)[:, parents]
         bases = np.linalg.inv(rests[:-1]) @ np.linalg.pinv(above) @ moves @ rests[:-1]
         _add_clip(copy, clip.name, bases, weighted, temp, report)
     return copy
+
+
+def _add_bones(rig: bpy.types.Object, rests: dict[str, Array], parent: str, temp: TempScene) -> None:
+    layer = temp.scene.view_layers[0]
+    layer.update()
+    layer.objects.active = rig
+    with bpy.context.temp_override(scene=temp.scene, view_layer=layer, active_object=rig, object=rig):
+        bpy.ops.object.mode_set(mode="EDIT")
+        try:
+            bones = {name: access.armature_data(rig).edit_bones.new(name) for name in rests}
+            for name, bone in bones.items():
+                bone.tail = (0, 1, 0)
+                bone.matrix = Matrix(rests[name].tolist())
+                bone.parent = None if name == parent else bones.get(parent)
+        finally:
+            bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def _add_clip(

@@ -4,7 +4,6 @@ import io
 import tempfile
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -16,14 +15,14 @@ from mathutils import Matrix
 from ....geometry.engine import COLUMNS
 from ....geometry.weights import Skin
 from ....model.report import Report
-from ....model.vertices import FIRST_UV, POSITION, Array
+from ....model.vertices import FIRST_UV, POSITION
 from ...common import access, arrays
 from ...common.arrays import checksum
 from ...common.fbx_files import fbx_module, patch_fbx
 from ...common.temp_scene import TempScene, temp_scene
 from ...common.vertex_groups import add_weighted_vertices
 from .baked_armature import bake_armature
-from .clips import SampledClip, samples_per_second
+from .clips import SampledRig, samples_per_second
 from .geometry import ModelGeometry
 
 SUFFIX = ".fbx"
@@ -45,28 +44,21 @@ META = {
 SKINNED_META = {"PRE_TRANSFORM_VERTICES": "false", "DEBONE": "false"}
 
 
-@dataclass
-class Skeleton:
-    armature: bpy.types.Object
-    matrix: Array
-    """From the armature's space to the model's."""
-    clips: list[SampledClip]
-
-
-def signature(geometry: ModelGeometry, material_names: Sequence[str], skeleton: Skeleton | None) -> str:
+def signature(geometry: ModelGeometry, material_names: Sequence[str], skeleton: SampledRig | None) -> str:
     """Of all that goes into a file, whose own bytes differ each time."""
     tables = [geometry.vertices, geometry.triangles, geometry.material_indices, *(geometry.skin or ())]
     words: list[object] = [REVISION, *material_names]
     if skeleton:
-        bones = access.armature_data(skeleton.armature).bones
-        tables += [arrays.matrices_of(bones, "matrix_local"), *(clip.deformations for clip in skeleton.clips)]
-        words += [samples_per_second(), *(clip.name for clip in skeleton.clips)]
-        words += [(bone.name, bone.parent and bone.parent.name, bone.use_deform) for bone in bones]
+        bones = access.armature_data(skeleton.armature).bones if skeleton.armature else None
+        tables += [*skeleton.object_bones.values(), *(clip.deformations for clip in skeleton.clips)]
+        tables += [arrays.matrices_of(bones, "matrix_local")] if bones else []
+        words += [samples_per_second(), *(clip.name for clip in skeleton.clips), *skeleton.object_bones]
+        words += [(bone.name, bone.parent and bone.parent.name, bone.use_deform) for bone in bones or ()]
     return checksum(*tables, np.frombuffer(ascii(words).encode(), np.uint8))
 
 
 def write_fbx(
-    name: str, geometry: ModelGeometry, material_names: Sequence[str], skeleton: Skeleton | None, report: Report
+    name: str, geometry: ModelGeometry, material_names: Sequence[str], skeleton: SampledRig | None, report: Report
 ) -> bytes:
     with temp_scene() as temp, tempfile.TemporaryDirectory() as scratch:
         obj = _build_mesh_object(geometry, skeleton, temp)
@@ -82,14 +74,14 @@ def write_fbx(
         return path.read_bytes()
 
 
-def _build_mesh_object(geometry: ModelGeometry, skeleton: Skeleton | None, temp: TempScene) -> bpy.types.Object:
+def _build_mesh_object(geometry: ModelGeometry, skeleton: SampledRig | None, temp: TempScene) -> bpy.types.Object:
     mesh = bpy.data.meshes.new("io_ovmesh model")
     obj = bpy.data.objects.new(mesh.name, mesh)
     temp.temporary += [mesh, obj]
     temp.add(obj)
     _, firsts, numbers = np.unique(geometry.points, return_index=True, return_inverse=True)
     if skeleton and geometry.skin:
-        bones = dict(enumerate(bone.name for bone in access.armature_data(skeleton.armature).bones))
+        bones = dict(enumerate(skeleton.bone_names))
         add_weighted_vertices(obj, Skin(*(table[firsts] for table in geometry.skin)), bones)
     corners = geometry.triangles.ravel()
     arrays.add_faces(
@@ -105,9 +97,9 @@ def _build_mesh_object(geometry: ModelGeometry, skeleton: Skeleton | None, temp:
     return obj
 
 
-def _bind(obj: bpy.types.Object, skeleton: Skeleton, temp: TempScene, report: Report) -> bpy.types.Object:
+def _bind(obj: bpy.types.Object, skeleton: SampledRig, temp: TempScene, report: Report) -> bpy.types.Object:
     weighted = {group.name for group in obj.vertex_groups}
-    rig = bake_armature(skeleton.armature, skeleton.matrix, weighted, skeleton.clips, temp, report)
+    rig = bake_armature(skeleton, weighted, temp, report)
     modifier: Any = obj.modifiers.new("Armature", "ARMATURE")
     modifier.object, modifier.show_viewport, obj.parent = rig, False, rig
     render = temp.scene.render

@@ -11,29 +11,26 @@ from ....formats.overload.ini_files import meta_path, stage_ini
 from ....formats.overload.ledger import Ledger
 from ....formats.overload.project import Assets
 from ....geometry.axes import Space
-from ....geometry.weights import ENGINE_LIMIT
+from ....geometry.placement import is_flat
 from ....model.choices import Clips
 from ....model.errors import OvmeshError
-from ....model.report import Report
-from ....model.skeleton import Skeleton
-from ...common import access
 from ...common.names import name_in_file
 from ...common.overload_references import model_checksum, unedited_reference
 from ...common.progress import Progress
-from ...common.rig import Rig
 from ...common.selection import deforming_armature
-from ..animation.skinning import build_skins
+from ..builder import MeshExportBuilder
 from ..scene.instances import EntityGeometry
 from . import fbx_model
-from .clips import sample_clips
+from .clips import ModelSampler
 from .geometry import build_model_geometry
 from .materials import OvmatExporter
 
 
 class ModelExporter:
-    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, clips: Clips, report: Report) -> None:
-        self.ledger, self.assets, self.staging, self.clips, self.report = ledger, assets, staging, clips, report
-        self._materials = OvmatExporter(ledger, assets, staging, report)
+    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder) -> None:
+        self.ledger, self.assets, self.staging, self.builder = ledger, assets, staging, builder
+        self.clips, self.report = builder.options.clips, builder.report
+        self._materials = OvmatExporter(ledger, assets, staging, self.report)
 
     def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
         """The entities of a group have one geometry, and may differ in their materials."""
@@ -54,7 +51,7 @@ class ModelExporter:
 
     def _unedited_reference(self, shown: EntityGeometry) -> str:
         instance = shown.instances[0]
-        if instance.source is None or shown.is_reshaped or shown.is_modified:
+        if instance.source is None or shown.is_reshaped or shown.is_modified or shown.movers:
             return ""
         if shown.armature and (self.clips != Clips.ACTIONS or deforming_armature(instance.owner) != shown.armature):
             return ""
@@ -73,13 +70,13 @@ class ModelExporter:
         for instance in instances:
             kind = "Overload has no shape keys, so these have the shape that they show"
             report.warn(kind, instance.name, bool(instance.source and instance.source.shape_keys))
-        skeleton, skins = None, None
-        if armature := first.armature:
-            if not abs(np.linalg.det(first.matrix)) > 0:
-                raise OvmeshError(f"{armature.name!r} has a scale of 0")
-            rig = Rig(armature, list(access.armature_data(armature).bones), np.eye(4), Skeleton())
-            skins = build_skins(instances, rig, ENGINE_LIMIT, report)
-            skeleton = fbx_model.Skeleton(armature, matrix @ first.matrix, sample_clips(armature, self.clips))
+        sampler, skins = None, None
+        if first.armature and not abs(np.linalg.det(first.matrix)) > 0:
+            raise OvmeshError(f"{first.armature.name!r} has a scale of 0")
+        if first.armature or (first.movers and not is_flat(first.matrix)):
+            sampler = ModelSampler(first, first.leftover @ Space().to_file, self.builder)
+            skins = sampler.sample(report)
+        skeleton = sampler.rig if sampler and skins else None
         geometry = build_model_geometry(instances, matrix, skins, name, report)
         materials = [instances[instance].slots[slot].material for instance, slot in geometry.slots]
         names = [material.name if material else "Default" for material in materials]
@@ -89,15 +86,9 @@ class ModelExporter:
         )  # fmt: skip
         stage_ini(self.staging, meta_path(path), fbx_model.META | (fbx_model.SKINNED_META if skeleton else {}))
         for shown in group:
-            shown.entity.clip = _clip_to_play(shown, skeleton) if skeleton else None
+            shown.entity.clip = sampler.clip_of(shown) if sampler and skeleton else None
         return self.assets.reference_to(path), geometry.slots
 
 
 def _assigned_action(shown: EntityGeometry) -> bpy.types.Action | None:
     return shown.holder.animation_data.action if shown.holder.animation_data else None
-
-
-def _clip_to_play(shown: EntityGeometry, skeleton: fbx_model.Skeleton) -> str:
-    """The one that the armature plays in Blender; with none it rests."""
-    action = _assigned_action(shown)
-    return next((clip.name for clip in skeleton.clips if clip.is_timeline or (action and clip.action == action)), "")

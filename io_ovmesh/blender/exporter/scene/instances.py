@@ -35,6 +35,8 @@ class EntityGeometry:
     """Whether the holder shows more than this."""
     leftover: Array = field(default_factory=lambda: np.eye(4))
     """The shear or mirror that its node cannot hold, in the file's axes."""
+    movers: frozenset[Hashable] = frozenset()
+    """What gives its file clips, besides its own rig. Only entities with the same can share one."""
 
     @property
     def armature(self) -> bpy.types.Object | None:
@@ -88,7 +90,7 @@ def group_by_geometry(everything: Sequence[EntityGeometry]) -> list[list[EntityG
 
     groups: dict[Hashable, list[EntityGeometry]] = {}
     for shown in everything:
-        key = [_rounded(shown.leftover), *map(content, shown.instances)]
+        key = [_rounded(shown.leftover), shown.movers, *map(content, shown.instances)]
         if armature := shown.armature:
             undo = np.linalg.pinv(shown.matrix)
             key += [(_rounded(undo @ instance.matrix), parent_bone_of(instance.owner)) for instance in shown.instances]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -15,21 +15,37 @@ from ....geometry.sampling import key_errors, sample_adaptively
 from ....geometry.vectors import diagonal, lengths
 from ....model.animation import BoneTrack
 from ....model.budgets import require_within
-from ....model.choices import Clips, SkeletonOutput
+from ....model.choices import Clips
 from ....model.options import ExportOptions
 from ....model.scene import NodeClip
 from ....model.vertices import Array
 from ...common import access, compat
-from ...common.clip_sources import MAX_FRAMES, SHORTEN, ClipSource, Playback, first_frames
+from ...common.clip_sources import (
+    MAX_FRAMES,
+    SHORTEN,
+    ClipSource,
+    Playback,
+    first_frames,
+    held_actions,
+    played_slot,
+    timeline_source,
+)
+from ...common.dependencies import is_animated
 from ...common.names import name_in_file
 from ...common.properties import settings_of
 from ...common.scene_metadata import ElementMetadata
 from ...common.state import frames_per_second
 from ...common.temp_scene import TempScene, temp_scene
-from ..animation.playback import REST
+from ..animation.motion import anchor_of
+from ..animation.playback import ClipPlayer
+from ..animation.rest_values import OBJECT_REST, RestValues
+from .instance_clips import InstanceClipExporter
+from .node_check import find_straying_nodes
 from .nodes import NodeExporter
 
-MOVING_PATHS = (*REST, *(f"delta_{path}" for path in REST), "constraints[")
+TRANSFORM_PATHS = (*OBJECT_REST, "constraints[")
+MOVING_PATHS = (*TRANSFORM_PATHS, '["')  # Drivers may read custom properties.
+STRAYS = "Ogre's nodes cannot shear, so these play otherwise than in Blender"
 
 
 @dataclass
@@ -40,7 +56,7 @@ class Motion:
 
     @property
     def playback(self) -> Playback:
-        return self.clip_source.playing[self.obj]
+        return self.clip_source.playing.get(self.obj, Playback())
 
 
 def _own_clip_sources(obj: bpy.types.Object, choice: Clips) -> Iterator[ClipSource]:
@@ -53,7 +69,7 @@ def _own_clip_sources(obj: bpy.types.Object, choice: Clips) -> Iterator[ClipSour
     players: list[Any] = (
         [] if choice == Clips.NLA_TRACKS else [data, *(s for _, t in tracks if t.mute for s in t.strips)]
     )
-    for action, slot in {player.action: compat.slot_of(player) for player in players if player.action}.items():
+    for action, slot in {player.action: played_slot(player, obj) for player in players if player.action}.items():
         playback = Playback(action, slot)
         if (choice == Clips.ACTIVE or settings_of(action).export) and _moves(playback):
             start, end = action.frame_range if action.use_frame_range else action.curve_frame_range
@@ -62,27 +78,22 @@ def _own_clip_sources(obj: bpy.types.Object, choice: Clips) -> Iterator[ClipSour
                 start = min(start, access.scene().frame_start)
             yield ClipSource(name_in_file(action), start, end, {obj: playback})
     for number, track in played:
-        if any(_moves(Playback(strip.action, compat.slot_of(strip))) for strip in track.strips):
+        if any(_moves(Playback(strip.action, played_slot(strip, obj))) for strip in track.strips if strip.action):
             yield ClipSource(
                 track.name, track.strips[0].frame_start, track.strips[-1].frame_end, {obj: Playback(track=number)}
             )
 
 
-def _moves(playback: Playback) -> bool:
-    return any(curve.data_path.startswith(MOVING_PATHS) for curve in playback.curves)
+def _moves(playback: Playback, paths: tuple[str, ...] = MOVING_PATHS) -> bool:
+    return any(curve.data_path.startswith(paths) for curve in playback.curves)
 
 
 def _clip_sources(obj: bpy.types.Object, has_its_parent: bool, choice: Clips) -> list[ClipSource]:
-    data, scene = obj.animation_data, access.scene()
+    data = obj.animation_data
     follows_path = obj.parent and obj.parent.type == "CURVE"
     led = obj.constraints or not has_its_parent or obj.parent_type != "OBJECT" or follows_path
     may_move = led or (data and (data.drivers or choice == Clips.TIMELINE))
-    timeline = ClipSource(obj.name, scene.frame_start, scene.frame_end, {obj: Playback()})
-    return list(_own_clip_sources(obj, choice)) or ([timeline] if may_move else [])
-
-
-def is_animated(obj: bpy.types.Object) -> bool:
-    return any(_own_clip_sources(obj, Clips.ACTIONS))
+    return list(_own_clip_sources(obj, choice)) or ([timeline_source([obj], obj.name)] if may_move else [])
 
 
 class NodeClipExporter:
@@ -91,50 +102,94 @@ class NodeClipExporter:
     def __init__(self, gathered: NodeExporter, options: ExportOptions) -> None:
         self.gathered, self.options, self.report = gathered, options, gathered.report
         self.nodes = gathered.scene.nodes
+        self._valid_until: dict[int, float] = {}
+        """The seconds for which a node's enabled clip stands for the timeline, where that is not all of it."""
 
     def add_clips(self) -> None:
         if self.options.clips == Clips.NONE:
             return
-        gathered, groups = self.gathered, dict[bytes, list[Motion]]()
-        rigs = set(gathered.rigs.values()) if self.options.skeleton == SkeletonOutput.WRITE else set()
-        for obj in gathered.rigs:
-            self.report.warn("Objects in a rig move only with its bones", obj.name, is_animated(obj))
-        total = 0
+        gathered, motions = self.gathered, []
+        # The clips of these skeletons already hold what the armature's actions do to the object.
+        in_skeleton = {rig for rig in set(gathered.rigs.values()) if anchor_of(rig, self.options) != rig}
+        leaders = gathered.places.keys() - in_skeleton - gathered.rigs.keys()
         for obj, place in gathered.places.items():
-            for clip_source in _clip_sources(
-                obj, obj.parent is None or obj.parent in gathered.places, self.options.clips
-            ):
-                # The skeleton's clips already hold what an armature's actions do to the object.
-                in_skeleton = obj in rigs and (
-                    clip_source.playing[obj] != Playback() or self.options.clips == Clips.TIMELINE
-                )
-                if not in_skeleton and obj not in gathered.rigs:
-                    frames = first_frames(clip_source)
-                    total += 0 if frames.tobytes() in groups else len(frames)
-                    require_within(MAX_FRAMES, total, "or more frames of moving objects need sampling", SHORTEN)
-                    groups.setdefault(frames.tobytes(), []).append(Motion(place, obj, clip_source))
-        for motions in groups.values():
-            self._sample(motions)
+            if obj not in in_skeleton and obj not in gathered.rigs and gathered.dependencies.may_move(obj):
+                sources = _clip_sources(obj, obj.parent is None or obj.parent in leaders, self.options.clips)
+                motions += [Motion(place, obj, source) for source in sources]
+            is_played = obj.type != "ARMATURE" or obj in in_skeleton
+            if is_played and is_animated(obj) and self.options.clips != Clips.TIMELINE:
+                self._valid_until[place] = -1
+        self._sample_all(motions)
+        for motion in motions if self.options.clips == Clips.ACTIONS else ():
+            if motion.clip_source.is_timeline:
+                self._follow_other_actions(motion)
+        if gathered.restless:
+            InstanceClipExporter(gathered, self.options.tolerance).add_clips()
+        self._check()
 
-    def _sample(self, motions: list[Motion]) -> None:
-        """The motions have the same frames, so one pass measures them all."""
-        with temp_scene() as temp:
-            players = [_make_playing_copy(motion, temp) for motion in motions]
-            frames, keys = sample_adaptively(
-                first_frames(motions[0].clip_source),
-                lambda frames: self._measure(frames, motions, players, temp),
-                self._exceeds_tolerance,
-            )
+    def _check(self) -> None:
+        """A node may stray without any motion of its own, as a turned child does while its parent stretches."""
+        origins, tolerance = self.gathered.origins, self.options.tolerance
+        straying = find_straying_nodes(self.gathered, self._valid_until, tolerance)
+        above = set(straying)
+        while parents := {parent for place in above if (parent := self.nodes[place].parent) is not None} - above:
+            above |= parents
+        if still := [(p, origins[p].obj) for p in sorted(above) if not (self.nodes[p].clips or origins[p].instance)]:
+            self._sample_all([Motion(place, obj, timeline_source([obj], obj.name)) for place, obj in still])
+            straying = find_straying_nodes(self.gathered, self._valid_until, tolerance)
+        for place, share in straying.items():
+            self.report.warn(STRAYS, f"{self.nodes[place].name} in the timeline by {100 * share:.2g}% of what moves")
+
+    def _follow_other_actions(self, motion: Motion) -> None:
+        """Adds a clip for each action of the object's targets that the timeline does not play now."""
+        player = ClipPlayer([motion.obj], (), self.gathered.dependencies)
+        parent = self.nodes[motion.place].parent
+        objects = [motion.obj, *([] if parent is None else [self.gathered.origins[parent].obj])]
+        try:
+            for source in player.gather(Clips.ACTIONS):
+                if not (source.is_timeline or player.is_assigned(source) or motion.obj in source.playing):
+                    with player.playing(source, objects) as temp:
+                        self._sample([Motion(motion.place, motion.obj, source)], [motion.obj], temp)
+        finally:
+            player.restore()
+
+    def _sample_all(self, motions: list[Motion]) -> None:
+        """One pass measures all motions that have the same frames."""
+        groups, total = dict[bytes, list[Motion]](), 0
+        for motion in motions:
+            frames = first_frames(motion.clip_source)
+            total += 0 if frames.tobytes() in groups else len(frames)
+            require_within(MAX_FRAMES, total, "or more frames of moving objects need sampling", SHORTEN)
+            groups.setdefault(frames.tobytes(), []).append(motion)
+        for group in groups.values():
+            with temp_scene() as temp:
+                self._sample(group, [_make_playing_copy(motion, temp) for motion in group], temp)
+
+    def _sample(self, motions: list[Motion], players: list[bpy.types.Object], temp: TempScene) -> None:
+        frames, keys = sample_adaptively(
+            first_frames(motions[0].clip_source),
+            lambda frames: self._measure(frames, motions, players, temp),
+            self._exceeds_tolerance,
+        )
         times = (frames - frames[0]) / frames_per_second()
         for motion, own in zip(motions, keys.transpose(1, 0, 2), strict=True):
-            node, action, data = self.nodes[motion.place], motion.playback.action, motion.obj.animation_data
+            node, action, data = (
+                self.nodes[motion.place],
+                motion.playback.action,
+                cast("Any", motion.obj.animation_data),
+            )
             turns = quaternions.multiply(quaternions.inverse(node.rotation), own[:, 3:7])
             track = BoneTrack(0, times, own[:, :3] - node.position, turns, own[:, 7:] / node.scale)
             size = diagonal(own[:, :3]) + 1e-3 * (np.abs(own[:, :3]).max() + 1)
-            if action or gaps(track, still_track(0, times), size).max() > 4 * self.options.tolerance:
-                enabled = not any(clip.enabled for clip in node.clips) and (
-                    data is None or data.action == action or motion.playback == Playback()
-                )
+            source = motion.clip_source
+            is_assigned = source.is_timeline or (motion.obj in source.playing and data.action == action)
+            enabled = is_assigned and not any(clip.enabled for clip in node.clips)
+            if enabled and source.start == access.scene().frame_start:
+                self._valid_until[motion.place] = source.length
+            elif enabled:
+                self._valid_until[motion.place] = -1
+            moves = gaps(track, still_track(0, times), size).max() > 2 * self.options.tolerance
+            if moves or (action and _moves(motion.playback, TRANSFORM_PATHS)):
                 track = reduce_keyframes(track, size, self.options.tolerance)
                 clip = NodeClip(motion.clip_source.name, times[-1], track, enabled, bool(action and action.use_cyclic))
                 if action:
@@ -157,7 +212,12 @@ class NodeClipExporter:
         worlds = decompose(matrices, np.vstack([signs[places + above], np.ones(3)]))
         shears = np.abs(compose(worlds) - matrices).max(axis=(2, 3)) / np.abs(worlds.scales).max(axis=(0, 2))
         for motion, shear in zip(motions, shears.max(axis=0), strict=False):
-            self.report.warn("Ogre's nodes cannot shear as these do while they move", motion.obj.name, shear > 1e-3)
+            # The check of the timeline covers the others, with the size of the error.
+            is_checked = motion.clip_source.is_timeline
+            subject = f"{motion.obj.name} in {motion.clip_source.name}"
+            self.report.warn(
+                "Ogre's nodes cannot shear as these do while they move", subject, shear > 1e-3 and not is_checked
+            )
         columns = {parent: column for column, parent in enumerate([*above, None], len(players))}
         of_parents = Transforms(*(table[:, [columns[parent] for parent in parents]] for table in worlds))
         return np.concatenate(below(of_parents, Transforms(*(table[:, : len(players)] for table in worlds))), axis=2)
@@ -174,6 +234,8 @@ def _make_playing_copy(motion: Motion, temp: TempScene) -> bpy.types.Object:
     copy, playback = temp.temp_copy(motion.obj), motion.playback
     copy.modifiers.clear()
     if playback != Playback():
+        values = RestValues(copy, (compat.curves_of(*held) for held in held_actions(copy)))
+        values.put(values.rest)
         data: Any = copy.animation_data
         data.use_tweak_mode, data.use_nla = False, playback.track is not None
         compat.assign_action(data, playback.action, playback.slot)

@@ -1,6 +1,6 @@
 """Reads objects into the nodes of a scene of either engine. The meshes that they show are left to the caller."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,22 +11,29 @@ from ....formats.ogre.dotscene.attributes import convert_attributes, drop_repeat
 from ....formats.overload.actor_reader import unshown_components
 from ....geometry.axes import Space
 from ....geometry.placement import place_nodes
+from ....model.choices import Clips, SkeletonOutput
 from ....model.errors import OvmeshError
 from ....model.scene import Engine, Entity, Node, Scene, UserData
 from ....model.vertices import Array
 from ...common import access
 from ...common.cameras import export_camera
+from ...common.dependencies import follows_time, is_animated
 from ...common.lights import export_light, world_colour
 from ...common.names import name_in_file
 from ...common.node_axes import AIMED_TYPES, NodeAxes
 from ...common.properties import settings_of
 from ...common.scene_metadata import ObjectMetadata, SceneMetadata
-from ...common.selection import has_content
+from ...common.selection import has_content, has_keyed_visibility, is_hidden_for_now
 from ...common.user_data import export_user_data
+from ..animation.check import report_keyed_settings, report_rigid_bodies
+from ..animation.deformers import find_deformers
+from ..animation.playback import at_rest
 from ..builder import MeshExportBuilder
-from ..mesh.evaluation import MeshInstance, walk_depsgraph
+from ..mesh.evaluation import MeshInstance, path_of, walk_depsgraph
 from .attached import find_attached
 from .instances import EntityGeometry
+
+INSTANCING_MODIFIERS = ("NODES", "PARTICLE_SYSTEM")
 
 
 @dataclass
@@ -38,11 +45,13 @@ class NodeSource:
     aimed: bool
     instance: str = ""
     """Tells the object's instances apart; empty for the object itself."""
+    path: tuple[int, ...] = ()
+    """Finds that instance again on other frames."""
 
 
 class NodeExporter:
     def __init__(self, objects: Sequence[bpy.types.Object], builder: MeshExportBuilder, axes: NodeAxes) -> None:
-        self.axes, self.report = axes, builder.report
+        self.axes, self.report, self.dependencies = axes, builder.report, builder.dependencies
         self.scene = Scene(engine=axes.engine)
         self.origins: list[NodeSource] = []
         self.shown: list[EntityGeometry] = []
@@ -52,24 +61,60 @@ class NodeExporter:
         self.signs: Array = np.empty((0, 3))
         """Of each node's scale."""
         self._entity_data: dict[bpy.types.Object, UserData] = {}
-        self._shown_at: list[int] = []
+        self.shown_at: list[int] = []
+        """The node of each of `shown`."""
         self._instance_counts: dict[tuple[int | None, str], int] = {}
 
+        options, is_ogre = builder.options, axes.engine is Engine.OGRE
+        has_clips = options.clips != Clips.NONE and (is_ogre or options.skeleton != SkeletonOutput.NONE)
+        objects = [obj for obj in objects if has_clips or not is_hidden_for_now(obj)]
         drawn = [obj for obj in objects if has_content(obj) and obj.type != "ARMATURE"]
         evaluator = builder.evaluator(drawn)
         self.rigs = evaluator.armatures
         """The armature of each object that is part of a rig's mesh."""
-        instances = {obj: [p for p in found if p.surface.parts] for obj, found in evaluator.instances(drawn).items()}
-        self._add_objects(objects)
-        self._add_instances(instances)
-        self._add_instanced_lights_and_cameras()
-        self._place_nodes()
+        self.restless = dict.fromkeys(obj for obj in drawn if has_clips and is_ogre and self._is_restless(obj))
+        """The objects whose meshes need nodes of their own: they may hide, or move inside the object."""
+        self._hiding = set(filter(has_keyed_visibility, self.restless))
+        with at_rest(objects, self.dependencies) if has_clips else builder.at_rest(objects):
+            found = evaluator.instances(drawn)
+            self._add_objects(objects)
+            self._add_instances({obj: [one for one in found[obj] if one.surface.parts] for obj in found})
+            self._add_instanced_lights_and_cameras()
+            self._place_nodes()
+        if has_clips:
+            for shown in self.shown:
+                shown.movers = self._find_movers(shown)
+            self._report_lost_motion(objects)
         self._add_surroundings()
         for obj in objects:
             kind = "Objects that the engine has no counterpart of became empty nodes"
             self.report.warn(
                 kind, obj.name, obj.type not in (*AIMED_TYPES, "EMPTY", "LATTICE") and not has_content(obj)
             )
+
+    def _is_restless(self, obj: bpy.types.Object) -> bool:
+        if obj in self.rigs or not self.dependencies.may_move(obj):
+            return False
+        makes_instances = obj.instance_type != "NONE" or any(m.type in INSTANCING_MODIFIERS for m in obj.modifiers)
+        return makes_instances or follows_time(obj) or has_keyed_visibility(obj)
+
+    def _find_movers(self, shown: EntityGeometry) -> frozenset[Hashable]:
+        if self.scene.engine is Engine.OGRE:
+            return find_deformers(shown.instances, self.dependencies)
+        # Overload's actors stand still, so a model holds all motion, as seen from its own actor.
+        blocks = (block for one in shown.instances for block in self.dependencies.of(one.owner))
+        moves = any(follows_time(block) or (is_animated(block) and block != shown.armature) for block in blocks)
+        return frozenset([shown.holder, shown.instances[0].path] if moves else ())
+
+    def _report_lost_motion(self, objects: Sequence[bpy.types.Object]) -> None:
+        blocks: list[Any] = [access.scene().world, *(obj.data for obj in objects if obj.type in AIMED_TYPES)]
+        if self.scene.engine is Engine.OVERLOAD:
+            blocks += [slot.material for shown in self.shown for one in shown.instances for slot in one.slots]
+        report_keyed_settings(blocks, self.report)
+        for obj in objects:
+            kind = "Lights cannot be hidden by keys in the engine, so these stay on"
+            self.report.warn(kind, obj.name, obj.type == "LIGHT" and has_keyed_visibility(obj))
+        report_rigid_bodies(objects, self.report)
 
     def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
         """The meshes of a rig need no nodes, unless something hangs on them."""
@@ -135,11 +180,13 @@ class NodeExporter:
             kind = "What only the other engine understands was left out"
             self.report.warn(kind, obj.name, bool(held or metadata.attributes or metadata.entity.get("placeholder")))
 
-    def _add_instance(self, owner: bpy.types.Object, name: str, matrix: Array, aimed: bool = False) -> int:
+    def _add_instance(
+        self, owner: bpy.types.Object, name: str, matrix: Array, path: tuple[int, ...], aimed: bool = False
+    ) -> int:
         parent = self._place_of(owner) if owner not in self.rigs else self._place_of(self.rigs[owner])
         number = self._instance_counts[parent, name] = self._instance_counts.get((parent, name), 0) + 1
         holder, label = self.rigs.get(owner, owner), f"{name}.{number}"
-        return self._add_node(Node(f"{holder.name}/{label}", parent), NodeSource(holder, matrix, aimed, label))
+        return self._add_node(Node(f"{holder.name}/{label}", parent), NodeSource(holder, matrix, aimed, label, path))
 
     def _build_entity(self, holder: bpy.types.Object, visible: bpy.types.Object) -> Entity:
         metadata = ObjectMetadata.of(holder)
@@ -156,14 +203,14 @@ class NodeExporter:
         self, place: int, holder: bpy.types.Object, instances: list[MeshInstance], has_instances: bool = False
     ) -> None:
         node, origin, owner = self.scene.nodes[place], self.origins[place], instances[0].owner
-        if origin.instance:
+        if origin.instance and origin.path:
             entity = Entity("", visible=not owner.hide_render, casts_shadows=owner.visible_shadow)
         else:
             entity = self._build_entity(holder, owner)
             entity.material, entity.materials = "", {}
         node.entities.append(entity)
         self.shown.append(EntityGeometry(entity, holder, instances, origin.matrix, has_instances))
-        self._shown_at.append(place)
+        self.shown_at.append(place)
 
     def _add_instances(self, instances: dict[bpy.types.Object, list[MeshInstance]]) -> None:
         of_rigs: dict[bpy.types.Object, list[MeshInstance]] = {}
@@ -174,10 +221,13 @@ class NodeExporter:
                 continue
             place = places[obj]
             for mesh_instance in instances[obj]:
-                own = np.array_equal(mesh_instance.matrix, np.array(obj.matrix_world))
+                matrix, path = mesh_instance.matrix, mesh_instance.path
+                # A scale of 0 hides a node's children too, so what hides gets a node below the object's.
+                is_apart = obj in self.restless and (bool(path) or obj in self._hiding)
+                own = np.array_equal(matrix, np.array(obj.matrix_world)) and not is_apart
                 taken = bool(self.scene.nodes[place].entities)
-                at = place if own and not taken else self._add_instance(obj, mesh_instance.name, mesh_instance.matrix)
-                self._add_entity(at, obj, [mesh_instance], at != place or len(instances[obj]) > 1)
+                at = place if own and not taken else self._add_instance(obj, mesh_instance.name, matrix, path)
+                self._add_entity(at, obj, [mesh_instance], (at != place and bool(path)) or len(instances[obj]) > 1)
         for armature, found in of_rigs.items():
             if found:
                 self._add_entity(places[armature], armature, found)
@@ -185,7 +235,9 @@ class NodeExporter:
     def _add_instanced_lights_and_cameras(self) -> None:
         for owner, instance in walk_depsgraph(bpy.context.evaluated_depsgraph_get(), {*self.places, *self.rigs}):
             if instance.is_instance and (content := instance.object).type in AIMED_TYPES:
-                place = self._add_instance(owner, content.name, np.array(instance.matrix_world), aimed=True)
+                place = self._add_instance(
+                    owner, content.name, np.array(instance.matrix_world), path_of(instance), aimed=True
+                )
                 self._fill(self.scene.nodes[place], content)
 
     def _place_nodes(self) -> None:
@@ -199,10 +251,10 @@ class NodeExporter:
             self.signs[rows] *= self.signs[np.array([nodes[row].parent for row in rows])]
             self.signs[aimed] = 1
         may_mirror = np.array([is_ogre or any(entity.mesh for entity in node.entities) for node in nodes], bool)
-        may_mirror[self._shown_at] = is_ogre
+        may_mirror[self.shown_at] = is_ogre
         matrices = np.array([origin.matrix for origin in self.origins], np.float64).reshape(-1, 4, 4)
         leftovers = place_nodes(self.scene, self.axes.to_file(matrices, aimed), self.signs, may_mirror)
-        for shown, place in zip(self.shown, self._shown_at, strict=True):
+        for shown, place in zip(self.shown, self.shown_at, strict=True):
             shown.leftover = leftovers[place]
 
     def _add_surroundings(self) -> None:

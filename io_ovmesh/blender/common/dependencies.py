@@ -1,0 +1,120 @@
+"""Finds the datablocks that can move an object, and tells which of them change with time."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+import bpy
+
+from .selection import has_keyed_visibility
+
+MOVING_TYPES = {
+    *("OBJECT", "MESH", "CURVE", "CURVES", "META", "POINTCLOUD", "LATTICE", "ARMATURE", "KEY"),
+    *("NODETREE", "TEXTURE", "COLLECTION", "PARTICLE", "CACHEFILE", "SCENE"),
+}
+# These only spare the measuring of what stands still. Any kind that is not listed is measured.
+TIMELESS_MODIFIERS = {
+    *("ARMATURE", "ARRAY", "BEVEL", "BOOLEAN", "CAST", "COLLISION", "CORRECTIVE_SMOOTH", "CURVE", "DATA_TRANSFER"),
+    *("DECIMATE", "DISPLACE", "EDGE_SPLIT", "HOOK", "LATTICE", "MASK", "MESH_DEFORM", "MIRROR", "MULTIRES", "NODES"),
+    *("NORMAL_EDIT", "REMESH", "SCREW", "SHRINKWRAP", "SIMPLE_DEFORM", "SKIN", "SMOOTH", "SOLIDIFY", "SUBSURF"),
+    *("SURFACE_DEFORM", "TRIANGULATE", "UV_PROJECT", "UV_WARP", "WEIGHTED_NORMAL", "WELD", "WIREFRAME"),
+}
+TIMED_CONSTRAINTS = {"TRANSFORM_CACHE", "FOLLOW_TRACK", "CAMERA_SOLVER", "OBJECT_SOLVER"}
+TIMED_NODES = ("Time", "Simulation", "Bake")
+SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT"}
+
+
+class Dependencies:
+    """Follows every reference between datablocks, whatever holds it. It is good for one export."""
+
+    def __init__(self) -> None:
+        self._found: dict[bpy.types.ID, dict[Any, None]] = {}
+
+    def of(self, obj: bpy.types.ID) -> dict[Any, None]:
+        """Returns the object and all that it depends on, nearest first."""
+        if obj not in self._found:
+            found = self._found[obj] = {obj: None}
+            waiting = [obj]
+            for block in waiting:
+                new = [used for used in self._used_by(block) if used and used not in found]
+                found |= dict.fromkeys(new)
+                waiting += new
+        return self._found[obj]
+
+    def may_move(self, obj: bpy.types.ID) -> bool:
+        """Tells whether anything that the object depends on is animated, or follows the time."""
+        return any(is_animated(block) or follows_time(block) for block in self.of(obj))
+
+    @cached_property
+    def _references(self) -> dict[bpy.types.ID, list[bpy.types.ID]]:
+        references = defaultdict(list)
+        for used, users in bpy.data.user_map(key_types=MOVING_TYPES).items():  # type: ignore[call-arg]
+            for user in users:
+                references[user].append(used)
+        return references
+
+    def _used_by(self, block: Any) -> list[Any]:
+        if isinstance(block, bpy.types.Scene):
+            return []  # A driver reads its properties, not its objects.
+        if not _drivers_of(block):
+            # Listing all references of a large file takes longer than a plain object is worth.
+            if isinstance(block, bpy.types.Mesh):
+                return [block.shape_keys]
+            if isinstance(block, bpy.types.Key):
+                return []
+            if isinstance(block, bpy.types.Object) and not (block.modifiers or block.constraints or block.pose):
+                data = block.data if block.data and block.data.id_type in MOVING_TYPES else None
+                return [block.parent, data, block.instance_collection, *instanced_children(block)]
+        variables = (variable for curve in _drivers_of(block) for variable in curve.driver.variables)
+        scenes = [bpy.context.scene] if any(variable.type == "CONTEXT_PROP" for variable in variables) else []
+        return sorted([*self._references.get(block, ()), *scenes], key=lambda used: used.name_full)
+
+
+def instanced_children(obj: bpy.types.Object) -> tuple[bpy.types.Object, ...]:
+    """Returns the children that an object repeats on its vertices or faces."""
+    return obj.children if obj.instance_type in ("VERTS", "FACES") else ()
+
+
+def _drivers_of(block: Any) -> Any:
+    data = getattr(block, "animation_data", None)
+    return data.drivers if data else ()
+
+
+def is_animated(block: Any) -> bool:
+    """Tells whether a datablock holds an action."""
+    data = getattr(block, "animation_data", None)
+    return bool(data and (data.action or any(track.strips for track in data.nla_tracks)))
+
+
+def follows_time(block: Any) -> bool:
+    """Tells whether a datablock may change from frame to frame without an action."""
+    if any(_reads_frame(curve.driver) for curve in _drivers_of(block)):
+        return True
+    if isinstance(block, bpy.types.NodeTree):
+        return any(word in node.bl_idname for node in block.nodes for word in TIMED_NODES)
+    if isinstance(block, bpy.types.Object):
+        return any(m.show_viewport and m.type not in TIMELESS_MODIFIERS for m in block.modifiers) or any(
+            constraint.type in TIMED_CONSTRAINTS for constraint in block.constraints
+        )
+    return False
+
+
+def _reads_frame(driver: bpy.types.Driver) -> bool:
+    if driver.type == "SCRIPTED" and ("frame" in driver.expression or not driver.is_simple_expression):
+        return True
+    return any("frame" in target.data_path for variable in driver.variables for target in variable.targets)
+
+
+def is_simulated(block: Any) -> bool:
+    """Tells whether each frame of a datablock comes from the one before."""
+    if isinstance(block, bpy.types.NodeTree):
+        return any("Simulation" in node.bl_idname for node in block.nodes)
+    return any(m.show_viewport and m.type in SIMULATIONS for m in getattr(block, "modifiers", ()))
+
+
+def is_hidden_by_keys(evaluated: bpy.types.Object) -> bool:
+    """Tells whether animation hides an evaluated object, in the viewport or in renders."""
+    return any(
+        getattr(evaluated, path) and has_keyed_visibility(evaluated.original, path)  # type: ignore[arg-type]
+        for path in ("hide_viewport", "hide_render")
+    )

@@ -1,0 +1,95 @@
+"""Compares what the engine will play with what Blender shows, and names what differs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....geometry.axes import transform
+from ....geometry.vectors import lengths
+from ....model.report import Report
+from ....model.vertices import Array
+from ...common import access
+from ...common.dependencies import follows_time, is_animated
+from .probe import Observation, Probe
+from .skeleton import FileSkeleton
+
+OTHER_FACES = "No engine file can hold faces that come and go, so these keep the ones that they have now"
+STAYS_VISIBLE = "These stay visible in the engine where their animation hides them"
+STILL_SETTINGS = "No engine file can hold keys on lights, cameras, materials or the world, so these do not change"
+RIGID_BODIES = "Rigid bodies stand still until Object > Rigid Body > Bake to Keyframes has been run on them"
+
+Player = Callable[[float], Callable[[int], Array]]
+"""For a time, gives a function that returns where the engine has the compared vertices of an instance."""
+
+
+def keeps_faces(seen: Observation, number: int) -> bool:
+    shown = [one for one in seen.of(number) if one.visible]
+    return all(one.points is not None and one.faces == shown[0].faces for one in shown)
+
+
+def measure_errors(probe: Probe, seen: Observation, play: Player) -> dict[int, Array]:
+    """Returns how far each compared vertex strays at worst, for the instances of which one strays too far."""
+    errors = {n: np.zeros(len(probe.compared[n])) for n in seen.numbers if keeps_faces(seen, n)}
+    for time, moment in zip(seen.times.tolist(), seen.moments, strict=False):
+        played = play(time)
+        for number, shown in moment.items():
+            if number in errors and shown.visible and shown.points is not None:
+                errors[number] = np.fmax(
+                    errors[number], lengths(played(number) - transform(shown.matrix, shown.points))
+                )
+    return {number: found for number, found in errors.items() if found.max() > probe.limit}
+
+
+def report_errors(probe: Probe, seen: Observation, errors: dict[int, Array], kind: str, report: Report) -> None:
+    worst: dict[str, float] = {}
+    for number, found in errors.items():
+        name = probe.instances[number].name
+        worst[name] = max(worst.get(name, 0), found.max() / probe.size)
+    for name, share in worst.items():
+        report.warn(kind, f"{name} in {seen.source.name} by {100 * share:.2g}% of the model's size")
+
+
+def find_unhidden(probe: Probe, seen: Observation, bones: FileSkeleton | None) -> list[int]:
+    """Returns the instances that a clip hides at times, and that have neither a node nor a bone to do so."""
+    with_bone = bones.object_bones if bones else {}
+    return [
+        number
+        for number in (seen.numbers if probe.anchor else ())
+        if sum(shown.visible for shown in seen.of(number)) < len(seen.moments)
+        and (probe.instances[number].owner, probe.instances[number].path) not in with_bone
+    ]
+
+
+def report_other_changes(probe: Probe, seen: Observation, unhidden: list[int], report: Report) -> None:
+    """Names the meshes whose faces change, and those that Blender hides and the engine does not."""
+    changed = {probe.instances[number].name for number in seen.numbers if not keeps_faces(seen, number)}
+    for name in sorted(changed | {obj.name for obj in seen.newcomers}):
+        report.warn(OTHER_FACES, f"{name} in {seen.source.name}")
+    for name in dict.fromkeys(probe.instances[number].name for number in unhidden):
+        report.warn(STAYS_VISIBLE, f"{name} in {seen.source.name}")
+
+
+def report_keyed_settings(blocks: Iterable[Any], report: Report) -> None:
+    """Names the lights, cameras, materials and worlds that are animated."""
+    for block in dict.fromkeys(filter(None, blocks)):
+        parts = _with_node_trees(block)
+        report.warn(STILL_SETTINGS, block.name, any(is_animated(part) or follows_time(part) for part in parts))
+
+
+def report_rigid_bodies(objects: Iterable[bpy.types.Object], report: Report) -> None:
+    """Names the objects that the rigid body world moves, which runs only in the user's own scene."""
+    world = access.scene().rigidbody_world
+    for obj in objects if world and world.enabled else ():
+        body = obj.rigid_body
+        report.warn(
+            RIGID_BODIES, obj.name, bool(body and body.type == "ACTIVE" and body.enabled and not body.kinematic)
+        )
+
+
+def _with_node_trees(block: Any) -> Iterator[Any]:
+    yield block
+    holders = block.nodes if isinstance(block, bpy.types.NodeTree) else [block]
+    for tree in {tree for holder in holders if (tree := getattr(holder, "node_tree", None))}:
+        yield from _with_node_trees(tree)

@@ -1,0 +1,50 @@
+"""Tells which meshes of a scene may change their shape, so that the many that only travel need not be measured."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from ...common import access, compat
+from ...common.clip_sources import held_actions
+from ...common.dependencies import Dependencies, follows_time, is_animated
+from ...common.selection import VISIBILITY_PATHS, armature_of
+from ..mesh.evaluation import MeshInstance
+from .playback import ancestors_of, is_driven
+from .rest_values import OBJECT_REST
+
+
+def find_deformers(instances: Iterable[MeshInstance], dependencies: Dependencies) -> frozenset[Any]:
+    """Returns what may give the file of some meshes clips, besides their own rig. Mostly that is nothing."""
+    found: set[Any] = set()
+    for instance in instances:
+        obj = (bpy.data.objects.get(instance.name) if instance.path else None) or instance.owner
+        if not dependencies.may_move(obj):
+            continue
+        moving = {block for block in dependencies.of(obj) if is_animated(block) or follows_time(block)}
+        if _has_moving_settings(obj):
+            found.add(obj)
+        elif armature := armature_of(instance.owner):
+            found |= moving.difference(ancestors_of(armature))
+        else:
+            shapes = [block for block in (obj.data, access.keys_of(obj)) if block]
+            found |= {block for block in shapes if moving.intersection(dependencies.of(block))}
+    return frozenset(found)
+
+
+def _has_moving_settings(obj: bpy.types.Object) -> bool:
+    """Tells whether an object's modifiers may do something else on another frame."""
+    if obj.parent_type == "LATTICE" or follows_time(obj):
+        return True
+    # Where a modifier looks at another object, even the mesh's own travel changes its shape.
+    if any(_looks_elsewhere(modifier, obj) for modifier in obj.modifiers):
+        return True
+    curves = (curve for held in held_actions(obj) for curve in compat.curves_of(*held))
+    is_keyed = any(curve.data_path not in (*OBJECT_REST, *VISIBILITY_PATHS) for curve in curves)
+    return bool(obj.modifiers) and (is_keyed or is_driven(obj))
+
+
+def _looks_elsewhere(modifier: bpy.types.Modifier, obj: bpy.types.Object) -> bool:
+    targets = (getattr(modifier, entry.identifier) for entry in modifier.bl_rna.properties if entry.type == "POINTER")
+    own_rig = armature_of(obj) if modifier.type == "ARMATURE" else None
+    return any(isinstance(target, bpy.types.ID) and target != own_rig for target in targets)

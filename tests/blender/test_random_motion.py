@@ -1,0 +1,93 @@
+"""Random scenes of parents, constraints, drivers and modifiers play in Ogre as in Blender, or the report says so."""
+
+import os
+
+import bpy
+import numpy as np
+import pytest
+
+from support.motion import LIMIT, gap_in_ogre, warnings
+from support.objects import animate, arm
+from support.scenes import add, wedge
+
+SEEDS = int(os.environ.get("OVMESH_MOTION_SEEDS", "5"))
+CONSTRAINTS = ("COPY_LOCATION", "COPY_ROTATION", "DAMPED_TRACK", "CHILD_OF", "COPY_SCALE", "LIMIT_DISTANCE")
+CHANNELS = {
+    "location": (-1, 1), "rotation_euler": (-1, 1), "scale": (0.6, 1.5), "delta_location": (-1, 1),
+    "delta_rotation_euler": (-1, 1),
+}  # fmt: skip
+
+
+def pick(random, choices):
+    return choices[random.integers(len(choices))]
+
+
+def add_keys(random, holder, _others):
+    path = pick(random, [path for path in CHANNELS if hasattr(holder, path)])
+    animate(holder, path, {frame: random.uniform(*CHANNELS[path], 3) for frame in (1, int(random.integers(3, 10)), 12)})
+
+
+def add_constraint(random, holder, others):
+    constraint = holder.constraints.new(pick(random, CONSTRAINTS))
+    constraint.target, constraint.influence = pick(random, others), pick(random, (1, 0.5))
+
+
+def add_driver(random, holder, others):
+    driver = holder.driver_add(pick(random, ("location", "rotation_euler")), int(random.integers(3))).driver
+    variable = driver.variables.new()
+    variable.type, variable.targets[0].id = "TRANSFORMS", pick(random, others)
+    driver.expression = pick(random, ("var / 2", "sin(frame / 4)"))
+
+
+def add_modifier(random, obj, others):
+    modifier = obj.modifiers.new("Modifier", pick(random, ("WAVE", "SIMPLE_DEFORM", "HOOK", "CAST", "SUBSURF")))
+    if modifier.type == "SIMPLE_DEFORM":
+        animate(modifier, "angle", {1: 0, 12: 1})
+    elif modifier.type in ("HOOK", "CAST"):
+        modifier.object = pick(random, others)
+    if modifier.type == "HOOK":
+        modifier.vertex_indices_set([0, 1])
+    if modifier.type == "SUBSURF":
+        modifier.levels = 1
+
+
+def add_blinking(random, obj, _others):
+    animate(obj, "hide_viewport", {1: False, int(random.integers(2, 6)): True, int(random.integers(6, 12)): False})
+
+
+def build_scene(random):
+    """Each object depends only on earlier ones, so there are no cycles."""
+    others = [add("Floor", wedge(), location=(0, 0, -4)), add("Target")]
+    add_keys(random, others[1], ())
+    for number in range(4):
+        holders = []
+        if random.random() < 0.3:
+            obj, mesh = arm()
+            for bone in obj.pose.bones:
+                bone.rotation_mode = "XYZ"
+                holders.append(bone)
+        else:
+            obj = mesh = add(f"Thing{number}", wedge())
+        obj.location, obj.rotation_euler = random.uniform(-2, 2, (2, 3))
+        if random.random() < 0.6:
+            obj.parent = pick(random, others)
+            if obj.parent.type == "ARMATURE":
+                obj.parent_type, obj.parent_bone = "BONE", "lower"
+        for holder in (obj, *holders):
+            for change in (add_keys, add_constraint, add_driver):
+                if random.random() < 0.35:
+                    change(random, holder, others)
+        for change, chance in ((add_modifier, 0.35), (add_blinking, 0.1)):
+            if random.random() < chance:
+                change(random, mesh, others)
+        others.append(obj)
+    bpy.context.scene.frame_set(int(random.integers(1, 13)))
+
+
+@pytest.mark.parametrize("name", ["a.mesh", "a.scene"])
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_random_scene_plays_alike_or_is_named(tmp_path, judge, seed, name):
+    build_scene(np.random.default_rng(seed))
+    gap = gap_in_ogre(judge, tmp_path / name, clips="TIMELINE")
+    named = [line for line in warnings() if " in Scene" in line or " in the timeline" in line]
+    assert gap < LIMIT or named
