@@ -34,6 +34,12 @@ class Tangents(Choice):
     BINORMAL = "BINORMAL", "With Binormal", "A tangent and a binormal of three components each"
 
 
+class Binormals(Choice):
+    AUTO = "AUTO", "Automatic", "As the target needs, else as imported; new ones point up"
+    UP = "UP", "Up", "Towards the top of the image, as Blender's bitangent"
+    DOWN = "DOWN", "Down", "Towards the bottom of the image, as Kenshi's own add-on writes them"
+
+
 class Sharing(Choice):
     AUTO = "AUTO", "Automatic", "As the target needs, else as imported; new meshes get vertices for each submesh"
     OWN = "OWN", "Per Submesh", "Each submesh has its own vertices"
@@ -115,3 +121,9 @@ class Dialect(Choice):
     FIXED_FUNCTION = "FIXED_FUNCTION", "Fixed Function", "A plain .material script, for older engines"
     NEXT = "NEXT", "Ogre-Next", "A .material.json file"
     NONE = "NONE", "Names Only", "No script and no textures"
+
+
+class TextureFormat(Choice):
+    AUTO = "AUTO", "Automatic", "DDS where the target's game expects it, else as they are"
+    KEEP = "KEEP", "As They Are", "Copy image files, and write a PNG of any other image"
+    DDS = "DDS", "DDS", "Compressed, with mipmaps, and with sides that are powers of two"

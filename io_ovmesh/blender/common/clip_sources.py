@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -12,9 +13,9 @@ from ...model.budgets import require_within
 from ...model.choices import Clips
 from ...model.vertices import Array
 from . import access, arrays, compat
+from .clip_timing import frame_rate_of
 from .names import name_in_file, was_imported
 from .properties import settings_of
-from .state import frames_per_second
 
 PART_OF_PATH = re.compile(r'(pose\.bones|key_blocks)\["(?:[^"\\]|\\.)*"\]')
 
@@ -53,6 +54,11 @@ class ClipSource:
     playing: dict[Owner, Playback] = field(default_factory=dict)
     is_timeline: bool = False
 
+    @cached_property
+    def frame_rate(self) -> float:
+        """The scene's, unless the clip is an unedited import made at another."""
+        return frame_rate_of(playback.action for playback in self.playing.values())
+
     @property
     def imported(self) -> bool:
         return not self.is_timeline and all(one.action and was_imported(one.action) for one in self.playing.values())
@@ -60,11 +66,11 @@ class ClipSource:
     @property
     def length(self) -> float:
         """In seconds."""
-        return (self.end - self.start) / frames_per_second()
+        return (self.end - self.start) / self.frame_rate
 
     def times_of(self, frames: Array) -> Array:
         """Returns the seconds since the clip's start."""
-        return (frames - self.start) / frames_per_second()
+        return (frames - self.start) / self.frame_rate
 
 
 def timeline_source(owners: Iterable[Owner], name: str = "") -> ClipSource:
@@ -162,13 +168,13 @@ def share_actions(owners: Sequence[Owner]) -> dict[Owner, dict[bpy.types.Action,
 
 
 def _find_clip_sources(
-    owner: Owner, actions: dict[bpy.types.Action, compat.Slot], choice: Clips
+    owner: Owner, actions: dict[bpy.types.Action, compat.Slot], choice: Clips, unticked: bool
 ) -> Iterator[ClipSource]:
     data = owner.animation_data
     if choice == Clips.ACTIVE and data and data.action:
         actions = {data.action: played_slot(data, owner)}
     for action, slot in actions.items():
-        if choice == Clips.ACTIVE or settings_of(action).export:
+        if unticked or choice == Clips.ACTIVE or settings_of(action).export:
             span = (action.frame_start, action.frame_end) if action.use_frame_range else _keyed_span(action)
             yield ClipSource(name_in_file(action), *span, {owner: Playback(action, slot)})
     for number, track in enumerate(_tracks(owner)):
@@ -182,14 +188,14 @@ def _keyed_span(action: bpy.types.Action) -> tuple[float, float]:
     return action.curve_frame_range[0], action.curve_frame_range[1]
 
 
-def gather_clip_sources(owners: Sequence[Owner], choice: Clips) -> list[ClipSource]:
+def gather_clip_sources(owners: Sequence[Owner], choice: Clips, unticked: bool = False) -> list[ClipSource]:
     """Clips of one name on different owners play together, as they do in Ogre."""
     clip_sources: dict[str, ClipSource] = {}
     if choice == Clips.TIMELINE:
         return [timeline_source(owners)]
     actions = share_actions(owners) if choice == Clips.ACTIONS else {}
     for owner in owners:
-        for clip_source in _find_clip_sources(owner, actions.get(owner, {}), choice):
+        for clip_source in _find_clip_sources(owner, actions.get(owner, {}), choice, unticked):
             name, number = clip_source.name, 1
             while clip_source.name in clip_sources and owner in clip_sources[clip_source.name].playing:
                 number += 1

@@ -12,6 +12,7 @@ from ...files.suffixes import DOTSCENE, OVPREFAB, stem_of, suffix_of
 from ...model.choices import Scope, Split
 from . import access, compat
 from .properties import data_settings_of, settings_of
+from .worlds import is_fog_box
 
 SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
 VISIBILITY_PATHS = ("hide_viewport", "hide_render")
@@ -104,6 +105,7 @@ def visible_objects() -> list[bpy.types.Object]:
         obj
         for obj in layer.objects
         if obj
+        and not is_fog_box(obj)
         and (
             obj.visible_get()
             or (is_hidden_for_now(obj) and not obj.hide_get() and not shown.isdisjoint(obj.users_collection))

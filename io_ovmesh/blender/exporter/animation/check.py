@@ -12,9 +12,13 @@ from ....model.report import Report
 from ....model.vertices import Array
 from ...common import access
 from ...common.dependencies import follows_time, is_animated
+from ...common.selection import armature_modifiers
+from ..mesh.evaluation import MeshInstance
 from .probe import Observation, Probe
 from .skeleton import FileSkeleton
 
+FOLLOWING_MODIFIERS = ("HOOK", "SURFACE_DEFORM", "MESH_DEFORM", "CLOTH", "SOFT_BODY", "CORRECTIVE_SMOOTH")
+COPYING_MODIFIERS = ("MIRROR", "ARRAY")
 OTHER_FACES = "No engine file can hold faces that come and go, so these keep the ones that they have now"
 STAYS_VISIBLE = "These stay visible in the engine where their animation hides them"
 STILL_SETTINGS = "No engine file can hold keys on lights, cameras, materials or the world, so these do not change"
@@ -69,6 +73,26 @@ def report_other_changes(probe: Probe, seen: Observation, unhidden: list[int], r
         report.warn(OTHER_FACES, f"{name} in {seen.source.name}")
     for name in dict.fromkeys(probe.instances[number].name for number in unhidden):
         report.warn(STAYS_VISIBLE, f"{name} in {seen.source.name}")
+
+
+def report_unchecked_skins(instances: Iterable[MeshInstance], report: Report) -> None:
+    """Names what is known to bend a skin otherwise than weights do, for a rig that has no clips to measure that in."""
+    kind = "The engine only blends bones by their weights, and will not show"
+    for instance in instances:
+        modifiers, name = armature_modifiers(instance.owner), instance.name
+        report.warn(kind, f"the second Armature modifier of {name}", len(modifiers) > 1)
+        for modifier in modifiers[:1]:
+            report.warn(kind, f"Preserve Volume on {name}", modifier.use_deform_preserve_volume)
+            report.warn(kind, f"bone envelopes on {name}", modifier.use_bone_envelopes)
+            report.warn(kind, f"the Armature modifier's vertex group on {name}", bool(modifier.vertex_group))
+            for bone in (bone for bone in modifier.object.data.bones if bone.bbone_segments > 1):
+                report.warn(kind, f"the bend of {bone.name}", bone.name in instance.group_names)
+        stack = [modifier for modifier in instance.owner.modifiers if modifier.show_viewport]
+        after = stack[stack.index(modifiers[0]) :] if modifiers and modifiers[0] in stack else []
+        for modifier in stack:
+            follows = modifier.type in FOLLOWING_MODIFIERS or (modifier.type in COPYING_MODIFIERS and modifier in after)
+            report.warn(kind, f"how {modifier.name} moves {name} with the pose", follows)
+        report.warn(kind, f"how {name} follows a vertex", instance.owner.parent_type.startswith("VERTEX"))
 
 
 def report_keyed_settings(blocks: Iterable[Any], report: Report) -> None:

@@ -14,11 +14,13 @@ from ....model.skeleton import Skeleton
 from ....model.vertices import Array
 from ...common import access, compat
 from ...common.clip_sources import ClipSource, find_actions, is_armature
+from ...common.clip_timing import report_speed
 from ...common.progress import Progress
 from ...common.properties import settings_of
 from ...common.rig import Rig
 from ..mesh.evaluation import MeshInstance
 from .bone_tracks import ClipExporter
+from .check import report_unchecked_skins
 from .object_bones import add_object_bones
 from .playback import ClipPlayer
 from .pose_sampler import Anchor
@@ -42,6 +44,8 @@ class MotionExporter:
         """See `Probe` for the anchor."""
         self.player, self.anchor, self.options, self.report = player, anchor, options, report
         self.sources = player.gather(options.clips)
+        for source in self.sources:
+            report_speed(source.name, (playback.action for playback in source.playing.values()), report)
         self.writes_bones = options.skeleton == SkeletonOutput.WRITE
         self.probe: Probe | None = None
         self.observations: list[Observation] = []
@@ -66,6 +70,8 @@ class MotionExporter:
             size = max((size_of_rig(exporter.rig.bind) for exporter in self._exporters), default=0)
             self.probe = Probe(self.player, instances, to_file, self.anchor, self.options, size)
             self.observations = self.probe.observe(checked)
+        elif self._exporters:
+            report_unchecked_skins(instances, self.report)
         seen = {one.source.name: one for one in self.observations}
         idle = {source.name for source in checked if self._is_idle(source, seen.get(source.name))}
         self.sources = [source for source in self.sources if source.name not in idle]

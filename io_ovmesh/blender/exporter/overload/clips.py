@@ -24,7 +24,7 @@ from ...common.names import distinct_blender_names
 from ...common.node_axes import AIMED_TYPES
 from ...common.rig import Rig
 from ...common.state import frames_per_second
-from ..animation.check import find_unhidden, measure_errors, report_errors, report_other_changes
+from ..animation.check import find_unhidden, measure_errors, report_errors, report_other_changes, report_unchecked_skins
 from ..animation.object_bones import find_loose, group_by_motion, measure_deformations
 from ..animation.playback import ClipPlayer
 from ..animation.pose_sampler import Anchor, sample_deformations
@@ -122,11 +122,13 @@ class ModelSampler:
 
     def sample(self, report: Report) -> list[Skin] | None:
         """Fills in `rig`, and returns the skin of each instance; None for a model that needs no bones."""
-        counts = [source.length * samples_per_second() for source in self.sources]
+        counts = [(source.end - source.start) * samples_per_second() / frames_per_second() for source in self.sources]
         name = self.shown.holder.name
         require_within(MAX_FRAMES, sum(counts), f"samples are needed of the clips of {name!r}", SHORTEN)
         most = max(counts, default=0) * len(self.rig.bone_names)
         require_within(MAX_BONE_SAMPLES, most, f"samples of bones are needed for one clip of {name!r}", SHORTEN)
+        if self.armature and not self.sources:
+            report_unchecked_skins(self.shown.instances, report)
         try:
             observations = self.probe.observe(self.sources)
             sampled = {seen: self._sample_armature(seen.source) for seen in observations}
@@ -198,7 +200,7 @@ class ModelSampler:
                 if skins is None:
                     return points
                 bones = _at_frames(
-                    deformations, seen.source, np.array([seen.source.start + time * frames_per_second()])
+                    deformations, seen.source, np.array([seen.source.start + time * seen.source.frame_rate])
                 )
                 return move_each(
                     blend_bones(bones[0], Skin(*(t[probe.compared[number]] for t in skins[number]))), points

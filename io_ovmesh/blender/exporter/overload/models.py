@@ -27,10 +27,10 @@ from .materials import OvmatExporter
 
 
 class ModelExporter:
-    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder) -> None:
+    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder, max_texture_size: int) -> None:
         self.ledger, self.assets, self.staging, self.builder = ledger, assets, staging, builder
         self.clips, self.report = builder.options.clips, builder.report
-        self._materials = OvmatExporter(ledger, assets, staging, self.report)
+        self._materials = OvmatExporter(ledger, assets, staging, max_texture_size, self.report)
 
     def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
         """The entities of a group have one geometry, and may differ in their materials."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import bpy
 import numpy as np
@@ -30,11 +30,11 @@ from ...common.clip_sources import (
     played_slot,
     timeline_source,
 )
+from ...common.clip_timing import report_speed
 from ...common.dependencies import is_animated
 from ...common.names import name_in_file
 from ...common.properties import settings_of
 from ...common.scene_metadata import ElementMetadata
-from ...common.state import frames_per_second
 from ...common.temp_scene import TempScene, temp_scene
 from ..animation.motion import anchor_of
 from ..animation.playback import ClipPlayer
@@ -171,13 +171,10 @@ class NodeClipExporter:
             lambda frames: self._measure(frames, motions, players, temp),
             self._exceeds_tolerance,
         )
-        times = (frames - frames[0]) / frames_per_second()
         for motion, own in zip(motions, keys.transpose(1, 0, 2), strict=True):
-            node, action, data = (
-                self.nodes[motion.place],
-                motion.playback.action,
-                cast("Any", motion.obj.animation_data),
-            )
+            node, action, times = self.nodes[motion.place], motion.playback.action, motion.clip_source.times_of(frames)
+            data: Any = motion.obj.animation_data
+            report_speed(motion.clip_source.name, [action], self.report)
             turns = quaternions.multiply(quaternions.inverse(node.rotation), own[:, 3:7])
             track = BoneTrack(0, times, own[:, :3] - node.position, turns, own[:, 7:] / node.scale)
             size = diagonal(own[:, :3]) + 1e-3 * (np.abs(own[:, :3]).max() + 1)
