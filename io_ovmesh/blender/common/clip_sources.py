@@ -14,6 +14,7 @@ from ...model.choices import Clips
 from ...model.vertices import Array
 from . import access, arrays, compat
 from .clip_timing import frame_rate_of
+from .dependencies import Dependencies, is_animated
 from .names import name_in_file, was_imported
 from .properties import settings_of
 
@@ -81,6 +82,13 @@ def timeline_source(owners: Iterable[Owner], name: str = "") -> ClipSource:
 
 def is_armature(owner: Owner) -> bool:
     return isinstance(owner, bpy.types.Object) and owner.type == "ARMATURE"
+
+
+def find_owners(objects: Sequence[bpy.types.Object], keys: Iterable[Owner], dependencies: Dependencies) -> list[Owner]:
+    """Returns all whose actions may move the objects: their armatures, `keys`, and then what they depend on."""
+    blocks = (block for obj in objects for block in dependencies.of(obj))
+    others = (block for block in blocks if is_armature(block) or is_animated(block))
+    return list(dict.fromkeys([*filter(is_armature, objects), *keys, *others]))
 
 
 def _identity(owner: Owner) -> str:

@@ -12,7 +12,6 @@ from ....geometry.sampling import sample_adaptively
 from ....geometry.vectors import lengths
 from ....geometry.weights import ENGINE_LIMIT, Skin
 from ....model.animation import MorphTrack, VertexClip
-from ....model.choices import Dialect
 from ....model.mesh import Mesh
 from ....model.options import ExportOptions
 from ....model.report import Report
@@ -48,11 +47,11 @@ class DeformationExporter:
         self.probe, self.options = probe, options
         self.room = options.deformation_limit * MEGABYTE
         """The bytes that poses may still take."""
-        # Ogre 1.9 and 1.10, which the targets with plain materials run on, stop at poses with normals.
+        engine = options.resolved.engine
         self.with_normals = NORMAL in merged.channels and (
             all(pose.normals is not None for pose in mesh.poses)
-            and options.resolved.version in (None, "1.100")
-            and options.resolved.materials != Dialect.FIXED_FUNCTION
+            and options.resolved.version in (None, "1.8", "1.100")
+            and (engine is None or engine.plays_pose_normals)
         )
 
     def export(self, observations: Sequence[Observation], report: Report) -> None:

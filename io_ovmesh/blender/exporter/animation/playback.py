@@ -17,6 +17,7 @@ from ...common.clip_sources import (
     Playback,
     animated_channels,
     find_actions,
+    find_owners,
     gather_clip_sources,
     held_actions,
     is_armature,
@@ -94,7 +95,7 @@ class ClipPlayer:
         self.blocks = dict.fromkeys(block for obj in objects for block in dependencies.of(obj))
         self.own = dict.fromkeys([*filter(is_armature, objects), *keys])
         """The owners whose every action is a clip, whatever it moves."""
-        self.owners = list(self.own | dict.fromkeys(b for b in self.blocks if is_armature(b) or is_animated(b)))
+        self.owners = find_owners(objects, keys, dependencies)
         self.channels = {o: ChannelDefaults(o) for o in self.owners if o in self.own or (is_armature(o) and o.pose)}
         self._values: dict[Owner, RestValues] = {}
         self._played = False

@@ -27,7 +27,9 @@ from .materials import OvmatExporter
 
 
 class ModelExporter:
-    def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder, max_texture_size: int) -> None:
+    def __init__(
+        self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder, max_texture_size: int
+    ) -> None:
         self.ledger, self.assets, self.staging, self.builder = ledger, assets, staging, builder
         self.clips, self.report = builder.options.clips, builder.report
         self._materials = OvmatExporter(ledger, assets, staging, max_texture_size, self.report)
