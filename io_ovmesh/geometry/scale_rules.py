@@ -9,21 +9,23 @@ from ..model.animation import BoneTrack, Clip
 from ..model.skeleton import Bone, Skeleton
 from ..model.vertices import Array
 from . import quaternions
-from .bones import Transforms, bind_pose, local_bind_pose, nonzero, size_of_rig, to_model_space, to_parent_space
-from .keyframes import reduce_keyframes, resample, without_base_keys
+from .bones import Transforms, bind_pose, local_bind_pose, nonzero, size_of_rig, to_parent_space
+from .keyframes import reduce_keyframes, sort_by_time, without_base_keys
+from .placement import compose
+from .playing import (
+    SMALLEST_SCALE,
+    apply_keys,
+    bones_of_deformations,
+    deformations_of_bones,
+    keys_at,
+    play_bones,
+    relative_keys,
+)
 from .sampling import key_errors, sample_adaptively
 from .stretching import SCALE_TOLERANCE, is_uneven, stretched_bones
 from .vectors import dot
 
-SMALLEST_SCALE = 1e-5
 KEY_TOLERANCE = 1e-4
-
-
-def _compose(transforms: Transforms) -> Array:
-    matrices = np.zeros((*transforms.positions.shape[:-1], 4, 4))
-    matrices[..., :3, :3] = quaternions.to_matrices(transforms.rotations) * transforms.scales[..., None, :]
-    matrices[..., :3, 3], matrices[..., 3, 3] = transforms.positions, 1
-    return matrices
 
 
 def _decompose(matrices: Array) -> tuple[Transforms, Array]:
@@ -32,7 +34,7 @@ def _decompose(matrices: Array) -> tuple[Transforms, Array]:
     handedness = np.where(dot(np.cross(linear[..., 0], linear[..., 1]), linear[..., 2]) < 0, -1, 1)
     scales = np.maximum(np.sqrt(np.square(linear).sum(axis=-2)), SMALLEST_SCALE) * handedness[..., None]
     parts = Transforms(matrices[..., :3, 3], quaternions.from_matrices(linear / scales[..., None, :]), scales)
-    return parts, np.abs(_compose(parts) - matrices).max(axis=(1, 2, 3))
+    return parts, np.abs(compose(parts) - matrices).max(axis=(1, 2, 3))
 
 
 def _chain(skeleton: Skeleton, local: Array) -> Array:
@@ -45,23 +47,16 @@ def _chain(skeleton: Skeleton, local: Array) -> Array:
 
 def _bind_matrices(skeleton: Skeleton) -> Array:
     rest = local_bind_pose(skeleton)
-    return _chain(skeleton, _compose(rest._replace(scales=nonzero(rest.scales))))[:, None]
+    return _chain(skeleton, compose(rest._replace(scales=nonzero(rest.scales))))[:, None]
 
 
 def play_clip(skeleton: Skeleton, clip: Clip, times: Array, by_matrix: bool) -> Array:
     """Returns what each bone does to the skin, as (bones, times, 4, 4)."""
-    local = Transforms(*(np.repeat(table[:, None], len(times), axis=1) for table in local_bind_pose(skeleton)))
-    for track in (resample(track, times) for track in clip.tracks if track.bone < len(skeleton.bones)):
-        local.positions[track.bone] += track.translations
-        local.rotations[track.bone] = quaternions.multiply(local.rotations[track.bone], track.rotations)
-        local.scales[track.bone] *= track.scales
-    if by_matrix:
-        return np.asarray(_chain(skeleton, _compose(local)) @ np.linalg.inv(_bind_matrices(skeleton)))
-    posed, bind = to_model_space(skeleton, local), bind_pose(skeleton)
-    turns = quaternions.multiply(posed.rotations, quaternions.inverse(bind.rotations)[:, None])
-    matrices = _compose(Transforms(posed.positions, turns, posed.scales / nonzero(bind.scales)[:, None]))
-    matrices[..., :3, 3] -= np.einsum("btij,bj->bti", matrices[..., :3, :3], bind.positions)
-    return matrices
+    tracks = [sort_by_time(track) for track in clip.tracks if track.bone < len(skeleton.bones)]
+    if not by_matrix:
+        return deformations_of_bones(play_bones(skeleton, tracks, times), bind_pose(skeleton))
+    local = apply_keys(local_bind_pose(skeleton), keys_at(tracks, len(skeleton.bones), times))
+    return np.asarray(_chain(skeleton, compose(local)) @ np.linalg.inv(_bind_matrices(skeleton)))
 
 
 def solve_keys(skeleton: Skeleton, deformations: Array, by_matrix: bool) -> tuple[Array, Array]:
@@ -73,16 +68,9 @@ def solve_keys(skeleton: Skeleton, deformations: Array, by_matrix: bool) -> tupl
         model[children] = np.linalg.pinv(model[parents]) @ model[children]
         local, shear = _decompose(model)
     else:
-        bind, (parts, shear) = bind_pose(skeleton), _decompose(deformations)
-        positions = np.einsum("btij,bj->bti", deformations[..., :3, :3], bind.positions) + parts.positions
-        rotations = quaternions.multiply(parts.rotations, bind.rotations[:, None])
-        local = to_parent_space(skeleton, Transforms(positions, rotations, parts.scales * bind.scales[:, None]))
-    rest = local_bind_pose(skeleton)
-    rotations = quaternions.multiply(quaternions.inverse(rest.rotations)[:, None], local.rotations)
-    scales = local.scales / nonzero(rest.scales)[:, None]
-    scales[np.abs(scales - 1) < SMALLEST_SCALE] = 1
-    keys = np.concatenate([local.positions - rest.positions[:, None], rotations, scales], axis=2)
-    return keys.transpose(1, 0, 2), shear
+        shear = _decompose(deformations)[1]
+        local = to_parent_space(skeleton, bones_of_deformations(deformations, bind_pose(skeleton)))
+    return relative_keys(local, local_bind_pose(skeleton)).transpose(1, 0, 2), shear
 
 
 def depends_on_scale_rule(skeleton: Skeleton) -> bool:

@@ -211,6 +211,11 @@ class ExportOptions(WriteOptions):
         "How far sampled animation may stray for the sake of fewer keys, in radians and as a share of the rig's size",
         "Animation", limits=(1e-6, 0.1),
     )  # fmt: skip
+    deformation_limit: float = option(
+        32.0, "Deformation Limit",
+        "The most megabytes of pose animation in a mesh for motion that bones cannot give; 0 leaves that motion out",
+        "Animation", limits=(0, 2000),
+    )  # fmt: skip
     generated_lods: int = option(
         0, "Generate Levels", "How many levels to make by decimation, for meshes that have no NAME_LOD_1 objects",
         "Levels of Detail", limits=(0, 8),

@@ -16,7 +16,7 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ..common import access
 from ..common.origins import open_file_as_source, was_imported_from
-from ..common.selection import group_by_file, has_content, objects_in_scope, rig_among
+from ..common.selection import group_by_file, has_content, objects_in_scope, rigs_among
 from ..common.state import apply_edits
 from .run import ExportRun
 
@@ -55,10 +55,10 @@ def export_file(
 
 
 def _export_skeleton(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
-    armature = rig_among(objects)
+    armatures = rigs_among(objects)
     model = (
-        run.builder.build([armature], stem_of(run.path))
-        if armature and run.options.skeleton == SkeletonOutput.WRITE
+        run.builder.build(armatures, stem_of(run.path))
+        if armatures and run.options.skeleton == SkeletonOutput.WRITE
         else None
     )
     if model is None or model.skeleton is None:

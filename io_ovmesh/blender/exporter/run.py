@@ -18,6 +18,7 @@ from ..common.progress import Progress
 from .animation.skeleton import ExportedSkeleton
 from .builder import MeshExport, MeshExportBuilder
 from .material.scripts import MaterialExporter
+from .object_skeleton import stage_object_skeleton
 from .skeleton_files import SkeletonWriter, check_linked_skeleton, store_handles
 
 
@@ -78,8 +79,12 @@ class ExportRun:
         folder, meshes = self.folder, [mesh, *model.level_files.values()]
         self.lock_folder()
         self.materials.add(model)
-        if model.skeleton and model.options.skeleton == SkeletonOutput.WRITE:
-            link = self.stage_rig(model, model.skeleton)
+        if model.bones and model.options.skeleton == SkeletonOutput.WRITE:
+            link = (
+                self.stage_rig(model, model.skeleton)
+                if model.skeleton
+                else stage_object_skeleton(model, model.bones, folder, objects, self.report)
+            )
             for linking in (linking for linking in meshes if linking.skeleton_link):
                 linking.skeleton_link = link
         elif mesh.skeleton_link:

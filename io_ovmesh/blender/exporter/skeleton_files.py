@@ -219,5 +219,5 @@ def store_handles(exported: ExportedSkeleton) -> None:
     # What is stored must keep agreeing with the handles.
     if settings.files and rig.known_handles[: len(rig.known.bones)] != list(range(len(rig.known.bones))):
         store(settings.files[0], skeleton)
-    if settings.last_bones.content or len(skeleton.bones) > len(rig.known.bones):
-        store(settings.last_bones, Skeleton(skeleton.bones))
+    if settings.last_bones.content or len(exported.lasting_bones) > len(rig.known.bones):
+        store(settings.last_bones, Skeleton(exported.lasting_bones))

@@ -8,15 +8,21 @@ import bpy
 
 from ...model.choices import Clips
 from ..common import access, compat
-from ..common.clip_sources import ClipSource, Playback, gather_clip_sources
+from ..common.clip_sources import ClipSource, Playback, find_owners, gather_clip_sources, is_armature
+from ..common.dependencies import Dependencies
 from ..common.selection import armature_of
-from ..exporter.animation.playback import REST
+from ..exporter.animation.rest_values import REST
+
+MOST_OBJECTS_FOLLOWED = 50
+"""The list is made at each drawing, so what moves more objects than this is not looked for."""
 
 
 def clips_of(objects: Sequence[bpy.types.Object]) -> list[ClipSource]:
     """Returns them by name, so that playing one does not move it in the list."""
     keys = [key for obj in objects if (key := access.keys_of(obj))]
     owners = list(dict.fromkeys([*filter(None, map(armature_of, objects)), *keys]))
+    if len(objects) <= MOST_OBJECTS_FOLLOWED:
+        owners = find_owners([*filter(is_armature, owners), *objects], keys, Dependencies())
     return sorted(gather_clip_sources(owners, Clips.ACTIONS, unticked=True), key=lambda clip: clip.name.casefold())
 
 

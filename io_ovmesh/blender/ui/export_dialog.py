@@ -75,9 +75,8 @@ def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: boo
         (version != "2.1", ("half_floats", "qtangents")),
         (version == "2.1", ("edge_lists", "geometry")),
         (options.vertex_layout == VertexLayout.ENGINE, ("tangents",)),
-        (not has_rig, ("skeleton",)),
         (not has_rig or options.skeleton == SkeletonOutput.NONE, RIG_ONLY),
-        (options.clips == Clips.NONE, ("clip_files", "tolerance")),
+        (options.clips == Clips.NONE, ("clip_files", "tolerance", "deformation_limit")),
         (options.generated_lods == 0, ("lod_ratio",)),
     )
     return {name for applies, names in conditions if applies for name in names}

@@ -179,7 +179,7 @@ class MergedVertices:
         base = self.base_count
         needs_weights = self.skin is not None and not self.skin.weights[base:, 0].all()
         if needs_weights or any(instance.surface.shapes for instance in self.instances):
-            self.nearest = _find_nearest_points(self.channels[POSITION][:base], self.channels[POSITION][base:])
+            self.nearest = find_nearest_points(self.channels[POSITION][:base], self.channels[POSITION][base:])
         if self.skin is not None and needs_weights:
             bare = np.flatnonzero(self.skin.weights[base:, 0] == 0)
             for table in self.skin:
@@ -201,7 +201,7 @@ def _nearest_group(groups: dict[GroupKey, SubmeshParts], slot: Slot, number: int
     )
 
 
-def _find_nearest_points(points: Array, queries: Array) -> Array:
+def find_nearest_points(points: Array, queries: Array) -> Array:
     tree = kdtree.KDTree(len(points))
     for number, point in enumerate(points.tolist()):
         tree.insert(point, number)

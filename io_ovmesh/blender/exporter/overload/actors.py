@@ -25,7 +25,6 @@ from ....formats.overload.sky import sky_material, sky_node
 from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
 from ....formats.overload.three_way import merge_changes
 from ....geometry.axes import Space
-from ....model.choices import Clips
 from ....model.errors import OvmeshError, about_file
 from ....model.options import ReadOptions
 from ....model.overload_options import OverloadExportOptions
@@ -42,9 +41,10 @@ from ...common.state import apply_edits
 from ..builder import MeshExportBuilder
 from ..mesh.slots import EMPTY_SLOT
 from ..scene.instances import group_by_geometry
-from ..scene.node_clips import is_animated
 from ..scene.nodes import NodeExporter, NodeSource
 from ..scene.world import is_as_imported, render_world
+from .clips import loses_motion
+from .materials import OvmatExporter
 from .models import ModelExporter
 
 POST_PROCESS = "CPostProcessStack"
@@ -77,8 +77,9 @@ def export_overload(
             theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
             scene_file = staging.reserve(path)
             ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
-            models = ModelExporter(ledger, assets, staging, options.clips, options.max_texture_size, report)
-            builder = MeshExportBuilder(options.for_meshes(), report, progress, models.materials.abilities_for)
+            materials = OvmatExporter(ledger, assets, staging, options.max_texture_size, report)
+            builder = MeshExportBuilder(options.for_meshes(), report, progress, materials.abilities_for)
+            models = ModelExporter(ledger, assets, staging, builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = NodeExporter(chosen, builder, NodeAxes(Space(), Engine.OVERLOAD))
             _warn_of_losses(gathered, builder)
@@ -118,8 +119,7 @@ def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) 
 
 def _warn_of_losses(gathered: NodeExporter, builder: MeshExportBuilder) -> None:
     for obj in dict.fromkeys([*gathered.places, *gathered.rigs]):
-        moves = builder.options.clips != Clips.NONE and obj.type != "ARMATURE" and is_animated(obj)
-        builder.report.warn("Overload animates only bones, so these stand as they do now", obj.name, moves)
+        builder.report.warn("Overload animates only bones, so these stand still", obj.name, loses_motion(obj, builder))
         builder.report.warn(
             "Overload has no levels of detail; they were left out", obj.name, obj in builder.level_objects
         )

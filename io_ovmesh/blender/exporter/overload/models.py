@@ -28,11 +28,11 @@ from .materials import OvmatExporter
 
 class ModelExporter:
     def __init__(
-        self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder, max_texture_size: int
+        self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder, materials: OvmatExporter
     ) -> None:
         self.ledger, self.assets, self.staging, self.builder = ledger, assets, staging, builder
         self.clips, self.report = builder.options.clips, builder.report
-        self.materials = OvmatExporter(ledger, assets, staging, max_texture_size, self.report)
+        self.materials = materials
 
     def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
         """The entities of a group have one geometry, and may differ in their materials."""
