@@ -18,6 +18,7 @@ from ..common.progress import Progress
 from .animation.skeleton import ExportedSkeleton
 from .builder import MeshExport, MeshExportBuilder
 from .material.scripts import MaterialExporter
+from .object_skeleton import stage_object_skeleton
 from .skeleton_files import SkeletonWriter, check_linked_skeleton, store_handles
 
 
@@ -25,9 +26,9 @@ class ExportRun:
     def __init__(self, options: ExportOptions, staging: Staging, report: Report) -> None:
         self.path, self.options, self.staging, self.report = staging.named, options, staging, report
         self.progress = Progress()
-        self.builder = MeshExportBuilder(options, report, self.progress)
         self.folder = OutputFolder(staging, ResourceFinder(report), options, report)
         self.materials = MaterialExporter(options, self.folder, report)
+        self.builder = MeshExportBuilder(options, report, self.progress, self.materials.abilities_for)
         self._skeletons: list[ExportedSkeleton] = []
 
     def lock_folder(self) -> None:
@@ -78,8 +79,12 @@ class ExportRun:
         folder, meshes = self.folder, [mesh, *model.level_files.values()]
         self.lock_folder()
         self.materials.add(model)
-        if model.skeleton and model.options.skeleton == SkeletonOutput.WRITE:
-            link = self.stage_rig(model, model.skeleton)
+        if model.bones and model.options.skeleton == SkeletonOutput.WRITE:
+            link = (
+                self.stage_rig(model, model.skeleton)
+                if model.skeleton
+                else stage_object_skeleton(model, model.bones, folder, objects, self.report)
+            )
             for linking in (linking for linking in meshes if linking.skeleton_link):
                 linking.skeleton_link = link
         elif mesh.skeleton_link:

@@ -1,12 +1,15 @@
 """Decides what a Blender material goes out as: the definition that it came with, a new one, or only a name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import bpy
 
+from ....files.lookup import ResourceFinder
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
@@ -29,6 +32,7 @@ from ...common.material_metadata import MaterialMetadata, fingerprints_of, snaps
 from ...common.material_reader import MaterialReader, with_uv_sets
 from ...common.origins import Origin
 from ...common.properties import settings_of
+from ..mesh.merging import MaterialUse
 
 MISSING = "Textures were not found, so only their names were written"
 WRITTEN_ANEW = "Materials were written anew, without the passes, shaders or settings that Blender cannot show"
@@ -36,6 +40,13 @@ WRITTEN_ANEW = "Materials were written anew, without the passes, shaders or sett
 
 def needs_generator(statement: Statement) -> bool:
     return any(inner.keyword == "rtshader_system" for inner in statement.walk())
+
+
+def _is_in_scripts_near(script: str, word: bytes) -> bool:
+    with suppress(OSError):
+        scripts = ResourceFinder(Report()).with_suffix(".material", Path(script)) if script else ()
+        return any(word in path.read_bytes() for path in scripts)
+    return False
 
 
 class WantedDialect(NamedTuple):
@@ -51,38 +62,55 @@ class WantedDialect(NamedTuple):
         return self.name == Dialect.RTSS or (self.name == Dialect.FIXED_FUNCTION and not needs_generator(definition))
 
 
-@dataclass(frozen=True)
-class _Reading:
-    appearance: Material
-    unread: Report
-
-
 class MaterialConverter:
     """For one export."""
 
     def __init__(self, report: Report) -> None:
         self.report = report
-        self._reader, self._layout = MaterialReader(), TextureLayout(TextureConverter(decode_texture), report)
-        self._readings: dict[bpy.types.Material, _Reading] = {}
+        self._layout = TextureLayout(TextureConverter(decode_texture), report)
+        self._read = cache(MaterialReader().examine)
+        self._game_uses = cache(_is_in_scripts_near)
+        self._changed_fields = cache(self._find_changed_fields)
 
-    def _reading(self, material: bpy.types.Material) -> _Reading:
-        if material not in self._readings:
-            unread = Report()
-            self._readings[material] = _Reading(self._reader.read(material, unread), unread)
-        return self._readings[material]
+    def _find_changed_fields(self, material: bpy.types.Material) -> set[str]:
+        """Of an imported material, those that were edited since."""
+        if (metadata := MaterialMetadata.find(material)) is None:
+            return set()
+        reading, unread = self._read(material), Report()
+        reading.report_losses(material.name, unread)
+        return edited_fields(material, metadata, metadata.changed_fields(snapshot_material(reading.appearance, unread)))
 
-    def uv_sets_used(self, material: bpy.types.Material, uv_sets: Mapping[str, int]) -> tuple[int, ...]:
-        appearance = with_uv_sets(self._reading(material).appearance, uv_sets)
-        return tuple(texture.uv_set for texture in appearance.textures().values())
+    def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
+        """Whether it goes out as its nodes are, and not as a name or as the definition that it came with."""
+        if settings_of(material).name_only:
+            return False
+        metadata = MaterialMetadata.find(material)
+        if metadata is None or not keeps_definition(metadata, self._changed_fields(material)):
+            return True
+        return bool(metadata.definitions) and not dialect.accepts(from_plain(metadata.definitions[0]))
+
+    def dialect_for(self, material: bpy.types.Material, dialect: WantedDialect) -> Dialect:
+        """Returns the dialect to write in. Unless one is asked for, an imported material keeps to its game's."""
+        metadata = MaterialMetadata.find(material)
+        if dialect.is_asked_for or not (metadata and metadata.definitions):
+            return dialect.name
+        old = from_plain(metadata.definitions[0])
+        if isinstance(old, Datablock):
+            return Dialect.NEXT
+        if needs_generator(old):
+            return Dialect.RTSS
+        is_unknown = dialect.name == Dialect.RTSS and not self._game_uses(Origin.of(material).file, b"rtshader_system")
+        return Dialect.FIXED_FUNCTION if is_unknown else dialect.name
+
+    def appearance_of(self, material: bpy.types.Material, use: MaterialUse) -> Material:
+        return use.appearance or with_uv_sets(self._read(material).appearance, use.uv_sets)
 
     def convert(
-        self, material: bpy.types.Material, name: str, dialect: WantedDialect, uv_sets: Mapping[str, int]
+        self, material: bpy.types.Material, name: str, dialect: WantedDialect, use: MaterialUse
     ) -> MaterialOutput | None:
-        reading, metadata = self._reading(material), MaterialMetadata.find(material)
-        appearance = replace(with_uv_sets(reading.appearance, uv_sets), name=name)
-        changed = metadata.changed_fields(snapshot_material(reading.appearance, reading.unread)) if metadata else set()
+        reading, metadata = self._read(material), MaterialMetadata.find(material)
+        appearance, changed = replace(self.appearance_of(material, use), name=name), self._changed_fields(material)
         old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
-        changed = edited_fields(material, metadata, changed) if metadata else changed
         if metadata and not changed and old is None:
             return None
         if metadata and old and keeps_definition(metadata, changed) and dialect.accepts(old):
@@ -91,8 +119,10 @@ class MaterialConverter:
             script = Origin.of(material).file or settings_of(material).script
             output = replace(output, script=Path(script) if name == old.name and not changed else None)
         else:
-            self.report.extend(reading.unread)
-            output = self._convert_nodes(appearance, dialect, old, changed, metadata)
+            reading.report_losses(material.name, self.report, is_baked=use.appearance is not None)
+            if metadata and use.appearance:
+                changed = changed | metadata.changed_fields(snapshot_material(appearance, Report()))
+            output = self._convert_nodes(material, appearance, dialect, old, changed, metadata)
         identity = MaterialIdentity(fingerprints_of(material), material.name_full if bpy.data.filepath else "")
         return replace(output, identity=identity)
 
@@ -133,15 +163,14 @@ class MaterialConverter:
 
     def _convert_nodes(
         self,
+        material: bpy.types.Material,
         appearance: Material,
         dialect: WantedDialect,
         old: Definition | None,
         changed: set[str],
         metadata: MaterialMetadata | None,
     ) -> MaterialOutput:
-        kind = dialect.name
-        if old and not dialect.is_asked_for:
-            kind = Dialect.NEXT if isinstance(old, Datablock) else Dialect.RTSS if needs_generator(old) else kind
+        kind = self.dialect_for(material, dialect)
         references: dict[object, str] = {}
         files: dict[str, Texture] = {}
 
@@ -155,11 +184,11 @@ class MaterialConverter:
             return replace(texture, name=reference)
 
         script = old if isinstance(old, Statement) and old.keyword == "material" and kind != Dialect.NEXT else None
-        # A fixed-function material stays one, like those around it, until it needs more.
-        needs_more = (
-            script is None or uses_metal_roughness(script) or appearance.metallic > 0 or appearance.roughness_texture
+        # A fixed-function material stays one, like those around it, until it needs more and its game has that.
+        needs_more = (appearance.metallic > 0 or appearance.roughness_texture) and (
+            dialect.is_asked_for or self._game_uses(Origin.of(material).file, b"metal_roughness")
         )
-        metal_roughness = kind == Dialect.RTSS and bool(needs_more)
+        metal_roughness = kind == Dialect.RTSS and bool(script is None or uses_metal_roughness(script) or needs_more)
         fitted = self._layout.apply(appearance, kind, metal_roughness).with_textures(referenced)
         if metadata is None or script is None:
             self.report.warn(WRITTEN_ANEW, appearance.name, old is not None)

@@ -38,7 +38,8 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
     gathered = NodeExporter(objects, run.builder, axes)
     NodeClipExporter(gathered, run.options).add_clips()
-    world = None if is_as_imported() else render_world(run.report)
+    # A sky box is four faces round.
+    world = None if is_as_imported(Engine.OGRE) else render_world(4 * run.options.max_texture_size, run.report)
     # Under ambient light alone, both sides of a face look the same.
     if (world and world.light is not None) or any(node.lights for node in gathered.scene.nodes):
         run.materials.back_faces = find_back_faces(one for shown in gathered.shown for one in shown.instances)
@@ -76,16 +77,23 @@ class _MeshFiles:
         """An entity can replace all of its mesh's materials by one; any other difference needs another file."""
         variants: dict[tuple[Any, ...], list[EntityGeometry]] = {}
         for shown in group:
-            if material := _override_of(shown.instances):
+            if not self._needs_baking(shown.instances[0]) and (material := _override_of(shown.instances)):
                 if material not in self._overrides:
                     self._overrides[material] = self._export_override(shown)
                 shown.entity.material = self._overrides[material]
                 shown.instances = [_with_own_materials(instance) for instance in shown.instances]
-            variants.setdefault(tuple(slot.material for p in shown.instances for slot in p.slots), []).append(shown)
+            key = tuple((slot.material, slot.material_name) for p in shown.instances for slot in p.slots)
+            variants.setdefault(key, []).append(shown)
         for users in variants.values():
             name = self._stage(max(users, key=self._completeness))
             for shown in users:
                 shown.entity.mesh = name
+
+    def _needs_baking(self, instance: MeshInstance) -> bool:
+        """Whether it, or its mesh's own materials, have maps that go with one mesh file."""
+        baker, source, surface = self.run.builder.baker, instance.source, instance.surface
+        own = baker and source and baker.materials_to_bake(source.materials, source, source, surface.uv_sets)
+        return bool(surface.appearances or own)
 
     def _stage(self, shown: EntityGeometry) -> str:
         stem = safe_file_name(shown.file_stem())
