@@ -230,3 +230,16 @@ def test_an_arranged_nla_track_is_listed_and_plays_alone():
     bpy.ops.anim.ovmesh_play_clip(name="Steps")
     assert (bpy.context.scene.frame_preview_end, armature.pose.bones[0].location.x) == (18, 1)
     assert [clip.name for clip in listed() if is_playing(clip)] == ["Steps"]
+
+
+def test_the_clips_of_a_target_stay_listed_while_others_play():
+    armature, _ = objects.arm()
+    target = objects.link("Target", None)
+    armature.pose.bones[0].constraints.new("COPY_LOCATION").target = target
+    animate(armature.pose.bones[1], "location", {0: (0, 0, 0), 5: (0, 1, 0)}, "Nod")
+    animate(target, "location", {0: (2, 0, 0), 5: (3, 0, 0)}, "Reach").use_fake_user = False
+    select(armature)
+    for name in ("Nod", "", "Reach"):
+        bpy.ops.anim.ovmesh_play_clip(name=name)
+        assert [(clip.name, is_playing(clip)) for clip in listed()] == [(n, n == name) for n in ("Nod", "Reach")]
+    assert armature.pose.bones[0].head.x == pytest.approx(2)

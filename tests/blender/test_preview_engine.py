@@ -15,8 +15,9 @@ from support import preview
 from support.material_nodes import add_node, feed, import_mesh, load, new_material, squares
 from support.materials import put
 from support.objects import add, link, select
+from support.preview import small_bakes  # noqa: F401
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("small_bakes")]
 SIZE, BLOCK = 128, 4
 
 
@@ -99,6 +100,16 @@ def lamps(_folder):
     lamp("AREA", 30, (1, -3, 2), color=(0.3, 0.4, 1), size=1.5)
 
 
+def procedural(_folder):
+    """Its maps come from the export that Ogre draws."""
+    on_uvs, in_space = new_material("Tiles"), new_material("Marble")
+    uvs = add_node(on_uvs, "UVMap").outputs[0]
+    feed(on_uvs, "Base Color", add_node(on_uvs, "TexChecker", {"Vector": uvs, "Scale": 4}).outputs[0])
+    feed(in_space, "Base Color", add_node(in_space, "TexChecker", {"Scale": 2, "Color1": (1, 0, 0, 1)}).outputs[0])
+    ball(on_uvs, -1)
+    ball(in_space, 1)
+
+
 SCRIPT = """
 material Layers { technique { pass {
     diffuse 0.9 0.8 0.7
@@ -149,7 +160,7 @@ def difference_from_ogre(judge, folder):
     frame_meshes()
     scene.render.resolution_x = scene.render.resolution_y = SIZE
     select(*scene.objects)
-    bpy.ops.export_scene.ogre(filepath=str(folder / "out/a.scene"))
+    bpy.ops.export_scene.ogre(filepath=str(folder / "out/a.scene"), bake_size=preview.BAKE_SIZE)
     theirs = draw_in_ogre(judge, folder / "out/a.scene", SIZE)[0][..., :3] * 255
     before, overlay = datablocks(), preview.refreshed()
     assert datablocks() == before
@@ -168,7 +179,7 @@ def difference_from_ogre(judge, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("make", [maps, alpha, mapping, culling, lamps, scripts])
+@pytest.mark.parametrize("make", [maps, alpha, mapping, culling, lamps, procedural, scripts])
 def test_it_draws_a_scene_as_ogre_does(judge, tmp_path, make):
     make(tmp_path)
     mean, worst = difference_from_ogre(judge, tmp_path)

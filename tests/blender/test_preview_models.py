@@ -7,6 +7,7 @@ import pytest
 from io_ovmesh import Report, engine_meshes
 from io_ovmesh.blender.api import from_objects
 from io_ovmesh.blender.common.state import datablocks
+from io_ovmesh.blender.exporter.baking.cache import CACHE
 from io_ovmesh.blender.preview import engine_materials, tracking
 from io_ovmesh.blender.ui import preview_settings
 from io_ovmesh.blender.ui.preview_panels import totals
@@ -14,7 +15,7 @@ from io_ovmesh.geometry.bounds import model_sphere
 from io_ovmesh.model.options import ExportOptions
 from support import objects, samples
 from support.lit_scenes import image_world, plain_world
-from support.material_nodes import feed, load, new_material, squares
+from support.material_nodes import add_node, feed, load, new_material, squares
 from support.materials import png, put
 from support.preview import (
     at,
@@ -25,6 +26,7 @@ from support.preview import (
     refreshed,
     rigged_islands,
     settings,
+    small_bakes,  # noqa: F401
     two_islands,
     volumes,
 )
@@ -198,3 +200,26 @@ def test_measuring_the_rest_pose_keeps_a_pose_that_has_no_key_yet():
     before = objects.snapshot()
     assert volumes().sphere.center == pytest.approx([0, 0, 0])
     assert (objects.snapshot(), content().sphere.center[0]) == (before, pytest.approx(7))
+
+
+@pytest.mark.usefixtures("small_bakes")
+def test_it_bakes_only_when_asked_and_the_maps_follow_the_pose_until_the_material_changes(clock):
+    def textures():
+        refreshed()
+        clock[0] += 1
+        return [len(material.textures) for material in content().engine_materials]
+
+    obj, rig = rigged_islands()
+    material = obj.data.materials[0] = new_material("Marble")
+    noise = add_node(material, "TexNoise")
+    feed(material, "Base Color", noise.outputs["Color"])
+    CACHE.clear()
+    before = CACHE.count, datablocks()
+    assert (textures(), CACHE.count, datablocks()) == ([0, 0], *before)
+    assert content().warnings == [f"{engine_materials.NOT_BAKED_YET}: Noise Texture in Marble"]
+    bpy.ops.view3d.ovmesh_preview_bake()
+    assert (textures(), content().warnings, datablocks()) == ([1, 0], [], before[1])
+    rig.pose.bones[0].location.z = 2
+    assert (len(content().engine_materials[0].textures), content().sphere.center[1]) == (1, pytest.approx(2))
+    noise.inputs["Scale"].default_value, count = 9, CACHE.count
+    assert (textures(), CACHE.count, refreshed().timer()) == ([0, 0], count, None)

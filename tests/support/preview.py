@@ -2,15 +2,26 @@
 
 import bpy
 import numpy as np
+import pytest
 
 from io_ovmesh.blender.preview import drawing, picture
 from io_ovmesh.blender.preview.options import Style
 from io_ovmesh.blender.ui import preview_settings
 
 SIZE = 96
+BAKE_SIZE = 128
 HALF_WIDTH = 3
 BACKGROUND = np.round(np.array(picture.BACKGROUND) * 255)
 SQUARE = ((0, 0), (1, 0), (1, 1), (0, 1))
+
+
+@pytest.fixture
+def small_bakes():
+    """As if the export dialog had been set to them."""
+    last = bpy.context.window_manager.operator_properties_last("export_scene.ogre")
+    last.bake_size = BAKE_SIZE
+    yield
+    last.property_unset("bake_size")
 
 
 def linked(data, name="Thing"):

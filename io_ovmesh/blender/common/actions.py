@@ -90,12 +90,17 @@ class ActionBuilder:
     def stash(self) -> None:
         """A muted NLA track lists the clip with its owner, for users and for other exporters."""
         settings_of(self.action).checksum = self._checksum
-        track = (self.owner.animation_data or self.owner.animation_data_create()).nla_tracks.new()
-        track.name, track.mute = self.action.name, True
-        # Blender lengthens a strip of no length, but refuses one of almost none.
-        end = self.action.frame_end
-        with override_attributes(self.action, frame_end=end if end > SHORTEST_STRIP_FRAMES else 0):
-            compat.assign_action(track.strips.new(self.action.name, 0, self.action), self.action, self.slot)
+        stash_action(self.owner.animation_data or self.owner.animation_data_create(), self.action, self.slot)
+
+
+def stash_action(data: Any, action: bpy.types.Action, slot: compat.Slot) -> None:
+    """Keeps an action on a muted NLA track of some animation data."""
+    track = data.nla_tracks.new()
+    track.name, track.mute = action.name, True
+    # Blender lengthens a strip of no length, but refuses one of almost none.
+    end = action.frame_end
+    with override_attributes(action, frame_end=end if end > SHORTEST_STRIP_FRAMES else 0):
+        compat.assign_action(track.strips.new(action.name, 0, action), action, slot)
 
 
 def becomes_action(clip: Clip) -> bool:

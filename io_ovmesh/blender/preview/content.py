@@ -48,7 +48,7 @@ class PreviewMesh:
 
     def __init__(self, name: str, mesh: Mesh, space: Space, blender_vertices: int | None = None) -> None:
         self.name, self.blender_vertices = name, blender_vertices
-        self.to_blender = np.linalg.inv(space.to_file)
+        self.space, self.to_blender = space, np.linalg.inv(space.to_file)
         self.mesh = mesh = split_at_mirrored_uvs(mesh)
         self.parts = [part for part in engine_meshes(mesh) if len(part.indices)]
         submeshes = [mesh.submeshes[part.material_index] for part in self.parts]

@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-import bpy
-
 from ...formats.ogre.dotscene.lighting import Shading
 from ...formats.ogre.material.dialects import write_definition
 from ...formats.ogre.material.hlms import read_datablock, read_hlms
@@ -15,13 +13,16 @@ from ...formats.ogre.material.script_reader import is_programmed, read_script_ma
 from ...formats.ogre.material.script_writer import write_script_material
 from ...model.material import Datablock, Definition, Statement, Texture
 from ...model.report import Report
+from ..common.material_reader import NOT_BAKED
 from ..exporter.material.converter import MaterialConverter, WantedDialect
+from ..exporter.mesh.merging import MaterialUse
 from ..exporter.mesh.slots import EMPTY_SLOT
 from .passes import Pass, read_passes
 from .textures import LoadedTexture, TextureLoader
 
 NOT_LOADED = "Textures that could not be loaded"
 HAS_SHADERS = "The preview cannot run a material's own shaders, so it guesses what their textures are for"
+NOT_BAKED_YET = "These nodes show once they are baked, by an export or by Bake Materials"
 BASE_WHITE = Statement("material", ("BaseWhite",), ())
 QUICK_SECONDS = 0.05
 
@@ -94,27 +95,23 @@ class EngineMaterials:
     def keep_only(self, used: Collection[EngineMaterial]) -> None:
         self._converted = {key: entry for key, entry in self._converted.items() if entry.material in used}
 
-    def get(
-        self, material: bpy.types.Material | None, dialect: WantedDialect, uv_sets: Mapping[str, int], may_wait: bool
-    ) -> EngineMaterial:
+    def get(self, use: MaterialUse, dialect: WantedDialect, may_wait: bool) -> EngineMaterial:
         """With `may_wait`, one that is slow to convert stays as it was."""
-        key = material.session_uid if material else 0, (dialect, tuple(uv_sets.items()))
+        key = use.material.session_uid if use.material else 0, (dialect, tuple(use.uv_sets.items()), use.appearance)
         known = self._converted.get(key)
         if known is None or (known.is_stale and (known.is_quick or not may_wait)):
             start = time.monotonic()
-            converted = self._convert(material, dialect, uv_sets)
+            converted = self._convert(use, dialect)
             known = self._converted[key] = _Converted(converted, time.monotonic() - start < QUICK_SECONDS)
         return known.material
 
-    def _convert(
-        self, material: bpy.types.Material | None, dialect: WantedDialect, uv_sets: Mapping[str, int]
-    ) -> EngineMaterial:
-        report = Report()
+    def _convert(self, use: MaterialUse, dialect: WantedDialect) -> EngineMaterial:
+        report, material = Report(), use.material
         if material is None:
             output = MaterialOutput(write_definition(dialect.name, EMPTY_SLOT))
         else:
             converter = MaterialConverter(report)
-            output = converter.convert(material, material.name, dialect, uv_sets) or MaterialOutput(BASE_WHITE)
+            output = converter.convert(material, material.name, dialect, use) or MaterialOutput(BASE_WHITE)
         needs = (need.definition for need in output.needs if isinstance(need.definition, Statement))
         samplers = {need.name: need for need in needs if need.keyword == "sampler"}
 
@@ -122,5 +119,6 @@ class EngineMaterials:
             return self._loader.load(output.files.get(name) or Texture(name))
 
         loaded = load_material(output.definition, samplers, load, is_new=output.script is None)
-        loaded.report.extend(report)
+        for kind, subject, count in report:
+            loaded.report.warn(NOT_BAKED_YET if kind == NOT_BAKED else kind, subject, count)
         return loaded

@@ -25,7 +25,7 @@ from ..common.selection import armature_of
 from ..exporter.builder import leading_settings, space_of
 from ..exporter.mesh.evaluation import Evaluator, MeshInstance, has_mesh, walk_depsgraph
 from ..exporter.mesh.lod import gather_lods, set_lods
-from ..exporter.mesh.merging import MergedVertices
+from ..exporter.mesh.merging import MaterialUse, MergedVertices
 from ..exporter.mesh.slots import read_slots
 from ..exporter.mesh.submeshes import build_submeshes
 from .content import Key, PreviewMesh, key_of
@@ -39,6 +39,8 @@ class ObjectPreview:
     content: PreviewMesh
     materials: list[Key | None]
     """Of each of the content's parts."""
+    uses: list[MaterialUse]
+    """Of each part, without the material, which undo would leave dangling."""
     instanced: set[int]
     """The `session_uid` of each other object or collection that it was made of."""
     geometry_warnings: list[str]
@@ -79,6 +81,16 @@ def build(objects: Sequence[bpy.types.Object], depsgraph: bpy.types.Depsgraph) -
     return [_merge(obj, found) for obj, found in gathered.items()]
 
 
+def build_from_instances(
+    obj: bpy.types.Object, instances: Sequence[MeshInstance], like: ObjectPreview
+) -> ObjectPreview:
+    """Takes instances in the world, as export evaluates them."""
+    to_object = np.array(obj.matrix_world.inverted_safe(), np.float64)
+    found = _Gathered([replace(one, matrix=to_object @ one.matrix) for one in instances if one.surface.parts])
+    found.blender_vertices = sum(one.surface.blender_vertex_count for one in found.instances)
+    return replace(_merge(obj, found), geometry_warnings=like.geometry_warnings, later_uv_maps=like.later_uv_maps)
+
+
 def build_level(
     obj: bpy.types.Object,
     full: ObjectPreview,
@@ -87,14 +99,11 @@ def build_level(
     options: ExportOptions,
 ) -> ObjectPreview | None:
     """Returns a level of detail as export makes it, or else the last; None if there is none."""
-    found = _Gathered(later_uv_maps=full.later_uv_maps)
-    evaluator = Evaluator(replace(options, shape_keys=False), found.report)
+    report = Report()
+    evaluator = Evaluator(replace(options, shape_keys=False), report)
     instances = [one for one in replace(evaluator, report=Report()).instances([obj])[obj] if one.surface.parts]
     if not (levels := gather_lods({obj: instances}, {obj: level_objects}, evaluator)[:number] if instances else []):
         return None
-    to_object = np.array(obj.matrix_world.inverted_safe(), np.float64)
-    found.instances = [replace(one, matrix=to_object @ one.matrix) for one in levels[-1].instances if one.surface.parts]
-    found.blender_vertices = sum(one.surface.blender_vertex_count for one in found.instances)
     spaced = replace(full.content.mesh, lods=[Lod(0)] * len(levels))
     spaced.lod_strategy = settings_of(source).lod_strategy if (source := instances[0].source) else spaced.lod_strategy
     to_blender = full.content.to_blender
@@ -103,8 +112,9 @@ def build_level(
     try:
         set_lods(spaced, levels, options.lod_distance or RADII_PER_LEVEL * bounds_around(points).radius)
     except OvmeshError as error:
-        found.report.warn(f"Export would refuse it: {error}")
-    built = _merge(obj, found)
+        report.warn(f"Export would refuse it: {error}")
+    built = build_from_instances(obj, levels[-1].instances, full)
+    built.geometry_warnings = report.lines()
     built.content.level, built.content.level_value = len(levels), spaced.lods[-1].value
     return built
 
@@ -174,7 +184,7 @@ def _extract(evaluated: Any, owner: bpy.types.Object, found: _Gathered) -> Itera
 
 def _merge(obj: bpy.types.Object, found: _Gathered) -> ObjectPreview:
     space = space_of(leading_settings([obj]), OPTIONS)
-    content, materials = PreviewMesh(obj.name, Mesh(), Space(), found.blender_vertices), []
+    content, uses = PreviewMesh(obj.name, Mesh(), Space(), found.blender_vertices), []
     try:
         if found.instances:
             merged = MergedVertices([found.instances], space.to_file, None, found.report)
@@ -182,8 +192,9 @@ def _merge(obj: bpy.types.Object, found: _Gathered) -> ObjectPreview:
                 obj.name, build_submeshes(merged, space.to_file, found.report)[0], space, found.blender_vertices
             )
             groups = [merged.groups[part.material_index] for part in content.parts]
-            materials, content.copies = [g.slot.material for g in groups], [len(g.members) for g in groups]
+            uses, content.copies = [g.use for g in groups], [len(g.members) for g in groups]
     except OvmeshError as error:
         found.report.warn(f"Export would refuse it: {error}")
-    keys = [key_of(material) if material else None for material in materials]
-    return ObjectPreview(content, keys, found.instanced, found.report.lines(), found.later_uv_maps)
+    keys = [key_of(use.material) if use.material else None for use in uses]
+    uses = [use._replace(material=None) for use in uses]
+    return ObjectPreview(content, keys, uses, found.instanced, found.report.lines(), found.later_uv_maps)

@@ -8,6 +8,7 @@ import numpy as np
 from ...model.options import ExportOptions
 from ..common import access
 from ..common.selection import armature_of
+from ..exporter.baking.cache import CACHE
 from .camera import Camera
 from .content import PlacedMesh
 from .drawing import draw, release_shared
@@ -23,6 +24,8 @@ EXPORT_SETTINGS = (
     "target",
     "version",
     "materials",
+    "bake",
+    "bake_size",
     "texture_format",
     "max_texture_size",
     "generated_lods",
@@ -144,7 +147,7 @@ def _wanted() -> Wanted:
     """Materials and levels of detail follow what the export dialog was last set to."""
     settings, last = _settings(), access.window_manager().operator_properties_last("export_scene.ogre")
     export = ExportOptions(**{name: getattr(last, name) for name in EXPORT_SETTINGS})
-    return Wanted(settings.scope, settings.level, settings.all_volumes, export)
+    return Wanted(settings.scope, settings.level, settings.all_volumes, export, CACHE.count)
 
 
 def redraw() -> None:

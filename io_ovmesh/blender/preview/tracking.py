@@ -11,12 +11,12 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ..common import access
 from ..common.mesh_metadata import normal_map_of
-from ..common.properties import settings_of
 from ..common.selection import expand_selection, has_content, lods_by_base, visible_objects
-from ..exporter.material.scripts import dialect_of, uv_sets_by_name
+from ..exporter.material.scripts import dialect_for_mesh
+from .bakes import build_baked, follow_pose
 from .content import Key, key_of
 from .engine_materials import EngineMaterials
-from .from_object import ObjectPreview, build, build_level
+from .from_object import ObjectPreview, build, build_level, is_deformed
 from .lighting import SceneLight, read_scene_light
 from .materials import read_materials
 from .models import ModelVolumes
@@ -35,6 +35,8 @@ class Wanted:
     level: int = 0
     all_volumes: bool = False
     export: ExportOptions = field(default_factory=ExportOptions)
+    bake_count: int = 0
+    """Changes when an export has baked something."""
 
 
 @dataclass
@@ -49,10 +51,22 @@ class Entry:
     """What the materials' normal maps asked for when it was built."""
     level: ObjectPreview | None = None
     """The level of detail that is asked for, if it has any."""
+    baked_at_rest: ObjectPreview | None = None
+    baked: ObjectPreview | None = None
+    """With its baked maps, and the UVs that they lie on."""
+    seeks_bakes: bool = True
+    """Whether the cache of bakes is to be asked once editing pauses."""
 
     @property
     def shown(self) -> ObjectPreview:
-        return self.level or self.built
+        return self.level or self.baked or self.built
+
+    @property
+    def previews(self) -> list[ObjectPreview]:
+        return [self.built] if self.shown is self.built else [self.built, self.shown]
+
+    def forget_bakes(self) -> None:
+        self.baked_at_rest, self.baked, self.seeks_bakes = None, None, True
 
 
 class Tracker:
@@ -77,7 +91,14 @@ class Tracker:
 
     @property
     def _has_work(self) -> bool:
-        return any(e.stale for e in self.entries.values()) or self._materials_wait or self.volumes.waits
+        is_stale = any(entry.stale for entry in self.entries.values())
+        return is_stale or self._materials_wait or self.volumes.waits or bool(self._seeking_bakes())
+
+    def _seeking_bakes(self) -> list[int]:
+        """Export's own evaluation does not see what is being edited or painted."""
+        active = access.view_layer().objects.active
+        is_free = active is None or active.mode in ("OBJECT", "POSE")
+        return [uid for uid, entry in self.entries.items() if entry.seeks_bakes and is_free]
 
     @property
     def _materials_wait(self) -> bool:
@@ -96,6 +117,7 @@ class Tracker:
         self.volumes.outdate()
         for entry in self.entries.values():
             self._outdate(entry)
+            entry.forget_bakes()
 
     def notice(self, depsgraph: bpy.types.Depsgraph) -> None:
         if self._building:
@@ -119,6 +141,9 @@ class Tracker:
             # A painted image or a node group may be in any material.
             is_known = all(isinstance(block, bpy.types.Material) or block.is_embedded_data for block in shaded)
             self._materials.outdate({block.session_uid for block in shaded} if is_known else None)
+            keys = set(map(key_of, shaded))
+            for entry in (e for e in self.entries.values() if not (is_known and keys.isdisjoint(e.built.materials))):
+                entry.forget_bakes()
         if not is_posed:
             self.volumes.outdate(reshaped | moved.keys())
         for uid, entry in self.entries.items():
@@ -134,6 +159,8 @@ class Tracker:
             )
             if (uid in reshaped and not carried) or instanced & reshaped or rearranged:
                 self._outdate(entry)
+                if not is_posed:
+                    entry.forget_bakes()
 
     def _outdate(self, entry: Entry) -> None:
         entry.stale, self._last_edit = True, self._clock()
@@ -144,6 +171,8 @@ class Tracker:
         if wanted != self.wanted:
             if (wanted.level, wanted.export) != (self.wanted.level, self.wanted.export):
                 self.entries.clear()
+            for entry in self.entries.values() if wanted.bake_count != self.wanted.bake_count else ():
+                entry.seeks_bakes = True
             self.wanted, self._choice_changed = wanted, True
         if not self._choice_changed and not (self._has_paused and self._has_work):
             return False
@@ -165,10 +194,10 @@ class Tracker:
         self._choice_changed = self._shading_changed = False
         if due := [objects[uid] for uid in (*self._due(), *(uid for uid in objects if uid not in self.entries))]:
             self._rebuild(due, depsgraph)
+        if self._has_paused and (seeking := self._seeking_bakes()):
+            self._find_bakes([objects[uid] for uid in seeking])
         entries = self.entries.values()
-        self._materials.keep_only(
-            {m for e in entries for one in (e.built, e.shown) for m in one.content.engine_materials}
-        )
+        self._materials.keep_only({m for e in entries for one in e.previews for m in one.content.engine_materials})
         shadings = [(m.name, m.shading) for entry in entries for m in entry.built.content.engine_materials]
         self.light = read_scene_light(depsgraph, shadings)
         built = {objects[uid]: entry.built for uid, entry in self.entries.items()}
@@ -193,28 +222,39 @@ class Tracker:
             if number and built.content.parts and ((levels := level_objects.get(obj, {})) or options.generated_lods):
                 entry.level = build_level(obj, built, levels, number, options)
                 built.instanced |= {level.session_uid for level in levels.values()}
+            if before := self.entries.get(obj.session_uid):
+                entry.baked_at_rest, entry.seeks_bakes = before.baked_at_rest, before.seeks_bakes
+                entry.baked = entry.baked_at_rest and follow_pose(entry.baked_at_rest, built)
             self.entries[obj.session_uid] = entry
             self._assign_materials(entry, obj)
             self.rebuilds += 1
+
+    def _find_bakes(self, objects: list[bpy.types.Object]) -> None:
+        entries = {obj: self.entries[obj.session_uid] for obj in objects}
+        found = build_baked({obj: entry.built for obj, entry in entries.items()}, self.wanted.export)
+        for obj, entry in entries.items():
+            entry.baked = entry.baked_at_rest = found.get(obj)
+            entry.seeks_bakes = False
+            if entry.baked and is_deformed(obj):
+                entry.baked = follow_pose(entry.baked, entry.built)
+            self._assign_materials(entry, obj)
 
     def _give_materials(self, built: ObjectPreview, obj: bpy.types.Object) -> list[Any]:
         """Gives a content its materials and warnings, and returns Blender's materials."""
         content, report = built.content, Report()
         materials: list[Any] = [key and bpy.data.materials.get(key) for key in built.materials]
-        version = settings_of(access.mesh_of(obj)).version if obj.type == "MESH" else "AUTO"
-        dialect, uv_sets = dialect_of(self.wanted.export, None if version == "AUTO" else version), uv_sets_by_name(obj)
+        dialect = dialect_for_mesh(self.wanted.export, access.mesh_of(obj) if obj.type == "MESH" else None)
+        uses = [use._replace(material=material) for use, material in zip(built.uses, materials, strict=True)]
         may_wait = not self._has_paused or _is_painting()
         content.materials = read_materials(materials, built.later_uv_maps, report)
-        content.engine_materials = [self._materials.get(material, dialect, uv_sets, may_wait) for material in materials]
+        content.engine_materials = [self._materials.get(use, dialect, may_wait) for use in uses]
         for material in dict.fromkeys(content.engine_materials):
             report.extend(material.report)
         content.warnings = built.geometry_warnings + report.lines()
         return materials
 
     def _assign_materials(self, entry: Entry, obj: bpy.types.Object) -> None:
-        built, materials = entry.built, self._give_materials(entry.built, obj)
-        if entry.level:
-            self._give_materials(entry.level, obj)
+        built, (materials, *_) = entry.built, [self._give_materials(one, obj) for one in entry.previews]
         uv_maps = [node.uv_map if (node := normal_map_of(material)) else "" for material in materials]
         renamed = any(key and not material for key, material in zip(built.materials, materials, strict=True))
         if entry.tangent_uv_maps is not None and (renamed or uv_maps != entry.tangent_uv_maps):

@@ -224,7 +224,7 @@ class ClipsPanel(bpy.types.Panel):
     @classmethod
     def poll(cls, context: Any) -> bool:
         obj = context.object
-        return bool(obj and (armature_of(obj) or getattr(obj.data, "shape_keys", None)))
+        return bool(obj and (armature_of(obj) or obj.animation_data or getattr(obj.data, "shape_keys", None)))
 
     def draw(self, context: Any) -> None:
         draw_clips(self.layout, context, model_of(context.object), in_dialog=False)

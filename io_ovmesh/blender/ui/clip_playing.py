@@ -8,7 +8,8 @@ import bpy
 
 from ...model.choices import Clips
 from ..common import access, compat
-from ..common.clip_sources import ClipSource, Playback, find_owners, gather_clip_sources, is_armature
+from ..common.actions import stash_action
+from ..common.clip_sources import PART_OF_PATH, ClipSource, Playback, find_owners, gather_clip_sources, is_armature
 from ..common.dependencies import Dependencies
 from ..common.selection import armature_of
 from ..exporter.animation.rest_values import REST
@@ -58,8 +59,8 @@ def _assign(owner: Any, playback: Playback) -> None:
     for player in (data, *strips):
         if player.action:
             _put_at_rest(owner, compat.curves_of(player.action, compat.slot_of(player)))
-    if data.action and data.action != playback.action and data.action.users == 1:
-        data.action.use_fake_user = True  # Or saving the file would drop it.
+    if data.action and data.action != playback.action:
+        _keep_action(data)
     compat.assign_action(data, playback.action, playback.slot)
     for track in (track for track in data.nla_tracks if track.is_solo):
         track.is_solo = False
@@ -67,6 +68,17 @@ def _assign(owner: Any, playback: Playback) -> None:
         data.use_nla = data.nla_tracks[playback.track].is_solo = True
     if playback != Playback() and getattr(owner, "type", "") == "ARMATURE":
         owner.data.pose_position = "POSE"
+
+
+def _keep_action(data: Any) -> None:
+    """Sees to it that the assigned action is still saved, and still found as a clip, once another takes its place."""
+    action, slot = data.action, compat.slot_of(data)
+    if any(strip.action == action for track in data.nla_tracks for strip in track.strips):
+        return
+    if any(PART_OF_PATH.match(curve.data_path) for curve in compat.curves_of(action, slot)):
+        action.use_fake_user = True
+    else:
+        stash_action(data, action, slot)
 
 
 def _put_at_rest(owner: Any, curves: Sequence[bpy.types.FCurve]) -> None:

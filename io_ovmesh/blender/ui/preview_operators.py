@@ -97,5 +97,30 @@ class CheckExport(bpy.types.Operator):
         return run_reported(self, work)
 
 
-CLASSES = (PreviewFile, CloseFile, CheckExport)
+class BakeMaterials(bpy.types.Operator):
+    """Bake the previewed objects' materials as an export would, writing nothing. The next export reuses the maps"""
+
+    bl_idname = "view3d.ovmesh_preview_bake"
+    bl_label = "Bake Materials"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return CheckExport.poll(context) and context.mode in ("OBJECT", "POSE")
+
+    def execute(self, _context: Any) -> set[Any]:
+        from ..preview.bakes import build_baked
+
+        def work(report: Report) -> str:
+            overlay = preview_settings.start_overlay()
+            overlay.refresh()
+            entries = overlay.tracker.entries
+            built = {obj: entries[obj.session_uid].built for obj in bpy.data.objects if obj.session_uid in entries}
+            baked = build_baked(built, overlay.tracker.wanted.export, report)
+            overlay.wake()
+            return f"Baked the materials of {len(baked):,} of {len(built):,} objects"
+
+        return run_reported(self, work)
+
+
+CLASSES = (PreviewFile, CloseFile, CheckExport, BakeMaterials)
 register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

@@ -8,7 +8,7 @@ import bpy
 from ...model.errors import legible
 from ...model.options import ExportOptions
 from . import preview_settings
-from .preview_operators import CheckExport, CloseFile, PreviewFile
+from .preview_operators import BakeMaterials, CheckExport, CloseFile, PreviewFile
 
 if TYPE_CHECKING:
     from ..preview.content import PreviewMesh
@@ -97,7 +97,9 @@ class ObjectPanel(SidebarPanel):
         column = self.layout.column()
         column.active = not waiting
         _draw_content(column, content, overlay.tracker.volumes.of(entry.key), context, "object")
-        self.layout.operator(CheckExport.bl_idname)
+        row = self.layout.row(align=True)
+        row.operator(CheckExport.bl_idname)
+        row.operator(BakeMaterials.bl_idname)
 
 
 class TotalsPanel(SidebarPanel):
