@@ -8,11 +8,11 @@ from typing import NoReturn
 
 import numpy as np
 import Ogre
-import Ogre.Bites
 import Ogre.RTShader
 
 from .buffers import attributes, submeshes_of, vertex_data_of
-from .engine import GROUP, Engine, installed, leave
+from .engine import GROUP, Engine, leave
+from .render import start_shader_generator
 
 BACKGROUND = (0.2, 0.22, 0.26)
 PIXELS = 256
@@ -44,13 +44,7 @@ def _draw(path: Path, folder: Path) -> NoReturn:
     os.dup2(log, 1)
     os.dup2(log, 2)
     engine = Engine(gl=True)
-    for name in ("Main", "RTShaderLib"):
-        engine.groups.addResourceLocation(installed(f"share/OGRE*/Media/{name}"), "FileSystem", "OgreInternal")
-    Ogre.RTShader.ShaderGenerator.initialize()
-    shaders = Ogre.RTShader.ShaderGenerator.getSingleton()
-    shaders.addSceneManager(engine.scene)
-    resolver = Ogre.Bites.SGTechniqueResolverListener(shaders)
-    Ogre.MaterialManager.getSingleton().addListener(resolver)
+    _resolver = start_shader_generator(engine)  # must live for as long as Ogre draws
     Ogre.TextureManager.getSingleton().setDefaultNumMipmaps(0)  # Cycles has none.
     Ogre.ControllerManager.getSingleton().setTimeFactor(0)
     engine.groups.addResourceLocation(str(path.resolve().parent), "FileSystem", GROUP)
@@ -64,14 +58,14 @@ def _draw(path: Path, folder: Path) -> NoReturn:
     centre = ((points.min(axis=0) + points.max(axis=0)) / 2).tolist()
     size = 1.1 * float(np.linalg.norm(np.ptp(points, axis=0)))
     _add_view(engine, Ogre.Vector3(*centre), size)
-    materials = [part.getMaterial() for part in entity.getSubEntities()]
+    materials = [part.getMaterial().__deref__() for part in entity.getSubEntities()]
     for name in ("ambient", "diffuse"):
         engine.root.renderOneFrame()
         engine.window.update(False)
         engine.window.writeContentsToFile(str(folder / f"{name}.png"))
         for material in materials:
             _reflect_ambient_as_diffuse(material)
-        shaders.invalidateScheme(Ogre.MSN_SHADERGEN)
+        Ogre.RTShader.ShaderGenerator.getSingleton().invalidateScheme(Ogre.MSN_SHADERGEN)
     (folder / "view.json").write_text(json.dumps({"centre": centre, "size": size, "pixels": PIXELS}))
     leave(0)
 
@@ -98,11 +92,10 @@ def _add_view(engine: Engine, centre: Ogre.Vector3, size: float) -> None:
 
 def _reflect_ambient_as_diffuse(material: Ogre.Material) -> None:
     shaders = Ogre.RTShader.ShaderGenerator.getSingleton()
-    name, group = material.getName(), material.getGroup()
-    is_generated = shaders.hasShaderBasedTechnique(name, group, "Default", Ogre.MSN_SHADERGEN)
+    is_generated = shaders.hasShaderBasedTechnique(material, "Default", Ogre.MSN_SHADERGEN)
     for technique in material.getTechniques():
         for number, one in enumerate(technique.getPasses()):
-            state = is_generated and shaders.getRenderState(Ogre.MSN_SHADERGEN, name, group, number)
+            state = is_generated and shaders.getRenderState(Ogre.MSN_SHADERGEN, material, number)
             if state and state.getSubRenderState("CookTorranceLighting"):
                 one.setAmbient(Ogre.ColourValue.White)  # This stage multiplies it by the diffuse colour itself.
                 continue
