@@ -14,6 +14,11 @@ from .pixels import LUMINANCE, encode_pixels, stack_planes, to_linear_pixels, to
 LINEAR_FORMATS = (".exr", ".hdr")
 
 
+def srgb_difference(base: Array, emission: Array) -> Array:
+    """Returns how much brighter in sRGB the sum of two linear colours is than the second."""
+    return to_srgb_pixels(np.minimum(base + emission, 1)) - to_srgb_pixels(np.minimum(emission, 1))
+
+
 class TextureConverter:
     """`decode` gives the RGBA pixels that a texture's file stores. It raises for one that it cannot."""
 
@@ -50,6 +55,15 @@ class TextureConverter:
 
     def tint(self, texture: Texture, colour: Colour) -> Array:
         return to_srgb_pixels(self.linearise(texture) * np.array(colour, np.float32))
+
+    def subtract_glow(self, base: Texture | None, tint: Colour, glow: Texture | None, emission: Colour) -> Array:
+        """Returns the sRGB that gives the sum of base colour and emission, if the emission is added to it in sRGB."""
+        planes = [
+            (self.linearise(texture) if texture else np.ones((1, 1, 3), np.float32)) * np.array(factor, np.float32)
+            for texture, factor in ((base, tint), (glow, emission))
+        ]
+        lit, dark = np.split(stack_planes(planes), 2, axis=2)
+        return srgb_difference(lit, dark)
 
     def invert(self, texture: Texture, factor: float) -> Array:
         return 1 - factor * self.read_channel(texture)

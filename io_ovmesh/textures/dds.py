@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Iterable
-from importlib.util import find_spec
+from importlib import import_module
 from typing import Literal
 
 import numpy as np
@@ -26,8 +26,12 @@ IS_MIPMAPPED_TEXTURE = 0x401008
 
 
 def can_compress() -> bool:
-    """Tells whether etcpak is installed. It has no wheel for Windows on Arm."""
-    return find_spec("etcpak") is not None
+    """Tells whether etcpak loads. It has no wheel for Windows on Arm."""
+    try:
+        import_module("etcpak")
+    except (ImportError, OSError):
+        return False
+    return True
 
 
 def is_flat(content: bytes) -> bool:

@@ -230,3 +230,27 @@ def test_the_textures_of_a_material_whose_base_is_missing_are_shown(tmp_path):
     export(obj, tmp_path / "out/a.mesh")
     assert definitions(tmp_path / "out") == definitions(tmp_path / "in")[:1]
     assert contents(tmp_path / "out").keys() == contents(tmp_path / "in").keys()
+
+
+@pytest.mark.slow
+def test_ogre_draws_edited_materials_as_blender_shows_them(judge, tmp_path):
+    layered = ([[GREY, unit("a"), unit("b", f"colour_op {name}")]] for name in ("replace", "add", "alpha_blend"))
+    cases = [
+        *(SLIME, DECAL, *layered),
+        [[GREY, "emissive 0.3 0.3 0.5", unit("a")]],
+        [["colour_write off"], [GREY, unit("a"), unit("b", "colour_op_ex modulate_x2 src_texture src_current")]],
+        [[GREY, "scene_blend alpha_blend", "alpha_rejection greater 70", unit("a")]],
+        [["scene_blend src_alpha one", unit("a")]],
+    ]
+    path = in_grid(write_model(tmp_path / "in", *cases), 3)
+    # Images of one colour would be baked to plain values.
+    put(tmp_path / "in/b.png", encode_pixels(np.linspace((0.2, 0.5, 0.3, 0.3), (0.4, 0.7, 0.5, 0.5), 16)[None]))
+    obj = import_mesh(path)
+    for edited in obj.data.materials:
+        if not shader_of(edited).inputs["Emission Color"].links:
+            feed(edited, "Emission Color", (0.05, 0.1, 0.02, 1))
+        feed(edited, "Emission Strength", 0.8)
+    export(obj, tmp_path / "out/a.mesh")
+    ogre = ogre_pictures(judge, tmp_path / "out/a.mesh")
+    drawn, shown = (colours_in_grid(picture, 3) for picture in (ogre.diffuse, draw_in_blender(ogre, tmp_path)))
+    assert np.abs(drawn - shown).max(axis=1).round().tolist() == pytest.approx([0] * 9, abs=TOLERANCE)

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ....files.suffixes import NOT_LOADED_BY_OGRE
 from ....model.choices import Dialect
 from ....model.errors import OvmeshError
-from ....model.material import WHITE, Material, Texture
+from ....model.material import WHITE, Material, Texture, to_linear
 from ....model.report import Report
 from ....model.vertices import Array
-from ....textures.convert import TextureConverter
+from ....textures.convert import TextureConverter, srgb_difference
 from .dialects import COLOUR_ROLES, drop_unsupported, misplaced_roles, without_texture
 from .script_writer import is_plain_emissive
 
@@ -40,6 +42,26 @@ class TextureLayout:
             if role != "alpha" and (is_foreign or role in misplaced_roles(material, dialect)):
                 material = self._convert(material, role, texture, dialect)
         return material
+
+    def with_srgb_sum(self, material: Material) -> Material:
+        """Darkens the base colour so that fixed function, which adds emission in sRGB, shows their sum as Blender does.
+
+        Import splits texture blending into these two, and this joins them again.
+        """
+        base, glow = material.base_texture, material.emission_texture
+        if material.unlit or not any(material.emission) or material.detail_texture or material.vertex_colour:
+            return material
+        like = base or glow
+        if like is None or base == glow:
+            rest = srgb_difference(np.array(material.base_colour), np.array(material.emission))
+            red, green, blue = map(to_linear, rest.tolist())
+            return replace(material, base_colour=(red, green, blue))
+        if base and glow and _sampling(base) != _sampling(glow):
+            return material
+        made = self._make_image(
+            like, "_lit", self.converter.subtract_glow, base, material.base_colour, glow, material.emission
+        )
+        return replace(material, base_colour=WHITE, base_texture=made) if made else material
 
     def _convert(self, material: Material, role: str, texture: Texture, dialect: Dialect) -> Material:
         if role in ("metallic", "roughness") and dialect == Dialect.NEXT:
