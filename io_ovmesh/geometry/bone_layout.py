@@ -30,7 +30,7 @@ def _pointing_along(direction: Array) -> Array:
 
 
 def lay_out(skeleton: Skeleton, bind: Transforms, stretched: Collection[int], size: float) -> tuple[Array, Array]:
-    """The rest rotation, in model space, and the length of each bone. Stretched ones keep the model's axes."""
+    """The rest rotation, in model space, and the length of each bone. Stretched ones keep the axes that stretch."""
     parents = np.array([-1 if bone.parent is None else bone.parent for bone in skeleton.bones])
     steps = np.where(parents[:, None] < 0, 0, bind.positions - bind.positions[parents])
     apart = lengths(steps) > size * 1e-4
@@ -49,6 +49,7 @@ def lay_out(skeleton: Skeleton, bind: Transforms, stretched: Collection[int], si
             tail = unit(quaternions.rotate(undo, steps[handle]), Y_AXIS) if usual_axis is None else usual_axis
             sizes[handle] = size / 10 if parents[handle] < 0 else min(sizes[parents[handle]] * LEAF_SHARE, size / 5)
         own = quaternions.multiply(bind.rotations[handle], _pointing_along(unit(tail)))
-        rotations[handle] = quaternions.IDENTITY if handle in stretched else own
+        stretching = bind.rotations[handle] if skeleton.scales_by_matrix else quaternions.IDENTITY
+        rotations[handle] = stretching if handle in stretched else own
     # Short bones far from the origin lose their direction to rounding.
     return rotations, np.maximum(sizes, np.maximum(size * SHORTEST_BONE, lengths(bind.positions) * 1e-3))

@@ -28,6 +28,16 @@ def _keys_of(track: BoneTrack, keys: Array) -> BoneTrack:
     return BoneTrack(track.bone, track.times[keys], track.translations[keys], track.rotations[keys], track.scales[keys])
 
 
+def end_with_clip(track: BoneTrack, length: float, wraps: bool = False) -> BoneTrack:
+    """Gives a track that ends early a key at the clip's end: its last or, if it `wraps`, one towards its first."""
+    if len(track.times) < 2 or track.times.max() >= length * (1 - 1e-5):
+        return track
+    track = sort_by_time(track)
+    longer = _keys_of(track, np.append(np.arange(len(track.times)), 0 if wraps else -1))
+    longer.times[-1] = length + (max(track.times[0], 0) if wraps else 0)
+    return resample(longer, np.append(track.times, length)) if longer.times[-1] > length else longer
+
+
 def still_track(bone: int, times: Array) -> BoneTrack:
     count = len(times)
     return BoneTrack(bone, times, np.zeros((count, 3)), np.tile(quaternions.IDENTITY, (count, 1)), np.ones((count, 3)))

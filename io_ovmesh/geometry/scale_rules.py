@@ -13,7 +13,6 @@ from .bones import Transforms, bind_pose, local_bind_pose, nonzero, size_of_rig,
 from .keyframes import reduce_keyframes, sort_by_time, without_base_keys
 from .placement import compose
 from .playing import (
-    SMALLEST_SCALE,
     apply_keys,
     bones_of_deformations,
     deformations_of_bones,
@@ -23,18 +22,14 @@ from .playing import (
 )
 from .sampling import key_errors, sample_adaptively
 from .stretching import SCALE_TOLERANCE, is_uneven, stretched_bones
-from .vectors import dot
 
 KEY_TOLERANCE = 1e-4
 
 
-def _decompose(matrices: Array) -> tuple[Transforms, Array]:
-    """Splits (bones, times, 4, 4) matrices, and returns each bone's greatest shear, which that loses."""
-    linear = matrices[..., :3, :3]
-    handedness = np.where(dot(np.cross(linear[..., 0], linear[..., 1]), linear[..., 2]) < 0, -1, 1)
-    scales = np.maximum(np.sqrt(np.square(linear).sum(axis=-2)), SMALLEST_SCALE) * handedness[..., None]
-    parts = Transforms(matrices[..., :3, 3], quaternions.from_matrices(linear / scales[..., None, :]), scales)
-    return parts, np.abs(compose(parts) - matrices).max(axis=(1, 2, 3))
+def _decompose(matrices: Array) -> Transforms:
+    """Splits (bones, times, 4, 4) matrices, and drops their shear."""
+    count = len(matrices)
+    return bones_of_deformations(matrices, local_bind_pose(Skeleton([Bone("")] * count)))
 
 
 def _chain(skeleton: Skeleton, local: Array) -> Array:
@@ -59,18 +54,17 @@ def play_clip(skeleton: Skeleton, clip: Clip, times: Array, by_matrix: bool) -> 
     return np.asarray(_chain(skeleton, compose(local)) @ np.linalg.inv(_bind_matrices(skeleton)))
 
 
-def solve_keys(skeleton: Skeleton, deformations: Array, by_matrix: bool) -> tuple[Array, Array]:
-    """Inverts `play_clip`. Returns (times, bones, 10) keys, and how far each bone lies from what they give."""
+def solve_keys(skeleton: Skeleton, deformations: Array, by_matrix: bool) -> Array:
+    """Inverts `play_clip`. Returns the (times, bones, 10) keys that come nearest, since no key shears."""
     if by_matrix:
         model = deformations @ _bind_matrices(skeleton)
         children = [handle for handle, bone in enumerate(skeleton.bones) if bone.parent is not None]
         parents = [bone.parent for bone in skeleton.bones if bone.parent is not None]
         model[children] = np.linalg.pinv(model[parents]) @ model[children]
-        local, shear = _decompose(model)
+        local = _decompose(model)
     else:
-        shear = _decompose(deformations)[1]
         local = to_parent_space(skeleton, bones_of_deformations(deformations, bind_pose(skeleton)))
-    return relative_keys(local, local_bind_pose(skeleton)).transpose(1, 0, 2), shear
+    return relative_keys(local, local_bind_pose(skeleton)).transpose(1, 0, 2)
 
 
 def depends_on_scale_rule(skeleton: Skeleton) -> bool:
@@ -107,14 +101,20 @@ def _free_bones(skeleton: Skeleton, stretched: set[int]) -> Skeleton:
     return replace(skeleton, bones=bones)
 
 
+def _tracks_of(times: Array, keys: Array) -> list[BoneTrack]:
+    return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in range(keys.shape[1])]
+
+
 def _solve_clips(
     source: Skeleton, goal: Skeleton, clips: list[Clip], stretched: set[int], by_matrix: bool
 ) -> tuple[Skeleton, list[int]]:
     size, solved, shear = size_of_rig(bind_pose(source)), [], np.zeros(len(source.bones))
 
     def measure(clip: Clip, times: Array) -> Array:
-        keys, lost = solve_keys(goal, play_clip(source, clip, times, not by_matrix), by_matrix)
-        np.maximum(shear, lost, out=shear)
+        wanted = play_clip(source, clip, times, not by_matrix)
+        keys = solve_keys(goal, wanted, by_matrix)
+        played = play_clip(goal, Clip("", 0, _tracks_of(times, keys)), times, by_matrix)
+        np.maximum(shear, np.abs(played - wanted)[..., :3, :3].max(axis=(1, 2, 3)), out=shear)
         return keys
 
     def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
@@ -124,9 +124,6 @@ def _solve_clips(
     for clip in clips:
         keyed = np.unique(np.concatenate([[0, clip.length], *(track.times for track in clip.tracks)]))
         times, keys = sample_adaptively(keyed, partial(measure, clip), strays)
-        tracks = [
-            reduce_keyframes(BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]), size, KEY_TOLERANCE)
-            for h in sorted(stretched)
-        ]
+        tracks = [reduce_keyframes(t, size, KEY_TOLERANCE) for t in _tracks_of(times, keys) if t.bone in stretched]
         solved.append(replace(clip, tracks=[track for track in clip.tracks if track.bone not in stretched] + tracks))
-    return replace(goal, clips=solved), np.flatnonzero(shear > SCALE_TOLERANCE).tolist()
+    return replace(goal, clips=solved, scales_by_matrix=by_matrix), np.flatnonzero(shear > SCALE_TOLERANCE).tolist()

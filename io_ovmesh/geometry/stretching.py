@@ -16,7 +16,7 @@ from ..model.skeleton import Skeleton
 from ..model.vertices import Array
 from . import quaternions
 from .bones import Transforms, nonzero, size_of_rig
-from .keyframes import choose_keyframes, interpolate, resample, sort_by_time, still_track
+from .keyframes import choose_keyframes, end_with_clip, interpolate, resample, sort_by_time, still_track
 
 SCALE_TOLERANCE = 1e-3
 PLACE_TOLERANCE = 1e-4
@@ -40,7 +40,10 @@ def stretched_bones(skeleton: Skeleton, clips: Iterable[Clip]) -> set[int]:
 
 
 def as_blender_plays(skeleton: Skeleton, bind: Transforms, clip: Clip) -> Clip:
-    """The clip with the translations that put the children of stretched bones where Ogre has them."""
+    """Returns the clip with the keys that Blender needs to show it as its engine does."""
+    if skeleton.scales_by_matrix:
+        # Ogre-Next stretches as Blender does, but blends a track that ends early back to its first key.
+        return Clip(clip.name, clip.length, [end_with_clip(track, clip.length, wraps=True) for track in clip.tracks])
     stretched = stretched_bones(skeleton, [clip])
     tracks = {track.bone: track for track in clip.tracks if len(track.times)}
     moved, steps = dict(tracks), 0

@@ -135,8 +135,7 @@ def test_ogre_next_gets_linked_clips_as_its_own(tmp_path):
 def test_keys_that_are_solved_give_the_deformation_again(seed, by_matrix):
     skeleton = stretched(seed)
     played = play_clip(skeleton, skeleton.clips[0], TIMES, by_matrix)
-    keys, shear = solve_keys(skeleton, played, by_matrix)
-    assert shear.max() < 1e-5
+    keys = solve_keys(skeleton, played, by_matrix)
     assert keys[:, 1, 7:] == pytest.approx(
         np.column_stack([np.interp(TIMES, [0, 0.4, 1], s) for s in skeleton.clips[0].tracks[0].scales.T]), abs=1e-5
     )

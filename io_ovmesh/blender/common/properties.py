@@ -167,6 +167,7 @@ class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):
     last_bones: Annotated[
         SkeletonFile, PointerProperty(type=SkeletonFile, description="The bones last exported, if any was not imported")
     ]
+    scales_by_matrix: Annotated[bool, BoolProperty(description="Whether the skeleton was imported from Ogre-Next")]
     clips_loaded: Annotated[bool, BoolProperty(description="Whether the files' clips became actions")]
     outputs: Annotated[
         str, StringProperty(description="The checksum of each file that release 0.1.0 last wrote, as JSON")

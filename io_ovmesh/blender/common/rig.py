@@ -55,6 +55,7 @@ def known_skeleton(armature: bpy.types.Armature) -> Skeleton:
     """The imported skeleton, if any, and after its bones those that exports have added."""
     settings = settings_of(armature)
     known = imported_skeleton(armature)
+    known.scales_by_matrix = settings.scales_by_matrix
     if settings.last_bones.content:
         known.bones += _skeleton_in(settings.last_bones, armature).bones[len(known.bones) :]
     return known
@@ -137,6 +138,7 @@ class Rig:
         known = [None if handle is None else self.known.bones[handle] for handle in self.known_handles]
         skeleton = Skeleton([self._name_and_parent(handle, bone) for handle, bone in enumerate(known)])
         skeleton.bones = _with_distinct_names(skeleton.bones, self.bones)
+        skeleton.scales_by_matrix = self.known.scales_by_matrix
         model = self._model_space_bind(skeleton)
         local, size = to_parent_space(skeleton, model), size_of_rig(model)
         reach = np.abs(parent_scales(skeleton, model))
@@ -170,9 +172,12 @@ class Rig:
     @cached_property
     def channels(self) -> list[BoneChannels]:
         rotations, scales = local_bind_pose(self.skeleton).rotations, parent_scales(self.skeleton, self.bind)
+        # By matrix, scale keys go by the bone's own axes and not by the model's.
+        axes = (
+            np.tile(quaternions.IDENTITY, (len(rotations), 1)) if self.known.scales_by_matrix else self.bind.rotations
+        )
         return [
-            BoneChannels(*parts)
-            for parts in zip(self.corrections, rotations, self.bind.rotations, scales / self.scale, strict=True)
+            BoneChannels(*parts) for parts in zip(self.corrections, rotations, axes, scales / self.scale, strict=True)
         ]
 
     @cached_property

@@ -162,7 +162,7 @@ class MeshExportBuilder:
         finally:
             player.restore()
         if not is_still:
-            report_keyed_settings(model.materials, self.report)
+            report_keyed_settings((use.material for use in model.materials), self.report)
             report_rigid_bodies(() if in_scene else shown, self.report)
         for asset in filter(None, (model.mesh, *model.level_files.values())):
             report_faults(asset, name, self.report)
@@ -199,6 +199,8 @@ class MeshExportBuilder:
         if motion.probe:
             deformation = DeformationExporter(mesh, merged, rows, model.bones, motion.probe, self.options)
             deformation.export(motion.observations, self.report)
+        if self.options.resolved.engine is None and _was_imported([instance.owner for instance in base]):
+            _keep_poses_as_imported(mesh, base, self.report)
         if mesh.poses or mesh.clips:
             mesh = with_buffers_for_animation(mesh, skinned_too=False)
         if (
@@ -267,6 +269,14 @@ def _evaluate_drawn(
         return drawing(replace(evaluator, options=replace(evaluator.options, loose=LooseParts.ALL)).instances(objects))
     evaluator.report.extend(report)
     return instances
+
+
+def _keep_poses_as_imported(mesh: Mesh, instances: Sequence[MeshInstance], report: Report) -> None:
+    """Drops the normals of poses, unless the file had some and so shows that its engine plays them."""
+    had_normals = any(digest is not None for instance in instances for *_, digest in instance.metadata.shapes)
+    if not had_normals and any(pose.normals is not None for pose in mesh.poses):
+        report.inform("Poses got no normals, at which Ogre 1.10 and earlier stop; the target Ogre 14 writes them")
+        mesh.poses = [replace(pose, normals=None) for pose in mesh.poses]
 
 
 def _was_imported(objects: list[bpy.types.Object]) -> bool:

@@ -15,6 +15,7 @@ from ...files.names import fold, last_part, safe_file_name
 from ...files.staging import Status
 from ...formats.ogre.codec import write_ogre
 from ...formats.ogre.output_folder import OutputFolder, link_name
+from ...formats.ogre.skeleton_limits import fold_links
 from ...geometry.bones import keeps_bones
 from ...geometry.comparison import differences
 from ...model.choices import ByteOrder, ClipFiles, Clips
@@ -42,6 +43,8 @@ class SkeletonWriter:
         self.armature = access.armature_data(exported.rig.object)
         self.settings, self.options = settings_of(self.armature), _skeleton_options(model)
         self.skeleton, self.objects = exported.skeleton, [exported.rig.object.name, self.armature.name]
+        if self.skeleton.links and (engine := self.options.resolved.engine) and not engine.plays_links:
+            self.skeleton = fold_links(self.skeleton, linked_skeletons(self.armature), report)
         self._converts = folder.as_xml or model.options.resolved.version or model.options.byte_order != ByteOrder.AUTO
 
     def write_named(self) -> None:
@@ -169,7 +172,7 @@ class SkeletonWriter:
         def relink(skeleton: Skeleton) -> None:
             skeleton.links = [replace(k, skeleton=names.get(last_part(k.skeleton), k.skeleton)) for k in skeleton.links]
 
-        for name, linked in reversed(linked_skeletons(self.armature).items()):
+        for name, linked in reversed(linked_skeletons(self.armature).items()) if self.skeleton.links else ():
             relink(linked)
             content = self.folder.encode(linked, self.options, name, self.report)
             path = self.folder.place(name, content, self._is_ours, partial(self._holds, linked), self.objects)

@@ -13,6 +13,7 @@ from ...geometry.keyframes import without_base_keys
 from ...geometry.primitives import primitives
 from ...model.budgets import MAX_UNSTORED_INDICES, require_within
 from ...model.choices import Binding
+from ...model.engines import is_next_version
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.skeleton import Skeleton
@@ -103,6 +104,7 @@ def _find_or_import_armature(mesh: Mesh, run: ImportRun) -> bpy.types.Object | N
         return None
     if source not in run.armatures:
         skeleton = run.read_skeleton(source)
+        skeleton.scales_by_matrix = is_next_version(mesh.version)
         run.armatures[source] = build_armature(
             skeleton, f"{_rig_name(source)}_rig", file_name, all_positions(mesh), run
         )

@@ -6,10 +6,11 @@ import bpy
 import numpy as np
 
 from ....geometry.axes import keeps_angles
-from ....geometry.bones import local_bind_pose, size_of_rig, to_parent_space
-from ....geometry.keyframes import gaps, play_alike, still_track
-from ....geometry.playing import bones_of_deformations, reduce_together, relative_keys
+from ....geometry.bones import size_of_rig
+from ....geometry.keyframes import end_with_clip, gaps, play_alike, still_track
+from ....geometry.playing import reduce_together
 from ....geometry.sampling import key_errors, sample_adaptively
+from ....geometry.scale_rules import solve_keys
 from ....geometry.stretching import is_uneven
 from ....geometry.vectors import dot
 from ....model.animation import BoneTrack, Clip
@@ -71,6 +72,9 @@ class ClipExporter:
             }
             clip.tracks = reduce_together(self.rig.skeleton, sampled, kept, self.size, self.tolerance)
         clip.tracks = [track for track in clip.tracks if not self._only_rests(track, clip_source)]
+        # Older engines and Ogre-Next do not hold the last key.
+        unedited = self.imported.unedited_bones(clip)
+        clip.tracks = [track if track.bone in unedited else end_with_clip(track, clip.length) for track in clip.tracks]
         return clip
 
     def _warn_of_idle_keys(self, clip_source: ClipSource, curves: dict[tuple[str, int], bpy.types.FCurve]) -> None:
@@ -160,10 +164,9 @@ class ClipExporter:
 
     def _decompose(self, deformations: Array) -> Array:
         """Returns (frames, bones, 10) keys."""
-        local = to_parent_space(self.rig.skeleton, bones_of_deformations(deformations, self.rig.bind))
-        keys = relative_keys(local, local_bind_pose(self.rig.skeleton))
-        keys[[bone is None for bone in self.rig.bones]] = np.concatenate([REST[name] for name in KEYED])
-        return keys.transpose(1, 0, 2)
+        keys = solve_keys(self.rig.skeleton, deformations, bool(self.rig.skeleton.scales_by_matrix))
+        keys[:, [bone is None for bone in self.rig.bones]] = np.concatenate([REST[name] for name in KEYED])
+        return keys
 
     def _exceeds_tolerance(self, before: Array, after: Array, share: float, measured: Array) -> Array:
         turned, moved, scaled = key_errors(before, after, share, measured)

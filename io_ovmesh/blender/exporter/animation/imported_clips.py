@@ -35,6 +35,18 @@ class ImportedClips:
         shown.tracks = [track for track in shown.tracks if self.rig.bones[track.bone]]
         return before if _same_keys(keyed, shown, size_of_rig(self.rig.bind)) else None
 
+    def unedited_bones(self, keyed: Clip) -> set[int]:
+        """Returns the bones whose tracks are as imported, in an edited clip that has its imported length."""
+        before = self.played.get(keyed.name)
+        theirs, size = {track.bone: track for track in before.tracks} if before else {}, size_of_rig(self.rig.bind)
+        return {
+            track.bone
+            for track in keyed.tracks
+            if before
+            and track.bone in theirs
+            and _same_keys(replace(keyed, tracks=[track]), replace(before, tracks=[theirs[track.bone]]), size)
+        }
+
 
 def without_unchosen_clips(skeleton: Skeleton, chosen: Sequence[Clip], replaced: Skeleton) -> Skeleton:
     """Returns the skeleton without the clips that were never imported, unless the file that it replaces has them."""

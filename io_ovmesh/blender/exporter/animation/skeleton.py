@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 import bpy
 import numpy as np
 
-from ....geometry.bones import bind_pose
-from ....geometry.playing import deformations_of_bones, play_bones
+from ....geometry.scale_rules import play_clip
 from ....model.animation import BoneTrack, Clip
 from ....model.choices import Bones
 from ....model.errors import OvmeshError
@@ -29,6 +28,9 @@ STATIC_BONE = "ovmesh_static"
 def build_rig(armature: bpy.types.Object, to_file: Array, options: ExportOptions, report: Report) -> Rig:
     data = access.armature_data(armature)
     known = known_skeleton(data)
+    if not settings_of(data).imported:
+        # An imported rig keeps to its own rule, from which writing converts.
+        known.scales_by_matrix = bool(options.resolved.engine and options.resolved.engine.scales_by_matrix)
     wanted = {bone.name for bone in data.bones if bone.use_deform or options.bones == Bones.ALL}
     wanted |= {name for obj in bpy.data.objects if (name := parent_bone_of(obj)) and armature_of(obj) == armature}
     bones = assign_handles(data, wanted, known, options.renumber_bones)
@@ -108,7 +110,8 @@ class FileSkeleton:
 
     def play(self, source: ClipSource, times: Array) -> Array:
         """Returns what each bone does to the skin in the engine, as (bones, times, 4, 4)."""
-        return deformations_of_bones(play_bones(self.skeleton, self.tracks_of(source), times), bind_pose(self.skeleton))
+        clip = Clip(source.name, source.length, self.tracks_of(source))
+        return play_clip(self.skeleton, clip, times, bool(self.skeleton.scales_by_matrix))
 
     @property
     def edited(self) -> bool:

@@ -15,6 +15,8 @@ from ....model.mesh import Mesh
 from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import ClipSource, first_frames
+from ...common.clip_timing import is_unedited
+from ...common.properties import settings_of
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import Shape
 from ..mesh.merging import MergedVertices, transform_normals
@@ -157,6 +159,10 @@ class PoseExporter:
             frames, values = merge_frames(straight, clip_source)
         else:
             frames, values = self._sample_values(key, clip_source)
+        action = playback and playback.action
+        is_edited = not action or (settings_of(action).frame_rate and not is_unedited(action))
+        if is_edited and frames[-1] < clip_source.end:  # Older engines do not hold the last key.
+            frames, values = np.append(frames, clip_source.end), np.vstack([values, values[-1]])
         shown = {block.name: column * (not block.mute) for block, column in zip(blocks, values.T, strict=True)}
         return clip_source.times_of(frames), shown
 

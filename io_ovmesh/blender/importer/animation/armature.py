@@ -1,17 +1,19 @@
 """Makes the armature of a skeleton."""
 
 import io
+from functools import partial
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ....files.names import last_part
-from ....formats.ogre.codec import write_ogre
+from ....formats.ogre.codec import read_ogre_file, write_ogre
+from ....formats.ogre.skeleton_limits import find_scale_rule, read_links
 from ....geometry import quaternions
 from ....geometry.bone_layout import lay_out
 from ....geometry.bones import bind_pose
 from ....geometry.keyframes import playable_clips
+from ....geometry.scale_rules import depends_on_scale_rule
 from ....geometry.stretching import stretched_bones
 from ....geometry.vectors import diagonal
 from ....model.errors import OvmeshError, about_file
@@ -37,7 +39,10 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
     settings = settings_of(data)
     run.store_origin(settings, skeleton.path)
     settings.file_name, settings.imported, settings.clips_loaded = printable(file_name), True, run.options.import_clips
-    borrowed = _read_linked_skeletons(skeleton, run)
+    if depends_on_scale_rule(skeleton):
+        skeleton.scales_by_matrix = find_scale_rule(skeleton, partial(read_ogre_file, encoding=run.options.encoding))
+    settings.scales_by_matrix = bool(skeleton.scales_by_matrix)
+    borrowed = read_links(skeleton, run.finder, run.read_skeleton, run.report)
     clips = playable_clips(skeleton, borrowed)
     _add_bones(obj, skeleton, stretched_bones(skeleton, clips), points, run)
     if len(skeleton.bones) <= MAX_BONES:
@@ -60,20 +65,6 @@ def _encode(skeleton: Skeleton, run: ImportRun) -> bytes:
     return file.getvalue()
 
 
-def _read_linked_skeletons(skeleton: Skeleton, run: ImportRun) -> dict[str, Skeleton]:
-    """Every skeleton that the links lead to, by file name."""
-    found: dict[str, Skeleton] = {}
-    waiting = [(link.skeleton, skeleton.path) for link in skeleton.links]
-    for reference, beside in waiting:
-        source = beside and run.finder.find_ogre_file(reference, beside)
-        if source is None:
-            run.report.warn("Linked skeletons were not found; the links are kept", reference)
-        elif last_part(reference) not in found and source != skeleton.path:
-            linked = found[last_part(reference)] = run.read_skeleton(source)
-            waiting += [(link.skeleton, source) for link in linked.links]
-    return found
-
-
 def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, stretched: set[int], points: Array, run: ImportRun) -> None:
     data, space = access.armature_data(obj), run.space
     with np.errstate(all="ignore"):
@@ -93,7 +84,7 @@ def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, stretched: set[int], p
         for edit_bone, bone, rest, length in zip(edit_bones, skeleton.bones, rests, lengths, strict=True):
             edit_bone.tail = (0, max(length * space.unit_size, 1e-4), 0)
             edit_bone.matrix = Matrix(rest.tolist())
-            edit_bone.inherit_scale = "ALIGNED"
+            edit_bone.inherit_scale = "FULL" if skeleton.scales_by_matrix else "ALIGNED"
             edit_bone.parent = None if bone.parent is None else edit_bones[bone.parent]
     finally:
         set_mode("OBJECT")

@@ -59,7 +59,7 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
     if made_for:
         clips = _retarget(clips, made_for, rig, run)
     scaled = {track.bone for clip in clips for track in clip.tracks if (track.scales != 1).any()}
-    if scaled:
+    if scaled or rig.skeleton.scales_by_matrix:
         clips = [as_blender_plays(rig.skeleton, rig.bind, clip) for clip in clips]
     names = {handle: name for name, handle in rig.handles.items()}
     tracks = [{t.bone: sort_by_time(t) for t in clip.tracks if len(t.times) and t.bone in names} for clip in clips]
