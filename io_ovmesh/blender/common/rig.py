@@ -19,6 +19,7 @@ from ...model.skeleton import Bone, Skeleton
 from ...model.vertices import Array
 from . import access
 from .arrays import matrices_of
+from .bone_hierarchy import exported_parents
 from .names import name_in_file
 from .properties import NO_HANDLE, SkeletonFile, settings_of
 
@@ -54,6 +55,7 @@ def known_skeleton(armature: bpy.types.Armature) -> Skeleton:
     """The imported skeleton, if any, and after its bones those that exports have added."""
     settings = settings_of(armature)
     known = imported_skeleton(armature)
+    known.scales_by_matrix = settings.scales_by_matrix
     if settings.last_bones.content:
         known.bones += _skeleton_in(settings.last_bones, armature).bones[len(known.bones) :]
     return known
@@ -136,6 +138,7 @@ class Rig:
         known = [None if handle is None else self.known.bones[handle] for handle in self.known_handles]
         skeleton = Skeleton([self._name_and_parent(handle, bone) for handle, bone in enumerate(known)])
         skeleton.bones = _with_distinct_names(skeleton.bones, self.bones)
+        skeleton.scales_by_matrix = self.known.scales_by_matrix
         model = self._model_space_bind(skeleton)
         local, size = to_parent_space(skeleton, model), size_of_rig(model)
         reach = np.abs(parent_scales(skeleton, model))
@@ -169,17 +172,24 @@ class Rig:
     @cached_property
     def channels(self) -> list[BoneChannels]:
         rotations, scales = local_bind_pose(self.skeleton).rotations, parent_scales(self.skeleton, self.bind)
+        # By matrix, scale keys go by the bone's own axes and not by the model's.
+        axes = (
+            np.tile(quaternions.IDENTITY, (len(rotations), 1)) if self.known.scales_by_matrix else self.bind.rotations
+        )
         return [
-            BoneChannels(*parts)
-            for parts in zip(self.corrections, rotations, self.bind.rotations, scales / self.scale, strict=True)
+            BoneChannels(*parts) for parts in zip(self.corrections, rotations, axes, scales / self.scale, strict=True)
         ]
+
+    @cached_property
+    def _parents(self) -> dict[str, str | None]:
+        return exported_parents(self.object, self.handles)
 
     def _name_and_parent(self, handle: int, known: Bone | None) -> Bone:
         """Name, parent and scale. A deleted bone stays as it was, so that no handle moves."""
         bone = self.bones[handle]
         if bone is None:
             return replace(known) if known else Bone(f"unused_{handle}")
-        parent = next((self.handles[above.name] for above in bone.parent_recursive if above.name in self.handles), None)
+        parent = self.handles.get(self._parents[bone.name] or "")
         return Bone(name_in_file(bone), parent, scale=known.scale if known else np.ones(3, np.float32))
 
     def _model_space_bind(self, skeleton: Skeleton) -> Transforms:

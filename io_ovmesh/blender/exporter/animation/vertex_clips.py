@@ -15,11 +15,13 @@ from ....model.mesh import Mesh
 from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import ClipSource, first_frames
+from ...common.clip_timing import is_unedited
+from ...common.properties import settings_of
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import Shape
 from ..mesh.merging import MergedVertices, transform_normals
 from .fcurves import constant_keys, merge_frames, read_linear_keys
-from .playback import ClipPlayer
+from .playback import ClipPlayer, is_driven
 
 Curves = tuple[Array, dict[str, Array]]
 """Times, and the value of each shape key at them."""
@@ -101,8 +103,9 @@ class PoseExporter:
             if any(tracks) or any(
                 key in clip_source.playing and clip_source.playing[key].action for key in self.holders
             ):
-                length = (clip_source.end - clip_source.start) / clip_source.frame_rate
-                self.mesh.clips.append(VertexClip(clip_source.name, length, [track for track in tracks if track]))
+                self.mesh.clips.append(
+                    VertexClip(clip_source.name, clip_source.length, [track for track in tracks if track])
+                )
 
     def _build_morph_track(self, target: int | None, curves: dict[Any, Curves]) -> MorphTrack | None:
         shapes = [shape for shape in self.shapes.values() if shape.is_morph]
@@ -134,7 +137,7 @@ class PoseExporter:
 
     def _read_curves(self, key: Any, clip_source: ClipSource) -> Curves | None:
         playback = clip_source.playing.get(key)
-        driven = bool(key.animation_data and key.animation_data.drivers)
+        driven = is_driven(key)
         if playback is None and not driven:
             return None
         blocks = list(key.key_blocks)
@@ -156,8 +159,12 @@ class PoseExporter:
             frames, values = merge_frames(straight, clip_source)
         else:
             frames, values = self._sample_values(key, clip_source)
+        action = playback and playback.action
+        is_edited = not action or (settings_of(action).frame_rate and not is_unedited(action))
+        if is_edited and frames[-1] < clip_source.end:  # Older engines do not hold the last key.
+            frames, values = np.append(frames, clip_source.end), np.vstack([values, values[-1]])
         shown = {block.name: column * (not block.mute) for block, column in zip(blocks, values.T, strict=True)}
-        return (frames - clip_source.start) / clip_source.frame_rate, shown
+        return clip_source.times_of(frames), shown
 
     def _sample_values(self, key: Any, clip_source: ClipSource) -> tuple[Array, Array]:
         def measure(frames: Array) -> Array:

@@ -25,27 +25,26 @@ from ....formats.overload.sky import sky_material, sky_node
 from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
 from ....formats.overload.three_way import merge_changes
 from ....geometry.axes import Space
-from ....model.choices import Clips
 from ....model.errors import OvmeshError, about_file
 from ....model.options import ReadOptions
 from ....model.overload_options import OverloadExportOptions
 from ....model.report import Report
 from ....model.scene import Engine, Light, Node, Scene
 from ....textures.sky_files import encode_hdr
-from ...common import access
 from ...common.names import printable
 from ...common.node_axes import NodeAxes
 from ...common.origins import open_file_as_source
 from ...common.progress import Progress
-from ...common.scene_metadata import ObjectMetadata, SceneMetadata
+from ...common.scene_metadata import ObjectMetadata
 from ...common.selection import expand_selection, objects_for_overload
 from ...common.state import apply_edits
 from ..builder import MeshExportBuilder
 from ..mesh.slots import EMPTY_SLOT
 from ..scene.instances import group_by_geometry
-from ..scene.node_clips import is_animated
 from ..scene.nodes import NodeExporter, NodeSource
 from ..scene.world import is_as_imported, render_world
+from .clips import loses_motion
+from .materials import OvmatExporter
 from .models import ModelExporter
 
 POST_PROCESS = "CPostProcessStack"
@@ -78,19 +77,21 @@ def export_overload(
             theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
             scene_file = staging.reserve(path)
             ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
-            models = ModelExporter(ledger, assets, staging, options.clips, options.max_texture_size, report)
-            builder = MeshExportBuilder(options.for_meshes(), report, progress, models.materials.abilities_for)
+            materials = OvmatExporter(ledger, assets, staging, options.max_texture_size, report)
+            builder = MeshExportBuilder(options.for_meshes(), report, progress, materials.abilities_for)
+            models = ModelExporter(ledger, assets, staging, builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = NodeExporter(chosen, builder, NodeAxes(Space(), Engine.OVERLOAD))
             _warn_of_losses(gathered, builder)
             models.add_all(group_by_geometry(gathered.shown), progress)
             _fill_empty_slots(gathered, ledger, assets)
-            sky = None if suffix_of(path) == OVPREFAB else _stage_sky(gathered.scene, ledger, assets, report)
+            is_prefab = suffix_of(path) == OVPREFAB
+            sky = None if is_prefab else _stage_sky(gathered.scene, options.max_texture_size, ledger, assets, report)
             scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path))
-            scene_file.write_bytes(write_actors(scene, suffix_of(path) == OVPREFAB))
+            scene_file.write_bytes(write_actors(scene, is_prefab))
             ledger.finish()
             if destination.new_project:
-                start = "" if suffix_of(path) == OVPREFAB else assets.reference_to(path)
+                start = "" if is_prefab else assets.reference_to(path)
                 stage_ini(staging, destination.new_project, NEW_PROJECT | {"start_scene": start})
                 report.inform("A project was made", str(destination.new_project))
             written = staging.paths
@@ -118,8 +119,7 @@ def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) 
 
 def _warn_of_losses(gathered: NodeExporter, builder: MeshExportBuilder) -> None:
     for obj in dict.fromkeys([*gathered.places, *gathered.rigs]):
-        moves = builder.options.clips != Clips.NONE and obj.type != "ARMATURE" and is_animated(obj)
-        builder.report.warn("Overload animates only bones, so these stand as they do now", obj.name, moves)
+        builder.report.warn("Overload animates only bones, so these stand still", obj.name, loses_motion(obj, builder))
         builder.report.warn(
             "Overload has no levels of detail; they were left out", obj.name, obj in builder.level_objects
         )
@@ -145,10 +145,9 @@ def _fill_empty_slots(gathered: NodeExporter, ledger: Ledger, assets: Assets) ->
             shown.entity.materials |= dict.fromkeys(empty, reference)
 
 
-def _stage_sky(scene: Scene, ledger: Ledger, assets: Assets, report: Report) -> Node | None:
+def _stage_sky(scene: Scene, max_size: int, ledger: Ledger, assets: Assets, report: Report) -> Node | None:
     """Gives a scene the colours of the rendered world, and returns the actor of its sky, if it has one."""
-    was_from_overload = not SceneMetadata.of(access.scene()).axes
-    if (was_from_overload and is_as_imported()) or (world := render_world(report)) is None:
+    if is_as_imported(Engine.OVERLOAD) or (world := render_world(max_size, report)) is None:
         return None
     world.give_colours(scene)
     if world.sky is None:
