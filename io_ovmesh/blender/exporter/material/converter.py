@@ -189,7 +189,9 @@ class MaterialConverter:
             dialect.is_asked_for or self._game_uses(Origin.of(material).file, b"metal_roughness")
         )
         metal_roughness = kind == Dialect.RTSS and bool(script is None or uses_metal_roughness(script) or needs_more)
-        fitted = self._layout.apply(appearance, kind, metal_roughness).with_textures(referenced)
+        is_sum = metadata and metadata.blended and kind != Dialect.NEXT and not metal_roughness
+        summed = self._layout.with_srgb_sum(appearance) if is_sum else appearance
+        fitted = self._layout.apply(summed, kind, metal_roughness).with_textures(referenced)
         if metadata is None or script is None:
             self.report.warn(WRITTEN_ANEW, appearance.name, old is not None)
             return MaterialOutput(write_definition(kind, fitted), files)

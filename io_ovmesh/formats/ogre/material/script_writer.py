@@ -155,7 +155,7 @@ def with_settings_of(old: Statement, new: Statement, changed: set[str], same_tex
         changed = changed | {"lighting model", "base_colour"}
 
     def is_kept(line: Statement) -> bool:
-        if line.keyword in ("emissive", "lighting"):
+        if line.keyword in ("emissive", "lighting") or (line.keyword == "colour_write" and not is_single):
             return False
         if line.keyword in DECIDED_BY:
             return is_single and not DECIDED_BY[line.keyword] & changed
