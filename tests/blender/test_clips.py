@@ -138,6 +138,16 @@ def test_pose_and_morph_clips_keep_their_speed_too(tmp_path, make):
     assert differences(read(tmp_path / "in.mesh"), exported(tmp_path / "out.mesh")) == []
 
 
+def test_clips_keep_their_speed_in_overload(tmp_path):
+    imported(write_walker(tmp_path / "in"))
+    bpy.context.scene.render.fps = 100
+    bpy.ops.export_scene.overload(filepath=str(tmp_path / "Game/a.ovscene"))
+    assert KEPT_SPEED in last_report()
+    bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
+    bpy.ops.import_scene.overload(filepath=str(next(tmp_path.rglob("*.ovscene"))))
+    assert bpy.data.actions["Walk"].frame_end / frame_rate() == pytest.approx(0.4, abs=0.005)
+
+
 def test_node_clips_set_the_rate_and_keep_their_speed(tmp_path):
     keys = "".join(f'<keyframe time="{n / 25}"><position x="{n * n}" y="0" z="0"/></keyframe>' for n in range(4))
     clip = f'<animations><animation name="Slide" length="0.12">{keys}</animation></animations>'
