@@ -60,7 +60,7 @@ class ClipSource:
         """The scene's, unless the clip is an unedited import made at another."""
         return frame_rate_of(playback.action for playback in self.playing.values())
 
-    @property
+    @cached_property
     def imported(self) -> bool:
         return not self.is_timeline and all(one.action and was_imported(one.action) for one in self.playing.values())
 

@@ -18,6 +18,14 @@ TIMELESS_MODIFIERS = {
     *("DECIMATE", "DISPLACE", "EDGE_SPLIT", "HOOK", "LATTICE", "MASK", "MESH_DEFORM", "MIRROR", "MULTIRES", "NODES"),
     *("NORMAL_EDIT", "REMESH", "SCREW", "SHRINKWRAP", "SIMPLE_DEFORM", "SKIN", "SMOOTH", "SOLIDIFY", "SUBSURF"),
     *("SURFACE_DEFORM", "TRIANGULATE", "UV_PROJECT", "UV_WARP", "WEIGHTED_NORMAL", "WELD", "WIREFRAME"),
+    *(
+        "LAPLACIANDEFORM",
+        "LAPLACIANSMOOTH",
+        "WARP",
+        "VERTEX_WEIGHT_EDIT",
+        "VERTEX_WEIGHT_MIX",
+        "VERTEX_WEIGHT_PROXIMITY",
+    ),
 }
 TIMED_CONSTRAINTS = {"TRANSFORM_CACHE", "FOLLOW_TRACK", "CAMERA_SOLVER", "OBJECT_SOLVER"}
 TIMED_NODES = ("Time", "Simulation", "Bake")
@@ -29,6 +37,7 @@ class Dependencies:
 
     def __init__(self) -> None:
         self._found: dict[bpy.types.ID, dict[Any, None]] = {}
+        self._moving: dict[bpy.types.ID, bool] = {}
 
     def of(self, obj: bpy.types.ID) -> dict[Any, None]:
         """Returns the object and all that it depends on, nearest first."""
@@ -43,7 +52,9 @@ class Dependencies:
 
     def may_move(self, obj: bpy.types.ID) -> bool:
         """Tells whether anything that the object depends on is animated, or follows the time."""
-        return any(is_animated(block) or follows_time(block) for block in self.of(obj))
+        if obj not in self._moving:
+            self._moving[obj] = any(is_animated(block) or follows_time(block) for block in self.of(obj))
+        return self._moving[obj]
 
     @cached_property
     def _references(self) -> dict[bpy.types.ID, list[bpy.types.ID]]:
@@ -93,10 +104,16 @@ def follows_time(block: Any) -> bool:
     if isinstance(block, bpy.types.NodeTree):
         return any(word in node.bl_idname for node in block.nodes for word in TIMED_NODES)
     if isinstance(block, bpy.types.Object):
-        return any(m.show_viewport and m.type not in TIMELESS_MODIFIERS for m in block.modifiers) or any(
+        return any(map(_is_timed, block.modifiers)) or any(
             constraint.type in TIMED_CONSTRAINTS for constraint in block.constraints
         )
     return False
+
+
+def _is_timed(modifier: Any) -> bool:
+    if modifier.type == "PARTICLE_SYSTEM" and modifier.particle_system.settings.type == "HAIR":
+        return bool(modifier.show_viewport and modifier.particle_system.use_hair_dynamics)
+    return bool(modifier.show_viewport and modifier.type not in TIMELESS_MODIFIERS)
 
 
 def _reads_frame(driver: bpy.types.Driver) -> bool:
@@ -109,7 +126,7 @@ def is_simulated(block: Any) -> bool:
     """Tells whether each frame of a datablock comes from the one before."""
     if isinstance(block, bpy.types.NodeTree):
         return any("Simulation" in node.bl_idname for node in block.nodes)
-    return any(m.show_viewport and m.type in SIMULATIONS for m in getattr(block, "modifiers", ()))
+    return any(m.type in SIMULATIONS and _is_timed(m) for m in getattr(block, "modifiers", ()))
 
 
 def is_hidden_by_keys(evaluated: bpy.types.Object) -> bool:

@@ -17,7 +17,7 @@ from .rest_values import OBJECT_REST
 def find_deformers(instances: Iterable[MeshInstance], dependencies: Dependencies) -> frozenset[Any]:
     """Returns what may give the file of some meshes clips, besides their own rig. Mostly that is nothing."""
     found: set[Any] = set()
-    for instance in instances:
+    for instance in (instance for instance in instances if dependencies.may_move(instance.owner)):
         obj = (bpy.data.objects.get(instance.name) if instance.path else None) or instance.owner
         if not dependencies.may_move(obj):
             continue

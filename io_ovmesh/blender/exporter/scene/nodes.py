@@ -102,7 +102,8 @@ class NodeExporter:
         if self.scene.engine is Engine.OGRE:
             return find_deformers(shown.instances, self.dependencies)
         # Overload's actors stand still, so a model holds all motion, as seen from its own actor.
-        blocks = (block for one in shown.instances for block in self.dependencies.of(one.owner))
+        owners = (one.owner for one in shown.instances if self.dependencies.may_move(one.owner))
+        blocks = (block for owner in owners for block in self.dependencies.of(owner))
         moves = any(follows_time(block) or (is_animated(block) and block != shown.armature) for block in blocks)
         return frozenset([shown.holder, shown.instances[0].path] if moves else ())
 
