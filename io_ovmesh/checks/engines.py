@@ -6,7 +6,6 @@ from ..formats.ogre.binary.lod_chunks import is_by_distance
 from ..formats.ogre.codec import read_ogre_file
 from ..formats.ogre.element_limits import known_types
 from ..formats.ogre.element_types import type_of
-from ..formats.ogre.material.references import BUILT_IN
 from ..formats.ogre.material.script_index import FoundDefinition, script_index_of
 from ..formats.ogre.material.to_material import to_material
 from ..formats.ogre.skeleton_limits import find_scale_rule
@@ -14,7 +13,7 @@ from ..formats.ogre.versions import BEFORE_SKELETON_1_80, VERSIONS
 from ..geometry.scale_rules import depends_on_scale_rule
 from ..model.engines import Engine
 from ..model.errors import OvmeshError
-from ..model.material import Datablock, MaterialLibrary
+from ..model.material import BUILT_IN, Datablock, MaterialLibrary
 from ..model.mesh import Mesh, target_name
 from ..model.report import Report
 from ..model.skeleton import Skeleton

@@ -9,9 +9,10 @@ from ..files.game_layout import real_path, usual_folders
 from ..files.lookup import folder_of
 from ..files.names import last_part
 from ..files.suffixes import JSON_SUFFIX, MATERIAL_SUFFIXES, suffix_of
-from ..formats.ogre.material.references import BUILT_IN, Key, key_of
+from ..formats.ogre.material.references import Key, key_of
 from ..formats.ogre.material.script_index import FoundDefinition, ScriptIndex, script_index_of
 from ..formats.ogre.material.syntax import Problem
+from ..model.material import BUILT_IN
 from ..model.report import Report
 from .issues import CheckContext, Issue
 

@@ -128,7 +128,7 @@ def find_material_files(
     links: Links, beside: Path, finder: ResourceFinder, encoding: str, report: Report
 ) -> list[Path]:
     """Finds scripts and textures, with the scripts that those import and the programs and samplers that they name."""
-    from .ogre.material.references import BUILT_IN
+    from ..model.material import BUILT_IN
     from .ogre.material.script_index import script_index_of  # Slow to load.
 
     script_index = script_index_of(finder, encoding)

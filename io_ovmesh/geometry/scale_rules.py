@@ -12,14 +12,7 @@ from . import quaternions
 from .bones import Transforms, bind_pose, local_bind_pose, nonzero, size_of_rig, to_parent_space
 from .keyframes import reduce_keyframes, sort_by_time, without_base_keys
 from .placement import compose
-from .playing import (
-    apply_keys,
-    bones_of_deformations,
-    deformations_of_bones,
-    keys_at,
-    play_bones,
-    relative_keys,
-)
+from .playing import apply_keys, bones_of_deformations, deformations_of_bones, keys_at, play_bones, relative_keys
 from .sampling import key_errors, sample_adaptively
 from .stretching import SCALE_TOLERANCE, is_uneven, stretched_bones
 

@@ -15,6 +15,7 @@ WHITE: Colour = (1.0, 1.0, 1.0)
 BLACK: Colour = (0.0, 0.0, 0.0)
 TEXTURE_ROLES = ("base", "detail", "alpha", "metallic", "roughness", "normal", "emission", "occlusion")
 """A material has the field `ROLE_texture` for each."""
+BUILT_IN = ("BaseWhite", "BaseWhiteNoLighting", "DefaultSettings")
 
 
 def to_linear(value: float) -> float:

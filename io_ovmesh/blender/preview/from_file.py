@@ -8,12 +8,11 @@ import numpy as np
 from ...files.lookup import ResourceFinder
 from ...formats.assets import read_as
 from ...formats.ogre.material.inheritance import with_aliases
-from ...formats.ogre.material.references import BUILT_IN
 from ...formats.ogre.material.script_index import script_index_of
 from ...formats.ogre.material.to_material import find_texture_file, samplers_of, to_material
 from ...geometry.axes import Space
 from ...model.errors import OvmeshError
-from ...model.material import Statement, Texture
+from ...model.material import BUILT_IN, Statement, Texture
 from ...model.mesh import Mesh, Operation
 from ...model.report import Report
 from ..common.origins import search_folders_of

@@ -10,10 +10,10 @@ from ...geometry.tangents import uv_directions
 from ...geometry.vectors import dot
 from ...model.choices import Binormals
 from ...model.engines import Engine
+from ...model.material import BUILT_IN
 from ...model.mesh import Mesh
 from ...model.report import Report
 from ...model.vertices import BINORMAL, BLEND_SEMANTICS, Array, Geometry, widened
-from .material.references import BUILT_IN
 
 
 def limit_to_engine(mesh: Mesh, engine: Engine, report: Report) -> Mesh:

@@ -6,13 +6,7 @@ import bpy
 
 from ....files.names import safe_file_name
 from ....files.suffixes import stem_of
-from ....formats.ogre.dotscene.sky import (
-    encode_probe,
-    encode_sky_box,
-    find_sky,
-    rename_sky_material,
-    replace_sky,
-)
+from ....formats.ogre.dotscene.sky import encode_probe, encode_sky_box, find_sky, rename_sky_material, replace_sky
 from ....formats.ogre.material.library_writer import MaterialOutput
 from ....formats.ogre.material.scene_light import sky_material
 from ....geometry.axes import Space

@@ -10,11 +10,11 @@ import bpy
 from ....files.lookup import ResourceFinder
 from ....formats.ogre.material.blending import blending_of
 from ....formats.ogre.material.own_scripts import short_digest
-from ....formats.ogre.material.references import BUILT_IN, named, to_plain
+from ....formats.ogre.material.references import named, to_plain
 from ....formats.ogre.material.script_index import FoundDefinition, script_index_of
 from ....formats.ogre.material.to_material import to_blending, to_material
 from ....model.formula import Blending
-from ....model.material import Material
+from ....model.material import BUILT_IN, Material
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ImportOptions
 from ....model.report import Report

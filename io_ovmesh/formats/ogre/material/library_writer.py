@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part, numbered, safe_file_name
 from ....files.suffixes import JSON_SUFFIX, stem_of, suffix_of
-from ....model.material import Datablock, Definition, Texture
+from ....model.material import BUILT_IN, Datablock, Definition, Texture
 from ....model.report import Report
 from ..output_folder import OutputFolder
 from .own_scripts import DefinitionRecord, OwnScript, ScriptRecord, fingerprint
 from .ownership import MaterialIdentity, ScriptOwnership
-from .references import BUILT_IN, Key, file_references, key_of, named, rename_needs, with_files, with_tail
+from .references import Key, file_references, key_of, named, rename_needs, with_files, with_tail
 from .script_index import script_index_of
 from .syntax import is_writable
 from .texture_files import TextureFiles

@@ -10,7 +10,6 @@ from ....model.material import Datablock, Definition, Statement
 
 Key = tuple[str, str]
 """A namespace and a name."""
-BUILT_IN = ("BaseWhite", "BaseWhiteNoLighting", "DefaultSettings")
 NOT_MATERIALS = ("compute",)
 CUBE_FACES = [["_fr", "_bk", "_lf", "_rt", "_up", "_dn"], ["_px", "_nx", "_py", "_ny", "_pz", "_nz"]]
 MAX_FRAMES = 1_000
