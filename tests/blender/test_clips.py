@@ -138,6 +138,16 @@ def test_pose_and_morph_clips_keep_their_speed_too(tmp_path, make):
     assert differences(read(tmp_path / "in.mesh"), exported(tmp_path / "out.mesh")) == []
 
 
+def test_clips_keep_their_speed_in_overload(tmp_path):
+    imported(write_walker(tmp_path / "in"))
+    bpy.context.scene.render.fps = 100
+    bpy.ops.export_scene.overload(filepath=str(tmp_path / "Game/a.ovscene"))
+    assert KEPT_SPEED in last_report()
+    bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
+    bpy.ops.import_scene.overload(filepath=str(next(tmp_path.rglob("*.ovscene"))))
+    assert bpy.data.actions["Walk"].frame_end / frame_rate() == pytest.approx(0.4, abs=0.005)
+
+
 def test_node_clips_set_the_rate_and_keep_their_speed(tmp_path):
     keys = "".join(f'<keyframe time="{n / 25}"><position x="{n * n}" y="0" z="0"/></keyframe>' for n in range(4))
     clip = f'<animations><animation name="Slide" length="0.12">{keys}</animation></animations>'
@@ -230,3 +240,16 @@ def test_an_arranged_nla_track_is_listed_and_plays_alone():
     bpy.ops.anim.ovmesh_play_clip(name="Steps")
     assert (bpy.context.scene.frame_preview_end, armature.pose.bones[0].location.x) == (18, 1)
     assert [clip.name for clip in listed() if is_playing(clip)] == ["Steps"]
+
+
+def test_the_clips_of_a_target_stay_listed_while_others_play():
+    armature, _ = objects.arm()
+    target = objects.link("Target", None)
+    armature.pose.bones[0].constraints.new("COPY_LOCATION").target = target
+    animate(armature.pose.bones[1], "location", {0: (0, 0, 0), 5: (0, 1, 0)}, "Nod")
+    animate(target, "location", {0: (2, 0, 0), 5: (3, 0, 0)}, "Reach").use_fake_user = False
+    select(armature)
+    for name in ("Nod", "", "Reach"):
+        bpy.ops.anim.ovmesh_play_clip(name=name)
+        assert [(clip.name, is_playing(clip)) for clip in listed()] == [(n, n == name) for n in ("Nod", "Reach")]
+    assert armature.pose.bones[0].head.x == pytest.approx(2)
