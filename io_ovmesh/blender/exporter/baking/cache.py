@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from uuid import uuid4
@@ -12,6 +13,7 @@ import numpy as np
 from ....files.digests import digest
 from ...common import arrays
 from ...common.images import tile_paths_of
+from .cycles import BakeError
 
 Result = TypeVar("Result")
 MOST_BYTES = 256 << 20
@@ -27,11 +29,26 @@ class BakeCache:
 
     def __init__(self) -> None:
         self._entries: OrderedDict[str, tuple[object, int]] = OrderedDict()
+        self._makes_new = True
+        self.count = 0
+        """Of the results that were ever made."""
+
+    @contextmanager
+    def only_finished(self) -> Iterator[None]:
+        """Within the block, asking for what the cache lacks raises."""
+        self._makes_new = False
+        try:
+            yield
+        finally:
+            self._makes_new = True
 
     def get(self, key: object, make: Callable[[], Result], size_of: Callable[[Result], int]) -> Result:
         name = digest(ascii(key).encode())
         if name not in self._entries:
+            if not self._makes_new:
+                raise BakeError("it has not been baked yet")
             result = make()
+            self.count += 1
             total = size_of(result) + sum(size for _, size in self._entries.values())
             while total > MOST_BYTES and self._entries:
                 total -= self._entries.popitem(last=False)[1][1]

@@ -42,6 +42,18 @@ def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialec
     return WantedDialect(asked or usual, is_asked_for=bool(asked or options.resolved.version))
 
 
+def dialect_for_mesh(options: ExportOptions, mesh: bpy.types.Mesh | None) -> WantedDialect:
+    version = settings_of(mesh).version if mesh else "AUTO"
+    return dialect_of(options, None if version == "AUTO" else version)
+
+
+def abilities_for(
+    material: bpy.types.Material, mesh: bpy.types.Mesh | None, options: ExportOptions, converter: MaterialConverter
+) -> Abilities | None:
+    dialect = dialect_for_mesh(options, mesh)
+    return OGRE.get(converter.dialect_for(material, dialect)) if converter.is_written_anew(material, dialect) else None
+
+
 class MaterialExporter:
     """For the files of one export."""
 
@@ -68,10 +80,7 @@ class MaterialExporter:
 
     def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None) -> Abilities | None:
         """What a material is to be baked for; None if it is not written from its nodes."""
-        version = settings_of(mesh).version if mesh else "AUTO"
-        dialect = dialect_of(self.options, None if version == "AUTO" else version)
-        is_written_anew = self._converter.is_written_anew(material, dialect)
-        return OGRE.get(self._converter.dialect_for(material, dialect)) if is_written_anew else None
+        return abilities_for(material, mesh, self.options, self._converter)
 
     def add(self, model: MeshExport) -> None:
         """Called before the model's mesh is written, so it may change the submeshes' material names."""

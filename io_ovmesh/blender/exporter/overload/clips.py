@@ -20,6 +20,7 @@ from ....model.skeleton import Skeleton
 from ....model.vertices import Array
 from ...common import access
 from ...common.clip_sources import MAX_FRAMES, SHORTEN, ClipSource, is_armature, timeline_source
+from ...common.clip_timing import report_speed
 from ...common.names import distinct_blender_names
 from ...common.node_axes import AIMED_TYPES
 from ...common.rig import Rig
@@ -81,7 +82,7 @@ def loses_motion(obj: bpy.types.Object, builder: MeshExportBuilder) -> bool:
 
 
 def _frames_of(source: ClipSource) -> Array:
-    step = frames_per_second() / samples_per_second()
+    step = source.frame_rate / samples_per_second()
     # The last sample is the clip's end, also where that lies between two steps.
     return np.append(source.start + step * np.arange(max(round((source.end - source.start) / step), 1)), source.end)
 
@@ -122,8 +123,10 @@ class ModelSampler:
 
     def sample(self, report: Report) -> list[Skin] | None:
         """Fills in `rig`, and returns the skin of each instance; None for a model that needs no bones."""
-        counts = [(source.end - source.start) * samples_per_second() / frames_per_second() for source in self.sources]
+        counts = [source.length * samples_per_second() for source in self.sources]
         name = self.shown.holder.name
+        for source in self.sources:
+            report_speed(source.name, (playback.action for playback in source.playing.values()), report)
         require_within(MAX_FRAMES, sum(counts), f"samples are needed of the clips of {name!r}", SHORTEN)
         most = max(counts, default=0) * len(self.rig.bone_names)
         require_within(MAX_BONE_SAMPLES, most, f"samples of bones are needed for one clip of {name!r}", SHORTEN)
