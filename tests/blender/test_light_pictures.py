@@ -9,7 +9,7 @@ from mathutils import Vector
 import io_ovmesh
 from harness.pictures import light_evenly
 from support.lit_scenes import assert_alike, ball, lamp, plain_world
-from support.material_nodes import feed, new_material
+from support.material_nodes import add_node, feed, new_material
 from support.objects import add, exported, imported, last_report
 from support.scenes import start_again
 
@@ -138,3 +138,19 @@ def test_a_lights_emission_node_counts_in_cycles(judge, tmp_path):
         sun.use_nodes = True
     sun.node_tree.nodes["Emission"].inputs["Strength"].default_value = 3
     assert_alike(judge, tmp_path, 6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "socket", "lost"),
+    [
+        ("BsdfGlass", "Surface", "refraction"),
+        ("BsdfSheen", "Surface", "sheen"),
+        ("VolumeScatter", "Volume", "the volume"),
+    ],
+)
+def test_shading_that_changes_the_picture_is_reported(tmp_path, kind, socket, lost):
+    material = ball().data.materials[0]
+    shader = add_node(material, "AddShader", {1: add_node(material, kind).outputs[0]}).outputs[0]
+    material.node_tree.links.new(shader, material.node_tree.nodes["Material Output"].inputs[socket])
+    exported(tmp_path / "a.mesh")
+    assert f"left out: {lost} in Paint" in last_report()
