@@ -188,7 +188,7 @@ def test_random_mixes_of_shaders_in_groups_give_their_weighted_mean(tmp_path, se
 def test_glass_is_blended(tmp_path):
     glass, tinted = new_material("Glass"), new_material("Tinted", Base_Color=BLUE, Transmission_Weight=1)
     show(glass, output_of(glass, "BsdfGlass", {"Color": (1, 1, 1, 1), "Roughness": 0.1}))
-    assert export(squares(glass, tinted), tmp_path / "a.mesh") == ""
+    assert export(squares(glass, tinted), tmp_path / "a.mesh").endswith(": refraction in Glass, refraction in Tinted")
     clear, blue = defined_in(tmp_path).values()
     assert (clear.alpha_mode, blue.alpha_mode) == ("BLEND", "BLEND")
     assert (clear.alpha, clear.roughness) == pytest.approx((0.2, 0.1), abs=1e-3)

@@ -17,7 +17,13 @@ from .sockets import Socket, source_of
 
 WRAPS: dict[str, Wrap] = {"REPEAT": "wrap", "EXTEND": "clamp", "MIRROR": "mirror", "CLIP": "border"}
 CHANNELS: dict[str, TextureChannel] = {"Red": "R", "Green": "G", "Blue": "B"}
-LOST_LAYERS = ("Subsurface Weight", "Coat Weight", "Sheen Weight")
+LOST_LAYERS = ("Subsurface Weight", "Coat Weight", "Sheen Weight", "Thin Film Thickness")
+LOST_SHADERS = {
+    **dict.fromkeys(("BSDF_GLASS", "BSDF_REFRACTION"), "refraction"),
+    **dict.fromkeys(("BSDF_SHEEN", "BSDF_VELVET"), "sheen"),
+    **dict.fromkeys(("BSDF_TRANSLUCENT", "SUBSURFACE_SCATTERING"), "light from within"),
+    "BSDF_TOON": "toon shading",
+}
 SHADED_ROLES = ("base", "alpha", "metallic", "roughness", "emission", "normal")
 COLOUR_ROLES = ("base", "emission")
 MAPPING_INPUTS = ("Location", "Rotation", "Scale")
@@ -168,6 +174,8 @@ class _TreeReader:
     def read(self) -> Reading:
         source, reading, output = self.source, self.reading, output_node_of(self.source)
         surface = source_of(output.inputs["Surface"]) if output else None
+        if output and output.inputs["Volume"].is_linked:
+            reading.lost.append("the volume")
         if not (surface and surface.kind):
             *colour, alpha = source.diffuse_color
             reading.appearance = replace(
@@ -176,6 +184,10 @@ class _TreeReader:
                 alpha_mode="BLEND" if alpha < 1 else "OPAQUE",
             )  # fmt: skip
             return reading
+        shaders = [surface]
+        for mixer in (shader for shader in shaders if shader.kind in ("MIX_SHADER", "ADD_SHADER")):
+            shaders += [shader for shader in mixer.inputs()[-2:] if shader not in shaders]
+        reading.lost += dict.fromkeys(LOST_SHADERS[shader.kind] for shader in shaders if shader.kind in LOST_SHADERS)
         reading.appearance = self.read_occlusion(self.read_surface(reading.appearance, surface))
         if (displacement := source_of(output.inputs["Displacement"])).kind and not reading.appearance.unlit:
             self.leave_unread(displacement.node.name, "normal")
@@ -245,6 +257,7 @@ class _TreeReader:
 
         self.reading.lost += filter(is_used, LOST_LAYERS)
         if is_used("Transmission Weight"):
+            self.reading.lost.append("refraction")
             self.leave_unread("Transmission Weight", "alpha")
         material = self.read_alpha(material, shader.input("Alpha"))
         base = self.read_product(shader.input("Base Color"), "base")
