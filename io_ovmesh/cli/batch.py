@@ -15,7 +15,6 @@ from ..model.errors import legible
 from .workers import Job, Work, Workers, attempt
 
 BAR_WIDTH = 24
-CLEAR_LINE = "\r\x1b[K"
 
 
 def _results(jobs: Sequence[Job], work: Work, arguments: Namespace) -> Iterator[Job]:
@@ -44,7 +43,8 @@ def spare_cores(arguments: Namespace) -> ParallelMap | None:
 def run_jobs(jobs: Sequence[Job], work: Work, arguments: Namespace) -> None:
     """Errors and warnings go to standard error as they come."""
     shows_bar = len(jobs) > 1 and sys.stderr.isatty()
-    clear = CLEAR_LINE if shows_bar else ""
+    width = shutil.get_terminal_size().columns - 1
+    clear = f"\r{' ' * width}\r" if shows_bar else ""  # Windows' console shows ANSI codes as text.
     with closing(_results(jobs, work, arguments)) as results:  # type: ignore[type-var]
         for done, job in enumerate(results, 1):
             remarks = [*(f"warning: {line}" for line in job.warnings), *(f"note: {line}" for line in job.notes)]
@@ -52,7 +52,7 @@ def run_jobs(jobs: Sequence[Job], work: Work, arguments: Namespace) -> None:
                 print(f"{clear}ovmesh: {legible(line)}", file=sys.stderr)
             if shows_bar:
                 bar = f"[{'#' * (BAR_WIDTH * done // len(jobs)):<{BAR_WIDTH}}] {done}/{len(jobs)} {legible(job.file)}"
-                print(clear + bar[: shutil.get_terminal_size().columns - 1], end="", file=sys.stderr, flush=True)
+                print(clear + bar[:width], end="", file=sys.stderr, flush=True)
     print(end=clear, file=sys.stderr)
 
 

@@ -28,7 +28,11 @@ class Host:
         """Returns the command line and environment that start this command again, if that can be done."""
         package = Path(__file__).parents[1]
         paths = os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
-        return [sys.executable, "-P", "-m", package.name, *arguments], os.environ | {"PYTHONPATH": paths}
+        python, environment = sys.executable, os.environ | {"PYTHONPATH": paths}
+        if sys.platform == "win32" and sys.prefix != sys.base_prefix:
+            # A venv's python.exe only starts the real one, which is the process to stop and to wait for.
+            python, environment["__PYVENV_LAUNCHER__"] = getattr(sys, "_base_executable", python), python
+        return [python, "-P", "-m", package.name, *arguments], environment
 
     def convert_other(self, conversion: Conversion) -> bool:
         """Converts where the library alone cannot. Returns False where `--update` finds nothing to do."""

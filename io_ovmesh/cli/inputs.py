@@ -1,6 +1,8 @@
-"""Expands the files and folders of a command line."""
+"""Expands the files, folders and wildcards of a command line."""
 
+import glob
 import os
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +15,16 @@ class Input(NamedTuple):
     path: Path
     relative: Path
     """Its place below the folder that was named, or just its name."""
+
+
+def wildcard_matches(word: str) -> list[str]:
+    """Returns what a path with `*` or `?` stands for, since Windows' shells leave that to each program."""
+    if {"*", "?"}.isdisjoint(os.path.splitdrive(word)[1]) or os.path.lexists(word):
+        return []
+    matches = sorted(glob.glob(word.replace("[", "[[]")))  # noqa: PTH207 - Path's takes no absolute pattern.
+    if not matches and sys.platform == "win32":  # Elsewhere, a file may have such a name.
+        raise OvmeshError("no file matches", Path(word))
+    return matches
 
 
 def _list_folder(top: Path, suffixes: Collection[str], excluded: Path | None) -> Iterator[Input]:

@@ -1,6 +1,7 @@
 """Parses the command line. Exit status: 0 done; 1 a file was refused, failed its check or differs; 2 wrong usage."""
 
 import argparse
+import errno
 import io
 import os
 import signal
@@ -12,6 +13,7 @@ from ..model.errors import OvmeshError, legible
 from . import check, convert, diff, info, restore  # Each loads what it alone needs when it runs.
 from .flags import UsageError
 from .host import Host
+from .inputs import wildcard_matches
 
 INTERRUPTED = 130
 
@@ -32,9 +34,25 @@ def build_parser(host: Host) -> argparse.ArgumentParser:
     return parser
 
 
+def _expand_paths(parsed: argparse.Namespace) -> None:
+    """Replaces wildcards by their matches. `wildcards` tells which of the given paths had any."""
+    matches = [wildcard_matches(str(path)) for path in parsed.paths]
+    parsed.wildcards = [bool(found) for found in matches]
+    parsed.paths = [
+        type(path)(name) for path, found in zip(parsed.paths, matches, strict=True) for name in found or [path]
+    ]
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    is_windows_way = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or is_windows_way
+
+
 def main(arguments: Sequence[str] | None = None, host: Host | None = None) -> int:
     host = host or Host()
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if sys.platform == "win32" and words and words[-1].endswith('"'):
+        words[-1] = words[-1][:-1] + os.sep  # Windows takes the end of "my mod\" for an escaped quote.
     parser = build_parser(host)
     # Options may stand between the paths.
     parsed, rest = parser.parse_known_args(words)
@@ -45,6 +63,8 @@ def main(arguments: Sequence[str] | None = None, host: Host | None = None) -> in
         sys.stdout.reconfigure(errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        if hasattr(parsed, "paths"):
+            _expand_paths(parsed)
         status: int = parsed.run(parsed)
         sys.stdout.flush()
         return status
@@ -59,7 +79,7 @@ def main(arguments: Sequence[str] | None = None, host: Host | None = None) -> in
             print("ovmesh: interrupted", file=sys.stderr)
         return INTERRUPTED
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):
+        if not _is_closed_pipe(error):
             print(legible(f"ovmesh: {error}"), file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -19,6 +19,7 @@ from ..model.report import Report
 
 ANSWER_MARK = "ovmesh-result "
 SECONDS_TO_STOP = 3
+SECONDS_TO_HEAR_CTRL_C = 0.1
 
 
 @dataclass
@@ -84,12 +85,17 @@ class Workers:
             for thread in threads:
                 thread.start()
             for _ in jobs:
-                yield self._finished.get()
+                yield self._next_finished()
         except BaseException:
             self._stop()
             raise
         for thread in threads:
             thread.join()
+
+    def _next_finished(self) -> Job:
+        while True:
+            with suppress(queue.Empty):  # On Windows, Ctrl-C does not interrupt a wait.
+                return self._finished.get(timeout=SECONDS_TO_HEAR_CTRL_C)
 
     def _feed(self) -> None:
         process = None

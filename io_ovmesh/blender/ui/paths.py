@@ -9,20 +9,30 @@ import bpy
 from ...model.errors import OvmeshError
 
 
+def file_name_in(text: str) -> Path:
+    """The last part alone. To `Path` on Windows, `//out/a.mesh` is a network share, and has none."""
+    return Path(Path(text.removeprefix("//")).name)
+
+
 def absolute(text: str) -> Path:
     """Resolves `//`, which starts from the `.blend` file."""
-    if not Path(text).name:
+    if not file_name_in(text).name:
         raise OvmeshError("no file is named")
+    return Path(os.path.normpath(Path(_from_blend_file(text)).absolute()))
+
+
+def _from_blend_file(text: str) -> str:
     if text.startswith("//") and not bpy.data.filepath:
         raise OvmeshError(f"{text} starts from the .blend file, which is not saved yet; save it, or give a full path")
-    return Path(os.path.normpath(Path(bpy.path.abspath(text)).absolute()))
+    return bpy.path.abspath(text)
 
 
 def chosen_files(operator: Any) -> list[Path]:
     """Of an operator with `filepath`, `directory` and `files`."""
-    folder = operator.directory or os.path.dirname(operator.filepath)  # noqa: PTH120 - Path would fold `//`.
-    names = [os.path.join(folder, file.name) for file in operator.files if file.name]  # noqa: PTH118
-    return [absolute(name) for name in names or [operator.filepath]]
+    if not (names := [file.name for file in operator.files if file.name]):
+        return [absolute(operator.filepath)]
+    folder = _from_blend_file(operator.directory) or os.path.dirname(_from_blend_file(operator.filepath))  # noqa: PTH120
+    return [absolute(str(Path(folder, name))) for name in names]
 
 
 def describe_files(paths: list[Path]) -> str:
