@@ -19,7 +19,16 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("repeatable")
 
-collect_ignore = ["processes", "packaging"] if "bpy" in sys.modules else ["blender"]
+collect_ignore = ["processes", "packaging"] if "bpy" in sys.modules else ["blender", "engines"]
+
+
+@pytest.fixture(scope="session")
+def extension():
+    from io_ovmesh.blender import registration
+
+    registration.register()
+    yield
+    registration.unregister()
 
 
 @pytest.fixture(scope="session")

@@ -21,9 +21,13 @@ def run_tests(blender: Blender, pytest_arguments: Sequence[str], blender_name: s
     targets, options = _split_targets(pytest_arguments)
     on_host = [target for target in targets if any(map(Path(target).is_relative_to, _ON_HOST))]
     in_blender = [target for target in targets if target not in on_host]
+    selection = "subset" if blender.emulated else "background" if blender.has_virtual_screen else "all"
+    if blender_name in ("windows", "vulkan"):
+        # The host is neither, so Blender's own Python starts the programs.
+        in_blender += [target for target in on_host if Path(target).is_relative_to(_TESTS / "processes")]
+        selection, on_host = blender_name, []
     tally: Counter[str] = Counter()
     if in_blender:
-        selection = "subset" if blender.emulated else "background" if blender.has_virtual_screen else "all"
         tally += _run_pass(blender.script_command(_JOB, selection), [*options, *in_blender])
     if tally["need_window"]:
         tally += _run_pass(blender.script_command(_JOB, "window", window=True), [*options, *in_blender])
@@ -39,7 +43,7 @@ def run_tests(blender: Blender, pytest_arguments: Sequence[str], blender_name: s
 
 
 def _split_targets(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Tells the tests that are named from pytest's options. Naming none means all."""
+    """Tells the tests that are named from pytest's options. Naming none means all but tests/engines."""
     targets, options = [], []
     for argument in arguments:
         file, separator, test = argument.partition("::")

@@ -5,6 +5,8 @@ The selections:
   background  leaves the gpu tests to a `window` pass, if this Blender cannot draw without a window
   window      only the gpu tests
   subset      what an emulated Blender has time for
+  vulkan      only the gpu tests, which must have drawn with Vulkan
+  windows     those that touch paths, files and processes, as far as Wine has time for them
 """
 
 import json
@@ -17,6 +19,13 @@ from pathlib import Path
 import pytest
 
 CORE_TESTS_PER_FILE_IN_SUBSET = 3
+FILES_ON_WINDOWS = {
+    "core": ("cli", "convert_safety", "real_life_files", "resources", "staging"),
+    "blender": ("command", "export", "material_folders", "overload_projects", "relative_paths", "shared_folders"),
+    "processes": ("shared_output", "shells"),
+}
+# These start many processes or repeat one case many times, which under Wine takes minutes.
+NOT_ON_WINDOWS = ("test_update_notices", "test_force_with_update", "test_one_scene_never_changes_another")
 OGRE_FIXTURES = ("judge", "ogre_converter")
 
 
@@ -34,12 +43,20 @@ class Pass:
             self.tally.update(name for name in OGRE_FIXTURES if name in getattr(item, "fixturenames", ()))
         return report
 
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Under Wine, merely collecting the other files takes most of a minute."""
+        if self.selection != "windows" or not collection_path.match("test_*.py"):
+            return None
+        return collection_path.stem.removeprefix("test_") not in FILES_ON_WINDOWS.get(collection_path.parent.name, ())
+
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         drawing = {item for item in items if item.get_closest_marker("gpu")}
         if self.selection == "subset":
             kept = quick_subset([item for item in items if item not in drawing])
-        elif self.selection == "window":
+        elif self.selection == "windows":
+            kept = set(filter(is_for_windows, items)) - drawing
+        elif self.selection in ("window", "vulkan"):
             kept = drawing
         elif self.selection == "background" and not draws_in_background():
             kept = set(items) - drawing
@@ -61,6 +78,16 @@ def draws_in_background() -> bool:
     return hasattr(gpu, "init")
 
 
+def draws_with_vulkan() -> bool:
+    import gpu
+
+    return gpu.platform.backend_type_get() == "VULKAN"
+
+
+def is_for_windows(item: pytest.Item) -> bool:
+    return not item.name.startswith(NOT_ON_WINDOWS) and "corpus" not in getattr(item, "fixturenames", ())
+
+
 def quick_subset(items: list[pytest.Item]) -> set[pytest.Item]:
     kept = set()
     seen: Counter[Path] = Counter()
@@ -77,6 +104,9 @@ def run(selection: str, report: str, *pytest_arguments: str) -> None:
     status = pytest.main(list(pytest_arguments), plugins=[plugin])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         plugin.tally["failed"] = max(plugin.tally["failed"], 1)
+    if selection == "vulkan" and plugin.tally["passed"] and not draws_with_vulkan():
+        print("Blender fell back from Vulkan to another backend")
+        plugin.tally["failed"] += 1
     Path(report).write_text(json.dumps(plugin.tally))
 
 
