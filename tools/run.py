@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from harness import BUILD, ROOT, TOOLS, SetupError, blenders
+from harness.engines import ENGINES
 from harness.lint import run_lint
 from harness.suite import run_tests
 from harness.zips import PLATFORMS, build_zips
@@ -19,6 +20,8 @@ def parse_arguments() -> argparse.Namespace:
     jobs.add_parser("demo", parents=[with_blender], help="take a sample through Blender to .mesh and back")
     jobs.add_parser("test", parents=[with_blender], allow_abbrev=False, help="run the tests; takes pytest's arguments")
     jobs.add_parser("setup", parents=[with_blender], help="only find or install Blender")
+    engines = jobs.add_parser("engines", help="install the engines that judge tests/engines (Debian, as root)")
+    engines.add_argument("--only", action="append", choices=ENGINES, help="default: all")
     jobs.add_parser("lint", help="check style, types and import rules")
     zips = jobs.add_parser("zips", help="build the zips for users, in dist/")
     zips.add_argument("--platform", action="append", choices=PLATFORMS, help="default: all")
@@ -35,6 +38,10 @@ def parse_arguments() -> argparse.Namespace:
 def do_job(options: argparse.Namespace) -> int:
     if options.job == "lint":
         return int(not run_lint())
+    if options.job == "engines":
+        for name in options.only or ENGINES:
+            ENGINES[name].install()
+        return 0
     if options.job == "zips":
         print(*build_zips(ROOT / "dist", options.platform or PLATFORMS), sep="\n")
         return 0

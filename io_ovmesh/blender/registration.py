@@ -1,7 +1,12 @@
 """Registers the extension. It imports neither numpy nor lxml, so that Blender starts fast."""
 
+import sys
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+
 import bpy
 
+from ..model.errors import OvmeshError
 from .common import properties, unsaved_files
 from .ui import (
     clip_list,
@@ -35,7 +40,19 @@ def _command(arguments: list[str]) -> int:
     return run_command(arguments)
 
 
+def _require_lxml() -> None:
+    """Blender silently skips a wheel that is for another system."""
+    package = find_spec("lxml")
+    if not (package and PathFinder.find_spec("lxml.etree", package.submodule_search_locations)):
+        python = f"{sys.version_info.major}.{sys.version_info.minor}"
+        raise OvmeshError(
+            f"io_ovmesh needs lxml, and this Blender has none for its Python {python}. Uninstall the extension, "
+            "and install the release zip that is named for your system and processor, which holds lxml"
+        )
+
+
 def register() -> None:
+    _require_lxml()
     for module in MODULES:
         module.register()
     _commands.append(bpy.utils.register_cli_command("ovmesh", _command))  # type: ignore[func-returns-value]

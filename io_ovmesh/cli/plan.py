@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..files.game_layout import real_path
 from ..files.lookup import ResourceFinder
+from ..files.names import fold
 from ..files.suffixes import MESH_SUFFIXES, NEED_BLENDER, SKELETON_SUFFIXES, stem_of, suffix_of
 from ..model.report import Report
 from .flags import UsageError
@@ -37,12 +38,17 @@ def other_form(path: Path) -> str:
     return "xml" if suffix_of(path) in (".mesh", ".skeleton") else "mesh"
 
 
+def _names_output(arguments: Namespace) -> bool:
+    """What a wildcard matched is never the output."""
+    return len(arguments.paths) > 1 and not arguments.wildcards[-1]
+
+
 def output_folder(arguments: Namespace) -> Path | None:
     """Returns the last path, where it names a folder to write into."""
     *sources, last = arguments.paths
-    if not sources:
+    if not _names_output(arguments):
         return None
-    many = len(sources) > 1 or Path(sources[0]).is_dir()
+    many = len(sources) > 1 or arguments.wildcards[0] or Path(sources[0]).is_dir()
     if (
         many
         and (Path(last).is_file() or suffix_of(Path(last)) in (*MESH_SUFFIXES, *SKELETON_SUFFIXES))
@@ -66,7 +72,7 @@ def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
     if folder:
         inputs = _inputs(paths[:-1], arguments, folder)
         jobs = [Job(str(item.path), str(folder / _rename(item.relative, arguments.to))) for item in inputs]
-    elif len(paths) == 2:
+    elif _names_output(arguments):
         if arguments.to and suffix_of(_rename(paths[0], arguments.to)) != suffix_of(paths[1]):
             raise UsageError(
                 f"--to {arguments.to} contradicts the output, {paths[1]}; several inputs need a folder last"
@@ -81,7 +87,11 @@ def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
         source, output = Path(job.file), Path(job.output or "")
         if source not in paths and source.is_symlink():
             _skip_if_outside(job, next(top for top in paths if source.is_relative_to(top)), finder)
-        elif len(paths) == 1 and not (arguments.force or arguments.update) and output.exists() and source.exists():
+        elif (
+            not (_names_output(arguments) or arguments.force or arguments.update)
+            and output.exists()
+            and source.exists()
+        ):
             job.fail(f"{output} exists; --force replaces it")
     return jobs
 
@@ -95,7 +105,7 @@ def _skip_if_outside(job: Job, top: Path, finder: ResourceFinder) -> None:
 
 def place_of(path: str | Path) -> str:
     """Returns a text that is equal for two paths of one file on a disk that ignores letter case."""
-    return str(real_path(Path(path))).casefold()
+    return fold(str(real_path(Path(path))))
 
 
 def guard_outputs(jobs: Sequence[Job], force: bool) -> None:

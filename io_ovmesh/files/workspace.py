@@ -1,5 +1,6 @@
 """A run's use of the hidden folder beside its output: a scratch folder of its own, and the folder's lock."""
 
+import errno
 import os
 import shutil
 import sys
@@ -42,6 +43,8 @@ class Workspace:
 
     def make_folder(self, folder: Path) -> None:
         if not folder.is_dir():
+            if any(map(os.path.isfile, folder.parents)):  # To Windows, what lies below a file is merely absent.
+                raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
             self._new_folders += reversed([above for above in (folder, *folder.parents) if not above.exists()])
             # Another run may make it, and remove it again, while mkdir looks.
             with suppress(FileExistsError) if not os.path.lexists(folder) else nullcontext():

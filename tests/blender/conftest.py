@@ -4,15 +4,6 @@ import bpy
 import gpu
 import pytest
 
-from io_ovmesh.blender import registration
-
-
-@pytest.fixture(scope="session", autouse=True)
-def extension():
-    registration.register()
-    yield
-    registration.unregister()
-
 
 @pytest.fixture(autouse=True)
 def empty_scene(extension):

@@ -3,7 +3,7 @@
 import bpy
 import pytest
 
-from io_ovmesh.blender.preview.from_file import read_content
+from io_ovmesh.blender.preview.from_file import FilePreview
 from io_ovmesh.blender.preview.options import FileOptions
 from io_ovmesh.model.mesh import Lod
 from support import objects, samples
@@ -31,6 +31,6 @@ def test_the_other_triangles_are_imported(folder, name, faces):
 
 
 def test_the_preview_draws_the_others(folder):
-    content = read_content(folder / "bad.mesh", FileOptions())
+    content = FilePreview(folder / "bad.mesh", FileOptions()).content
     assert len(content.parts[0].indices) == 3
     assert NOTE in content.warnings[0]

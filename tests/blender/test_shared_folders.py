@@ -93,10 +93,10 @@ def test_one_scene_never_changes_another(tmp_path, second, edit):
         feed(rock.data.materials[0], "Base Color", (*BLUE, 1))
     else:
         with objects.editing(rock.parent) as bones:
-            bones["b1"].head.z = 1.5
+            bones["b1"].head.z = 1.25  # At 1.5, an imported bone would have no length, and vanish.
     exported(out / "b.scene")
     assert shown(out / "a.scene") == before
-    change = {"shape": {"triangles": 8}, "colour": {"colour": BLUE}, "bones": {"bones": [0, 1.5]}}[edit]
+    change = {"shape": {"triangles": 8}, "colour": {"colour": BLUE}, "bones": {"bones": [0, 1.25]}}[edit]
     assert shown(out / "b.scene") == [before[0] | change]
 
 
@@ -263,7 +263,7 @@ def test_meshes_move_on_to_a_changed_skeleton_one_by_one(tmp_path):
 
     assert [export(body), export(boots)] == ["hero.skeleton"] * 2
     with objects.editing(body.parent) as bones:
-        bones["b1"].head.z = 1.5
+        bones["b1"].head.z = 1.25  # At 1.5, an imported bone would have no length, and vanish.
     assert export(body) == "hero_2.skeleton"
     assert shown(tmp_path / "Boots.mesh")["bones"] == [0, 1]
     objects.animate(body.parent.pose.bones["b1"], "location", {0: (0, 0, 0), 9: (1, 0, 0)}, "Walk")

@@ -196,6 +196,7 @@ def test_a_record_that_lost_its_last_line_end_goes_on(run, mod, tmp_path):
     assert not backups(tmp_path)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
 def test_a_link_to_itself_and_an_impossible_folder_fail_no_other_file(run, mod, tmp_path):
     (mod / "loop.mesh").symlink_to("loop.mesh")
     put(mod / "resources.cfg", "FileSystem=/a\0b/textures\n")

@@ -82,6 +82,21 @@ def test_users_zip_adds_only_lxml_for_each_python_and_etcpak(clone_zip, users_zi
     assert wheels == {"lxml cp311", "lxml cp313", "lxml cp314"} | compressor
 
 
+def test_the_highest_lxml_is_for_the_python_of_blender_4_2_0_which_takes_no_other(users_zip):
+    names = (re.match(r"wheels/lxml-([\d.]+)-(\w+)", name) for name in files_in(users_zip))
+    assert max((list(map(int, name[1].split("."))), name[2]) for name in names if name)[1] == "cp311"
+
+
+@pytest.mark.parametrize("lxml", ["None", "machinery.ModuleSpec('lxml', None, is_package=True)"], ids=["none", "unfit"])
+def test_without_lxml_enabling_says_what_to_install(installed, lxml):
+    script = (
+        "import addon_utils, sys; from importlib import machinery, util; "
+        f"addon_utils.disable({PACKAGE!r}); spec = {lxml}; sys.modules['lxml'] = spec and util.module_from_spec(spec); "
+        f"addon_utils.enable({PACKAGE!r}, handle_error=lambda error: print('refused:', error))"
+    )
+    assert "refused: io_ovmesh needs lxml" in installed("--background", "--python-expr", script)
+
+
 def test_textures_are_compressed_with_the_zips_etcpak(installed, users_zip, folder):
     if "windows_arm64" in users_zip.name:
         pytest.skip("etcpak has no wheel for this platform")

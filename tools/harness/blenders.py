@@ -7,13 +7,13 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from . import BUILD, TOOLS, SetupError, debian, official_bpy, packages
+from . import BUILD, TOOLS, SetupError, debian, official_bpy, packages, platforms
 
-NAMES = ("old", "new", "bpy-4.2", "bpy-4.3", "bpy-4.4", "bpy-4.5", "bpy-5.0")
+NAMES = ("old", "new", "bpy-4.2", "bpy-4.3", "bpy-4.4", "bpy-4.5", "bpy-5.0", "windows", "vulkan")
 OLDEST = (4, 2)
 
 _LAUNCH = TOOLS / "jobs" / "launch.py"
@@ -31,9 +31,10 @@ class Blender:
     """Blender itself, or for a wheel the Python that imports it."""
     is_wheel: bool = False
     emulated: bool = False
-    tree: debian.Tree | None = None
+    tree: debian.Tree | platforms.Wine | platforms.Lavapipe | None = None
     site: Path | None = None
     """A private folder with the packages that its Python lacks."""
+    options: tuple[str, ...] = ()
 
     @property
     def has_virtual_screen(self) -> bool:
@@ -41,7 +42,7 @@ class Blender:
 
     def command(self, *arguments: str | Path, window: bool = False) -> list[str]:
         """The command line that starts the program. `window` gives it a virtual screen."""
-        command = [*(("xvfb-run", "-a") if window else ()), self.program, *map(str, arguments)]
+        command = [*(("xvfb-run", "-a") if window else ()), self.program, *self.options, *map(str, arguments)]
         return self.tree.command(*command) if self.tree else command
 
     def script_command(self, script: str | Path, *arguments: str | Path, window: bool = False) -> list[str]:
@@ -85,6 +86,14 @@ def _best() -> Blender:
 
 
 def _named(name: str) -> Blender:
+    if name == "windows":
+        description = f"the official bpy {platforms.WINDOWS_BPY} wheel for Windows, under Wine"
+        return Blender(description, str(platforms.install_windows_python()), is_wheel=True, tree=platforms.Wine())
+    if name == "vulkan":
+        new, driver = _named("new"), platforms.install_lavapipe(debian.TREES["new"])
+        return replace(
+            new, description=f"{new.description}, on Vulkan", tree=driver, options=("--gpu-backend", "vulkan")
+        )
     if tree := debian.TREES.get(name):
         version = _version(tree.command("blender"))
         return Blender(

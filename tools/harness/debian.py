@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ _ENTER = """
 tree=$1; shift
 mount --bind "$tree" "$tree"
 while [ "$1" != -- ]; do mkdir -p "$tree$1"; mount --rbind "$1" "$tree$1"; shift; done; shift
-exec chroot "$tree" env -C "$PWD" -u PYTHONHOME PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 "$@"
+exec chroot "$tree" env -C "$PWD" -u PYTHONHOME PATH=/usr/sbin:/usr/bin:/bin LANG=C.UTF-8 "$@"
 """
 
 
@@ -36,13 +37,13 @@ class Tree:
         if self.folder.is_dir():
             return
         install_program("mmdebstrap", package="mmdebstrap")
-        with _locked(self.folder.name):
+        with locked(self.folder.name):
             if self.folder.is_dir():
                 return
             print(f"Installing Debian {self.suite} into {self.folder}", flush=True)
             staged = self.folder.with_suffix(".part")
-            _run("rm", "-rf", "--one-file-system", staged)
-            _run(
+            run("rm", "-rf", "--one-file-system", staged)
+            run(
                 *("unshare", "--mount", "mmdebstrap", "--quiet", *self.options),
                 f"--include={','.join(self.packages.split())}",
                 # A caching mirror's release files may be past their date.
@@ -73,16 +74,17 @@ TREES = {
 
 
 def can_enter_trees() -> bool:
-    return Path("/etc/debian_version").exists() and os.geteuid() == 0 and bool(shutil.which("mount"))
+    is_debian = sys.platform == "linux" and Path("/etc/debian_version").exists()  # Wine sees that file too
+    return is_debian and os.geteuid() == 0 and bool(shutil.which("mount"))
 
 
 def install_program(program: str, package: str) -> None:
     """Installs one of Debian's packages on the host, unless its program is on PATH."""
     _require_root()
-    with _locked("apt"):
+    with locked("apt"):
         if not shutil.which(program):
-            _run("apt-get", "update", "-qq")
-            _run(
+            run("apt-get", "update", "-qq")
+            run(
                 "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", "-oDpkg::Use-Pty=0", package
             )
 
@@ -93,8 +95,8 @@ def _require_root() -> None:
 
 
 def _mirror() -> str:
-    with _locked("apt"):
-        _run("apt-get", "update", "-qq")
+    with locked("apt"):
+        run("apt-get", "update", "-qq")
         query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Identifier: Packages", "Label: Debian"]
         mirrors = subprocess.check_output(query, text=True).split()
     if not mirrors:
@@ -116,7 +118,7 @@ def _visible_folders() -> list[str]:
 
 
 @contextmanager
-def _locked(name: str) -> Iterator[None]:
+def locked(name: str) -> Iterator[None]:
     import fcntl  # Windows has none
 
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -125,6 +127,6 @@ def _locked(name: str) -> Iterator[None]:
         yield
 
 
-def _run(*command: str | Path) -> None:
+def run(*command: str | Path) -> None:
     if subprocess.call(command, stdin=subprocess.DEVNULL):
         raise SetupError(f"failed: {' '.join(map(str, command))}")

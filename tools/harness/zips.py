@@ -1,6 +1,7 @@
 """The zips for users: one per platform, with lxml and etcpak inside, since blender.org's builds have neither."""
 
 import json
+import re
 import tomllib
 import zipfile
 from collections.abc import Iterable
@@ -8,12 +9,14 @@ from pathlib import Path
 
 from . import BUILD, ROOT, packages
 
-LXML = "lxml==6.2.1"
+# By Python: Blender refuses to enable an extension that has no wheel for its own.
+# Blender 4.2.0 ignores which Python a wheel is for, and takes the highest version; so that must be the one for 3.11.
+LXML = {"3.11": "lxml==6.2.1", "3.13": "lxml==6.2.0", "3.14": "lxml==6.2.0"}
+# It also skips universal2 wheels, and lxml has no other for this platform. This release is known to take them.
+OLDEST_BLENDER = {"macos-arm64": "4.2.13"}
 # One wheel of each serves every Python. archspec is what etcpak depends on.
 ETCPAK = ("etcpak==0.9.15", "archspec==0.2.7")
 WITHOUT_ETCPAK = ("windows-arm64",)
-# Blender refuses to enable an extension that has no wheel for its Python.
-PYTHONS = ("3.11", "3.13", "3.14")
 # Blender's name of each platform, and the newest wheel tags that Blender 4.2's oldest system accepts.
 PLATFORMS = {
     "linux-x64": ("manylinux2014_x86_64", "manylinux_2_28_x86_64"),
@@ -34,11 +37,13 @@ def build_zips(folder: Path, platforms: Iterable[str] = PLATFORMS) -> list[Path]
 def _build_zip(folder: Path, platform: str) -> Path:
     manifest = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8")
     fields = tomllib.loads(manifest)
-    wanted = [(LXML, python) for python in PYTHONS]
-    wanted += [(package, PYTHONS[0]) for package in ETCPAK if platform not in WITHOUT_ETCPAK]
+    wanted = [(package, python) for python, package in LXML.items()]
+    wanted += [(package, min(LXML)) for package in ETCPAK if platform not in WITHOUT_ETCPAK]
     wheels = {
         f"wheels/{wheel.name}": wheel for package, python in wanted for wheel in _wheels(package, platform, python)
     }
+    if oldest := OLDEST_BLENDER.get(platform):
+        manifest = re.sub("(?m)^(blender_version_min = ).*", rf'\1"{oldest}"', manifest)
     # Top-level keys must come before the manifest's tables.
     added = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps([f'./{name}' for name in wheels])}\n"
     path = folder / f"{fields['id']}-{fields['version']}-{platform.replace('-', '_')}.zip"

@@ -8,6 +8,7 @@ from typing import Any
 
 import bpy
 
+from ...files.names import fold
 from ...files.suffixes import DOTSCENE, OVPREFAB, stem_of, suffix_of
 from ...model.choices import Scope, Split
 from . import access, compat
@@ -143,7 +144,7 @@ def _imported_from(path: Path) -> list[bpy.types.Object]:
         for obj in access.view_layer().objects
         if obj
         and obj.type == kind
-        and stem_of(Path(data_settings_of(obj).file_name)).casefold() == stem_of(path).casefold()
+        and fold(stem_of(Path(data_settings_of(obj).file_name))) == fold(stem_of(path))
         and not lod_of(obj)
     ]
     # Of several imports of one file, the one that is shown or active is meant.

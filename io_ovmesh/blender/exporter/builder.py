@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...checks.meshes import report_faults
-from ...files.names import last_part
+from ...files.names import fold, last_part
 from ...formats.ogre.version_limits import with_buffers_for_animation
 from ...formats.ogre.versions import LEGACY
 from ...geometry.axes import Space
@@ -308,6 +308,6 @@ def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object |
     if armature is None or link != imported:
         return link
     rig_file: str = settings_of(access.armature_data(armature)).file_name
-    if link and rig_file.casefold() == printable(last_part(link)).casefold():
+    if link and fold(rig_file) == fold(printable(last_part(link))):
         return link
     return rig_file or f"{name}.skeleton"

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...files.names import last_part
+from ...files.names import fold, last_part
 from ...files.suffixes import stem_of
 from ...formats.assets import read_as
 from ...geometry.bounds import all_positions
@@ -119,7 +119,7 @@ def _rig_name(path: Path) -> str:
 def _came_from(armature: bpy.types.Object, file_name: str, source: Path | None, run: ImportRun) -> bool:
     """Two models may each have a skeleton of one name, so the bones must agree too."""
     settings = settings_of(access.armature_data(armature))
-    if settings.file_name.casefold() != printable(file_name).casefold():
+    if fold(settings.file_name) != fold(printable(file_name)):
         return False
     if settings.axes != run.space.axes or not np.isclose(settings.unit_size, run.space.unit_size):
         return False

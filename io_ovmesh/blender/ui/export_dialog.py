@@ -1,6 +1,5 @@
 """The options of the Ogre export dialog, with the objects and actions that it will take."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -17,6 +16,7 @@ from ..common.selection import armature_of, expand_selection, has_content, objec
 from .clip_list import draw_clips
 from .file_operators import is_in_file_browser
 from .option_properties import draw_options
+from .paths import file_name_in
 
 PANELS = dict.fromkeys(
     ("File", "Transform", "Geometry", "Rig", "Animation", "Levels of Detail", "Materials", "Names"), False
@@ -33,7 +33,7 @@ RIG_ONLY = ("bones", "renumber_bones", "clip_files", "weight_limit")
 def draw_export_options(operator: Any, context: Any) -> None:
     options, in_browser = operator.properties, is_in_file_browser(context)
     chosen = (
-        objects_in_scope(options.scope, Path(options.filepath))
+        objects_in_scope(options.scope, file_name_in(options.filepath))
         if in_browser
         else expand_selection(context.collection.all_objects)
     )

@@ -1,7 +1,6 @@
 """What the Ogre and Overload operators have in common: their paths, formats and menu entries."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -13,6 +12,7 @@ from ...model.errors import OvmeshError
 from ..common.compat import PATH_OPTIONS
 from ..common.selection import expand_selection
 from .cancellable import Cancellable
+from .paths import file_name_in
 
 FOR_ONE_RUN: Any = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
@@ -37,14 +37,14 @@ class FileExporter(ExportHelper, Cancellable):
 
     def file_name(self: Any) -> str:
         """The path, with the format's suffix unless it has one of ours."""
-        known = suffix_of(Path(self.filepath)) in self.formats
+        known = suffix_of(file_name_in(self.filepath)) in self.formats
         return self.filepath if known else with_suffix(self.filepath, self.file_format, self.formats)
 
     def check(self: Any, _context: Any) -> bool:  # type: ignore[override]
         """Keeps name and format in step; ExportHelper's would turn `a.mesh.xml` into `a.mesh.mesh.xml`."""
         before = self.filepath, self.file_format
         self.filepath = self.file_name()
-        if (suffix := suffix_of(Path(self.filepath))) in self.formats and suffix != self.file_format:
+        if (suffix := suffix_of(file_name_in(self.filepath))) in self.formats and suffix != self.file_format:
             self.file_format = suffix
         return before != (self.filepath, self.file_format)
 
@@ -61,8 +61,8 @@ class FileExporter(ExportHelper, Cancellable):
 
 def with_suffix(name: str, suffix: str, formats: Formats) -> str:
     """Another format's suffix gives way; the letter case of one that already fits stays."""
-    old = suffix_of(Path(name))
-    if not Path(name).name or old == suffix:
+    old = suffix_of(file_name_in(name))
+    if not file_name_in(name).name or old == suffix:
         return name
     return (name[: -len(old)] if old in (*formats, ".blend") else name) + suffix
 

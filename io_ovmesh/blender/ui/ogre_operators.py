@@ -1,6 +1,5 @@
 """File > Import and Export > Ogre, dropped files, and collection exporters."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -24,7 +23,7 @@ from .file_operators import (
     with_suffix,
 )
 from .option_properties import draw_options, with_options
-from .paths import absolute, chosen_files, describe_files
+from .paths import absolute, chosen_files, describe_files, file_name_in
 from .reports import run_reported
 
 FORMATS = {
@@ -81,7 +80,8 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         first = next((obj for obj in objects_in_scope(self.scope) if obj.type == "MESH"), None)
         # Offering the last name for another object would invite overwriting the wrong file.
         if first and self.file_format != DOTSCENE and not self.properties.is_property_set("filepath", ghost=False):
-            name = str(Path(name).with_name(safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)))
+            folder = name.removesuffix(file_name_in(name).name)
+            name = folder + safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)
         self.filepath = with_suffix(name, self.file_format, FORMATS)
         return FileExporter.invoke(self, context, event)
 

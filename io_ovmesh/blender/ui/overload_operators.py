@@ -22,7 +22,7 @@ from .file_operators import (
     registration,
 )
 from .option_properties import draw_options, with_options
-from .paths import absolute, chosen_files, describe_files
+from .paths import absolute, chosen_files, describe_files, file_name_in
 from .reports import run_reported
 
 FORMATS = {
@@ -69,7 +69,7 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
 
     def draw(self: Any, context: Any) -> None:
         path = Path(bpy.path.abspath(self.file_name())).absolute()
-        destination = destination_of(path) if Path(self.filepath).name else None
+        destination = destination_of(path) if file_name_in(self.filepath).name else None
         in_browser = is_in_file_browser(context)
 
         def extras(group: str, layout: bpy.types.UILayout) -> None:
