@@ -19,7 +19,7 @@ from ..files.suffixes import (
 )
 from ..model.errors import OvmeshError, about_file
 from ..model.links import Links
-from ..model.material import MaterialLibrary
+from ..model.material import BUILT_IN, MaterialLibrary
 from ..model.mesh import Mesh
 from ..model.options import ReadOptions, WriteOptions
 from ..model.report import Report, reporting
@@ -107,9 +107,8 @@ def stage_file(staging: Staging, asset: Asset, path: Path, options: WriteOptions
     offered = [known for known, kind in KINDS.items() if isinstance(asset, kind)]
     if suffix not in offered and not (suffix == ".xml" and isinstance(asset, Mesh | Skeleton)):
         kind = type(asset).__name__
-        raise OvmeshError(
-            f"a {kind} is written as {' or '.join(offered)}" if offered else f"cannot write a {kind}", path
-        )
+        cause = f"a {kind} is written as {' or '.join(offered)}" if offered else f"cannot write a {kind}"
+        raise OvmeshError(cause, path)
     with about_file(path):
         if isinstance(asset, MaterialLibrary):
             from .ogre.material.library import stage_materials
@@ -128,7 +127,6 @@ def find_material_files(
     links: Links, beside: Path, finder: ResourceFinder, encoding: str, report: Report
 ) -> list[Path]:
     """Finds scripts and textures, with the scripts that those import and the programs and samplers that they name."""
-    from ..model.material import BUILT_IN
     from .ogre.material.script_index import script_index_of  # Slow to load.
 
     script_index = script_index_of(finder, encoding)

@@ -21,6 +21,7 @@ from ...model.report import Report
 from ...model.skeleton import MAX_BONES, Skeleton
 from ...model.validation import validate_mesh, validate_skeleton
 from ..common.parallel_map import ParallelMap
+from ..common.xml_output import XmlWriter
 from . import engine_limits, skeleton_limits, version_limits
 from .binary.chunks import BYTE_ORDER_OF_START, ChunkReader, ChunkWriter
 from .binary.mesh_reader import read_mesh
@@ -47,9 +48,7 @@ def read_ogre(
         reader = ChunkReader(file.read(), encoding, report)
         asset = read_skeleton(reader) if reader.header.startswith("[Serializer") else read_mesh(reader)
     elif start.lstrip(XML_PADDING).startswith(b"<"):
-        from .xml.codec import read_xml  # Binary files are spared the time that lxml takes to load.
-
-        asset = read_xml(file, encoding, report, parallel_map)
+        asset = _read_xml(file, encoding, report, parallel_map)
     elif start.startswith(LFS_POINTER):
         raise OvmeshError("this is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`")
     elif not start:
@@ -66,6 +65,17 @@ def read_ogre(
         validate_mesh(asset)
         mark_as_read(asset)
     return asset
+
+
+def _read_xml(file: BinaryIO, encoding: str, report: Report, parallel_map: ParallelMap | None) -> Mesh | Skeleton:
+    from ..common.xml_input import naming_lines, parse_xml, root_of  # Binary files are spared the time to load lxml.
+    from .xml.mesh_reader import read_mesh_xml
+    from .xml.skeleton import read_skeleton_xml
+
+    if root_of(file, ("mesh", "skeleton"), encoding).tag == "mesh":
+        return read_mesh_xml(file, encoding, report, parallel_map)
+    with naming_lines(file, encoding):
+        return read_skeleton_xml(parse_xml(file, ("skeleton",), encoding), report)
 
 
 def read_ogre_file(path: Path, encoding: str) -> Mesh | Skeleton:
@@ -85,11 +95,12 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
         if len(asset.bones) > MAX_BONES:
             raise OvmeshError(f"the skeleton has {len(asset.bones)} bones, and Ogre allows {MAX_BONES}")
         if engine:
-            asset = skeleton_limits.limit_to_engine(
-                asset, engine, partial(read_ogre_file, encoding=options.encoding), report
-            )
+            read = partial(read_ogre_file, encoding=options.encoding)
+            asset = skeleton_limits.limit_to_engine(asset, engine, read, report)
         if as_xml:
-            _write_xml(file, asset)
+            from .xml.skeleton import write_skeleton_xml
+
+            write_skeleton_xml(XmlWriter(file), asset)
         else:
             skeleton = skeleton_limits.limit_to_version(asset, options.resolved.version, report)
             header = SKELETON_HEADERS[skeleton.version or "1.80"]
@@ -108,15 +119,11 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
     if options.resolved.binormals:
         mesh = engine_limits.orient_binormals(mesh, options.resolved.binormals)
     if as_xml:
-        _write_xml(file, version_limits.limit_to_xml(mesh, report))
+        from .xml.mesh_writer import write_mesh_xml
+
+        write_mesh_xml(XmlWriter(file), version_limits.limit_to_xml(mesh, report))
         return
     mesh = version_limits.limit_to_version(mesh, version, byte_order, options, report)
     writer = ChunkWriter(version.header, byte_order, options.encoding)
     write_mesh(writer, mesh, version, bounds_first=bool(engine and engine.uses_hlms))
     file.write(writer.data)
-
-
-def _write_xml(file: BinaryIO, asset: Mesh | Skeleton) -> None:
-    from .xml.codec import write_xml
-
-    write_xml(file, asset)

@@ -91,18 +91,16 @@ def limit_elements_to_version(
     version = replace(version, types=known_types(version, options.resolved.engine))
     # Ogre rebuilds the buffer of the blend elements, and loses whatever else is in it.
     kept = {element.source for element in geometry.elements if element.semantic not in BLEND_SEMANTICS}
-    is_mixed = len(geometry.weights) and any(
-        e.semantic in BLEND_SEMANTICS and e.source in kept for e in geometry.elements
-    )
+    rebuilt = {element.source for element in geometry.elements if element.semantic in BLEND_SEMANTICS}
+    is_mixed = len(geometry.weights) and not kept.isdisjoint(rebuilt)
     source = VERSIONS.get(mesh.version or "")
     from_next = source is not None and (source.next_layout or source.counts_passes)
     swapped = byte_order == "big" and mesh.byte_order != "big"
     elements = []
     for element in geometry.elements:
         # Ogre 1 builds its blend elements from the weights; Ogre-Next's would only mislead it.
-        if element.semantic in BLEND_SEMANTICS and (
-            from_next or is_mixed or type_of(element) not in version.types.values()
-        ):
+        is_known = type_of(element) in version.types.values()
+        if element.semantic in BLEND_SEMANTICS and (from_next or is_mixed or not is_known):
             continue
         portable = type_of(element) in CLASSIC_TYPES.values() or element.storage is Storage.UBYTE_NORM
         if (from_next and not portable) or (swapped and element.storage in UNSWAPPABLE):
@@ -117,16 +115,12 @@ def _with_known_type(element: Element, version: MeshVersion, swapped: bool, repo
         element = replace(element, storage=Storage.COLOUR_ABGR)
     if swapped and element.storage in WORD_COLOURS:
         # Ogre 1.12 swaps a big-endian colour as one word and Ogre 14 does not; both agree on these types.
-        if (Storage.UBYTE_NORM, 4) in known:
-            return replace(element, storage=Storage.UBYTE_NORM)
-        return replace(element, storage=Storage.FLOAT)
+        return replace(element, storage=Storage.UBYTE_NORM if (Storage.UBYTE_NORM, 4) in known else Storage.FLOAT)
     if type_of(element) in known:
         return element
     if element.storage is not Storage.QTANGENT:
-        report.warn(
-            f"Stored as floats, since version {version.name} or its engine lacks their type",
-            channel_name(element.channel),
-        )
+        kind = f"Stored as floats, since version {version.name} or its engine lacks their type"
+        report.warn(kind, channel_name(element.channel))
     return as_floats(element, report)
 
 
@@ -135,9 +129,8 @@ def _limit_to_next(geometry: Geometry, version: MeshVersion, options: WriteOptio
     packs = normal is not None and (options.qtangents or normal.storage is Storage.QTANGENT)
     elements = []
     for element in _without_uv_gaps(geometry).elements:
-        report.warn(
-            "Empty UV sets were added, so that later ones keep their numbers", count=isinstance(element, GapFiller)
-        )
+        if isinstance(element, GapFiller):
+            report.warn("Empty UV sets were added, so that later ones keep their numbers")
         if packs and normal and tangent and element in (normal, tangent, binormal):
             if element is normal:
                 elements.append(replace(normal, values=widened(normal.values, 3), storage=Storage.QTANGENT))

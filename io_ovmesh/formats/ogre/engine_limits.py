@@ -42,9 +42,8 @@ def fill_empty_lods(mesh: Mesh) -> Mesh:
         is_needed = not len(indices) and len(submesh.indices)
         return np.zeros(submesh.operation.corners, submesh.indices.dtype) if is_needed else indices
 
-    return replace(
-        mesh, lods=[replace(lod, indices=[fill(*pair) for pair in enumerate(lod.indices)]) for lod in mesh.lods]
-    )
+    lods = [replace(lod, indices=[fill(*pair) for pair in enumerate(lod.indices)]) for lod in mesh.lods]
+    return replace(mesh, lods=lods)
 
 
 def orient_binormals(mesh: Mesh, wanted: Binormals) -> Mesh:

@@ -98,12 +98,8 @@ class OutputFolder:
         return chosen
 
     def is_writable(self, there: Path) -> bool:
-        return (
-            there.parent == self.path
-            and there.is_file()
-            and not there.is_symlink()
-            and fold(there.name) not in self.spared
-        )
+        is_file_here = there.parent == self.path and there.is_file() and not there.is_symlink()
+        return is_file_here and fold(there.name) not in self.spared
 
     def holds_same(self, there: Path, content: bytes) -> bool:
         from ...geometry.comparison import differences

@@ -27,9 +27,8 @@ def limit_to_version(skeleton: Skeleton, mesh_version: str | None, report: Repor
         return replace(skeleton, version="1.80") if additive or skeleton.cumulative else skeleton
     if mesh_version not in BEFORE_SKELETON_1_80:
         return replace(skeleton, version="1.80")
-    report.warn(
-        "Skeleton version 1.10 holds no blend mode; the game must set it to cumulative", count=skeleton.cumulative
-    )
+    if skeleton.cumulative:
+        report.warn("Skeleton version 1.10 holds no blend mode; the game must set it to cumulative")
     report.warn("Skeleton version 1.10 holds no base keys, so they were applied to the keys", count=additive)
     return replace(skeleton, version="1.10", clips=without_base_keys(skeleton.clips))
 

@@ -9,7 +9,7 @@ from ...geometry.edge_lists import build_edge_lists, can_store_edge_lists
 from ...geometry.keyframes import without_pose_base_keys
 from ...geometry.reindex import unshare_geometry, with_geometries
 from ...geometry.vertex_layout import POSITION_AND_NORMAL, split_into_two_buffers
-from ...model.animation import MorphTrack
+from ...model.animation import MorphTrack, PoseTrack
 from ...model.choices import EdgeLists, VertexLayout
 from ...model.mesh import Mesh, narrowest
 from ...model.options import WriteOptions
@@ -26,9 +26,8 @@ MAX_XML_LOD_FACES = 0xFFFF
 
 def _with_unsigned_indices(mesh: Mesh) -> Mesh:
     def unsigned(indices: Array) -> Array:
-        return (
-            indices.ravel() if indices.dtype.kind == "u" and indices.itemsize in (2, 4) else narrowest(indices.ravel())
-        )
+        is_stored_type = indices.dtype.kind == "u" and indices.itemsize in (2, 4)
+        return indices.ravel() if is_stored_type else narrowest(indices.ravel())
 
     return replace(
         mesh,
@@ -65,21 +64,14 @@ def limit_to_version(mesh: Mesh, version: MeshVersion, byte_order: str, options:
     if not plays_base_keys and any(clip.base_key for clip in mesh.clips):
         report.warn(f"Version {version.name} holds no base keys, so they were applied to the keys")
         mesh = replace(mesh, clips=without_pose_base_keys(mesh.clips))
+    mesh = with_geometries(mesh, lambda _, g: limit_elements_to_version(g, mesh, version, byte_order, options, report))
     source = VERSIONS.get(mesh.version or "")
-    original = mesh
-    mesh = with_geometries(
-        mesh, lambda _, g: limit_elements_to_version(g, original, version, byte_order, options, report)
-    )
-    if (
-        not version.next_layout
-        and options.vertex_layout != VertexLayout.ENGINE
-        and (source is None or source.next_layout)
-    ):
-        mesh = with_buffers_for_animation(mesh)
-    elif engine and not version.next_layout and options.vertex_layout != VertexLayout.ENGINE:
-        mesh = with_buffers_for_animation(mesh, skinned_too=False)
-    elif options.vertex_layout == VertexLayout.ENGINE and (mesh.poses or mesh.clips):
-        report.warn("Ogre cannot play poses or morphs from the one buffer of the engine layout")
+    is_unarranged = source is None or source.next_layout
+    if options.vertex_layout == VertexLayout.ENGINE:
+        if mesh.poses or mesh.clips:
+            report.warn("Ogre cannot play poses or morphs from the one buffer of the engine layout")
+    elif not version.next_layout and (is_unarranged or engine):
+        mesh = with_buffers_for_animation(mesh, skinned_too=is_unarranged)
     mesh = _limit_lods(drop_stale_data(mesh), version, report)
     if engine and engine.uses_hlms:
         mesh = _with_lod_distances(mesh, engine.name, report)
@@ -102,9 +94,8 @@ def has_own_buffer(geometry: Geometry, moving: tuple[Semantic, ...]) -> bool:
 
 def with_own_buffer(geometry: Geometry, moving: tuple[Semantic, ...] = POSITION_AND_NORMAL) -> Geometry:
     """Returns the geometry with what animation changes as floats, alone in a buffer."""
-    geometry = geometry.with_elements(
-        [as_floats(e, Report()) if e.semantic in moving else e for e in geometry.elements]
-    )
+    elements = [as_floats(e, Report()) if e.semantic in moving else e for e in geometry.elements]
+    geometry = geometry.with_elements(elements)
     return geometry if has_own_buffer(geometry, moving) else split_into_two_buffers(geometry, moving)
 
 
@@ -132,28 +123,20 @@ def _without_what_next_lacks(mesh: Mesh, report: Report) -> Mesh:
     return replace(mesh, poses=[], clips=[], edge_lists=None, lods=[lod for lod in mesh.lods if lod.mesh_name is None])
 
 
-def has_animated_normals(mesh: Mesh) -> bool:
-    morphs = [key for clip in mesh.clips for t in clip.tracks if isinstance(t, MorphTrack) for key in t.keys]
-    return any(pose.normals is not None for pose in mesh.poses) or any(key.normals is not None for key in morphs)
+def _without_morph_normals(track: PoseTrack | MorphTrack) -> PoseTrack | MorphTrack:
+    if isinstance(track, MorphTrack):
+        return MorphTrack(track.target, [replace(key, normals=None) for key in track.keys])
+    return track
 
 
 def _without_animated_normals(mesh: Mesh, version: MeshVersion, report: Report) -> Mesh:
-    if not has_animated_normals(mesh):
+    morphs = [key for clip in mesh.clips for t in clip.tracks if isinstance(t, MorphTrack) for key in t.keys]
+    if all(pose.normals is None for pose in mesh.poses) and all(key.normals is None for key in morphs):
         return mesh
     report.warn(f"Version {version.name} holds no normals in poses and morphs; they were left out")
-    clips = [
-        replace(
-            clip,
-            tracks=[
-                MorphTrack(t.target, [replace(key, normals=None) for key in t.keys]) if isinstance(t, MorphTrack) else t
-                for t in clip.tracks
-            ],
-        )
-        for clip in mesh.clips
-    ]
-    return with_buffers_for_animation(
-        replace(mesh, poses=[replace(p, normals=None) for p in mesh.poses], clips=clips), skinned_too=False
-    )
+    poses = [replace(pose, normals=None) for pose in mesh.poses]
+    clips = [replace(clip, tracks=list(map(_without_morph_normals, clip.tracks))) for clip in mesh.clips]
+    return with_buffers_for_animation(replace(mesh, poses=poses, clips=clips), skinned_too=False)
 
 
 def _limit_lods(mesh: Mesh, version: MeshVersion, report: Report) -> Mesh:
@@ -185,15 +168,11 @@ def _with_lod_distances(mesh: Mesh, who: str, report: Report) -> Mesh:
 
 
 def _with_edge_lists(mesh: Mesh, version: MeshVersion, options: WriteOptions, report: Report) -> Mesh:
-    stored = mesh.edge_lists
-    if (
-        options.edge_lists == EdgeLists.NONE
-        or version.next_layout
-        or (stored is None and options.edge_lists == EdgeLists.AUTO)
-    ):
+    stored, is_automatic = mesh.edge_lists, options.edge_lists == EdgeLists.AUTO
+    if options.edge_lists == EdgeLists.NONE or version.next_layout or (stored is None and is_automatic):
         return replace(mesh, edge_lists=None)
     lacks_ranges = any(group.triangle_range is None for level in stored or () for group in level.groups)
-    if stored and options.edge_lists == EdgeLists.AUTO and not (lacks_ranges and version.full_edge_lists):
+    if stored and is_automatic and not (lacks_ranges and version.full_edge_lists):
         return mesh
     if not can_store_edge_lists(mesh):
         report.warn("No edge lists were written: they need indexed triangles, and own vertices before shared ones")

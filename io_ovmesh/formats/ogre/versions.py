@@ -72,4 +72,4 @@ def unknown_version(header: str) -> OvmeshError:
 
 def version_to_write(source_version: str | None) -> str:
     """Returns the version that a mesh is written in when none is asked for."""
-    return VERSIONS[VERSIONS.get(source_version or "", V1_100).written_as].name
+    return VERSIONS.get(source_version or "", V1_100).written_as

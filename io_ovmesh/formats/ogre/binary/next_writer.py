@@ -111,10 +111,8 @@ def _with_qtangents_packed(geometry: Geometry) -> Geometry:
 def _with_blend_elements(geometry: Geometry) -> Geometry:
     """Returns the geometry with its weights in the vertex buffer, where Ogre-Next keeps them."""
     held, weights = blend_weights(geometry), geometry.weights
-    if geometry.bone_map is not None and held is not None and all(
-        np.array_equal(*pair)
-        for pair in ((held.vertices, weights.vertices), (held.bones, weights.bones), (held.values, weights.values))
-    ):  # fmt: skip
+    is_held = held is not None and all(map(np.array_equal, vars(held).values(), vars(weights).values()))
+    if is_held and geometry.bone_map is not None:
         return geometry
     elements = [element for element in geometry.elements if element.semantic not in BLEND_SEMANTICS]
     if not len(weights):

@@ -89,9 +89,8 @@ class Resolver:
             return statement
         settings = [Statement("set", setting) for setting in node.variables.items() if self._lacks_base]
         children = (self._expand(child, scope) for child in node.children if not child.abstract)
-        return Statement(
-            keyword, tuple(values), (*settings, *(child for child in children if child.keyword)), tuple(node.bases)
-        )
+        lines = (*settings, *(child for child in children if child.keyword))
+        return Statement(keyword, tuple(values), lines, tuple(node.bases))
 
     def _expand_words(self, words: list[str], variables: Mapping[str, str], depth: int = 0) -> list[str]:
         expanded = []

@@ -49,13 +49,8 @@ def stage_materials(
         staging.write(path, source.content.removeprefix(codecs.BOM_UTF8))
         return
     as_json = suffix == JSON_SUFFIX
-    dialect = (
-        Dialect.NEXT
-        if as_json
-        else Dialect.FIXED_FUNCTION
-        if options.resolved.materials == Dialect.FIXED_FUNCTION
-        else Dialect.RTSS
-    )
+    script_dialect = Dialect.FIXED_FUNCTION if options.resolved.materials == Dialect.FIXED_FUNCTION else Dialect.RTSS
+    dialect = Dialect.NEXT if as_json else script_dialect
     own = [definition for definition in asset.definitions if isinstance(definition, Datablock) == as_json]
     report.warn("Definitions of the other engine keep only their look", count=len(asset.definitions) - len(own))
     known: dict[str, list[Definition]] = {}

@@ -19,7 +19,7 @@ from .references import Key, file_references, key_of, named, rename_needs, with_
 from .script_index import script_index_of
 from .syntax import is_writable
 from .texture_files import TextureFiles
-from .to_material import find_texture_file
+from .to_material import find_texture_files
 
 RENAMED = "Materials were written under a new name, since theirs is taken by a different one"
 DEFINED = "Materials that a script there defines already were not written again"
@@ -141,9 +141,8 @@ class LibraryWriter:
             definers = self.script_index.definers(key, self.target)
             records = [record for path in definers if path in known and (record := known[path].records.get(key))]
             is_ours = name not in BUILT_IN and all(path in writable for path in definers)
-            if is_ours and all(
-                r.fingerprint == mark or self.ownership.may_replace(r, output.identity) for r in records
-            ):
+            replaceable = (r.fingerprint == mark or self.ownership.may_replace(r, output.identity) for r in records)
+            if is_ours and all(replaceable):
                 return key, True
             # A hand edit of what we wrote stands until the material changes in Blender.
             was_same = any(record.fingerprint == mark for record in records)
@@ -170,12 +169,10 @@ class LibraryWriter:
         """Tells whether a script there defines the name, and none of its files differs from the offer's namesake."""
         if (found := self.script_index.find(key, self.target, Report())) is None:
             return False
-        theirs = self.script_index.files_of(found, self.target)
         if key[0] == "material":
-            theirs = {
-                name: path or find_texture_file(name, found, self.script_index, self.target)
-                for name, path in theirs.items()
-            }
+            theirs = find_texture_files(found, self.script_index, self.target)
+        else:
+            theirs = self.script_index.files_of(found, self.target)
         pairs = [(path, output.files[name]) for name, path in theirs.items() if path and name in output.files]
         return all(self.textures.digest_of(path) == self.textures.digest_of(texture) for path, texture in pairs)
 
@@ -187,9 +184,8 @@ class LibraryWriter:
             self.report.warn(EDITED_THERE, where)
             return
         self.report.inform(DEFINED, where)
-        for name, path in self.script_index.files_of(found, self.target).items():
-            is_missing = path is None and find_texture_file(name, found, self.script_index, self.target) is None
-            if is_missing and (texture := plan.files.get(last_part(name))):
+        for name, path in find_texture_files(found, self.script_index, self.target).items():
+            if path is None and (texture := plan.files.get(last_part(name))):
                 self.textures.stage(last_part(name), texture)
 
     def _define(self, plan: _Plan) -> None:
@@ -201,10 +197,10 @@ class LibraryWriter:
             if self.textures.stage(name, texture) or self.ownership.wrote_file(name, digest):
                 record.files[name] = digest
             if fold(name) != fold(last_part(texture.name)):
-                tell, kind = (
-                    (self.report.inform, OTHER_FILE_NAME) if name in named_files else (self.report.warn, OTHER_INCLUDE)
-                )
-                tell(kind, f"{texture.name} as {name}")
+                if name in named_files:
+                    self.report.inform(OTHER_FILE_NAME, f"{texture.name} as {name}")
+                else:
+                    self.report.warn(OTHER_INCLUDE, f"{texture.name} as {name}")
         # Ogre reads programs first, whatever their files are called.
         is_json = isinstance(plan.definition, Datablock)
         suffix = JSON_SUFFIX if is_json else ".material" if key[0] == "material" else ".program"

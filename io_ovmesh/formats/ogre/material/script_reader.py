@@ -138,9 +138,8 @@ def texture_of_unit(unit: Statement, samplers: Mapping[str, Statement]) -> Textu
 
 
 def _hinted_role(names: Iterable[str]) -> str | None:
-    return next(
-        (role for name in names for role, hint in ROLE_HINTS.items() if re.search(hint, name, re.IGNORECASE)), None
-    )
+    roles = (role for name in names for role, hint in ROLE_HINTS.items() if re.search(hint, name, re.IGNORECASE))
+    return next(roles, None)
 
 
 def _role(unit: Statement, texture: Texture, one: Statement, is_later: bool) -> str:

@@ -23,11 +23,8 @@ def with_surface_of(old: Statement, material: Material, changed: set[str]) -> St
     surface = Material(
         material.name, roughness=material.roughness, specular=material.specular, two_sided=material.two_sided
     )
-    lines = [
-        line
-        for line in shown_passes(write_script_material(surface, False))[0].children or ()
-        if line.keyword in keywords
-    ]
+    written = shown_passes(write_script_material(surface, False))[0]
+    lines = [line for line in written.children or () if line.keyword in keywords]
     passes = shown_passes(old)
     lit = [one for one in passes if one.get("lighting") not in OFF]
     # Highlights of several passes would add up.

@@ -69,12 +69,8 @@ class TextureLayout:
         else:
             is_grey = role in COLOUR_ROLES and texture.channel != "RGB"
             source = texture if is_grey else replace(texture, channel="RGB")
-            made = self._make_image(
-                source,
-                "_grey" * is_grey,
-                self.converter.read_colours if role in COLOUR_ROLES else self.converter.decode,
-                source,
-            )
+            read = self.converter.read_colours if role in COLOUR_ROLES else self.converter.decode
+            made = self._make_image(source, "_grey" * is_grey, read, source)
             made = made and (made if is_grey else replace(made, channel=texture.channel))
         changes: dict[str, Any] = {f"{role}_texture": made}
         return replace(material, **changes) if made else without_texture(material, role)

@@ -27,6 +27,12 @@ def find_texture_file(name: str, found: FoundDefinition, script_index: ScriptInd
     return next(filter(None, paths), None)
 
 
+def find_texture_files(found: FoundDefinition, script_index: ScriptIndex, beside: Path) -> dict[str, Path | None]:
+    """Returns a definition's files, with a stand-in for each missing one that has any."""
+    files = script_index.files_of(found, beside)
+    return {name: path or find_texture_file(name, found, script_index, beside) for name, path in files.items()}
+
+
 def to_material(
     found: FoundDefinition, script_index: ScriptIndex, beside: Path, aliases: Mapping[str, str] | None = None
 ) -> Material:

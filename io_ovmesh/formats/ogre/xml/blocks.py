@@ -15,7 +15,7 @@ class BlockReader:
 
     def __init__(self, start_tag: bytes, tag: str, row_tag: str) -> None:
         self._start_tag, self._end_tag, self._row_tag = start_tag, f"</{tag}>".encode(), row_tag
-        self._groups = dict(lists_of(self._tables(b"").root))[row_tag]
+        self._groups = lists_of(self._tables(b"").root)[row_tag]
         self._recorder = Recorder(with_ends=False)
         self._parser = parser_for(self._recorder)
 

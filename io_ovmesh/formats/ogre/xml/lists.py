@@ -31,24 +31,16 @@ class Columns(NamedTuple):
 
 XYZ = ("x", "y", "z")
 ABSENT = -1.0
-FACES = ("face", [Columns(".", ("v1", "v2", "v3"), ABSENT, "index")])
+FACES = {"face": [Columns(".", ("v1", "v2", "v3"), ABSENT, "index")]}
+VECTOR = Columns(".", XYZ, 0)
+WEIGHT = [Columns(".", ("vertexindex", "boneindex"), kind="index"), Columns(".", ("weight",), 1)]
 LISTS = {
-    "faces": [FACES],
-    "lodfacelist": [FACES],
-    "boneassignments": [
-        (
-            "vertexboneassignment",
-            [Columns(".", ("vertexindex", "boneindex"), kind="index"), Columns(".", ("weight",), 1)],
-        )
-    ],
-    "pose": [
-        (
-            "poseoffset",
-            [Columns(".", ("index",), kind="index"), Columns(".", XYZ, 0), Columns(".", ("nx", "ny", "nz"), 0)],
-        )
-    ],
-    "keyframe": [("position", [Columns(".", XYZ, 0)]), ("normal", [Columns(".", XYZ, 0)])],
-    "submesh_extremes": [("position", [Columns(".", XYZ, 0)])],
+    "faces": FACES,
+    "lodfacelist": FACES,
+    "boneassignments": {"vertexboneassignment": WEIGHT},
+    "pose": {"poseoffset": [Columns(".", ("index",), kind="index"), VECTOR, Columns(".", ("nx", "ny", "nz"), 0)]},
+    "keyframe": {"position": [VECTOR], "normal": [VECTOR]},
+    "submesh_extremes": {"position": [VECTOR]},
 }
 
 
@@ -83,9 +75,9 @@ def uv_type(buffer: Node, index: int) -> tuple[str, int]:
     return stated[:-1], int(stated[-1])
 
 
-def lists_of(container: Node) -> list[tuple[str, list[Columns]]]:
+def lists_of(container: Node) -> dict[str, list[Columns]]:
     """Returns the tag of each kind of row that an element holds, with its columns."""
     if container.tag == "vertexbuffer":
-        return [("vertex", [columns for _, columns in declared_channels(container)])]
+        return {"vertex": [columns for _, columns in declared_channels(container)]}
     is_pose_key = container.tag == "keyframe" and container.xpath("../../@type") != ["morph"]
-    return [] if is_pose_key else LISTS.get(str(container.tag), [])
+    return {} if is_pose_key else LISTS.get(str(container.tag), {})

@@ -147,9 +147,8 @@ def _read_submesh(node: Node, mesh: Mesh, tables: Tables, report: Report) -> Sub
 
 
 def _read_lod(node: Node, mesh: Mesh, tables: Tables) -> Lod:
-    value = (
-        read_float(node, "value") if "value" in node.attrib else math.sqrt(abs(read_float(node, "fromdepthsquared")))
-    )
+    is_squared = "value" not in node.attrib
+    value = math.sqrt(abs(read_float(node, "fromdepthsquared"))) if is_squared else read_float(node, "value")
     if node.tag == "lodmanual":
         return Lod(value, mesh_name=read_text(node, "meshname"))
     lod = Lod(value, [submesh.indices[:0] for submesh in mesh.submeshes])
@@ -189,9 +188,6 @@ def _read_pose_key(key: Node) -> PoseKey:
 
 
 def _read_morph_key(key: Node, tables: Tables) -> MorphKey:
-    positions, normals = tables.take(key, "position"), tables.take(key, "normal")
-    return MorphKey(
-        read_float(key, "time"),
-        positions[0] if positions else np.empty((0, 3), np.float32),
-        normals[0] if normals else None,
-    )
+    (positions,) = tables.take(key, "position") or [np.empty((0, 3), np.float32)]
+    normals = tables.take(key, "normal")
+    return MorphKey(read_float(key, "time"), positions, normals[0] if normals else None)

@@ -82,16 +82,14 @@ def _write_faces(
 def _write_geometry(xml: XmlWriter, tag: str, geometry: Geometry) -> None:
     with xml.element(tag, vertexcount=len(geometry)):
         for elements in geometry.buffers().values():
-            _write_buffer(
-                xml, sorted(elements, key=lambda element: (list(TAGS).index(element.semantic), element.index))
-            )
+            _write_buffer(xml, elements)
 
 
 def _write_buffer(xml: XmlWriter, elements: list[Element]) -> None:
     flags: dict[str, object] = {}
     template, tables = "", []
     uv_count = 0
-    for element in elements:
+    for element in sorted(elements, key=lambda element: (list(TAGS).index(element.semantic), element.index)):
         flag, child = TAGS[element.semantic]
         values = element.values
         flags[flag] = True

@@ -31,12 +31,10 @@ def _transforms(nodes: list[Node], move_tag: str, turn_tag: str) -> tuple[Array,
                 if axis is None:
                     raise fault(child, f"<{turn_tag}> lacks its <axis>")
                 row[3:7] = [read_number(child, "angle"), *(read_number(axis, name, 0) for name in "xyz")]
+            elif child.tag == "scale" and "factor" in child.attrib:
+                row[7:] = read_number(child, "factor")
             elif child.tag == "scale":
-                row[7:] = (
-                    read_number(child, "factor")
-                    if "factor" in child.attrib
-                    else [read_number(child, n, 1) for n in "xyz"]
-                )
+                row[7:] = [read_number(child, name, 1) for name in "xyz"]
     with np.errstate(all="ignore"):
         # As in Ogre, the axis is taken at the length that it has.
         rotations = np.column_stack([np.cos(rows[:, 3] / 2), np.sin(rows[:, 3:4] / 2) * rows[:, 4:7]])

@@ -76,7 +76,7 @@ class Tables:
         if len(self._open) > DEEPEST_NESTING:
             raise fault(node, f"elements are nested more than {DEEPEST_NESTING} deep")
         if lists := lists_of(node):
-            self._lists[node] = {row: (groups, [bytearray() for _ in groups]) for row, groups in lists}
+            self._lists[node] = {row: (groups, [bytearray() for _ in groups]) for row, groups in lists.items()}
 
     def _node(self, tag: str, attributes: Attributes, ordinal: int) -> Node:
         try:
@@ -120,9 +120,8 @@ class Tables:
                 raise fault(row, f"<{tags[0]}> lacks its <{columns.child}>, which its <vertexbuffer> declares")
             rows = events[start + starts[member] : start + count * length : length]
             if (table := in_bulk(rows, columns)) is None:
-                table = np.array(
-                    [self._slowly(tags[member], row, member + n * len(tags), columns) for n, row in enumerate(rows)]
-                )
+                read = [self._slowly(tags[member], row, member + n * len(tags), columns) for n, row in enumerate(rows)]
+                table = np.array(read)
             data.extend(packed(table, columns))
         self._element_count += count * len(tags)
         return count * length
