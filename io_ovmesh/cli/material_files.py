@@ -12,7 +12,7 @@ from ..formats.assets import find_material_files
 from ..formats.ogre.material.library_writer import LibraryWriter, MaterialOutput
 from ..formats.ogre.material.references import Key
 from ..formats.ogre.material.script_index import FoundDefinition, ScriptIndex, script_index_of
-from ..formats.ogre.material.to_material import find_texture_file
+from ..formats.ogre.material.to_material import find_texture_files
 from ..formats.ogre.output_folder import OutputFolder
 from ..model.errors import OvmeshError, about_file
 from ..model.links import links_of
@@ -75,14 +75,10 @@ class MaterialFiles:
         scripts = self.folder.finder.with_suffix(SCRIPT_SUFFIXES, self.staging.named)
         others = (s for s in scripts if s not in outputs.values() and not self._is_mirror_of_another(s, output))
         own, script_index = _keys_of(file, self._script_index), script_index_of(self.folder.finder, self.encoding)
-        copied = (
-            source
-            for source in self._copies.values()
-            if suffix_of(source) in SCRIPT_SUFFIXES and mirrored(source, self.mirror) is None
-        )
-        return any(own & _keys_of(s, script_index) for s in others) or any(
-            own & _keys_of(s, self._script_index) for s in copied
-        )
+        if any(own & _keys_of(script, script_index) for script in others):
+            return True
+        copied = (source for source in self._copies.values() if suffix_of(source) in SCRIPT_SUFFIXES)
+        return any(own & _keys_of(s, self._script_index) for s in copied if mirrored(s, self.mirror) is None)
 
     def _is_mirror_of_another(self, there: Path, output: Path) -> bool:
         """Tells whether a clash is one that the input folder has itself, and so is mirrored with it."""
@@ -92,10 +88,8 @@ class MaterialFiles:
         )
 
     def _copy(self, file: Path, output: Path) -> None:
-        output, source = (
-            self.folder.finder.folders.file(output.parent, output.name) or output,
-            self.conversion.sign(file),
-        )
+        output = self.folder.finder.folders.file(output.parent, output.name) or output
+        source = self.conversion.sign(file)
         self._copies[output] = file
         if self._differs(file, output):
             if self.staging.status(output, source=source) is Status.EDITED and not self.conversion.arguments.force:
@@ -109,22 +103,16 @@ class MaterialFiles:
         self._writer = self._writer or LibraryWriter(self.folder, self.encoding)
         for submesh in mesh.submeshes:
             if found := self._script_index.find(("material", submesh.material), path, Report()):
-                own, *needs = (
-                    self._to_output(entry, path) for entry in self._script_index.with_needs(found, path, Report())
-                )
-                aliased = {
-                    name: self.conversion.finder.find(name, IMAGE_SUFFIXES, path) for _, name in submesh.texture_aliases
-                }
+                entries = self._script_index.with_needs(found, path, Report())
+                own, *needs = (self._to_output(entry, path) for entry in entries)
+                names = (name for _, name in submesh.texture_aliases)
+                aliased = {name: self.conversion.finder.find(name, IMAGE_SUFFIXES, path) for name in names}
                 written = self._writer.write_material(replace(own, needs=needs[::-1], beside=_textures(aliased)))
                 submesh.material = written.name
                 submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
 
     def _to_output(self, found: FoundDefinition, beside: Path) -> MaterialOutput:
-        files = self._script_index.files_of(found, beside)
-        files = {
-            name: path or find_texture_file(name, found, self._script_index, beside) for name, path in files.items()
-        }
-        return MaterialOutput(found.definition, _textures(files))
+        return MaterialOutput(found.definition, _textures(find_texture_files(found, self._script_index, beside)))
 
 
 def _textures(files: dict[str, Path | None]) -> dict[str, Texture]:
