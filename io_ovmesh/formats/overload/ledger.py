@@ -46,9 +46,8 @@ class Ledger:
         self.scene = SceneRecord(staging.marks)
         self._others = manifest.details_of(entry, _SceneRecords).sources if entry else []
         for record in self._others:
-            take_actors(
-                self.scene, record, claims, staging.is_own_source(record.marks), MARK_OF_0_1 in record.marks, report
-            )
+            is_own = staging.is_own_source(record.marks)
+            take_actors(self.scene, record, claims, is_own, MARK_OF_0_1 in record.marks, report)
         self._others = [record for record in self._others if record.ids]
 
         self._names = {fold(name) for name in entries}
@@ -65,11 +64,8 @@ class Ledger:
         """Returns the one of FOLDERS that a file lies in, since a record must not decide where we write."""
         path = PurePosixPath(entry.name)
         is_ours = path.parent.parent.as_posix() == self._staging.manifest.name_of(self.folder)
-        return (
-            path.parent.name
-            if is_ours and path.parent.name in FOLDERS and safe_file_name(path.stem) == path.stem
-            else ""
-        )
+        is_safe = path.parent.name in FOLDERS and safe_file_name(path.stem) == path.stem
+        return path.parent.name if is_ours and is_safe else ""
 
     def _assets_of_others(self) -> set[str]:
         """Returns the folded entry names of all that the actors of other sources show."""
@@ -159,13 +155,8 @@ def _migrate_0_1(folder: Path, staging: Staging) -> list[Entry]:
             entries[-1].set_details(AssetRecord(label, text))
     for name, record in stored.scenes.items():
         record.marks = [MARK_OF_0_1]
-        entries.append(
-            Entry(
-                manifest.name_of(folder.with_name(name if name == staging.named.name else safe_file_name(name))),
-                MARK_OF_0_1,
-                record.marks,
-            )
-        )
+        scene = folder.with_name(name if name == staging.named.name else safe_file_name(name))
+        entries.append(Entry(manifest.name_of(scene), MARK_OF_0_1, record.marks))
         entries[-1].set_details(_SceneRecords([record]))
     entries = [entry for entry in entries if manifest.get(manifest.folder / entry.name) is None]
     staging.amend(entries)

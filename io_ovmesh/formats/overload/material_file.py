@@ -50,10 +50,9 @@ def parse_ovmat(content: bytes) -> MaterialFile:
 
 
 def _value(uniform: Element) -> Uniform:
-    width = len(uniform.findall("value/*"))
-    return (
-        read_vector(uniform, "value", [0.0] * width) if width else read_text(uniform, "value").strip(string.whitespace)
-    )
+    if width := len(uniform.findall("value/*")):
+        return read_vector(uniform, "value", [0.0] * width)
+    return read_text(uniform, "value").strip(string.whitespace)
 
 
 def read_ovmat(path: Path) -> MaterialFile:

@@ -57,12 +57,8 @@ class SceneMerger:
         self._rebind_others(fresh, matches)
         for own, node in fresh.items():
             self.actors[own] = _merge_node(matches[own], node, self.actors[own]) if own in matches else node
-        absent = {key: own for key, own in self.record.ids.items() if key not in ids and own not in fresh}
-        absent = {
-            key: own
-            for key, own in absent.items()
-            if own in self.bases and _is_still(self.bases[own], self.actors.get(own))
-        }
+        known = {own for own, base in self.bases.items() if own not in fresh and _is_still(base, self.actors.get(own))}
+        absent = {key: own for key, own in self.record.ids.items() if key not in ids and own in known}
         self._remove({own for key, own in absent.items() if is_gone(key)})
         resting = {key: own for key, own in absent.items() if not is_gone(key)}
         self._break_cycles(fresh)
@@ -173,12 +169,9 @@ def _merge_node(base: Node, ours: Node, theirs: Node) -> Node:
         guid=ours.guid,
     )
     turned = not (is_same(base.rotation, ours.rotation) or is_same(base.rotation, np.negative(ours.rotation)))
+    moved = not (is_same(base.position, ours.position) and is_same(base.scale, ours.scale))
     # A transform means something only under its parent, so the two come from one side.
-    if (
-        turned
-        or base.parent != ours.parent
-        or not (is_same(base.position, ours.position) and is_same(base.scale, ours.scale))
-    ):
+    if turned or moved or base.parent != ours.parent:
         node = _place_like(ours, node)
     entity = merge_changes(*(next(iter(side.entities), None) for side in sides))
     if entity and all(side.entities for side in sides):

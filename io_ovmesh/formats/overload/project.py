@@ -19,15 +19,13 @@ def project_folder(path: Path) -> Path | None:
     return next((folder for folder in path.parents if any(folder.glob("*.ovproject"))), None)
 
 
-def assets_above(path: Path) -> Path | None:
-    return next((folder for folder in path.parents if folder.name.casefold() == ASSETS.casefold()), None)
-
-
 def assets_folder(path: Path) -> Path:
     """Where a file's references start. A built game has an `Assets` folder but no project file."""
     path = Path(os.path.normpath(path.absolute()))
     project = project_folder(path)
-    return project / ASSETS if project and path.is_relative_to(project / ASSETS) else assets_above(path) or path.parent
+    if project and path.is_relative_to(project / ASSETS):
+        return project / ASSETS
+    return next((folder for folder in path.parents if folder.name.casefold() == ASSETS.casefold()), path.parent)
 
 
 def engine_assets(folder: str) -> Path | None:

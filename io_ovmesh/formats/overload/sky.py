@@ -2,7 +2,7 @@
 
 from ...model.scene import Entity, Node
 from .actor_writer import actor_with
-from .material_file import MaterialFile
+from .material_file import MaterialFile, Uniform
 
 SPHERE = ":Models\\Sphere.fbx"
 SKY_SHADER = ":Shaders\\Skysphere.ovfx"
@@ -20,16 +20,13 @@ def is_sky_material(file: MaterialFile) -> bool:
 def sky_material(texture: str) -> MaterialFile:
     off = ("support_orthographic", "backface_culling", "depth_test", "depth_writing", "cast_shadows", "receive_shadows")
     settings = dict.fromkeys(off, "false") | {"frontface_culling": "true", "draw_order": str(DRAW_ORDER)}
-    return MaterialFile(
-        SKY_SHADER,
-        settings,
-        {
-            "u_Diffuse": (1.0, 1.0, 1.0, 1.0),
-            "u_DiffuseMap": texture,
-            "u_TextureTiling": (-1.0, 1.0),
-            "u_TextureOffset": (SPHERE_TURN, 0.0),
-        },
-    )
+    uniforms: dict[str, Uniform] = {
+        "u_Diffuse": (1.0, 1.0, 1.0, 1.0),
+        "u_DiffuseMap": texture,
+        "u_TextureTiling": (-1.0, 1.0),
+        "u_TextureOffset": (SPHERE_TURN, 0.0),
+    }
+    return MaterialFile(SKY_SHADER, settings, uniforms)
 
 
 def sky_node(material: str) -> Node:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ...model.material import BLACK, Colour, Material, Texture, TextureChannel, Wrap
+from ...model.material import BLACK, AlphaMode, Colour, Material, Texture, TextureChannel, Wrap
 from ...model.report import Report
 from .fields import NO_ASSET
 from .material_file import MaterialFile, Uniform
@@ -35,9 +35,8 @@ def as_lit(material: Material) -> Material:
 def sampler_settings(texture: Texture) -> dict[str, str]:
     """For its `.meta`: only what differs from the engine's defaults."""
     wraps = dict.fromkeys(("HORIZONTAL_WRAP", "VERTICAL_WRAP"), WRAP_MODES[texture.wrap])
-    return (wraps if texture.wrap != "wrap" else {}) | (
-        {"MAG_FILTER": "0", "MIN_FILTER": "2"} if texture.nearest else {}
-    )
+    filters = {"MAG_FILTER": "0", "MIN_FILTER": "2"} if texture.nearest else {}
+    return (wraps if texture.wrap != "wrap" else {}) | filters
 
 
 def with_sampler(texture: Texture, meta: Mapping[str, str]) -> Texture:
@@ -117,9 +116,8 @@ def from_file(
     values = _Uniforms(file, find)
     shader = file.shader.replace("/", "\\").casefold()
     unlit, known = shader.endswith("\\unlit.ovfx"), shader == STANDARD.casefold()
-    report.warn(
-        "Materials with a shader of their own show only the values that Standard has", name, not (unlit or known)
-    )
+    if not (unlit or known):
+        report.warn("Materials with a shader of their own show only the values that Standard has", name)
     for feature in sorted(file.features - {"NORMAL_MAPPING", "ALPHA_CLIPPING", "SPECULAR_WORKFLOW"}):
         report.warn("Shader features are not shown", f"{feature} in {name}")
     colour_name = "u_Diffuse" if unlit else "u_Albedo"
@@ -149,10 +147,5 @@ def from_file(
     if not (blends or threshold > 0):
         return material
     mask = values.texture(MAPS["alpha"], "R") or values.texture(f"{colour_name}Map", "A")
-    return replace(
-        material,
-        alpha=colour[3],
-        alpha_texture=mask,
-        alpha_mode="BLEND" if blends else "CLIP",
-        alpha_threshold=threshold,
-    )
+    mode: AlphaMode = "BLEND" if blends else "CLIP"
+    return replace(material, alpha=colour[3], alpha_texture=mask, alpha_mode=mode, alpha_threshold=threshold)
