@@ -58,14 +58,12 @@ def _check_mesh(mesh: Mesh, engine: Engine) -> Iterator[Issue]:
 def _check_elements(mesh: Mesh, engine: Engine) -> Iterator[Issue]:
     if (version := VERSIONS.get(mesh.version or "")) is None:
         return
+    known = known_types(version, engine).values()
     for target, geometry in mesh.geometries().items():
         rebuilt = {element.source for element in geometry.elements if element.semantic in BLEND_SEMANTICS}
         for element in (element for element in geometry.elements if element.semantic not in BLEND_SEMANTICS):
             what = f"{target_name(target)}, {channel_name(element.channel)}"
-            if (
-                element.storage is not Storage.QTANGENT
-                and type_of(element) not in known_types(version, engine).values()
-            ):
+            if element.storage is not Storage.QTANGENT and type_of(element) not in known:
                 yield Issue(f"{what}: {engine.name} does not know its type, {element.storage.value}", CONVERT)
             if not version.next_layout and element.source in rebuilt and len(geometry.weights):
                 yield Issue(f"{what}: it lies in the buffer of the weights, which Ogre rebuilds", CONVERT)

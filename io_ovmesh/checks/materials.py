@@ -52,12 +52,10 @@ def _check_clashes(key: Key, script: Path, script_index: ScriptIndex, context: C
     for other in (other for other in definers.values() if (suffix_of(other) == JSON_SUFFIX) == is_json):
         problem = f"the {key[0]} {key[1]!r} is defined in both {script} and {other}, which Ogre refuses"
         yield Issue(problem, "Rename or remove one")
-    below = (
-        [folder for top in tops for folder in context.finder.folders.tree(top)]
-        if script.name == context.path.name
-        else []
-    )
-    for other in dict.fromkeys(script_index.definers(key, context.path, below) if below else ()):
+    if script.name != context.path.name or not tops:
+        return
+    below = [folder for top in tops for folder in context.finder.folders.tree(top)]
+    for other in dict.fromkeys(script_index.definers(key, context.path, below)):
         if real_path(other) not in (*definers, real_path(script)) and (suffix_of(other) == JSON_SUFFIX) == is_json:
             problem = f"the {key[0]} {key[1]!r} is defined in both {script} and {other}"
             yield Issue(problem, "If the game loads both folders, rename or remove one", False)
@@ -91,6 +89,5 @@ def check_materials(names: Iterable[str], context: CheckContext) -> Iterator[Iss
         elif name and name not in BUILT_IN:
             causes = "".join(f" ({notice.subject})" for notice in unreadable)
             problem = f"the material {name!r} is missing: no script within reach defines it{causes}"
-            yield Issue(
-                problem, f"Put its script beside the mesh, {SEARCH}", has_scripts and not PLACEHOLDER.fullmatch(name)
-            )
+            is_fault = has_scripts and not PLACEHOLDER.fullmatch(name)
+            yield Issue(problem, f"Put its script beside the mesh, {SEARCH}", is_fault)

@@ -57,10 +57,8 @@ def _check_bounds(mesh: Mesh) -> Iterator[Issue]:
         return
     stored, true = mesh.bounds, mesh_bounds(mesh)
     slack = BOUNDS_TOLERANCE * true.radius
-    encloses = all(
-        a <= b + slack for a, b in zip((*stored.minimum, *true.maximum), (*true.minimum, *stored.maximum), strict=True)
-    )
-    if not encloses:
+    pairs = zip((*stored.minimum, *true.maximum), (*true.minimum, *stored.maximum), strict=True)
+    if not all(lower <= upper + slack for lower, upper in pairs):
         yield Issue("the stored bounds do not enclose the mesh, so Ogre culls it while it is in view", THROUGH_XML)
     elif mesh.next_extras is None and not stored.radius >= true.radius - slack:
         problem = f"the stored bounds' radius is {stored.radius:g}, but a vertex lies {true.radius:g} from the origin"

@@ -39,10 +39,8 @@ def _check_dotscene(scene: Scene, context: CheckContext) -> Iterator[Issue]:
 
 def _check_actors(scene: Scene, context: CheckContext) -> Iterator[Issue]:
     assets = Assets(assets_folder(context.path), context.finder)
-    wanted = [
-        *(("model", name) for name in scene.mesh_uses()),
-        *(("material", name) for name in scene.material_names()),
-    ]
+    wanted = [("model", name) for name in scene.mesh_uses()]
+    wanted += [("material", name) for name in scene.material_names()]
     suffixes = {"model": MODEL_SUFFIXES, "material": OVMAT_SUFFIXES, "texture": IMAGE_SUFFIXES}
     for kind, reference in wanted:
         if is_engine_asset(reference):

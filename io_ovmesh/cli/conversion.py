@@ -37,9 +37,8 @@ class Conversion:
                 if isinstance(part, Path):
                     stat = part.stat()
                     states += [stat.st_size, stat.st_mtime_ns]
-        return Source(
-            path, takes_over=getattr(self.arguments, "take_over", False), signature=digest(ascii(states).encode())
-        )
+        takes_over = getattr(self.arguments, "take_over", False)
+        return Source(path, takes_over=takes_over, signature=digest(ascii(states).encode()))
 
     def earlier_entry(self, manifest: Manifest, output: Path) -> Entry | None:
         """Returns, under `--update`, the record of an output that is newer than the input and still complete."""

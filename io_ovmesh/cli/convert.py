@@ -92,14 +92,11 @@ class _Converter:
     def convert(self, job: Job, report: Report) -> None:
         source, output = Path(job.file), Path(job.output or "")
         self.finder.start_job(report)
-        if _needs_host(source, output):
+        if needs_host := _needs_host(source, output):
             source, output = folder_of(source) / source.name, folder_of(output) / output.name
         conversion = Conversion(source, output, self.arguments, self._settings, self.finder, report)
-        is_written = (
-            self.arguments.host.convert_other(conversion)
-            if _needs_host(source, output)
-            else self._convert_ogre(conversion, job)
-        )
+        host = self.arguments.host
+        is_written = host.convert_other(conversion) if needs_host else self._convert_ogre(conversion, job)
         job.status = "done" if is_written else "skipped"
 
     def _convert_ogre(self, conversion: Conversion, job: Job) -> bool:
@@ -114,12 +111,8 @@ class _Converter:
             # Before the folder is locked, since the asset seldom has to change for what comes along.
             stage_file(staging, asset, output, self.options, report)
             links = links_of(asset)
-            goes_alone = (
-                not self.folder
-                and isinstance(asset, Mesh)
-                and asset.skeleton_link
-                and folder_of(path) != folder_of(output)
-            )
+            has_skeleton = isinstance(asset, Mesh) and asset.skeleton_link
+            goes_alone = not self.folder and has_skeleton and folder_of(path) != folder_of(output)
             meets_namesake = isinstance(asset, Skeleton) and output.exists()
             if goes_alone or (self.folder and (links.files or self.arguments.with_materials or meets_namesake)):
                 from .linked_files import LinkedFiles  # Slow to load.

@@ -24,10 +24,8 @@ def add_option_flags(parser: argparse.ArgumentParser, *kinds: type[Options]) -> 
         if isinstance(default, bool):
             details["action"] = argparse.BooleanOptionalAction
         else:
-            details["type"], details["metavar"] = (
-                str if about.choices else type(default),
-                name.rpartition("_")[2].upper(),
-            )
+            details["type"] = str if about.choices else type(default)
+            details["metavar"] = name.rpartition("_")[2].upper()
         if about.choices:
             details["help"] += ": " + ", ".join(about.choices).lower().replace("_", "-")
         if about.group not in groups:

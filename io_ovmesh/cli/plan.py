@@ -19,16 +19,13 @@ OGRE_FORMS = {"mesh": "", "binary": "", "xml": ".xml"}
 def _rename(path: Path, form: str | None) -> Path:
     """Names the output for the `form` of `--to`; None keeps an Ogre file's, and makes a mesh of any other."""
     suffix = suffix_of(path)
-    if form and form not in OGRE_FORMS:
+    if form is None and suffix not in NEED_BLENDER:
+        return path
+    form = form or "mesh"
+    if form not in OGRE_FORMS:
         return path.with_name(f"{stem_of(path)}.{form}")
     if suffix not in (*MESH_SUFFIXES, *SKELETON_SUFFIXES, ".xml"):
-        return (
-            path
-            if form is None and suffix not in NEED_BLENDER
-            else path.with_name(f"{stem_of(path)}.mesh{OGRE_FORMS[form or 'mesh']}")
-        )
-    if form is None:
-        return path
+        return path.with_name(f"{stem_of(path)}.mesh{OGRE_FORMS[form]}")
     binary = path.name[: -len(".xml")] if suffix.endswith(".xml") else path.name
     return path.with_name(binary + OGRE_FORMS[form])
 
@@ -43,11 +40,8 @@ def output_folder(arguments: Namespace) -> Path | None:
     if not sources:
         return None
     many = len(sources) > 1 or Path(sources[0]).is_dir()
-    if (
-        many
-        and (Path(last).is_file() or suffix_of(Path(last)) in (*MESH_SUFFIXES, *SKELETON_SUFFIXES))
-        and not Path(last).is_dir()
-    ):
+    names_file = Path(last).is_file() or suffix_of(Path(last)) in (*MESH_SUFFIXES, *SKELETON_SUFFIXES)
+    if many and names_file and not Path(last).is_dir():
         raise UsageError(f"several inputs need a folder to be written to, and {last} is none")
     is_folder = many or Path(last).is_dir() or last.endswith(("/", os.sep)) or (arguments.to and not Path(last).suffix)
     return Path(last) if is_folder else None

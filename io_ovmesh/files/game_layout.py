@@ -48,10 +48,9 @@ def configured_folders(configuration: Path, folders: Folders, with_shares: bool 
     found = []
     for line in (line.strip(" \t=") for line in lines):
         value = VALUE.match(line)
+        without_comment = value and (value["quoted"] or value["plain"] or "").strip(" \t")
         # What looks like a comment may be part of the folder's name.
-        for entry in filter(
-            None, dict.fromkeys([line, value and (value["quoted"] or value["plain"] or "").strip(" \t")])
-        ):
+        for entry in filter(None, dict.fromkeys([line, without_comment])):
             if NETWORK_PATH.match(entry) and not with_shares:
                 folders.report.warn(
                     "Network folders are searched only if their resources.cfg is a Search Folder", entry

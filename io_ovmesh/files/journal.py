@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -69,10 +68,10 @@ def clear_killed_runs(folder: Path) -> None:
 
 
 def _undo_killed_run(folder: Path, scratch: Path) -> None:
-    journal = None
-    with suppress(OvmeshError):  # One that is cut short is from before the first file was moved.
+    try:
         journal = load_record(Journal, (scratch / JOURNAL).read_bytes(), scratch)
-    if journal:
-        # The folder may be a download, so its journal leads nowhere else.
-        targets = {name: real_path(folder / name) for name in journal.digests if "\0" not in name}
-        journal.undo(scratch, {name: path for name, path in targets.items() if path.is_relative_to(real_path(folder))})
+    except OvmeshError:  # One that is cut short is from before the first file was moved.
+        return
+    # The folder may be a download, so its journal leads nowhere else.
+    targets = {name: real_path(folder / name) for name in journal.digests if "\0" not in name}
+    journal.undo(scratch, {name: path for name, path in targets.items() if path.is_relative_to(real_path(folder))})

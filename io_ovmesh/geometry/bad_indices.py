@@ -47,10 +47,8 @@ def _drop_primitives(mesh: Mesh, number: int, name: str, report: Report) -> None
     kept = []
     for level, indices in (levels | {0: drawn_indices(mesh, submesh)}).items():
         rows = expand(indices, submesh.operation)
-        bad, place = (
-            np.asarray((rows >= count).any(axis=1)),
-            f"submesh {number}" + (f" at LOD {level}" if level else ""),
-        )
+        bad = np.asarray((rows >= count).any(axis=1))
+        place = f"submesh {number}" + (f" at LOD {level}" if level else "")
         if bad.any():
             report.warn(LEFT_OUT, f"{_numbered(('point', 'line', 'triangle')[corners - 1], bad)} of {place} in {name}")
         elif (indices >= count).any():

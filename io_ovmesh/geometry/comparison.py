@@ -79,9 +79,8 @@ def _vertex_clip_differences(name: str, first: VertexClip | None, second: Vertex
 
 def _skeleton_differences(first: Skeleton, second: Skeleton) -> Iterator[str]:
     yield from _unequal("cumulative blending", first.cumulative, second.cumulative)
-    yield from _unequal(
-        "links", *([(link.skeleton, round(link.scale, 5)) for link in s.links] for s in (first, second))
-    )
+    links = ([(link.skeleton, round(link.scale, 5)) for link in skeleton.links] for skeleton in (first, second))
+    yield from _unequal("links", *links)
     size = size_of_rig(bind_pose(first))
     for handle, (ours, theirs) in enumerate(zip_longest(first.bones, second.bones)):
         if ours is None or theirs is None:

@@ -125,9 +125,8 @@ def _matched(rows: list[Array], sides: list[Side]) -> tuple[list[Array], list[st
     if rows[0].shape != rows[1].shape:
         rows = [_without_degenerates(own) for own in rows]
     if rows[0].shape != rows[1].shape:
-        return rows, [
-            " against ".join(f"{len(own):,} {('points', 'lines', 'triangles')[own.shape[1] - 1]}" for own in rows)
-        ]
+        counts = (f"{len(own):,} {('points', 'lines', 'triangles')[own.shape[1] - 1]}" for own in rows)
+        return rows, [" against ".join(counts)]
     widths = [{name: held.values.shape[1] for name, held in side.attributes.items()} for side in sides]
     names = [name for name, width in widths[0].items() if widths[1].get(name) == width]
     if lines := _value_differences(rows, sides, names):

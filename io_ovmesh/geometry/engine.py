@@ -47,11 +47,8 @@ class EngineMesh:
 def interleave(geometry: Geometry, triangles: Array) -> Array:
     """The buffer of a geometry, with Ogre's V, and with the normals and tangents that it lacks computed."""
     normals = unit_normals(geometry, triangles)
-    uvs = (
-        widened(geometry.uvs[0], 2)
-        if geometry.uvs
-        else np.broadcast_to(np.array([0, 1], np.float32), (len(geometry), 2))
-    )
+    no_uvs = np.broadcast_to(np.array([0, 1], np.float32), (len(geometry), 2))
+    uvs = widened(geometry.uvs[0], 2) if geometry.uvs else no_uvs
     tangents = unit_tangents(geometry, normals, triangles)
     parts = [geometry.positions, uvs, normals, tangents[:, :3], bitangents(normals, tangents)]
     return np.concatenate(parts, axis=1, out=np.empty((len(geometry), FLOATS_PER_VERTEX), np.float32))

@@ -42,9 +42,8 @@ def _words(tables: Sequence[Array]) -> list[Array]:
     columns: list[Array] = []
     for table in tables:
         as_float = table.dtype.kind == "f"
-        words = (table.astype(np.float32, copy=False) + np.float32(0) if as_float else table.astype(np.int32)).view(
-            "u4"
-        )
+        values = table.astype(np.float32, copy=False) + np.float32(0) if as_float else table.astype(np.int32)
+        words = values.view("u4")
         columns.extend(words.T if words.ndim > 1 else [words])
     return columns
 

@@ -52,10 +52,8 @@ def parities(normals: Array, tangents: Array, binormals: Array | None) -> Array:
 def uv_directions(geometry: Geometry, triangles: Array) -> tuple[Array, Array]:
     """For each triangle, the unit directions of rising U and of the image's top; zero on degenerate UVs."""
     uvs = widened(geometry.uvs[0], 2) if geometry.uvs else np.zeros((len(geometry), 2))
-    points, coordinates = (
-        take(geometry.positions.astype(np.float64), triangles),
-        take(uvs.astype(np.float64), triangles),
-    )
+    points = take(geometry.positions.astype(np.float64), triangles)
+    coordinates = take(uvs.astype(np.float64), triangles)
     with np.errstate(all="ignore"):
         first, second = points[:, 1] - points[:, 0], points[:, 2] - points[:, 0]
         (u1, v1), (u2, v2) = (coordinates[:, 1] - coordinates[:, 0]).T, (coordinates[:, 2] - coordinates[:, 0]).T

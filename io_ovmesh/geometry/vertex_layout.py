@@ -111,12 +111,11 @@ def tangent_values(normals: Array, tangents: Array, kind: Tangents) -> list[tupl
 
 
 def _with_colour_storage(geometry: Geometry, storage: Storage) -> Geometry:
-    return geometry.with_elements(
-        [
-            replace(e, storage=storage, values=widened(e.values, 4, 1)) if e.semantic in COLOUR_SEMANTICS else e
-            for e in geometry.elements
-        ]
-    )
+    elements = [
+        replace(e, storage=storage, values=widened(e.values, 4, 1)) if e.semantic in COLOUR_SEMANTICS else e
+        for e in geometry.elements
+    ]
+    return geometry.with_elements(elements)
 
 
 def warn_of_dropped_weights(counts: Array, limit: int, subject: str, report: Report) -> None:

@@ -41,11 +41,6 @@ def described(kind: "type[Options]") -> list[tuple[str, Any, Description]]:
     return [(item.name, item.default, item.metadata["description"]) for item in fields(kind) if item.metadata]
 
 
-def choice_key(value: object) -> str:
-    """`ogre-next` and `OGRE_NEXT` name one choice."""
-    return str(value).upper().replace("-", "_")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Checks its values against their descriptions."""
@@ -54,7 +49,7 @@ class Options:
         for name, default, description in described(type(self)):
             value = default if getattr(self, name) is None else getattr(self, name)
             if description.choices is not None:
-                value = choice_key(value)
+                value = str(value).upper().replace("-", "_")  # `ogre-next` and `OGRE_NEXT` name one choice.
                 if value not in description.choices:
                     offered = ", ".join(description.choices).lower()
                     raise OvmeshError(f"{name} cannot be {getattr(self, name)!r}; choose from {offered}")

@@ -117,14 +117,8 @@ def uv_set_numbers(mesh: bpy.types.Mesh, metadata: MeshMetadata) -> list[int]:
 def normal_map_of(material: bpy.types.Material | None) -> Any:
     """The material's Normal Map node, if one is in use."""
     nodes = material.node_tree.nodes if material and material.node_tree else ()
-    return next(
-        (
-            node
-            for node in nodes
-            if isinstance(node, bpy.types.ShaderNodeNormalMap) and any(o.is_linked for o in node.outputs or ())
-        ),
-        None,
-    )
+    normal_maps = (node for node in nodes if isinstance(node, bpy.types.ShaderNodeNormalMap))
+    return next((node for node in normal_maps if any(output.is_linked for output in node.outputs or ())), None)
 
 
 def submesh_settings_by_slot(mesh: bpy.types.Mesh | None, materials: Sequence[bpy.types.Material | None]) -> list[Any]:

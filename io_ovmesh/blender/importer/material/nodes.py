@@ -87,9 +87,8 @@ class _TreeBuilder:
             self.feed(inputs["Emission Color"], self.add_formula(blending.emission))
             self.feed(inputs["Emission Strength"], 1)
         self.feed(inputs["Alpha"], self.add_formula(blending.alpha))
-        self.add_lighting(
-            inputs, replace(material, emission=BLACK, specular=0 if material.unlit else material.specular)
-        )
+        specular = 0 if material.unlit else material.specular
+        self.add_lighting(inputs, replace(material, emission=BLACK, specular=specular))
 
     def add_formula(self, formula: Formula) -> Any:
         """Returns the socket that gives its result, or the formula itself if it is a constant."""
@@ -196,9 +195,8 @@ class _TreeBuilder:
         uv = self.add_node("UVMap", uv_map=uv_map_name(texture.uv_set) if texture.uv_set else "").outputs[0]
         if not texture.is_transformed:
             return uv
-        return self.add_node(
-            "Mapping", uv, (*texture.offset, 0), (0, 0, texture.rotation), (*texture.scale, 1)
-        ).outputs[0]
+        mapping = self.add_node("Mapping", uv, (*texture.offset, 0), (0, 0, texture.rotation), (*texture.scale, 1))
+        return mapping.outputs[0]
 
     def arrange(self, output: Any) -> None:
         """Each node goes one column left of the leftmost that it feeds."""

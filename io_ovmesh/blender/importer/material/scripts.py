@@ -69,15 +69,14 @@ class MaterialImporter:
                 blending = None if blending == blending_of(appearance) else blending
                 self._asked[question] = self._import_defined(appearance, blending, found, beside)
             else:
-                self._warn_once(
-                    "Materials were not found, and keep their names", name, searches and name not in BUILT_IN
-                )
+                if searches and name not in BUILT_IN:
+                    self._warn_once("Materials were not found, and keep their names", name)
                 unlit = name == "BaseWhiteNoLighting"
                 self._asked[question] = self._build(Material(name, PLACEHOLDER_COLOUR, unlit=unlit), MaterialMetadata())
         return self._asked[question]
 
-    def _warn_once(self, kind: str, subject: str, happens: bool) -> None:
-        if happens and (kind, subject) not in self._warned:
+    def _warn_once(self, kind: str, subject: str) -> None:
+        if (kind, subject) not in self._warned:
             self._warned.add((kind, subject))
             self._report.warn(kind, subject)
 
@@ -88,13 +87,11 @@ class MaterialImporter:
         files = [self._script_index.files_of(entry, beside) for entry in entries]
         textures = [*appearance.textures().values(), *(blending.textures() if blending else ())]
         files[0] |= {texture.name: texture.path for texture in textures}
-        for name, path in files[0].items():
-            self._warn_once("Textures were not found, and keep their names", name, path is None)
+        for name in (name for name, path in files[0].items() if path is None):
+            self._warn_once("Textures were not found, and keep their names", name)
+        definitions = [named(found.definition, appearance.name), *(entry.definition for entry in entries[1:])]
         metadata = MaterialMetadata(
-            [
-                to_plain(named(found.definition, appearance.name)),
-                *(to_plain(entry.definition) for entry in entries[1:]),
-            ],
+            list(map(to_plain, definitions)),
             [{name: str(path) if path else None for name, path in some.items()} for some in files],
             {role: texture.name for role, texture in appearance.textures().items()},
         )

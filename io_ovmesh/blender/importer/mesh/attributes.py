@@ -46,13 +46,10 @@ def fill_mesh(
             _add_loose_channel(data, channel, take(values, topology.vertex_rows), metadata)
     if NORMAL not in table.channels:
         data.shade_flat()
-    if mesh_metadata.COLOUR_ATTRIBUTE in data.color_attributes:
-        data.color_attributes.active_color_name = data.color_attributes.default_color_name = (
-            mesh_metadata.COLOUR_ATTRIBUTE
-        )
-    metadata.surface_checksum = mesh_metadata.surface_checksum(
-        data, positions, topology.triangles.astype(np.int32, copy=False)
-    )
+    if (colours := mesh_metadata.COLOUR_ATTRIBUTE) in data.color_attributes:
+        data.color_attributes.active_color_name = data.color_attributes.default_color_name = colours
+    corner_vertices = topology.triangles.astype(np.int32, copy=False)
+    metadata.surface_checksum = mesh_metadata.surface_checksum(data, positions, corner_vertices)
     data.update()
     return metadata
 

@@ -108,7 +108,7 @@ class MeshBuilder:
         )
         uses = np.bincount(slots + 1, minlength=len(mesh.submeshes) + 1)[1:]
         for submesh, material, use in zip(mesh.submeshes, self.materials, uses, strict=True):
-            geometry = mesh.geometry_of(submesh)
+            geometry, extremes = mesh.geometry_of(submesh), submesh.extremes
             record = settings.submeshes.add()
             record.name, record.material = printable(submesh.name), material
             SubmeshMetadata(
@@ -125,9 +125,7 @@ class MeshBuilder:
                 weighted=len(geometry.weights) > 0,
                 draws_nothing=not use,
                 texture_aliases=submesh.texture_aliases,
-                extremes=[]
-                if submesh.extremes is None
-                else self.run.space.points_to_blender(submesh.extremes).tolist(),
+                extremes=[] if extremes is None else self.run.space.points_to_blender(extremes).tolist(),
             ).store(record)
 
 

@@ -94,16 +94,14 @@ def _import(path: Path) -> None:
     except (RuntimeError, AssertionError, LookupError, ValueError, TypeError, AttributeError) as error:
         raise OvmeshError(f"Blender cannot import it: {error!r}") from error
     if "FINISHED" not in result:
-        raise OvmeshError(
-            f"Blender cannot import it: {' '.join(messages).splitlines()[0] if messages else 'it gave up'}"
-        )
+        cause = " ".join(messages).splitlines()[0] if messages else "it gave up"
+        raise OvmeshError(f"Blender cannot import it: {cause}")
 
 
 def _slot_numbers(mesh: bpy.types.Mesh) -> np.ndarray:
-    numbers = arrays.read_attribute(mesh, "material_index")
-    return (
-        np.zeros(len(mesh.polygons), np.int32) if numbers is None else numbers.clip(0, max(len(mesh.materials) - 1, 0))
-    )
+    if (numbers := arrays.read_attribute(mesh, "material_index")) is None:
+        return np.zeros(len(mesh.polygons), np.int32)
+    return numbers.clip(0, max(len(mesh.materials) - 1, 0))
 
 
 def _materials(obj: bpy.types.Object) -> list[bpy.types.Material | None]:
@@ -185,9 +183,6 @@ def _bind_rig(
             builder = ActionBuilder(name, end / file_rate, rig, settings_of(data).identity)
             for path, tables in of_bones.items():
                 values = np.column_stack([np.interp(tables[0][:, 0], *table.T) for table in tables])
-                builder.add(
-                    path,
-                    tables[0][:, 0] / file_rate,
-                    values * (matrix.median_scale if path.endswith("location") else 1),
-                )
+                scale = matrix.median_scale if path.endswith("location") else 1
+                builder.add(path, tables[0][:, 0] / file_rate, values * scale)
             builder.stash()
