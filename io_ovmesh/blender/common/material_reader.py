@@ -351,7 +351,9 @@ class _TreeReader:
             return _constant(getattr(source.socket, "default_value", 1))
         if kind == "TEX_IMAGE" and node.image:
             return _Product(textures=(self.read_texture(source, role),))
-        is_attribute = kind == "VERTEX_COLOR" or (kind == "ATTRIBUTE" and node.attribute_type == "GEOMETRY")
+        is_attribute = kind == "VERTEX_COLOR" or (
+            kind == "ATTRIBUTE" and node.attribute_type == "GEOMETRY" and node.attribute_name
+        )
         if is_attribute and source.socket.identifier == ("Alpha" if role == "alpha" else "Color"):
             return _Product(attributes=(node.layer_name if kind == "VERTEX_COLOR" else node.attribute_name,))
         if depth < DEEPEST_PRODUCT and (known := self.read_operation(source, role, depth + 1)):

@@ -26,7 +26,7 @@ from .cycles import BakeError
 from .faces import Faces
 from .job import BakeJob, Placement, Settings
 from .maps import with_maps
-from .plan import misfits, samplings_of, unread_roles
+from .plan import misfits, samplings_of, suits_every_engine, unread_roles
 from .sizes import largest_on_mesh
 from .uv_transfer import UvTransfer
 
@@ -92,10 +92,9 @@ class Baker:
         found = {}
         for material in filter(None, materials) if self.options.bake else ():
             reading = self._outline(material)
-            is_plain = not (reading.unread or reading.appearance.textures() or reading.appearance.vertex_colour)
-            if not is_plain and (abilities := self._abilities_for(material, source)):
+            if not suits_every_engine(reading, uv_sets) and (abilities := self._abilities_for(material, source)):
                 samplings = samplings_of(with_uv_sets(reading.appearance, uv_sets), abilities)
-                if unread_roles(reading, abilities, mesh) or (uv_sets and misfits(samplings, abilities, None)):
+                if unread_roles(reading, abilities, mesh, uv_sets) or (uv_sets and misfits(samplings, abilities, None)):
                     found[material] = abilities
         return found
 

@@ -31,7 +31,7 @@ class Closure:
     """The colour that it lets through unbent."""
 
     def inputs_of(self, role: str) -> tuple[Input | None, ...]:
-        glass = (self.transmission, self.colour, self.metallic) if self.transmission else ()
+        glass = (self.transmission, self.colour, self.metallic, self.roughness) if self.transmission else ()
         return {
             "base": (self.colour,),
             "metallic": (self.metallic,),

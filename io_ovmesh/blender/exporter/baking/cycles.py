@@ -1,8 +1,9 @@
 """Runs Cycles' bake and Smart UV Project on stand-ins, in a scene of our own."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
+from io import StringIO
 from typing import Any
 
 import bpy
@@ -119,7 +120,8 @@ def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
         target.image, target.select = image, True
         mesh.materials.clear()
         mesh.materials.append(copy)
-        with _stand_in(temp, mesh) as obj:
+        # The operator advises saving its image.
+        with _stand_in(temp, mesh) as obj, redirect_stdout(StringIO()):
             obj.matrix_world, obj.color, obj.pass_index = Matrix(matrix.tolist()), values.colour, values.pass_index
             for name, value in values.properties.items():
                 obj[name] = value

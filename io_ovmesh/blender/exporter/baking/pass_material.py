@@ -21,7 +21,7 @@ Pass = Literal["base", "mirror", "emission", "gloss", "cover", "normal", "occlus
 `mirror` is the part of `base` that metals and Glossy shaders have.
 """
 CLEAR_GLASS = 0.8
-"""The share of the background that white glass lets through. The rest carries its highlights."""
+"""The share of the background that smooth, white glass lets through. The rest carries its highlights."""
 ROUTING = (*MIXERS, "GROUP", "GROUP_INPUT", "REROUTE")
 
 
@@ -124,14 +124,17 @@ class _Nodes:
         if kind == "emission":
             strength = self.multiply(given(closure.glow[1]), alpha if is_mixed else 1.0)
             return self.add("Emission", given(closure.glow[0]), strength)
-        glass = self.multiply(self.number(given(closure.transmission)), self.rest(metallic), self.number(colour))
+        roughness = self.number(given(closure.roughness or 0.0))
+        smooth = self.rest(roughness)  # Frosted glass hides what is behind it.
+        glass = self.multiply(
+            self.number(given(closure.transmission)), self.rest(metallic), self.number(colour), smooth, smooth
+        )
         clear = self.number(given(closure.passes_light))
         solid = self.multiply(alpha, self.rest(self.multiply(glass, CLEAR_GLASS)), self.rest(clear))
         weight = self.multiply(solid if is_mixed else 1.0, float(closure.is_lit))
         if kind == "cover":
             return self.add("Emission", self.add("CombineXYZ", self.rest(solid), weight, 0.0), 1.0)
         if kind == "gloss":
-            roughness = self.number(given(closure.roughness or 0.0))
             colour = self.add("CombineXYZ", float(bool(closure.roughness)), roughness, metallic)
         return self.add("Emission", colour, self.multiply(weight, metallic) if kind == "mirror" else weight)
 

@@ -19,9 +19,11 @@ MOST_TILES = 100
 """Of UV space in one image: ten rows of UDIMs."""
 
 
-def unread_roles(reading: Reading, abilities: Abilities, mesh: Any) -> set[str]:
+def unread_roles(reading: Reading, abilities: Abilities, mesh: Any, uv_maps: Collection[str]) -> set[str]:
     """The roles that the engine cannot show as they were read, wherever their textures lie."""
     roles, material = set(reading.unread), reading.appearance
+    # Any attribute can give coordinates.
+    roles |= {_owner_of(role) for role, t in material.textures().items() if t.uv_map and t.uv_map not in uv_maps}
     if (name := reading.colour_attribute) is not None:
         attribute = mesh.attributes.get(name or mesh.color_attributes.default_color_name)
         is_colour = attribute.data_type.endswith("COLOR") if attribute else not name and bool(mesh.color_attributes)
@@ -32,6 +34,14 @@ def unread_roles(reading: Reading, abilities: Abilities, mesh: Any) -> set[str]:
     ):
         roles.add("base")
     return roles | {"alpha"} if "base" in roles and reading.has_vertex_alpha else roles
+
+
+def suits_every_engine(reading: Reading, uv_sets: Mapping[str, int]) -> bool:
+    """Whether it has nothing but values, and images that lie on the first UV set as they are."""
+    material = reading.appearance
+    return not (reading.unread or material.vertex_colour or material.detail_texture) and all(
+        uv_sets.get(t.uv_map, bool(t.uv_map)) == 0 and not t.is_transformed for t in material.textures().values()
+    )
 
 
 def samplings_of(material: Material, abilities: Abilities) -> dict[str, Sampling]:
@@ -89,7 +99,7 @@ class Planner:
         is_unlit = not surface.is_lit or (reading.appearance.unlit and "metallic" not in reading.unread)
         plan = Plan(material, surface, is_unlit, reading.appearance.alpha_mode == "ADD")
         plain = samplings_of(with_uv_sets(reading.appearance, self.faces.uv_sets), abilities)
-        wanted, settled = unread_roles(reading, abilities, self.faces.mesh), set[str]()
+        wanted, settled = unread_roles(reading, abilities, self.faces.mesh, self.faces.uv_sets), set[str]()
         while True:
             for role in wanted - settled:
                 self._classify(plan, role)
