@@ -50,6 +50,16 @@ MAX_TEXTURE_SIZE = (
     "Scale down textures with a side of more pixels than this; 0 is no limit",
     "Materials",
 )
+BAKE = (
+    "Bake Materials",
+    "Bake with Cycles whatever is more than a plain image or value, and make the UVs that this needs",
+    "Materials",
+)
+BAKE_SIZE = (
+    "Bake Size",
+    "The width and height of baked images; 0 follows the source images and the surface",
+    "Materials",
+)
 
 Chosen = TypeVar("Chosen", bound=Choice)
 
@@ -201,6 +211,11 @@ class ExportOptions(WriteOptions):
         "How far sampled animation may stray for the sake of fewer keys, in radians and as a share of the rig's size",
         "Animation", limits=(1e-6, 0.1),
     )  # fmt: skip
+    deformation_limit: float = option(
+        32.0, "Deformation Limit",
+        "The most megabytes of pose animation in a mesh for motion that bones cannot give; 0 leaves that motion out",
+        "Animation", limits=(0, 2000),
+    )  # fmt: skip
     generated_lods: int = option(
         0, "Generate Levels", "How many levels to make by decimation, for meshes that have no NAME_LOD_1 objects",
         "Levels of Detail", limits=(0, 8),
@@ -219,6 +234,8 @@ class ExportOptions(WriteOptions):
     )
     texture_format: TextureFormat = option(TextureFormat.AUTO, "Textures", "The file format of textures", "Materials")
     max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
+    bake: bool = option(True, *BAKE)
+    bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)
 
     @cached_property
     def resolved(self) -> Target:
