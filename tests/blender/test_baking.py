@@ -1,5 +1,6 @@
 """What is more than a plain image or value is baked, and looks on the exported mesh as its nodes say."""
 
+import addon_utils
 import bpy
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from io_ovmesh.textures.pixels import to_linear_pixels
 from support import overload
 from support.baking import Exported, ball, coordinates, image_of, output_of, position_material, scale_uvs, show
 from support.material_nodes import add_node, export, feed, import_mesh, levels_of, load, new_material, squares
-from support.materials import contents, defined_in, names_in, png, put
+from support.materials import contents, defined_in, names_in, png, put, quads, script
 
 SMALL = {"bake_size": 128}
 RED, BLUE = (0.8, 0.0, 0.0, 1), (0.0, 0.0, 0.6, 1)
@@ -69,6 +70,26 @@ def test_generated_coordinates_stay_on_a_deformed_mesh(tmp_path):
     assert np.abs(shown.colours() - (shown.positions / 4 + 0.5)).max() < 0.04
 
 
+@pytest.mark.parametrize("shape", ["many islands", "spiral"])
+def test_meshes_that_are_hard_to_unwrap(tmp_path, shape):
+    obj = squares(material := new_material("M"))
+    obj.data.uv_layers.remove(obj.data.uv_layers[0])
+    if shape == "spiral":
+        obj.data.clear_geometry()
+        obj.data.from_pydata([(1, 0, 0), (2, 0, 0)], [(0, 1)], [])
+        screw = obj.modifiers.new("Screw", "SCREW")
+        screw.screw_offset, screw.iterations = 1, 3
+    else:
+        for offset in ((1.5, 0, 0), (0, 0, 1.5)):
+            array = obj.modifiers.new("Row", "ARRAY")
+            array.count, array.relative_offset_displace = 25, offset
+    size = 4 if shape == "spiral" else 40
+    inputs = {0: coordinates(material, "Object"), 1: (0.5 / size,) * 3, 2: (0.5,) * 3}
+    feed(material, "Base Color", output_of(material, "VectorMath", inputs, operation="MULTIPLY_ADD"))
+    shown = exported(obj, tmp_path)
+    assert np.abs(shown.colours() - (shown.positions / size / 2 + 0.5)).max() < 0.03
+
+
 def test_gaps_between_islands_are_filled(tmp_path):
     material = new_material("M")
     bright = output_of(
@@ -101,6 +122,45 @@ def test_uvs_beyond_the_unit_square(tmp_path, repeats):
     expected = shown.uvs() % 1 if repeats else shown.uvs() / 3
     assert np.abs(shown.colours()[:, :2] - expected).max() < 0.02
     assert (len(shown.geometry.uvs), shown.material.base_texture.is_transformed) == (1, not repeats)
+
+
+def test_coordinates_from_an_attribute_of_geometry_nodes(tmp_path):
+    material, group = new_material("M"), bpy.data.node_groups.new("G", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    start, store, end = map(group.nodes.new, ("NodeGroupInput", "GeometryNodeStoreNamedAttribute", "NodeGroupOutput"))
+    store.data_type, store.inputs["Name"].default_value = "FLOAT_VECTOR", "place"
+    store.inputs["Value"].default_value = (0.25, 0.75, 0)
+    group.links.new(start.outputs[0], store.inputs[0])
+    group.links.new(store.outputs[0], end.inputs[0])
+    vector = output_of(material, "Attribute", output="Vector", attribute_name="place")
+    feed(material, "Base Color", output_of(material, "TexImage", {"Vector": vector}, image=image_of(QUARTERS)))
+    (obj := ball(material)).modifiers.new("Nodes", "NODES").node_group = group
+    look = exported(obj, tmp_path).material
+    assert (look.base_colour, look.textures()) == (pytest.approx((0, 0, 1), abs=1e-3), {})
+
+
+def test_glossy_over_diffuse_keeps_the_light_of_each(tmp_path):
+    material = new_material("M")
+    matte, glossy = (
+        output_of(material, kind, {"Color": (v, v, v, 1)}) for kind, v in (("BsdfDiffuse", 0.4), ("BsdfAnisotropic", 1))
+    )
+    show(material, output_of(material, "MixShader", {0: 0.25, 1: matte, 2: glossy}))
+    look = exported(squares(material), tmp_path).material
+    scattered, mirrored = (look.base_colour[0] * share for share in (1 - look.metallic, look.metallic))
+    assert (scattered, mirrored + 0.04 * (1 - look.metallic)) == pytest.approx((0.3, 0.25), abs=0.02)
+
+
+def test_occlusion_is_baked_for_overload(tmp_path):
+    material, group = new_material("M"), bpy.data.node_groups.new("glTF Material Output", "ShaderNodeTree")
+    group.interface.new_socket("Occlusion", socket_type="NodeSocketFloat")
+    add_node(
+        material, "Group", {0: output_of(material, "SeparateXYZ", {0: coordinates(material, "UV")})}, node_tree=group
+    )
+    squares(material)
+    overload.export(overload.level_in(tmp_path), **SMALL)
+    (path,) = tmp_path.rglob("*occlusion*.png")
+    assert levels_of(path)[0, :, 0] == pytest.approx(np.linspace(1, 254, 128), abs=2)
 
 
 def test_udims_become_one_image(tmp_path):
@@ -187,11 +247,11 @@ def test_random_mixes_of_shaders_in_groups_give_their_weighted_mean(tmp_path, se
 
 def test_glass_is_blended(tmp_path):
     glass, tinted = new_material("Glass"), new_material("Tinted", Base_Color=BLUE, Transmission_Weight=1)
-    show(glass, output_of(glass, "BsdfGlass", {"Color": (1, 1, 1, 1), "Roughness": 0.1}))
+    show(glass, output_of(glass, "BsdfGlass", {"Color": (1, 1, 1, 1), "Roughness": 0}))
     assert export(squares(glass, tinted), tmp_path / "a.mesh") == ""
     clear, blue = defined_in(tmp_path).values()
     assert (clear.alpha_mode, blue.alpha_mode) == ("BLEND", "BLEND")
-    assert (clear.alpha, clear.roughness) == pytest.approx((0.2, 0.1), abs=1e-3)
+    assert (clear.alpha, clear.roughness) == pytest.approx((0.2, 0), abs=1e-3)
     assert clear.alpha < blue.alpha < 1
 
 
@@ -251,6 +311,47 @@ def test_levels_of_detail_show_the_bake_of_their_base(tmp_path, passes, level, h
     shown = Exported(tmp_path / "far.mesh") if level == "own file" else Exported(tmp_path / "a.mesh", level=1)
     errors = np.abs(shown.colours() - (shown.positions / 2 + 0.5)).max(axis=1)
     assert (passes, errors.mean() < 0.04, errors.max() < 0.15) == (["base"], True, True)
+
+
+def test_a_made_uv_set_keeps_weights_and_poses(tmp_path):
+    obj = ball(position_material(), uvs=False)
+    obj.shape_key_add()
+    lifted = obj.shape_key_add(name="Up")
+    lifted.value = 0
+    for point in lifted.data:
+        point.co.z *= 2
+    bpy.ops.object.armature_add()
+    obj.modifiers.new("Rig", "ARMATURE").object = bpy.context.view_layer.objects.active
+    obj.vertex_groups.new(name="Bone").add(range(len(obj.data.vertices)), 1, "REPLACE")
+    shown = exported(obj, tmp_path)
+    (pose,), geometry = io_ovmesh.read(tmp_path / "a.mesh").poses, shown.geometry
+    assert np.abs(shown.colours() - (shown.positions / 2 + 0.5)).max() < 0.03
+    assert pose.offsets[:, 1] == pytest.approx(geometry.positions[pose.vertices, 1], abs=1e-5)
+    assert len(geometry.weights) == len(geometry)
+
+
+def test_an_imported_material_is_baked_only_once_it_is_edited(tmp_path, passes):
+    put(tmp_path / "in/a.png", png(255, 0, 0))
+    put(tmp_path / "in/a.material", script("M", "depth_bias 3", unit="texture a.png"))
+    obj = import_mesh(quads(tmp_path / "in/a.mesh", "M"))
+    assert (exported(obj, tmp_path / "same").material.base_texture.name, passes) == ("a.png", [])
+    material = obj.data.materials[0]
+    image = material.node_tree.nodes["Image Texture"].outputs[0]
+    feed(material, "Base Color", output_of(material, "Invert", {"Color": image}))
+    export(obj, tmp_path / "edited/a.mesh")
+    look = defined_in(tmp_path / "edited")["M"]
+    assert (look.base_colour, look.textures()) == (pytest.approx((0, 1, 1), abs=1e-3), {})
+    assert b"depth_bias 3" in contents(tmp_path / "edited")["a.material"]
+
+
+def test_a_material_on_the_object_is_baked_for_its_mesh_in_a_scene(tmp_path):
+    obj = ball(new_material("Plain"), uvs=False)
+    obj.material_slots[0].link, obj.material_slots[0].material = "OBJECT", position_material()
+    export_file(tmp_path / "a.scene", ExportOptions(**SMALL), Report(), [obj])
+    (entity,) = io_ovmesh.read(tmp_path / "a.scene").entities()
+    shown = Exported(tmp_path / entity.mesh)
+    assert not entity.material
+    assert np.abs(shown.colours() - (shown.positions / 2 + 0.5)).max() < 0.03
 
 
 def test_each_object_gets_its_own_look_in_a_scene(tmp_path):
@@ -360,6 +461,16 @@ def test_what_does_not_bake(tmp_path, passes):
     feed(material, "Base Color", output_of(material, "Invert", {"Color": output_of(material, "TexImage", image=gone)}))
     assert "could not be baked: M (gone.png was not found)" in export(obj, tmp_path / "gone/a.mesh")
     assert passes == []
+
+
+def test_without_cycles_the_rest_is_exported(tmp_path):
+    obj, before = ball(position_material()), datablocks()
+    addon_utils.disable("cycles")
+    try:
+        assert "could not be baked: M (the Cycles add-on is turned off)" in export(obj, tmp_path / "a.mesh")
+    finally:
+        addon_utils.enable("cycles")
+    assert (names_in(tmp_path / "a.mesh"), datablocks()) == (["M"], before)
 
 
 def test_sizes_follow_the_images_and_the_surface(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 import bpy
 import numpy as np
@@ -15,7 +15,7 @@ from ....model.options import ExportOptions
 from ....model.report import Report
 from ....model.vertices import Array, Semantic
 from ...common.images import is_missing
-from ...common.material_reader import MaterialReader, name_texture, with_uv_sets
+from ...common.material_reader import Reading, with_uv_sets
 from ...common.progress import Progress
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape, extract
@@ -39,8 +39,15 @@ TOO_MANY_LOOKS = (
     f"A material looks different on each copy of a mesh; {MOST_LOOKS} were baked, and the others share them"
 )
 
-AbilitiesFor = Callable[[bpy.types.Material, bpy.types.Mesh | None], Abilities | None]
-"""For a material and the mesh that holds the export settings; None if the material is not written anew."""
+
+class MaterialWriter(Protocol):
+    """What baking asks of the exporter that will write the materials."""
+
+    def read(self, material: bpy.types.Material) -> Reading | None:
+        """Reads each material only once. None if the export does no more than name it."""
+
+    def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None, /) -> Abilities | None:
+        """None if the material is not written from its nodes. `mesh` holds the export settings."""
 
 
 @dataclass
@@ -77,28 +84,28 @@ class _Result:
 class Baker:
     """For one export."""
 
-    def __init__(self, options: ExportOptions, abilities_for: AbilitiesFor, report: Report, progress: Progress) -> None:
+    def __init__(self, options: ExportOptions, writer: MaterialWriter, report: Report, progress: Progress) -> None:
         self.options, self.report, self.progress = options, report, progress
-        self._abilities_for = cache(abilities_for)
-        self._outline, self._reading = cache(MaterialReader(name_texture).examine), cache(MaterialReader().examine)
+        self._read, self._abilities_for = writer.read, cache(writer.abilities_for)
         self._settings = Settings(options.bake_size, Digests())
         self._names: dict[object, str] = {}
         self._done: dict[bpy.types.Object, list[tuple[MeshInstance, dict[bpy.types.Material, _Result]]]] = {}
 
     def materials_to_bake(
         self, materials: Iterable[Any], source: bpy.types.Mesh | None, mesh: Any, uv_sets: Mapping[str, int]
-    ) -> dict[bpy.types.Material, Abilities]:
+    ) -> dict[bpy.types.Material, tuple[Reading, Abilities]]:
         """Those that the engine cannot show on a mesh as they are. It is quick."""
         found = {}
         for material in filter(None, materials) if self.options.bake else ():
-            reading = self._outline(material)
-            if not suits_every_engine(reading, uv_sets) and (abilities := self._abilities_for(material, source)):
+            if (reading := self._read(material)) is None or suits_every_engine(reading, uv_sets):
+                continue
+            if abilities := self._abilities_for(material, source):
                 samplings = samplings_of(with_uv_sets(reading.appearance, uv_sets), abilities)
                 if unread_roles(reading, abilities, mesh, uv_sets) or (uv_sets and misfits(samplings, abilities, None)):
-                    found[material] = abilities
+                    found[material] = reading, abilities
         return found
 
-    def materials_of(self, instance: MeshInstance, mesh: Any) -> dict[bpy.types.Material, Abilities]:
+    def materials_of(self, instance: MeshInstance, mesh: Any) -> dict[bpy.types.Material, tuple[Reading, Abilities]]:
         drawn = (instance.slots[slot].material for slot, corners in instance.surface.parts if corners == 3)
         return self.materials_to_bake(drawn, instance.source, mesh, instance.surface.uv_sets)
 
@@ -144,10 +151,10 @@ class Baker:
 
     def _plan(self, pending: PendingMesh) -> Iterable[BakeJob]:
         first = pending.instances[0]
-        for material, abilities in self.materials_of(first, pending.mesh).items():
+        for material, (reading, abilities) in self.materials_of(first, pending.mesh).items():
             try:
                 faces = _faces_of(pending, material)
-                job = BakeJob(material, self._outline(material), faces, abilities, self._settings)
+                job = BakeJob(material, reading, faces, abilities, self._settings)
                 found = job.plan.dependencies
                 if missing := [node.image.name for node, _ in found.images if is_missing(node.image)]:
                     raise BakeError(f"{missing[0]} was not found")
@@ -172,7 +179,7 @@ class Baker:
             elif key not in looks:
                 self.progress.offer_pause(doing)
                 maps = job.bake(values)
-                read = with_uv_sets(self._reading(plan.material).appearance, job.faces.uv_sets)
+                read = with_uv_sets(job.reading.appearance, job.faces.uv_sets)
                 own = self._name_for(read.name, placement.obj.name, maps) if job.is_for_one_mesh else None
                 looks[key] = (
                     with_maps(replace(read, name=own or read.name), plan, maps, plan.sampling or Sampling()),

@@ -72,8 +72,8 @@ def _stand_in(temp: TempScene, mesh: bpy.types.Mesh) -> Iterator[Any]:
         yield obj
 
 
-def unwrap(positions: Array, corner_vertices: Array, sizes: Array, texels: int, angle: float) -> Array:
-    """UVs for each corner of some faces, by Smart UV Project, for an image of `texels` a side."""
+def unwrap(positions: Array, corner_vertices: Array, sizes: Array, margin: float) -> Array:
+    """UVs for each corner of some faces, by Smart UV Project, with `margin` around each island."""
     with temp_scene() as temp:
         mesh = bpy.data.meshes.new("io_ovmesh unwrapping")
         temp.temporary.append(mesh)
@@ -85,9 +85,7 @@ def unwrap(positions: Array, corner_vertices: Array, sizes: Array, texels: int, 
             try:
                 with bpy.context.temp_override(edit_object=obj):
                     bpy.ops.mesh.select_all(action="SELECT")
-                    bpy.ops.uv.smart_project(
-                        angle_limit=angle, margin_method="FRACTION", island_margin=MARGIN / texels, correct_aspect=False
-                    )
+                    bpy.ops.uv.smart_project(margin_method="FRACTION", island_margin=margin, correct_aspect=False)
             finally:
                 bpy.ops.object.mode_set(mode="OBJECT")
         return arrays.read(mesh.uv_layers[BAKE_UVS].uv, "vector", width=2)

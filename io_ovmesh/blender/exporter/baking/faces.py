@@ -8,15 +8,17 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....geometry.uv_layout import can_hold_bake, overlaps, surface_areas
+from ....geometry.rows import group_rows
+from ....geometry.uv_layout import can_hold_bake, number_islands, overlaps, surface_areas
 from ....model.vertices import Array
 from ...common import arrays
 from ...common.state import remove_all
 from .cache import CACHE, digest_mesh
-from .cycles import BAKE_UVS, RENDER_UVS, unwrap, write_uv_map
+from .cycles import BAKE_UVS, MARGIN, RENDER_UVS, unwrap, write_uv_map
 
-ANGLES = tuple(np.radians((66, 30, 5)).tolist())
-"""Smart UV Project's limits, to be tried in turn: a wide one gives few seams, but folds a spiral onto itself."""
+CUTS = (1, 4, 16, 1024)
+"""Smart UV Project folds a spiral onto itself. Then the faces are parted by finer and finer grids of these cells."""
+MARGINS_SHARE = 0.15
 OFF_IMAGE = -2.0
 
 
@@ -70,15 +72,22 @@ class Faces:
         """New UVs without overlaps."""
 
         def make() -> Array:
-            _, firsts, vertices = np.unique(self.vertices, return_index=True, return_inverse=True)
-            for angle in ANGLES:
-                uvs = unwrap(self.positions[firsts], vertices, self.sizes, texels, angle)
-                if not overlaps(uvs[self.triangles]):
+            for cells in CUTS:
+                if not overlaps((uvs := self._unwrap_parted(cells, MARGIN / texels))[self.triangles]):
                     break
             return uvs
 
         key = "unwrap", arrays.checksum(self.positions, self.vertices, self.sizes), texels
         return CACHE.get(key, make, lambda uvs: uvs.nbytes)
+
+    def _unwrap_parted(self, cells: int, margin: float) -> Array:
+        centres = np.add.reduceat(self.positions, np.cumsum(self.sizes) - self.sizes) / self.sizes[:, None]
+        places = (centres - centres.min(axis=0)) / (np.ptp(centres, axis=0).max() * 1.001 or 1) * cells
+        firsts, vertices = group_rows(self.vertices[:, None], np.repeat(places.astype(np.int32), self.sizes, axis=0))
+        uvs = unwrap(self.positions[firsts], vertices, self.sizes, margin)
+        # The margins of many small islands must leave room for the islands.
+        widest = MARGINS_SHARE / np.sqrt(len(np.unique(number_islands(uvs[self.triangles]))))
+        return uvs if margin <= widest else unwrap(self.positions[firsts], vertices, self.sizes, widest)
 
     @contextmanager
     def laid_out(self, uvs: Array) -> Iterator[bpy.types.Mesh]:

@@ -53,7 +53,7 @@ class BakeJob:
         abilities: Abilities,
         settings: Settings,
     ) -> None:
-        self.faces, self.abilities, self.settings = faces, abilities, settings
+        self.reading, self.faces, self.abilities, self.settings = reading, faces, abilities, settings
         self.plan = Planner(faces, abilities, self._repeats).plan(material, reading)
         self.side = 0
         """Of the images that are baked on the mesh."""

@@ -68,7 +68,7 @@ class MaterialConverter:
     def __init__(self, report: Report) -> None:
         self.report = report
         self._layout = TextureLayout(TextureConverter(decode_texture), report)
-        self._read = cache(MaterialReader().examine)
+        self.read = cache(MaterialReader().examine)
         self._game_uses = cache(_is_in_scripts_near)
         self._changed_fields = cache(self._find_changed_fields)
 
@@ -76,14 +76,12 @@ class MaterialConverter:
         """Of an imported material, those that were edited since."""
         if (metadata := MaterialMetadata.find(material)) is None:
             return set()
-        reading, unread = self._read(material), Report()
+        reading, unread = self.read(material), Report()
         reading.report_losses(material.name, unread)
         return edited_fields(material, metadata, metadata.changed_fields(snapshot_material(reading.appearance, unread)))
 
     def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
-        """Whether it goes out as its nodes are, and not as a name or as the definition that it came with."""
-        if settings_of(material).name_only:
-            return False
+        """Whether it goes out as its nodes are, and not as the name or the definition that it came with."""
         metadata = MaterialMetadata.find(material)
         if metadata is None or not keeps_definition(metadata, self._changed_fields(material)):
             return True
@@ -103,12 +101,12 @@ class MaterialConverter:
         return Dialect.FIXED_FUNCTION if is_unknown else dialect.name
 
     def appearance_of(self, material: bpy.types.Material, use: MaterialUse) -> Material:
-        return use.appearance or with_uv_sets(self._read(material).appearance, use.uv_sets)
+        return use.appearance or with_uv_sets(self.read(material).appearance, use.uv_sets)
 
     def convert(
         self, material: bpy.types.Material, name: str, dialect: WantedDialect, use: MaterialUse
     ) -> MaterialOutput | None:
-        reading, metadata = self._read(material), MaterialMetadata.find(material)
+        reading, metadata = self.read(material), MaterialMetadata.find(material)
         appearance, changed = replace(self.appearance_of(material, use), name=name), self._changed_fields(material)
         old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
         if metadata and not changed and old is None:

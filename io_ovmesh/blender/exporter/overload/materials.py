@@ -17,7 +17,7 @@ from ....model.material import Material
 from ....model.report import Report
 from ....textures.convert import TextureConverter
 from ...common.images import decode_texture
-from ...common.material_reader import MaterialReader, with_uv_sets
+from ...common.material_reader import MaterialReader, Reading, with_uv_sets
 from ...common.overload_references import material_checksum, unedited_reference
 from ..baking.abilities import OVERLOAD, Abilities
 from ..mesh.evaluation import MeshInstance
@@ -30,6 +30,9 @@ class OvmatExporter:
         self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), max_size, report)
         self._references: dict[tuple[bpy.types.Material, Material], str] = {}
         self._labels: set[str] = set()
+
+    def read(self, material: bpy.types.Material) -> Reading:
+        return self._read(material)
 
     def _unedited_reference(self, material: bpy.types.Material) -> str:
         return unedited_reference(material, lambda: material_checksum(self._read(material).appearance), self.assets)
