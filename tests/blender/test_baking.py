@@ -253,6 +253,7 @@ def test_glass_is_blended(tmp_path):
     assert (clear.alpha_mode, blue.alpha_mode) == ("BLEND", "BLEND")
     assert (clear.alpha, clear.roughness) == pytest.approx((0.2, 0), abs=1e-3)
     assert clear.alpha < blue.alpha < 1
+    assert (clear.two_sided, exported(ball(glass), tmp_path / "closed").material.two_sided) == (True, False)
 
 
 def test_a_procedural_cut_out_of_an_emitter(tmp_path):

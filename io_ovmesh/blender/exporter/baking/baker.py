@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -40,14 +40,13 @@ TOO_MANY_LOOKS = (
 )
 
 
-class MaterialWriter(Protocol):
+class MaterialWriter(NamedTuple):
     """What baking asks of the exporter that will write the materials."""
 
-    def read(self, material: bpy.types.Material) -> Reading | None:
-        """Reads each material only once. None if the export does no more than name it."""
-
-    def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None, /) -> Abilities | None:
-        """None if the material is not written from its nodes. `mesh` holds the export settings."""
+    read: Callable[[bpy.types.Material], Reading | None]
+    """Reads each material only once. None if the export does no more than name it."""
+    abilities_for: Callable[[bpy.types.Material, bpy.types.Mesh | None], Abilities | None]
+    """None if the material is not written from its nodes. The mesh holds the export settings."""
 
 
 @dataclass
@@ -180,6 +179,9 @@ class Baker:
                 self.progress.offer_pause(doing)
                 maps = job.bake(values)
                 read = with_uv_sets(job.reading.appearance, job.faces.uv_sets)
+                if plan.surface.has_glass and job.faces.is_closed:
+                    # An engine does not sort the faces of a mesh, so the far side would be drawn over the near one.
+                    read = replace(read, two_sided=False)
                 own = self._name_for(read.name, placement.obj.name, maps) if job.is_for_one_mesh else None
                 looks[key] = (
                     with_maps(replace(read, name=own or read.name), plan, maps, plan.sampling or Sampling()),

@@ -68,6 +68,12 @@ class Faces:
         positions = self.positions[self.triangles]
         return next((n for n in numbers if can_hold_bake(self.uvs(n)[self.triangles], positions)), None)
 
+    @cached_property
+    def is_closed(self) -> bool:
+        """Whether they enclose a volume, and face outwards."""
+        uses = np.bincount(arrays.read_indices(self.mesh.loops, "edge_index")[self.corners])
+        return bool((uses != 1).all() and np.linalg.det(self.positions[self.triangles].astype(np.float64)).sum() > 0)
+
     def unwrap(self, texels: int) -> Array:
         """New UVs without overlaps."""
 

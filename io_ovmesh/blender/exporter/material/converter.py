@@ -82,6 +82,8 @@ class MaterialConverter:
 
     def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
         """Whether it goes out as its nodes are, and not as the name or the definition that it came with."""
+        if settings_of(material).name_only:
+            return False
         metadata = MaterialMetadata.find(material)
         if metadata is None or not keeps_definition(metadata, self._changed_fields(material)):
             return True

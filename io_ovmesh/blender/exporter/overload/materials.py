@@ -17,7 +17,7 @@ from ....model.material import Material
 from ....model.report import Report
 from ....textures.convert import TextureConverter
 from ...common.images import decode_texture
-from ...common.material_reader import MaterialReader, Reading, with_uv_sets
+from ...common.material_reader import MaterialReader, with_uv_sets
 from ...common.overload_references import material_checksum, unedited_reference
 from ..baking.abilities import OVERLOAD, Abilities
 from ..mesh.evaluation import MeshInstance
@@ -26,16 +26,13 @@ from ..mesh.evaluation import MeshInstance
 class OvmatExporter:
     def __init__(self, ledger: Ledger, assets: Assets, staging: Staging, max_size: int, report: Report) -> None:
         self.ledger, self.assets, self.staging, self.report = ledger, assets, staging, report
-        self._read, self._kept = cache(MaterialReader().examine), cache(self._unedited_reference)
+        self.read, self._kept = cache(MaterialReader().examine), cache(self._unedited_reference)
         self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), max_size, report)
         self._references: dict[tuple[bpy.types.Material, Material], str] = {}
         self._labels: set[str] = set()
 
-    def read(self, material: bpy.types.Material) -> Reading:
-        return self._read(material)
-
     def _unedited_reference(self, material: bpy.types.Material) -> str:
-        return unedited_reference(material, lambda: material_checksum(self._read(material).appearance), self.assets)
+        return unedited_reference(material, lambda: material_checksum(self.read(material).appearance), self.assets)
 
     def abilities_for(self, material: bpy.types.Material, _mesh: object) -> Abilities | None:
         """What a material is to be baked for; None if it goes out as the reference that it came from."""
@@ -45,7 +42,7 @@ class OvmatExporter:
         """Returns the reference of a slot's material."""
         if (material := instance.slots[slot].material) is None:
             return DEFAULT_MATERIAL
-        reading, baked = self._read(material), instance.surface.appearances.get(slot)
+        reading, baked = self.read(material), instance.surface.appearances.get(slot)
         appearance = baked or with_uv_sets(reading.appearance, instance.surface.uv_sets)
         if (key := (material, appearance)) not in self._references:
             reading.report_losses(material.name, self.report, is_baked=baked is not None)
