@@ -464,6 +464,12 @@ def test_what_does_not_bake(tmp_path, passes):
     assert passes == []
 
 
+def test_shading_that_no_engine_has_is_reported(tmp_path):
+    material = new_material("M", Coat_Weight=1)
+    show(material, output_of(material, "VolumeAbsorption"), "Volume")
+    assert export(squares(material), tmp_path / "a.mesh").endswith("left out: the volume in M, Coat Weight in M")
+
+
 def test_without_cycles_the_rest_is_exported(tmp_path):
     obj, before = ball(position_material()), datablocks()
     addon_utils.disable("cycles")

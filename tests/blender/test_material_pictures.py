@@ -88,3 +88,17 @@ def test_a_tint_over_white_vertex_colours_is_that_colour(judge, tmp_path, kind):
     expected, shown = across(render(judge, tmp_path / "out/a.mesh", tmp_path / "a.png"), 2)
     # Fixed-function light is clipped to white before it is tinted.
     assert shown / shown[0] == pytest.approx(expected / expected[0], abs=0.03)
+
+
+@pytest.mark.parametrize("kind", ["RTSS", "FIXED_FUNCTION"])
+def test_a_bake_on_a_made_uv_set_is_drawn_where_it_belongs(judge, tmp_path, kind):
+    """Both squares have the same UVs, and a checker in space gives each its own colour."""
+    material = new_material("M", Base_Color=(0, 0, 0, 1), Specular_IOR_Level=0, Emission_Strength=1)
+    place = add_node(material, "TexCoord").outputs["Object"]
+    inside = add_node(material, "Mapping", {"Vector": place, "Location": (0, 0.5, 0)}).outputs[0]
+    inputs = {"Vector": inside, "Color1": (0, 0, 1, 1), "Color2": (1, 0, 0, 1), "Scale": 1}
+    feed(material, "Emission Color", add_node(material, "TexChecker", inputs).outputs[0])
+    obj = squares(material, material)
+    assert export(obj, tmp_path / "out/a.mesh", materials=kind, bake_size=64) == ""
+    shown = across(render(judge, tmp_path / "out/a.mesh", tmp_path / "a.png"), 2)
+    assert [colour.tolist() for colour in shown] == [[255, 0, 0], [0, 0, 255]]

@@ -168,6 +168,8 @@ class _TreeReader:
     def read(self) -> Reading:
         source, reading, output = self.source, self.reading, output_node_of(self.source)
         surface = source_of(output.inputs["Surface"]) if output else None
+        if output and source_of(output.inputs["Volume"]).kind:
+            reading.lost.append("the volume")
         if not (surface and surface.kind):
             *colour, alpha = source.diffuse_color
             reading.appearance = replace(
