@@ -35,7 +35,7 @@ from .animation.pose_sampler import Anchor
 from .animation.skeleton import ExportedSkeleton, FileSkeleton, build_rig
 from .animation.skinning import build_skins, check_against_stock, pin_unweighted
 from .animation.vertex_clips import PoseExporter
-from .baking.baker import AbilitiesFor, Baker
+from .baking.baker import Baker, MaterialWriter
 from .baking.evaluation import BakingEvaluator
 from .mesh.evaluation import Evaluator, MeshInstance
 from .mesh.lod import LodExport, gather_lods, set_lods
@@ -82,13 +82,13 @@ class MeshExportBuilder:
         options: ExportOptions,
         report: Report,
         progress: Progress | None = None,
-        abilities_for: AbilitiesFor | None = None,
+        materials: MaterialWriter | None = None,
     ) -> None:
-        """Without `abilities_for`, no material is baked."""
+        """Without `materials`, no material is baked."""
         self.options, self.report, self.progress = options, report, progress or Progress()
         access.view_layer().update()
         self.level_objects = lods_by_base()
-        self.baker = Baker(options, abilities_for, report, self.progress) if abilities_for else None
+        self.baker = Baker(options, materials, report, self.progress) if materials else None
         self._bases = {level: base for base, levels in self.level_objects.items() for level in levels.values()}
         self.dependencies = Dependencies()
 

@@ -16,6 +16,7 @@ from ...model.skeleton import MAX_BONES
 from ..common.origins import adopt_imports
 from ..common.progress import Progress
 from .animation.skeleton import ExportedSkeleton
+from .baking.baker import MaterialWriter
 from .builder import MeshExport, MeshExportBuilder
 from .material.scripts import MaterialExporter
 from .object_skeleton import stage_object_skeleton
@@ -28,7 +29,8 @@ class ExportRun:
         self.progress = Progress()
         self.folder = OutputFolder(staging, ResourceFinder(report), options, report)
         self.materials = MaterialExporter(options, self.folder, report)
-        self.builder = MeshExportBuilder(options, report, self.progress, self.materials.abilities_for)
+        writer = MaterialWriter(self.materials.read, self.materials.abilities_for)
+        self.builder = MeshExportBuilder(options, report, self.progress, writer)
         self._skeletons: list[ExportedSkeleton] = []
 
     def lock_folder(self) -> None:

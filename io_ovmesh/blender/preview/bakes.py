@@ -14,7 +14,7 @@ from ...model.vertices import BINORMAL, NORMAL, POSITION, TANGENT
 from ..common import access
 from ..common.progress import Progress
 from ..common.selection import armature_of
-from ..exporter.baking.baker import Baker
+from ..exporter.baking.baker import Baker, MaterialWriter
 from ..exporter.baking.cache import CACHE
 from ..exporter.baking.evaluation import BakingEvaluator
 from ..exporter.material.converter import MaterialConverter
@@ -29,7 +29,8 @@ def build_baked(
     """Returns, at rest, the objects that have baked materials. With a report, it bakes those that the cache lacks."""
     converter, depsgraph = MaterialConverter(Report()), bpy.context.evaluated_depsgraph_get()
     used = Report() if report is None else report
-    baker = Baker(options, lambda material, mesh: abilities_for(material, mesh, options, converter), used, Progress())
+    writer = MaterialWriter(converter.read, lambda material, mesh: abilities_for(material, mesh, options, converter))
+    baker = Baker(options, writer, used, Progress())
 
     def needs_baking(obj: bpy.types.Object) -> bool:
         source, mesh = (

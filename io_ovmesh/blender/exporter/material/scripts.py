@@ -23,6 +23,7 @@ from ....model.options import ExportOptions
 from ....model.report import Report
 from ...common.images import decode_texture, path_of
 from ...common.material_metadata import store_fingerprint
+from ...common.material_reader import Reading
 from ...common.properties import settings_of
 from ..baking.abilities import OGRE, Abilities
 from ..builder import MeshExport
@@ -77,6 +78,11 @@ class MaterialExporter:
         """Returns the shading to expect of materials that this export does not write."""
         is_next = dialect_of(self.options, None).name == Dialect.NEXT
         return Shading.NEXT if is_next else Shading.FIXED_FUNCTION
+
+    def read(self, material: bpy.types.Material) -> Reading | None:
+        """None if the material is only named."""
+        is_named = self.options.materials == Dialect.NONE or settings_of(material).name_only
+        return None if is_named else self._converter.read(material)
 
     def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None) -> Abilities | None:
         """What a material is to be baked for; None if it is not written from its nodes."""

@@ -38,6 +38,7 @@ from ...common.progress import Progress
 from ...common.scene_metadata import ObjectMetadata
 from ...common.selection import expand_selection, objects_for_overload
 from ...common.state import apply_edits
+from ..baking.baker import MaterialWriter
 from ..builder import MeshExportBuilder
 from ..mesh.slots import EMPTY_SLOT
 from ..scene.instances import group_by_geometry
@@ -78,7 +79,8 @@ def export_overload(
             scene_file = staging.reserve(path)
             ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
             materials = OvmatExporter(ledger, assets, staging, options.max_texture_size, report)
-            builder = MeshExportBuilder(options.for_meshes(), report, progress, materials.abilities_for)
+            writer = MaterialWriter(materials.read, materials.abilities_for)
+            builder = MeshExportBuilder(options.for_meshes(), report, progress, writer)
             models = ModelExporter(ledger, assets, staging, builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = NodeExporter(chosen, builder, NodeAxes(Space(), Engine.OVERLOAD))
