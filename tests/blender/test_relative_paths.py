@@ -6,6 +6,9 @@ import pytest
 from support.folders import prop, save_as
 from support.objects import select
 
+# Blender warns of such a path in a property that does not say that it takes one.
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 
 @pytest.fixture(autouse=True)
 def saved(empty_scene, tmp_path):
