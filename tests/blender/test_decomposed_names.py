@@ -23,9 +23,11 @@ def test_two_meshes_of_one_skeleton_share_its_armature(tmp_path):
         mesh = samples.skinned()
         mesh.skeleton_link = f"{name}.skeleton"
         samples.write(mesh, tmp_path / f"{number}.mesh")
-    for number in range(2):
-        imported(tmp_path / f"{number}.mesh")
-    assert len(bpy.data.armatures) == 1
+    imported(tmp_path / "0.mesh")
+    (armature,) = (obj for obj in bpy.data.objects if obj.type == "ARMATURE")
+    select(armature)
+    imported(tmp_path / "1.mesh")
+    assert [obj.find_armature() for obj in bpy.data.objects if obj.type == "MESH"] == [armature] * 2
 
 
 def test_two_inputs_never_write_one_output(tmp_path, capsys):
