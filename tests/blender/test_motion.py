@@ -8,7 +8,7 @@ import pytest
 from io_ovmesh.blender.common import compat
 from io_ovmesh.geometry.comparison import differences
 from support import objects
-from support.motion import LIMIT, gap_in_ogre, gap_in_overload, warnings
+from support.motion import LIMIT, gap_in_ogre, gap_in_overload, scatter, warnings
 from support.objects import animate, arm, exported, last_report, select
 from support.samples import read
 from support.scenes import add, wedge
@@ -71,6 +71,12 @@ def fan_in_an_instance():
         add("Fan", instance_type="COLLECTION", instance_collection=kit, location=(3 * number, 0, 0))
 
 
+def instances_on_vertices():
+    field = objects.add("grid", x_subdivisions=2, y_subdivisions=2, size=8)
+    field.instance_type, field.show_instancer_for_viewport = "VERTS", False
+    animate(add("Blade", wedge(), field), "rotation_euler", TURN, "Spin")
+
+
 def hidden_at_times():
     ghost = add("Ghost", wedge())
     add("Child", wedge(), ghost, location=(3, 0, 0))
@@ -88,6 +94,26 @@ def driven_by_the_scene():
     driver = add("Wheel", wedge()).driver_add("rotation_euler", 2).driver
     variable = driver.variables.new()
     variable.type, variable.targets[0].data_path, driver.expression = "CONTEXT_PROP", '["speed"]', "frame * var"
+
+
+def driven_by_keys_on_the_scene():
+    scene = bpy.context.scene
+    for frame, value in ((12, 1.0), (1, 0.0)):
+        scene["open"] = value
+        scene.keyframe_insert('["open"]', frame=frame)
+    driver = add("Gate", wedge()).driver_add("location", 0).driver
+    target, driver.expression = driver.variables.new().targets[0], "var"
+    target.id_type = "SCENE"
+    target.id, target.data_path = scene, '["open"]'
+
+
+def rig_in_an_instance():
+    kit = bpy.data.collections.new("Kit")
+    for obj in bent_arm():
+        kit.objects.link(obj)
+        bpy.context.scene.collection.objects.unlink(obj)
+    for number in range(2):
+        add("Guard", instance_type="COLLECTION", instance_collection=kit, location=(2 * number, 0, 0))
 
 
 def wave():
@@ -145,9 +171,19 @@ def geometry_nodes():
 
 RIGID = [
     *(door, delta_transform, growing_parent, prop_on_a_bone, two_armatures, rig_on_a_moving_parent),
-    *(fan_in_an_instance, hidden_at_times, driven_by_the_frame, driven_by_the_scene),
+    *(fan_in_an_instance, instances_on_vertices, hidden_at_times, driven_by_the_frame, driven_by_the_scene),
+    driven_by_keys_on_the_scene,
 ]
-DEFORMED = [wave, keyed_modifier, lattice_on_a_bone, bendy_bone_with_a_shape_key, cloth, geometry_nodes, hidden_skin]
+DEFORMED = [
+    wave,
+    keyed_modifier,
+    lattice_on_a_bone,
+    bendy_bone_with_a_shape_key,
+    cloth,
+    geometry_nodes,
+    hidden_skin,
+    rig_in_an_instance,
+]
 
 
 @pytest.mark.parametrize("name", ["a.mesh", "a.scene"])
@@ -189,6 +225,13 @@ def test_deformation_that_is_left_out_is_named_with_its_size(tmp_path, options, 
     assert "Post in Sway by" in line
 
 
+def test_a_flag_beside_a_rig_gets_the_timeline(tmp_path):
+    bent_arm()
+    wave()
+    bpy.context.scene.frame_end = 12
+    assert [clip.name for clip in exported(tmp_path / "a.mesh", scope="VISIBLE").clips] == ["Scene"]
+
+
 def test_the_bytes_that_poses_cost_are_told(tmp_path):
     wave()
     bpy.context.scene.frame_end = 12
@@ -212,6 +255,23 @@ def test_what_no_file_can_hold_is_named(tmp_path, name):
     assert "have now: Grid in Scene" in last_report()
     assert "Paint" in last_report()
     assert ("Glow" in last_report()) == (name == "a.scene")
+
+
+def test_actions_that_nla_mixes_give_a_node_a_clip_of_the_timeline(tmp_path, judge):
+    cart = add("Cart", wedge())
+    cart.animation_data_create().nla_tracks.new().strips.new("Drive", 1, animate(cart, "location", SLIDE, "Drive"))
+    animate(cart, "rotation_euler", TURN, "Turn")
+    assert gap_in_ogre(judge, tmp_path / "a.scene") < LIMIT
+    assert [clip.name for clip in read(tmp_path / "a.scene").nodes[0].clips if clip.enabled] == ["Cart"]
+
+
+def test_overload_gets_many_moving_instances_in_few_models(tmp_path):
+    field = objects.add("grid", x_subdivisions=15, y_subdivisions=15, size=30)
+    field.modifiers.new("Scatter", "NODES").node_group = scatter(bpy.data.objects.new("Post", wedge()))
+    animate(field, "location", SLIDE, "Drift")
+    assert gap_in_overload(tmp_path) < LIMIT
+    assert warnings() == []
+    assert len(list(tmp_path.rglob("*.fbx"))) == 2
 
 
 def travel(skeleton):

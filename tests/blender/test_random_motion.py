@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 
-from support.motion import LIMIT, gap_in_ogre, warnings
+from support.motion import LIMIT, gap_in_ogre, gap_in_overload, warnings
 from support.objects import animate, arm
 from support.scenes import add, wedge
 
@@ -84,10 +84,20 @@ def build_scene(random):
     bpy.context.scene.frame_set(int(random.integers(1, 13)))
 
 
+def names_motion():
+    return any(" in " in line.partition(": ")[2] for line in warnings())
+
+
 @pytest.mark.parametrize("name", ["a.mesh", "a.scene"])
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_random_scene_plays_alike_or_is_named(tmp_path, judge, seed, name):
     build_scene(np.random.default_rng(seed))
     gap = gap_in_ogre(judge, tmp_path / name, clips="TIMELINE")
-    named = [line for line in warnings() if " in Scene" in line or " in the timeline" in line]
-    assert gap < LIMIT or named
+    assert gap < LIMIT or names_motion()
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_random_scene_plays_alike_in_overload_or_is_named(tmp_path, seed):
+    build_scene(np.random.default_rng(seed))
+    gap = gap_in_overload(tmp_path)
+    assert gap < LIMIT or names_motion()

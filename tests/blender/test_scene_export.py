@@ -6,6 +6,7 @@ import pytest
 
 import io_ovmesh
 from io_ovmesh.geometry.placement import world_matrices
+from support.motion import scatter
 from support.scenes import Y_UP, add, awkward_tree, farthest, in_ogre, moved, shown_points, start_again, wedge
 
 
@@ -116,19 +117,6 @@ def test_an_objects_own_material_overrides_the_shared_mesh(tmp_path):
     bpy.ops.import_scene.ogre(filepath=str(tmp_path / "a.scene"))
     assert len(bpy.data.meshes) == 1
     assert [obj.material_slots[0].material.name for obj in bpy.data.objects] == ["Gold", "Stone"]
-
-
-def scatter(source):
-    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    kinds = ("NodeGroupInput", "GeometryNodeObjectInfo", "GeometryNodeInstanceOnPoints", "NodeGroupOutput")
-    start, info, instancer, end = map(tree.nodes.new, kinds)
-    info.inputs["Object"].default_value, info.inputs["As Instance"].default_value = source, True
-    tree.links.new(start.outputs[0], instancer.inputs["Points"])
-    tree.links.new(info.outputs["Geometry"], instancer.inputs["Instance"])
-    tree.links.new(instancer.outputs[0], end.inputs[0])
-    return tree
 
 
 def test_instances_become_nodes_that_share_files(tmp_path):

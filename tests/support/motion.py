@@ -16,7 +16,8 @@ def _shown_points():
     return np.concatenate([
         moved(instance.matrix_world, [vertex.co for vertex in instance.object.data.vertices])
         for instance in bpy.context.evaluated_depsgraph_get().object_instances
-        if instance.object.type == "MESH" and instance.matrix_world.determinant()
+        if instance.object.type == "MESH" and instance.show_self
+        if instance.object.data.polygons and instance.matrix_world.determinant()
     ])  # fmt: skip
 
 
@@ -77,3 +78,16 @@ def gap_in_overload(folder, **options):
 def warnings():
     """The lines of the last report that say that the result differs."""
     return [line for line in objects.last_report().splitlines()[1:] if not line.startswith("Note: ")]
+
+
+def scatter(source):
+    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    kinds = ("NodeGroupInput", "GeometryNodeObjectInfo", "GeometryNodeInstanceOnPoints", "NodeGroupOutput")
+    start, info, instancer, end = map(tree.nodes.new, kinds)
+    info.inputs["Object"].default_value, info.inputs["As Instance"].default_value = source, True
+    tree.links.new(start.outputs[0], instancer.inputs["Points"])
+    tree.links.new(info.outputs["Geometry"], instancer.inputs["Instance"])
+    tree.links.new(instancer.outputs[0], end.inputs[0])
+    return tree

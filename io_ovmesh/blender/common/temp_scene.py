@@ -1,13 +1,13 @@
 """A scene of our own, in which objects are evaluated without touching the user's frame or selection."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, cast
 
 import bpy
 
 from . import access, compat
-from .state import remove_all
+from .state import override_attributes, remove_all
 
 
 class TempScene:
@@ -51,10 +51,25 @@ class TempScene:
         return cast("bpy.types.Depsgraph", self.scene.view_layers[0].depsgraph)
 
 
+def _find_targets_on_scene() -> list[bpy.types.DriverTarget]:
+    """Returns the drivers' targets that read an animated property of the user's scene."""
+    scene, blocks = access.scene(), cast("Any", bpy.data)
+    if not ((data := scene.animation_data) and data.action):
+        return []
+    paths = tuple(curve.data_path for curve in compat.curves_of(data.action, compat.slot_of(data)))
+    users = (user for user in blocks.user_map(subset=[scene])[scene] if getattr(user, "animation_data", None))
+    variables = (v for user in users for curve in user.animation_data.drivers for v in curve.driver.variables)
+    return [t for variable in variables for t in variable.targets if t.id == scene and t.data_path.startswith(paths)]
+
+
 @contextmanager
 def temp_scene() -> Iterator[TempScene]:
     temp = TempScene()
     try:
-        yield temp
+        with ExitStack() as stack:
+            # A graph animates only its own scene, so drivers must read the keyed properties from that.
+            for target in _find_targets_on_scene():
+                stack.enter_context(override_attributes(target, id=temp.scene))
+            yield temp
     finally:
         remove_all(temp.temporary)

@@ -22,9 +22,10 @@ def find_deformers(instances: Iterable[MeshInstance], dependencies: Dependencies
         if not dependencies.may_move(obj):
             continue
         moving = {block for block in dependencies.of(obj) if is_animated(block) or follows_time(block)}
-        if _has_moving_settings(obj):
+        armature = armature_of(instance.owner)
+        if _has_moving_settings(obj, armature):
             found.add(obj)
-        elif armature := armature_of(instance.owner):
+        elif armature:
             found |= moving.difference(ancestors_of(armature))
         else:
             shapes = [block for block in (obj.data, access.keys_of(obj)) if block]
@@ -32,19 +33,19 @@ def find_deformers(instances: Iterable[MeshInstance], dependencies: Dependencies
     return frozenset(found)
 
 
-def _has_moving_settings(obj: bpy.types.Object) -> bool:
-    """Tells whether an object's modifiers may do something else on another frame."""
-    if obj.parent_type == "LATTICE" or follows_time(obj):
+def _has_moving_settings(obj: bpy.types.Object, armature: bpy.types.Object | None) -> bool:
+    """Tells whether an object's modifiers may do something else on another frame, besides following the file's rig."""
+    if (obj.parent_type in ("LATTICE", "ARMATURE") and obj.parent != armature) or follows_time(obj):
         return True
     # Where a modifier looks at another object, even the mesh's own travel changes its shape.
-    if any(_looks_elsewhere(modifier, obj) for modifier in obj.modifiers):
+    if any(_looks_elsewhere(modifier, armature) for modifier in obj.modifiers):
         return True
     curves = (curve for held in held_actions(obj) for curve in compat.curves_of(*held))
     is_keyed = any(curve.data_path not in (*OBJECT_REST, *VISIBILITY_PATHS) for curve in curves)
     return bool(obj.modifiers) and (is_keyed or is_driven(obj))
 
 
-def _looks_elsewhere(modifier: bpy.types.Modifier, obj: bpy.types.Object) -> bool:
+def _looks_elsewhere(modifier: bpy.types.Modifier, armature: bpy.types.Object | None) -> bool:
     targets = (getattr(modifier, entry.identifier) for entry in modifier.bl_rna.properties if entry.type == "POINTER")
-    own_rig = armature_of(obj) if modifier.type == "ARMATURE" else None
+    own_rig = armature if modifier.type == "ARMATURE" else None
     return any(isinstance(target, bpy.types.ID) and target != own_rig for target in targets)

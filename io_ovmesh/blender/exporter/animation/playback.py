@@ -105,10 +105,6 @@ class ClipPlayer:
         return any(map(is_simulated, self.blocks))
 
     @cached_property
-    def follows_time(self) -> bool:
-        return any(map(follows_time, self.blocks))
-
-    @cached_property
     def _accompanying(self) -> set[Owner]:
         """Targets and the like that have just one action. It plays along with every clip, as it does in Blender."""
         exported = {block for obj in self.objects for block in (*ancestors_of(obj), obj.data, access.keys_of(obj))}
@@ -116,13 +112,16 @@ class ClipPlayer:
         return {owner for owner in others if len(find_actions(owner)) == 1}
 
     def gather(self, choice: Clips) -> list[ClipSource]:
-        """Returns what may become clips. Motion that needs no action takes the timeline, if there is nothing else."""
-        if choice == Clips.NONE or not (self.owners or self.follows_time):
+        """Returns what may become clips. Motion that needs no action takes the timeline, where no rig's clip has it."""
+        timed = set(filter(follows_time, self.blocks))
+        if choice == Clips.NONE or not (self.owners or timed):
             return []
         found = gather_clip_sources(self.owners, choice)
         if choice == Clips.ACTIVE:
             found = [source for source in found if not self._accompanying.issuperset(source.playing)] or found
-        if not any(map(self.is_own, found)) and self.follows_time and choice != Clips.TIMELINE:
+        own = list(filter(self.is_own, found))
+        restless = (obj for obj in self.objects if not timed.isdisjoint(self.dependencies.of(obj)))
+        if choice != Clips.TIMELINE and any(not any(self.moves(source, obj) for source in own) for obj in restless):
             found.append(timeline_source(self.owners))
         return found
 

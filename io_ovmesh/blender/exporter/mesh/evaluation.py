@@ -14,6 +14,7 @@ from ....model.options import ExportOptions
 from ....model.report import Report
 from ....model.vertices import Array, Weights
 from ...common import access
+from ...common.dependencies import instanced_children
 from ...common.mesh_metadata import HANDLE_GROUP, MeshMetadata
 from ...common.selection import armature_modifiers
 from ...common.state import override_attributes
@@ -85,6 +86,8 @@ class Evaluator:
             kind = "Absolute shape keys cannot be poses; the mesh is written as it is shown"
             self.report.warn(kind, obj.name, bool(self.options.shape_keys and keys and not keys.use_relative))
         in_view = {obj.original for obj in depsgraph.objects}
+        # An instancer that hides itself is not among those, and a copy of it would have no children to repeat.
+        in_view |= {obj for obj in objects if obj not in in_view and instanced_children(obj) and obj.visible_get()}
         live = {obj: obj for obj in objects if obj in in_view and not self._needs_copy(obj)}
         instances = list(self._extract_all(depsgraph, live, {})) if live else []
         if others := [obj for obj in objects if obj not in live]:

@@ -138,6 +138,8 @@ class ModelSampler:
             self._add_object_bones(sampled)
         finally:
             self.player.restore()
+        for seen in observations if self.shown.has_instances else ():
+            seen.newcomers.clear()  # They are in the holder's other models.
         skins = build_skins(self.shown.instances, self.bones, ENGINE_LIMIT, report) if self.rig.bone_names else None
         kept = [seen for seen in observations if self._is_clip(seen.source) or self.probe.varies(seen)]
         for seen in kept:

@@ -37,6 +37,8 @@ class EntityGeometry:
     """The shear or mirror that its node cannot hold, in the file's axes."""
     movers: frozenset[Hashable] = frozenset()
     """What gives its file clips, besides its own rig. Only entities with the same can share one."""
+    is_joined: bool = False
+    """Whether it is many instances of its holder in one."""
 
     @property
     def armature(self) -> bpy.types.Object | None:
@@ -48,7 +50,7 @@ class EntityGeometry:
 
     def in_file(self, space: Space, with_levels: bool = False) -> tuple[list[MeshInstance], Array]:
         """The pieces, and the matrix that takes them to the mesh file's space. Rigs and levels start in the world."""
-        if is_flat(self.matrix) or not (self.armature or with_levels):
+        if is_flat(self.matrix) or not (self.armature or with_levels or self.is_joined):
             return [replace(instance, matrix=np.eye(4)) for instance in self.instances], self.leftover @ space.to_file
         return self.instances, self.leftover @ space.to_file @ np.linalg.inv(self.matrix)
 

@@ -45,7 +45,7 @@ from .nodes import NodeExporter
 
 TRANSFORM_PATHS = (*OBJECT_REST, "constraints[")
 MOVING_PATHS = (*TRANSFORM_PATHS, '["')  # Drivers may read custom properties.
-STRAYS = "Ogre's nodes cannot shear, so these play otherwise than in Blender"
+STRAYS = "With their enabled clips these nodes stray from Blender's timeline, mostly since Ogre's cannot shear"
 
 
 @dataclass
@@ -134,11 +134,20 @@ class NodeClipExporter:
         above = set(straying)
         while parents := {parent for place in above if (parent := self.nodes[place].parent) is not None} - above:
             above |= parents
-        if still := [(p, origins[p].obj) for p in sorted(above) if not (self.nodes[p].clips or origins[p].instance)]:
-            self._sample_all([Motion(place, obj, timeline_source([obj], obj.name)) for place, obj in still])
+        again = [(p, origins[p].obj) for p in sorted(above) if not origins[p].instance]
+        if again := [(place, obj) for place, obj in again if not self.nodes[place].clips or self._mixes_actions(obj)]:
+            for clip in (clip for place, _ in again for clip in self.nodes[place].clips):
+                clip.enabled = False
+            self._sample_all([Motion(place, obj, timeline_source([obj], obj.name)) for place, obj in again])
             straying = find_straying_nodes(self.gathered, self._valid_until, tolerance)
         for place, share in straying.items():
             self.report.warn(STRAYS, f"{self.nodes[place].name} in the timeline by {100 * share:.2g}% of what moves")
+
+    def _mixes_actions(self, obj: bpy.types.Object) -> bool:
+        """Tells whether NLA tracks play beside the assigned action, so that no one clip is what Blender shows."""
+        data = obj.animation_data
+        plays_tracks = data and data.use_nla and any(track.strips and not track.mute for track in data.nla_tracks)
+        return bool(plays_tracks) and self.options.clips == Clips.ACTIONS
 
     def _follow_other_actions(self, motion: Motion) -> None:
         """Adds a clip for each action of the object's targets that the timeline does not play now."""

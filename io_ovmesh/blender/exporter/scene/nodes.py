@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 
 from ....formats.ogre.dotscene.attributes import convert_attributes, drop_repeated_ids
-from ....formats.overload.actor_reader import unshown_components
+from ....formats.overload.actor_reader import MAX_MATERIALS, unshown_components
 from ....geometry.axes import Space
-from ....geometry.placement import place_nodes
+from ....geometry.placement import is_flat, place_nodes
 from ....model.choices import Clips, SkeletonOutput
 from ....model.errors import OvmeshError
 from ....model.scene import Engine, Entity, Node, Scene, UserData
@@ -74,6 +74,8 @@ class NodeExporter:
         """The armature of each object that is part of a rig's mesh."""
         self.restless = dict.fromkeys(obj for obj in drawn if has_clips and is_ogre and self._is_restless(obj))
         """The objects whose meshes need nodes of their own: they may hide, or move inside the object."""
+        self._joined = {obj for obj in drawn if has_clips and not is_ogre and self.dependencies.may_move(obj)}
+        """The objects whose instances go into one model with a bone each, rather than into an animated model each."""
         self._hiding = set(filter(has_keyed_visibility, self.restless))
         with at_rest(objects, self.dependencies) if has_clips else builder.at_rest(objects):
             found = evaluator.instances(drawn)
@@ -221,6 +223,9 @@ class NodeExporter:
                 of_rigs.setdefault(self.rigs[obj], []).extend(instances[obj])
                 continue
             place = places[obj]
+            if obj in self._joined and len(instances[obj]) > 1 and not is_flat(np.array(obj.matrix_world)):
+                self._add_joined(obj, place, instances[obj])
+                continue
             for mesh_instance in instances[obj]:
                 matrix, path = mesh_instance.matrix, mesh_instance.path
                 # A scale of 0 hides a node's children too, so what hides gets a node below the object's.
@@ -232,6 +237,14 @@ class NodeExporter:
         for armature, found in of_rigs.items():
             if found:
                 self._add_entity(places[armature], armature, found)
+
+    def _add_joined(self, obj: bpy.types.Object, place: int, instances: list[MeshInstance]) -> None:
+        """Puts instances into as few models as Overload's limit on materials allows."""
+        size = max(MAX_MATERIALS // max(len(instance.surface.parts) for instance in instances), 1)
+        for first in range(0, len(instances), size):
+            at = self._add_instance(obj, obj.name, np.array(obj.matrix_world), ()) if first else place
+            self._add_entity(at, obj, instances[first : first + size], has_instances=len(instances) > size)
+            self.shown[-1].is_joined = True
 
     def _add_instanced_lights_and_cameras(self) -> None:
         for owner, instance in walk_depsgraph(bpy.context.evaluated_depsgraph_get(), {*self.places, *self.rigs}):
