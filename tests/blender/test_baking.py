@@ -522,3 +522,13 @@ def test_joined_objects_keep_the_uv_map_that_the_material_names(tmp_path, names,
     export_file(tmp_path / "a.mesh", ExportOptions(), Report(), objects)
     assert len(names_in(tmp_path / "a.mesh")) == submeshes
     assert all((Exported(tmp_path / "a.mesh", n).colours().round() == (1, 0, 0)).all() for n in range(submeshes))
+
+
+@pytest.mark.parametrize(("space", "roughness"), [("Non-Color", 128 / 255), ("sRGB", 0.216)])
+def test_a_roughness_map_has_the_values_that_blender_reads(tmp_path, space, roughness):
+    image = load(put(tmp_path / "rough.png", png(128)))
+    image.colorspace_settings.name = space
+    material = exported(squares(new_material("M", Roughness=image)), tmp_path / "out").material
+    texture = material.roughness_texture
+    shown = material.roughness * (decode_texture(texture)[..., 1].mean() if texture else 1)
+    assert shown == pytest.approx(roughness, abs=0.01)

@@ -125,6 +125,7 @@ def test_images_of_every_origin_are_written(tmp_path):
 
 def test_channels_are_packed_and_split_as_the_target_needs(tmp_path):
     image = load(put(tmp_path / "orm.png", png(10, 20, 30)))
+    image.colorspace_settings.name = "Non-Color"
     material = new_material("M", Base_Color=load(put(tmp_path / "c.png", png(1, 2, 3, size=8))))
     channels = add_node(material, "SeparateColor", {0: add_node(material, "TexImage", image=image).outputs[0]}).outputs
     for name, channel in (("Alpha", 0), ("Roughness", 1), ("Metallic", 2)):

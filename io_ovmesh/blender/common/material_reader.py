@@ -413,6 +413,8 @@ class _TreeReader:
             self.leave_unread(f"all but one picture of {image.name}", role)
         if role in COLOUR_ROLES and texture.channel == "RGB" and _is_linear_in_srgb_format(image):
             self.leave_unread(f"the colour space of {image.name}", role)
+        if role in ("metallic", "roughness", "alpha") and texture.channel == "RGB" and _is_decoded_as_srgb(image):
+            self.leave_unread(f"the colour space of {image.name}", role)
         vector = source.input("Vector")
         if any(found.kind == "VECT_TRANSFORM" and found.node.convert_to == "CAMERA" for found in vector.upstream()):
             return replace(texture, spherical=True)
@@ -434,3 +436,8 @@ def _is_linear_in_srgb_format(image: Any) -> bool:
     space = image.colorspace_settings
     is_linear = space.is_data or (space.name.startswith("Linear") and image.source == "FILE")
     return is_linear and not image.filepath_raw.lower().endswith(LINEAR_FORMATS)
+
+
+def _is_decoded_as_srgb(image: Any) -> bool:
+    """Tells whether Blender darkens the values of an image that an engine would take as they are."""
+    return image.colorspace_settings.name == "sRGB" and image.source == "FILE"
