@@ -22,7 +22,7 @@ Formats = Mapping[str, tuple[str, str]]
 
 class FileImporter(ImportHelper):
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
-    directory: StringProperty(subtype="DIR_PATH", options=FOR_ONE_RUN)
+    directory: StringProperty(subtype="DIR_PATH", options=FOR_ONE_RUN | PATH_OPTIONS)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=FOR_ONE_RUN)
 
     def invoke(self, context: Any, _event: Any) -> Any:
