@@ -11,6 +11,7 @@ from io_ovmesh.textures import dds
 from io_ovmesh.textures.pixels import encode_pixels
 from support.material_nodes import export, feed, import_mesh, levels_of, load, new_material, shader_of, squares
 from support.materials import contents, defined_in, png, put, quads, script
+from support.objects import exported, imported
 
 compresses = pytest.mark.skipif(not dds.can_compress(), reason="etcpak is not installed")
 
@@ -160,3 +161,14 @@ def test_overload_gets_one_file_within_the_cap(tmp_path, cap, side):
     feed(obj.data.materials[0], "Roughness", load(put(tmp_path / "art/rough.png", png(10, 200, 30, size=32))))
     bpy.ops.export_scene.overload(filepath=str(tmp_path / "Game/a.ovscene"), max_texture_size=cap)
     assert [levels_of(path).shape[:2] for path in (tmp_path / "Game").rglob("*.png")] == [(side, side)] * 2
+
+
+def test_a_target_leaves_the_textures_of_a_material_whose_base_is_missing(tmp_path):
+    put(
+        tmp_path / "mod/a.material",
+        'import * from "game.material"\nmaterial M : Base\n{\nset_texture_alias D t.png\n}\n',
+    )
+    put(tmp_path / "mod/t.png", png(9))
+    imported(quads(tmp_path / "mod/a.mesh", "M"))
+    exported(tmp_path / "out/a.mesh", target="KENSHI")
+    assert contents(tmp_path / "out")["t.png"] == png(9)

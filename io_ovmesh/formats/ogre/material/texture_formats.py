@@ -49,10 +49,14 @@ class TextureFormatter:
         return replace(output, files={**output.files, **files})
 
     def _wants_dds(self, output: MaterialOutput) -> bool:
-        """A target alone leaves the game's own materials as they are."""
+        """Tells whether to convert. A target alone leaves the game's own materials, and any with a missing base."""
         script, target = output.script, self.folder.staging.named
         is_the_games = script and self.folder.finder.find_namesake(script.name, target)
-        return (self.options if is_the_games else self.options.resolved).texture_format == TextureFormat.DDS
+        # Only the base knows what such a material's textures are used as.
+        is_unresolved = isinstance(output.definition, Statement) and output.definition.is_unresolved
+        return (
+            self.options if is_the_games or is_unresolved else self.options.resolved
+        ).texture_format == TextureFormat.DDS
 
     def _convert(self, texture: Texture, usage: Usage, as_dds: bool, two_channels: bool) -> Texture:
         name = PureWindowsPath(texture.name)
