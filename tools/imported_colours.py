@@ -18,8 +18,8 @@ import io_ovmesh
 from harness.judge import Judge, find_judge
 from harness.unshaded import TOLERANCE, difference, draw_in_blender, draw_in_ogre, read_pictures
 from io_ovmesh.blender import registration
-from io_ovmesh.files.lookup import ResourceFinder
 from io_ovmesh.files.names import last_part
+from io_ovmesh.files.resource_finder import ResourceFinder
 from io_ovmesh.files.suffixes import IMAGE_SUFFIXES, MESH_SUFFIXES, suffix_of
 from io_ovmesh.formats.assets import read_as
 from io_ovmesh.formats.ogre.material.references import file_references

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files.lookup import ResourceFinder
+from ..files.resource_finder import ResourceFinder
 from ..model.options import CheckOptions
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..files.game_layout import real_path, usual_folders
-from ..files.lookup import folder_of
 from ..files.names import last_part
+from ..files.resource_finder import folder_of
 from ..files.suffixes import JSON_SUFFIX, MATERIAL_SUFFIXES, suffix_of
 from ..formats.ogre.material.references import Key, key_of
 from ..formats.ogre.material.script_index import FoundDefinition, ScriptIndex, script_index_of

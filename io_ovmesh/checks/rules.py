@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..files.lookup import ResourceFinder, split_search_folders
+from ..files.resource_finder import ResourceFinder, split_search_folders
 from ..formats.assets import Asset, read_file
 from ..formats.common.parallel_map import ParallelMap
 from ..geometry.bad_indices import LEFT_OUT

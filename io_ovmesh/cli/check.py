@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..files.lookup import ResourceFinder, split_search_folders
+from ..files.resource_finder import ResourceFinder, split_search_folders
 from ..formats.assets import KINDS
 from ..model.errors import legible
 from ..model.options import CheckOptions

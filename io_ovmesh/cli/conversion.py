@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..files.digests import digest
 from ..files.game_layout import real_path
-from ..files.lookup import ResourceFinder
 from ..files.manifest import Entry, Manifest, Source
+from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging
 from ..model.report import Report
 

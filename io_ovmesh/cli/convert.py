@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..files.game_layout import real_path
-from ..files.lookup import ResourceFinder, folder_of, split_search_folders
 from ..files.manifest import Manifest, Source
+from ..files.resource_finder import ResourceFinder, folder_of, split_search_folders
 from ..files.staging import Staging
 from ..files.suffixes import DOTSCENE, NEED_BLENDER, suffix_of
 from ..formats.assets import find_material_files, read_file, stage_file

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 # A fork has numpy and lxml loaded already, but is safe on Linux alone.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
-MOST_PROCESSES = 61  # Windows can wait for no more.
+MAX_PROCESSES = 61  # Windows can wait for no more.
 
 
 def _end_with(parent: BaseProcess) -> None:
@@ -51,7 +51,7 @@ def _signals_held() -> Iterator[None]:
 def map_over(count: int, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Maps in `count` processes. Raises OSError where they cannot start, or one is killed."""
     try:
-        pool = ProcessPoolExecutor(min(count, MOST_PROCESSES), multiprocessing.get_context(START_METHOD), _prepare)
+        pool = ProcessPoolExecutor(min(count, MAX_PROCESSES), multiprocessing.get_context(START_METHOD), _prepare)
         try:
             with _signals_held():
                 results = pool.map(work, items)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ..files.game_layout import real_path
-from ..files.lookup import ResourceFinder
 from ..files.names import fold, last_part
+from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging, Status
 from ..files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ..formats.assets import Asset, read_file

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..files.game_layout import real_path
-from ..files.lookup import ResourceFinder
 from ..files.names import fold
+from ..files.resource_finder import ResourceFinder
 from ..files.suffixes import MESH_SUFFIXES, NEED_BLENDER, SKELETON_SUFFIXES, stem_of, suffix_of
 from ..model.report import Report
 from .flags import UsageError

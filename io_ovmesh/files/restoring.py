@@ -7,8 +7,8 @@ from pathlib import Path
 from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
 from .backups import BACKUP_FOLDER, Backup, all_backups
-from .lookup import folder_of
 from .manifest import Manifest
+from .resource_finder import folder_of
 from .staging import Staging
 
 

@@ -19,8 +19,8 @@ from .backups import Backup, make_backup, next_backup, prune_backups
 from .digests import digest_file, stamp_of
 from .game_layout import real_path
 from .journal import JOURNAL, Journal, old_copy
-from .lookup import folder_of
 from .manifest import Entry, Manifest, Source
+from .resource_finder import folder_of
 from .workspace import Workspace
 
 BACKED_UP = "Replaced files were backed up; `ovmesh restore FILE`, or Restore in Blender's report, puts them back"

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..files.lookup import ResourceFinder
+from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging
 from ..files.suffixes import (
     IMAGE_SUFFIXES,

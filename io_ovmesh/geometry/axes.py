@@ -41,7 +41,7 @@ class Space:
 
 
 def transform(matrix: Array, vectors: Array) -> Array:
-    """Float32 rows times a 3x3 matrix, or points times a 4x4 one."""
+    """Multiplies float32 rows by a 3x3 matrix, or points by a 4x4 one."""
     result: Array = vectors.astype(np.float32, copy=False) @ matrix[:3, :3].T.astype(np.float32)
     if len(matrix) == 4 and matrix[:3, 3].any():
         result += matrix[:3, 3].astype(np.float32)
@@ -60,13 +60,13 @@ def mirrors(matrix: Array) -> bool:
 
 
 def keeps_angles(matrix: Array) -> bool:
-    """Whether the matrix only rotates, mirrors and scales uniformly."""
+    """Tells whether the matrix only rotates, mirrors and scales uniformly."""
     squares = matrix[:3, :3].T @ matrix[:3, :3]
     return bool(squares[0, 0] > 0 and np.abs(squares / squares[0, 0] - np.eye(3)).max() < 1e-5)
 
 
 def flip_v(uvs: Array) -> Array:
-    """Blender's V runs up the image and Ogre's down; this turns either into the other."""
+    """Turns Blender's V, which runs up the image, into Ogre's, which runs down, or back."""
     result = uvs.astype(np.float32)
     if result.shape[1] > 1:
         result[:, 1] = 1 - result[:, 1]

@@ -30,14 +30,14 @@ def drop_bad_indices(mesh: Mesh, name: str, report: Report) -> None:
 
 
 def _numbered(what: str, bad: Array) -> str:
-    """As in `triangles 2, 5`."""
+    """Lists numbers, as in `triangles 2, 5`."""
     numbers = np.flatnonzero(bad)
     rest = f" and {len(numbers) - SUBJECTS_PER_LINE:,} more" if len(numbers) > SUBJECTS_PER_LINE else ""
     return f"{what}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:SUBJECTS_PER_LINE]))}{rest}"
 
 
 def _drop_primitives(mesh: Mesh, number: int, name: str, report: Report) -> None:
-    """All levels of a submesh share its operation, so a strip or fan becomes a list in each."""
+    """Drops primitives. All levels of a submesh share its operation, so a strip or fan becomes a list in each."""
     submesh = mesh.submeshes[number]
     count, corners = len(mesh.geometry_of(submesh)), submesh.operation.corners
     lods = {level: lod for level, lod in enumerate(mesh.lods, 1) if number < len(lod.indices)}

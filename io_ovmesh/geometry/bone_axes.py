@@ -53,7 +53,7 @@ class BoneChannels:
         return quaternions.to_matrices(quaternions.multiply(self.bind_rotation, self.correction))
 
     def to_blender(self, *tracks: BoneTrack) -> tuple[Array, Array, Array]:
-        """The keys of the tracks, one after another."""
+        """Returns the keys of the tracks, one after another."""
         parts = ((track.translations, track.rotations, track.scales) for track in tracks)
         translations, rotations, scales = map(np.concatenate, zip(*parts, strict=True))
         if (dot(rotations[1:], rotations[:-1]) < 0).any():

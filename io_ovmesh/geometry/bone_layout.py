@@ -23,7 +23,7 @@ LEAF_SHARE = 0.7
 
 
 def _pointing_along(direction: Array) -> Array:
-    """The nearest quarter turn, then the shortest way from there to a unit direction."""
+    """Returns the nearest quarter turn, then the shortest way from there to a unit direction."""
     nearest = int((AXES @ direction).argmax())
     swing = np.concatenate([[1 + AXES[nearest] @ direction], np.cross(AXES[nearest], direction)])
     return quaternions.multiply(quaternions.normalise(swing), QUARTER_TURNS[nearest])

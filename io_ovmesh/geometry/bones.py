@@ -52,7 +52,7 @@ def to_model_space(skeleton: Skeleton, local: Transforms) -> Transforms:
 
 
 def below(parents: Transforms, worlds: Transforms) -> Transforms:
-    """The local transforms that give `worlds` by Ogre's rule."""
+    """Returns the local transforms that give `worlds` by Ogre's rule."""
     undo, scales = quaternions.inverse(parents.rotations), nonzero(parents.scales)
     positions = quaternions.rotate(undo, worlds.positions - parents.positions) / scales
     return Transforms(positions, quaternions.multiply(undo, worlds.rotations), worlds.scales / scales)
@@ -68,12 +68,12 @@ def to_parent_space(skeleton: Skeleton, model: Transforms) -> Transforms:
 
 
 def bind_pose(skeleton: Skeleton) -> Transforms:
-    """In model space."""
+    """Returns the bind pose in model space."""
     return to_model_space(skeleton, local_bind_pose(skeleton))
 
 
 def parent_scales(skeleton: Skeleton, bind: Transforms) -> Array:
-    """The model-space bind scale of each bone's parent."""
+    """Returns the model-space bind scale of each bone's parent."""
     return np.array([np.ones(3) if b.parent is None else bind.scales[b.parent] for b in skeleton.bones]).reshape(-1, 3)
 
 

@@ -22,14 +22,14 @@ def _farthest(points: Array) -> float:
 
 
 def bounding_sphere(positions: Array) -> Sphere:
-    """Overload's sphere of a mesh: about the middle of the box, out to the farthest vertex."""
+    """Returns Overload's sphere of a mesh: about the middle of the box, out to the farthest vertex."""
     low, high = extent(positions)
     center = (low + high) / 2
     return Sphere(center, _farthest(positions - center))
 
 
 def model_sphere(spheres: Sequence[Sphere]) -> Sphere:
-    """Overload's sphere of a model: the only mesh's, or the one around the box that holds them all."""
+    """Returns Overload's sphere of a model: the only mesh's, or the one around the box that holds them all."""
     if len(spheres) == 1:
         return spheres[0]
     low, high = extent(np.array([s.center + side * s.radius for s in spheres for side in (-1, 1)]).reshape(-1, 3))
@@ -37,7 +37,7 @@ def model_sphere(spheres: Sequence[Sphere]) -> Sphere:
 
 
 def bounds_around(positions: Array) -> Bounds:
-    """Ogre's tight box, and its radius about the origin."""
+    """Returns Ogre's tight box, and its radius about the origin."""
     low, high = extent(positions)
     exact = _farthest(positions.astype(np.float64))
     with np.errstate(over="ignore"):

@@ -23,7 +23,7 @@ KEY_TOLERANCE = 2e-3
 
 
 def differences(first: object, second: object) -> list[str]:
-    """A line for each way in which two assets differ."""
+    """Returns a line for each way in which two assets differ."""
     with np.errstate(all="ignore"):
         if isinstance(first, Mesh) and isinstance(second, Mesh):
             return list(_mesh_differences(first, second))

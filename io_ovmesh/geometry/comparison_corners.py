@@ -62,12 +62,12 @@ def _attributes(geometry: Geometry, size: float) -> dict[str, Attribute]:
 
 
 def _without_degenerates(rows: Array) -> Array:
-    """Without the triangles and lines that name one vertex twice. Others may be spread by a shader or a clip."""
+    """Drops the triangles and lines that name one vertex twice. A shader or a clip may pull others apart."""
     return rows if rows.shape[1] == 1 else np.asarray(rows[(rows != np.roll(rows, 1, axis=1)).all(axis=1)])
 
 
 def _clusters(values: Array, tolerance: float) -> Array:
-    """A number for each value, the same for those that chains of near ones join."""
+    """Returns a number for each value, the same for those that chains of near ones join."""
     order = np.argsort(values)
     numbers = np.empty(len(values), np.int64)
     numbers[order] = np.cumsum(np.diff(values[order], prepend=values[order[:1]]) > tolerance)
@@ -75,7 +75,7 @@ def _clusters(values: Array, tolerance: float) -> Array:
 
 
 def _in_common_order(rows: list[Array], sides: list[Side], names: list[str]) -> list[Array]:
-    """Both lists of primitives, each started at its lowest corner and sorted."""
+    """Returns both lists of primitives, each started at its lowest corner and sorted."""
     used = [np.unique(own) for own in rows]
     tables = [[side.attributes[name] for side in sides] for name in names]
     tables.append([Attribute(side.motion.marks, 10 * sides[0].attributes["position"].tolerance) for side in sides])
@@ -121,7 +121,7 @@ def _declaration_differences(first: dict[str, Attribute], second: dict[str, Attr
 
 
 def _matched(rows: list[Array], sides: list[Side]) -> tuple[list[Array], list[str]]:
-    """The primitives of both, paired up as well as can be, and what still differs."""
+    """Returns the primitives of both, paired up as well as can be, and what still differs."""
     if rows[0].shape != rows[1].shape:
         rows = [_without_degenerates(own) for own in rows]
     if rows[0].shape != rows[1].shape:
@@ -137,7 +137,7 @@ def _matched(rows: list[Array], sides: list[Side]) -> tuple[list[Array], list[st
 
 
 def corner_differences(first: Mesh, second: Mesh, size: float) -> Iterator[str]:
-    """Of each pair of submeshes, and then of their animations."""
+    """Compares each pair of submeshes, and then their animations."""
     meshes = (first, second)
     ours, theirs = (
         {target: Side(_attributes(motion.geometry, size), motion) for target, motion in motions_of(mesh).items()}

@@ -64,7 +64,7 @@ class Motion:
         return np.column_stack([np.bincount(vertices, axis * factors, len(self.geometry)) for axis in offsets.T])
 
     def entries_at(self, wanted: Array) -> tuple[Array, Array, Array]:
-        """As `entries`, of some vertices, which are numbered by their place in `wanted`."""
+        """Returns the `entries` of some vertices, which are numbered by their place in `wanted`."""
         vertices, places, offsets = self.entries
         starts, ends = (np.searchsorted(vertices, wanted.astype(np.int64) + step) for step in (0, 1))
         owners = np.repeat(np.arange(len(wanted)), ends - starts)
@@ -72,7 +72,7 @@ class Motion:
         return owners, places[found], offsets[found]
 
     def offsets_at(self, playback: Playback, time: float) -> Array:
-        """The offset of each vertex at one time of a clip."""
+        """Returns the offset of each vertex at one time of a clip."""
         offsets = np.zeros((len(self.geometry), 3))
         for label in playback.curves:
             if influence := playback.influences(label, np.array([time]))[0]:
@@ -85,7 +85,7 @@ class Motion:
 
 
 def motions_of(mesh: Mesh) -> dict[int | None, Motion]:
-    """By the keys of `mesh.geometries()`."""
+    """Returns the motion of each geometry, by the keys of `mesh.geometries()`."""
     clips = {clip.name: clip for clip in reversed(without_pose_base_keys(mesh.clips))}
     names, labels, seen = set(clips), [], Counter[tuple[int | None, str]]()
     motions = {target: Motion(geometry, names) for target, geometry in mesh.geometries().items()}
@@ -108,7 +108,7 @@ def motions_of(mesh: Mesh) -> dict[int | None, Motion]:
 
 
 def pose_differences(first: Motion, second: Motion, rows: list[Array], near: float) -> Iterator[str]:
-    """At the corners of two lists of primitives that are paired up."""
+    """Compares poses at the corners of two lists of primitives that are paired up."""
     if not (first.poses or second.poses):
         return
     corners = [own.ravel() for own in rows]
@@ -134,7 +134,7 @@ def pose_differences(first: Motion, second: Motion, rows: list[Array], near: flo
 
 
 def animation_differences(first: Motion, second: Motion, pairs: Array, near: float) -> Iterator[str]:
-    """`pairs` are rows of two vertices that are the same, in their poses too."""
+    """Compares clips. `pairs` are rows of two vertices that are the same, in their poses too."""
     for name in sorted(first.clips.keys() | second.clips.keys()):
         if name not in first.clip_names or name not in second.clip_names:
             continue

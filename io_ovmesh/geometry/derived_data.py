@@ -33,7 +33,7 @@ def mark_as_read(mesh: Mesh) -> None:
 
 
 def drop_stale_data(mesh: Mesh) -> Mesh:
-    """The mesh, less what was derived from arrays that have changed since it was read."""
+    """Returns the mesh, less what was derived from arrays that have changed since it was read."""
     if mesh.as_read is None or mesh.as_read[0] == _fingerprint(mesh):
         return mesh
     return replace(

@@ -13,14 +13,14 @@ NO_TRIANGLE = 0xFFFFFFFF
 
 
 def can_store_edge_lists(mesh: Mesh) -> bool:
-    """Ogre finds a group's vertices by counting submeshes, so those that own theirs must come first."""
+    """Returns ogre finds a group's vertices by counting submeshes, so those that own theirs must come first."""
     owners = [submesh.geometry is not None for submesh in mesh.submeshes]
     indexed = all(submesh.operation.corners == 3 and len(submesh.indices) for submesh in mesh.submeshes)
     return bool(owners) and indexed and owners == sorted(owners, reverse=True)
 
 
 def build_edge_lists(mesh: Mesh) -> list[EdgeList]:
-    """One for the mesh and one for each level of detail."""
+    """Builds an edge list for the mesh, and one for each level of detail."""
     geometries = list(mesh.geometries().values())
     _, welded = group_rows(np.concatenate([geometry.positions for geometry in geometries]))
     welded_sets = np.split(welded, np.cumsum([len(geometry) for geometry in geometries])[:-1])

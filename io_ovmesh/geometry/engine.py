@@ -45,7 +45,7 @@ class EngineMesh:
 
 
 def interleave(geometry: Geometry, triangles: Array) -> Array:
-    """The buffer of a geometry, with Ogre's V, and with the normals and tangents that it lacks computed."""
+    """Returns the buffer of a geometry, with Ogre's V, and with the normals and tangents that it lacks computed."""
     normals = unit_normals(geometry, triangles)
     no_uvs = np.broadcast_to(np.array([0, 1], np.float32), (len(geometry), 2))
     uvs = widened(geometry.uvs[0], 2) if geometry.uvs else no_uvs
@@ -62,7 +62,7 @@ def overload_vertices(geometry: Geometry, triangles: Array) -> Array:
 
 
 def engine_mesh(vertices: Array, triangles: Array, material_index: int, skin: Skin | None = None) -> EngineMesh:
-    """The part of a buffer that some triangles use."""
+    """Returns the part of a buffer that some triangles use."""
     used, numbers = compact(len(vertices), triangles)
     vertices = take(vertices, used)
     bones = (None, None) if skin is None else (take(skin.bones, used).astype(np.uint32), take(skin.weights, used))
@@ -72,7 +72,7 @@ def engine_mesh(vertices: Array, triangles: Array, material_index: int, skin: Sk
 
 @np.errstate(all="ignore")
 def engine_meshes(mesh: Mesh) -> list[EngineMesh]:
-    """Overload's Mesh for each triangle submesh; `material_index` is the submesh's number.
+    """Returns Overload's Mesh for each triangle submesh; `material_index` is the submesh's number.
 
     Each holds only the vertices that it uses. Normals and tangents that the mesh lacks are computed.
     """

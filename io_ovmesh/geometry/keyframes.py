@@ -44,7 +44,7 @@ def still_track(bone: int, times: Array) -> BoneTrack:
 
 
 def resample(track: BoneTrack, times: Array) -> BoneTrack:
-    """The track with keys at other times."""
+    """Returns the track with keys at other times."""
     if not len(track.times):
         return still_track(track.bone, times)
     track = sort_by_time(track)
@@ -54,7 +54,7 @@ def resample(track: BoneTrack, times: Array) -> BoneTrack:
 
 
 def gaps(first: BoneTrack, second: BoneTrack, size: float) -> Array:
-    """How far two tracks of the same times lie apart at each key, in radians or as a share of `size`."""
+    """Returns how far two tracks of the same times lie apart at each key, in radians or as a share of `size`."""
     return np.maximum.reduce(
         [
             lengths(first.translations - second.translations) / size,
@@ -65,13 +65,13 @@ def gaps(first: BoneTrack, second: BoneTrack, size: float) -> Array:
 
 
 def play_alike(first: BoneTrack, second: BoneTrack, size: float, tolerance: float) -> bool:
-    """From time 0 on. Exporters write keys before it, which the engine never reaches."""
+    """Tells whether tracks agree from time 0 on. Exporters write earlier keys, which the engine never reaches."""
     times = np.union1d(first.times, second.times).clip(0)
     return not len(times) or bool(gaps(resample(first, times), resample(second, times), size).max() <= tolerance)
 
 
 def choose_keyframes(times: Array, values: Array, tolerances: Array | float, rotation: slice | None = None) -> Array:
-    """The keys from which interpolation gives every other within the tolerances. `rotation` marks a quaternion."""
+    """Chooses the keys that give every other within the tolerances. `rotation` marks a quaternion."""
     kept = np.zeros(len(times), bool)
     kept[[0, -1]] = True
     # With a row for each component, numpy's loops run along the keys.
@@ -106,7 +106,7 @@ def reduce_keyframes(track: BoneTrack, size: float, tolerance: float) -> BoneTra
 
 
 def without_base_keys(clips: list[Clip]) -> list[Clip]:
-    """The clips with each base key applied, as Ogre does before it plays them."""
+    """Returns the clips with each base key applied, as Ogre does before it plays them."""
     by_name = {clip.name: clip for clip in clips}
     result = []
     for clip in clips:
@@ -131,7 +131,7 @@ def _relative_to(track: BoneTrack, origin: BoneTrack | None) -> BoneTrack:
 
 
 def influence_curves(track: PoseTrack) -> tuple[Array, dict[int, Array]]:
-    """The times of a pose track's keys, in order, and each pose's influence at them."""
+    """Returns the times of a pose track's keys, in order, and each pose's influence at them."""
     keys = sorted(track.keys, key=lambda key: key.time)
     curves: dict[int, Array] = {}
     for place, key in enumerate(keys):
@@ -141,7 +141,7 @@ def influence_curves(track: PoseTrack) -> tuple[Array, dict[int, Array]]:
 
 
 def without_pose_base_keys(clips: list[VertexClip]) -> list[VertexClip]:
-    """As `without_base_keys`, for pose animation."""
+    """Applies the base keys of pose animation, as Ogre does before it plays them."""
     by_name = {clip.name: clip for clip in clips}
 
     @cache
@@ -169,7 +169,7 @@ def without_pose_base_keys(clips: list[VertexClip]) -> list[VertexClip]:
 
 
 def playable_clips(skeleton: Skeleton, linked: Mapping[str, Skeleton]) -> list[Clip]:
-    """Every clip as Ogre plays it on this skeleton: its own, then those of `linked` files, by file name."""
+    """Returns the clips that Ogre plays on this skeleton: its own, then those of `linked` files."""
     clips = {clip.name: clip for clip in without_base_keys(skeleton.clips)}
     unvisited = dict(linked)  # Each file is taken once, however many links lead to it.
     waiting = [(link.skeleton, link.scale, len(skeleton.bones)) for link in reversed(skeleton.links)]

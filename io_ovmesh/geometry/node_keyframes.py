@@ -31,7 +31,7 @@ def _line(values: Array, spans: Array, shares: Array) -> Array:
 
 
 def _spline(values: Array, spans: Array, t: Array) -> Array:
-    """Catmull-Rom, and a closed one if it ends where it starts."""
+    """Samples a Catmull-Rom spline, a closed one if it ends where it starts."""
     closed = np.array_equal(values[0], values[-1])
     padded = np.vstack([values[-2 if closed else 0], values, values[1 if closed else -1]])
     slopes = (padded[2:] - padded[:-2]) / 2

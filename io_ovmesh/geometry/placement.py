@@ -21,13 +21,13 @@ def compose(transforms: Transforms) -> Array:
 
 
 def is_flat(matrices: Array) -> Array:
-    """Whether each matrix loses a dimension."""
+    """Tells whether each matrix loses a dimension."""
     linear = matrices[..., :3, :3]
     return np.asarray(np.abs(np.linalg.det(linear)) <= 1e-9 * np.linalg.norm(linear, axis=-2).prod(axis=-1))
 
 
 def decompose(matrices: Array, signs: Array) -> Transforms:
-    """Without shear. Scales take `signs`, except that X's gives way where the matrix has the other handedness."""
+    """Decomposes without shear. Scales take `signs`, but X's gives way for a matrix of the other handedness."""
     linear = matrices[..., :3, :3]
     signs = np.array(np.broadcast_to(signs, linear.shape[:-1]), np.float64)
     signs[..., 0] *= np.where(np.linalg.det(linear) * signs.prod(axis=-1) < 0, -1, 1)
@@ -43,7 +43,7 @@ def _rows(transforms: Transforms, rows: Array | list[int]) -> Transforms:
 
 
 def _parents(scene: Scene) -> Array:
-    """-1 for a top node, which is the last row of a table that ends in the identity."""
+    """Returns each node's parent; -1 for a top node, the last row of a table that ends in the identity."""
     return np.array([-1 if node.parent is None else node.parent for node in scene.nodes], np.intp)
 
 
@@ -56,7 +56,7 @@ def local_transforms(scene: Scene) -> Transforms:
 
 
 def world_matrices(scene: Scene) -> Array:
-    """(nodes, 4, 4), as the scene's engine computes them."""
+    """Returns (nodes, 4, 4) matrices, as the scene's engine computes them."""
     local, parents = local_transforms(scene), _parents(scene)
     matrices = compose(local)
     for rows in scene.generations()[1:]:

@@ -19,7 +19,7 @@ SMALLEST_SCALE = 1e-5
 STILL_KEY = (0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1)
 SWITCH_SECONDS = 4e-4
 """How long a change of visibility takes; the engines have no keys that jump."""
-MOST_HALVINGS = 4
+MAX_HALVINGS = 4
 
 
 def keys_at(tracks: Sequence[BoneTrack], count: int, times: Array) -> Array:
@@ -116,7 +116,7 @@ def reduce_together(
     exact, tracks = play_bones(skeleton, sampled, times), {track.bone: track for track in sampled}
     loose = set(tracks) - set(kept)
     tracks |= kept
-    for halvings in range(MOST_HALVINGS + 1):
+    for halvings in range(MAX_HALVINGS + 1):
         tracks |= {t.bone: reduce_keyframes(t, size, tolerance / 2**halvings) for t in sampled if t.bone in loose}
         played = play_bones(skeleton, list(tracks.values()), times)
         turned = quaternions.angles_between(played.rotations, exact.rotations) + lengths(played.scales - exact.scales)

@@ -15,7 +15,7 @@ WITHOUT_ADJACENCY = {
 
 
 def expand(indices: Array, operation: Operation) -> Array:
-    """(primitives, corners) vertex indices."""
+    """Returns (primitives, corners) vertex indices."""
     corners = operation.corners
     if operation is Operation.LINE_LIST_ADJ:
         return indices[: len(indices) // 4 * 4].reshape(-1, 4)[:, 1:3]
@@ -42,7 +42,7 @@ def collapse(rows: Array, preferred: Operation | None) -> tuple[Array, Operation
 
 
 def drawn_indices(mesh: Mesh, submesh: Submesh) -> Array:
-    """The submesh's indices, or its vertices in order where it has none."""
+    """Returns the submesh's indices, or its vertices in order where it has none."""
     return submesh.indices if len(submesh.indices) else np.arange(len(mesh.geometry_of(submesh)), dtype=np.uint32)
 
 
@@ -51,7 +51,7 @@ def primitives(mesh: Mesh, submesh: Submesh) -> Array:
 
 
 def triangles_on(mesh: Mesh, target: int | None) -> Array:
-    """The triangles of every submesh that draws from one geometry."""
+    """Returns the triangles of every submesh that draws from one geometry."""
     users = mesh.submeshes if target is None else [mesh.submeshes[target]]
     users = [s for s in users if s.operation.corners == 3 and (s.geometry is None) == (target is None)]
     return np.concatenate([np.empty((0, 3), np.uint32), *(primitives(mesh, submesh) for submesh in users)])

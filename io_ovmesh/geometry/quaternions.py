@@ -13,7 +13,7 @@ def normalise(rotations: Array) -> Array:
 
 
 def inverse(rotations: Array) -> Array:
-    """Of unit quaternions."""
+    """Inverts unit quaternions."""
     return rotations * np.array([1.0, -1.0, -1.0, -1.0])
 
 
@@ -30,7 +30,7 @@ def multiply(first: Array, second: Array) -> Array:
 
 
 def to_matrices(rotations: Array) -> Array:
-    """3x3 matrices, of unit quaternions."""
+    """Converts unit quaternions to 3x3 matrices."""
     w, x, y, z = (rotations[..., part] for part in range(4))
     entries = (
         *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
@@ -45,7 +45,7 @@ def rotate(rotations: Array, vectors: Array) -> Array:
 
 
 def from_matrices(m: Array) -> Array:
-    """Unit quaternions with w >= 0, of 3x3 rotation matrices."""
+    """Converts 3x3 rotation matrices to unit quaternions with w >= 0."""
     xx, yy, zz = m[..., 0, 0], m[..., 1, 1], m[..., 2, 2]
     wx, wy, wz = m[..., 2, 1] - m[..., 1, 2], m[..., 0, 2] - m[..., 2, 0], m[..., 1, 0] - m[..., 0, 1]
     xy, xz, yz = m[..., 0, 1] + m[..., 1, 0], m[..., 0, 2] + m[..., 2, 0], m[..., 1, 2] + m[..., 2, 1]
@@ -58,7 +58,7 @@ def from_matrices(m: Array) -> Array:
 
 
 def without_flips(rotations: Array) -> Array:
-    """The same rotations, signed so that each lies the short way from the one before (along axis 0)."""
+    """Returns the same rotations, signed so that each lies the short way from the one before (along axis 0)."""
     steps = np.where(dot(rotations[1:], rotations[:-1]) < 0, -1, 1)
     result = rotations.copy()
     result[1:] *= np.cumprod(steps, axis=0)[..., None]
@@ -66,6 +66,6 @@ def without_flips(rotations: Array) -> Array:
 
 
 def angles_between(first: Array, second: Array) -> Array:
-    """In radians, of unit quaternions; precise for small angles."""
+    """Returns the radians between unit quaternions; precise for small angles."""
     chord = np.minimum(lengths(first - second), lengths(first + second))
     return 4 * np.arcsin(np.minimum(chord / 2, 1))

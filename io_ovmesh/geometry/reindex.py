@@ -23,7 +23,7 @@ Origins = dict[int | None, tuple[int | None, Array]]
 
 
 def with_geometries(mesh: Mesh, change: Callable[[int | None, Geometry], Geometry]) -> Mesh:
-    """A copy of the mesh in which each geometry is replaced by one of the same vertices."""
+    """Returns a copy of the mesh in which each geometry is replaced by one of the same vertices."""
     changed = {target: change(target, geometry) for target, geometry in mesh.geometries().items()}
     submeshes = [replace(submesh, geometry=changed.get(number)) for number, submesh in enumerate(mesh.submeshes)]
     return replace(mesh, submeshes=submeshes, shared_geometry=changed.get(None))
@@ -39,7 +39,7 @@ def _copied_pose(pose: Pose, target: int | None, sources: Array, vertex_count: i
 
 
 def regroup_vertices(mesh: Mesh, origins: Origins, indices: list[list[Array]], operations: list[Operation]) -> Mesh:
-    """The mesh on new geometries. `indices` holds each submesh's base level, then its generated levels."""
+    """Returns the mesh on new geometries. `indices` holds each submesh's base level, then its generated levels."""
     old = mesh.geometries()
     new = {
         target: Geometry(
@@ -103,7 +103,7 @@ def _levels(mesh: Mesh) -> list[list[Array]]:
 
 
 def unshare_geometry(mesh: Mesh) -> Mesh:
-    """The mesh with each submesh owning the vertices that it uses."""
+    """Returns the mesh with each submesh owning the vertices that it uses."""
     if mesh.shared_geometry is None:
         return mesh
     copied = sum(pose.target is None for pose in mesh.poses)
@@ -123,7 +123,7 @@ def unshare_geometry(mesh: Mesh) -> Mesh:
 
 
 def share_geometry(mesh: Mesh) -> Mesh:
-    """The mesh with all its vertices in one geometry."""
+    """Returns the mesh with all its vertices in one geometry."""
     geometries = mesh.geometries()
     if not geometries.keys() - {None}:
         return mesh

@@ -11,14 +11,14 @@ ROWS_IN_CACHE = 1 << 13
 
 
 def in_blocks(indices: Array) -> Iterator[tuple[slice, Array]]:
-    """numpy widens 32-bit indices before it uses them, and fresh memory for all at once costs more than the work."""
+    """Works in blocks, since numpy widens 32-bit indices first, and memory for all at once costs more."""
     for start in range(0, len(indices), ROWS_IN_CACHE):
         block = slice(start, start + ROWS_IN_CACHE)
         yield block, indices[block].astype(np.intp, copy=False)
 
 
 def take(values: Array, indices: Array) -> Array:
-    """`values[indices]`, several times faster for short rows."""
+    """Returns `values[indices]`, several times faster for short rows."""
     if indices.size <= ROWS_IN_CACHE or indices.dtype == np.intp:
         return values.take(indices, axis=0)
     taken = np.empty(indices.shape + values.shape[1:], values.dtype)
@@ -29,7 +29,7 @@ def take(values: Array, indices: Array) -> Array:
 
 
 def are_used(count: int, *index_lists: Array) -> Array:
-    """For each of `count` rows, whether an index names it."""
+    """Tells, for each of `count` rows, whether an index names it."""
     used = np.zeros(count, bool)
     for indices in index_lists:
         for _, rows in in_blocks(indices.ravel()):
@@ -38,7 +38,7 @@ def are_used(count: int, *index_lists: Array) -> Array:
 
 
 def _words(tables: Sequence[Array]) -> list[Array]:
-    """Every column as 32-bit words, with -0.0 folded into 0.0."""
+    """Returns every column as 32-bit words, with -0.0 folded into 0.0."""
     columns: list[Array] = []
     for table in tables:
         as_float = table.dtype.kind == "f"
@@ -49,7 +49,7 @@ def _words(tables: Sequence[Array]) -> list[Array]:
 
 
 def _sorted_keys(columns: Sequence[Array], row_bits: np.uint64) -> Array:
-    """A hash of each row. A plain sort is much faster than an argsort, so the row's number rides in the low bits."""
+    """Sorts a hash of each row, with the row's number in the low bits, which is much faster than an argsort."""
     keys = np.zeros(len(columns[0]), np.uint64)
     for start in range(0, len(keys), ROWS_IN_CACHE):
         hashes = keys[start : start + ROWS_IN_CACHE]
@@ -91,7 +91,7 @@ def group_rows(*tables: Array) -> tuple[Array, Array]:
 
 
 def may_repeat(*columns: Array) -> Array:
-    """The numbers of all rows that equal another, and of a few more. Sorting 32 bits is thrice as fast as 64."""
+    """Finds all rows that equal another, and a few more. Sorting 32 bits is thrice as fast as 64."""
     hashes = np.zeros(len(columns[0]), np.uint32)
     for column in columns:
         hashes ^= column.astype(np.uint32)
@@ -103,7 +103,7 @@ def may_repeat(*columns: Array) -> Array:
 
 
 def ranks_in_groups(groups: Array) -> Array:
-    """For each entry, how many earlier ones are in its group."""
+    """Counts, for each entry, the earlier ones in its group."""
     order = np.argsort(groups, kind="stable")
     ordered, places = groups[order], np.arange(len(groups), dtype=np.int32)
     starts = places.copy()
@@ -114,7 +114,7 @@ def ranks_in_groups(groups: Array) -> Array:
 
 
 def compact(count: int, *index_lists: Array) -> tuple[Array, Array]:
-    """Of `count` rows, those that the indices use, and each row's number among them (-1 if unused)."""
+    """Returns those of `count` rows that the indices use, and each row's number among them (-1 if unused)."""
     kept = np.flatnonzero(are_used(count, *index_lists))
     numbers = np.full(count, -1, np.int32)
     numbers[kept] = np.arange(len(kept), dtype=np.int32)

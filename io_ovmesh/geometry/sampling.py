@@ -1,4 +1,4 @@
-"""Measures a take as densely as its motion needs."""
+"""Measures a clip as densely as its motion needs."""
 
 from collections.abc import Callable
 
@@ -42,7 +42,7 @@ def sample_adaptively(
 
 
 def key_errors(before: Array, after: Array, share: float, measured: Array) -> tuple[Array, Array, Array]:
-    """How far the engine's blend of two keys is turned, moved and scaled from a measured one. Keys have 10 columns."""
+    """Measures how far the engine's blend of two 10-column keys is turned, moved and scaled from a sample."""
     after = after.copy()
     after[..., 3:7] *= np.where(dot(before[..., 3:7], after[..., 3:7]) < 0, -1, 1)[..., None]
     guess = before + (after - before) * share

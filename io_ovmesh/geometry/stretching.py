@@ -26,12 +26,12 @@ STEPS_PER_TRACK = 500  # Even a short track takes time.
 
 
 def is_uneven(scales: Array) -> bool:
-    """Whether any row scales its axes differently."""
+    """Tells whether any row scales its axes differently."""
     return bool((scales != 1).any() and np.abs(scales[:, 1:] - scales[:, :1]).max(initial=0) > SCALE_TOLERANCE)
 
 
 def stretched_bones(skeleton: Skeleton, clips: Iterable[Clip]) -> set[int]:
-    """Those that a clip scales unevenly, and all below them."""
+    """Returns the bones that a clip scales unevenly, and all below them."""
     found = {track.bone for clip in clips for track in clip.tracks if is_uneven(track.scales)}
     for handle in skeleton.parents_first() if found else ():
         if skeleton.bones[handle].parent in found:

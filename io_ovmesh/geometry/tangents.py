@@ -12,7 +12,7 @@ SMALLEST_W = 1 / 32767  # A QTangent's w carries the parity in its sign, so it m
 
 
 def face_normals(positions: Array, triangles: Array) -> Array:
-    """Each twice as long as its triangle's area."""
+    """Returns each triangle's normal, twice as long as its area."""
     first, second, third = (take(positions, triangles[:, corner]) for corner in range(3))
     with np.errstate(all="ignore"):
         return np.cross(second - first, third - first)
@@ -29,7 +29,7 @@ def _sum_at_vertices(per_triangle: Array, positions: Array, triangles: Array) ->
 
 
 def unit_normals(geometry: Geometry, triangles: Array) -> Array:
-    """The stored normals at unit length; smooth ones where there are none."""
+    """Returns the stored normals at unit length; smooth ones where there are none."""
     stored = geometry.normals
     normals = unit(np.zeros((len(geometry), 3), np.float32) if stored is None else stored.astype(np.float32))
     if (missing := ~normals.any(axis=1)).any():
@@ -40,7 +40,7 @@ def unit_normals(geometry: Geometry, triangles: Array) -> Array:
 
 
 def parities(normals: Array, tangents: Array, binormals: Array | None) -> Array:
-    """+1 or -1 for each vertex: the side of normal x tangent on which the bitangent lies."""
+    """Returns +1 or -1 for each vertex: the side of normal x tangent on which the bitangent lies."""
     if binormals is not None:
         with np.errstate(all="ignore"):
             side = dot(np.cross(normals, widened(tangents, 3)), widened(binormals, 3))
@@ -50,7 +50,7 @@ def parities(normals: Array, tangents: Array, binormals: Array | None) -> Array:
 
 
 def uv_directions(geometry: Geometry, triangles: Array) -> tuple[Array, Array]:
-    """For each triangle, the unit directions of rising U and of the image's top; zero on degenerate UVs."""
+    """Returns each triangle's unit directions of rising U and of the image's top; zero on degenerate UVs."""
     uvs = widened(geometry.uvs[0], 2) if geometry.uvs else np.zeros((len(geometry), 2))
     points = take(geometry.positions.astype(np.float64), triangles)
     coordinates = take(uvs.astype(np.float64), triangles)
@@ -64,7 +64,7 @@ def uv_directions(geometry: Geometry, triangles: Array) -> tuple[Array, Array]:
 
 
 def unit_tangents(geometry: Geometry, normals: Array, triangles: Array) -> Array:
-    """(vertices, 4): the stored tangents at right angles to `normals`, with parity; computed where there are none."""
+    """Returns (vertices, 4) tangents with parity, at right angles to `normals`: stored, else computed."""
     stored = geometry.tangents
     if stored is None:
         directions, signs = np.zeros_like(normals), np.ones(len(normals), np.float32)
@@ -79,7 +79,7 @@ def unit_tangents(geometry: Geometry, normals: Array, triangles: Array) -> Array
 
 
 def bitangents(normals: Array, tangents: Array) -> Array:
-    """Of tangents with parity."""
+    """Computes the bitangents of tangents with parity."""
     return np.cross(normals, tangents[:, :3]) * tangents[:, 3:]
 
 

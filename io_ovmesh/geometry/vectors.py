@@ -16,7 +16,7 @@ def lengths(vectors: Array) -> Array:
 
 
 def unit(vectors: Array, fallback: Array | tuple[float, ...] | float = 0.0) -> Array:
-    """The vectors at length 1, with `fallback` for those that have no direction."""
+    """Returns the vectors at length 1, with `fallback` for those that have no direction."""
     with np.errstate(all="ignore"):
         length = lengths(vectors)[..., None]
         result: Array = vectors / length
@@ -25,13 +25,13 @@ def unit(vectors: Array, fallback: Array | tuple[float, ...] | float = 0.0) -> A
 
 
 def perpendicular(normals: Array) -> Array:
-    """Some unit vector at right angles to each unit normal."""
+    """Returns some unit vector at right angles to each unit normal."""
     axis = np.eye(3, dtype=normals.dtype)[np.abs(normals).argmin(axis=-1)]
     return unit(axis - normals * dot(axis, normals)[..., None])
 
 
 def orthogonal_to(normals: Array, tangents: Array) -> Array:
-    """Unit tangents at right angles to unit normals, as near the given ones as can be."""
+    """Returns unit tangents at right angles to unit normals, as near the given ones as can be."""
     tangents = unit(tangents)
     projected = tangents - normals * dot(tangents, normals)[:, None]
     lost = ~(dot(projected, projected) > 1e-6)
@@ -40,7 +40,7 @@ def orthogonal_to(normals: Array, tangents: Array) -> Array:
 
 
 def extent(points: Array) -> tuple[Array, Array]:
-    """The box around the finite points; all zero if there are none."""
+    """Returns the box around the finite points; all zero if there are none."""
     if not np.isfinite(points).all():
         points = points[np.isfinite(points).all(axis=1)]
     if not len(points):
@@ -50,6 +50,6 @@ def extent(points: Array) -> tuple[Array, Array]:
 
 
 def diagonal(points: Array) -> float:
-    """The size of the points' box, or 1 where it has none."""
+    """Returns the size of the points' box, or 1 where it has none."""
     low, high = extent(points)
     return float(np.linalg.norm(high - low)) or 1.0

@@ -41,7 +41,7 @@ def tangent_kind(geometry: Geometry) -> Tangents:
 
 
 def apply_layout(mesh: Mesh, options: WriteOptions, report: Report) -> Mesh:
-    """The mesh itself where the options ask for nothing, else a changed copy."""
+    """Returns the mesh itself where the options ask for nothing, else a changed copy."""
     target, sharing, tangents = options.resolved, options.resolved.sharing, options.resolved.tangents
     if sharing is not None:
         mesh = share_geometry(mesh) if sharing is Sharing.SHARED else unshare_geometry(mesh)
@@ -68,7 +68,7 @@ def apply_layout(mesh: Mesh, options: WriteOptions, report: Report) -> Mesh:
 
 
 def split_into_two_buffers(geometry: Geometry, moving: tuple[Semantic, ...] = POSITION_AND_NORMAL) -> Geometry:
-    """The geometry with what animation changes alone in the first buffer, as Ogre's software blending needs."""
+    """Puts what animation changes alone in the first buffer, as Ogre's software blending needs."""
     elements = [element for element in geometry.elements if element.semantic not in BLEND_SEMANTICS]
     elements.sort(key=lambda element: (element.semantic, element.index))
     return geometry.with_elements([replace(e, source=int(e.semantic not in moving), offset=None) for e in elements])

@@ -18,7 +18,7 @@ class Skin(NamedTuple):
 
 
 def to_skin(weights: Weights, vertex_count: int, limit: int = ENGINE_LIMIT) -> Skin:
-    """The `limit` heaviest influences of each vertex, summing to 1."""
+    """Returns the `limit` heaviest influences of each vertex, summing to 1."""
     counted = np.isfinite(weights.values) & (weights.values > 0)
     vertices, bones, values = weights.vertices[counted], weights.bones[counted], weights.values[counted]
     if np.bincount(vertices).max(initial=0) > limit:
@@ -47,7 +47,7 @@ def to_weights(skin: Skin) -> Weights:
 
 
 def ogre_skin(geometry: Geometry) -> Skin:
-    """The weights as Ogre applies them: an unweighted vertex follows the lowest bone that the geometry uses."""
+    """Returns the weights as Ogre applies them: an unweighted vertex follows the lowest bone that the geometry uses."""
     skin = to_skin(geometry.weights, len(geometry))
     if len(geometry.weights):
         unweighted = skin.weights[:, 0] == 0
@@ -57,12 +57,12 @@ def ogre_skin(geometry: Geometry) -> Skin:
 
 
 def influence_counts(weights: Weights, vertex_count: int) -> Array:
-    """How many bones move each vertex."""
+    """Returns how many bones move each vertex."""
     return np.bincount(weights.vertices[weights.values > 0], minlength=vertex_count)
 
 
 def gathered(weights: Weights, sources: Array, vertex_count: int) -> Weights:
-    """The weights of new vertices that copy `sources`."""
+    """Returns the weights of new vertices that copy `sources`."""
     if not len(weights):
         return Weights()
     order = np.argsort(weights.vertices, kind="stable")

@@ -13,7 +13,7 @@ from .rows import are_used, compact, group_rows, may_repeat, ranks_in_groups, ta
 
 
 def fill_of(channel: Channel) -> tuple[float, ...]:
-    """What stands in, in a file's terms, for the components that a vertex lacks."""
+    """Returns the values, in a file's terms, for the components that a vertex lacks."""
     if channel[0] in COLOUR_SEMANTICS:
         return 1, 1, 1, 1
     return {Semantic.UV: (0, 1, 0, 0), Semantic.TANGENT: (0, 0, 0, 1)}.get(channel[0], (0, 0, 0, 0))
@@ -22,7 +22,7 @@ def fill_of(channel: Channel) -> tuple[float, ...]:
 def stack_channel(
     channel: Channel, tables: Sequence[Array | None], counts: Sequence[int], least_width: int = 1
 ) -> Array:
-    """The tables one below the other, with what each lacks filled in."""
+    """Returns the tables one below the other, with what each lacks filled in."""
     width = max(least_width, *(table.shape[1] for table in tables if table is not None))
     if len(tables) == 1 and tables[0] is not None and tables[0].shape[1] == width:
         return tables[0].astype(np.float32, copy=False)
@@ -79,7 +79,7 @@ def _of_size(primitives: Sequence[Array], corners: int) -> tuple[Array, Array]:
 
 
 def _with_repeats_apart(primitives: Array, vertex_rows: Array) -> tuple[Array, Array]:
-    """Blender allows one face or edge on a set of vertices, so back faces and repeats get copies of theirs."""
+    """Gives back faces and repeats copies of their vertices: Blender allows one face or edge on a set."""
     columns = list(primitives.T)
     keys = [reduce(combine, columns) for combine in (np.minimum, np.maximum, np.bitwise_xor)]
     suspects = may_repeat(*keys)
@@ -100,7 +100,7 @@ def _with_corners_apart(welded: Array, triangles: Array) -> tuple[Array, Array]:
 
 
 def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequence[Array] | None) -> Topology:
-    """From each submesh's primitives. Rows that are equal in all `identity` tables become one vertex."""
+    """Builds faces and edges. Rows that are equal in all `identity` tables become one vertex."""
     corner_rows, triangle_slots = _of_size(primitives, 3)
     leaders, welded = (
         group_rows(*identity) if identity else (np.arange(row_count), np.arange(row_count, dtype=np.int32))

@@ -13,7 +13,7 @@ SCATTER = 0.7548777
 
 
 def plain_parities(uvs: Array, positions: Array, corner_vertices: Array, starts: Array) -> Array:
-    """1 or -1 for each corner of triangles and quads, given the first corner of each face.
+    """Returns 1 or -1 for each corner of triangles and quads, given the first corner of each face.
 
     It is 0 where MikkTSpace looks to the neighbours: on faces that are folded or flat in the map, or that have two
     corners in one place.
@@ -34,7 +34,7 @@ def plain_parities(uvs: Array, positions: Array, corner_vertices: Array, starts:
 
 
 def _winding(points: Array) -> Array:
-    """Of faces whose corners run down the columns, as complex numbers."""
+    """Returns the winding of faces whose corners run down the columns, as complex numbers."""
     edges = np.roll(points, -1, axis=0) - points
     u, v = edges.real.copy(), edges.imag.copy()
     turns = u * np.roll(v, -1, axis=0) - v * np.roll(u, -1, axis=0)

@@ -23,12 +23,12 @@ class OvmeshError(Exception):
 
 
 def legible(text: str) -> str:
-    """The text as one line that is safe for a terminal: control characters are spelled out too, as in `\\x1b`."""
+    """Returns the text as one line that is safe for a terminal, with control characters as in `\\x1b`."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], decodable(text))
 
 
 def decodable(text: str) -> str:
-    """The text with bytes that did not decode spelled out, as in `\\xe4`."""
+    """Returns the text with bytes that did not decode spelled out, as in `\\xe4`."""
     return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 

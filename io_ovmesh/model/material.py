@@ -98,7 +98,7 @@ class Material:
     two_sided: bool = False
 
     def textures(self) -> dict[str, Texture]:
-        """By role."""
+        """Returns the textures by role."""
         return {role: texture for role in TEXTURE_ROLES if (texture := getattr(self, f"{role}_texture"))}
 
     def with_textures(self, change: Callable[[Texture], Texture]) -> "Material":
@@ -130,7 +130,7 @@ class Statement:
         return [child for child in self.children or () if child.keyword == keyword and child.children is not None]
 
     def get(self, keyword: str) -> tuple[str, ...]:
-        """The values of a property. Of several, the last counts."""
+        """Returns the values of a property. Of several, the last counts."""
         found = (c.values for c in reversed(self.children or ()) if c.keyword == keyword and c.children is None)
         return next(found, ())
 

@@ -38,7 +38,7 @@ class Operation(IntEnum):
 
 
 def narrowest(indices: Array) -> Array:
-    """The indices as uint16 where they fit, else as uint32."""
+    """Returns the indices as uint16 where they fit, else as uint32."""
     return indices.astype(np.uint16 if indices.max(initial=0) < MAX_16_BIT_VERTICES else np.uint32, copy=False)
 
 
@@ -149,19 +149,19 @@ class Mesh:
         return f"Mesh({', '.join(parts)})"
 
     def geometries(self) -> dict[int | None, Geometry]:
-        """Each set of vertices by its submesh's number; the shared one is under None."""
+        """Returns each set of vertices by its submesh's number; the shared one is under None."""
         found = [(None, self.shared_geometry), *enumerate(submesh.geometry for submesh in self.submeshes)]
         return {target: geometry for target, geometry in found if geometry is not None}
 
     def geometry_of(self, submesh: Submesh) -> Geometry:
-        """The vertices that a submesh draws, its own or the shared ones."""
+        """Returns the vertices that a submesh draws, its own or the shared ones."""
         geometry = self.shared_geometry if submesh.geometry is None else submesh.geometry
         if geometry is None:
             raise OvmeshError(f"the submesh of material {submesh.material!r} uses shared vertices, but there are none")
         return geometry
 
     def target_of(self, number: int) -> int | None:
-        """The key in `geometries()` of a submesh's vertices."""
+        """Returns the key in `geometries()` of a submesh's vertices."""
         return None if self.submeshes[number].geometry is None else number
 
 

@@ -37,7 +37,7 @@ def option(default: Value, label: str, help_text: str, group: str = "", **detail
 
 
 def described(kind: "type[Options]") -> list[tuple[str, Any, Description]]:
-    """The name, default and description of each option that is offered."""
+    """Returns the name, default and description of each option that is offered."""
     return [(item.name, item.default, item.metadata["description"]) for item in fields(kind) if item.metadata]
 
 
@@ -60,5 +60,5 @@ class Options:
 
     @classmethod
     def taken_from(cls: type[Kind], holder: object) -> Kind:
-        """The options that an operator, parsed arguments or other options hold as attributes."""
+        """Returns the options that an operator, parsed arguments or other options hold as attributes."""
         return cls(**{item.name: getattr(holder, item.name) for item in fields(cls) if hasattr(holder, item.name)})

@@ -52,7 +52,7 @@ class OverloadExportOptions(Options):
     bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)
 
     def for_meshes(self) -> ExportOptions:
-        """How meshes are extracted: as triangles with tangents, in the shape that they show."""
+        """Returns how meshes are extracted: as triangles with tangents, in the shape that they show."""
         return ExportOptions(
             apply_modifiers=self.apply_modifiers, skeleton=self.skeleton, clips=self.clips, tangents=Tangents.PARITY,
             shape_keys=False, loose=LooseParts.NONE, bake=self.bake, bake_size=self.bake_size,

@@ -79,7 +79,7 @@ class OvmeshWarning(UserWarning):
 
 @contextmanager
 def reporting(report: Report | None) -> Iterator[Report]:
-    """The caller's report; without one, its lines become Python warnings."""
+    """Returns the caller's report; without one, its lines become Python warnings."""
     used = Report() if report is None else report
     yield used
     if report is None:

@@ -157,14 +157,14 @@ class Scene(HasExtras):
         )
 
     def children(self) -> dict[int | None, list[int]]:
-        """The places of each node's children; the top nodes are under None."""
+        """Returns the places of each node's children; the top nodes are under None."""
         children: dict[int | None, list[int]] = {}
         for place, node in enumerate(self.nodes):
             children.setdefault(node.parent, []).append(place)
         return children
 
     def generations(self) -> list[list[int]]:
-        """The places of the top nodes, then of their children, and so on."""
+        """Returns the places of the top nodes, then of their children, and so on."""
         children = self.children()
         found = [children.get(None, [])]
         while found[-1]:

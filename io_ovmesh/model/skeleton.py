@@ -56,7 +56,7 @@ class Skeleton:
         return f"Skeleton({len(self.bones)} bones, clips {[clip.name for clip in self.clips]})"
 
     def parents_first(self) -> list[int]:
-        """Every handle, each after its parent's."""
+        """Returns every handle, each after its parent's."""
         children: dict[int | None, list[int]] = {}
         for handle, bone in enumerate(self.bones):
             children.setdefault(bone.parent, []).append(handle)

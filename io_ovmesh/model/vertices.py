@@ -134,7 +134,7 @@ class Geometry:
         return None if element is None else element.values
 
     def buffers(self) -> dict[int, list[Element]]:
-        """The elements of each vertex buffer, in the order of their bytes."""
+        """Returns the elements of each vertex buffer, in the order of their bytes."""
         buffers: dict[int, list[Element]] = {}
         for element in sorted(self.elements, key=lambda e: (e.source, e.offset is None, e.offset or 0)):
             buffers.setdefault(element.source, []).append(element)
@@ -174,7 +174,7 @@ class Geometry:
 
 
 def widened(values: Array, width: int, fill: float = 0.0) -> Array:
-    """The first `width` columns, as a view; missing ones are filled."""
+    """Returns the first `width` columns, as a view; missing ones are filled."""
     if values.shape[1] >= width:
         return values[:, :width]
     return np.pad(values, ((0, 0), (0, width - values.shape[1])), constant_values=fill)

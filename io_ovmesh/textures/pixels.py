@@ -30,7 +30,7 @@ def to_linear_pixels(srgb: Array) -> Array:
 
 
 def stack_planes(planes: Sequence[Array | float]) -> Array:
-    """One image from (height, width[, n]) arrays and constants, at the size of the largest."""
+    """Stacks (height, width[, n]) arrays and constants into one image, at the size of the largest."""
     shapes = [plane.shape[:2] for plane in planes if isinstance(plane, np.ndarray)] or [(1, 1)]
     height, width = (max(sizes) for sizes in zip(*shapes, strict=True))
 
@@ -50,6 +50,6 @@ def to_levels(pixels: Array) -> Array:
 
 
 def encode_pixels(pixels: Array) -> bytes:
-    """From values of 0 to 1: grey, RGB or RGBA. Alpha that is 1 throughout is left out."""
+    """Encodes values of 0 to 1 as a grey, RGB or RGBA PNG. Alpha that is 1 throughout is left out."""
     levels = to_levels(np.atleast_3d(pixels))
     return encode_png(levels[..., :3] if levels.shape[2] == 4 and levels[..., 3].min() == 255 else levels)

@@ -13,7 +13,7 @@ FILTER_UP = 2
 
 
 def encode_png(levels: Array) -> bytes:
-    """`levels` is uint8, of shape (height, width, 1, 3 or 4), with the top row first."""
+    """Encodes uint8 `levels` of shape (height, width, 1, 3 or 4), with the top row first."""
     height, width, channels = levels.shape
     rows = levels.reshape(height, -1)
     filtered = np.full((height, 1 + rows.shape[1]), FILTER_UP, np.uint8)

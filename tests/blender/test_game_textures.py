@@ -158,7 +158,9 @@ def test_imported_twins_keep_their_names(tmp_path):
 @pytest.mark.parametrize(("cap", "side"), [(0, 32), (8, 8)])
 def test_overload_gets_one_file_within_the_cap(tmp_path, cap, side):
     obj = seven_copies(tmp_path / "art")
-    feed(obj.data.materials[0], "Roughness", load(put(tmp_path / "art/rough.png", png(10, 200, 30, size=32))))
+    roughness = load(put(tmp_path / "art/rough.png", png(10, 200, 30, size=32)))
+    roughness.colorspace_settings.name = "Non-Color"
+    feed(obj.data.materials[0], "Roughness", roughness)
     bpy.ops.export_scene.overload(filepath=str(tmp_path / "Game/a.ovscene"), max_texture_size=cap)
     assert [levels_of(path).shape[:2] for path in (tmp_path / "Game").rglob("*.png")] == [(side, side)] * 2
 

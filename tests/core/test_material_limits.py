@@ -5,7 +5,7 @@ import json
 import pytest
 
 from io_ovmesh import OvmeshError, Report
-from io_ovmesh.files.lookup import ResourceFinder
+from io_ovmesh.files.resource_finder import ResourceFinder
 from io_ovmesh.formats.ogre.material.references import from_plain, to_plain
 from io_ovmesh.formats.ogre.material.script_index import ScriptIndex
 from io_ovmesh.formats.ogre.material.syntax import script_text

@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from io_ovmesh.files.lookup import OUTSIDE, WRONG_KIND, ResourceFinder
+from io_ovmesh.files.resource_finder import OUTSIDE, WRONG_KIND, ResourceFinder
 from io_ovmesh.files.suffixes import IMAGE_SUFFIXES
 from io_ovmesh.formats.ogre.material import script_index
 from io_ovmesh.formats.overload.project import Assets

@@ -12,9 +12,9 @@ from typing import Any
 import addon_utils
 import bpy
 
-from ...files.lookup import ResourceFinder
 from ...files.manifest import Source
 from ...files.names import FileNames
+from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging
 from ...files.suffixes import suffix_of
 from ...model.budgets import require_within

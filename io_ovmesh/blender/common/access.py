@@ -30,5 +30,5 @@ def pose_of(obj: bpy.types.Object) -> bpy.types.Pose:
 
 
 def keys_of(obj: bpy.types.Object) -> Any:
-    """The shape keys of a mesh object, or None."""
+    """Returns the shape keys of a mesh object, or None."""
     return mesh_of(obj).shape_keys if obj.type == "MESH" else None

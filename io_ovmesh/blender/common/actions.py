@@ -25,7 +25,7 @@ NO_ACTION = f"Clips that do not lie within 0 to {LONGEST_CLIP_SECONDS:,} seconds
 
 
 def fits_timeline(length: float, key_times: Iterable[Array]) -> bool:
-    """Whether a clip can become an action."""
+    """Tells whether a clip can become an action."""
     beyond = any((np.abs(times) > LONGEST_CLIP_SECONDS).any() for times in key_times)
     return 0 <= length <= LONGEST_CLIP_SECONDS and not beyond
 
@@ -38,7 +38,7 @@ def limit_actions(clips: int, moved: int, tracks: int, advice: str = "") -> None
 
 
 def key_points(times: Array, values: Array) -> Array:
-    """For each column of `values`, a row with the frame and the value of each key in turn."""
+    """Returns, for each column of `values`, a row with the frame and the value of each key in turn."""
     points = np.empty((values.shape[1], 2 * len(times)), np.float32)
     points[:, ::2], points[:, 1::2] = times.astype(np.float64) * frames_per_second(), values.T
     points[~np.isfinite(points)] = 0
@@ -66,11 +66,11 @@ class ActionBuilder:
         self._groups: dict[str, Any] = {}
 
     def add(self, path: str, times: Array, values: Array, group: str | None = None) -> None:
-        """A curve for each column of `values`."""
+        """Adds a curve for each column of `values`."""
         self.add_points(path, key_points(times, values), group)
 
     def add_points(self, path: str, points: Array, group: str | None) -> None:
-        """A curve for each row of `key_points`."""
+        """Adds a curve for each row of `key_points`."""
         if group and group not in self._groups:
             self._groups[group] = self.curves.groups.new(group)
         new_curve, count = self.curves.fcurves.new, points.shape[1] // 2
@@ -88,7 +88,7 @@ class ActionBuilder:
             self._checksum = add_to_checksum(self._checksum, points[index])
 
     def stash(self) -> None:
-        """A muted NLA track lists the clip with its owner, for users and for other exporters."""
+        """Puts the action on a muted NLA track, which lists it with its owner for users and other exporters."""
         settings_of(self.action).checksum = self._checksum
         stash_action(self.owner.animation_data or self.owner.animation_data_create(), self.action, self.slot)
 

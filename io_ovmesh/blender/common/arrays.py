@@ -27,14 +27,14 @@ FIELDS: dict[str, tuple[str, DTypeLike, int]] = {
 
 
 def read(collection: Any, field: str, dtype: DTypeLike = np.float32, width: int = 1) -> Array:
-    """A field of every item: flat for a width of 1, else a row per item."""
+    """Reads a field of every item: flat for a width of 1, else a row per item."""
     values = np.empty(len(collection) * width, dtype)
     collection.foreach_get(field, values)
     return values if width == 1 else values.reshape(-1, width)
 
 
 def read_indices(collection: Any, field: str, width: int = 1) -> Array:
-    """As int32. Blender hands them over item by item unless they are asked for as unsigned."""
+    """Reads indices as int32. Blender hands them over item by item unless they are asked for as unsigned."""
     return read(collection, field, np.uint32, width).view(np.int32)
 
 
@@ -43,13 +43,13 @@ def write(collection: Any, field: str, values: Array, dtype: DTypeLike = np.floa
 
 
 def as_tuples(vectors: Array) -> Iterator[Any]:
-    """For calls that take no buffer. They read tuples faster than arrays, and these are made faster than lists."""
+    """Returns rows as tuples, which calls that take no buffer read faster than arrays or lists."""
     return struct.iter_unpack("3f", np.ascontiguousarray(vectors, np.float32).data)
 
 
 @contextmanager
 def pause_collector() -> Iterator[None]:
-    """For a block that makes an object for each vertex, all of which Python's collector would search for cycles."""
+    """Pauses Python's collector, which would search the object made for each vertex for cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -60,7 +60,7 @@ def pause_collector() -> Iterator[None]:
 
 
 def read_attribute(mesh: bpy.types.Mesh, name: str, kind: str | None = None, domain: str | None = None) -> Array | None:
-    """None where the mesh has no such attribute of this type and domain."""
+    """Reads an attribute; None where the mesh has none of this name, type and domain."""
     attribute: Any = mesh.attributes.get(name)
     if attribute is None or kind not in (None, attribute.data_type) or domain not in (None, attribute.domain):
         return None
@@ -96,7 +96,7 @@ def add_faces(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Array, si
 
 
 def write_vectors(mesh: bpy.types.Mesh, name: str, domain: str, values: Array) -> None:
-    """Up to four components, in types that Blender mistakes neither for a UV map nor for a colour."""
+    """Stores up to four components, in types that Blender mistakes neither for a UV map nor for a colour."""
     write_attribute(mesh, name, "FLOAT_VECTOR", domain, widened(values, 3))
     if values.shape[1] == 4:
         write_attribute(mesh, f"{name}_w", "FLOAT", domain, values[:, 3])
@@ -109,7 +109,7 @@ def read_vectors(mesh: bpy.types.Mesh, name: str, domain: str) -> Array | None:
 
 
 def matrices_of(collection: Any, field: str) -> Array:
-    """(n, 4, 4) in float64; Blender hands them over transposed."""
+    """Reads (n, 4, 4) matrices in float64; Blender hands them over transposed."""
     return read(collection, field, width=16).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64)
 
 

@@ -119,7 +119,7 @@ def _is_named_for(slot: compat.Slot, owner: Owner) -> bool:
 
 
 def _fits(action: bpy.types.Action, slot: compat.Slot, owner: Owner) -> bool:
-    """Whether most of the bones or shape keys that the action names are the owner's.
+    """Tells whether most of the bones or shape keys that the action names are the owner's.
 
     An action that names none fits where it was kept on purpose, and is like one that the owner holds.
     """
@@ -136,7 +136,7 @@ def _fits(action: bpy.types.Action, slot: compat.Slot, owner: Owner) -> bool:
 
 
 def find_actions(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
-    """The actions that the owner holds, and those that nobody holds and that fit it."""
+    """Returns the actions that the owner holds, and those that nobody holds and that fit it."""
     found = dict(held_actions(owner))
     others = bpy.data.shape_keys if isinstance(owner, bpy.types.Key) else bpy.data.objects
     taken = {action for other in others if other != owner for action, _ in held_actions(other)}
@@ -154,7 +154,7 @@ def find_actions(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
 
 
 def _arranges_strips(track: bpy.types.NlaTrack) -> bool:
-    """Whether a track is more than a place to keep one action."""
+    """Tells whether a track is more than a place to keep one action."""
     strips = list(track.strips)
     changed = any(s.scale != 1 or s.repeat != 1 or s.use_reverse or s.use_animated_time or s.modifiers for s in strips)
     return not track.mute and (len(strips) > 1 or changed)
@@ -215,13 +215,13 @@ def gather_clip_sources(owners: Sequence[Owner], choice: Clips, unticked: bool =
 
 
 def animated_channels(owner: Owner) -> dict[tuple[str, int], bpy.types.FCurve]:
-    """A curve for all that any of the owner's actions animates. Its present value is left over from one of them."""
+    """Returns a curve for each channel that any of the owner's actions animates."""
     actions = sorted(find_actions(owner).items(), key=lambda found: found[0].name, reverse=True)
     return {(c.data_path, c.array_index): c for action, slot in actions for c in compat.curves_of(action, slot)}
 
 
 def first_frames(clip_source: ClipSource) -> Array:
-    """Every whole frame of a take, its ends, and its keys."""
+    """Returns every whole frame of a clip, its ends, and its keys."""
     require_within(
         MAX_FRAMES, clip_source.end - clip_source.start, f"frames of {clip_source.name!r} need sampling", SHORTEN
     )

@@ -20,12 +20,12 @@ Curves = Any
 
 
 def shader_tree(material: bpy.types.Material) -> bpy.types.ShaderNodeTree | None:
-    """None where nodes are turned off. From Blender 5 on they cannot be, and asking draws a warning."""
+    """Returns the node tree; None where nodes are off. From Blender 5 on they cannot be, and asking warns."""
     return material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
 
 
 def new_curves(action: bpy.types.Action, owner: bpy.types.ID) -> tuple[Curves, Slot]:
-    """Room in a new action for the curves of one datablock."""
+    """Makes room in a new action for the curves of one datablock."""
     untyped: Any = action
     if not HAS_ACTION_SLOTS:
         untyped.id_root = owner.id_type
@@ -35,7 +35,7 @@ def new_curves(action: bpy.types.Action, owner: bpy.types.ID) -> tuple[Curves, S
 
 
 def slots_for(action: bpy.types.Action, owner: bpy.types.ID) -> Iterator[Slot]:
-    """The action's slots that could animate a datablock of this type."""
+    """Returns the action's slots that could animate a datablock of this type."""
     untyped: Any = action
     if HAS_ACTION_SLOTS:
         yield from (slot for slot in untyped.slots if slot.target_id_type in (owner.id_type, "UNSPECIFIED"))
@@ -44,7 +44,7 @@ def slots_for(action: bpy.types.Action, owner: bpy.types.ID) -> Iterator[Slot]:
 
 
 def objects_with_slots(action: bpy.types.Action) -> list[tuple[bpy.types.Object, Slot]]:
-    """The objects that an action has slots for, by the slot that each last used, else by name."""
+    """Returns the objects that an action has slots for, by the slot that each last used, else by name."""
     slots: Any = getattr(action, "slots", ())
     if not HAS_ACTION_SLOTS or len(slots) < 2:
         return []

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import bpy
 
-from ...files.lookup import ResourceFinder
+from ...files.resource_finder import ResourceFinder
 from ...files.suffixes import IMAGE_SUFFIXES, suffix_of
 from ...model.errors import OvmeshError
 from .images import NOT_FOUND, path_of

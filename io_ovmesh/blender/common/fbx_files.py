@@ -28,7 +28,7 @@ ADDERS = {
 
 
 def fbx_module(name: str) -> Any:
-    """The add-on comes with Blender, and serves whether or not it is enabled."""
+    """Returns a module of the FBX add-on, which comes with Blender and serves even if it is not enabled."""
     return import_module(f"io_scene_fbx.{name}")
 
 
@@ -66,7 +66,7 @@ def _to_encodable(element: Any, names: Mapping[bytes, bytes]) -> Any:
 
 
 def patch_fbx(path: Path, vertices: Array, triangles: Array, names: Mapping[str, str]) -> None:
-    """The file has one mesh, of these triangles. `names` replaces those that Blender had to make unique."""
+    """Patches a file of one mesh, of these triangles. `names` replaces those that Blender made unique."""
     root, version = fbx_module("parse_fbx").parse(str(path))
     objects = next(element for element in root.elems if element.id == b"Objects")
     geometry = next(element for element in objects.elems if element.id == b"Geometry")

@@ -39,7 +39,7 @@ def is_missing(image: bpy.types.Image) -> bool:
 
 
 def texture_of(image: bpy.types.Image) -> Texture:
-    """The file, the packed bytes, or a PNG of what was painted or generated."""
+    """Returns the file, the packed bytes, or a PNG of what was painted or generated."""
     name = last_part(path_of(image).name if image.filepath_raw else image.name.replace("/", "_"))
     if (image.is_dirty or image.source == "GENERATED") and all(image.size):
         return Texture(_with_suffix(name, ".png"), content=encode_pixels(_read_pixels(image)), unsaved=True)
@@ -70,7 +70,7 @@ def _read_pixels(image: Any) -> Array:
 
 
 def decode_texture(texture: Texture) -> Array:
-    """(height, width, 4) float32, top row first, as the file stores them."""
+    """Decodes to (height, width, 4) float32, top row first, as the file stores them."""
     content = read_bytes(texture)
     image: Any = bpy.data.images.new("io_ovmesh decoding", 1, 1)
     try:
@@ -96,7 +96,7 @@ class ImageLoader:
         }
 
     def image_of(self, texture: Texture, is_data: bool) -> bpy.types.Image:
-        """One that was not found keeps its name, for File > External Data > Find Missing Files."""
+        """Loads a texture. A missing one keeps its name, for File > External Data > Find Missing Files."""
         key = texture.source, is_data
         if key not in self._images:
             name = printable(last_part(texture.name))

@@ -37,7 +37,7 @@ def _area_of(data: Any, scale: list[float]) -> float:
 
 def _emission_of(data: Any, report: Report) -> tuple[Colour, float]:
     """Returns the colour and strength by which a light's nodes multiply it in Cycles."""
-    output = cycles_output(data) if access.scene().render.engine == "CYCLES" else None
+    output = cycles_output(data) if str(access.scene().render.engine) == "CYCLES" else None
     if output is None or not output.inputs["Surface"].is_linked:
         return WHITE, 1.0
     node = output.inputs["Surface"].links[0].from_node
@@ -83,7 +83,7 @@ def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light
 
 
 def import_light(light: Light, name: str, distance: float, axes: NodeAxes, report: Report) -> bpy.types.Light:
-    """Blender's lights fade by the inverse square, so the two agree at `distance`, in the file's units."""
+    """Makes a light. Blender's fade by the inverse square, so the two agree at `distance`, in the file's units."""
     kind: Any = next(kind for kind, ours in KINDS.items() if ours == light.kind)
     data: Any = bpy.data.lights.new(blender_name(name), kind)
     unit = axes.space.unit_size

@@ -34,7 +34,7 @@ class MaterialMetadata(Metadata):
 
 
 def snapshot_material(material: Material, unread: Report) -> Snapshot:
-    """Moving nodes, packing images or moving their folder is no edit. `unread` is the report of reading it."""
+    """Records what a material shows, to tell an edit later. `unread` is the report of reading it."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, Texture):

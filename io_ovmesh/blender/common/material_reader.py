@@ -79,7 +79,7 @@ def _constant(value: Any) -> _Product:
 
 
 def with_uv_sets(material: Material, uv_sets: Mapping[str, int]) -> Material:
-    """`uv_sets` has the number of each UV map's name, and of "" for the one that renders."""
+    """Numbers the UV maps of textures by `uv_sets`, in which "" is the one that renders."""
     return material.with_textures(lambda t: replace(t, uv_set=uv_sets.get(t.uv_map, uv_sets.get("", 0))))
 
 
@@ -90,7 +90,7 @@ def output_node_of(material: Any) -> Any:
 
 
 def occlusion_inputs_of(tree: Any) -> list[Any]:
-    """Principled has no such input; glTF's importer puts it on a group of its own."""
+    """Reads occlusion from the group that glTF's importer uses, since Principled has no such input."""
     groups = (node for node in tree.nodes if node.type == "GROUP" and "Occlusion" in node.inputs)
     return [node.inputs["Occlusion"] for node in groups if not any(output.is_linked for output in node.outputs)]
 
@@ -297,7 +297,7 @@ class _TreeReader:
         return product.textures[0] if product.textures else None
 
     def read_alpha(self, material: Material, source: Socket) -> Material:
-        """Cut-outs are a comparison or a rounding, as glTF's importer also builds them."""
+        """Reads alpha. A cut-out is a comparison or a rounding, as glTF's importer also builds it."""
         operation, threshold = source.node.operation if source.kind == "MATH" else "", None
         if (
             operation == "SUBTRACT"

@@ -28,7 +28,7 @@ SHOWN_AS_STORED = float(np.cos(np.radians(1.0)))
 
 
 def uv_map_name(uv_set: int) -> str:
-    """Of an imported mesh, and so in the nodes of its materials."""
+    """Names a UV set of an imported mesh, also for the nodes of its materials."""
     return f"UVMap.{uv_set:03}" if uv_set else "UVMap"
 
 
@@ -104,7 +104,7 @@ def weight_sum(weights: Weights) -> float:
 
 
 def uv_set_numbers(mesh: bpy.types.Mesh, metadata: MeshMetadata) -> list[int]:
-    """The set that each UV map becomes: the imported one, until maps are removed or reordered."""
+    """Returns the set that each UV map becomes: the imported one, until maps are removed or reordered."""
     places = match_by_name([layer.name for layer in mesh.uv_layers], [name for name, _ in metadata.uv_maps])
     imported = [number for _, number in metadata.uv_maps]
     if places[: len(imported)] != list(range(len(imported))):
@@ -115,14 +115,14 @@ def uv_set_numbers(mesh: bpy.types.Mesh, metadata: MeshMetadata) -> list[int]:
 
 
 def normal_map_of(material: bpy.types.Material | None) -> Any:
-    """The material's Normal Map node, if one is in use."""
+    """Returns the material's Normal Map node, if one is in use."""
     nodes = material.node_tree.nodes if material and material.node_tree else ()
     normal_maps = (node for node in nodes if isinstance(node, bpy.types.ShaderNodeNormalMap))
     return next((node for node in normal_maps if any(output.is_linked for output in node.outputs or ())), None)
 
 
 def submesh_settings_by_slot(mesh: bpy.types.Mesh | None, materials: Sequence[bpy.types.Material | None]) -> list[Any]:
-    """The submesh settings of each slot, or None: found by material, else by place."""
+    """Returns the submesh settings of each slot, or None: found by material, else by place."""
     records = dict(enumerate(settings_of(mesh).submeshes)) if mesh else {}
     by_material: dict[bpy.types.Material | None, list[int]] = {}
     for number, record in records.items():
@@ -139,7 +139,7 @@ def submesh_settings_by_slot(mesh: bpy.types.Mesh | None, materials: Sequence[bp
 
 
 def match_by_name(names: Sequence[str], metadata: Sequence[str]) -> list[int | None]:
-    """For each name, its place among the remembered ones. A new name in a vanished one's place was renamed."""
+    """Finds each name's place among the stored ones. A new name in a vanished one's place was renamed."""
     places = {name: place for place, name in enumerate(metadata)}
     present = set(names)
     return [

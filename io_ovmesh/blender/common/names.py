@@ -18,12 +18,12 @@ def printable(name: str) -> str:
 
 
 def blender_name(name: str, room: int = LONGEST_NAME_BYTES) -> str:
-    """A name that every Blender holds as it is."""
+    """Returns a name that every Blender holds as it is."""
     return printable(name).encode()[:room].decode(errors="ignore") or "Unnamed"
 
 
 def distinct_blender_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """`blender_name` names that differ from each other."""
+    """Returns a `blender_name` for each name, no two of them alike."""
     used = set(taken)
     result, numbers = [], Counter[str]()
     for name in names:
@@ -46,12 +46,12 @@ def was_imported(holder: Any) -> bool:
 
 
 def name_in_file(holder: Any) -> str:
-    """The imported name of a datablock or bone, or its own if the user has renamed it."""
+    """Returns the imported name of a datablock or bone, or its own if the user has renamed it."""
     settings = settings_of(holder)
     unchanged = settings.original_name and settings.shown_name == holder.name
     return str(json.loads(settings.original_name) if unchanged else holder.name)
 
 
 def unless_edited(shown: str, original: str) -> str:
-    """For a text field that was filled with `printable(original)`."""
+    """Returns the original of a text field that was filled with `printable(original)`, unless it was edited."""
     return original if shown == printable(original) else shown

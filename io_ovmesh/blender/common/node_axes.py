@@ -19,13 +19,13 @@ class NodeAxes:
     engine: Engine
 
     def own_axes(self, aimed: bool) -> Array:
-        """3x3, from a node's own axes to its object's."""
+        """Returns the 3x3 matrix from a node's own axes to its object's."""
         if not aimed:
             return self.space.rotation.T
         return np.diag([-1.0, 1, -1]) if self.engine is Engine.OVERLOAD else np.eye(3)
 
     def attachment(self, aimed: bool) -> Array:
-        """3x3: how the object of something that a node holds is turned below that node's empty."""
+        """Returns the 3x3 turn of the object of something that a node holds, below that node's empty."""
         return self.own_axes(False) @ self.own_axes(aimed).T
 
     def _to_objects(self, aimed: Array) -> Array:
@@ -35,14 +35,14 @@ class NodeAxes:
         return matrices
 
     def to_file(self, matrices: Array, aimed: Array) -> Array:
-        """(..., nodes, 4, 4) world matrices."""
+        """Converts (..., nodes, 4, 4) world matrices to the file's axes."""
         return np.asarray(self.space.to_file @ matrices @ self._to_objects(aimed))
 
     def to_blender(self, matrices: Array, aimed: Array) -> Array:
         return np.asarray(np.linalg.inv(self.space.to_file) @ matrices @ np.linalg.inv(self._to_objects(aimed)))
 
     def channels(self, local: Transforms, aimed: bool) -> Transforms:
-        """A node's transforms as an object's location, rotation and scale."""
+        """Returns a node's transforms as an object's location, rotation and scale."""
         axes = self.own_axes(aimed)
         rotations = quaternions.from_matrices(self.space.rotation.T @ quaternions.to_matrices(local.rotations) @ axes.T)
         return Transforms(

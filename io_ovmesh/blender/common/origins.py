@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 
 from ...files.game_layout import real_path
-from ...files.lookup import ResourceFinder, folder_of, split_search_folders
 from ...files.manifest import Source
+from ...files.resource_finder import ResourceFinder, folder_of, split_search_folders
 from .metadata import Metadata
 from .unsaved_files import unsaved_id
 
@@ -42,7 +42,7 @@ def search_folders_of(text: str) -> list[Path]:
 
 
 def adopt_imports(finder: ResourceFinder, target: Path) -> None:
-    """Has an export's finder know the places in which the imports of this `.blend` looked."""
+    """Tells an export's finder the places in which the imports of this `.blend` looked."""
     blocks = (*bpy.data.meshes, *bpy.data.armatures, *bpy.data.materials)
     folders: dict[tuple[str, ...], set[Path]] = {}
     for origin in filter(None, map(Origin.find, blocks)):

@@ -19,7 +19,7 @@ from .selection import deforming_armature
 
 
 def unedited_reference(block: bpy.types.ID, present_checksum: Callable[[], str], assets: Assets) -> str:
-    """Empty if it was edited, or lies in another project than `assets`."""
+    """Returns the reference that it came from; empty if it was edited, or lies in another project."""
     metadata = AssetMetadata.of(block)
     if not metadata.reference or metadata.checksum != present_checksum():
         return ""
@@ -31,7 +31,7 @@ def unedited_reference(block: bpy.types.ID, present_checksum: Callable[[], str],
 
 
 def model_checksum(obj: bpy.types.Object) -> str:
-    """Of a mesh object, with the rig and clips of its armature."""
+    """Returns the checksum of a mesh object, with the rig and clips of its armature."""
     mesh = access.mesh_of(obj)
     slots = arrays.read_attribute(mesh, "material_index")
     tables = [
@@ -62,5 +62,5 @@ def _rig_tables(obj: bpy.types.Object, armature: bpy.types.Object) -> Iterator[A
 
 
 def material_checksum(material: Material) -> str:
-    """With its name, so that a copy does not pass for the original."""
+    """Returns the checksum of a material with its name, so that a copy does not pass for the original."""
     return digest(ascii(material).encode() + b"".join(one.content or b"" for one in material.textures().values()))

@@ -25,7 +25,7 @@ Group = TypeVar("Group")
 
 
 def enum_items(choices: Mapping[str, tuple[str, str]]) -> list[tuple[str, str, str, int]]:
-    """Blender stores an item's number, so that derives from its key and not from its place."""
+    """Numbers the items by their keys and not by their places, since Blender stores the number."""
     return [(key, label, tooltip, zlib.crc32(key.encode()) >> 8) for key, (label, tooltip) in choices.items()]
 
 
@@ -255,7 +255,7 @@ def settings_of(holder: bpy.types.Material) -> MaterialSettings: ...
 @overload
 def settings_of(holder: bpy.types.Scene) -> SceneSettings: ...
 def settings_of(holder: Any) -> Any:
-    """Our properties on a datablock or bone."""
+    """Returns our properties on a datablock or bone."""
     return holder.ovmesh
 
 

@@ -42,7 +42,7 @@ def _skeleton_in(entry: SkeletonFile, armature: bpy.types.Armature) -> Skeleton:
 
 
 def linked_skeletons(armature: bpy.types.Armature) -> dict[str, Skeleton]:
-    """Those that the imported skeleton borrows clips from, by file name."""
+    """Returns the skeletons that the imported one borrows clips from, by file name."""
     return {entry.name: _skeleton_in(entry, armature) for entry in list(settings_of(armature).files)[1:]}
 
 
@@ -52,7 +52,7 @@ def imported_skeleton(armature: bpy.types.Armature) -> Skeleton:
 
 
 def known_skeleton(armature: bpy.types.Armature) -> Skeleton:
-    """The imported skeleton, if any, and after its bones those that exports have added."""
+    """Returns the imported skeleton, if any, and after its bones those that exports have added."""
     settings = settings_of(armature)
     known = imported_skeleton(armature)
     known.scales_by_matrix = settings.scales_by_matrix
@@ -62,7 +62,7 @@ def known_skeleton(armature: bpy.types.Armature) -> Skeleton:
 
 
 def held_handles(armature: bpy.types.Armature) -> dict[int, bpy.types.Bone]:
-    """The bone that holds each handle. Duplicating a bone copies its handle; the original keeps it."""
+    """Returns the bone that holds each handle. A duplicated bone copies its handle; the original keeps it."""
     holders: dict[int, bpy.types.Bone] = {}
     bones: list[bpy.types.Bone] = list(armature.bones)
     copies = {bone for bone in bones if settings_of(bone).shown_name != bone.name}
@@ -75,7 +75,7 @@ def held_handles(armature: bpy.types.Armature) -> dict[int, bpy.types.Bone]:
 def assign_handles(
     armature: bpy.types.Armature, wanted: set[str], known: Skeleton, renumber: bool = False
 ) -> list[bpy.types.Bone | None]:
-    """The bone of each handle, or None where it was deleted. Wanted bones that have no handle come last."""
+    """Returns the bone of each handle, or None where it was deleted. Wanted bones with no handle come last."""
     holders = held_handles(armature)
     held = {bone.name for bone in holders.values()}
     vacant = {bone.name: handle for handle, bone in enumerate(known.bones) if handle not in holders}
@@ -185,7 +185,7 @@ class Rig:
         return exported_parents(self.object, self.handles)
 
     def _name_and_parent(self, handle: int, known: Bone | None) -> Bone:
-        """Name, parent and scale. A deleted bone stays as it was, so that no handle moves."""
+        """Returns name, parent and scale. A deleted bone stays as it was, so that no handle moves."""
         bone = self.bones[handle]
         if bone is None:
             return replace(known) if known else Bone(f"unused_{handle}")
@@ -210,7 +210,7 @@ class Rig:
 
 
 def _with_distinct_names(bones: list[Bone], in_blender: list[bpy.types.Bone | None]) -> list[Bone]:
-    """Where a deleted bone's name was taken over, its stand-in gives way."""
+    """Renames the placeholder of a deleted bone whose name another has taken."""
     taken = {bone.name for bone, shown in zip(bones, in_blender, strict=True) if shown}
     return [
         replace(bone, name=f"unused_{handle}") if in_blender[handle] is None and bone.name in taken else bone

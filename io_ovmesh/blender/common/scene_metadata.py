@@ -9,7 +9,7 @@ from .metadata import CUSTOM_PROPERTY, Metadata
 
 @dataclass
 class ElementMetadata(Metadata, HasExtras):
-    """Keeps the attributes and extras of a file's element. An action has this note as it is."""
+    """Keeps the attributes and extras of a file's element. Actions use it as it is."""
 
     PROPERTY = CUSTOM_PROPERTY
 

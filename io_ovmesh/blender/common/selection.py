@@ -30,7 +30,7 @@ def deforming_armature(obj: bpy.types.Object) -> bpy.types.Object | None:
 
 
 def _parent_and_bone(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, str | None]:
-    """What an object hangs on, by a Child Of constraint or else as a child, and on which bone."""
+    """Returns what an object hangs on, by a Child Of constraint or else as a child, and on which bone."""
     for constraint in obj.constraints:
         if isinstance(constraint, bpy.types.ChildOfConstraint) and constraint.enabled and constraint.influence == 1:
             target = constraint.target
@@ -40,7 +40,7 @@ def _parent_and_bone(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, st
 
 
 def armature_of(obj: bpy.types.Object) -> bpy.types.Object | None:
-    """The rig that an object is, is deformed by, or hangs below."""
+    """Returns the rig that an object is, is deformed by, or hangs below."""
     if obj.type == "ARMATURE":
         return obj
     carrier = _parent_and_bone(obj)[0]
@@ -48,13 +48,13 @@ def armature_of(obj: bpy.types.Object) -> bpy.types.Object | None:
 
 
 def parent_bone_of(obj: bpy.types.Object) -> str | None:
-    """The bone that carries an object, or one of its parents."""
+    """Returns the bone that carries an object, or one of its parents."""
     carrier, bone = _parent_and_bone(obj)
     return None if carrier is None else bone if carrier.type == "ARMATURE" else parent_bone_of(carrier)
 
 
 def lod_of(obj: bpy.types.Object) -> tuple[bpy.types.Object, int] | None:
-    """The object that this one is a level of detail of, and which level."""
+    """Returns the object that this one is a level of detail of, and which level."""
     match = LEVEL_NAME.fullmatch(obj.name)
     if match is None:
         return None
@@ -115,7 +115,7 @@ def visible_objects() -> list[bpy.types.Object]:
 
 
 def expand_selection(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
-    """The objects with the visible meshes of their armatures, and without levels of detail and bone shapes."""
+    """Returns the objects with the visible meshes of their armatures, and without levels of detail and bone shapes."""
     chosen = dict.fromkeys(objects)
     armatures = {obj for obj in chosen if obj.type == "ARMATURE"}
     if armatures:
@@ -125,7 +125,7 @@ def expand_selection(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Obje
 
 
 def objects_in_scope(scope: Scope, path: Path | None = None) -> list[bpy.types.Object]:
-    """The active object comes first. Lights, cameras and empties are among them."""
+    """Returns the objects to export, the active one first, with lights, cameras and empties."""
     layer = access.view_layer()
     if scope == Scope.AUTO and path and suffix_of(path) == DOTSCENE:
         scope = Scope.VISIBLE  # A prop that was left selected must not wipe the rest of a level.
@@ -160,7 +160,7 @@ def rigs_among(objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
 
 
 def group_by_file(objects: Sequence[bpy.types.Object], split: Split) -> dict[bpy.types.ID, list[bpy.types.Object]]:
-    """The objects of each file, under the object or collection that it is named after."""
+    """Returns the objects of each file, under the object or collection that it is named after."""
     groups: dict[Any, list[bpy.types.Object]] = {}
     for obj in objects:
         groups.setdefault(obj.users_collection[0] if split == Split.COLLECTION else armature_of(obj) or obj, []).append(

@@ -22,7 +22,7 @@ class Socket(NamedTuple):
         return self.node.type if self.socket.is_output else ""
 
     def input(self, key: int | str) -> "Socket":
-        """What feeds an input of this socket's node. Numbers count the inputs that are shown."""
+        """Returns what feeds an input of this socket's node. Numbers count the inputs that are shown."""
         inputs = self.node.inputs
         shown = [socket for socket in inputs if socket.enabled][key] if isinstance(key, int) else inputs[key]
         return source_of(shown, self.groups)
@@ -31,7 +31,7 @@ class Socket(NamedTuple):
         return [source_of(socket, self.groups) for socket in self.node.inputs if socket.enabled] if self.kind else []
 
     def upstream(self) -> "Iterator[Socket]":
-        """Every output that this one depends on, itself and the nearest first."""
+        """Returns every output that this one depends on, itself and the nearest first."""
         queue, seen = [self], {self}
         for current in queue:
             if current.kind:
@@ -42,7 +42,7 @@ class Socket(NamedTuple):
 
 
 def source_of(socket: Any, groups: tuple[Any, ...] = ()) -> Socket:
-    """The output that feeds an input, or the input whose own value counts."""
+    """Returns the output that feeds an input, or the input whose own value counts."""
     for _ in range(MAX_STEPS):
         link = next((link for link in socket.links if link.is_valid and not link.is_muted), None)
         if link is None:

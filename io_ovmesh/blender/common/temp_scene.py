@@ -35,7 +35,7 @@ class TempScene:
         self.scene.collection.objects.link(obj)
 
     def temp_copy(self, obj: bpy.types.Object) -> bpy.types.Object:
-        """A copy that may be changed at will, shape keys included."""
+        """Returns a copy that may be changed at will, shape keys included."""
         copy = obj.copy()
         self.temporary.append(copy)
         if getattr(obj.data, "shape_keys", None):

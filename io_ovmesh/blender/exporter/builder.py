@@ -64,7 +64,7 @@ class MeshExport:
 
 
 def leading_settings(objects: Sequence[bpy.types.Object]) -> SpaceSettings | None:
-    """The settings of the first mesh, which is the active one; else of the armature; else None."""
+    """Returns the settings of the first mesh, which is the active one; else of the armature; else None."""
     holders = [obj for kind in ("MESH", "ARMATURE") for obj in objects if obj.type == kind]
     return data_settings_of(holders[0]) if holders else None
 
@@ -254,7 +254,7 @@ class MeshExportBuilder:
 def _evaluate_drawn(
     objects: list[bpy.types.Object], known: Mapping[bpy.types.Object, list[MeshInstance]] | None, evaluator: Evaluator
 ) -> dict[bpy.types.Object, list[MeshInstance]]:
-    """The pieces that draw something. Where no object has a face, loose edges and vertices are what is meant."""
+    """Returns the instances that draw something: loose edges and vertices, where no object has a face."""
 
     def drawing(found: Mapping[bpy.types.Object, list[MeshInstance]]) -> dict[bpy.types.Object, list[MeshInstance]]:
         return {
@@ -284,7 +284,7 @@ def _was_imported(objects: list[bpy.types.Object]) -> bool:
 
 
 def _matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
-    """One object, or one rig with its meshes, is written about its own origin; several stay in world space."""
+    """Returns the matrix that puts one object, or one rig, about its own origin; several stay in the world."""
     matrix = np.eye(4)
     if len(armatures) == 1 and all(armature_of(obj) == armatures[0] for obj in objects):
         matrix[:3, 3] = -np.array(armatures[0].matrix_world)[:3, 3]
@@ -294,7 +294,7 @@ def _matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types
 
 
 def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object | None, name: str) -> str:
-    """A name typed on the mesh wins; then the armature's file, spelled as the mesh had it."""
+    """Returns the link typed on the mesh, else the armature's file as the mesh spelled it."""
     settings = next(
         (
             settings_of(access.mesh_of(obj))

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from ...files.lookup import ResourceFinder
 from ...files.names import fold, last_part
+from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging, Status
 from ...formats.assets import stage_file
 from ...formats.ogre.output_folder import OutputFolder, Test, link_name
@@ -34,7 +34,7 @@ class ExportRun:
         self._skeletons: list[ExportedSkeleton] = []
 
     def lock_folder(self) -> None:
-        """Call it before looking at the folder, and as late as can be, since other exports wait from then on."""
+        """Locks the folder. Call it before looking there, and as late as can be, since other exports then wait."""
         if not self.staging.is_locked:
             self.staging.lock()
             adopt_imports(self.folder.finder, self.path)
@@ -65,7 +65,7 @@ class ExportRun:
         return self._place(model, mesh, name, may_replace, objects)
 
     def store_on_datablocks(self) -> None:
-        """Notes what the next export needs to know. Call it once the files are in place."""
+        """Stores what the next export needs to know. Call it once the files are in place."""
         self.materials.store_fingerprints()
         for exported in self._skeletons:
             store_handles(exported)

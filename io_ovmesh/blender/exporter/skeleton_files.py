@@ -138,7 +138,7 @@ class SkeletonWriter:
         return is_its_origin and keeps_bones(self.skeleton, self._read(there))
 
     def _back_up_dropped_clips(self, path: Path) -> None:
-        """Imported clips may exist nowhere else."""
+        """Backs up a file that loses imported clips, which may exist nowhere else."""
         if self.settings.imported and path in self.staging:
             kept = {clip.name for clip in self.skeleton.clips}
             if any(clip.name not in kept for clip in self._read(path).clips):
@@ -196,7 +196,7 @@ def check_linked_skeleton(meshes: Sequence[Mesh], bone_count: int, folder: Outpu
 
 
 def _skeleton_options(model: MeshExport) -> ExportOptions:
-    """A new skeleton takes the version that goes with its mesh."""
+    """Returns the options of writing, in which a new skeleton takes the version that goes with its mesh."""
     is_new = model.skeleton and not settings_of(access.armature_data(model.skeleton.rig.object)).imported
     if is_new and model.mesh and model.mesh.version in VERSIONS and not model.options.resolved.version:
         return replace(model.options, version=model.mesh.version)
@@ -204,7 +204,7 @@ def _skeleton_options(model: MeshExport) -> ExportOptions:
 
 
 def store_handles(exported: ExportedSkeleton) -> None:
-    """Notes on the armature which handle each bone went out with, for the next export."""
+    """Stores on the armature which handle each bone went out with, for the next export."""
     rig, armature = exported.rig, access.armature_data(exported.rig.object)
     if armature.library:
         return

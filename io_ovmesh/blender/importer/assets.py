@@ -30,7 +30,7 @@ WITHOUT_LEVELS = "Turn off Levels of Detail to import the rest"
 
 
 def import_mesh(mesh: Mesh, name: str, run: ImportRun) -> bpy.types.Object:
-    """The mesh's object, which is the child of its armature if it has one."""
+    """Imports a mesh, and returns its object, which is the child of its armature if it has one."""
     require_within(MAX_SLOTS, len(mesh.submeshes), "submeshes")
     armature = _find_or_import_armature(mesh, run)
     names = {handle: bone for bone, handle in rig_of(armature, run).handles.items()} if armature else {}
@@ -112,12 +112,12 @@ def _find_or_import_armature(mesh: Mesh, run: ImportRun) -> bpy.types.Object | N
 
 
 def _rig_name(path: Path) -> str:
-    """`spine` of `spine.mesh.skeleton`."""
+    """Returns `spine` for `spine.mesh.skeleton`."""
     return stem_of(path).removesuffix(".mesh")
 
 
 def _came_from(armature: bpy.types.Object, file_name: str, source: Path | None, run: ImportRun) -> bool:
-    """Two models may each have a skeleton of one name, so the bones must agree too."""
+    """Tells whether an armature is of this skeleton. Two may have one name, so the bones must agree too."""
     settings = settings_of(access.armature_data(armature))
     if fold(settings.file_name) != fold(printable(file_name)):
         return False
@@ -135,7 +135,7 @@ def _came_from(armature: bpy.types.Object, file_name: str, source: Path | None, 
 
 
 def import_skeleton(skeleton: Skeleton, name: str, run: ImportRun) -> bpy.types.Object:
-    """A new armature, or the selected one with the skeleton's clips added."""
+    """Makes a new armature, or adds the skeleton's clips to the selected one."""
     path = skeleton.path
     if path in run.armatures:
         return run.armatures[path]

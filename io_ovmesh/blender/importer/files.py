@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ...files.lookup import ResourceFinder
+from ...files.resource_finder import ResourceFinder
 from ...files.suffixes import OVERLOAD_SUFFIXES, stem_of, suffix_of
 from ...formats.assets import read_as, read_file
 from ...model.errors import OvmeshError, about_file
@@ -35,7 +35,7 @@ def import_files(
 
 
 def import_asset(asset: object, name: str | None, run: ImportRun) -> bpy.types.Object:
-    """Without a name, it takes its file's."""
+    """Imports an asset, by default under its file's name."""
     path = getattr(asset, "path", None)
     name = name or (stem_of(path) if path else type(asset).__name__)
     if isinstance(asset, Mesh):

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...files.lookup import ResourceFinder
+from ...files.resource_finder import ResourceFinder
 from ...formats.assets import read_as
 from ...geometry.axes import Space
 from ...model.options import ImportOptions
@@ -63,7 +63,7 @@ class ImportRun:
 
 
 def _receiving_collection() -> bpy.types.Collection:
-    """The active one, unless new objects could not be added, seen or selected there."""
+    """Returns the active collection, unless new objects could not be added, seen or selected there."""
     active: Any = access.view_layer().active_layer_collection
     collection = active.collection
     closed = collection.library or collection.override_library or collection.hide_select or not active.is_visible

@@ -79,7 +79,7 @@ def surface_shader() -> Any:
 
 @cache
 def blank_texture() -> Any:
-    """Metal and Vulkan want a texture for every sampler, used or not."""
+    """Returns a texture for an unused sampler, which Metal and Vulkan want too."""
     return types.GPUTexture((1, 1), format="RGBA16F", data=types.Buffer("FLOAT", 4, [0.5, 0.5, 1, 1]))
 
 

@@ -35,7 +35,7 @@ class Camera:
         return np.linalg.inv(self.view)[:, 3 if self.is_perspective else 2]
 
     def to_clip(self, layer: int) -> Array:
-        """From the world. Each layer lies in front of the one before, on the same pixels; the object is layer 0."""
+        """Returns the matrix from the world. Each layer lies in front of the one before; the object is layer 0."""
         nearer = np.eye(4)
         if self.is_perspective:
             nearer[:3, :3] *= 1 - layer * NEARER_BY

@@ -121,7 +121,7 @@ def _draw_surface(model: PlacedMesh, content: PreviewMesh, style: Style, camera:
 
 
 def _normal_map(appearance: PreviewMaterial) -> tuple[Any, bool]:
-    """The texture, and whether sampling it decodes sRGB. Blender keeps an image's texture up with painting."""
+    """Returns the normal map's texture, which follows painting, and whether sampling it decodes sRGB."""
     if not isinstance(appearance.normal_map, tuple):
         return appearance.normal_map and appearance.normal_map.on_gpu, False
     image: Any = bpy.data.images.get(appearance.normal_map)

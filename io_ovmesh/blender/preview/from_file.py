@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...files.lookup import ResourceFinder
+from ...files.resource_finder import ResourceFinder
 from ...formats.assets import read_as
 from ...formats.ogre.material.inheritance import with_aliases
 from ...formats.ogre.material.script_index import script_index_of

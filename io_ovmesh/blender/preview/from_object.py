@@ -58,7 +58,7 @@ class _Gathered:
 
 
 def build(objects: Sequence[bpy.types.Object], depsgraph: bpy.types.Depsgraph) -> list[ObjectPreview]:
-    """Call it once for many objects, and not while drawing: n-gons need a temporary datablock."""
+    """Builds the previews of many objects at once. Not while drawing: n-gons need a temporary datablock."""
     gathered = {obj: _Gathered(instanced=_collections_of(obj)) for obj in objects}
     extracted: dict[tuple[Any, ...], list[MeshInstance]] = {}
     for owner, instance in walk_depsgraph(depsgraph, gathered):
@@ -150,7 +150,7 @@ def _collections_of(obj: bpy.types.Object) -> set[int]:
 
 
 def _extract(evaluated: Any, owner: bpy.types.Object, found: _Gathered) -> Iterator[MeshInstance]:
-    """One, unless slots with stored tangents lie beside slots with none."""
+    """Extracts one mesh, or two where slots with stored tangents lie beside slots with none."""
     name, report = evaluated.original.name, found.report
     source = evaluated.original.data if evaluated.original.type == "MESH" else None
     asked = read_slots(evaluated, source, OPTIONS)

@@ -24,7 +24,7 @@ class _NamingReader(MaterialReader):
 
 
 def plain_material(material: Material) -> PreviewMaterial:
-    """Colour maps would hide the shading, and the factor of one is mostly a glaring white."""
+    """Reads a material without its colour map, which would hide the shading."""
     return (
         PreviewMaterial() if material.base_texture or material.vertex_colour else PreviewMaterial(material.base_colour)
     )

@@ -25,7 +25,7 @@ def _circle(center: Array, radius: float, axis: Array) -> Array:
 
 
 def silhouette(sphere: Sphere, to_world: Array, eye: Array) -> Array:
-    """Where the view grazes the sphere, however the object is stretched; nothing from inside it."""
+    """Returns the circle where the view grazes the sphere, however it is stretched; nothing from inside."""
     local_eye = np.linalg.pinv(to_world) @ eye
     towards_eye = local_eye[:3] - sphere.center * eye[3]
     distance = float(np.linalg.norm(towards_eye))
@@ -37,7 +37,7 @@ def silhouette(sphere: Sphere, to_world: Array, eye: Array) -> Array:
 
 
 def equator(sphere: Sphere, to_blender: Array, to_world: Array) -> Array:
-    """The great circle about the object's Z, which tells a sphere from a ring."""
+    """Returns the great circle about the object's Z, which tells a sphere from a ring."""
     return transform(to_world, _circle(sphere.center, sphere.radius, unit(to_blender[2, :3])))
 
 

@@ -78,7 +78,7 @@ class Overlay:
             redraw()
 
     def placed(self, viewport: Any = None) -> list[PlacedMesh]:
-        """What is drawn. A heavy mesh that waits for its rebuild is not, since it would hide the edit."""
+        """Returns what is drawn. A heavy mesh that waits for its rebuild is not, since it would hide the edit."""
         models = [self.file.placed()] if self.file else []
         for entry in self.tracker.entries.values():
             obj: Any = bpy.data.objects.get(entry.key)

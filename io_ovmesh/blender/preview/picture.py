@@ -20,7 +20,7 @@ SAMPLES_PER_SIDE = 2
 
 
 def offscreen_pixels(size: int, paint: Callable[[], None]) -> Array:
-    """(size, size, 3) bytes, with the top row first."""
+    """Returns (size, size, 3) bytes, with the top row first."""
     try:
         offscreen = types.GPUOffScreen(size, size)
     except RuntimeError as error:

@@ -19,7 +19,7 @@ class CachedPose(NamedTuple):
 
 
 def cache_pose(evaluated: Any) -> CachedPose | None:
-    """None for an object of which more can change."""
+    """Returns none for an object of which more can change."""
     if evaluated.type != "MESH" or evaluated.mode == "EDIT" or {m.type for m in evaluated.modifiers} != {"ARMATURE"}:
         return None
     return CachedPose(arrays.positions_of(evaluated.data), [slot.name for slot in evaluated.material_slots])

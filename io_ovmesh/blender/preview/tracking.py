@@ -70,7 +70,7 @@ class Entry:
 
 
 class Tracker:
-    """Handlers only take notes, through `notice`; `refresh` does the work, where datablocks may be made."""
+    """Handlers only record changes, through `notice`; `refresh` does the work, where datablocks may be made."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.entries: dict[int, Entry] = {}
@@ -166,7 +166,7 @@ class Tracker:
         entry.stale, self._last_edit = True, self._clock()
 
     def refresh(self, wanted: Wanted) -> bool:
-        """Whether anything may look different now."""
+        """Rebuilds what is stale, and tells whether anything may look different now."""
         depsgraph = bpy.context.evaluated_depsgraph_get()
         if wanted != self.wanted:
             if (wanted.level, wanted.export) != (self.wanted.level, self.wanted.export):
@@ -204,7 +204,7 @@ class Tracker:
         self.volumes.update(built, self.wanted.all_volumes, may_wait=not self._has_paused)
 
     def _due(self) -> list[int]:
-        """The lightest of the stale ones, as many as can keep up with editing; all of them once it pauses."""
+        """Returns the lightest stale meshes, as many as can keep up with editing; all once it pauses."""
         due, total = [], 0
         for triangles, uid in sorted((e.built.content.triangle_count, u) for u, e in self.entries.items() if e.stale):
             total += triangles

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # The window manager holds the rows, since it may be written to while a panel is drawn.
 HOLDER: Any = bpy.types.WindowManager
 IN_PANEL, IN_DIALOG = "ovmesh_clips", "ovmesh_export_clips"
-FEWEST_ROWS, MOST_ROWS = 3, 10
+FEWEST_ROWS, MAX_ROWS = 3, 10
 
 
 def model_of(obj: bpy.types.Object | None) -> list[bpy.types.Object]:
@@ -211,7 +211,7 @@ def draw_clips(layout: Any, context: Any, objects: Sequence[bpy.types.Object], i
         row.separator()
         row.operator(PlayClip.bl_idname, text="Rest")
     column.prop(clips, "search", text="", icon="VIEWZOOM")
-    height, active = min(max(len(found), FEWEST_ROWS), MOST_ROWS), "highlighted" if in_dialog else "playing"
+    height, active = min(max(len(found), FEWEST_ROWS), MAX_ROWS), "highlighted" if in_dialog else "playing"
     column.template_list(ClipRows.bl_idname, active, clips, "rows", clips, active, rows=height)
     if other := next(filter(has_other_rate, actions_of(found)), None):
         box = column.box()

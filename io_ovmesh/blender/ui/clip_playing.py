@@ -14,7 +14,7 @@ from ..common.dependencies import Dependencies
 from ..common.selection import armature_of
 from ..exporter.animation.rest_values import REST
 
-MOST_OBJECTS_FOLLOWED = 50
+MAX_OBJECTS_FOLLOWED = 50
 """The list is made at each drawing, so what moves more objects than this is not looked for."""
 
 
@@ -22,7 +22,7 @@ def clips_of(objects: Sequence[bpy.types.Object]) -> list[ClipSource]:
     """Returns them by name, so that playing one does not move it in the list."""
     keys = [key for obj in objects if (key := access.keys_of(obj))]
     owners = list(dict.fromkeys([*filter(None, map(armature_of, objects)), *keys]))
-    if len(objects) <= MOST_OBJECTS_FOLLOWED:
+    if len(objects) <= MAX_OBJECTS_FOLLOWED:
         owners = find_owners([*filter(is_armature, owners), *objects], keys, Dependencies())
     return sorted(gather_clip_sources(owners, Clips.ACTIONS, unticked=True), key=lambda clip: clip.name.casefold())
 

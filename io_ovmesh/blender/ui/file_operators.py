@@ -36,7 +36,7 @@ class FileExporter(ExportHelper, Cancellable):
     collection: StringProperty(options=FOR_ONE_RUN, description="The collection to export")
 
     def file_name(self: Any) -> str:
-        """The path, with the format's suffix unless it has one of ours."""
+        """Returns the path, with the format's suffix unless it has one of ours."""
         known = suffix_of(file_name_in(self.filepath)) in self.formats
         return self.filepath if known else with_suffix(self.filepath, self.file_format, self.formats)
 
@@ -49,7 +49,7 @@ class FileExporter(ExportHelper, Cancellable):
         return before != (self.filepath, self.file_format)
 
     def collection_objects(self: Any) -> list[bpy.types.Object] | None:
-        """None unless it runs as a collection's exporter."""
+        """Returns the objects of the collection whose exporter this is, else None."""
         if self.collection and self.collection not in bpy.data.collections:
             raise OvmeshError(f"there is no collection named {self.collection!r}")
         return expand_selection(bpy.data.collections[self.collection].all_objects) if self.collection else None
@@ -60,7 +60,7 @@ class FileExporter(ExportHelper, Cancellable):
 
 
 def with_suffix(name: str, suffix: str, formats: Formats) -> str:
-    """Another format's suffix gives way; the letter case of one that already fits stays."""
+    """Replaces another format's suffix; the letter case of one that already fits stays."""
     old = suffix_of(file_name_in(name))
     if not file_name_in(name).name or old == suffix:
         return name
@@ -94,7 +94,7 @@ class DropHandler(bpy.types.FileHandler):
 
 
 def registration(classes: Sequence[Any], menu_text: str) -> tuple[Callable[[], None], Callable[[], None]]:
-    """`register` and `unregister` for an import operator, an export operator and their file handler."""
+    """Makes `register` and `unregister` for an import operator, an export operator and their file handler."""
 
     def entry_of(operator: Any) -> Callable[[Any, Any], None]:
         return lambda menu, _context: menu.layout.operator(operator.bl_idname, text=menu_text)

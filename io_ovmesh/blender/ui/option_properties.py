@@ -44,7 +44,7 @@ def draw_options(
     idle: Collection[str] = (),
     extras: Callable[[str, bpy.types.UILayout], None] | None = None,
 ) -> None:
-    """`panels` names the groups in order, with whether each starts open; `idle` options are greyed."""
+    """Draws the groups in `panels`, each open or closed at first; `idle` options are greyed."""
     layout: Any = operator.layout
     layout.use_property_split, layout.use_property_decorate = True, False
     for group, starts_open in {"": True, **panels}.items():

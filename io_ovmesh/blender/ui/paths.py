@@ -28,7 +28,7 @@ def _from_blend_file(text: str) -> str:
 
 
 def chosen_files(operator: Any) -> list[Path]:
-    """Of an operator with `filepath`, `directory` and `files`."""
+    """Returns the files of an operator with `filepath`, `directory` and `files`."""
     if not (names := [file.name for file in operator.files if file.name]):
         return [absolute(operator.filepath)]
     folder = _from_blend_file(operator.directory) or os.path.dirname(_from_blend_file(operator.filepath))  # noqa: PTH120
@@ -36,6 +36,6 @@ def chosen_files(operator: Any) -> list[Path]:
 
 
 def describe_files(paths: list[Path]) -> str:
-    """`a.mesh`, or `a.mesh and 2 more files`."""
+    """Returns `a.mesh`, or `a.mesh and 2 more files`."""
     more = len(paths) - 1
     return paths[0].name + (f" and {more} more file{'s' if more > 1 else ''}" if more else "")

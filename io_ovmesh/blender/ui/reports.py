@@ -20,7 +20,7 @@ INFORMATION = "Note: "
 
 
 def run_reported(operator: bpy.types.Operator, work: Callable[[Report], str]) -> set[Any]:
-    """`work` returns a line that says what it did. A refusal cancels the operator, and raises in a script."""
+    """Runs `work`, which returns a line on what it did. A refusal cancels the operator, and raises in a script."""
     report = Report()
     manager: Any = bpy.context.window_manager
     manager.ovmesh_backed_up = ""

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from ...files.game_layout import ancestors_of
-from ...files.lookup import ResourceFinder
 from ...files.names import fold, last_part, numbered, safe_file_name
+from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging, Status
 from ...files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ...files.lookup import ResourceFinder
 from ...files.names import fold, last_part
+from ...files.resource_finder import ResourceFinder
 from ...files.suffixes import MESH_SUFFIXES, stem_of
 from ...geometry.keyframes import playable_clips, without_base_keys
 from ...geometry.scale_rules import convert_scale_rule, depends_on_scale_rule

@@ -27,13 +27,13 @@ def kind_of(component: Element) -> str:
 
 
 def components(actor: Element) -> dict[str, Element]:
-    """The data of each component, by the last part of its type."""
+    """Returns the data of each component, by the last part of its type."""
     found = ((kind_of(component), component.find("data")) for component in actor.iterfind("components/component"))
     return {kind: data for kind, data in found if data is not None}
 
 
 def unshown_components(node: Node) -> list[str]:
-    """The scripts of a node's actor, and its components that Blender has no counterpart of."""
+    """Returns the scripts of a node's actor, and its components that Blender has no counterpart of."""
     actors = [parse_element(extra, "actor") for extra in node.extras]
     scripts = [read_text(script, "type") for actor in actors for script in actor.iterfind("behaviours/behaviour")]
     return [*(kind for actor in actors for kind in components(actor) if kind not in MODELLED), *scripts]

@@ -27,7 +27,7 @@ AMBIENT_RADIUS = 10_000.0
 
 
 def actor_with(kind: str, **data: object) -> str:
-    """A node's extras, for a component that the model has no place for."""
+    """Returns a node's extras, for a component that the model has no place for."""
     actor = _Actor(Node(""))
     put(actor.component(kind), **data)
     return as_text(actor.element)

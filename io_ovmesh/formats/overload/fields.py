@@ -27,7 +27,7 @@ def as_text(element: Element) -> str:
 
 
 def file_bytes(root: Element) -> bytes:
-    """With no declaration: Overload takes whatever comes first for the root."""
+    """Encodes a file with no declaration, since Overload takes whatever comes first for the root."""
     etree.indent(root, "    ")
     return as_text(root).encode() + b"\n"
 
@@ -37,7 +37,7 @@ def read_text(holder: Element, name: str) -> str:
 
 
 def read_reference(holder: Element, name: str) -> str:
-    """An asset's path; empty for none."""
+    """Reads an asset's path; empty for none."""
     path = read_text(holder, name).strip(string.whitespace)
     return "" if path == NO_ASSET else path
 
@@ -100,5 +100,5 @@ def put(holder: Element, /, **values: Any) -> None:
 
 
 def put_missing(holder: Element, /, **values: Any) -> None:
-    """For what Blender has no say in, and the editor may have set."""
+    """Adds a field unless it is there: one that Blender has no say in, and the editor may have set."""
     put(holder, **{name: value for name, value in values.items() if holder.find(name) is None})

@@ -24,7 +24,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def read_ini(path: Path) -> dict[str, str]:
-    """Of a repeated key the first counts."""
+    """Reads an INI file. Of a repeated key the first counts."""
     pairs = (line.strip().split("=") for line in reversed(_lines(path)) if line.count("=") == 1)
     return {key: value for key, value in pairs}  # noqa: C416 - They are lists, not pairs.
 

@@ -38,7 +38,7 @@ class Ledger:
     """The manifest's entries for a scene, and for the models, materials and textures in the folder named after it."""
 
     def __init__(self, staging: Staging, assets: Path, claims: Mapping[str, Claim], report: Report) -> None:
-        """`claims` has what each object of the `.blend` knows of its actor in this scene."""
+        """Opens a scene's ledger. `claims` has what each object of the `.blend` knows of its actor there."""
         self._staging, self._assets, manifest = staging, assets, staging.manifest
         self.folder = staging.named.with_name(safe_file_name(stem_of(staging.named)))
         entries = {entry.name: entry for entry in (*_migrate_0_1(self.folder, staging), *manifest.entries())}

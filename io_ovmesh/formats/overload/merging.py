@@ -28,7 +28,7 @@ class NodeOrigin:
 
 
 def _is_still(known: Node, actor: Node | None) -> bool:
-    """The editor gives a deleted actor's id to the next new one, and version 1.8 drops the guid."""
+    """Tells whether an actor is the same. The editor reuses deleted ids, and version 1.8 drops the guid."""
     if actor is None or (known.guid and actor.guid):
         return actor is not None and (known.guid == actor.guid or known.name == actor.name)
     models = {entity.mesh for entity in known.entities} & {entity.mesh for entity in actor.entities}
@@ -36,7 +36,7 @@ def _is_still(known: Node, actor: Node | None) -> bool:
 
 
 def _imported_actor(node: Node) -> Node | None:
-    """The actor as it was when the node's object was imported from it."""
+    """Returns the actor as it was when the node's object was imported from it."""
     actor = parse_element(node.extras[0], "actor") if node.extras else None
     return None if actor is None else replace(read_actor(actor), parent=read_int(actor, "parent") or None)
 
@@ -117,7 +117,7 @@ class SceneMerger:
                     entity.materials = _rebind(*pairs[0], entity)
 
     def _remove(self, gone: set[int]) -> None:
-        """An actor whose object was deleted stays, bare, while something of the user's depends on it."""
+        """Removes the actor of a deleted object; it stays, bare, while something of the user's depends on it."""
         needed = {
             own for own in gone if set(unshown_components(self.actors[own])) - set(unshown_components(self.bases[own]))
         }
@@ -150,7 +150,7 @@ def _place_like(model: Node, node: Node) -> Node:
 
 
 def _rebind(base: Entity, ours: Entity, theirs: Entity) -> dict[int, str]:
-    """A material that the user bound in place of ours follows that to its new index."""
+    """Moves a material that the user bound in place of ours to the new index of ours."""
     if base.materials == ours.materials:
         return theirs.materials
     chosen = {name: theirs.materials[n] for n, name in base.materials.items() if theirs.materials.get(n, name) != name}

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...files.lookup import ResourceFinder, file_at
+from ...files.resource_finder import ResourceFinder, file_at
 from ...model.errors import OvmeshError
 
 ASSETS = "Assets"
@@ -15,12 +15,12 @@ EMBEDDED = re.compile(r"(.+):embedded_(material|texture)_(\d+)\.\w+")
 
 
 def project_folder(path: Path) -> Path | None:
-    """The nearest folder above a file that holds an `.ovproject`."""
+    """Returns the nearest folder above a file that holds an `.ovproject`."""
     return next((folder for folder in path.parents if any(folder.glob("*.ovproject"))), None)
 
 
 def assets_folder(path: Path) -> Path:
-    """Where a file's references start. A built game has an `Assets` folder but no project file."""
+    """Returns where a file's references start. A built game has an `Assets` folder but no project file."""
     path = Path(os.path.normpath(path.absolute()))
     project = project_folder(path)
     if project and path.is_relative_to(project / ASSETS):
@@ -29,7 +29,7 @@ def assets_folder(path: Path) -> Path:
 
 
 def engine_assets(folder: str) -> Path | None:
-    """`folder` may be Overload's installation, its source tree, or the assets themselves."""
+    """Finds the engine's assets in its installation, its source tree, or `folder` itself."""
     if not folder:
         return None
     places = [Path(folder).expanduser() / layout for layout in ENGINE_LAYOUTS]

@@ -23,7 +23,7 @@ CANNOT_SHOW = "Overload's Standard shader has no place for"
 
 
 def as_lit(material: Material) -> Material:
-    """An unlit material as one that only glows: black metal reflects nothing."""
+    """Returns an unlit material as one that only glows: black metal reflects nothing."""
     if not material.unlit:
         return material
     return replace(
@@ -33,7 +33,7 @@ def as_lit(material: Material) -> Material:
 
 
 def sampler_settings(texture: Texture) -> dict[str, str]:
-    """For its `.meta`: only what differs from the engine's defaults."""
+    """Returns, for a texture's `.meta`, what differs from the engine's defaults."""
     wraps = dict.fromkeys(("HORIZONTAL_WRAP", "VERTICAL_WRAP"), WRAP_MODES[texture.wrap])
     filters = {"MAG_FILTER": "0", "MIN_FILTER": "2"} if texture.nearest else {}
     return (wraps if texture.wrap != "wrap" else {}) | filters
@@ -45,7 +45,7 @@ def with_sampler(texture: Texture, meta: Mapping[str, str]) -> Texture:
 
 
 def to_file(material: Material, maps: Mapping[str, str], report: Report) -> MaterialFile:
-    """`maps` has the reference of each role's texture."""
+    """Converts a material to a file's. `maps` has the reference of each role's texture."""
     textures = [texture for role, texture in material.textures().items() if role in MAPS]
     first = next(iter(textures), Texture(""))
     lacks = {
@@ -112,7 +112,7 @@ def from_file(
     inverted: Callable[[Texture, float], Texture],
     report: Report,
 ) -> Material:
-    """Its emission texture is linear, as Overload reads it. `inverted` makes one minus a texture times a factor."""
+    """Converts a file's material, whose emission texture is linear. `inverted` makes 1 - texture x factor."""
     values = _Uniforms(file, find)
     shader = file.shader.replace("/", "\\").casefold()
     unlit, known = shader.endswith("\\unlit.ovfx"), shader == STANDARD.casefold()

@@ -38,7 +38,7 @@ class TextureExporter:
         self._staged: dict[Hashable, str] = {}
 
     def export_maps(self, material: Material) -> dict[str, str]:
-        """The reference of each role's texture."""
+        """Exports a material's textures, and returns the reference of each role's."""
         textures = {role: texture for role, texture in material.textures().items() if role in MAPS}
         for role in [role for role, texture in textures.items() if not texture.found]:
             self.report.warn("Textures were not found", textures.pop(role).name)

@@ -178,7 +178,7 @@ def rotation_property(bone: bpy.types.PoseBone) -> str:
 
 
 def _turns_alike(rotations: Array, imported: bool) -> bool:
-    """Ogre always turns the short way, where Blender follows the signs. Imported keys were signed to agree."""
+    """Tells whether Ogre, which turns the short way, turns as Blender does, which follows the signs."""
     closeness = dot(rotations[1:], rotations[:-1])
     return bool((closeness > (-1e-6 if imported else 1e-3)).all())
 

@@ -25,7 +25,7 @@ from .skinning import count_influences
 
 MEGABYTE = 1_000_000
 MAX_POSES = 0xFFFF
-MOST_SAMPLED_VERTICES = 20_000_000
+MAX_SAMPLED_VERTICES = 20_000_000
 """Of one clip, which are all in memory at once."""
 STRAYS = "These play otherwise in the engine than in Blender"
 COST = "Motion that bones cannot give became pose animation, which a Deformation Limit of 0 leaves out"
@@ -124,7 +124,7 @@ class DeformationExporter:
         rows = self._rows_of(numbers)
         share = np.mean(np.concatenate(list(errors.values())) > limit)
         # Thinning seldom saves more than this, and sampling in vain takes long.
-        if len(frames) * len(rows) > MOST_SAMPLED_VERTICES or len(frames) * len(rows) * share > self.room:
+        if len(frames) * len(rows) > MAX_SAMPLED_VERTICES or len(frames) * len(rows) * share > self.room:
             return None
         is_large = len(frames) * len(rows) * BYTES_PER_VERTEX > self.room / 8
         frames, offsets = self._sample_offsets(source, numbers, frames, is_large or self.probe.player.is_simulated)

@@ -26,7 +26,7 @@ def read_linear_keys(curve: bpy.types.FCurve) -> Array | None:
 
 
 def merge_frames(curves: Sequence[Array], clip_source: ClipSource) -> tuple[Array, Array]:
-    """The frames at which any curve has a key, and a column of values for each curve."""
+    """Returns the frames at which any curve has a key, and a column of values for each curve."""
     longest = max(curves, key=len)[:, 0]
     aligned = all(len(keys) == 1 or np.array_equal(keys[:, 0], longest) for keys in curves)
     if aligned and clip_source.imported and longest[0] >= clip_source.start:

@@ -28,7 +28,7 @@ class ImportedClips:
         """Borrowed clips too, and with base keys applied."""
 
     def original_of(self, keyed: Clip) -> Clip | None:
-        """The entry of `played` whose import gave these keys."""
+        """Returns the entry of `played` whose import gave these keys."""
         if (before := self.played.get(keyed.name)) is None:
             return None
         shown = as_blender_plays(self.rig.skeleton, self.rig.bind, before)

@@ -234,7 +234,7 @@ def at_rest(objects: Iterable[bpy.types.Object], dependencies: Dependencies) -> 
 
 
 def _assign_other_slots(clip_source: ClipSource, stack: ExitStack) -> None:
-    """One action may also move the rig's targets, each in a slot of its own."""
+    """Assigns the slots in which one action also moves the rig's targets."""
     for action in {playback.action for playback in clip_source.playing.values() if playback.action}:
         for obj, slot in compat.objects_with_slots(action):
             if obj not in clip_source.playing and obj.type != "ARMATURE":

@@ -27,10 +27,10 @@ from .pose_sampler import Anchor
 SHARES = (0.62, 0.24, 0.85, 0.47, 1.0, 0.09, 0.0, 0.35)
 """The moments that are looked at, as shares of a clip. They are uneven, so that no cycle hides between them."""
 FEWEST_MOMENTS = 4
-MOST_KEY_MOMENTS = 16
+MAX_KEY_MOMENTS = 16
 VERTEX_BUDGET = 1_000_000
 """Evaluated for all clips together, as far as the fewest moments allow."""
-MOST_COMPARED = 4096
+MAX_COMPARED = 4096
 """Vertices of one mesh."""
 TOLERANCES_ALLOWED = 3.5
 """Sampling, thinning and a chain of bones may each stray by the tolerance."""
@@ -86,7 +86,7 @@ def choose_moments(source: ClipSource, count: int) -> Array:
     picked = [np.round(spread)]
     for found in (np.unique(np.concatenate(one)) for one in (keys, switches) if one):
         # Each next to the one after it, since visibility changes from key to key.
-        pairs = np.linspace(0, max(len(found) - 2, 0), MOST_KEY_MOMENTS // 2).astype(np.intp)
+        pairs = np.linspace(0, max(len(found) - 2, 0), MAX_KEY_MOMENTS // 2).astype(np.intp)
         picked.append(found[np.union1d(pairs, pairs + 1).clip(max=len(found) - 1)] if len(found) else found)
     return np.unique(np.concatenate(picked).clip(source.start, source.end))
 
@@ -118,7 +118,7 @@ class Probe:
         self.apply_modifiers, self.tolerance = options.apply_modifiers, options.tolerance
         self.matrices = [to_file @ instance.matrix for instance in instances]
         self.compared = [
-            np.arange(0, len(one.surface.vertices), len(one.surface.vertices) // MOST_COMPARED + 1) for one in instances
+            np.arange(0, len(one.surface.vertices), len(one.surface.vertices) // MAX_COMPARED + 1) for one in instances
         ]
         """The GPU vertices of each instance that observations hold."""
         self.rest_points = [

@@ -119,7 +119,7 @@ class FileSkeleton:
         return True
 
     def find_still_bone(self, may_add: bool) -> int | None:
-        """A bone for vertices that are to stay in place. A stock skeleton without clips may have them elsewhere."""
+        """Finds a bone for vertices that are to stay in place."""
         bones = self.skeleton.bones
         moved = {track.bone for clip in (*self.skeleton.clips, *self.clips) for track in clip.tracks}
         roots = [handle for handle, bone in enumerate(bones) if bone.parent is None and handle not in moved]

@@ -24,7 +24,7 @@ HANDLE_IN_NAME = re.compile(HANDLE_GROUP.format(r"(\d{1,4})"))
 def build_skins(
     instances: Sequence[MeshInstance], bones: FileSkeleton | None, limit: int, report: Report
 ) -> list[Skin] | None:
-    """A row for each GPU vertex of each piece; None if no vertex has a weight."""
+    """Returns a row for each GPU vertex of each instance; None if no vertex has a weight."""
     skins = [_build_skin(instance, bones, limit, report) for instance in instances]
     return skins if bones or any(skin.weights.any() for skin in skins) else None
 
@@ -61,7 +61,7 @@ def _build_skin(instance: MeshInstance, bones: FileSkeleton | None, limit: int, 
 def pin_unweighted(
     merged: MergedVertices, exported: FileSkeleton | None, writes_skeleton: bool, report: Report
 ) -> None:
-    """Ogre has an unweighted vertex follow some bone, so those are bound to one that never moves."""
+    """Binds unweighted vertices to a bone that never moves, since Ogre has them follow some bone."""
     skin = merged.skin
     if skin is None:
         return
@@ -89,7 +89,7 @@ def pin_unweighted(
 
 
 def check_against_stock(skin: Skin, rig: Rig, report: Report) -> None:
-    """For a mesh that is to run on a skeleton file that is not written."""
+    """Checks a mesh that is to run on a skeleton file that is not written."""
     if not rig.known.bones:
         return
     for handle in np.unique(skin.bones[skin.weights > 0]).tolist():

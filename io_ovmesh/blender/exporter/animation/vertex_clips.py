@@ -29,7 +29,7 @@ Curves = tuple[Array, dict[str, Array]]
 
 @dataclass(eq=False)
 class MergedShape:
-    """The shape keys of one name on all pieces, with a row for each vertex of the pool."""
+    """The shape keys of one name on all instances, with a row for each merged vertex."""
 
     name: str
     offsets: Array
@@ -123,7 +123,7 @@ class PoseExporter:
         return MorphTrack(target, keys) if weights.any() else None
 
     def _imported_poses(self) -> list[tuple[MergedShape, int | None]]:
-        """In the file's order, since games may know a pose by its number."""
+        """Returns the imported poses in the file's order, since games may know a pose by its number."""
         found = []
         for number, instance in enumerate(self.merged.instances[: self.merged.base_instances]):
             submeshes = {

@@ -30,14 +30,12 @@ from .plan import misfits, samplings_of, suits_every_engine, unread_roles
 from .sizes import largest_on_mesh
 from .uv_transfer import UvTransfer
 
-MOST_LOOKS = 32
+MAX_LOOKS = 32
 """Of one material on one mesh, where each object that shows it has its own."""
 OTHER_LAYOUT = 0.02
 CANNOT_BAKE = "Materials could not be baked"
 ON_VIEW = "Nodes that change with the view were baked as they look head-on"
-TOO_MANY_LOOKS = (
-    f"A material looks different on each copy of a mesh; {MOST_LOOKS} were baked, and the others share them"
-)
+TOO_MANY_LOOKS = f"A material looks different on each copy of a mesh; {MAX_LOOKS} were baked, and the others share them"
 
 
 class MaterialWriter(NamedTuple):
@@ -116,7 +114,7 @@ class Baker:
         jobs = [(pending, job) for pending in meshes for job in self._plan(pending)]
         per_object = (job.plan.dependencies.on_place or job.plan.dependencies.on_object for _, job in jobs)
         counts = (
-            min(len(p.instances), MOST_LOOKS) if many else 1 for (p, _), many in zip(jobs, per_object, strict=True)
+            min(len(p.instances), MAX_LOOKS) if many else 1 for (p, _), many in zip(jobs, per_object, strict=True)
         )
         largest = largest_on_mesh(sum(n for n, (_, job) in zip(counts, jobs, strict=True) if job.plan.on_mesh))
         results: dict[int, dict[bpy.types.Material, _Result]] = {id(i): {} for p in meshes for i in p.instances}
@@ -172,9 +170,9 @@ class Baker:
         for number, instance in enumerate(pending.instances):
             placement = _placement_of(instance, pending.original, number)
             values = job.values_at(placement)
-            if (key := ascii(values)) not in looks and len(looks) == MOST_LOOKS:
+            if (key := ascii(values)) not in looks and len(looks) == MAX_LOOKS:
                 self.report.warn(TOO_MANY_LOOKS, name)
-                key = list(looks)[number % MOST_LOOKS]
+                key = list(looks)[number % MAX_LOOKS]
             elif key not in looks:
                 self.progress.offer_pause(doing)
                 maps = job.bake(values)

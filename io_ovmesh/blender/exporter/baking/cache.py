@@ -16,7 +16,7 @@ from ...common.images import tile_paths_of
 from .cycles import BakeError
 
 Result = TypeVar("Result")
-MOST_BYTES = 256 << 20
+MAX_BYTES = 256 << 20
 DEEPEST_STRUCT = 4
 IMAGE_SETTINGS = (
     *("source", "alpha_mode", "filepath_raw"),
@@ -50,7 +50,7 @@ class BakeCache:
             result = make()
             self.count += 1
             total = size_of(result) + sum(size for _, size in self._entries.values())
-            while total > MOST_BYTES and self._entries:
+            while total > MAX_BYTES and self._entries:
                 total -= self._entries.popitem(last=False)[1][1]
             self._entries[name] = result, size_of(result)
         self._entries.move_to_end(name)

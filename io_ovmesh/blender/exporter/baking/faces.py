@@ -23,7 +23,7 @@ OFF_IMAGE = -2.0
 
 
 class Faces:
-    """`uv_sets` has the number of each UV map's name, and of "" for the one that renders."""
+    """Numbers the UV maps of textures by `uv_sets`, in which "" is the one that renders."""
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from .closures import Surface
 from .dependencies import Dependencies, find_dependencies
 from .faces import Faces
 
-MOST_TILES = 100
+MAX_TILES = 100
 """Of UV space in one image: ten rows of UDIMs."""
 
 
@@ -166,7 +166,7 @@ class Planner:
             return Sampling(uv_set)
         plan.fits_one_mesh = True
         (wide, high), (across, up) = (1 / size).tolist(), (0.0 - low / size).tolist()
-        return Sampling(uv_set, (wide, high), 0.0, (across, up)) if np.prod(size) <= MOST_TILES else None
+        return Sampling(uv_set, (wide, high), 0.0, (across, up)) if np.prod(size) <= MAX_TILES else None
 
     def _keep_first_set(self, plan: Plan, plain: Mapping[str, Sampling]) -> None:
         """A map that only the first UV set can place gives way to an imported mesh's UVs."""

@@ -8,7 +8,7 @@ from .dependencies import Dependencies
 SMALLEST, LARGEST = 4, 4096
 PROCEDURAL_TILE = 1024
 TEXELS_PER_UNIT = 256
-LEAST_ON_MESH, MOST_ON_MESH = 256, 2048
+LEAST_ON_MESH, MAX_ON_MESH = 256, 2048
 TEXELS_OF_ALL_MESHES = 4096 * 4096
 """For each role, shared by the bakes on meshes of one export."""
 
@@ -27,7 +27,7 @@ def size_in_uv_space(found: Dependencies, sampling: Sampling) -> tuple[int, int]
     wanted: list[tuple[float, ...]] = []
     is_tiled = any(node.image.source == "TILED" for node, _ in found.images)
     if found.is_procedural or not found.images:
-        wanted.append(tuple(min(PROCEDURAL_TILE / abs(scale), MOST_ON_MESH) for scale in sampling.scale))
+        wanted.append(tuple(min(PROCEDURAL_TILE / abs(scale), MAX_ON_MESH) for scale in sampling.scale))
     for node, texture in found.images:
         scales = zip(texture.scale if texture else (1, 1), sampling.scale, strict=True)
         tiles = [tile.size[:] for tile in node.image.tiles] if is_tiled else []
@@ -42,5 +42,5 @@ def size_in_uv_space(found: Dependencies, sampling: Sampling) -> tuple[int, int]
 def size_on_mesh(found: Dependencies, area: float, largest: int) -> int:
     """Follows the surface's area in the world, and is no less than the source images."""
     of_images = max((max(node.image.size) for node, _ in found.images), default=0)
-    of_surface = _power_of_two(sqrt(area) * TEXELS_PER_UNIT, LEAST_ON_MESH, MOST_ON_MESH)
+    of_surface = _power_of_two(sqrt(area) * TEXELS_PER_UNIT, LEAST_ON_MESH, MAX_ON_MESH)
     return min(max(of_surface, _power_of_two(of_images, SMALLEST, LARGEST)), largest)

@@ -12,7 +12,7 @@ from ....model.vertices import Array
 
 INWARDS = (0.01, 0.25, 0.5, 0.75, 1.0)
 """How far a corner looks towards its face's centre, in turn, until it is on that side of a seam."""
-MOST_STRETCH = 3.0
+MAX_STRETCH = 3.0
 """A corner whose UVs lie this many times farther from its centre's than they should is across a seam."""
 
 
@@ -50,7 +50,7 @@ class UvTransfer:
         uvs, left = middles.copy(), np.arange(len(corners))
         for share in INWARDS:
             uvs[left] = self._look_up(corners[left] + spokes[left] * share, chosen[left])
-            left = left[lengths(uvs[left] - middles[left]) > MOST_STRETCH * density * lengths(spokes[left])]
+            left = left[lengths(uvs[left] - middles[left]) > MAX_STRETCH * density * lengths(spokes[left])]
         return uvs
 
     def _look_up(self, points: Array, islands: Array) -> Array:

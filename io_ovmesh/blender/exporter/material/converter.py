@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import bpy
 
-from ....files.lookup import ResourceFinder
+from ....files.resource_finder import ResourceFinder
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
@@ -133,7 +133,7 @@ class MaterialConverter:
         metadata: MaterialMetadata,
         unedited: bpy.types.Material | None = None,
     ) -> MaterialOutput:
-        """The definition with those of the imported files, programs and samplers that it names."""
+        """Returns the definition with those of the imported files, programs and samplers that it names."""
         # An image may have been packed, moved or found since.
         shown = {
             metadata.references.get(role): texture for role, texture in appearance.textures().items() if texture.found
@@ -175,7 +175,7 @@ class MaterialConverter:
         files: dict[str, Texture] = {}
 
         def referenced(texture: Texture) -> Texture:
-            """Two images may have one name."""
+            """Returns a name of its own for each texture, since two images may have one name."""
             self.report.warn(MISSING, texture.name, not texture.found)
             if not texture.found:
                 return texture

@@ -89,7 +89,7 @@ class MaterialExporter:
         return abilities_for(material, mesh, self.options, self._converter)
 
     def add(self, model: MeshExport) -> None:
-        """Called before the model's mesh is written, so it may change the submeshes' material names."""
+        """Exports a model's materials before its mesh is written, and may rename those of its submeshes."""
         if model.mesh is None or self.options.materials == Dialect.NONE:
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding

@@ -38,7 +38,7 @@ class Channels:
 
 
 def uv_sets_of(mesh: bpy.types.Mesh, metadata: MeshMetadata) -> dict[str, int]:
-    """The set that each UV map becomes; under "", that of the one that renders."""
+    """Returns the set that each UV map becomes; under "", that of the one that renders."""
     layers = list(mesh.uv_layers)
     numbers = dict(zip((layer.name for layer in layers), uv_set_numbers(mesh, metadata), strict=True))
     rendered = next((numbers[layer.name] for layer in layers if layer.active_render), 0)

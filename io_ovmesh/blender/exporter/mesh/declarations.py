@@ -36,7 +36,7 @@ Declared = tuple[str, int, int, int | None]
 
 
 def build_geometry(merged: MergedVertices, rows: Array, groups: Sequence[SubmeshParts]) -> tuple[Geometry, bool]:
-    """The geometry of some rows of the pool, and whether it has just the attributes that it was imported with."""
+    """Builds the geometry of some merged vertices, and tells whether it has just its imported attributes."""
     declaration = groups[0].slot.metadata.declaration
     declared = {(Semantic(entry[0]), entry[1]): entry[2:] for entry in declaration if entry[0] not in BLEND_SEMANTICS}
     values = _choose_channels(merged, rows, groups, declared)

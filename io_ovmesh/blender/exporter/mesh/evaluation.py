@@ -1,4 +1,4 @@
-"""Evaluates objects, with their modifiers and instances, into extracted pieces."""
+"""Evaluates objects, with their modifiers and instances, into extracted meshes."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -78,7 +78,7 @@ class Evaluator:
     """Below 1, meshes are decimated."""
 
     def instances(self, objects: Sequence[bpy.types.Object]) -> dict[bpy.types.Object, list[MeshInstance]]:
-        """Call it once for many objects: it walks the whole scene."""
+        """Evaluates objects. Call it once for many: it walks the whole scene."""
         depsgraph = bpy.context.evaluated_depsgraph_get()
         found: dict[bpy.types.Object, list[MeshInstance]] = {obj: [] for obj in objects}
         for obj in objects:
@@ -134,7 +134,7 @@ class Evaluator:
         owners: Mapping[bpy.types.Object, bpy.types.Object],
         shapes: Mapping[bpy.types.Object, list[Shape]],
     ) -> Iterator[MeshInstance]:
-        """`owners` gives the user's object for each one in the graph that is wanted."""
+        """Extracts the graph's objects for which `owners` gives one of the user's."""
         extracted: dict[tuple[Any, ...], MeshInstance] = {}
         for holder, instance in walk_depsgraph(depsgraph, owners):
             evaluated, owner = instance.object, owners[holder]

@@ -79,7 +79,7 @@ def extract(
     shapes: Sequence[Shape] = (),
     made: MadeUvs | None = None,
 ) -> ExtractedMesh:
-    """`mesh` must be a temporary one, from `to_mesh`. Tangents are there if a slot wants them and there is a UV map."""
+    """Extracts a temporary mesh, from `to_mesh`, with tangents if a slot wants them and there is a UV map."""
     positions, corner_vertices = arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)
     unedited = metadata.surface_checksum is not None and (
         metadata.surface_checksum == surface_checksum(mesh, positions, corner_vertices)
@@ -139,7 +139,7 @@ def extract(
 
 
 def _read_triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | None]:
-    """Corner numbers, and each triangle's slot unless all are in the first."""
+    """Reads corner numbers, and each triangle's slot unless all are in the first."""
     slots = arrays.read_attribute(mesh, "material_index", "INT", "FACE") if slot_count > 1 else None
     slots = None if slots is None else np.clip(slots, 0, slot_count - 1)
     if len(mesh.loops) == 3 * len(mesh.polygons):
@@ -163,7 +163,7 @@ def group_by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int
 
 
 def _needs_new_tangents(slots: Sequence[Slot], channels: Channels, made: MadeUvs) -> bool:
-    """Stored tangents serve where they say as much as is asked for."""
+    """Tells whether the stored tangents say less than is asked for."""
     asking = [slot for slot in slots if slot.tangents != Tangents.NONE]
     if TANGENT not in channels.at_corners or made.tangents:
         return bool(asking)

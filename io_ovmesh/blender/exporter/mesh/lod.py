@@ -32,7 +32,7 @@ def gather_lods(
     level_objects: Mapping[bpy.types.Object, Mapping[int, bpy.types.Object]],
     evaluator: Evaluator,
 ) -> list[LodExport]:
-    """An object that lacks a level goes on showing its last."""
+    """Gathers the levels of detail. An object that lacks a level goes on showing its last."""
     own = {obj: level_objects.get(obj, {}) for obj in instances}
     numbers = sorted({number for levels in own.values() for number in levels})
     for obj, found in instances.items():
@@ -69,7 +69,7 @@ def gather_lods(
 def _follow_base(
     base: list[MeshInstance], level: bpy.types.Object, own: list[MeshInstance], evaluator: Evaluator
 ) -> list[MeshInstance] | None:
-    """An imported level that the user has left alone takes the base's edits; None for any other."""
+    """Applies the base's edits to an imported level that the user has left alone; None for any other."""
     first, report = base[0], evaluator.report
     if not (own and own[0].source and first.metadata.level_count):
         return None

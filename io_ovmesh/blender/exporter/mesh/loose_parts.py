@@ -22,7 +22,7 @@ class LoosePart(NamedTuple):
 def read_loose_parts(
     mesh: bpy.types.Mesh, in_faces: Array, choice: LooseParts, name: str, report: Report
 ) -> list[LoosePart]:
-    """`in_faces` are the vertices that faces use; `choice` is the `loose` option, with AUTO meaning those imported."""
+    """Reads loose edges and vertices. `in_faces` are the vertices that faces use; AUTO means those imported."""
     corner_edges = arrays.read_attribute(mesh, ".corner_edge")
     in_a_face = np.zeros(len(mesh.edges), bool) if corner_edges is None else are_used(len(mesh.edges), corner_edges)
     edges, lines = np.flatnonzero(~in_a_face), np.empty((0, 2), np.int32)
@@ -44,7 +44,7 @@ def read_loose_parts(
 
 
 def read_loose_channels(mesh: bpy.types.Mesh, metadata: MeshMetadata) -> dict[Channel, Array]:
-    """For every vertex of the mesh, the attributes that imported lines and points came with."""
+    """Reads, for every vertex, the attributes that imported lines and points came with."""
     channels = {}
     for semantic, index, width in metadata.loose_channels:
         channel = (Semantic(semantic), index)

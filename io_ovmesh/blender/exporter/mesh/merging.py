@@ -1,4 +1,4 @@
-"""The vertices of all the pieces of one file, in the file's space, and the submeshes that draw from them."""
+"""The vertices of all mesh instances of one file, in the file's space, and the submeshes that draw from them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -42,9 +42,9 @@ class SubmeshParts:
     use: MaterialUse
     corners: int
     levels: list[list[Array]]
-    """The primitives of each level of detail, as rows of the pool."""
+    """The primitives of each level of detail, as rows of the merged vertices."""
     members: list[tuple[MeshInstance, int]] = field(default_factory=list)
-    """The pieces and slots of the first level."""
+    """The instances and slots of the first level."""
 
 
 GroupKey = tuple[object, ...]
@@ -97,7 +97,7 @@ def _vertices_of(instance: MeshInstance) -> tuple[int, int]:
 
 
 def with_own_vertices(levels: Sequence[Sequence[MeshInstance]]) -> list[MeshInstance]:
-    """All pieces, less those of lower levels that draw the very vertices of an earlier one."""
+    """Returns all instances, less those of lower levels that draw the very vertices of an earlier one."""
     instances, seen = list(levels[0]), set(map(_vertices_of, levels[0]))
     for instance in (instance for level in levels[1:] for instance in level):
         if _vertices_of(instance) not in seen:
@@ -107,7 +107,7 @@ def with_own_vertices(levels: Sequence[Sequence[MeshInstance]]) -> list[MeshInst
 
 
 class MergedVertices:
-    """`levels` holds the pieces of the mesh, then those of each level of detail."""
+    """`levels` holds the instances of the mesh, then those of each level of detail."""
 
     def __init__(
         self, levels: Sequence[Sequence[MeshInstance]], to_file: Array, skins: Sequence[Skin] | None, report: Report
@@ -175,7 +175,7 @@ class MergedVertices:
         return list(groups.values())
 
     def _reuse_vertices(self) -> None:
-        """Lower levels draw the first level's vertices wherever they have the same."""
+        """Has lower levels draw the first level's vertices wherever they have the same."""
         base = self.base_count
         needs_weights = self.skin is not None and not self.skin.weights[base:, 0].all()
         if needs_weights or any(instance.surface.shapes for instance in self.instances):
@@ -194,7 +194,7 @@ class MergedVertices:
 
 
 def _nearest_group(groups: dict[GroupKey, SubmeshParts], slot: Slot, number: int, corners: int) -> SubmeshParts | None:
-    """The one of the same material, else of the same slot, else the first."""
+    """Returns the submesh of the same material, else of the same slot, else the first."""
     alike = [group for group in groups.values() if group.corners == corners]
     return min(
         alike, key=lambda g: (g.slot.material_name != slot.material_name, g.members[0][1] != number), default=None

@@ -25,7 +25,7 @@ def has_shape_keys(obj: bpy.types.Object) -> bool:
 
 
 def clear_shape_keys(copy: bpy.types.Object, name: str, report: Report) -> None:
-    """Sets a stand-in to its basis, and frees its keys from actions and drivers."""
+    """Sets a temporary copy to its basis, and frees its keys from actions and drivers."""
     key: Any = access.keys_of(copy)
     drivers = key.animation_data.drivers if key.animation_data else ()
     animated = {path for path, _ in animated_channels(key)} | {driver.data_path for driver in drivers}
@@ -51,7 +51,7 @@ def _evaluate(copy: bpy.types.Object, temp: TempScene, with_normals: bool) -> tu
 def measure_shapes(
     copy: bpy.types.Object, metadata: MeshMetadata, name: str, temp: TempScene, report: Report
 ) -> list[Shape]:
-    """Turns each key of a cleared stand-in up in turn, unless its own points say all."""
+    """Turns each key of a cleared copy up in turn, unless its own points say all."""
     blocks = access.keys_of(copy).key_blocks[1:]
     origins = match_by_name([block.name for block in blocks], [shown for shown, *_ in metadata.shapes])
     with_normals = not metadata.shapes or any(digest is not None for *_, digest in metadata.shapes)

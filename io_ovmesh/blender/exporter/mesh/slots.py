@@ -29,7 +29,7 @@ class Slot:
 
 
 def read_slots(evaluated: bpy.types.Object, source: bpy.types.Mesh | None, options: ExportOptions) -> list[Slot]:
-    """At least one. `source` is the mesh that holds the export settings."""
+    """Reads the material slots, at least one. `source` is the mesh that holds the export settings."""
     materials: list[Any] = [slot.material and slot.material.original for slot in evaluated.material_slots] or [None]
     settings = settings_of(source) if source else None
     sharing = options.resolved.sharing or (Sharing(settings.geometry) if settings else Sharing.AUTO)

@@ -1,4 +1,4 @@
-"""Divides a pool of vertices into the geometries and submeshes of a mesh."""
+"""Divides the merged vertices into the geometries and submeshes of a mesh."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def _join(parts: list[Array], corners: int) -> Array:
 
 
 def build_submeshes(merged: MergedVertices, to_file: Array, report: Report) -> tuple[Mesh, dict[int | None, Array]]:
-    """The mesh, whose levels of detail have no values yet, and the pool's rows of each of its geometries."""
+    """Builds the mesh, with no values for its levels yet, and the merged rows of each geometry."""
     levels = [[_join(parts, group.corners) for parts in group.levels] for group in merged.groups]
     users: dict[int | None, list[int]] = {}
     for number, group in enumerate(merged.groups):

@@ -16,7 +16,7 @@ BULK_SPEEDUP = 16
 
 
 def _calculate(mesh: bpy.types.Mesh, uv_name: str, signs: Array) -> tuple[Array, Array]:
-    """Blender takes long to hand over parities, so it is asked only for those that are 0 in `signs`."""
+    """Calculates tangents, and only the parities that are 0 in `signs`, which Blender is slow to hand over."""
     mesh.calc_tangents(uvmap=uv_name)
     directions, loops = arrays.read(mesh.loops, "tangent", width=3), mesh.loops
     unknown = np.flatnonzero(signs == 0)
@@ -31,7 +31,7 @@ def _calculate(mesh: bpy.types.Mesh, uv_name: str, signs: Array) -> tuple[Array,
 def calculate_mikktspace(
     mesh: bpy.types.Mesh, uv_name: str, uvs: Array, positions: Array, corner_vertices: Array, triangles: Array
 ) -> tuple[Array, Array, Array | None, Array]:
-    """A tangent and a parity for each corner, given `triangles` of corner numbers.
+    """Returns a tangent and a parity for each corner, given `triangles` of corner numbers.
 
     The corners of n-gons are multiplied, one for each of their triangles. Then the third result is the mesh's corner
     for each new one, and the fourth is the triangles on the new corners.

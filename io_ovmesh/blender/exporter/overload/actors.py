@@ -7,8 +7,8 @@ from pathlib import Path
 import bpy
 
 from ....files.digests import digest
-from ....files.lookup import ResourceFinder
 from ....files.manifest import Manifest, Source
+from ....files.resource_finder import ResourceFinder
 from ....files.staging import Staging
 from ....files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, stem_of, suffix_of
 from ....formats.assets import read_as
@@ -110,7 +110,7 @@ def _claims(reference: str) -> dict[str, Claim]:
 
 
 def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) -> list[bpy.types.Object]:
-    """Exporting a child alone must not tear its actor from its parent's."""
+    """Adds the parents that are actors already, so that a child exported alone stays on its parent."""
     found, known = list(objects), set(objects)
     for obj in found:
         if (parent := obj.parent) and parent not in known and parent.name_full in ledger.scene.ids:
@@ -195,7 +195,7 @@ def _merge_into_scene(
 
 
 def _build_world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | None:
-    """A post-process stack, for gamma correction, and ambient light. A scene that has a stack is lit as it is meant."""
+    """Builds the actor for gamma correction and ambient light, unless the scene has a post-process stack."""
     others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id != earlier_id)]
     present = {kind for node in others for kind in unshown_components(node)}
     if POST_PROCESS in present:
@@ -218,7 +218,7 @@ def _give_one_top(scene: Scene, name: str, ours: set[int]) -> None:
 
 
 def _store_actor_ids(gathered: NodeExporter, reference: str) -> None:
-    """So that an object keeps its actor when it is renamed."""
+    """Stores each actor's id on its object, so that a renamed object keeps its actor."""
     for obj, place in gathered.places.items():
         metadata = ObjectMetadata.of(obj)
         if not obj.library:

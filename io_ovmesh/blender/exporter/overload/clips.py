@@ -68,7 +68,7 @@ class SampledRig:
 
 
 def samples_per_second() -> float:
-    """A multiple of the frame rate, so that every frame is among the samples."""
+    """Returns a multiple of the frame rate, so that every frame is among the samples."""
     return frames_per_second() * math.ceil(LOWEST_RATE / frames_per_second() - 0.01)
 
 

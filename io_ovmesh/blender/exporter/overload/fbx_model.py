@@ -45,7 +45,7 @@ SKINNED_META = {"PRE_TRANSFORM_VERTICES": "false", "DEBONE": "false"}
 
 
 def signature(geometry: ModelGeometry, material_names: Sequence[str], skeleton: SampledRig | None) -> str:
-    """Of all that goes into a file, whose own bytes differ each time."""
+    """Returns a digest of all that goes into a file, whose own bytes differ each time."""
     tables = [geometry.vertices, geometry.triangles, geometry.material_indices, *(geometry.skin or ())]
     words: list[object] = [REVISION, *material_names]
     if skeleton:
@@ -109,7 +109,7 @@ def _bind(obj: bpy.types.Object, skeleton: SampledRig, temp: TempScene, report: 
 
 
 def _export(path: Path, temp: TempScene, animated: bool, report: Report) -> None:
-    """The exporter's own entry point takes a scene, so the user's selection and mode are not touched."""
+    """Calls the FBX exporter with a scene of ours, so that the user's selection and mode are not touched."""
     listener = SimpleNamespace(report=lambda _levels, message: report.warn("Blender's FBX exporter says", message))
     # The exporter reads poses from the objects themselves, where only a graph that was updated this way puts them.
     temp.scene.view_layers[0].update()

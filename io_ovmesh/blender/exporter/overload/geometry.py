@@ -31,7 +31,7 @@ class ModelGeometry:
     material_indices: Array
     """Of each triangle. They rise, since Assimp numbers materials by their first use."""
     slots: list[tuple[int, int]]
-    """The piece and slot of each material index."""
+    """The instance and slot of each material index."""
     points: Array
     """For each vertex, a number that it shares with the others of its Blender vertex."""
     skin: Skin | None
@@ -40,7 +40,7 @@ class ModelGeometry:
 def build_model_geometry(
     instances: Sequence[MeshInstance], matrix: Array, skins: Sequence[Skin] | None, name: str, report: Report
 ) -> ModelGeometry:
-    """`matrix` takes the pieces from the world to the model's space."""
+    """Builds a model's geometry. `matrix` takes the instances from the world to the model's space."""
     slots = [(n, slot) for n, instance in enumerate(instances) for slot, _ in sorted(instance.surface.parts)]
     if len(slots) > MAX_MATERIALS:
         raise OvmeshError(f"{name!r} has {len(slots)} materials, and Overload allows {MAX_MATERIALS}; split it")

@@ -35,7 +35,7 @@ class ModelExporter:
         self.materials = materials
 
     def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
-        """The entities of a group have one geometry, and may differ in their materials."""
+        """Exports groups of entities that have one geometry, and may differ in their materials."""
         kept = [self._unedited_reference(group[0]) for group in groups]
         for path in filter(None, (self.assets.find(reference, MODEL_SUFFIXES) for reference in kept if reference)):
             self.ledger.hold(path)

@@ -11,7 +11,7 @@ from ...common.scene_metadata import ObjectMetadata
 
 
 def find_attached(objects: Collection[bpy.types.Object], axes: NodeAxes) -> list[bpy.types.Object]:
-    """At most one model, camera and light of each kind for a parent, which is all that an actor holds."""
+    """Finds at most one model, camera and light of each kind for a parent, which is all that an actor holds."""
     parents = {obj.parent for obj in objects}
     found: dict[tuple[object, ...], bpy.types.Object] = {}
     for obj in sorted((obj for obj in objects if obj.parent), key=lambda obj: obj.name):

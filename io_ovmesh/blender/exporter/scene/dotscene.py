@@ -74,7 +74,7 @@ class _MeshFiles:
         self._without_levels.level_objects = {}
 
     def add(self, group: list[EntityGeometry]) -> None:
-        """An entity can replace all of its mesh's materials by one; any other difference needs another file."""
+        """Exports a mesh. An entity can replace all of its materials by one; other differences need another file."""
         variants: dict[tuple[Any, ...], list[EntityGeometry]] = {}
         for shown in group:
             if not self._needs_baking(shown.instances[0]) and (material := _override_of(shown.instances)):
@@ -134,7 +134,7 @@ class _MeshFiles:
 
 
 def _override_of(instances: list[MeshInstance]) -> bpy.types.Material | None:
-    """The one material that an object has put in place of all of its mesh's."""
+    """Returns the one material that an object has put in place of all of its mesh's."""
     materials = {slot.material for instance in instances for slot in instance.slots}
     if len(instances) > 1 or len(materials) > 1 or (source := instances[0].source) is None:
         return None

@@ -22,7 +22,7 @@ from ..animation.probe import SHARES, choose_moments, step_through
 from ..mesh.evaluation import path_of, walk_depsgraph
 from .nodes import NodeExporter
 
-MOST_SAMPLES = 2_000_000
+MAX_SAMPLES = 2_000_000
 """Instances times frames."""
 NEWCOMERS = "Instances that come into being while the timeline plays were left out"
 TOO_MANY = "Too many instances move to sample them all, so these stand still; shorten the scene's frame range"
@@ -49,7 +49,7 @@ class InstanceClipExporter:
                 still = np.broadcast_to((*STILL_KEY, 1), glimpse.shape)
                 differs = self._errors(still, still, 0, glimpse) > self.tolerance
                 moving = np.array(places, np.intp)[(differs | (glimpse[..., 10] == 0)).any(axis=0)].tolist()
-                if len(moving) * (self.source.end - self.source.start) > MOST_SAMPLES:
+                if len(moving) * (self.source.end - self.source.start) > MAX_SAMPLES:
                     for place in moving:
                         self.report.warn(TOO_MANY, origins[place].obj.name)
                 elif moving:

@@ -49,7 +49,7 @@ class EntityGeometry:
         return not np.array_equal(self.leftover, np.eye(4))
 
     def in_file(self, space: Space, with_levels: bool = False) -> tuple[list[MeshInstance], Array]:
-        """The pieces, and the matrix that takes them to the mesh file's space. Rigs and levels start in the world."""
+        """Returns the instances, and their matrix to the mesh file's space. Rigs and levels start in the world."""
         if is_flat(self.matrix) or not (self.armature or with_levels or self.is_joined):
             return [replace(instance, matrix=np.eye(4)) for instance in self.instances], self.leftover @ space.to_file
         return self.instances, self.leftover @ space.to_file @ np.linalg.inv(self.matrix)
@@ -60,12 +60,12 @@ class EntityGeometry:
         return len(self.instances) > 1 or bool(not self.armature and self.maker().modifiers)
 
     def maker(self) -> bpy.types.Object:
-        """An object whose mesh it shows."""
+        """Returns an object whose mesh it shows."""
         name = self.instances[0].name
         return self.holder if self.holder.name == name else bpy.data.objects.get(name) or self.holder
 
     def file_stem(self) -> str:
-        """That of the imported file; else the object's name, or the mesh's where several objects show it as it is."""
+        """Names the file as imported; else after the object, or the mesh that several objects show as it is."""
         source = None if self.is_modified else self.instances[0].source
         if source and (imported := settings_of(source).file_name or last_part(AssetMetadata.of(source).reference)):
             stem = stem_of(Path(imported))
@@ -79,7 +79,7 @@ def _rounded(matrix: Array) -> bytes:
 
 
 def group_by_geometry(everything: Sequence[EntityGeometry]) -> list[list[EntityGeometry]]:
-    """The entities that differ in nothing but their materials. Blender evaluates modifiers for each object anew."""
+    """Groups the entities that differ in nothing but their materials."""
     checksums: dict[int, Hashable] = {}
 
     def content(instance: MeshInstance) -> Hashable:

@@ -203,7 +203,7 @@ class NodeClipExporter:
                 node.clips.append(clip)
 
     def _measure(self, frames: Array, motions: list[Motion], players: list[bpy.types.Object], temp: TempScene) -> Array:
-        """(frames, motions, 10) local transforms."""
+        """Returns (frames, motions, 10) local transforms."""
         origins, signs = self.gathered.origins, self.gathered.signs
         places = [motion.place for motion in motions]
         parents = [self.nodes[place].parent for place in places]
@@ -236,7 +236,7 @@ class NodeClipExporter:
 
 
 def _make_playing_copy(motion: Motion, temp: TempScene) -> bpy.types.Object:
-    """A copy that plays the motion, so that the user's object is not touched."""
+    """Makes a copy that plays the motion, so that the user's object is not touched."""
     copy, playback = temp.temp_copy(motion.obj), motion.playback
     copy.modifiers.clear()
     if playback != Playback():

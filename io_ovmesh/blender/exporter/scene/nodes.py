@@ -120,7 +120,7 @@ class NodeExporter:
         report_rigid_bodies(objects, self.report)
 
     def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
-        """The meshes of a rig need no nodes, unless something hangs on them."""
+        """Adds a node for each object. The meshes of a rig need none, unless something hangs on them."""
         parents = {obj.parent for obj in objects if obj not in self.rigs}
         wanted = {obj for obj in objects if obj not in self.rigs or obj in parents or self._user_data(obj)}
         wanted |= set(self.rigs.values())
@@ -160,7 +160,7 @@ class NodeExporter:
         return len(self.origins) - 1
 
     def _fill(self, node: Node, obj: bpy.types.Object) -> None:
-        """With all that an object holds, except meshes."""
+        """Fills a node with all that its object holds, except meshes."""
         metadata, data = ObjectMetadata.of(obj), self._user_data(obj)
         name = name_in_file(obj) if obj in self._attached else ""
         if metadata.engine == self.scene.engine:

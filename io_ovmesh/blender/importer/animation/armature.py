@@ -32,7 +32,7 @@ from .clips import add_clips
 
 
 def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array, run: ImportRun) -> bpy.types.Object:
-    """`points` are the vertices that it moves, if they are known; they give bones without children a size."""
+    """Builds an armature. `points`, the vertices that it moves, give bones without children a size."""
     data = bpy.data.armatures.new(blender_name(name))
     obj = run.new_object(blender_name(name), data)
     obj.show_in_front, run.known[obj] = True, skeleton
@@ -56,7 +56,7 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
 
 
 def _encode(skeleton: Skeleton, run: ImportRun) -> bytes:
-    """The very bytes of the skeleton's file, unless that is XML or the skeleton came from a script."""
+    """Returns the very bytes of the skeleton's file, unless that is XML or the skeleton came from a script."""
     if skeleton.path and skeleton.version and run.skeleton_files.get(skeleton.path) is skeleton:
         with about_file(skeleton.path):
             return skeleton.path.read_bytes()

@@ -35,7 +35,7 @@ class Curves(NamedTuple):
 
 
 def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
-    """An armature in the space of the file that it came from, or else in this import's."""
+    """Returns an armature in the space of the file that it came from, or else in this import's."""
     data = access.armature_data(obj)
     settings = settings_of(data)
     known = run.known[obj] = run.known.get(obj) or known_skeleton(data)
@@ -45,7 +45,7 @@ def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
 
 
 def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | None, run: ImportRun) -> None:
-    """`made_for` is the skeleton that the clips belong to, where that is not the armature's own."""
+    """Adds clips as actions. `made_for` is their skeleton, where that is not the armature's own."""
     fitting = {clip: None for clip in clips if becomes_action(clip)}
     for name in (clip.name for clip in clips if clip not in fitting):
         run.report.warn(NO_ACTION if made_for else f"{NO_ACTION}, but are kept for export", name)
@@ -84,7 +84,7 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
 def _build_curves(
     bone: bpy.types.PoseBone, tracks: list[BoneTrack], channels: BoneChannels, scaled: bool
 ) -> list[Curves]:
-    """A bone's tracks in all clips are converted at once, since numpy's time goes by calls more than by keys."""
+    """Converts a bone's tracks in all clips at once, since numpy's time goes by calls more than by keys."""
     if bone.rotation_mode != "QUATERNION":
         # Angles do not blend as quaternions do, so they need a key on each frame.
         step = 1 / frames_per_second()
@@ -110,7 +110,7 @@ def _in_rotation_mode(rotations: Array, mode: Any) -> dict[str, Array]:
 
 
 def _retarget(clips: list[Clip], source: Skeleton, rig: Rig, run: ImportRun) -> list[Clip]:
-    """The clips as keys on the rig's bind pose that give the same poses. Bones match by name, else by handle."""
+    """Returns the clips as keys on the rig's bind pose, in the same poses. Bones match by name, else handle."""
     by_name = {name_in_file(bone): handle for handle, bone in enumerate(rig.bones) if bone}
     handles = {handle: by_name[bone.name] for handle, bone in enumerate(source.bones) if bone.name in by_name}
     if not handles and len(source.bones) != len(rig.bones):

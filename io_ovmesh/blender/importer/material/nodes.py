@@ -199,7 +199,7 @@ class _TreeBuilder:
         return mapping.outputs[0]
 
     def arrange(self, output: Any) -> None:
-        """Each node goes one column left of the leftmost that it feeds."""
+        """Places each node one column left of the leftmost that it feeds."""
         feeders = {link.to_socket: link.from_node for link in self.tree.links}
         columns: dict[Any, int] = {}
 

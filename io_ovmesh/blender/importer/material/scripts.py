@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 
-from ....files.lookup import ResourceFinder
+from ....files.resource_finder import ResourceFinder
 from ....formats.ogre.material.blending import blending_of
 from ....formats.ogre.material.own_scripts import short_digest
 from ....formats.ogre.material.references import named, to_plain
@@ -52,7 +52,7 @@ class MaterialImporter:
     def import_named(
         self, name: str, beside: Path | None, aliases: Mapping[str, str] | None = None, has_colours: bool = True
     ) -> bpy.types.Material | None:
-        """`beside` is the file that names it; a mesh that is in no file means Blender's own materials."""
+        """Imports the material that the file `beside` names; with no file, finds Blender's own."""
         if not name:
             return None
         if beside is None and (own := next((m for m in bpy.data.materials if name_in_file(m) == name), None)):

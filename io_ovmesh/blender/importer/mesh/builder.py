@@ -130,7 +130,7 @@ class MeshBuilder:
 
 
 def _tie_to_base(data: bpy.types.Mesh, level: Topology, base: Topology, weights: float, metadata: MeshMetadata) -> None:
-    """Notes which corners of the base a level draws, so that export can have it follow the base's edits."""
+    """Stores which corners of the base a level draws, so that export can have it follow the base's edits."""
     if not (len(level.triangles) and len(base.triangles)):
         return
     ours, theirs = (t.corner_rows.astype(np.int64) << 16 | np.repeat(t.triangle_slots, 3) for t in (level, base))

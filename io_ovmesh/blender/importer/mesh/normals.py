@@ -44,7 +44,7 @@ def _set_at_corners(data: bpy.types.Mesh, directions: Array, corner_rows: Array)
 
 
 def _corners_off(data: bpy.types.Mesh, directions: Array, corner_rows: Array) -> Array:
-    """Those that have a direction, and show another."""
+    """Returns the corners that have a direction, and show another."""
     shown, off = arrays.read(data.corner_normals, "vector", width=3), np.empty(len(corner_rows), bool)
     for block, rows in in_blocks(corner_rows):
         off[block] = ~(dot(shown[block], take(directions, rows)) > SHOWN_WELL)

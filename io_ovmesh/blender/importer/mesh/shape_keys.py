@@ -117,7 +117,7 @@ class ShapePlan:
             yield Pose("", track.target, vertices, offsets, normals)
 
     def _spread(self, shape: Shape, normals: bool = False) -> Array:
-        """A shape's offsets or normals, for every row of the table."""
+        """Returns a shape's offsets or normals, for every row of the table."""
         values = np.zeros((self.table.count, 3), np.float32)
         for pose in shape.poses:
             if (stored := pose.normals if normals else pose.offsets) is not None:
@@ -125,7 +125,7 @@ class ShapePlan:
         return np.nan_to_num(values, posinf=0, neginf=0)
 
     def movement(self) -> list[Array]:
-        """At most one table, in which rows are equal if every shape moves them alike."""
+        """Returns at most one table, in which rows are equal if every shape moves them alike."""
         groups = np.zeros(self.table.count, np.int32)
         for shape in self.shapes:
             groups = group_rows(groups, self._spread(shape))[1]

@@ -93,7 +93,7 @@ class _AssetLoader:
         return shown
 
     def assign_materials(self, made: ImportedObject) -> None:
-        """The first actor's materials become the mesh's, and those of others their objects'."""
+        """Gives the mesh the first actor's materials, and other actors' objects their own."""
         top, shown, entity = made
         if entity is None or shown.type != "MESH":
             return

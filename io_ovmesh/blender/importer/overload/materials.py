@@ -34,7 +34,7 @@ class OvmatImporter:
         self._materials: dict[object, bpy.types.Material] = {}
 
     def material_of(self, reference: str) -> bpy.types.Material | None:
-        """One that is not found is a plain material that keeps its reference."""
+        """Imports a material. A missing one becomes a plain material that keeps its reference."""
         if not reference:
             return None
         path = self.assets.find(reference, OVMAT_SUFFIXES)

@@ -38,7 +38,7 @@ def _keep_frame_rate() -> Iterator[None]:
 
 
 def load_model(path: Path, assets: Path, run: ImportRun) -> bpy.types.Object:
-    """The mesh's object, which is the child of its armature if it has one. `assets` is what it may refer to."""
+    """Imports a model, which may refer to `assets`, and returns its mesh's object."""
     libraries, known_images = follow_side_files(path, run.finder, assets / path.name), set(bpy.data.images)
     known_objects, known_actions = set(bpy.data.objects), set(bpy.data.actions)
     with _keep_frame_rate(), redirect_stdout(io.StringIO()):
@@ -111,7 +111,7 @@ def _materials(obj: bpy.types.Object) -> list[bpy.types.Material | None]:
 def _material_order(
     path: Path, libraries: list[Path], meshes: list[bpy.types.Object]
 ) -> list[bpy.types.Material | None]:
-    """FBX: by first use. OBJ: a default, then all of the MTL files', used or not."""
+    """Orders materials as Overload does. FBX: by first use. OBJ: a default, then all of the MTL files'."""
     used: dict[bpy.types.Material | None, None] = {}
     for obj in meshes:
         numbers, materials = _slot_numbers(access.mesh_of(obj)), _materials(obj)

@@ -164,7 +164,7 @@ class SceneBuilder:
         return obj
 
     def _place(self) -> None:
-        """An object's channels are its node's; where Blender inherits otherwise, the parent inverse makes up for it."""
+        """Gives an object its node's channels; where Blender inherits otherwise, the parent inverse makes up."""
         aimed = np.array([obj.type in AIMED_TYPES for obj in self.objects], bool)
         local, worlds = local_transforms(self.scene), self.axes.to_blender(self.worlds, aimed)
         both = zip(self.axes.channels(local, True), self.axes.channels(local, False), strict=True)
@@ -247,7 +247,7 @@ class SceneBuilder:
 
 
 def set_material(obj: bpy.types.Object, index: int, material: bpy.types.Material | None) -> None:
-    """For this object only, where its mesh has another."""
+    """Sets a material for this object only, where its mesh has another."""
     slot = obj.material_slots[index]
     if slot.material != material:
         slot.link = "OBJECT"

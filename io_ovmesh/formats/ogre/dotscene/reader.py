@@ -60,7 +60,7 @@ def read_dotscene(file: BinaryIO, encoding: str) -> Scene:
 
 
 def read_mesh_names(file: BinaryIO, encoding: str) -> set[str]:
-    """Much faster than reading the scene."""
+    """Reads only the names of a scene's meshes, which is much faster than reading it all."""
     return {entity.get("meshFile", "") for entity in parse_xml(file, ("scene",), encoding).iter("entity")}
 
 
@@ -93,7 +93,7 @@ def _add_tree(scene: Scene, element: Element, parent: int | None, depth: int) ->
 
 
 def _attach(scene: Scene, holder: Element, place: int | None) -> None:
-    """What has a place or direction of its own, or hangs on no node, gets a node."""
+    """Attaches something to a node; to a new one if it has a place or direction of its own, or no node."""
     for element in holder.iterchildren(*ATTACHED):
         node = _read_node(element, place)
         if (direction := child(element, *DIRECTIONS)) is not None:

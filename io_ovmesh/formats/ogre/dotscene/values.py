@@ -34,7 +34,7 @@ def child(element: Element, *tags: str) -> Element | None:
 
 
 def read_vector(element: Element | None, default: float = 0.0) -> Array:
-    """A missing component is 0, as in Ogre; `default` fills a missing element."""
+    """Reads a vector. A missing component is 0, as in Ogre; `default` fills a missing element."""
     return np.full(3, default) if element is None else np.array([read_finite(element, axis) for axis in "xyz"])
 
 
@@ -63,7 +63,7 @@ def read_rotation(element: Element | None) -> Array:
 
 
 def aimed_along(direction: Array) -> Array:
-    """The shortest turn that takes -Z to a direction."""
+    """Returns the shortest turn that takes -Z to a direction."""
     x, y, z = direction
     return turn(
         np.array([y, -x, 0]) if x or y else np.array([0.0, 1, 0]), math.atan2(math.hypot(x, y), -z) * bool(x or y or z)
@@ -71,7 +71,7 @@ def aimed_along(direction: Array) -> Array:
 
 
 def read_user_data(element: Element) -> UserData:
-    """Ogre's `userData/property`, blender2ogre's older `read_user_data`, and OgreMax's plain text."""
+    """Reads Ogre's `userData/property`, blender2ogre's older `user_data`, and OgreMax's plain text."""
     found: UserData = {}
     for holder in element.iterchildren("userData", "user_data"):
         for entry in holder.iterchildren("property") if holder.tag == "userData" else [holder]:

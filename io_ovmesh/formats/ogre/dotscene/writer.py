@@ -90,7 +90,7 @@ class DotSceneWriter:
         return etree.tostring(root, encoding="UTF-8", doctype='<?xml version="1.0" encoding="UTF-8"?>') + b"\n"
 
     def _make_unique(self, kind: str, name: str) -> str:
-        """Ogre stops at the second node, entity, light, camera or animation of one name."""
+        """Makes a name unique. Ogre stops at the second node, entity, light, camera or animation of one name."""
         taken, unique = self._taken[kind], name
         while unique in taken:
             taken[name] += 1

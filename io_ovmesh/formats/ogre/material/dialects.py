@@ -32,7 +32,7 @@ def write_definition(dialect: Dialect, material: Material) -> Definition:
 
 
 def without_texture(material: Material, role: str) -> Material:
-    """A factor means little without its texture."""
+    """Drops a texture, and the factor that means little without it."""
     changes: dict[str, Any] = {f"{role}_texture": None}
     if role in ROLE_DEFAULTS and getattr(material, f"{role}_texture"):
         changes[role] = ROLE_DEFAULTS[role] if role == "emission" else getattr(material, role) * ROLE_DEFAULTS[role]
@@ -44,7 +44,7 @@ def same_sampling(first: Texture, second: Texture) -> bool:
 
 
 def misplaced_roles(material: Material, dialect: Dialect) -> list[str]:
-    """The textures whose channels do not lie where the engine reads them."""
+    """Returns the textures whose channels do not lie where the engine reads them."""
     textures, base = material.textures(), material.base_texture
     roles = [role for role in COLOUR_ROLES if role in textures and textures[role].channel != "RGB"]
     if (alpha := material.alpha_texture) and not (base and alpha.channel == "A" and same_sampling(alpha, base)):
@@ -61,7 +61,7 @@ def misplaced_roles(material: Material, dialect: Dialect) -> list[str]:
 
 
 def drop_unsupported(material: Material, dialect: Dialect, report: Report) -> Material:
-    """Without what the dialect has no word for, all of which is reported."""
+    """Drops, and reports, what the dialect has no word for."""
 
     def lose(what: str, happens: object = True) -> None:
         report.warn(f"{LABELS[dialect]} cannot hold", f"{what} of {material.name}", bool(happens))
@@ -83,7 +83,7 @@ def drop_unsupported(material: Material, dialect: Dialect, report: Report) -> Ma
 
 
 def drop_unwritable(material: Material, dialect: Dialect, report: Report) -> Material:
-    """`drop_unsupported`, and without the textures whose channels would have to be moved."""
+    """Drops what is unsupported, and the textures whose channels would have to be moved."""
     material = drop_unsupported(material, dialect, report)
     for role in misplaced_roles(material, dialect):
         report.warn("Textures whose channels do not suit the target were left out", f"{role} of {material.name}")

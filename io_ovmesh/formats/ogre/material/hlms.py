@@ -18,7 +18,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _block(fields: Fields, key: str) -> Fields:
-    """Of a pair, the second is for shadows."""
+    """Returns a block; of a pair the first, since the second is for shadows."""
     return next((block for block in _listed(fields.get(key))[:1] if isinstance(block, dict)), {})
 
 
@@ -75,7 +75,7 @@ def _read_pbs(name: str, fields: Fields) -> Material:
 
 
 def read_hlms(statement: Statement) -> Material:
-    """Such a block has JSON's settings, one to a line."""
+    """Reads an `hlms` block, which has JSON's settings one to a line."""
 
     def slot(key: str) -> Fields:
         texture = (*statement.get(f"{key}_map"), "")[0]

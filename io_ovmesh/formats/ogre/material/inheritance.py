@@ -62,7 +62,7 @@ class Resolver:
         return result
 
     def _overlay(self, base: Node, child: Node, outer: frozenset[str]) -> Node:
-        """`outer` names the variables that the objects around `child` set, which win over the base's."""
+        """Lays a child over its base. `outer` names the variables set around `child`, which win over the base's."""
         self._step(len(children_of(base)) * (1 + len(children_of(child)) // 8))
         variables = {name: value for name, value in base.variables.items() if name not in outer} | child.variables
         inherited = [node for node in children_of(base) if node.children is not None]
@@ -117,7 +117,7 @@ def _matches(pattern: str, name: str) -> bool:
 
 
 def _pair(inherited: list[Node], own: list[Node]) -> tuple[list[Node], dict[int, Node]]:
-    """The child's objects with wildcards spelled out, and which of them overrides each inherited one."""
+    """Returns the child's objects with wildcards spelled out, and which of them overrides each inherited one."""
     partners: dict[int, Node] = {}
     objects, unnamed, furthest = [], [], 0
     for node in own:

@@ -4,7 +4,7 @@ import codecs
 from copy import deepcopy
 from pathlib import Path
 
-from ....files.lookup import ResourceFinder
+from ....files.resource_finder import ResourceFinder
 from ....files.staging import Staging
 from ....files.suffixes import JSON_SUFFIX, suffix_of
 from ....model.choices import Dialect
@@ -40,7 +40,7 @@ def read_materials(path: Path, options: ReadOptions, finder: ResourceFinder, rep
 def stage_materials(
     staging: Staging, asset: MaterialLibrary, path: Path, options: WriteOptions, report: Report
 ) -> None:
-    """A library that was not changed is written as it was read, with its comments and abstract objects."""
+    """Stages a library; an unchanged one as it was read, with its comments and abstract objects."""
     source, suffix = asset.source, suffix_of(path)
     if source and (source.suffix, source.materials, source.definitions) == (
         suffix, tuple(asset.materials), tuple(asset.definitions),

@@ -18,7 +18,7 @@ from .ownership import MaterialIdentity, ScriptOwnership
 from .references import Key, file_references, key_of, named, rename_needs, with_files, with_tail
 from .script_index import script_index_of
 from .syntax import is_writable
-from .texture_files import TextureFiles
+from .texture_writer import TextureWriter
 from .to_material import find_texture_files
 
 RENAMED = "Materials were written under a new name, since theirs is taken by a different one"
@@ -47,7 +47,7 @@ class WrittenMaterial(NamedTuple):
     """By which meshes are to know the material."""
     fingerprint: str
     aliases: dict[str, str]
-    """The file name of each of the offer's `beside`."""
+    """The file name of each of `MaterialOutput.beside`."""
 
 
 class _Plan(NamedTuple):
@@ -68,7 +68,7 @@ class LibraryWriter:
         self.staging, self.finder, self.encoding, self.report = folder.staging, folder.finder, encoding, folder.report
         self.target, self.script_index = self.staging.named, script_index_of(self.finder, encoding)
         self.ownership = ScriptOwnership(folder, self.script_index)
-        self.textures = TextureFiles(self.staging, self.finder, encoding, protected)
+        self.textures = TextureWriter(self.staging, self.finder, encoding, protected)
         self._claimed: dict[Key, str] = {}
         self._defined: set[Key] = set()
         self._needs: dict[str, list[Key]] = {}
@@ -94,7 +94,7 @@ class LibraryWriter:
         return WrittenMaterial(own.key[1], own.fingerprint, aliases)
 
     def record_user(self, path: Path, materials: Iterable[str]) -> None:
-        """Records that a staged file relies on those of these materials that were published."""
+        """Records that a staged file relies on those of these materials that were written."""
         keys = {key for name in materials for key in self._needs.get(name, ())}
         self.staging.entry(path).definitions = sorted(map(" ".join, keys))
 
@@ -166,7 +166,7 @@ class LibraryWriter:
         return bool(is_same) and self._has_same_files(key, output)
 
     def _has_same_files(self, key: Key, output: MaterialOutput) -> bool:
-        """Tells whether a script there defines the name, and none of its files differs from the offer's namesake."""
+        """Tells whether a script there defines the name, and none of its files differs from the new one's."""
         if (found := self.script_index.find(key, self.target, Report())) is None:
             return False
         if key[0] == "material":

@@ -34,7 +34,7 @@ def parse_document(text: str) -> dict[str, Any]:
 
 
 def object_at(holder: dict[str, Any], key: str) -> dict[str, Any]:
-    """Ogre-Next ignores a value of the wrong type."""
+    """Returns the object under a key; an empty one for a value of the wrong type, which Ogre-Next ignores."""
     value = holder.get(key)
     return value if isinstance(value, dict) else {}
 

@@ -75,7 +75,7 @@ def frame_count(statement: Statement) -> int:
 
 
 def texture_name(values: tuple[str, ...]) -> str:
-    """The first value; or more, where a name with blanks lacks its quotes."""
+    """Returns the first value; or more, where a name with blanks lacks its quotes."""
     count = next((number for number, value in enumerate(values, 1) if PurePosixPath(value).suffix[1:].isalpha()), 1)
     return " ".join(values[:count])
 
@@ -98,7 +98,7 @@ def _file_places(statement: Statement, in_hlms: bool) -> range:
 
 
 def _series(statement: Statement) -> list[list[str]]:
-    """What goes before the suffix, where one name stands for a cube's faces or an animation's frames."""
+    """Returns what goes before the suffix, where one name stands for a cube's faces or an animation's frames."""
     keyword, values = statement.keyword, statement.values
     if frames := frame_count(statement):
         return [[f"_{number}" for number in range(frames)]]
@@ -109,7 +109,7 @@ def _series(statement: Statement) -> list[list[str]]:
 
 
 def file_references(definition: Definition) -> dict[str, list[list[str]]]:
-    """Each texture or shader source as it is named, with each set of files that this may stand for."""
+    """Returns each texture or shader source as it is named, with each set of files that this may stand for."""
     if isinstance(definition, Datablock):
         return {name: [[name]] for name in _json_textures(definition.fields)}
     found = {}
@@ -138,7 +138,7 @@ def json_texture_name(value: Any) -> str:
 
 
 def with_files(definition: Definition, names: Mapping[str, str]) -> Definition:
-    """The definition with other names for its `file_references`."""
+    """Returns the definition with other names for its `file_references`."""
 
     def in_json(key: str, value: Any) -> Any:
         if key == "texture" and (name := json_texture_name(value)) and names.get(name, name) != name:
@@ -162,7 +162,7 @@ def with_files(definition: Definition, names: Mapping[str, str]) -> Definition:
 
 
 def to_plain(definition: Definition) -> Any:
-    """As JSON can hold it."""
+    """Returns a definition as JSON can hold it."""
     if isinstance(definition, Datablock):
         return {"keyword": definition.keyword, "name": definition.name, "fields": definition.fields}
     children = None if definition.children is None else list(map(to_plain, definition.children))

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ....files.lookup import ResourceFinder
 from ....files.names import last_part
+from ....files.resource_finder import ResourceFinder
 from ....files.suffixes import (
     IMAGE_SUFFIXES,
     IMPORTED_SUFFIXES,
@@ -168,7 +168,7 @@ class ScriptIndex:
         return [found for _, entry in script.entries if (found := self.resolve(entry, script))]
 
     def _index(self, folder: Path) -> dict[str, list[Path]]:
-        """The scripts in which each name may be defined."""
+        """Returns the scripts in which each name may be defined."""
         if folder not in self._indexes:
             index = self._indexes[folder] = {}
             for path in self.finder.folders.files(folder, SCRIPT_SUFFIXES):
@@ -189,7 +189,7 @@ class ScriptIndex:
         return (path for path in self._mentions(name, beside) if self.finder.follow([path], SCRIPT_SUFFIXES, beside))
 
     def find(self, key: Key, beside: Path, report: Report) -> FoundDefinition | None:
-        """The nearest definition; of two in one folder, the one in the script that is named like `beside`."""
+        """Finds the nearest definition; of two in one folder, that in the script named like `beside`."""
         for path in self._readable_mentions(key[1], beside):
             try:
                 script = self.script(path)
@@ -205,7 +205,7 @@ class ScriptIndex:
         return None
 
     def definers(self, key: Key, beside: Path, more_places: Sequence[Path] = ()) -> list[Path]:
-        """The scripts that define a name, and the unreadable ones that seem to."""
+        """Returns the scripts that define a name, and the unreadable ones that seem to."""
 
         def defines(path: Path) -> bool:
             try:
@@ -216,7 +216,7 @@ class ScriptIndex:
         return list(filter(defines, self._mentions(key[1], beside, more_places)))
 
     def with_needs(self, found: FoundDefinition, beside: Path, report: Report) -> list[FoundDefinition]:
-        """The definition, then the programs, samplers and shadow materials that it needs and that are found."""
+        """Returns the definition, then those programs, samplers and shadow materials of it that are found."""
         queue, seen = [found], {key_of(found.definition)}
         for current in queue:
             for key in dict.fromkeys(needed_keys(current.definition)):
@@ -227,7 +227,7 @@ class ScriptIndex:
         return queue
 
     def files_of(self, found: FoundDefinition, beside: Path) -> dict[str, Path | None]:
-        """A definition's textures; or a program's source, and what that includes."""
+        """Returns a definition's textures; or a program's source, and what that includes."""
         files: dict[str, Path | None] = {}
         is_program = key_of(found.definition)[0] == "program"
         suffixes = SHADER_SUFFIXES if is_program else IMAGE_SUFFIXES
@@ -248,7 +248,7 @@ class ScriptIndex:
 
 
 def _skim(text: str, is_json: bool) -> set[str]:
-    """Every name that a script may define, and some more."""
+    """Returns every name that a script may define, and some more."""
     if is_json:
         try:
             return material_names(parse_document(text))

@@ -38,7 +38,7 @@ def is_programmed(owner: Statement) -> bool:
 
 
 def shown_passes(material: Statement) -> list[Statement]:
-    """Those of the technique that is drawn by default; a textured fixed-function fallback says more than a shader."""
+    """Returns the default technique's passes, or those of a textured fallback where that has a shader."""
 
     def rank(technique: Statement) -> tuple[bool, ...]:
         special = technique.get("scheme") not in ((), ("Default",)) or number(technique.get("lod_index"), 0) > 0
@@ -48,7 +48,7 @@ def shown_passes(material: Statement) -> list[Statement]:
 
 
 def stage_of(owner: Statement, keyword: str, name: str = "") -> tuple[str, ...] | None:
-    """The values of a line for the shader generator."""
+    """Returns the values of a line for the shader generator."""
     lines = (line for block in owner.objects("rtshader_system") for line in reversed(block.children or ()))
     return next((line.values for line in lines if line.keyword == keyword and name in ("", line.name)), None)
 

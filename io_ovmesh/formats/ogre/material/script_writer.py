@@ -101,7 +101,7 @@ def is_plain_emissive(material: Material) -> bool:
 
 
 def _emission(material: Material, metal_roughness: bool, keep_alpha: list[Statement]) -> list[Statement]:
-    """Ogre multiplies `emissive` by the textures, and in metal-roughness by the base colour too."""
+    """Writes emission. Ogre multiplies it by the textures, and in metal-roughness by the base colour too."""
     texture = material.emission_texture
     if not any(material.emission):
         return []
@@ -113,7 +113,7 @@ def _emission(material: Material, metal_roughness: bool, keep_alpha: list[Statem
 
 
 def _manual(operation: str, colour: Colour, metal_roughness: bool) -> Statement:
-    """Metal-roughness takes such a colour, and no other, as linear."""
+    """Writes a manual colour, which metal-roughness takes as linear, unlike any other."""
     values = words(*map(share, colour)) if metal_roughness else colour_words(colour)
     return _line("colour_op_ex", operation, "src_manual", "src_current", *values)
 
@@ -138,7 +138,7 @@ def uses_metal_roughness(statement: Statement) -> bool:
 
 
 def is_more_than_shown(statement: Statement, appearance: Material) -> bool:
-    """Whether writing it anew drops bases, techniques, passes, shaders or textures."""
+    """Tells whether writing it anew drops bases, techniques, passes, shaders or textures."""
     backs = [inner for inner in statement.walk() if (inner.keyword, inner.name) == ("pass", BACK_FACES)]
     keywords = Counter(inner.keyword for inner in statement.walk())
     keywords.subtract(inner.keyword for back in backs for inner in back.walk())

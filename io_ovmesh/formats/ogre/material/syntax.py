@@ -63,7 +63,7 @@ def words_of(text: str) -> list[str]:
 
 
 def _lines(text: str, problems: list[Problem]) -> Iterator[tuple[int, list[str]]]:
-    """The words of each statement. A brace is a statement of its own."""
+    """Splits a script into the words of each statement. A brace is a statement of its own."""
     line = 1
     words: list[str] = []
     for token in TOKEN.findall(text + "\n"):
@@ -97,7 +97,7 @@ def _open(node: Node) -> None:
 
 
 def parse(text: str, problems: list[Problem]) -> Node:
-    """The script as the children of one node. A material with a brace too few ends where the next begins."""
+    """Parses a script into the children of one node. A material with a brace too few ends at the next."""
     if "\x00" in text:
         raise OvmeshError("this is no material script: it holds zero bytes. If it is UTF-16, save it as UTF-8")
     root = Node("", [], 0, [])

@@ -107,7 +107,7 @@ class TextureLayout:
         self.report.warn("Textures that had to become one were mapped differently", material.name, bool(differs))
 
     def _make_image(self, like: Texture, tail: str, make: Callable[..., Array], *arguments: object) -> Texture | None:
-        """None, with a warning, if a texture is missing or cannot be decoded."""
+        """Makes an image from textures; None, with a warning, if one is missing or cannot be decoded."""
         try:
             return self.converter.make_png(like, tail, make, *arguments)
         except OvmeshError as error:

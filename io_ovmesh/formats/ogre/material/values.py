@@ -11,7 +11,7 @@ LARGEST = 1e6
 
 
 def numbers(values: Iterable[object]) -> list[float]:
-    """Like Ogre, reads `1.0f` as 1; what is no number is skipped."""
+    """Reads numbers as Ogre does, `1.0f` as 1; what is no number is skipped."""
     found = (float(match[0]) for value in values if (match := NUMBER.match(str(value))))
     return [max(-LARGEST, min(value, LARGEST)) for value in found]
 
@@ -30,7 +30,7 @@ def colour(values: Iterable[object], default: Colour) -> Colour:
 
 
 def linear_colour(values: Iterable[object], default: Colour) -> Colour:
-    """Ogre's colours are as the screen shows them."""
+    """Converts one of Ogre's colours, which are as the screen shows them."""
     red, green, blue = map(to_linear, colour(values, default))
     return red, green, blue
 
@@ -48,7 +48,7 @@ def colour_words(linear: Colour, *more: float) -> tuple[str, ...]:
 
 
 def roughness_of(shininess: float) -> float:
-    """The roughness whose highlight is as wide as Blinn-Phong's."""
+    """Returns the roughness whose highlight is as wide as Blinn-Phong's."""
     return float((2 / (max(shininess, 0) + 2)) ** 0.25)
 
 
@@ -70,7 +70,7 @@ def wave_start(values: tuple[str, ...]) -> float:
 
 
 def script_transform(scale: tuple[float, float], rotation: float, offset: tuple[float, float]) -> list[float]:
-    """The `scale` (2), `scroll` (2) and `rotate` that sample as Blender's mapping does.
+    """Returns the `scale` (2), `scroll` (2) and `rotate` that sample as Blender's mapping does.
 
     Ogre, whose V points down, divides by the scale about the middle, scrolls, then turns about the middle.
     """
@@ -82,7 +82,7 @@ def script_transform(scale: tuple[float, float], rotation: float, offset: tuple[
 def model_transform(
     scale: list[float], scroll: list[float], degrees: float
 ) -> tuple[tuple[float, float], float, tuple[float, float]]:
-    """The inverse of `script_transform`."""
+    """Returns the inverse of `script_transform`."""
     across, up = (1 / value if value else 1 for value in scale)
     rotation = -math.radians(degrees)
     u, v = _turned(scroll[0] - across / 2, -scroll[1] - up / 2, rotation)

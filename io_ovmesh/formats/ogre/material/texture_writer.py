@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ....files.digests import digest_file
 from ....files.game_layout import real_path
-from ....files.lookup import ResourceFinder
 from ....files.names import fold, last_part, numbered, safe_file_name
+from ....files.resource_finder import ResourceFinder
 from ....files.staging import Staging
 from ....files.suffixes import IMAGE_SUFFIXES
 from ....model.errors import about_file
@@ -17,7 +17,7 @@ from .references import with_tail
 LONGEST_SUFFIX = 16
 
 
-class TextureFiles:
+class TextureWriter:
     """`protected` are files that must not change, because images are read from them."""
 
     def __init__(self, staging: Staging, finder: ResourceFinder, encoding: str, protected: Container[Path]) -> None:
