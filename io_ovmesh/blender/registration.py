@@ -41,7 +41,7 @@ def _command(arguments: list[str]) -> int:
 
 
 def _require_lxml() -> None:
-    """Blender silently skips a wheel that is for another system."""
+    """Raises if lxml is missing, since Blender silently skips a wheel that is for another system."""
     package = find_spec("lxml")
     if not (package and PathFinder.find_spec("lxml.etree", package.submodule_search_locations)):
         python = f"{sys.version_info.major}.{sys.version_info.minor}"

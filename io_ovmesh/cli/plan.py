@@ -36,7 +36,7 @@ def other_form(path: Path) -> str:
 
 
 def _names_output(arguments: Namespace) -> bool:
-    """What a wildcard matched is never the output."""
+    """Tells whether the last path is the output, which a wildcard's match never is."""
     return len(arguments.paths) > 1 and not arguments.wildcards[-1]
 
 

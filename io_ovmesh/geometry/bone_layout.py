@@ -30,7 +30,7 @@ def _pointing_along(direction: Array) -> Array:
 
 
 def lay_out(skeleton: Skeleton, bind: Transforms, stretched: Collection[int], size: float) -> tuple[Array, Array]:
-    """The rest rotation, in model space, and the length of each bone. Stretched ones keep the axes that stretch."""
+    """Returns each bone's rest rotation in model space, and its length. Stretched ones keep the stretching axes."""
     parents = np.array([-1 if bone.parent is None else bone.parent for bone in skeleton.bones])
     steps = np.where(parents[:, None] < 0, 0, bind.positions - bind.positions[parents])
     apart = lengths(steps) > size * 1e-4

@@ -28,14 +28,14 @@ def surface_areas(positions: Array) -> Array:
 
 
 def tile_bounds(uvs: Array) -> tuple[Array, Array]:
-    """The lower corner and the size of the whole UV tiles that hold all triangles."""
+    """Returns the lower corner and the size of the whole UV tiles that hold all triangles."""
     flat = np.nan_to_num(uvs.reshape(-1, 2), posinf=0, neginf=0).astype(np.float64)
     low = np.floor(flat.min(axis=0) + EDGE)
     return low, np.maximum(np.ceil(flat.max(axis=0) - EDGE) - low, 1)
 
 
 def count_layers(uvs: Array) -> Array:
-    """For each texel of a grid over the unit square, how many triangles cover its centre."""
+    """Counts, for each texel of a grid over the unit square, the triangles that cover its centre."""
     # The odd shift keeps centres off the edges of regular layouts.
     points = uvs.astype(np.float64) * GRID - (0.5 + np.pi / 100, 0.5 + np.e / 100)
     low = np.clip(np.ceil(points.min(axis=1)), 0, GRID).astype(np.intp)
@@ -59,7 +59,7 @@ def overlaps(uvs: Array) -> bool:
 
 
 def can_hold_bake(uvs: Array, positions: Array) -> bool:
-    """Whether each part of the surface has a place of its own in the unit square."""
+    """Tells whether each part of the surface has a place of its own in the unit square."""
     if not (uvs.min() >= -EDGE and uvs.max() <= 1 + EDGE):
         return False
     in_uv, in_space = uv_areas(uvs), surface_areas(positions)
@@ -70,7 +70,7 @@ def can_hold_bake(uvs: Array, positions: Array) -> bool:
 
 
 def tile_size(uvs: Array, positions: Array) -> tuple[float, float]:
-    """The mean length on the surface of one unit of U, and of V."""
+    """Returns the mean length on the surface of one unit of U, and of V."""
     across, along = uvs[:, 1:] - uvs[:, :1], positions[:, 1:] - positions[:, :1]
     total = 2 * uv_areas(uvs).sum()
     wide, high = (
@@ -81,7 +81,7 @@ def tile_size(uvs: Array, positions: Array) -> tuple[float, float]:
 
 
 def number_islands(uvs: Array) -> Array:
-    """For each triangle, a number that it shares with those that it is joined to in UV space."""
+    """Gives each triangle a number that it shares with those that it is joined to in UV space."""
     firsts, points = group_rows(np.ascontiguousarray(uvs.reshape(-1, 2), np.float32))
     points, roots = points.reshape(-1, 3), np.arange(len(firsts))
     while (np.ptp(labels := roots[points], axis=1) > 0).any():

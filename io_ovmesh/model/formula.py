@@ -71,7 +71,7 @@ class Formula:
         return self.operands if self.operation in ("CONSTANT", "MULTIPLY") else (self,)
 
     def parts(self) -> "list[Formula]":
-        """Itself and all that it is made of, each once."""
+        """Returns itself and all that it is made of, each once."""
         found, seen = [self], {self}
         for part in found:
             fresh = [operand for operand in dict.fromkeys(part.operands) if operand not in seen]

@@ -61,7 +61,7 @@ def sample_panorama(panorama: Array, directions: Array) -> Array:
 
 
 def sample_cube(faces: list[Array], directions: Array) -> Array:
-    """The six faces may differ in size."""
+    """Samples a cube map, whose six faces may differ in size."""
     nearest = (directions @ FACE_AXES[:, 2].T).argmax(axis=-1)
     colours = np.empty((*nearest.shape, faces[0].shape[2]), np.float32)
     for number, face in enumerate(faces):

@@ -72,7 +72,7 @@ def mipmaps(pixels: Array, size: Size, usage: Usage) -> Iterator[Array]:
 
 
 def _weights(alpha: Array) -> Array:
-    """What cannot be seen hardly counts, so that it leaves no dark fringe."""
+    """Weights pixels by alpha, so that what cannot be seen leaves no dark fringe."""
     return alpha + np.float32(1 / 1024)
 
 

@@ -15,7 +15,7 @@ LARGEST_HALF = 65504
 
 
 def encode_cube(levels: Sequence[Array], as_float: bool) -> bytes:
-    """Each level is (6, size, size, 3), and half as wide as the one before. Bytes hold values of 0 to 1."""
+    """Encodes levels of (6, size, size, 3), each half as wide as the last. Bytes hold values of 0 to 1."""
     if as_float:
         stored = [np.insert(level.clip(0, LARGEST_HALF), 3, 1, axis=3).astype("<f2") for level in levels]
     else:
@@ -29,7 +29,7 @@ def encode_cube(levels: Sequence[Array], as_float: bool) -> bytes:
 
 
 def encode_hdr(pixels: Array) -> bytes:
-    """`pixels` is linear, of shape (height, width, 3), with the top row first."""
+    """Encodes linear `pixels` of shape (height, width, 3), with the top row first."""
     pixels = pixels.clip(0, 1e30)
     peak = pixels.max(axis=2, keepdims=True)
     exponent = np.frexp(np.maximum(peak, 1e-30))[1]

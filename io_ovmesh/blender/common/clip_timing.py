@@ -22,7 +22,7 @@ def _curves(action: Any) -> Iterator[bpy.types.FCurve]:
 
 
 def _checksum(action: bpy.types.Action) -> int:
-    """Of the frame range and the keys; -1 if the curves are not as plain as import makes them."""
+    """Returns a checksum of the frame range and keys; -1 if the curves are not as plain as import makes them."""
     checksum = add_to_checksum(0, np.array(action.frame_range[:]))
     for curve in _curves(action):
         keys = curve.keyframe_points

@@ -26,7 +26,7 @@ def path_of(image: bpy.types.Image) -> Path:
 
 
 def tile_paths_of(image: Any) -> list[Path]:
-    """The file of each UDIM tile, or the image's one."""
+    """Returns the file of each UDIM tile, or the image's one."""
     path = bpy.path.abspath(image.filepath_raw.replace("\\", "/"), library=image.library)
     numbers = [tile.number for tile in image.tiles] if image.source == "TILED" and image.tiles else [1001]
     spellings = ((str(number), f"u{(number - 1001) % 10 + 1}_v{(number - 1001) // 10 + 1}") for number in numbers)
@@ -34,7 +34,7 @@ def tile_paths_of(image: Any) -> list[Path]:
 
 
 def is_missing(image: bpy.types.Image) -> bool:
-    """Whether Blender has no pixels for it, and so shows pink. It loads the image."""
+    """Tells whether Blender has no pixels for it, and so shows pink. It loads the image."""
     return not all(image.size)
 
 

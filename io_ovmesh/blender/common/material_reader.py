@@ -84,7 +84,7 @@ def with_uv_sets(material: Material, uv_sets: Mapping[str, int]) -> Material:
 
 
 def output_node_of(material: Any) -> Any:
-    """The Material Output that is shown, or None."""
+    """Returns the Material Output that is shown, or None."""
     tree = compat.shader_tree(material)
     return tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
 
@@ -96,7 +96,7 @@ def occlusion_inputs_of(tree: Any) -> list[Any]:
 
 
 def constant_factor_of(mix: Socket) -> float | None:
-    """The factor of a Mix Shader as the camera sees it; None where it varies."""
+    """Returns the factor of a Mix Shader as the camera sees it; None where it varies."""
     factor = mix.input(0)
     if factor.kind == "LIGHT_PATH" and factor.socket.identifier.startswith("Is "):
         return float(factor.socket.identifier == "Is Camera Ray")
@@ -106,12 +106,12 @@ def constant_factor_of(mix: Socket) -> float | None:
 
 
 def name_texture(image: bpy.types.Image) -> Texture:
-    """A texture that only names its image, which costs nothing."""
+    """Returns a texture that only names its image, which costs nothing."""
     return Texture(image.name_full)
 
 
 def read_sampling(source: Socket, texture: Texture) -> Texture | None:
-    """The texture with the UV map and Mapping of an Image Texture's output; None if its coordinates are any other."""
+    """Gives a texture the UV map and Mapping of an Image Texture's output; None for other coordinates."""
     node, vector = source.node, source.input("Vector")
     own = node.texture_mapping
     if node.projection != "FLAT" or any(own.translation) or any(own.rotation) or tuple(own.scale) != WHITE:
@@ -131,7 +131,7 @@ def read_sampling(source: Socket, texture: Texture) -> Texture | None:
 
 
 def uv_map_of(source: Socket) -> str | None:
-    """The name of the UV map that an output gives, "" for the one that renders; None for any other output."""
+    """Names the UV map that an output gives, "" for the one that renders; None for any other output."""
     if source.kind == "UVMAP":
         return str(source.node.uv_map)
     if source.kind == "ATTRIBUTE" and source.node.attribute_type == "GEOMETRY":
@@ -147,7 +147,7 @@ class MaterialReader:
         self._textures: dict[bpy.types.Image, Texture] = {}
 
     def read(self, material: bpy.types.Material, report: Report) -> Material:
-        """The material without baking. Textures name their UV map: `with_uv_sets` numbers them."""
+        """Reads a material without baking. Textures name their UV map: `with_uv_sets` numbers them."""
         reading = self.examine(material)
         reading.report_losses(material.name, report)
         return reading.appearance
@@ -244,7 +244,7 @@ class _TreeReader:
         return self.read_alpha(material, node.input(0))
 
     def read_glow(self, shader: Socket, colour: str, strength: str, role: str) -> _Product:
-        """The product of two inputs. If either is 0, it does not matter what feeds the other."""
+        """Returns the product of two inputs. If either is 0, it does not matter what feeds the other."""
         sources = shader.input(colour), shader.input(strength)
         if any(not s.kind and not any(self.read_product(s, role).factor) for s in sources):
             return _Product(BLACK)
@@ -424,7 +424,7 @@ class _TreeReader:
 
 
 def _is_clear(shader: Socket) -> bool:
-    """Whether it is a Transparent BSDF with no tint."""
+    """Tells whether it is a Transparent BSDF with no tint."""
     if shader.kind != "BSDF_TRANSPARENT":
         return False
     colour = shader.input("Color")
@@ -432,7 +432,7 @@ def _is_clear(shader: Socket) -> bool:
 
 
 def _is_linear_in_srgb_format(image: Any) -> bool:
-    """Whether Blender takes as linear what an engine would take as sRGB."""
+    """Tells whether Blender takes as linear what an engine would take as sRGB."""
     space = image.colorspace_settings
     is_linear = space.is_data or (space.name.startswith("Linear") and image.source == "FILE")
     return is_linear and not image.filepath_raw.lower().endswith(LINEAR_FORMATS)

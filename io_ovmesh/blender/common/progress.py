@@ -64,7 +64,7 @@ class Progress:
             access.window_manager().progress_end()
 
     def offer_pause(self, doing: str) -> None:
-        """Call it before a slow step whose result is cached. It raises `Paused` only within `Pauses.allowed`."""
+        """Raises `Paused` if `Pauses.allowed`. Call it before a slow step whose result is cached."""
         if pauses := _PAUSES.get():
             pauses.count_step(doing)
 

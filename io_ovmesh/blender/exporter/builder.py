@@ -84,7 +84,7 @@ class MeshExportBuilder:
         progress: Progress | None = None,
         materials: MaterialWriter | None = None,
     ) -> None:
-        """Without `materials`, no material is baked."""
+        """Prepares an export. Without `materials`, no material is baked."""
         self.options, self.report, self.progress = options, report, progress or Progress()
         access.view_layer().update()
         self.level_objects = lods_by_base()
@@ -115,7 +115,7 @@ class MeshExportBuilder:
         instances: Mapping[bpy.types.Object, list[MeshInstance]] | None = None,
         to_file: Array | None = None,
     ) -> MeshExport:
-        """`name` is the file's, without suffix.
+        """Builds the file of this `name`, without suffix.
 
         `instances` saves evaluating again. `to_file`, which starts from world space, is given for a mesh of a scene,
         whose node carries its motion as a whole.

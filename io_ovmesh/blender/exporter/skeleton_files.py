@@ -80,7 +80,7 @@ class SkeletonWriter:
         return link if fold(link_name(path)) == fold(last_part(link)) else link_name(path)
 
     def _choose_clips(self, there: Path | None) -> None:
-        """Only the default choice, Actions, carries the clips that were not imported into a new file."""
+        """Drops the clips that were not imported from a new file, unless Clips is on Actions."""
         if self.options.clips != Clips.ACTIONS:
             replaced = self._read(there) if there else Skeleton()
             self.skeleton = without_unchosen_clips(self.skeleton, self.exported.clips, replaced)

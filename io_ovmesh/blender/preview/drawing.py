@@ -48,7 +48,7 @@ def _state_kept() -> Iterator[None]:
 
 
 def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera, light: SceneLight | None = None) -> None:
-    """Without `light`, the Engine view has a headlight."""
+    """Draws the meshes. Without `light`, the Engine view has a headlight."""
     surfaces = [model for model in models if model.covered.parts and style.opacity * model.most_opacity > 0]
     with _state_kept():
         # Blender has drawn the objects already. Where we draw less, a picture of our own must cover them.
@@ -96,7 +96,7 @@ def _draw_picture(models: Sequence[PlacedMesh], style: Style, camera: Camera, li
 
 
 def _draw_surface(model: PlacedMesh, content: PreviewMesh, style: Style, camera: Camera, picture: Any) -> None:
-    """With a picture, both sides of every face show that."""
+    """Draws the faces. With a picture, both sides of every face show that."""
     to_world, shader = model.matrix @ content.to_blender, surface_shader()
     placement = camera.placement(to_world)
     for number, (part, batch) in enumerate(zip(content.parts, content.batches, strict=True)):

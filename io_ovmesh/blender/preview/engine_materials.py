@@ -48,7 +48,7 @@ def load_material(
     load: Callable[[str], LoadedTexture | None],
     is_new: bool = False,
 ) -> EngineMaterial:
-    """`load` finds a texture by the name in the definition. `is_new` is for one that export has yet to complete."""
+    """Loads a material, whose textures `load` finds by name. `is_new` is for one that export has yet to complete."""
     report = Report()
     if isinstance(definition, Datablock):
         script = write_script_material(read_datablock(definition), metal_roughness=True)
@@ -96,7 +96,7 @@ class EngineMaterials:
         self._converted = {key: entry for key, entry in self._converted.items() if entry.material in used}
 
     def get(self, use: MaterialUse, dialect: WantedDialect, may_wait: bool) -> EngineMaterial:
-        """With `may_wait`, one that is slow to convert stays as it was."""
+        """Returns a material. With `may_wait`, one that is slow to convert stays as it was."""
         key = use.material.session_uid if use.material else 0, (dialect, tuple(use.uv_sets.items()), use.appearance)
         known = self._converted.get(key)
         if known is None or (known.is_stale and (known.is_quick or not may_wait)):

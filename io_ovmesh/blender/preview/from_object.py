@@ -125,12 +125,12 @@ def is_deformed(obj: bpy.types.Object) -> bool:
 
 
 def points_as_shown(built: ObjectPreview) -> Points:
-    """In the file's axes and units, before the object's transform."""
+    """Returns the points in the file's axes and units, before the object's transform."""
     return [(key, part.vertices[:, :3]) for key, part in zip(built.materials, built.content.parts, strict=True)]
 
 
 def points_at_rest(obj: bpy.types.Object) -> Points:
-    """With the rig at rest and the shape keys at 0, in the space of the rig, or else of the object."""
+    """Returns the points with the rig at rest and the shape keys at 0, in the rig's space or the object's."""
     rig = armature_of(obj)
     # A ratio other than 1 spares measuring each shape key, and one above it decimates nothing.
     evaluator = Evaluator(OPTIONS, Report(), {obj: rig} if rig else {}, keep_ratio=math.inf)

@@ -97,7 +97,7 @@ def read_scene_light(depsgraph: bpy.types.Depsgraph, shadings: Collection[tuple[
 
 
 def _ambient_of(world: bpy.types.World | None) -> Colour | None:
-    """Export renders any world that is not one colour. The preview only averages its image."""
+    """Returns the world's colour. The preview only averages an image that export would render."""
     nodes = surface_nodes(world)
     image = next((node.image for node in nodes if node.type == "TEX_ENVIRONMENT" and node.image), None)
     if image is None or not all(image.size):

@@ -94,7 +94,7 @@ class Overlay:
         return PlacedMesh(entry.shown.content, np.array(obj.matrix_world, np.float64), opacity, base, volumes, origin)
 
     def described(self) -> Entry | None:
-        """The active object's entry, else the first, and whether it is waiting for a pause."""
+        """Returns the active object's entry, else the first, and whether it is waiting for a pause."""
         entries, active = self.tracker.entries, access.view_layer().objects.active
         return entries.get(active.session_uid if active else -1) or next(iter(entries.values()), None)
 

@@ -75,7 +75,7 @@ def uv_rows(texture: Texture) -> tuple[float, ...]:
 
 
 def read_passes(material: Statement, samplers: Mapping[str, Statement], lights_backs: bool) -> list[Pass]:
-    """With `lights_backs`, metal-roughness lights a back face from its own side, as the pass that a scene adds does."""
+    """Reads the passes. With `lights_backs`, a back face is lit from its own side, as by a scene's extra pass."""
     passes = [one for one in shown_passes(material)[:MAX_PASSES] if one.get("colour_write")[:1] not in OFF]
     solid = [one for one in passes if one.get("polygon_mode") not in (("wireframe",), ("points",))]
     return [_read_pass(one, samplers, lights_backs) for one in solid or passes]

@@ -65,7 +65,7 @@ class TextureLoader:
 
 
 def _upload(texture: Texture, file_size: int) -> LoadedTexture | None:
-    """Only an image gives a texture with mipmaps, and the texture outlives it."""
+    """Uploads a texture through an image, which alone gives mipmaps."""
     image: Any = bpy.data.images.new("io_ovmesh preview", 1, 1)
     try:
         if texture.content is not None:

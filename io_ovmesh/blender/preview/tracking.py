@@ -95,7 +95,7 @@ class Tracker:
         return is_stale or self._materials_wait or self.volumes.waits or bool(self._seeking_bakes())
 
     def _seeking_bakes(self) -> list[int]:
-        """Export's own evaluation does not see what is being edited or painted."""
+        """Returns the entries that wait for bakes. Export's own evaluation does not see what is being edited or painted."""
         active = access.view_layer().objects.active
         is_free = active is None or active.mode in ("OBJECT", "POSE")
         return [uid for uid, entry in self.entries.items() if entry.seeks_bakes and is_free]
@@ -263,7 +263,7 @@ class Tracker:
 
 
 def _is_painting() -> bool:
-    """Export's textures would have to be encoded anew after each stroke."""
+    """Tells whether the user paints, when export's textures would have to be encoded anew after each stroke."""
     active = access.view_layer().objects.active
     return bool(active and active.mode == "TEXTURE_PAINT")
 

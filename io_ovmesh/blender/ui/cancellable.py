@@ -43,7 +43,7 @@ class Cancellable:
         return outcome
 
     def cancel(self: Any, context: Any) -> None:
-        """Blender also calls it when the file browser is closed."""
+        """Stops the export. Blender also calls it when the file browser is closed."""
         if timer := getattr(self, "_timer", None):
             context.window_manager.event_timer_remove(timer)
             context.workspace.status_text_set(None)

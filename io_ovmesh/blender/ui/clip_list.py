@@ -101,7 +101,7 @@ class ClipRows(bpy.types.UIList):
         right.label(text=row.length, translate=False)
 
     def draw_filter(self, _context: Any, layout: Any) -> None:
-        """The search field lies above the list, where it is always seen."""
+        """Draws only the order: the search field lies above the list, where it is always seen."""
         layout.prop(self, "use_filter_sort_reverse", text="Reverse Order")
 
     def filter_items(self: Any, _context: Any, clips: Any, _name: str) -> Any:
@@ -185,7 +185,7 @@ class RetimeClips(bpy.types.Operator):
 
 
 def draw_clips(layout: Any, context: Any, objects: Sequence[bpy.types.Object], in_dialog: bool) -> None:
-    """In a dialog a click plays nothing, since export leaves the scene as it was."""
+    """Draws the list of clips. In a dialog a click plays nothing, since export leaves the scene as it was."""
     from ..common.clip_timing import has_other_rate
     from .clip_playing import actions_of, clips_of, is_playing
 

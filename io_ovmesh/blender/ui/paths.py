@@ -10,7 +10,7 @@ from ...model.errors import OvmeshError
 
 
 def file_name_in(text: str) -> Path:
-    """The last part alone. To `Path` on Windows, `//out/a.mesh` is a network share, and has none."""
+    """Returns the last part alone. To `Path` on Windows, `//out/a.mesh` is a network share, and has none."""
     return Path(Path(text.removeprefix("//")).name)
 
 

@@ -137,7 +137,7 @@ def _prop(layout: Any, settings: Any, name: str, applies: bool, **details: Any) 
 
 
 def totals(contents: "list[PreviewMesh]", options: ExportOptions) -> dict[str, str]:
-    """A texture that several materials use counts once."""
+    """Adds up what is drawn. A texture that several materials use counts once."""
     textures = {texture for one in contents for m in one.engine_materials for texture in m.textures.values()}
     size = sum(texture.estimate_memory(options) for texture in textures)
     return {

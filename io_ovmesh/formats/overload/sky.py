@@ -30,6 +30,6 @@ def sky_material(texture: str) -> MaterialFile:
 
 
 def sky_node(material: str) -> Node:
-    """The shader keeps the sphere around the camera, wherever its actor is."""
+    """Returns the sky's actor. The shader keeps the sphere around the camera, wherever the actor is."""
     entity = Entity(SPHERE, materials={0: material}, casts_shadows=False)
     return Node("Sky", entities=[entity], extras=[actor_with("CModelRenderer", frustum_behaviour=NEVER_CULLED)])

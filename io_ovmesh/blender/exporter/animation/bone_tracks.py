@@ -35,7 +35,7 @@ class ClipExporter:
     def __init__(
         self, rig: Rig, resting: Array, anchor: Anchor, player: ClipPlayer, tolerance: float, report: Report
     ) -> None:
-        """`resting` is the armature's world matrix from which its own motion counts."""
+        """Counts the armature's own motion from the world matrix `resting`."""
         self.resting, self.anchor = resting, anchor
         self.unedited: set[str] = set()
         """The clips that went out as they were imported."""

@@ -55,7 +55,7 @@ class DeformationExporter:
         )
 
     def export(self, observations: Sequence[Observation], report: Report) -> None:
-        """The clips that stray most get their poses first."""
+        """Bakes poses for the clips that stray, the worst first."""
         errors = {seen: self._measure_errors(seen) for seen in observations}
         for seen in sorted(observations, key=lambda seen: -max(map(np.max, errors[seen].values()), default=0)):
             unhidden = find_unhidden(self.probe, seen, self.bones)
@@ -73,7 +73,7 @@ class DeformationExporter:
             report_errors(self.probe, seen, errors[seen], ", ".join(filter(None, (STRAYS, reason))), report)
 
     def _wants_poses(self, number: int, errors: Array) -> bool:
-        """The weight limit is the engine's or the user's wish, so poses do not make up for it alone."""
+        """Tells whether poses are needed. They do not make up for the weight limit alone, which is meant."""
         instance = self.probe.instances[number]
         counts = count_influences(instance, self.bones)[instance.surface.vertices[self.probe.compared[number]]]
         return bool((errors[counts <= (self.options.resolved.weight_limit or ENGINE_LIMIT)] > self.probe.limit).any())

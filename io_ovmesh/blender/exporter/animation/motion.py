@@ -41,7 +41,7 @@ def anchor_of(armature: bpy.types.Object, options: ExportOptions) -> bpy.types.O
 
 class MotionExporter:
     def __init__(self, player: ClipPlayer, anchor: Anchor | None, options: ExportOptions, report: Report) -> None:
-        """See `Probe` for the anchor."""
+        """Gathers the clips. See `Probe` for the anchor."""
         self.player, self.anchor, self.options, self.report = player, anchor, options, report
         self.sources = player.gather(options.clips)
         for source in self.sources:

@@ -28,7 +28,7 @@ Loose = dict[Observation, list[int]]
 def find_loose(
     probe: Probe, observations: Sequence[Observation], carried: Callable[[Observation, int], Array]
 ) -> Loose:
-    """`carried` gives the (moments, 4, 4) deformations that an instance has from the bone that it hangs on."""
+    """Finds instances that move otherwise than the (moments, 4, 4) deformations that `carried` gives."""
 
     def is_loose(seen: Observation, number: int) -> bool:
         if deforming_armature(probe.instances[number].owner):
@@ -109,7 +109,7 @@ def add_object_bones(bones: FileSkeleton, probe: Probe, observations: Sequence[O
 
 
 def _sample_tracks(bones: FileSkeleton, probe: Probe, source: ClipSource, handles: dict[int, int]) -> list[BoneTrack]:
-    """`handles` holds the bone of each instance."""
+    """Samples a track for each instance, on its bone in `handles`."""
     skeleton, rows = bones.skeleton, list(handles.values())
     bind, rest = (Transforms(*(t[rows] for t in pose(skeleton))) for pose in (bind_pose, local_bind_pose))
     children = [row for row, handle in enumerate(rows) if skeleton.bones[handle].parent is not None]

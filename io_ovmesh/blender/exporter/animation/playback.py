@@ -90,7 +90,7 @@ class ClipPlayer:
     def __init__(
         self, objects: Sequence[bpy.types.Object], keys: Collection[Owner], dependencies: Dependencies
     ) -> None:
-        """`objects` are those of one file, with their armatures; `keys` are the shape keys that become poses."""
+        """Plays the `objects` of one file, with their armatures, and the shape `keys` that become poses."""
         self.objects, self.dependencies = objects, dependencies
         self.blocks = dict.fromkeys(block for obj in objects for block in dependencies.of(obj))
         self.own = dict.fromkeys([*filter(is_armature, objects), *keys])

@@ -113,7 +113,7 @@ class Probe:
         options: ExportOptions,
         rig_size: float = 0,
     ) -> None:
-        """Without an anchor, nodes carry all motion of the instances, and only their shapes are measured."""
+        """Measures instances. Without an anchor, nodes carry all their motion, and only shapes are measured."""
         self.player, self.instances, self.to_file, self.anchor = player, instances, to_file, anchor
         self.apply_modifiers, self.tolerance = options.apply_modifiers, options.tolerance
         self.matrices = [to_file @ instance.matrix for instance in instances]

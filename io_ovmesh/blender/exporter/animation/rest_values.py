@@ -31,7 +31,7 @@ class RestValues:
     """The properties that some curves animate, with their present values and those at rest."""
 
     def __init__(self, owner: Owner, actions: Iterable[Iterable[bpy.types.FCurve]]) -> None:
-        """`actions` holds the curves of each."""
+        """Takes the curves of each action from `actions`."""
         self.owner = owner
         by_path: dict[str, dict[int, Curves]] = {}
         for number, curves in enumerate(actions):

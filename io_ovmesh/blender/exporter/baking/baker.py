@@ -91,7 +91,7 @@ class Baker:
     def materials_to_bake(
         self, materials: Iterable[Any], source: bpy.types.Mesh | None, mesh: Any, uv_sets: Mapping[str, int]
     ) -> dict[bpy.types.Material, tuple[Reading, Abilities]]:
-        """Those that the engine cannot show on a mesh as they are. It is quick."""
+        """Finds, quickly, the materials that the engine cannot show on a mesh as they are."""
         found = {}
         for material in filter(None, materials) if self.options.bake else ():
             if (reading := self._read(material)) is None or suits_every_engine(reading, uv_sets):
@@ -163,7 +163,7 @@ class Baker:
                 yield job
 
     def _bake_looks(self, pending: PendingMesh, job: BakeJob, doing: str) -> list[_Result]:
-        """A result for each instance. They differ only in their maps."""
+        """Bakes a result for each instance. They differ only in their maps."""
         plan, name = job.plan, job.plan.material.name
         looks: dict[str, tuple[Material, str | None]] = {}
         chosen = []
@@ -195,7 +195,7 @@ class Baker:
         return [results[key] for key in chosen]
 
     def _name_for(self, material: str, obj: str, maps: Mapping[str, object]) -> str:
-        """A name of its own, so that exporting another mesh with this material does not replace these maps."""
+        """Names a bake, so that exporting another mesh with this material does not replace these maps."""
         key = material, *maps.items()
         if key not in self._names:
             taken = {*self._names.values(), *bpy.data.materials.keys()}
@@ -221,7 +221,7 @@ class Baker:
             instance.surface, instance.slots = variants[key]
 
     def _with_tangents(self, slot: Slot, results: Mapping[Any, _Result]) -> Slot:
-        """A mesh that came without tangents gains them with a baked normal map."""
+        """Gives tangents to a mesh that came without them and gains a baked normal map."""
         came_without = slot.tangents == slot.metadata.tangents == Tangents.NONE and not self.options.resolved.tangents
         needs_them = slot.material in results and results[slot.material].tangent_set is not None
         return replace(slot, tangents=Tangents.PARITY) if came_without and needs_them else slot
@@ -269,7 +269,7 @@ def _place_on_sets(job: BakeJob, looks: Mapping[str, tuple[Material, str | None]
 
 
 def _lay_out(layout: MadeUvs, faces: Faces, result: _Result, uvs: Callable[[], Array]) -> None:
-    """`uvs` gives those that the result's sampling starts from."""
+    """Adds a result's UV sets to the layout. `uvs` gives those that its sampling starts from."""
     if result.displaced_set is not None:
         layout.sets.append((result.displaced_set, faces.corners, faces.uvs(0)))
     if result.sampling:
@@ -294,7 +294,7 @@ def _follow(layout: MadeUvs, faces: Faces, result: _Result, to_base: Array) -> _
 
 
 def _to_base(level: MeshInstance, base: MeshInstance) -> Array:
-    """From a level's own space to its base's. A level that is set aside counts as standing at the base's origin."""
+    """Returns the matrix from a level to its base. A level that is set aside counts as at the base's origin."""
     if level.owner == base.owner:
         return np.eye(4)
     matrix = level.matrix.copy()

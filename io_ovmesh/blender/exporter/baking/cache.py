@@ -35,7 +35,7 @@ class BakeCache:
 
     @contextmanager
     def only_finished(self) -> Iterator[None]:
-        """Within the block, asking for what the cache lacks raises."""
+        """Makes asking for what the cache lacks raise, within the block."""
         self._makes_new = False
         try:
             yield

@@ -65,7 +65,7 @@ CLOSURES = {
 
 
 def closure_of(node: Any) -> Closure:
-    """Any shader that has no row of its own is taken as matte, in its colour."""
+    """Describes a shader. One that has no row of its own is taken as matte, in its colour."""
     if node.type == "BSDF_PRINCIPLED" and not _is_used(node.inputs["Transmission Weight"]):
         return replace(CLOSURES[node.type], transmission=0.0)
     return CLOSURES.get(node.type, MATTE if "Color" in node.inputs else NOTHING)
@@ -120,7 +120,7 @@ class Surface:
         return any(closure_of(shader.node).transmission for shader in self.shaders)
 
     def sources_of(self, role: str) -> list[Socket]:
-        """All that decides a role. Emission is the base colour of a surface that is not lit."""
+        """Returns all that decides a role. Emission is the base colour of a surface that is not lit."""
         if role == "occlusion":
             return [source_of(socket) for socket in occlusion_inputs_of(self.material.node_tree)][:1]
         sources = [*self._own_sources(role), *self.factors]
@@ -137,7 +137,7 @@ class Surface:
         yield from self.colours if role == "emission" else ()
 
     def plain_value(self, role: str) -> float | None:
-        """The one number that all shaders have for a role, which then needs no baking; else None."""
+        """Returns the one number that all shaders have for a role, which then needs no baking; else None."""
         if role == "normal":
             sources = [*self._own_sources(role), source_of(self.output.inputs["Displacement"])]
             return None if any(source.kind for source in sources) else 0.0
@@ -156,7 +156,7 @@ class Surface:
 
 
 def _value(shader: Socket, given: Input) -> float | None:
-    """An input's own number, or its colour's brightest part; None if a node feeds it."""
+    """Returns an input's own number, or its colour's brightest part; None if a node feeds it."""
     if not isinstance(given, str):
         return given
     if (source := shader.input(given)).kind:

@@ -42,7 +42,7 @@ class ObjectValues:
 
 
 def random_of(name: str) -> float:
-    """Object Info's Random for an object of this name: Jenkins' lookup3 of a string hash, as Cycles computes it."""
+    """Returns Object Info's Random for this name: Jenkins' lookup3 of a string hash, as in Cycles."""
     seed = 0
     for byte in name.encode(errors="surrogateescape"):
         seed = (seed * 37 + byte) & UINT
@@ -60,7 +60,7 @@ def write_uv_map(mesh: bpy.types.Mesh, name: str, uvs: Array) -> None:
 
 @contextmanager
 def _stand_in(temp: TempScene, mesh: bpy.types.Mesh) -> Iterator[Any]:
-    """An object of the mesh, which operators take for the only selected one."""
+    """Makes an object of the mesh, which operators take for the only selected one."""
     obj, layer = bpy.data.objects.new("io_ovmesh stand-in", mesh), temp.scene.view_layers[0]
     temp.temporary.append(obj)
     temp.add(obj)
@@ -73,7 +73,7 @@ def _stand_in(temp: TempScene, mesh: bpy.types.Mesh) -> Iterator[Any]:
 
 
 def unwrap(positions: Array, corner_vertices: Array, sizes: Array, margin: float) -> Array:
-    """UVs for each corner of some faces, by Smart UV Project, with `margin` around each island."""
+    """Returns uVs for each corner of some faces, by Smart UV Project, with `margin` around each island."""
     with temp_scene() as temp:
         mesh = bpy.data.meshes.new("io_ovmesh unwrapping")
         temp.temporary.append(mesh)
@@ -101,7 +101,7 @@ class Canvas:
 
 
 def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
-    """Linear RGB with the top row first, and an alpha of 0 where there is no surface."""
+    """Bakes linear RGB with the top row first, and an alpha of 0 where there is no surface."""
     with temp_scene() as temp:
         _set_up(temp.scene)
         image: Any = bpy.data.images.new("io_ovmesh bake", *canvas.size, alpha=True, float_buffer=True, is_data=True)
@@ -143,7 +143,7 @@ def _uneven_scale(matrix: Array) -> Array:
 
 
 def _stretched(source: bpy.types.Mesh, stretch: Array, temp: TempScene) -> Any:
-    """Blender bakes a normal map in the object's space, but an engine turns normals by it after scaling them."""
+    """Corrects for scale: Blender bakes normals in the object's space, but an engine turns them after scaling."""
     mesh: Any = source.copy()
     temp.temporary.append(mesh)
     location, size = np.array(mesh.texspace_location) * stretch, np.array(mesh.texspace_size) * stretch
@@ -163,7 +163,7 @@ def _set_up(scene: Any) -> None:
 
 @contextmanager
 def uv_squares(squares: Array, uv_maps: list[str], tile: tuple[float, float]) -> Iterator[bpy.types.Mesh]:
-    """A flat mesh that lays quadrilaterals of UV space, (n, 4, 2), side by side. `tile` is one UV unit's size."""
+    """Builds a flat mesh of (n, 4, 2) quadrilaterals of UV space, side by side. `tile` is one UV unit's size."""
     mesh: Any = bpy.data.meshes.new("io_ovmesh squares")
     try:
         count, uvs = len(squares), squares.reshape(-1, 2)

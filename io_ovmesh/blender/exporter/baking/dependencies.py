@@ -54,7 +54,7 @@ class Dependencies:
 
 
 def find_dependencies(sources: Iterable[Socket], uv_maps: Container[str]) -> Dependencies:
-    """`uv_maps` are the names of the mesh's."""
+    """Finds what a node tree depends on. `uv_maps` are the names of the mesh's."""
     found, queue = Dependencies(), [source for source in dict.fromkeys(sources) if source.kind]
     seen = set(queue)
     for source in queue:

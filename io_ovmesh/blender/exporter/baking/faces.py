@@ -75,7 +75,7 @@ class Faces:
         return bool((uses != 1).all() and np.linalg.det(self.positions[self.triangles].astype(np.float64)).sum() > 0)
 
     def unwrap(self, texels: int) -> Array:
-        """New UVs without overlaps."""
+        """Makes new UVs without overlaps."""
 
         def make() -> Array:
             for cells in CUTS:
@@ -97,7 +97,7 @@ class Faces:
 
     @contextmanager
     def laid_out(self, uvs: Array) -> Iterator[bpy.types.Mesh]:
-        """A copy of the mesh to bake these faces on. The others stay, for occlusion and smooth normals."""
+        """Copies the mesh to bake these faces on. The others stay, for occlusion and smooth normals."""
         mesh: Any = self.mesh.copy()
         try:
             everywhere = np.full((len(mesh.loops), 2), OFF_IMAGE, np.float32)

@@ -18,14 +18,14 @@ DEFORMING = {
 
 
 def copy_texture_space(mesh: Any, evaluated: Any, original: Any) -> None:
-    """It spans the object's data as it is before the modifiers."""
+    """Copies the texture space, which spans the object's data as it is before the modifiers."""
     spanned = original.data if hasattr(original.data, "texspace_size") else evaluated.data
     location, size = spanned.texspace_location[:], spanned.texspace_size[:]
     mesh.use_auto_texspace, mesh.texspace_location, mesh.texspace_size = False, location, size
 
 
 def store_undeformed(mesh: Any, original: bpy.types.Object) -> None:
-    """Generated coordinates pass through the modifiers that make faces, but not through those that move vertices."""
+    """Stores Generated coordinates, which follow modifiers that make faces, but not those that move vertices."""
     is_deformed = any(modifier.show_viewport and modifier.type in DEFORMING for modifier in original.modifiers)
     if original.type != "MESH" or not (is_deformed or getattr(original.data, "shape_keys", None)):
         return

@@ -75,7 +75,7 @@ class BakeJob:
         return self.faces.unwrap(self.side) if uv_set == UNWRAPPED else self.faces.uvs(uv_set)
 
     def values_at(self, placement: Placement) -> ObjectValues:
-        """Only those that the maps depend on, so that objects which differ in others share them."""
+        """Returns only the values that the maps depend on, so that objects which differ in others share them."""
         found, matrix, obj = self.plan.dependencies, np.eye(4), placement.obj
         if found.on_place:
             matrix = placement.matrix.round(5) + 0.0
@@ -172,7 +172,7 @@ def _rounded(lengths: Array) -> Array:
 
 
 def _property_of(obj: Any, name: str) -> Any:
-    """The numbers that an Attribute node finds under a name: a custom property, else one of Blender's."""
+    """Returns the numbers that an Attribute node finds under a name: a custom property, else one of Blender's."""
     for holder in filter(None, (obj, obj.data)):
         try:
             value = holder[name] if name in holder else holder.path_resolve(name)

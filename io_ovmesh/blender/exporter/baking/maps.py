@@ -38,7 +38,7 @@ class Map:
 
 
 def read_roles(plan: Plan, roles: Collection[str], bake: Callable[[Pass], Array]) -> dict[str, tuple[Array, Array]]:
-    """For each role its linear values, (height, width, 1 or 3), and where they are known."""
+    """Reads each role's linear values, (height, width, 1 or 3), and where they are known."""
     surface, baked = plan.surface, cache(bake)
     is_see_through = surface.is_mixed and surface.plain_value("alpha") is None and not plan.is_additive
 
@@ -80,7 +80,7 @@ def read_roles(plan: Plan, roles: Collection[str], bake: Callable[[Pass], Array]
 
 
 def _to_metal_roughness(matte: Array, mirror: Array) -> tuple[Array, Array]:
-    """The base colour and metalness that scatter and mirror as much light as two colours do."""
+    """Returns the base colour and metalness that scatter and mirror as much light as two colours do."""
     scattered, mirrored = (matte @ LUMINANCE)[..., None], (mirror @ LUMINANCE)[..., None]
     # Any surface mirrors a little, without being metal.
     beyond = np.where(scattered > FAINT, np.maximum(mirrored - NON_METAL_REFLECTANCE, 0), mirrored)
@@ -100,7 +100,7 @@ def average(role: str, values: Array, known: Array) -> Map:
 
 
 def encode_maps(roles: dict[str, tuple[Array, Array]], packed: Collection[tuple[str, str]]) -> dict[str, Map]:
-    """A role that is the same all over gets no image. Two that the engine wants in one image get the same."""
+    """Encodes the maps, but for even ones. Two that the engine wants in one image get the same."""
     maps, images = {}, {}
     for role, (values, known) in roles.items():
         peak = min(max(float(values[known].max(initial=0)), 1.0), BRIGHTEST) if role == "emission" else 1.0
@@ -126,7 +126,7 @@ def encode_maps(roles: dict[str, tuple[Array, Array]], packed: Collection[tuple[
 
 
 def with_maps(material: Material, plan: Plan, maps: dict[str, Map], sampling: Sampling) -> Material:
-    """The material as it was read, with the roles of the plan in place of the reader's guesses."""
+    """Returns the material as it was read, with the roles of the plan in place of the reader's guesses."""
     maps = maps | {role: Map((value, value, value)) for role, value in plan.values.items()}
     images = plan.dependencies.images
     nearest = bool(images) and not plan.on_mesh and all(node.interpolation == "Closest" for node, _ in images)

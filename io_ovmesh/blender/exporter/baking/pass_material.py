@@ -40,7 +40,7 @@ class StandIn:
 def build_pass_material(
     source: bpy.types.Material, kind: Pass, is_mixed: bool, stand_in: StandIn, temporary: list[bpy.types.ID]
 ) -> Any:
-    """With `is_mixed`, values are multiplied by their shader's alpha. New datablocks are added to `temporary`."""
+    """Builds a pass's material, adding to `temporary`. With `is_mixed`, values are multiplied by their alpha."""
     material: Any = source.copy()
     temporary.append(material)
     material.animation_data_clear()
@@ -139,7 +139,7 @@ class _Nodes:
         return self.add("Emission", colour, self.multiply(weight, metallic) if kind == "mirror" else weight)
 
     def number(self, value: Any) -> Any:
-        """The value as a number from 0 to 1."""
+        """Returns the value as a number from 0 to 1."""
         return self.add("Math", value, 0.0, use_clamp=True)
 
     def rest(self, value: Any) -> Any:
@@ -159,7 +159,7 @@ class _Nodes:
         return node.outputs[0]
 
     def feed(self, socket: Any, value: Any) -> None:
-        """`value` may also be another input, which stands for whatever that one gets."""
+        """Feeds an input. `value` may also be another input, which stands for whatever that one gets."""
         if isinstance(value, bpy.types.NodeSocket) and not value.is_output:
             other: Any = value
             links = (link for link in other.links if link.is_valid and not link.is_muted)

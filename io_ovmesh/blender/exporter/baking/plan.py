@@ -20,7 +20,7 @@ MAX_TILES = 100
 
 
 def unread_roles(reading: Reading, abilities: Abilities, mesh: Any, uv_maps: Collection[str]) -> set[str]:
-    """The roles that the engine cannot show as they were read, wherever their textures lie."""
+    """Returns the roles that the engine cannot show as they were read, wherever their textures lie."""
     roles, material = set(reading.unread), reading.appearance
     # Any attribute can give coordinates.
     roles |= {_owner_of(role) for role, t in material.textures().items() if t.uv_map and t.uv_map not in uv_maps}
@@ -37,7 +37,7 @@ def unread_roles(reading: Reading, abilities: Abilities, mesh: Any, uv_maps: Col
 
 
 def suits_every_engine(reading: Reading, uv_sets: Mapping[str, int]) -> bool:
-    """Whether it has nothing but values, and images that lie on the first UV set as they are."""
+    """Tells whether it has nothing but values, and images that lie on the first UV set as they are."""
     material = reading.appearance
     return not (reading.unread or material.vertex_colour or material.detail_texture) and all(
         uv_sets.get(t.uv_map, bool(t.uv_map)) == 0 and not t.is_transformed for t in material.textures().values()
@@ -45,13 +45,13 @@ def suits_every_engine(reading: Reading, uv_sets: Mapping[str, int]) -> bool:
 
 
 def samplings_of(material: Material, abilities: Abilities) -> dict[str, Sampling]:
-    """Of the textures that the engine looks up by UV."""
+    """Returns the samplings of the textures that the engine looks up by UV."""
     shown = ((role, t) for role, t in material.textures().items() if role not in abilities.unsupported)
     return {role: Sampling.of(texture) for role, texture in shown if not texture.spherical}
 
 
 def misfits(samplings: Mapping[str, Sampling], abilities: Abilities, made: Sampling | None) -> set[str]:
-    """The roles whose textures the engine cannot look up where they lie. A UV set can be `made` for one sampling."""
+    """Finds the roles whose textures the engine cannot look up as they lie. One UV set can be `made`."""
     roles = {role for role, s in samplings.items() if s != made and not abilities.can_sample(role, s)}
     for pair in abilities.packed:
         roles |= set(pair) if len({samplings[role] for role in pair if role in samplings}) > 1 else set()
@@ -156,7 +156,7 @@ class Planner:
             plan.sampling = Sampling(UNWRAPPED if own is None else own)
 
     def _choose_uv_space(self, plan: Plan, uv_set: int) -> Sampling | None:
-        """The Mapping whose unit square holds all that the faces show; None if they reach too far for one image."""
+        """Chooses the Mapping whose unit square holds all that the faces show; None if they reach too far."""
         found, plan.fits_one_mesh = plan.dependencies, False
         mappings = {_repeating_mapping(node, texture, uv_set) for node, texture in found.images}
         if len(mappings) == 1 and not found.is_procedural and (shared := mappings.pop()):
@@ -169,7 +169,7 @@ class Planner:
         return Sampling(uv_set, (wide, high), 0.0, (across, up)) if np.prod(size) <= MAX_TILES else None
 
     def _keep_first_set(self, plan: Plan, plain: Mapping[str, Sampling]) -> None:
-        """A map that only the first UV set can place gives way to an imported mesh's UVs."""
+        """Drops a map that only the first UV set can place, where an imported mesh's UVs hold that set."""
         sampling = plan.sampling
         if self.abilities.is_single_lookup or not self.faces.is_imported or sampling is None or not self.faces.uv_sets:
             return

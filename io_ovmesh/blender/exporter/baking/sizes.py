@@ -14,7 +14,7 @@ TEXELS_OF_ALL_MESHES = 4096 * 4096
 
 
 def _power_of_two(texels: float, least: int, most: int) -> int:
-    """The next that is not much smaller."""
+    """Returns the next power of two that is not much smaller."""
     return min(max(1 << max(ceil(log2(max(texels, 1)) - 0.2), 0), least), most)
 
 

@@ -39,7 +39,7 @@ class UvTransfer:
         return self._islands[number]
 
     def uvs_at(self, corners: Array, sizes: Array) -> Array:
-        """UVs for the corners of faces. Each face stays on one island: that which lies nearest to its centre."""
+        """Transfers UVs to the corners of faces. Each face stays on the island that lies nearest to its centre."""
         islands, tree = self._whole
         centres = np.add.reduceat(corners, np.cumsum(sizes) - sizes) / sizes[:, None]
         # A BVH tree has no bulk call.
@@ -54,7 +54,7 @@ class UvTransfer:
         return uvs
 
     def _look_up(self, points: Array, islands: Array) -> Array:
-        """The UVs of the nearest place on each point's island."""
+        """Returns the UVs of the nearest place on each point's island."""
         triangles, places = np.empty(len(points), np.intp), np.empty((len(points), 3))
         for number, (island, point) in enumerate(zip(islands.tolist(), points.tolist(), strict=True)):
             members, tree = self._island(island)

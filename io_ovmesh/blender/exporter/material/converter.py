@@ -73,7 +73,7 @@ class MaterialConverter:
         self._changed_fields = cache(self._find_changed_fields)
 
     def _find_changed_fields(self, material: bpy.types.Material) -> set[str]:
-        """Of an imported material, those that were edited since."""
+        """Returns the fields of an imported material that were edited since."""
         if (metadata := MaterialMetadata.find(material)) is None:
             return set()
         reading, unread = self.read(material), Report()
@@ -81,7 +81,7 @@ class MaterialConverter:
         return edited_fields(material, metadata, metadata.changed_fields(snapshot_material(reading.appearance, unread)))
 
     def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
-        """Whether it goes out as its nodes are, and not as the name or the definition that it came with."""
+        """Tells whether it goes out as its nodes are, and not as the name or definition that it came with."""
         if settings_of(material).name_only:
             return False
         metadata = MaterialMetadata.find(material)

@@ -20,7 +20,7 @@ UNLIT_BACKS = "Back faces are lit like the front, since a mesh has no tangents; 
 
 
 def with_image_based_lighting(output: MaterialOutput, make_probe: Callable[[], Texture | None]) -> MaterialOutput:
-    """An imported material stays as its script has it, unless that gave it a probe."""
+    """Adds the scene's probe. An imported material stays as its script has it, unless that gave it a probe."""
     definition = output.definition
     if not (isinstance(definition, Statement) and uses_metal_roughness(definition)):
         return output
@@ -39,7 +39,7 @@ def _named_files(definition: Definition) -> set[str]:
 
 
 def with_lit_back_faces(output: MaterialOutput, has_tangents: bool, report: Report) -> MaterialOutput:
-    """An imported material stays as its script has it."""
+    """Adds a pass for back faces. An imported material stays as its script has it."""
     definition = output.definition
     if output.script or not (isinstance(definition, Statement) and needs_back_pass(definition)):
         return output

@@ -80,12 +80,12 @@ class MaterialExporter:
         return Shading.NEXT if is_next else Shading.FIXED_FUNCTION
 
     def read(self, material: bpy.types.Material) -> Reading | None:
-        """None if the material is only named."""
+        """Reads a material's nodes; None if it is only named."""
         is_named = self.options.materials == Dialect.NONE or settings_of(material).name_only
         return None if is_named else self._converter.read(material)
 
     def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None) -> Abilities | None:
-        """What a material is to be baked for; None if it is not written from its nodes."""
+        """Returns what a material is to be baked for; None if it is not written from its nodes."""
         return abilities_for(material, mesh, self.options, self._converter)
 
     def add(self, model: MeshExport) -> None:

@@ -98,7 +98,7 @@ def _add_parity(channels: dict[Channel, Array]) -> None:
 
 
 def _read_colours(mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channels, name: str, report: Report) -> None:
-    """The first colour is what the materials name, else the one that renders; the second the imported, or the next."""
+    """Reads two colours: what the materials name, else the one that renders; then the imported, or the next."""
     # Geometry Nodes can store colours on faces and edges, where Blender does not list them as colour attributes.
     colours = [a for a in mesh.attributes if a.data_type.endswith("COLOR") and not a.name.startswith(".")]
     default = mesh.color_attributes.default_color_name
@@ -125,7 +125,7 @@ def _read_colours(mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channel
 
 
 def _shown_colours(slots: Sequence[Slot], names: Sequence[str]) -> dict[int, str]:
-    """By slot, the attribute that its material takes its colour from. The first of `names` renders."""
+    """Returns the attribute that each slot's material takes its colour from. The first of `names` renders."""
     reader, rendered = MaterialReader(name_texture), next(name for name in names if name != SPECULAR_ATTRIBUTE)
     named = {n: reader.examine(slot.material).colour_attribute for n, slot in enumerate(slots) if slot.material}
     return {slot: name or rendered for slot, name in named.items() if name is not None and name in ("", *names)}

@@ -172,7 +172,7 @@ class Evaluator:
         return mesh_instance
 
     def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
-        """A rig that hangs on a bone, or follows one, stands elsewhere in our own scene, where that bone rests."""
+        """Follows a rig that hangs on a bone, or follows one, and so stands elsewhere in our own scene."""
         if (armature := self.armatures.get(owner)) is None:
             return np.eye(4)
         ours = armature.evaluated_get(depsgraph).matrix_world

@@ -173,7 +173,7 @@ def _needs_new_tangents(slots: Sequence[Slot], channels: Channels, made: MadeUvs
 def _tangent_uvs(
     mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channels, uv_sets: Mapping[str, int], made: MadeUvs
 ) -> tuple[str, Array]:
-    """The name and values of the UV map that the normal map is drawn with. It is added if it has made UVs."""
+    """Returns the name and values of the normal map's UV map, which is added if its UVs were made."""
     named = [node.uv_map for slot in slots if (node := normal_map_of(slot.material)) and node.uv_map in mesh.uv_layers]
     name = [*named, *(name for name, number in uv_sets.items() if number == uv_sets[""]), ""][0]
     uvs = channels.at_corners[Semantic.UV, uv_sets[name]][:, :2] if name else np.zeros((len(mesh.loops), 2), np.float32)

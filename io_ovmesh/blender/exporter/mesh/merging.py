@@ -51,7 +51,7 @@ GroupKey = tuple[object, ...]
 
 
 def _align_uv_sets(instance: MeshInstance, first: MeshInstance) -> dict[int, int]:
-    """New numbers for a piece's UV sets, if it has the first piece's UV maps in another order."""
+    """Renumbers an instance's UV sets, if it has the first instance's UV maps in another order."""
     own, wanted = instance.surface.uv_sets, first.surface.uv_sets
     if own == wanted or own.keys() != wanted.keys() or set(own.values()) != set(wanted.values()):
         return {}

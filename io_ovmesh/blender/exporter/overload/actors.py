@@ -137,7 +137,7 @@ def _stage_material(file: MaterialFile, label: str, name: str, ledger: Ledger, a
 
 
 def _fill_empty_slots(gathered: NodeExporter, ledger: Ledger, assets: Assets) -> None:
-    """Overload's default material is white and one-sided. Only actors that came with it keep it."""
+    """Gives empty slots a material, as Overload's default is white and one-sided, unless they came with that."""
     reference = ""
     for shown in gathered.shown:
         empty = [index for index, name in shown.entity.materials.items() if name == DEFAULT_MATERIAL]

@@ -20,7 +20,7 @@ SHEAR_TOLERANCE = 2e-3
 
 
 def bake_armature(rig: SampledRig, weighted: set[str], temp: TempScene, report: Report) -> bpy.types.Object:
-    """Each clip is an NLA strip, with a sample at each frame."""
+    """Copies an armature, with each clip as an NLA strip that has a sample at each frame."""
     data = access.armature_data(rig.armature).copy() if rig.armature else bpy.data.armatures.new("io_ovmesh rig")
     copy = bpy.data.objects.new("io_ovmesh rig", data)
     temp.temporary += [data, copy]

@@ -91,7 +91,7 @@ class ModelSampler:
     """For one entity, whose actor stands still."""
 
     def __init__(self, shown: EntityGeometry, matrix: Array, builder: MeshExportBuilder) -> None:
-        """`matrix` takes the entity's own space to the model's."""
+        """Samples in the model's space, to which `matrix` takes the entity's own."""
         self.shown, self.options, self.armature = shown, builder.options, shown.armature
         owners = dict.fromkeys(filter(None, [self.armature, *(instance.owner for instance in shown.instances)]))
         self.player = ClipPlayer(list(owners), (), builder.dependencies)

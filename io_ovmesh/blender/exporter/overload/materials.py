@@ -35,7 +35,7 @@ class OvmatExporter:
         return unedited_reference(material, lambda: material_checksum(self.read(material).appearance), self.assets)
 
     def abilities_for(self, material: bpy.types.Material, _mesh: object) -> Abilities | None:
-        """What a material is to be baked for; None if it goes out as the reference that it came from."""
+        """Returns what a material is to be baked for; None if it goes out as the reference that it came from."""
         return None if self._kept(material) else OVERLOAD
 
     def export_material(self, instance: MeshInstance, slot: int) -> str:
@@ -51,7 +51,7 @@ class OvmatExporter:
         return self._references[key]
 
     def _stage(self, material: bpy.types.Material, own_name: str, appearance: Material) -> str:
-        """`own_name` is that of a material that was baked for one mesh."""
+        """Stages a material. `own_name` is that of one that was baked for one mesh."""
         ours = to_file(appearance, self._textures.export_maps(appearance), self.report).to_bytes()
 
         def merge(before: bytes, path: Path) -> bytes:

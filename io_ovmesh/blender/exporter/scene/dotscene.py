@@ -90,7 +90,7 @@ class _MeshFiles:
                 shown.entity.mesh = name
 
     def _needs_baking(self, instance: MeshInstance) -> bool:
-        """Whether it, or its mesh's own materials, have maps that go with one mesh file."""
+        """Tells whether it, or its mesh's own materials, have maps that go with one mesh file."""
         baker, source, surface = self.run.builder.baker, instance.source, instance.surface
         own = baker and source and baker.materials_to_bake(source.materials, source, source, surface.uv_sets)
         return bool(surface.appearances or own)

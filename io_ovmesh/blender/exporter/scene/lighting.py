@@ -11,7 +11,7 @@ from ...common.scene_metadata import SceneMetadata
 
 
 def convert_lighting(scene: Scene, shadings: Collection[tuple[str, Shading]], usual: Shading, report: Report) -> None:
-    """`shadings` has the material and its shading for each submesh, and `usual` counts where none of them is known."""
+    """Converts light for the `shadings` of the submeshes' materials, or for `usual` where none is known."""
     source = access.scene()
     metadata, kinds = SceneMetadata.of(source), [shading for _, shading in shadings if shading is not Shading.UNLIT]
     shading, imported = commonest_shading(kinds, usual), Shading(metadata.shading)

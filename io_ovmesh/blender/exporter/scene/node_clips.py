@@ -128,7 +128,7 @@ class NodeClipExporter:
         self._check()
 
     def _check(self) -> None:
-        """A node may stray without any motion of its own, as a turned child does while its parent stretches."""
+        """Checks every node: one may stray without motion of its own, as a turned child of a stretching parent."""
         origins, tolerance = self.gathered.origins, self.options.tolerance
         straying = find_straying_nodes(self.gathered, self._valid_until, tolerance)
         above = set(straying)
@@ -163,7 +163,7 @@ class NodeClipExporter:
             player.restore()
 
     def _sample_all(self, motions: list[Motion]) -> None:
-        """One pass measures all motions that have the same frames."""
+        """Samples the motions, in one pass for all that have the same frames."""
         groups, total = dict[bytes, list[Motion]](), 0
         for motion in motions:
             frames = first_frames(motion.clip_source)

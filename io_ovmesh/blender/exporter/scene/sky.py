@@ -23,7 +23,7 @@ from .world import RenderedWorld, is_as_imported
 
 
 def add_sky(scene: Scene, world: RenderedWorld | None, space: Space, run: ExportRun) -> None:
-    """Call it before the meshes' materials are written, since the sky lights them."""
+    """Adds the sky. Call it before the meshes' materials are written, since the sky lights them."""
     source, dialect = access.scene(), dialect_of(run.options, None).name
     if is_as_imported(Engine.OGRE):
         if (sky := find_sky(scene)) is not None and dialect != Dialect.NONE:

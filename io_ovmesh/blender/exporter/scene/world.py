@@ -125,7 +125,7 @@ def _enclose_camera(scene: Any) -> None:
 
 
 def _render_varying(scene: Any, width: int) -> Array:
-    """A small trial tells an even world from one that is worth the full width."""
+    """Renders the world, unless a small trial shows that it is even."""
     trial = _render(scene, TRIAL_WIDTH)
     return trial if _is_even(trial) else _render(scene, width)
 

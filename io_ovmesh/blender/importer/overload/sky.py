@@ -19,7 +19,7 @@ WIDEST = 4096
 
 
 def import_sky(scene: Scene, name: str, assets: Assets, had_world: bool, run: ImportRun) -> None:
-    """Of several skies, the last is shown."""
+    """Imports the sky; of several, the last."""
     references = (entity.materials.get(0, "") for node in scene.nodes if node.active for entity in node.entities)
     files = (_read_material(reference, assets) for reference in dict.fromkeys(references))
     skies = [file for file in files if file and is_sky_material(file)]
@@ -48,7 +48,7 @@ def import_sky(scene: Scene, name: str, assets: Assets, had_world: bool, run: Im
 
 
 def _read_material(reference: str, assets: Assets) -> MaterialFile | None:
-    """What cannot be read has been reported with the actors' materials."""
+    """Reads the sky's material. What cannot be read has been reported with the actors' materials."""
     path = assets.find(reference, (".ovmat",)) if reference.lower().endswith(".ovmat") else None
     try:
         return read_ovmat(path) if path else None

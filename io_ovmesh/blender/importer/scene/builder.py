@@ -225,7 +225,7 @@ class SceneBuilder:
         return Lighting(shading, tuple(metadata.ambient or ()) if is_kept else shown)
 
     def _set_environment(self) -> None:
-        """The user's own camera stays."""
+        """Sets the scene's environment. The user's own camera stays."""
         scene = self.scene
         target: Any = access.scene()
         main = [] if scene.main_camera is None else [self.objects[scene.main_camera]]

@@ -53,7 +53,7 @@ class WorldBuilder:
         self.metadata.shows_sky = True
 
     def add_fog(self, fog: Fog) -> None:
-        """Fog takes away what lies behind it and adds its own colour, for the camera alone."""
+        """Adds fog, which takes away what lies behind it and adds its own colour, for the camera alone."""
         # The world's volume has no end, and would hide a sky.
         row = _NodeRow(self._add_fog_box() if self.metadata.shows_sky else self.output)
         is_seen = row.add("LightPath")["Is Camera Ray"]

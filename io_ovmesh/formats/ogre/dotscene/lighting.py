@@ -37,7 +37,7 @@ def _power(value: float, exponent: float) -> float:
 
 
 def _below_white(value: float, exponent: float) -> float:
-    """Fixed function clips at white, so no curve applies above it."""
+    """Applies the curve below white only, where fixed function clips."""
     return _power(value, exponent) if value < 1 else value
 
 
@@ -76,7 +76,7 @@ class Lighting:
         return light.intensity * factor if to_file else light.intensity / factor
 
     def _convert_fixed_sun(self, intensity: float, to_file: bool) -> float:
-        """Fixed function adds light as the screen shows it. This is exact for faces that look at the sun."""
+        """Converts a sun for fixed function, which adds light in sRGB. This is exact for faces that look at it."""
         linear = self._ambient_level()
         level, exponent = (linear, 1 / GAMMA) if to_file else (_below_white(linear, 1 / GAMMA), GAMMA)
         added = _below_white(level + abs(intensity) / math.pi, exponent) - _below_white(level, exponent)

@@ -34,7 +34,7 @@ SHARP_LEVELS = 3
 
 
 def encode_sky_box(panorama: Array, to_file: Array) -> bytes:
-    """`to_file` is the rotation from Blender's axes to the scene's."""
+    """Encodes a sky box. `to_file` is the rotation from Blender's axes to the scene's."""
     directions = cube_directions(panorama.shape[1] // 4) * MIRROR_Z @ to_file.astype(np.float32)
     return encode_cube([np.array([to_srgb_pixels(sample_panorama(panorama, face)) for face in directions])], False)
 
@@ -94,7 +94,7 @@ def sample_sky(sky: Element, images: list[Array], directions: Array, behind: Arr
 
 
 def _on_dome(sky: Element, directions: Array) -> tuple[Array, Array, Array]:
-    """Ogre maps a dome as a sphere that is seen from 5 units below its top, on a box with no floor."""
+    """Maps directions as Ogre's dome does: a sphere seen from 5 units below its top, on a box with no floor."""
     x, y, z = np.moveaxis(directions, -1, 0)
     radius = max(100 - read_finite(sky, "curvature", 10), 5)
     height = radius - 5

@@ -60,7 +60,7 @@ class DotSceneWriter:
         self.file.write(self._with_extras() if has_extras else self._buffer.getvalue())
 
     def _put_main_camera_first(self) -> None:
-        """The format names no main camera, so readers take the first."""
+        """Puts the main camera first, since the format names none and readers take the first."""
         nodes, place = self.scene.nodes, self.scene.main_camera
         if place is None or not any(node.cameras for number, node in enumerate(nodes) if number != place):
             return
