@@ -55,9 +55,9 @@ class Comparison:
 
 
 def put_at_rest() -> None:
-    """Has Cycles show what the viewport does, and what Ogre draws while no animation plays."""
+    """Has Cycles show what the viewport does, and what Ogre draws on loading: rigs at rest, and nodes' clips at 0."""
     data: Any = bpy.data
-    _scene().frame_set(_scene().frame_current)  # A render drops changes that were not keyed.
+    _scene().frame_set(_scene().frame_start)
     for obj in _scene().objects:
         obj.hide_render = not obj.visible_get()
         for modifier in obj.modifiers:

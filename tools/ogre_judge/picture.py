@@ -17,8 +17,6 @@ def main(path: Path, picture: Path, size: int) -> None:
     engine.groups.addResourceLocation(str(path.resolve().parent), "FileSystem", GROUP)
     engine.groups.initialiseAllResourceGroups()
     engine.scene.getRootSceneNode().loadChildren(path.name)
-    for state in engine.scene.getAnimationStates().values():
-        state.setEnabled(False)
 
     # Ogre's loader leaves the field of view and the background to the game.
     root = ET.parse(path).getroot()
