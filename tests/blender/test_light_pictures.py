@@ -154,3 +154,14 @@ def test_shading_that_changes_the_picture_is_reported(tmp_path, kind, socket, lo
     material.node_tree.links.new(shader, material.node_tree.nodes["Material Output"].inputs[socket])
     exported(tmp_path / "a.mesh")
     assert f"left out: {lost} in Paint" in last_report()
+
+
+def test_the_inside_of_a_ball_is_lit_where_a_cut_out_shows_it(judge, tmp_path):
+    image = bpy.data.images.new("Stripes", 8, 1, alpha=True)
+    image.pixels = [1, 1, 1, 1, 1, 1, 1, 0] * 4
+    image.pack()
+    ball(material := new_material("Cage"))
+    alpha = add_node(material, "TexImage", image=image, interpolation="Closest").outputs["Alpha"]
+    feed(material, "Alpha", add_node(material, "Math", {0: alpha}, operation="ROUND").outputs[0])
+    lamp("SUN", 2.5)
+    assert_alike(judge, tmp_path, 6)

@@ -164,3 +164,10 @@ def test_a_target_gives_morphed_positions_a_buffer_of_their_own(tmp_path):
     assert "a buffer of its own" in faults(tmp_path / "a.mesh", "ogre-14")[0]
     write(read(tmp_path / "a.mesh"), tmp_path / "b.mesh", target="ogre-14")
     assert faults(tmp_path / "b.mesh", "ogre-14") == []
+
+
+def test_ogre_reads_levels_after_the_bounds_where_older_ogre_next_needs_them(tmp_path, judge):
+    write(samples.with_levels(), tmp_path / "a.mesh", target="ogre-next", version="1.100")
+    content = (tmp_path / "a.mesh").read_bytes()
+    assert content.index(bytes([0, 0x90, 34, 0, 0, 0])) < content.index(b"distance_sphere")
+    assert judge.dump(tmp_path / "a.mesh")[0]["lods"] == 3

@@ -95,7 +95,7 @@ class Tracker:
         return is_stale or self._materials_wait or self.volumes.waits or bool(self._seeking_bakes())
 
     def _seeking_bakes(self) -> list[int]:
-        """Returns the entries that wait for bakes. Export's own evaluation does not see what is being edited or painted."""
+        """Returns the entries that wait for bakes. Export's evaluation does not see what is edited or painted."""
         active = access.view_layer().objects.active
         is_free = active is None or active.mode in ("OBJECT", "POSE")
         return [uid for uid, entry in self.entries.items() if entry.seeks_bakes and is_free]

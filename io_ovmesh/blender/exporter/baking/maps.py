@@ -40,7 +40,7 @@ class Map:
 def read_roles(plan: Plan, roles: Collection[str], bake: Callable[[Pass], Array]) -> dict[str, tuple[Array, Array]]:
     """Reads each role's linear values, (height, width, 1 or 3), and where they are known."""
     surface, baked = plan.surface, cache(bake)
-    is_see_through = surface.is_mixed and surface.plain_value("alpha") is None and not plan.is_additive
+    is_cut_out = surface.is_mixed and surface.plain_value("alpha") is None and not plan.is_additive
 
     def alpha() -> Array:
         cover = baked("cover")
@@ -54,7 +54,7 @@ def read_roles(plan: Plan, roles: Collection[str], bake: Callable[[Pass], Array]
 
     @cache
     def coated() -> dict[str, tuple[Array, Array]]:
-        weight = alpha() if is_see_through else None
+        weight = alpha() if is_cut_out else None
         (whole, known), (mirror, _) = (divided(baked(kind), slice(3), weight) for kind in ("base", "mirror"))
         base, metallic = _to_metal_roughness(np.maximum(whole - mirror, 0), mirror)
         return {"base": (base, known), "metallic": (metallic, known)}
@@ -67,14 +67,12 @@ def read_roles(plan: Plan, roles: Collection[str], bake: Callable[[Pass], Array]
         if role == "roughness":
             return divided(baked("gloss"), slice(1, 2), baked("gloss")[..., :1])
         if role == "metallic":
-            is_partial = (
-                is_see_through or surface.colours or not all(closure_of(s.node).is_lit for s in surface.shaders)
-            )
+            is_partial = is_cut_out or surface.colours or not all(closure_of(s.node).is_lit for s in surface.shaders)
             return divided(baked("gloss"), slice(2, 3), baked("cover")[..., 1:2] if is_partial else None)
         if role in ("normal", "occlusion"):
             return divided(baked(role), slice(3 if role == "normal" else 1), None)
         kind = "emission" if plan.is_unlit else role
-        return divided(baked(kind), slice(3), alpha() if is_see_through else None)
+        return divided(baked(kind), slice(3), alpha() if is_cut_out else None)
 
     return {role: read(role) for role in sorted(roles)}
 

@@ -84,6 +84,10 @@ class MaterialExporter:
         is_named = self.options.materials == Dialect.NONE or settings_of(material).name_only
         return None if is_named else self._converter.read(material)
 
+    def is_cut_out(self, material: bpy.types.Material) -> bool:
+        reading = self.read(material)
+        return reading is not None and reading.appearance.alpha_mode == "CLIP"
+
     def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None) -> Abilities | None:
         """Returns what a material is to be baked for; None if it is not written from its nodes."""
         return abilities_for(material, mesh, self.options, self._converter)

@@ -1,6 +1,6 @@
 """Finds the materials whose back faces can be seen in a scene."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 import bpy
@@ -18,7 +18,9 @@ OPEN_SHEET = 0.25
 """Faces whose normals add up to this share of their area plainly have a side that nothing covers."""
 
 
-def find_back_faces(instances: Iterable[MeshInstance]) -> dict[bpy.types.Material | None, bool]:
+def find_back_faces(
+    instances: Iterable[MeshInstance], is_cut_out: Callable[[bpy.types.Material], bool]
+) -> dict[bpy.types.Material | None, bool]:
     """Returns each material that shows back faces, and whether all of its meshes have tangents."""
     shown: set[bpy.types.Material | None] = set()
     without_tangents: set[bpy.types.Material | None] = set()
@@ -30,7 +32,8 @@ def find_back_faces(instances: Iterable[MeshInstance]) -> dict[bpy.types.Materia
             material not in shown and not (material and material.use_backface_culling)
             for material in materials.values()
         ):
-            shown.update(materials[number] for number in _slots_seen_from_behind(instance.surface))
+            has_holes = any(map(is_cut_out, filter(None, materials.values())))
+            shown.update(materials[n] for n in (materials if has_holes else _slots_seen_from_behind(instance.surface)))
     return {material: material not in without_tangents for material in shown}
 
 

@@ -42,7 +42,9 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     world = None if is_as_imported(Engine.OGRE) else render_world(4 * run.options.max_texture_size, run.report)
     # Under ambient light alone, both sides of a face look the same.
     if (world and world.light is not None) or any(node.lights for node in gathered.scene.nodes):
-        run.materials.back_faces = find_back_faces(one for shown in gathered.shown for one in shown.instances)
+        run.materials.back_faces = find_back_faces(
+            (one for shown in gathered.shown for one in shown.instances), run.materials.is_cut_out
+        )
     run.lock_folder()
     meshes = _MeshFiles(run, axes, gathered.shown)
     kept = {entity.mesh for entity in gathered.scene.entities()} - {shown.entity.mesh for shown in gathered.shown}
