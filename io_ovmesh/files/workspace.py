@@ -5,9 +5,11 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from ..model.errors import OvmeshError
 from .journal import JOURNAL, SCRATCH_SUFFIX, clear_killed_runs
@@ -16,7 +18,20 @@ from .manifest import FILE_NAME, HIDDEN_FOLDER
 
 SECONDS_TO_WAIT = 300
 SECONDS_BETWEEN_TRIES = 0.001
+SECONDS_OF_REFUSAL = 2 if sys.platform == "win32" else 0
 WINDOWS_HIDDEN = 2
+
+Result = TypeVar("Result")
+
+
+def _retry_refused(action: Callable[[], Result]) -> Result:
+    """Tries again for a moment, since Windows refuses a file or folder while another run is removing it."""
+    deadline = time.monotonic() + SECONDS_OF_REFUSAL
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(SECONDS_BETWEEN_TRIES)
+    return action()
 
 
 class Workspace:
@@ -33,13 +48,13 @@ class Workspace:
     def scratch(self) -> Path:
         """On the output's disk, so that a file moves into place in one step."""
         self._acquire(self._run_lock)
-        (scratch := self._hidden / f"{self.run}{SCRATCH_SUFFIX}").mkdir()
+        _retry_refused((scratch := self._hidden / f"{self.run}{SCRATCH_SUFFIX}").mkdir)
         return scratch
 
     def lock(self) -> None:
         """Waits until no other run changes the folder, then clears what killed ones have left."""
         self._acquire(self._folder_lock)
-        clear_killed_runs(self.folder)
+        _retry_refused(partial(clear_killed_runs, self.folder))
 
     def make_folder(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -66,9 +81,9 @@ class Workspace:
                 raise OvmeshError("the record of exports must not be a link; remove it", path)
         deadline = time.monotonic() + SECONDS_TO_WAIT
         while time.monotonic() < deadline:
-            self._make_hidden_folder()
+            _retry_refused(self._make_hidden_folder)
             with suppress(FileNotFoundError):  # Another run has just removed the folder, as it was empty.
-                if lock.try_acquire():
+                if _retry_refused(lock.try_acquire):
                     return
             time.sleep(SECONDS_BETWEEN_TRIES)
         raise OvmeshError("another export is still writing into this folder; try again when it is done", self.folder)

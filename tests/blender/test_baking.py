@@ -208,9 +208,11 @@ def test_a_mapping_moves_every_map_alike_without_a_bake(tmp_path, passes, kind):
     material = new_material("M")
     vector = output_of(material, "Mapping", {"Vector": coordinates(material, "UV"), "Scale": (7.5, 2, 1)})
     image = output_of(material, "TexImage", {"Vector": vector}, image=image_of(QUARTERS))
-    for name in ("Base Color", "Roughness"):
-        feed(material, name, image)
-    feed(material, "Normal", output_of(material, "NormalMap", {"Color": image}))
+    data = output_of(material, "TexImage", {"Vector": vector}, image=image_of(QUARTERS))
+    data.node.image.colorspace_settings.name = "Non-Color"
+    feed(material, "Base Color", image)
+    feed(material, "Roughness", data)
+    feed(material, "Normal", output_of(material, "NormalMap", {"Color": data}))
     plain = exported(obj := ball(new_material("Plain")), tmp_path / "plain")
     obj.data.materials[0] = material
     shown = exported(obj, tmp_path / "out", materials=kind)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import sys
 
 import bpy
@@ -115,11 +116,13 @@ def test_a_file_that_blender_cannot_finish_replaces_nothing(tmp_path, suffix):
     samples.write(samples.Mesh([samples.Submesh("M", indices, geometry)]), tmp_path / "a.mesh")
     put(tmp_path / f"out/a{suffix}", "good")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # It would end Blender 4.3.
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
     try:
         status = convert(tmp_path / "a.mesh", tmp_path / f"out/a{suffix}")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
     assert status == 1
     assert contents(tmp_path / "out") == {f"a{suffix}": b"good"}
 

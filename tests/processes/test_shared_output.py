@@ -45,7 +45,8 @@ def test_runs_into_one_folder_at_once_each_keep_their_material(tmp_path):
         quads(tmp_path / f"{number}/m{number}.mesh", "M")
         put(tmp_path / f"{number}/all.material", script("M", f"diffuse 1 1 1 0.{number}", "scene_blend alpha_blend"))
     processes = [start(tmp_path, f"convert {number}/m{number}.mesh out/ --with-materials") for number in range(6)]
-    assert [process.communicate() and process.returncode for process in processes] == [0] * 6
+    printed = [process.communicate() for process in processes]
+    assert [process.returncode for process in processes] == [0] * 6, printed
     materials = defined_in(tmp_path / "out")
     alphas = [materials[names_in(tmp_path / f"out/m{number}.mesh")[0]].alpha for number in range(6)]
     assert alphas == pytest.approx([number / 10 for number in range(6)])

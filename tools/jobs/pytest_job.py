@@ -10,6 +10,7 @@ The selections:
 """
 
 import json
+import math
 import os
 import sys
 from collections import Counter
@@ -18,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-CORE_TESTS_PER_FILE_IN_SUBSET = 3
+TESTS_PER_FILE_IN_SUBSET = {"core": 3, "blender": 6}
 FILES_ON_WINDOWS = {
     "core": ("cli", "convert_safety", "real_life_files", "resources", "staging"),
     "blender": ("command", "export", "material_folders", "overload_projects", "relative_paths", "shared_folders"),
@@ -89,14 +90,13 @@ def is_for_windows(item: pytest.Item) -> bool:
 
 
 def quick_subset(items: list[pytest.Item]) -> set[pytest.Item]:
-    kept = set()
-    seen: Counter[Path] = Counter()
+    """Takes a few tests from all over each file."""
+    by_file: dict[Path, list[pytest.Item]] = {}
     for item in items:
-        if not item.get_closest_marker("slow") and "corpus" not in getattr(item, "fixturenames", ()):
-            seen[item.path] += 1
-            if not item.nodeid.startswith("tests/core/") or seen[item.path] <= CORE_TESTS_PER_FILE_IN_SUBSET:
-                kept.add(item)
-    return kept
+        if not item.get_closest_marker("slow") and {"corpus", "judge"}.isdisjoint(getattr(item, "fixturenames", ())):
+            by_file.setdefault(item.path, []).append(item)
+    steps = {path: len(own) / TESTS_PER_FILE_IN_SUBSET.get(path.parent.name, 1) for path, own in by_file.items()}
+    return {item for path, own in by_file.items() for item in own[:: math.ceil(steps[path])]}
 
 
 def run(selection: str, report: str, *pytest_arguments: str) -> None:
