@@ -124,7 +124,8 @@ class ResourceFinder:
 
     def find_namesake(self, name: str, beside: Path) -> Path | None:
         """Finds whatever takes a name from a new file in the folder of `beside`, be it readable or not."""
-        folders = self._searched_folders(beside, "")
+        is_model = fold(name).endswith(MESH_SUFFIXES + SKELETON_SUFFIXES)  # None is sought among sorted textures.
+        folders = self.places(beside) if is_model else self._searched_folders(beside, "")
         return next((entry for folder in folders for entry in self.folders.entries(folder, name)), None)
 
     def with_suffix(self, suffixes: str | Suffixes, beside: Path) -> Iterator[Path]:
