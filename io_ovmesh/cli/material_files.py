@@ -67,7 +67,7 @@ class MaterialFiles:
         if there and not self._differs(file, there) and there.parent == output.parent:
             return False
         if there and self._differs(file, there) and not self._is_mirror_of_another(there, output):
-            is_own = self.staging.status(there, source=self.conversion.sign(file)) in (Status.OURS, Status.EDITED)
+            is_own = self.staging.is_from_source(there, source=self.conversion.sign(file))
             if not (there.parent == output.parent and (is_own or self.conversion.arguments.force)):
                 return True
         if suffix_of(file) not in SCRIPT_SUFFIXES:

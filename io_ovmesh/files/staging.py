@@ -123,6 +123,10 @@ class Staging:
             return Status.EDITED if source.takes_over else Status.FOREIGN
         return Status.OURS if entry.matches(path) else Status.EDITED
 
+    def is_from_source(self, path: Path, objects: Collection[str] = (), source: Source | None = None) -> bool:
+        """Tells whether a file was written from this source, be it edited since or not."""
+        return self.status(path, objects, source) in (Status.OURS, Status.EDITED)
+
     def set_source(self, path: Path, source: Source) -> None:
         """Gives a staged file a source of its own, as for a skeleton that comes along with a converted mesh."""
         change = self._changes[self._normalise(path)]

@@ -48,3 +48,9 @@ def key_errors(before: Array, after: Array, share: float, measured: Array) -> tu
     guess = before + (after - before) * share
     turned = quaternions.angles_between(quaternions.normalise(guess[..., 3:7]), measured[..., 3:7])
     return turned, lengths(guess[..., :3] - measured[..., :3]), lengths(guess[..., 7:] - measured[..., 7:])
+
+
+def largest_key_errors(before: Array, after: Array, share: float, measured: Array, size: float) -> Array:
+    """Returns the largest of each key's `key_errors`, with distances as a share of `size`."""
+    turned, moved, scaled = key_errors(before, after, share, measured)
+    return np.asarray(np.maximum.reduce([turned, moved / size, scaled]))

@@ -13,7 +13,7 @@ from .bones import Transforms, bind_pose, local_bind_pose, nonzero, size_of_rig,
 from .keyframes import reduce_keyframes, sort_by_time, without_base_keys
 from .placement import compose
 from .playing import apply_keys, bones_of_deformations, deformations_of_bones, keys_at, play_bones, relative_keys
-from .sampling import key_errors, sample_adaptively
+from .sampling import largest_key_errors, sample_adaptively
 from .stretching import SCALE_TOLERANCE, is_uneven, stretched_bones
 
 KEY_TOLERANCE = 1e-4
@@ -111,8 +111,7 @@ def _solve_clips(
         return keys
 
     def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
-        turned, moved, scaled = key_errors(before, after, share, measured)
-        return np.asarray(np.maximum.reduce([turned, moved / size, scaled]).max(axis=1) > KEY_TOLERANCE)
+        return np.asarray(largest_key_errors(before, after, share, measured, size).max(axis=1) > KEY_TOLERANCE)
 
     for clip in clips:
         keyed = np.unique(np.concatenate([[0, clip.length], *(track.times for track in clip.tracks)]))

@@ -7,7 +7,7 @@ import bpy
 
 from ...files.manifest import Source
 from ...files.names import fold, safe_file_name
-from ...files.staging import Staging, Status
+from ...files.staging import Staging
 from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...formats.ogre.output_folder import link_name
 from ...model.choices import SkeletonOutput, Split
@@ -109,7 +109,7 @@ class _SplitFile:
             run.folder.replaced.add(fold(own.name))
 
     def may_replace(self, there: Path) -> bool:
-        is_ours = self.staging.status(there, self.objects) in (Status.OURS, Status.EDITED)
+        is_ours = self.staging.is_from_source(there, self.objects)
         return (
             is_ours
             or there == self.staging.named

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...files.names import fold, last_part
 from ...files.resource_finder import ResourceFinder
-from ...files.staging import Staging, Status
+from ...files.staging import Staging
 from ...formats.assets import stage_file
 from ...formats.ogre.output_folder import OutputFolder, Test, link_name
 from ...model.choices import SkeletonOutput
@@ -93,7 +93,7 @@ class ExportRun:
             check_linked_skeleton(meshes, len(model.skeleton.rig.bones) if model.skeleton else MAX_BONES, folder)
 
         def may_replace(there: Path) -> bool:
-            is_ours = self.staging.status(there, objects) in (Status.OURS, Status.EDITED)
+            is_ours = self.staging.is_from_source(there, objects)
             return (is_ours and not folder.is_used_by_spared(there)) or folder.belongs_to_replaced(there)
 
         for lod in mesh.lods:

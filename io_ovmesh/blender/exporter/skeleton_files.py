@@ -41,7 +41,7 @@ class SkeletonWriter:
     def __init__(self, model: MeshExport, exported: ExportedSkeleton, folder: OutputFolder, report: Report) -> None:
         self.exported, self.folder, self.report, self.staging = exported, folder, report, folder.staging
         self.armature = access.armature_data(exported.rig.object)
-        self.settings, self.options = settings_of(self.armature), _skeleton_options(model)
+        self.settings, self.options = settings_of(self.armature), skeleton_options(model)
         self.skeleton, self.objects = exported.skeleton, [exported.rig.object.name, self.armature.name]
         if self.skeleton.links and (engine := self.options.resolved.engine) and not engine.plays_links:
             self.skeleton = fold_links(self.skeleton, linked_skeletons(self.armature), report)
@@ -195,9 +195,9 @@ def check_linked_skeleton(meshes: Sequence[Mesh], bone_count: int, folder: Outpu
         )
 
 
-def _skeleton_options(model: MeshExport) -> ExportOptions:
+def skeleton_options(model: MeshExport) -> ExportOptions:
     """Returns the options of writing, in which a new skeleton takes the version that goes with its mesh."""
-    is_new = model.skeleton and not settings_of(access.armature_data(model.skeleton.rig.object)).imported
+    is_new = not (model.skeleton and settings_of(access.armature_data(model.skeleton.rig.object)).imported)
     if is_new and model.mesh and model.mesh.version in VERSIONS and not model.options.resolved.version:
         return replace(model.options, version=model.mesh.version)
     return model.options

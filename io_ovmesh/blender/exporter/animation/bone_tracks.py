@@ -9,7 +9,7 @@ from ....geometry.axes import keeps_angles
 from ....geometry.bones import size_of_rig
 from ....geometry.keyframes import end_with_clip, gaps, play_alike, still_track
 from ....geometry.playing import reduce_together
-from ....geometry.sampling import key_errors, sample_adaptively
+from ....geometry.sampling import largest_key_errors, sample_adaptively
 from ....geometry.scale_rules import solve_keys
 from ....geometry.stretching import is_uneven
 from ....geometry.vectors import dot
@@ -169,8 +169,7 @@ class ClipExporter:
         return keys
 
     def _exceeds_tolerance(self, before: Array, after: Array, share: float, measured: Array) -> Array:
-        turned, moved, scaled = key_errors(before, after, share, measured)
-        return np.asarray(np.maximum.reduce([turned, moved / self.size, scaled]).max(axis=1) > self.tolerance)
+        return np.asarray(largest_key_errors(before, after, share, measured, self.size).max(axis=1) > self.tolerance)
 
 
 def rotation_property(bone: bpy.types.PoseBone) -> str:

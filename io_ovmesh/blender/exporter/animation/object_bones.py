@@ -10,7 +10,7 @@ from ....geometry.axes import transform
 from ....geometry.bones import Transforms, below, bind_pose, local_bind_pose
 from ....geometry.keyframes import reduce_keyframes
 from ....geometry.playing import bones_of_deformations, play_bones, relative_keys, with_visibility
-from ....geometry.sampling import key_errors, sample_adaptively
+from ....geometry.sampling import largest_key_errors, sample_adaptively
 from ....geometry.vectors import lengths
 from ....model.animation import BoneTrack
 from ....model.skeleton import MAX_BONES, Bone
@@ -134,8 +134,7 @@ def _sample_tracks(bones: FileSkeleton, probe: Probe, source: ClipSource, handle
         return keys.transpose(1, 0, 2)[np.argsort(order)]
 
     def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
-        turned, moved, scaled = key_errors(before[..., :10], after[..., :10], share, measured[..., :10])
-        off = np.maximum.reduce([turned, moved / size, scaled]) > tolerance
+        off = largest_key_errors(before[..., :10], after[..., :10], share, measured[..., :10], size) > tolerance
         return np.asarray((off & (measured[..., 10] > 0)).any(axis=1))
 
     whole = first_frames(source)

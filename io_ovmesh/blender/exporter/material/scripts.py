@@ -16,7 +16,7 @@ from ....formats.ogre.material.scene_light import shading_of
 from ....formats.ogre.material.texture_formats import TextureFormatter
 from ....formats.ogre.output_folder import OutputFolder
 from ....model.choices import Dialect
-from ....model.engines import OGRE_NEXT
+from ....model.engines import OGRE_NEXT, is_next_version
 from ....model.material import Texture
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
@@ -37,9 +37,7 @@ from .vertex_needs import suit_vertices
 def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialect:
     asked = options.resolved.materials
     version = options.resolved.version or mesh_version or "1.100"
-    usual = (
-        Dialect.NEXT if version.startswith("2.1") else Dialect.RTSS if version == "1.100" else Dialect.FIXED_FUNCTION
-    )
+    usual = Dialect.NEXT if is_next_version(version) else Dialect.RTSS if version == "1.100" else Dialect.FIXED_FUNCTION
     return WantedDialect(asked or usual, is_asked_for=bool(asked or options.resolved.version))
 
 

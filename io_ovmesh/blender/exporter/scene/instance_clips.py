@@ -8,7 +8,7 @@ from ....geometry.bones import Transforms, below
 from ....geometry.keyframes import reduce_keyframes
 from ....geometry.placement import decompose
 from ....geometry.playing import STILL_KEY, relative_keys, with_visibility
-from ....geometry.sampling import key_errors, sample_adaptively
+from ....geometry.sampling import largest_key_errors, sample_adaptively
 from ....geometry.vectors import diagonal
 from ....model.animation import BoneTrack
 from ....model.scene import NodeClip
@@ -81,8 +81,8 @@ class InstanceClipExporter:
 
     def _errors(self, before: Array, after: Array, share: float, measured: Array) -> Array:
         """Returns how far each key lies from a blend of two others, where it is visible."""
-        turned, moved, scaled = key_errors(before[..., :10], after[..., :10], share, measured[..., :10])
-        return np.asarray(np.maximum.reduce([turned, moved / self._unit, scaled]) * measured[..., 10])
+        errors = largest_key_errors(before[..., :10], after[..., :10], share, measured[..., :10], self._unit)
+        return np.asarray(errors * measured[..., 10])
 
     def _measure(self, places: Sequence[int], frames: Array, temp: TempScene) -> Array:
         """Returns (frames, places, 11): each node's key, and 1 where it is visible."""
