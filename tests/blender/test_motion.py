@@ -380,3 +380,19 @@ def test_rigify_gives_one_hierarchy_that_plays_right(tmp_path, judge):
     assert [name for name, parent in parents.items() if parent is None] == ["DEF-spine"]
     assert (parents["DEF-thigh.L"], parents["DEF-upper_arm.R"]) == ("DEF-spine", "DEF-shoulder.R")
     assert parents["DEF-shoulder.R"] == "DEF-spine.003"
+
+
+@pytest.mark.parametrize("channel", ["scale", "delta_scale"])
+def test_a_grandparent_that_starts_at_no_size_above_a_turning_parent(judge, tmp_path, channel):
+    objects.add("cube", location=(0, 0, -4))
+    top, middle, leaf = (objects.add("cube", location=place) for place in ((0, 0, 0), (3, 0, 0), (0, 3, 0)))
+    middle.parent, leaf.parent = top, middle
+    for obj, name, last in ((top, channel, (1, 1, 1)), (middle, "rotation_euler", (0, 0, 1))):
+        for frame, value in ((1, (0, 0, 0)), (12, last)):
+            setattr(obj, name, value)
+            obj.keyframe_insert(name, frame=frame)
+    assert gap_in_ogre(judge, tmp_path / "scene/a.scene") < LIMIT
+    assert gap_in_ogre(judge, tmp_path / "timeline/a.mesh", clips="TIMELINE") < LIMIT
+    assert "one at a time" not in last_report()
+    exported(tmp_path / "actions/a.mesh", scope="VISIBLE")
+    assert "right only one at a time" in last_report()
