@@ -394,5 +394,27 @@ def test_a_grandparent_that_starts_at_no_size_above_a_turning_parent(judge, tmp_
     assert gap_in_ogre(judge, tmp_path / "scene/a.scene") < LIMIT
     assert gap_in_ogre(judge, tmp_path / "timeline/a.mesh", clips="TIMELINE") < LIMIT
     assert "one at a time" not in last_report()
-    exported(tmp_path / "actions/a.mesh", scope="VISIBLE")
+    assert gap_in_ogre(judge, tmp_path / "actions/a.mesh") < LIMIT
+    assert "one at a time" not in last_report()
+
+
+def test_one_mesh_below_a_moving_empty_plays_both_clips_at_once(judge, tmp_path):
+    cart, wheel = objects.link("Cart", None), objects.add("cube", location=(2, 0, 1))
+    wheel.parent, cart.location = cart, (-2, 0, -1)
+    animate(cart, "rotation_euler", {1: (0, 0, 0), 12: (0, 0, 1.5)}, "Steer")
+    animate(wheel, "rotation_euler", {1: (0, 0, 0), 12: (2, 0, 0)}, "Spin")
+    assert gap_in_ogre(judge, tmp_path / "a.mesh") < LIMIT
+    assert [(bone.name, bone.parent) for bone in read(tmp_path / "a.skeleton").bones] == [
+        ("Cube/Cart", None),
+        ("Cube", 0),
+    ]
+    assert "one at a time" not in last_report()
+
+
+def test_clips_that_shear_only_together_are_named(tmp_path):
+    top, leaf = objects.link("Top", None), objects.add("cube", location=(2, 0, 1))
+    leaf.parent = top
+    animate(top, "scale", {1: (1, 1, 1), 12: (3, 1, 1)}, "Stretch")
+    animate(leaf, "rotation_euler", {1: (0, 0, 0), 12: (0, 0, 0.8)}, "Turn")
+    exported(tmp_path / "a.mesh", scope="VISIBLE")
     assert "right only one at a time" in last_report()

@@ -20,6 +20,7 @@ from ...model.vertices import Array
 from . import access
 from .arrays import matrices_of
 from .bone_hierarchy import exported_parents
+from .foreign_rigs import CORRECTION, foreign_handles, is_foreign
 from .names import name_in_file
 from .properties import NO_HANDLE, SkeletonFile, settings_of
 
@@ -69,6 +70,9 @@ def held_handles(armature: bpy.types.Armature) -> dict[int, bpy.types.Bone]:
     for bone in sorted(bones, key=copies.__contains__):
         if settings_of(bone).handle != NO_HANDLE:
             holders.setdefault(settings_of(bone).handle, bone)
+    for handle, bone in foreign_handles(armature).items():
+        if settings_of(bone).handle == NO_HANDLE:
+            holders.setdefault(handle, bone)
     return holders
 
 
@@ -120,6 +124,8 @@ class Rig:
 
     @cached_property
     def corrections(self) -> Array:
+        if is_foreign(access.armature_data(self.object)):
+            return np.tile(CORRECTION, (len(self.bones), 1))
         return quaternions.normalise(
             np.array([settings_of(bone).correction if bone else quaternions.IDENTITY for bone in self.bones])
         )

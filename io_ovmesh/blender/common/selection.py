@@ -1,7 +1,7 @@
 """Which objects an export takes, and how they belong together. The dialog uses it too, so it needs no numpy."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import bpy
 
 from ...files.names import fold
 from ...files.suffixes import DOTSCENE, OVPREFAB, stem_of, suffix_of
-from ...model.choices import Scope, Split
+from ...model.choices import Scope
 from . import access, compat
 from .properties import data_settings_of, settings_of
 from .worlds import is_fog_box
@@ -18,6 +18,8 @@ from .worlds import is_fog_box
 SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
 VISIBILITY_PATHS = ("hide_viewport", "hide_render")
 LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
+ATTACHMENT = "Ogre Attachment"
+"""The name of the Child Of constraint that shows a model on a bone of another."""
 
 
 def armature_modifiers(obj: bpy.types.Object) -> list[Any]:
@@ -29,6 +31,20 @@ def deforming_armature(obj: bpy.types.Object) -> bpy.types.Object | None:
     return modifiers[0].object if modifiers else obj.parent if obj.parent_type == "ARMATURE" else None
 
 
+def attachment_of(obj: bpy.types.Object) -> Any:
+    """Returns the constraint by which an object is attached to a bone, if it is."""
+    constraint = obj.constraints.get(ATTACHMENT)
+    return constraint if constraint and constraint.type == "CHILD_OF" else None
+
+
+def attached_model_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """Returns the attached object that this one is, is deformed by, or is a child of."""
+    above = deforming_armature(obj) or obj.parent
+    if attachment_of(obj):
+        return obj
+    return above and (attached_model_of(above) if above.type != "ARMATURE" or attachment_of(above) else None)
+
+
 def _parent_and_bone(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, str | None]:
     """Returns what an object hangs on, by a Child Of constraint or else as a child, and on which bone."""
     for constraint in obj.constraints:
@@ -36,6 +52,8 @@ def _parent_and_bone(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, st
             target = constraint.target
             if target and target.type == "ARMATURE" and constraint.subtarget:
                 return target, constraint.subtarget
+            if target and constraint.name == ATTACHMENT and not attachment_of(target) and target.parent != obj:
+                return target, None
     return obj.parent, obj.parent_bone if obj.parent_type == "BONE" else None
 
 
@@ -51,6 +69,24 @@ def parent_bone_of(obj: bpy.types.Object) -> str | None:
     """Returns the bone that carries an object, or one of its parents."""
     carrier, bone = _parent_and_bone(obj)
     return None if carrier is None else bone if carrier.type == "ARMATURE" else parent_bone_of(carrier)
+
+
+def carriers_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Returns what an object hangs on, what that hangs on, and so on."""
+    found: list[bpy.types.Object] = []
+    while (carrier := _parent_and_bone(found[-1] if found else obj)[0]) and carrier not in found:
+        found.append(carrier)
+    return found
+
+
+def empties_on_bones(armature: bpy.types.Object) -> list[bpy.types.Object]:
+    """Returns the plain Empties of the scene that hang on an armature's bones, by name."""
+    empties = (obj for obj in access.scene().objects if obj.type == "EMPTY" and obj.empty_display_type != "IMAGE")
+    found = (obj for obj in empties if parent_bone_of(obj) and armature_of(obj) == armature)
+    return sorted(
+        (obj for obj in found if not (has_content(obj) or lod_of(obj) or attached_model_of(obj))),
+        key=lambda obj: obj.name_full,
+    )
 
 
 def lod_of(obj: bpy.types.Object) -> tuple[bpy.types.Object, int] | None:
@@ -119,9 +155,19 @@ def expand_selection(objects: Iterable[bpy.types.Object]) -> list[bpy.types.Obje
     chosen = dict.fromkeys(objects)
     armatures = {obj for obj in chosen if obj.type == "ARMATURE"}
     if armatures:
-        chosen |= dict.fromkeys(obj for obj in visible_objects() if armature_of(obj) in armatures)
+        of_rigs = (obj for obj in visible_objects() if armature_of(obj) in armatures)
+        chosen |= dict.fromkeys(obj for obj in of_rigs if attached_model_of(obj) in (None, *armatures))
     shapes = {bone.custom_shape for obj in armatures if obj.pose for bone in obj.pose.bones}
     return [obj for obj in chosen if obj not in shapes and not ((level := lod_of(obj)) and level[0] in chosen)]
+
+
+def with_merged_objects(
+    objects: Sequence[bpy.types.Object], collections: Mapping[bpy.types.Object, bpy.types.Collection]
+) -> list[bpy.types.Object]:
+    """Adds the visible objects that are merged with a chosen one, since their file would lose them otherwise."""
+    wanted = {collections[obj] for obj in objects if obj in collections}
+    others = (obj for obj in visible_objects() if collections.get(obj) in wanted) if wanted else ()
+    return list(dict.fromkeys([*objects, *(obj for obj in others if has_content(obj) and not lod_of(obj))]))
 
 
 def objects_in_scope(scope: Scope, path: Path | None = None) -> list[bpy.types.Object]:
@@ -157,19 +203,6 @@ def rigs_among(objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
         {armature for obj in objects if (armature := armature_of(obj))},
         key=lambda a: (not settings_of(access.armature_data(a)).imported, bool(parent_bone_of(a)), a.name_full),
     )
-
-
-def group_by_file(objects: Sequence[bpy.types.Object], split: Split) -> dict[bpy.types.ID, list[bpy.types.Object]]:
-    """Returns the objects of each file, under the object or collection that it is named after."""
-    groups: dict[Any, list[bpy.types.Object]] = {}
-    for obj in objects:
-        groups.setdefault(obj.users_collection[0] if split == Split.COLLECTION else armature_of(obj) or obj, []).append(
-            obj
-        )
-    if split == Split.COLLECTION:
-        return groups
-    meshes = {key: [obj for obj in members if obj.type != "ARMATURE"] for key, members in groups.items()}
-    return {meshes[key][0] if len(meshes[key]) == 1 else key: members for key, members in groups.items()}
 
 
 def objects_for_overload(scope: Scope, path: Path) -> list[bpy.types.Object]:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,18 +13,22 @@ import numpy as np
 from ...files.digests import digest_file
 from ...files.names import fold, last_part, safe_file_name
 from ...files.staging import Status
+from ...files.suffixes import stem_of, suffix_of
 from ...formats.ogre.codec import write_ogre
 from ...formats.ogre.output_folder import OutputFolder, link_name
 from ...formats.ogre.skeleton_limits import fold_links
 from ...geometry.bones import keeps_bones
 from ...geometry.comparison import differences
+from ...geometry.keyframes import still_track
+from ...model.animation import Clip
 from ...model.choices import ByteOrder, ClipFiles, Clips
 from ...model.errors import OvmeshError
-from ...model.mesh import Mesh
 from ...model.options import VERSIONS, ExportOptions, WriteOptions
 from ...model.report import Report
 from ...model.skeleton import Skeleton
 from ..common import access
+from ..common.clip_files import ClipFileMetadata, ClipListMetadata
+from ..common.foreign_rigs import foreign_handles
 from ..common.origins import Origin
 from ..common.properties import NO_HANDLE, settings_of
 from ..common.rig import imported_skeleton, linked_skeletons, store_file, stored_bytes
@@ -46,6 +50,11 @@ class SkeletonWriter:
         if self.skeleton.links and (engine := self.options.resolved.engine) and not engine.plays_links:
             self.skeleton = fold_links(self.skeleton, linked_skeletons(self.armature), report)
         self._converts = folder.as_xml or model.options.resolved.version or model.options.byte_order != ByteOrder.AUTO
+        self._came_listed = ClipListMetadata.find(self.armature) is not None
+        target = self.options.resolved
+        keeps_files = self._came_listed and self.options.clip_files == ClipFiles.AUTO and target.engine is None
+        self._has_clip_files = keeps_files or target.clip_files is ClipFiles.PER_CLIP
+        self._is_listed = target.lists_clips or (self._came_listed and target.engine is None)
 
     def write_named(self) -> None:
         """Writes it as the file that the user named, unless that is another rig's, and meshes need it."""
@@ -57,7 +66,11 @@ class SkeletonWriter:
                 "choose another name, or turn on Take Over Files"
             )
         self._choose_clips(there)
-        self._write_clip_files(link_name(self.staging.named))
+        name, main = link_name(there), self.settings.file_name
+        names_a_clip = any(fold(self._clip_file_name(clip)) == fold(name) for clip in self.exported.clips)
+        self._write_clip_files(main if names_a_clip and self.settings.imported and main else name)
+        if there in self.staging:
+            return
         self._write_linked_skeletons()
         self.staging.write(self.staging.named, self._content())
         self._back_up_dropped_clips(self.staging.named)
@@ -88,8 +101,15 @@ class SkeletonWriter:
 
     def _content(self) -> bytes:
         if self.exported.edited or self._converts or self.skeleton.links != self.exported.rig.known.links:
-            return self.folder.encode(self.skeleton, self.options, f"{self.armature.name}.skeleton", self.report)
+            return self._encode(self.skeleton, f"{self.armature.name}.skeleton")
         return stored_bytes(self.settings.files[0])
+
+    def _encode(self, skeleton: Skeleton, name: str) -> bytes:
+        if self.options.resolved.keys_every_bone:
+            stock, count = self.exported.rig.known.clips, len(skeleton.bones)
+            clips = [clip if clip in stock else _with_every_bone(clip, count) for clip in skeleton.clips]
+            skeleton = replace(skeleton, clips=clips)
+        return self.folder.encode(skeleton, self.options, name, self.report)
 
     def _read(self, path: Path) -> Skeleton:
         asset = self.folder.read(path)
@@ -109,7 +129,10 @@ class SkeletonWriter:
         return json.loads(self.settings.outputs or "{}")
 
     def _keeps_bones_of(self, there: Path) -> bool:
-        return self.options.renumber_bones or keeps_bones(self._read(there), self.skeleton)
+        theirs, ours = self._read(there), self.skeleton.bones
+        # No mesh has weights on the bone of an Empty, so that may move.
+        bones = [ours[handle] if handle in self.exported.tags else bone for handle, bone in enumerate(theirs.bones)]
+        return self.options.renumber_bones or keeps_bones(replace(theirs, bones=bones), self.skeleton)
 
     def _may_replace(self, there: Path) -> bool:
         folder = self.folder
@@ -145,25 +168,72 @@ class SkeletonWriter:
                 self.staging.force_backup(path)
 
     def _write_clip_files(self, link: str) -> None:
-        if self.options.resolved.clip_files is not ClipFiles.PER_CLIP or not self.exported.clips:
+        """Writes a file for each clip where that is asked for, and leaves the skeleton only those that it came with."""
+        if not (self._has_clip_files and self.exported.clips):
             return
-        known = self.exported.rig.known
+        own, files = {clip.name for clip in self.exported.rig.known.clips}, dict[Clip, str]()
+        for clip in self.exported.clips:
+            origin = self._origin_of(clip)
+            if self._came_listed and clip.name in own and (not origin or self._is_main(origin.file, link)):
+                files |= {clip: origin.file} if origin else {}
+            else:
+                files[clip] = self._write_clip_file(clip, origin, link)
+        self.skeleton.clips = [clip for clip in self.skeleton.clips if clip.name in own]
+        if self._is_listed:
+            from .clip_list import ClipListWriter  # Only Torchlight has them.
+
+            ClipListWriter(self.exported, self.folder, self.options).write(files, link, self.objects)
+
+    def _is_main(self, name: str, link: str) -> bool:
+        return fold(last_part(name)) in (fold(last_part(link)), fold(self.settings.file_name))
+
+    def _origin_of(self, clip: Clip) -> ClipFileMetadata | None:
+        origin = ClipFileMetadata.find(action) if (action := self.exported.action_of(clip)) else None
+        return origin if origin and origin.action == clip.name else None
+
+    def _clip_file_name(self, clip: Clip) -> str:
+        origin = self._origin_of(clip)
+        return last_part(origin.file) if origin else f"{safe_file_name(clip.name)}.skeleton"
+
+    def _write_clip_file(self, clip: Clip, origin: ClipFileMetadata | None, link: str) -> str:
+        """Returns the name by which the list of clips finds the file."""
+        name, known = self._clip_file_name(clip), self.exported.rig.known
+        name = f"{stem_of(Path(name))}_2.skeleton" if fold(name) == fold(last_part(link)) else name
+        is_named = fold(name) == fold(link_name(self.staging.named))
+        is_unedited = bool(origin) and clip.name in self.exported.unedited_clips
+        if origin and is_unedited and not is_named and self._finds(origin):
+            return origin.file
+        content = _read_unchanged(origin) if origin and is_unedited and not self._converts else None
+        if content is None:
+            alone = replace(clip, name=origin.clip) if origin else clip
+            content = self._encode(replace(self.skeleton, clips=[alone], links=[]), name)
+
+        def is_of_this_rig(there: Path) -> bool:
+            theirs, names = self._read(there), {bone.name for bone in known.bones}
+            # A listed file may have another bind pose, from which the game converts its keys.
+            fits = keeps_bones(theirs, known) or (origin and names.issuperset(bone.name for bone in theirs.bones))
+            return bool(self.settings.imported and len(theirs.clips) == 1 and fits)
 
         def may_replace(there: Path) -> bool:
-            theirs = self._read(there)
-            is_of_this_rig = self.settings.imported and len(theirs.clips) == 1 and keeps_bones(theirs, known)
-            is_main = fold(link_name(there)) == fold(last_part(link))
-            return not is_main and (self._is_ours(there) or is_of_this_rig) and not self.folder.is_used_by_spared(there)
+            is_wanted = self._is_ours(there) or (not is_unedited and is_of_this_rig(there))
+            return is_wanted and not self._is_main(link_name(there), link) and not self.folder.is_used_by_spared(there)
 
-        for clip in self.exported.clips:
-            stem = safe_file_name(clip.name)
-            name = f"{stem}_2.skeleton" if fold(f"{stem}.skeleton") == fold(last_part(link)) else f"{stem}.skeleton"
-            content = self.folder.encode(
-                replace(self.skeleton, clips=[clip], links=[]), self.options, name, self.report
-            )
-            self.folder.place(name, content, may_replace, objects=self.objects)
-        own = {clip.name for clip in known.clips}
-        self.skeleton.clips = [clip for clip in self.skeleton.clips if clip.name in own]
+        if is_named:
+            self.staging.write(path := self.staging.named, content)
+            self.staging.entry(path).objects = sorted(self.objects)
+        else:
+            serves = is_of_this_rig if is_unedited else None
+            path = self.folder.place(name, content, may_replace, serves, self.objects, only_here=self._is_listed)
+        if origin and is_unedited and path not in self.staging and digest_file(path) != origin.digest:
+            self.report.warn(CHANGED_THERE, path.name)
+        return origin.file if origin and fold(origin.file) == fold(link_name(path)) else link_name(path)
+
+    def _finds(self, origin: ClipFileMetadata) -> bool:
+        """Tells whether the list's name for a clip leads from this folder to the very file that was imported."""
+        folders, name = self.folder.finder.folders, last_part(origin.file)
+        folder = folders.subfolder(self.folder.path, origin.file[: -len(name)])
+        there = folders.file(folder, name + ".xml" * self.folder.as_xml) if folder else None
+        return there is not None and digest_file(there) == origin.digest
 
     def _write_linked_skeletons(self) -> None:
         """Writes those that it borrows clips from, and points its links at them."""
@@ -180,19 +250,19 @@ class SkeletonWriter:
         relink(self.skeleton)
 
 
-def check_linked_skeleton(meshes: Sequence[Mesh], bone_count: int, folder: OutputFolder) -> None:
-    """Refuses meshes that would run on a skeleton that lacks their bones, where we write none."""
-    there = next(folder.candidates(meshes[0].skeleton_link))[1]
-    if there is None or not isinstance(skeleton := folder.read(there), Skeleton):
-        return
-    used = (handle for mesh in meshes for g in mesh.geometries().values() for handle in np.unique(g.weights.bones))
-    # A handle beyond the armature came with the mesh.
-    if missing := [handle for handle in used if len(skeleton.bones) <= handle < bone_count]:
-        raise OvmeshError(
-            f"this skeleton has {len(skeleton.bones)} bones, and the mesh that is to link to it needs bone "
-            f"{missing[0]}; export the mesh with its armature and Skeleton on Write, or into another folder",
-            there,
-        )
+def _read_unchanged(origin: ClipFileMetadata) -> bytes | None:
+    """Returns the binary file that a clip was imported from, while that is as it was."""
+    path = Path(origin.path)
+    with suppress(OSError):
+        if suffix_of(path) == ".skeleton" and path.is_file() and digest_file(path) == origin.digest:
+            return path.read_bytes()
+    return None
+
+
+def _with_every_bone(clip: Clip, bone_count: int) -> Clip:
+    """Returns the clip with keys at rest, at its start and end, for each bone that has none."""
+    tracks, ends = {track.bone: track for track in clip.tracks if len(track.times)}, np.unique([0, clip.length])
+    return replace(clip, tracks=[tracks.get(handle) or still_track(handle, ends) for handle in range(bone_count)])
 
 
 def skeleton_options(model: MeshExport) -> ExportOptions:
@@ -204,13 +274,18 @@ def skeleton_options(model: MeshExport) -> ExportOptions:
 
 
 def store_handles(exported: ExportedSkeleton) -> None:
-    """Stores on the armature which handle each bone went out with, for the next export."""
+    """Stores on the armature which handle each bone went out with, and on actions their events, for the next export."""
     rig, armature = exported.rig, access.armature_data(exported.rig.object)
+    for action, events in exported.written_events.items():
+        if not action.library:
+            replace(ClipFileMetadata.of(action), written=events).store(action)
     if armature.library:
         return
     settings = settings_of(armature)
+    by_ogre_id = foreign_handles(armature)
     for bone in armature.bones:
-        settings_of(bone).handle = rig.handles.get(bone.name, NO_HANDLE)
+        handle = rig.handles.get(bone.name, NO_HANDLE)
+        settings_of(bone).handle = NO_HANDLE if by_ogre_id.get(handle) == bone else handle
         if not settings_of(bone).original_name:
             settings_of(bone).shown_name = bone.name
     options, skeleton = WriteOptions(name_encoding=settings.name_encoding), exported.skeleton

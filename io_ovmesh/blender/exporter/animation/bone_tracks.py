@@ -18,7 +18,9 @@ from ....model.report import Report
 from ....model.vertices import Array
 from ...common import access
 from ...common.actions import KEYED
+from ...common.clip_files import ClipFileMetadata
 from ...common.clip_sources import ClipSource, Playback, first_frames
+from ...common.clip_timing import is_unedited
 from ...common.rig import Rig
 from ...common.temp_scene import TempScene
 from .fcurves import constant_keys, merge_frames, read_linear_keys
@@ -62,6 +64,8 @@ class ClipExporter:
         if len(keyed) == len(tracks) and (original := self.imported.original_of(clip)):
             self.unedited.add(clip.name)
             return original
+        if len(keyed) == len(tracks) and self._is_as_in_its_file(playback.action, clip_source):
+            self.unedited.add(clip.name)
         self._warn_of_idle_keys(clip_source, curves)
         if len(keyed) < len(tracks) or any(is_uneven(track.scales) for track in keyed):
             sampled = self._sample_tracks(clip_source)
@@ -76,6 +80,11 @@ class ClipExporter:
         unedited = self.imported.unedited_bones(clip)
         clip.tracks = [track if track.bone in unedited else end_with_clip(track, clip.length) for track in clip.tracks]
         return clip
+
+    def _is_as_in_its_file(self, action: bpy.types.Action | None, clip_source: ClipSource) -> bool:
+        """Tells whether a clip came from a file of its own, and still plays as that does."""
+        came_so = action is not None and ClipFileMetadata.of(action).action == clip_source.name and is_unedited(action)
+        return came_so and not self.rig.moved_bones
 
     def _warn_of_idle_keys(self, clip_source: ClipSource, curves: dict[tuple[str, int], bpy.types.FCurve]) -> None:
         late = clip_source.imported and any(curve.range()[1] > clip_source.end + 0.01 for curve in curves.values())

@@ -1,7 +1,6 @@
 """The motion of one mesh file: which clips it gets, and the bones that play them."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 
 import bpy
 import numpy as np
@@ -28,8 +27,7 @@ from .pose_sampler import Anchor
 from .probe import Observation, Probe
 from .rest_values import OBJECT_REST
 from .skeleton import ExportedSkeleton, FileSkeleton, build_skeleton
-
-STACKED = "Clips of different objects move these, and are right only one at a time; Clips on Timeline joins them"
+from .tags import find_tags
 
 
 def anchor_of(armature: bpy.types.Object, options: ExportOptions) -> bpy.types.Object | None:
@@ -95,21 +93,18 @@ class MotionExporter:
                 bones = build_skeleton(
                     exporter.rig, clips, exporter.imported, self.report if self.writes_bones else Report()
                 )
+                bones.sources, bones.unedited_clips = {one.name: one for one in self.sources}, exporter.unedited
+            if self.writes_bones:
+                bones.add_tags(exporter.rig, find_tags(exporter.rig, self.options, self.report), self.report)
+        first_for_objects = len(bones.skeleton.bones)
         if self.probe and self.anchor and (bones.rigs or may_add):
-            add_object_bones(bones, self.probe, self.observations)
-            self._report_stacked_clips(bones)
+            add_object_bones(bones, self.probe, self.observations, self.report)
         is_stock = isinstance(bones, ExportedSkeleton) and settings_of(access.armature_data(bones.rig.object)).imported
-        if len(bones.rigs) + len(bones.object_bones) > 1 and len(bones.clips) > 1 and not is_stock:
+        movers = len(bones.rigs) + max(len(bones.object_bones), len(bones.skeleton.bones) - first_for_objects)
+        if movers > 1 and len(bones.clips) > 1 and not is_stock:
             # Clips of different objects are meant to play at once, which averaging would halve.
             bones.skeleton.cumulative = True
         return bones if bones.skeleton.bones else None
-
-    def _report_stacked_clips(self, bones: FileSkeleton) -> None:
-        """Names the bones that a parent's clip and a child's both move, since object bones are not nested."""
-        for handle in sorted(set(bones.object_bones.values())):
-            moving = [s for s in self.sources if any(track.bone == handle for track in bones.tracks_of(s))]
-            if any(first.playing.keys().isdisjoint(second.playing) for first, second in combinations(moving, 2)):
-                self.report.warn(STACKED, bones.skeleton.bones[handle].name)
 
     def _is_unedited(self, source: ClipSource, instances: Sequence[MeshInstance]) -> bool:
         if not (source.imported and all(owner in self.player.own for owner in source.playing)):

@@ -1,9 +1,11 @@
 """Gives a bone to each mesh that moves or hides as a whole, where the file has no node for that."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ....geometry.axes import transform
@@ -11,15 +13,19 @@ from ....geometry.bones import Transforms, below, bind_pose, local_bind_pose
 from ....geometry.keyframes import reduce_keyframes
 from ....geometry.playing import bones_of_deformations, play_bones, relative_keys, with_visibility
 from ....geometry.sampling import largest_key_errors, sample_adaptively
+from ....geometry.scale_rules import play_clip
 from ....geometry.vectors import lengths
-from ....model.animation import BoneTrack
+from ....model.animation import BoneTrack, Clip
+from ....model.report import Report
 from ....model.skeleton import MAX_BONES, Bone
 from ....model.vertices import Array
 from ...common.clip_sources import ClipSource, first_frames
 from ...common.dependencies import is_animated
 from ...common.selection import deforming_armature
-from .probe import Observation, Probe
+from .probe import FEWEST_MOMENTS, Observation, Probe, choose_moments
 from .skeleton import FileSkeleton
+
+STACKED = "Clips of different objects move these, and are right only one at a time; Clips on Timeline joins them"
 
 Loose = dict[Observation, list[int]]
 """For each clip, the instances that it moves otherwise than their bones do."""
@@ -79,8 +85,11 @@ def hold_where_unknown(matrices: Array) -> Array:
     return np.where(np.isfinite(held), held, np.eye(4))
 
 
-def add_object_bones(bones: FileSkeleton, probe: Probe, observations: Sequence[Observation]) -> None:
-    """Adds the bones and their tracks. What finds no room in the skeleton is left to poses."""
+def add_object_bones(bones: FileSkeleton, probe: Probe, observations: Sequence[Observation], report: Report) -> None:
+    """Adds the bones and their tracks. What finds no room in the skeleton is left to poses.
+
+    Where a parent's clips move an object that has its own too, each gets a bone, one below the other.
+    """
 
     def carried(seen: Observation, number: int) -> Array:
         carrier = bones.carrier_of(probe.instances[number].owner)
@@ -91,21 +100,79 @@ def add_object_bones(bones: FileSkeleton, probe: Probe, observations: Sequence[O
         )
 
     loose = find_loose(probe, observations, carried)
-    leaders: dict[int, int] = {}
     # One handle stays free for the vertices that do not move.
-    for group in group_by_motion(probe, loose)[: max(MAX_BONES - 1 - len(bones.skeleton.bones), 0)]:
-        first = probe.instances[group[0]]
-        bone = Bone(first.name, bones.carrier_of(first.owner), probe.matrices[group[0]][:3, 3])
-        if bone.parent is not None:
-            above = Transforms(*(table[bone.parent] for table in bind_pose(bones.skeleton)))
-            bone.position, bone.rotation, bone.scale = below(
-                above, Transforms(bone.position, bone.rotation, bone.scale)
-            )
-        leaders[group[0]] = handle = bones.add_bone(bone)
-        bones.object_bones |= {(probe.instances[n].owner, probe.instances[n].path): handle for n in group}
-    for seen, numbers in loose.items():
-        if handles := {number: leaders[number] for number in numbers if number in leaders}:
-            bones.add_tracks(seen.source, _sample_tracks(bones, probe, seen.source, handles))
+    room = max(MAX_BONES - 1 - len(bones.skeleton.bones), 0)
+    groups = group_by_motion(probe, loose)[:room]
+    room -= len(groups)
+    handles: dict[Observation, dict[int, int]] = {seen: {} for seen in loose}
+    stacks: dict[tuple[Observation, ...], list[int]] = {}
+    for group in groups:
+        first, levels = probe.instances[group[0]], _sort_by_mover(probe, loose, group[0])
+        if len(levels) > 1:
+            stacks.setdefault(tuple(level[0] for level in levels.values()), []).append(group[0])
+        if len(levels) - 1 > room:
+            levels = {first.owner: [seen for level in levels.values() for seen in level]}
+        room -= len(levels) - 1
+        parent = bones.carrier_of(first.owner)
+        for depth, (mover, level) in enumerate(levels.items(), 1):
+            name = first.name if depth == len(levels) else f"{first.name}/{mover.name}"
+            parent = _add_bone(bones, name, parent, probe.matrices[group[0]][:3, 3])
+            for seen in level:
+                handles[seen][group[0]] = parent
+        leaf = len(bones.skeleton.bones) - 1
+        bones.object_bones |= {(probe.instances[n].owner, probe.instances[n].path): leaf for n in group}
+    for seen, by_number in handles.items():
+        if by_number:
+            bones.add_tracks(seen.source, _sample_tracks(bones, probe, seen.source, by_number))
+    for stack, numbers in stacks.items():
+        for number in _find_straying_together(bones, probe, [seen.source for seen in stack], numbers):
+            report.warn(STACKED, probe.instances[number].name)
+
+
+def _sort_by_mover(probe: Probe, loose: Loose, number: int) -> dict[Any, list[Observation]]:
+    """Returns the clips that move an instance, by the nearest datablock that plays each; the farthest comes first."""
+    instance, dependencies = probe.instances[number], probe.player.dependencies
+    inner = (bpy.data.objects.get(instance.name) if instance.path else None) or instance.owner
+    nearest_first = list(dependencies.of(inner) | dependencies.of(instance.owner))
+    levels: dict[int, list[Observation]] = {}
+    for seen in (seen for seen, numbers in loose.items() if number in numbers):
+        depth = next((n for n, block in enumerate(nearest_first) if block in seen.source.playing), 0)
+        levels.setdefault(0 if seen.source.is_timeline else depth, []).append(seen)
+    return {nearest_first[depth]: levels[depth] for depth in sorted(levels, reverse=True)}
+
+
+def _add_bone(bones: FileSkeleton, name: str, parent: int | None, position: Array) -> int:
+    bone = Bone(name, parent, position)
+    if parent is not None:
+        above = Transforms(*(table[parent] for table in bind_pose(bones.skeleton)))
+        bone.position, bone.rotation, bone.scale = below(above, Transforms(bone.position, bone.rotation, bone.scale))
+    return bones.add_bone(bone)
+
+
+def _find_straying_together(
+    bones: FileSkeleton, probe: Probe, sources: Sequence[ClipSource], numbers: Sequence[int]
+) -> list[int]:
+    """Returns the instances that Blender shows elsewhere than their bones do, while all of some clips play."""
+    if any(source.is_timeline for source in sources):
+        return []
+    playing = {owner: playback for source in sources for owner, playback in source.playing.items()}
+    both = ClipSource("", min(one.start for one in sources), max(one.end for one in sources), playing)
+    frames = choose_moments(both, FEWEST_MOMENTS)
+    tracks = [
+        replace(track, times=both.times_of(source.start + track.times * source.frame_rate))
+        for source in sources
+        for track in bones.tracks_of(source)
+    ]
+    skeleton = bones.skeleton
+    played = play_clip(skeleton, Clip("", both.length, tracks), both.times_of(frames), bool(skeleton.scales_by_matrix))
+    with probe.measuring(both, numbers, with_points=False) as measure:
+        deformations, visible = measure_deformations(probe, measure, numbers, frames)
+    straying = []
+    for number, own, shown in zip(numbers, deformations, visible, strict=True):
+        apart = (own - played[bones.bone_of(probe.instances[number])])[shown] @ probe.matrices[number]
+        if any(lengths(transform(one, probe.rest_points[number])).max() > len(sources) * probe.limit for one in apart):
+            straying.append(number)
+    return straying
 
 
 def _sample_tracks(bones: FileSkeleton, probe: Probe, source: ClipSource, handles: dict[int, int]) -> list[BoneTrack]:

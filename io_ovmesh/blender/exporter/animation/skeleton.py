@@ -16,11 +16,13 @@ from ....model.vertices import Array
 from ...common import access
 from ...common.actions import becomes_action
 from ...common.clip_sources import ClipSource
+from ...common.foreign_rigs import HELPER_PREFIX, foreign_handles, is_foreign
 from ...common.properties import settings_of
 from ...common.rig import Rig, assign_handles, known_skeleton
 from ...common.selection import armature_of, lod_of, parent_bone_of
 from ..mesh.evaluation import MeshInstance
 from .imported_clips import ImportedClips
+from .tags import Tag
 
 STATIC_BONE = "ovmesh_static"
 
@@ -31,7 +33,9 @@ def build_rig(armature: bpy.types.Object, to_file: Array, options: ExportOptions
     if not settings_of(data).imported:
         # An imported rig keeps to its own rule, from which writing converts.
         known.scales_by_matrix = bool(options.resolved.engine and options.resolved.engine.scales_by_matrix)
-    wanted = {bone.name for bone in data.bones if bone.use_deform or options.bones == Bones.ALL}
+    helpers = (HELPER_PREFIX,) if options.resolved.has_helper_bones or is_foreign(data) else ()
+    deforming = (bone for bone in data.bones if bone.use_deform and not bone.name.startswith(helpers))
+    wanted = {bone.name for bone in (data.bones if options.bones == Bones.ALL else deforming)}
     wanted |= {name for obj in bpy.data.objects if (name := parent_bone_of(obj)) and armature_of(obj) == armature}
     bones = assign_handles(data, wanted, known, options.renumber_bones)
     if len(bones) > MAX_BONES:
@@ -43,9 +47,9 @@ def build_rig(armature: bpy.types.Object, to_file: Array, options: ExportOptions
     if not abs(np.linalg.det(placement)) > 0:
         raise OvmeshError(f"{armature.name!r} has a scale of 0")
     rig = Rig(armature, bones, placement, known)
-    for bone, written in zip(bones, rig.skeleton.bones, strict=True):
-        kind = "Deleted bones stay in the skeleton so that no handle moves; Renumber Bones removes them"
-        report.inform(kind, written.name, bone is None and written.name != STATIC_BONE)
+    for handle, bone in foreign_handles(data).items():
+        kind = "These bones went out with their Handle, and not with their OGREID; set Handle to -1 for that"
+        report.inform(kind, bone.name, rig.handles.get(bone.name, handle) != handle)
     moved = sum(old not in (None, new) for new, old in enumerate(rig.known_handles))
     report.warn("Bones got other handles; export the other meshes of this skeleton again", armature.name, moved)
     return rig
@@ -62,6 +66,8 @@ class FileSkeleton:
     """By armature, with the handle that its first bone has here."""
     object_bones: dict[tuple[bpy.types.Object, tuple[int, ...]], int] = field(default_factory=dict)
     """By the owner and path of a mesh instance."""
+    tags: list[int] = field(default_factory=list)
+    """The handles of the bones that stand for Empties."""
 
     def rig_of(self, obj: bpy.types.Object) -> tuple[Rig | None, int]:
         armature = armature_of(obj)
@@ -97,6 +103,22 @@ class FileSkeleton:
             self.add_bone(replace(bone, parent=None if bone.parent is None else first + bone.parent))
         for clip in clips:
             self.add_tracks(clip, [replace(track, bone=first + track.bone) for track in clip.tracks])
+
+    def add_tags(self, rig: Rig, tags: list[Tag], report: Report) -> None:
+        """Adds the bones for a rig's Empties. Call it before the next rig joins."""
+        bones, first = self.skeleton.bones, self.rigs[rig.object][1]
+        for tag, handle in tags:
+            bone = replace(tag, parent=first + (tag.parent or 0))
+            if handle is not None:
+                bones[first + handle] = bone
+                self.tags.append(first + handle)
+            elif len(bones) < MAX_BONES:
+                self.tags.append(self.add_bone(bone))
+            else:
+                report.warn(f"Ogre allows {MAX_BONES} bones, so these Empties did not become one", bone.name)
+        for handle in (first + handle for handle, bone in enumerate(rig.bones) if bone is None):
+            kind = "Deleted bones stay in the skeleton so that no handle moves; Renumber Bones removes them"
+            report.inform(kind, bones[handle].name, handle not in self.tags and bones[handle].name != STATIC_BONE)
 
     def add_tracks(self, source: Clip | ClipSource, tracks: list[BoneTrack]) -> None:
         """Adds to the clip of that name, which is made if need be. An imported one is copied, not changed."""
@@ -137,11 +159,23 @@ class ExportedSkeleton(FileSkeleton):
     """A skeleton whose file, handles and imported clips are those of one armature, which comes first in it."""
 
     rig: Rig
+    sources: dict[str, ClipSource] = field(default_factory=dict)
+    """What each clip was made from, by its name."""
+    unedited_clips: set[str] = field(default_factory=set)
+    written_events: dict[bpy.types.Action, list[tuple[str, float]]] = field(default_factory=dict)
+    """To be stored on the actions once the files are in place."""
+
+    def action_of(self, clip: Clip) -> bpy.types.Action | None:
+        """Returns the action that the armature plays in a clip."""
+        playback = self.sources[clip.name].playing.get(self.rig.object) if clip.name in self.sources else None
+        return playback.action if playback else None
 
     @property
     def lasting_bones(self) -> list[Bone]:
         """Those that the armature keeps track of. The others are made anew by each export."""
         bones, count = self.skeleton.bones, len(self.rig.bones)
+        while count in self.tags:
+            count += 1
         return bones[: count + (len(bones) > count and bones[count].name == STATIC_BONE)]
 
     @property

@@ -25,6 +25,8 @@ from .slots import Slot
 
 # On an edited mesh, only rounding may lie between a stored normal and the one that is shown.
 SHOWN_AFTER_EDITS = float(np.cos(np.radians(0.06)))
+ALPHA_PREFIX = "alpha"
+"""The Kenshi add-ons keep alpha in a colour attribute of its own, whose name starts so."""
 
 
 @dataclass
@@ -104,7 +106,10 @@ def _read_colours(mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channel
     default = mesh.color_attributes.default_color_name
     colours.sort(key=lambda a: (a.name != default, a.domain in ("FACE", "EDGE")))
     names = [a.name for a in colours if a.domain == "POINT" or mesh.loops]
-    shown = _shown_colours(slots, names) if len(names) > 1 else {}
+    alphas = [other for other in names if other.lower().startswith(ALPHA_PREFIX)]
+    shown = _shown_colours(slots, names) if len(names) > 1 or alphas else {}
+    alphas = [other for other in alphas if other not in shown.values()]
+    names = [other for other in names if other not in alphas]
     chosen = {COLOUR: next(iter(shown.values()))} if shown else {}
     names = [other for other in names if other not in shown.values()]
     if SPECULAR_ATTRIBUTE in names:
@@ -120,13 +125,27 @@ def _read_colours(mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channel
             channels.at_vertices[channel] = arrays.read(found.data, "color_srgb", width=4)
         else:
             channels.at_corners[channel] = _spread_to_corners(mesh, found)
-    for attribute in names:
+    if alphas:
+        _add_alpha(mesh, mesh.attributes[alphas[0]], channels)
+    for attribute in (*names, *alphas[1:]):
         report.warn("Ogre has two vertex colours; further colour attributes were left out", f"{attribute} of {name}")
+
+
+def _add_alpha(mesh: bpy.types.Mesh, attribute: Any, channels: Channels) -> None:
+    """Gives the first colour, or else white, the red of an attribute as its alpha."""
+    if attribute.domain == "POINT" and COLOUR not in channels.at_corners:
+        holder, alpha = channels.at_vertices, arrays.read(attribute.data, "color_srgb", width=4)
+    else:
+        holder, alpha = channels.at_corners, _spread_to_corners(mesh, attribute)
+        if COLOUR in channels.at_vertices:
+            holder[COLOUR] = channels.at_vertices.pop(COLOUR)[arrays.corner_vertices_of(mesh)]
+    holder.setdefault(COLOUR, np.ones_like(alpha))[:, 3] = alpha[:, 0]
 
 
 def _shown_colours(slots: Sequence[Slot], names: Sequence[str]) -> dict[int, str]:
     """Returns the attribute that each slot's material takes its colour from. The first of `names` renders."""
-    reader, rendered = MaterialReader(name_texture), next(name for name in names if name != SPECULAR_ATTRIBUTE)
+    reader = MaterialReader(name_texture)
+    rendered = min(names, key=lambda name: (name == SPECULAR_ATTRIBUTE, name.lower().startswith(ALPHA_PREFIX)))
     named = {n: reader.examine(slot.material).colour_attribute for n, slot in enumerate(slots) if slot.material}
     return {slot: name or rendered for slot, name in named.items() if name is not None and name in ("", *names)}
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -19,7 +19,9 @@ from ....model.errors import OvmeshError
 from ....model.material import Material
 from ....model.report import Report
 from ....model.vertices import BINORMAL, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
+from ...common.blender2ogre import SUBMESH_GROUP, SUBMESH_GROUP_MATERIAL
 from ...common.material_reader import MaterialReader, name_texture, with_uv_sets
+from ...common.mesh_metadata import SubmeshMetadata
 from .evaluation import MeshInstance
 from .slots import Slot
 
@@ -134,6 +136,22 @@ class MergedVertices:
     def __len__(self) -> int:
         return int(self.starts[-1])
 
+    def add_vertex_groups(self, levels: Sequence[Sequence[MeshInstance]]) -> None:
+        """Adds a submesh for each `ogre.vertex.group.NAME`, which repeats the triangles that lie wholly in it."""
+        added: dict[str, SubmeshParts] = {}
+        for place, instance in enumerate(self.instances[: self.base_instances]):
+            for name, triangles in _triangles_by_group(instance).items():
+                if name not in added:
+                    slot = replace(instance.slots[0], material=None, material_name=SUBMESH_GROUP_MATERIAL)
+                    slot = replace(slot, submesh_name=name, metadata=SubmeshMetadata())
+                    added[name] = SubmeshParts(slot, MaterialUse(None, {}), 3, [[] for _ in levels])
+                added[name].members.append((instance, 0))
+                turned = triangles[:, [0, 2, 1]] if mirrors(self.matrices[place]) else triangles
+                # It is for the game to read, so it is the same at every distance.
+                for level in added[name].levels:
+                    level.append(turned + self.starts[place])
+        self.groups += added.values()
+
     def _group_by_submesh(self, levels: Sequence[Sequence[MeshInstance]], report: Report) -> list[SubmeshParts]:
         groups: dict[GroupKey, SubmeshParts] = {}
         read = cache(MaterialReader(name_texture).examine)
@@ -191,6 +209,17 @@ class MergedVertices:
         same[:base] = np.arange(base)
         for group in self.groups:
             group.levels[1:] = [[same[rows] for rows in level] for level in group.levels[1:]]
+
+
+def _triangles_by_group(instance: MeshInstance) -> dict[str, Array]:
+    surface, weights, found = instance.surface, instance.group_weights, dict[str, Array]()
+    parts = [rows for (_, corners), rows in surface.parts.items() if corners == 3]
+    for number, name in enumerate(instance.group_names):
+        if parts and name.startswith(SUBMESH_GROUP):
+            triangles = np.concatenate(parts)
+            inside = np.isin(surface.vertices, weights.vertices[weights.bones == number])[triangles].all(axis=1)
+            found |= {name.removeprefix(SUBMESH_GROUP): triangles[inside]} if inside.any() else {}
+    return found
 
 
 def _nearest_group(groups: dict[GroupKey, SubmeshParts], slot: Slot, number: int, corners: int) -> SubmeshParts | None:

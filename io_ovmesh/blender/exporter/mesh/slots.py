@@ -8,8 +8,9 @@ import bpy
 from ....model.choices import Sharing, Tangents
 from ....model.material import Material
 from ....model.options import ExportOptions
+from ...common.blender2ogre import material_name_of
 from ...common.mesh_metadata import SubmeshMetadata, normal_map_of, submesh_settings_by_slot
-from ...common.names import name_in_file, unless_edited
+from ...common.names import unless_edited
 from ...common.properties import MeshSettings, settings_of
 
 DEFAULT_MATERIAL = "BaseWhite"
@@ -40,7 +41,7 @@ def read_slots(evaluated: bpy.types.Object, source: bpy.types.Mesh | None, optio
         slots.append(
             Slot(
                 material,
-                name_in_file(material) if material else "" if came_unnamed else DEFAULT_MATERIAL,
+                material_name_of(material) if material else "" if came_unnamed else DEFAULT_MATERIAL,
                 unless_edited(record.name, metadata.name) if record else "",
                 metadata,
                 options.resolved.tangents or _usual_tangents(material, metadata, settings),

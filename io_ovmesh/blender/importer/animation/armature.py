@@ -2,11 +2,13 @@
 
 import io
 from functools import partial
+from pathlib import Path
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ....files.resource_finder import folder_of
 from ....formats.ogre.codec import read_ogre_file, write_ogre
 from ....formats.ogre.skeleton_limits import find_scale_rule, read_links
 from ....geometry import quaternions
@@ -23,6 +25,7 @@ from ....model.skeleton import MAX_BONES, Skeleton
 from ....model.vertices import Array
 from ...common import access
 from ...common.arrays import matrices_of
+from ...common.clip_files import CLIP_LIST_SUFFIX
 from ...common.names import blender_name, distinct_blender_names, printable, store_name
 from ...common.properties import settings_of
 from ...common.rig import store_file
@@ -50,9 +53,20 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
             entry = settings.files.add()
             entry.name = printable(link)
             store_file(entry, _encode(stored, run))
-    if run.options.import_clips:
+    clips = clips if run.options.import_clips else []
+    if skeleton.path and (lists := _find_clip_lists(skeleton.path, run)):
+        from .clip_files import add_listed_clips, read_listed_clips  # Only Torchlight has them.
+
+        add_listed_clips(obj, clips, read_listed_clips(obj, skeleton.path, lists, run), run)
+    else:
         add_clips(obj, clips, None, run)
     return obj
+
+
+def _find_clip_lists(skeleton: Path, run: ImportRun) -> list[Path]:
+    """Returns the `.ANIMATION` files beside a skeleton, and first those beside the mesh that links to it."""
+    folders = dict.fromkeys(map(folder_of, (run.finder.named_by.get(skeleton, skeleton), skeleton)))
+    return [path for folder in folders for path in run.finder.folders.files(folder, CLIP_LIST_SUFFIX)]
 
 
 def _encode(skeleton: Skeleton, run: ImportRun) -> bytes:

@@ -44,20 +44,22 @@ def rig_of(obj: bpy.types.Object, run: ImportRun) -> Rig:
     return Rig(obj, assign_handles(data, wanted, known), space.to_file, known)
 
 
-def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | None, run: ImportRun) -> None:
-    """Adds clips as actions. `made_for` is their skeleton, where that is not the armature's own."""
+def add_clips(
+    obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | None, run: ImportRun
+) -> list[bpy.types.Action]:
+    """Adds clips as actions, and returns those. `made_for` is their skeleton, where that is not the armature's own."""
     fitting = {clip: None for clip in clips if becomes_action(clip)}
     for name in (clip.name for clip in clips if clip not in fitting):
         run.report.warn(NO_ACTION if made_for else f"{NO_ACTION}, but are kept for export", name)
     if not (clips := list(fitting)):
-        return
+        return []
     moved = [track.bone for clip in clips for track in clip.tracks]
     bone_count = len(made_for.bones) if made_for else len(set(moved))
     limit_actions(len(clips), bone_count, len(moved), "Turn off Skeleton Clips to import the rest")
     run.frame_rate.settle(track.times for clip in clips for track in clip.tracks)
     rig = rig_of(obj, run)
     if made_for:
-        clips = _retarget(clips, made_for, rig, run)
+        clips = retarget(clips, made_for, rig, run)
     scaled = {track.bone for clip in clips for track in clip.tracks if (track.scales != 1).any()}
     if scaled or rig.skeleton.scales_by_matrix:
         clips = [as_blender_plays(rig.skeleton, rig.bind, clip) for clip in clips]
@@ -71,14 +73,17 @@ def add_clips(obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | Non
         at_rest = still_track(handle, np.zeros(1))
         own = [by_bone.get(handle, at_rest) for by_bone in tracks]
         curves += _build_curves(bone, own, rig.channels[handle], handle in scaled)
+    actions = []
     for number, clip in run.progress.step_through(list(enumerate(clips))):
         builder = ActionBuilder(clip.name, clip.length, obj, settings_of(access.armature_data(obj)).identity)
         for path, by_clip, group in curves:
             builder.add_points(path, by_clip[number], group)
         builder.stash()
+        actions.append(builder.action)
         for handle in sorted(stretched_bones(rig.skeleton, [clip]) & names.keys() if scaled else ()):
             kind = "Ogre stretches these bones along the model's axes, which this armature's bones cannot show"
             run.report.warn(kind, f"{names[handle]} in {clip.name}", not rig.channels[handle].keeps_model_axes)
+    return actions
 
 
 def _build_curves(
@@ -109,7 +114,7 @@ def _in_rotation_mode(rotations: Array, mode: Any) -> dict[str, Array]:
     return {"rotation_euler": np.array([euler[:] for euler in angles][1:])}
 
 
-def _retarget(clips: list[Clip], source: Skeleton, rig: Rig, run: ImportRun) -> list[Clip]:
+def retarget(clips: list[Clip], source: Skeleton, rig: Rig, run: ImportRun) -> list[Clip]:
     """Returns the clips as keys on the rig's bind pose, in the same poses. Bones match by name, else handle."""
     by_name = {name_in_file(bone): handle for handle, bone in enumerate(rig.bones) if bone}
     handles = {handle: by_name[bone.name] for handle, bone in enumerate(source.bones) if bone.name in by_name}
