@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .animation import BoneTrack
+from .collider import Collider
 from .errors import OvmeshError
 from .vertices import Array
 
@@ -118,6 +119,8 @@ class Node(HasExtras):
     active: bool = True
     actor_id: int = 0
     guid: int = 0
+    colliders: list[Collider] = field(default_factory=list)
+    """Together they are one rigid body."""
 
     def __repr__(self) -> str:
         return f"Node({self.name!r}, parent={self.parent}, meshes {[entity.mesh for entity in self.entities]})"
@@ -147,6 +150,9 @@ class Scene(HasExtras):
 
     def entities(self) -> list[Entity]:
         return [entity for node in self.nodes for entity in node.entities]
+
+    def colliders(self) -> list[Collider]:
+        return [collider for node in self.nodes for collider in node.colliders]
 
     def mesh_uses(self) -> Counter[str]:
         return Counter(entity.mesh for entity in self.entities() if entity.mesh)

@@ -10,6 +10,7 @@ import numpy as np
 from ....formats.ogre.dotscene.attributes import convert_attributes, drop_repeated_ids
 from ....formats.overload.actor_reader import MAX_MATERIALS, unshown_components
 from ....geometry.axes import Space
+from ....geometry.colliders import body_frames, transform_collider
 from ....geometry.placement import is_flat, place_nodes
 from ....model.choices import Clips, SkeletonOutput
 from ....model.errors import OvmeshError
@@ -17,18 +18,20 @@ from ....model.scene import Engine, Entity, Node, Scene, UserData
 from ....model.vertices import Array
 from ...common import access
 from ...common.cameras import export_camera
+from ...common.collider_objects import body_of, is_collider
 from ...common.dependencies import follows_time, is_animated
 from ...common.lights import export_light, world_colour
 from ...common.names import name_in_file
 from ...common.node_axes import AIMED_TYPES, NodeAxes
 from ...common.properties import settings_of
 from ...common.scene_metadata import ObjectMetadata, SceneMetadata
-from ...common.selection import has_content, has_keyed_visibility, is_hidden_for_now
+from ...common.selection import has_content, has_keyed_visibility, is_hidden_for_now, is_solid_only
 from ...common.user_data import export_user_data
 from ..animation.check import report_keyed_settings, report_rigid_bodies
 from ..animation.deformers import find_deformers
 from ..animation.playback import at_rest
 from ..builder import MeshExportBuilder
+from ..colliders import Body, read_bodies, with_colliders
 from ..mesh.evaluation import MeshInstance, path_of, walk_depsgraph
 from .attached import find_attached
 from .instances import EntityGeometry
@@ -67,7 +70,7 @@ class NodeExporter:
 
         options, is_ogre = builder.options, axes.engine is Engine.OGRE
         has_clips = options.clips != Clips.NONE and (is_ogre or options.skeleton != SkeletonOutput.NONE)
-        objects = [obj for obj in objects if has_clips or not is_hidden_for_now(obj)]
+        objects = with_colliders([obj for obj in objects if has_clips or not is_hidden_for_now(obj)])
         drawn = [obj for obj in objects if has_content(obj) and obj.type != "ARMATURE"]
         evaluator = builder.evaluator(drawn)
         self.rigs = evaluator.armatures
@@ -82,7 +85,9 @@ class NodeExporter:
             self._add_objects(objects)
             self._add_instances({obj: [one for one in found[obj] if one.surface.parts] for obj in found})
             self._add_instanced_lights_and_cameras()
+            bodies = self._add_bodies(read_bodies(objects, self.report))
             self._place_nodes()
+            self._place_colliders(bodies)
         if has_clips:
             for shown in self.shown:
                 shown.movers = self._find_movers(shown)
@@ -90,9 +95,8 @@ class NodeExporter:
         self._add_surroundings()
         for obj in objects:
             kind = "Objects that the engine has no counterpart of became empty nodes"
-            self.report.warn(
-                kind, obj.name, obj.type not in (*AIMED_TYPES, "EMPTY", "LATTICE") and not has_content(obj)
-            )
+            is_known = obj.type in (*AIMED_TYPES, "EMPTY", "LATTICE") or has_content(obj) or is_collider(obj)
+            self.report.warn(kind, obj.name, not is_known)
 
     def _is_restless(self, obj: bpy.types.Object) -> bool:
         if obj in self.rigs or not self.dependencies.may_move(obj):
@@ -120,9 +124,12 @@ class NodeExporter:
         report_rigid_bodies(objects, self.report)
 
     def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
-        """Adds a node for each object. The meshes of a rig need none, unless something hangs on them."""
+        """Adds a node for each object. A rig's meshes and a body's parts need none, unless something hangs on them."""
         parents = {obj.parent for obj in objects if obj not in self.rigs}
-        wanted = {obj for obj in objects if obj not in self.rigs or obj in parents or self._user_data(obj)}
+        chosen = set(objects)
+        parts = {obj for obj in objects if is_solid_only(obj) and body_of(obj) != obj and body_of(obj) in chosen}
+        nodeless = parts.union(obj for obj in self.rigs if not obj.rigid_body)
+        wanted = {obj for obj in objects if obj not in nodeless or obj in parents or self._user_data(obj)}
         wanted |= set(self.rigs.values())
         attached = find_attached(wanted, self.axes)
         for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
@@ -253,6 +260,23 @@ class NodeExporter:
                     owner, content.name, np.array(instance.matrix_world), path_of(instance), aimed=True
                 )
                 self._fill(self.scene.nodes[place], content)
+
+    def _add_bodies(self, bodies: Sequence[Body]) -> dict[int, Body]:
+        """Finds each body's node. An instance that is not drawn gets one here."""
+        instances = {(one.obj, one.path): place for place, one in enumerate(self.origins) if one.path} if bodies else {}
+        found: dict[int, Body] = {}
+        for body in bodies:
+            place = instances.get((body.holder, body.path)) if body.path else self._place_of(body.obj)
+            if place is None or place in found:
+                place = self._add_instance(body.holder, body.obj.name, body.matrix, body.path)
+            found[place] = body
+        return found
+
+    def _place_colliders(self, bodies: dict[int, Body]) -> None:
+        frames = body_frames(self.scene) if bodies else np.empty(0)
+        for place, body in bodies.items():
+            to_node = np.linalg.inv(frames[place]) @ self.axes.space.to_file
+            self.scene.nodes[place].colliders = [transform_collider(one, to_node) for one in body.colliders]
 
     def _place_nodes(self) -> None:
         nodes, is_ogre = self.scene.nodes, self.scene.engine is Engine.OGRE

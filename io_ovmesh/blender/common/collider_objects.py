@@ -1,0 +1,76 @@
+"""Which objects are colliders, and which of them make one body. The dialog uses it too, so it needs no numpy."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import bpy
+
+PREFIXES = {"UBX_": "BOX", "USP_": "SPHERE", "UCP_": "CAPSULE", "UCX_": "CONVEX_HULL"}
+NUMBER = re.compile(r"(_\d+)?(\.\d+)?$")
+Bodies = dict[bpy.types.Object, list[bpy.types.Object]]
+
+
+def named_shape(obj: bpy.types.Object) -> str:
+    """Returns the collision shape that a mesh object's name asks for, if any."""
+    return PREFIXES.get(obj.name[:4].upper(), "") if obj.type == "MESH" else ""
+
+
+def is_collider(obj: bpy.types.Object) -> bool:
+    return bool(obj.rigid_body and obj.type == "MESH") or bool(named_shape(obj))
+
+
+def is_compound(obj: bpy.types.Object | None) -> bool:
+    return bool(obj and obj.rigid_body and obj.rigid_body.collision_shape == "COMPOUND")
+
+
+def is_trigger(body: Any) -> bool:
+    """Tells whether a rigid body is in no collision collection, so that in Blender too it stops nothing."""
+    return not any(body.collision_collections)
+
+
+def set_trigger(body: Any, trigger: bool) -> None:
+    if trigger != is_trigger(body):
+        body.collision_collections = [not trigger, *[False] * (len(body.collision_collections) - 1)]
+
+
+def owner_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """Returns the object that a collider is for: its parent, or else the `Crate` of `UBX_Crate_01`."""
+    if obj.parent or not named_shape(obj):
+        return obj.parent
+    name = obj.name[4:]
+    library = obj.library.filepath if obj.library else None
+    objects: Any = bpy.data.objects
+    stems = (name, re.sub(r"\.\d+$", "", name), NUMBER.sub("", name, count=1))
+    # A copy of both is `Crate.001` and `UBX_Crate_01.001`.
+    names = (re.sub(r"_\d+(\.\d+)$", r"\1", name), *stems) if "." in name else stems
+    return next((found for one in names if (found := objects.get((one, library)))), None)
+
+
+def body_of(obj: bpy.types.Object) -> bpy.types.Object:
+    """Returns the object whose body a collider is part of, which may be itself."""
+    seen = {obj}
+    while is_collider(obj) and (owner := owner_of(obj)) and owner not in seen and obj.parent_type != "BONE":
+        if obj.rigid_body and not (is_compound(owner) and obj.parent):
+            break
+        seen.add(obj := owner)
+    return obj
+
+
+def group_bodies(objects: Sequence[bpy.types.Object], others: Iterable[bpy.types.Object] = ()) -> Bodies:
+    """Returns the objects that give each body its shapes, under the object that carries it.
+
+    Parts among `others` come with their body. A part whose body is not among `objects` is a body by itself.
+    """
+    chosen = set(objects)
+    bodies: Bodies = {}
+    for obj in sorted(filter(is_collider, chosen.union(others)), key=lambda obj: obj.name_full):
+        if (body := body_of(obj)) in chosen or obj in chosen:
+            bodies.setdefault(body if body in chosen else obj, []).append(obj)
+    for body, parts in bodies.items():
+        # Named colliders stand in for their owner's own shape, and a compound has none.
+        if len(parts) > 1:
+            parts[:] = [part for part in parts if not is_compound(part) and (part != body or named_shape(part))] or [
+                body
+            ]
+    return bodies

@@ -1,0 +1,104 @@
+"""The shape that an object has in Blender's physics, or that its name gives it."""
+
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+
+from ...geometry.colliders import revolve, transform_collider, without_scale
+from ...model.collider import Collider, Shape
+from ...model.vertices import Array
+from .arrays import add_faces, positions_of, read_indices
+from .collider_objects import named_shape
+
+BLENDER_SHAPES = {
+    Shape.BOX: "BOX", Shape.SPHERE: "SPHERE", Shape.CAPSULE: "CAPSULE", Shape.HULL: "CONVEX_HULL", Shape.MESH: "MESH",
+}  # fmt: skip
+Y_TO_Z = np.array([np.sqrt(0.5), np.sqrt(0.5), 0, 0])
+ROUND_SIDES = 32
+
+
+def shape_name(obj: bpy.types.Object) -> str:
+    """Returns a collider's shape. Its name counts for more than a rigid body's default."""
+    shape = obj.rigid_body.collision_shape if obj.rigid_body else "CONVEX_HULL"
+    return (shape == "CONVEX_HULL" and named_shape(obj)) or shape
+
+
+def measure_shape(evaluated: Any, matrix: Array, original: Any, shape: str = "") -> Collider | None:
+    """Returns an object's collider under its world matrix, or None if it has no geometry for one."""
+    shape, body = shape or shape_name(original), original.rigid_body
+    if shape in ("CONVEX_HULL", "MESH"):
+        # Python cannot reach the mesh of Deform, which is the final one unless a modifier adds or removes vertices.
+        source, final = body.mesh_source if body else "FINAL", evaluated.data
+        is_final = source == "FINAL" or (source == "DEFORM" and len(final.vertices) == len(original.data.vertices))
+        collider = _read_mesh(final if is_final else original.data, shape == "MESH")
+        return collider and transform_collider(collider, matrix)
+    corners = np.array(evaluated.bound_box, np.float64)
+    size, scale = np.ptp(corners, axis=0), np.linalg.norm(matrix[:3, :3], axis=0)
+    if not (size * scale).any():
+        return None
+    frame = without_scale(matrix)
+    if named_shape(original):
+        frame[:3, 3] = matrix[:3] @ np.r_[corners.mean(axis=0), 1]
+        return transform_collider(_build_primitive(shape, size * scale, np.ones(3), any_axis=True), frame)
+    return transform_collider(_build_primitive(shape, size, scale), frame)
+
+
+def _build_primitive(shape: str, size: Array, scale: Array, any_axis: bool = False) -> Collider:
+    """Sizes a shape as Bullet does in Blender: about the origin, and with one axis' scale for a radius."""
+    radius, half = float(size[:2].max() / 2), float(size[2] * scale[2] / 2)
+    if shape == "SPHERE":
+        return Collider(Shape.SPHERE, radius=float(size.max() / 2 * scale[0]))
+    if shape == "CAPSULE" and any_axis:
+        _, width, length = map(float, np.sort(size))
+        turns = (np.array([np.sqrt(0.5), 0, 0, np.sqrt(0.5)]), np.array([1.0, 0, 0, 0]), Y_TO_Z)
+        return Collider(Shape.CAPSULE, rotation=turns[int(size.argmax())], radius=width / 2, height=length - width)
+    if shape == "CAPSULE":
+        height = float(max(size[2] - 2 * radius, 0) * scale[2])
+        return Collider(Shape.CAPSULE, rotation=Y_TO_Z, radius=radius * float(scale[1]), height=height)
+    if shape == "CYLINDER":
+        profile = np.array([0, 1, 1, 0]) * radius * scale[0], np.array([-half, -half, half, half])
+    elif shape == "CONE":
+        profile = np.array([0, 1, 0]) * radius * scale[:2].mean(), np.array([-half, -half, half])
+    else:
+        return Collider(Shape.BOX, size=size * scale)
+    vertices, triangles = convex_hull(revolve(*profile, ROUND_SIDES)[0])
+    return Collider(Shape.HULL, rotation=Y_TO_Z, vertices=vertices, triangles=triangles)
+
+
+def _read_mesh(mesh: Any, keeps_faces: bool) -> Collider | None:
+    vertices = positions_of(mesh).astype(np.float64)
+    if keeps_faces:
+        triangles = read_indices(mesh.loop_triangles, "vertices", 3)
+        return Collider(Shape.MESH, vertices=vertices, triangles=triangles) if len(triangles) else None
+    if not len(vertices):
+        return None
+    vertices, triangles = (
+        convex_hull(vertices) if np.isfinite(vertices).all() else (vertices, np.empty((0, 3), np.int32))
+    )
+    return Collider(Shape.HULL, vertices=vertices, triangles=triangles)
+
+
+def convex_hull(points: Array) -> tuple[Array, Array]:
+    """Returns the points that are corners of their hull, in their order, and its triangles."""
+    editable, mesh = bmesh.new(), bpy.data.meshes.new("io_ovmesh hull")
+    try:
+        add_faces(mesh, points, np.empty(0, np.int32), np.empty(0, np.int32))
+        editable.from_mesh(mesh)
+        bmesh.ops.convex_hull(editable, input=editable.verts[:])
+        editable.to_mesh(mesh)
+        triangles = read_indices(mesh.loop_triangles, "vertices", 3)
+    finally:
+        editable.free()
+        bpy.data.meshes.remove(mesh)
+    if not len(triangles):
+        return points, triangles
+    used, numbers = np.unique(triangles, return_inverse=True)
+    triangles, corners = numbers.reshape(-1, 3).astype(np.int32), points[triangles]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    inward = ((corners[:, 0] - points[used].mean(axis=0)) * normals).sum(axis=1) < 0
+    triangles[inward] = triangles[inward, ::-1]
+    # Bullet's order of faces changes with the order of its input, and an unedited import must come out the same.
+    turned = np.take_along_axis(triangles, (triangles.argmin(axis=1)[:, None] + np.arange(3)) % 3, axis=1)
+    return points[used], np.unique(turned, axis=0)
