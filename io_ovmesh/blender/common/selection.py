@@ -12,6 +12,7 @@ from ...files.names import fold
 from ...files.suffixes import DOTSCENE, OVPREFAB, stem_of, suffix_of
 from ...model.choices import Scope, Split
 from . import access, compat
+from .collider_objects import named_shape
 from .properties import data_settings_of, settings_of
 from .worlds import is_fog_box
 
@@ -71,8 +72,14 @@ def lods_by_base() -> dict[bpy.types.Object, dict[int, bpy.types.Object]]:
     return levels
 
 
+def is_solid_only(obj: bpy.types.Object) -> bool:
+    """Tells whether an object is a collider that is never drawn."""
+    is_unrendered = obj.rigid_body and obj.hide_render and not has_keyed_visibility(obj, "hide_render")
+    return bool(is_unrendered or named_shape(obj))
+
+
 def has_content(obj: bpy.types.Object) -> bool:
-    return obj.type in (*SURFACE_TYPES, "ARMATURE") or (
+    return (obj.type in (*SURFACE_TYPES, "ARMATURE") and not is_solid_only(obj)) or (
         obj.instance_type == "COLLECTION" and bool(obj.instance_collection)
     )
 

@@ -16,7 +16,7 @@ from ....model.vertices import Array, Weights
 from ...common import access
 from ...common.dependencies import instanced_children
 from ...common.mesh_metadata import HANDLE_GROUP, MeshMetadata
-from ...common.selection import armature_modifiers
+from ...common.selection import armature_modifiers, is_solid_only
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
 from .extraction import ExtractedMesh, Shape, extract
@@ -57,7 +57,7 @@ def walk_depsgraph(
     """Yields each instance that one of some objects shows, itself included, with that object. None may be kept."""
     for instance in depsgraph.object_instances:
         holder: Any = (instance.parent or instance.object).original  # type: ignore[union-attr]
-        if holder in holders and instance.show_self:
+        if holder in holders and instance.show_self and not is_solid_only(instance.object.original):  # type: ignore[union-attr,arg-type]
             yield holder, instance
 
 

@@ -15,6 +15,7 @@ from ....formats.ogre.dotscene.lighting import Lighting, Shading, physical_colou
 from ....geometry import quaternions
 from ....geometry.axes import Space
 from ....geometry.bones import Transforms
+from ....geometry.colliders import body_frames, transform_collider
 from ....geometry.node_keyframes import linear_track
 from ....geometry.placement import compose, is_flat, local_transforms, world_matrices
 from ....model.budgets import require_within
@@ -29,6 +30,7 @@ from ...common.node_axes import AIMED_TYPES, NodeAxes
 from ...common.scene_metadata import ElementMetadata, ObjectMetadata, SceneMetadata
 from ...common.selection import lod_of
 from ...common.user_data import import_user_data
+from ..colliders import add_rigid_bodies, new_body_object
 from ..run import ImportRun
 
 SPARE_OBJECTS, OBJECTS_PER_ENTITY = 10_000, 16
@@ -70,6 +72,7 @@ class SceneBuilder:
             self._add_attachments(place, found, lighting)
         self.objects = [self._build_node_object(node, found) for node, found in zip(nodes, made, strict=True)]
         self._place()
+        self._add_bodies()
         for node, obj in zip(nodes, self.objects, strict=True):
             for clip in node.clips:
                 self._add_clip(obj, node, clip)
@@ -138,7 +141,8 @@ class SceneBuilder:
         else:
             for top, *_ in (one for one in made if one.top.name == blender_name(node.name)):
                 top.name = blender_name(f"{node.name}_{top.type.lower()}")
-            obj = self.run.new_object(blender_name(node.name or "Node"), None)
+            name = blender_name(node.name or "Node")
+            obj = new_body_object(name, self.run) if node.colliders else self.run.new_object(name, None)
             store_name(obj, node.name or obj.name)
         metadata_of = {holder: ObjectMetadata(self.scene.engine) for holder in (obj, *(one.top for one in made))}
         metadata_of[obj].take_extras(node).inactive = not node.active
@@ -181,6 +185,13 @@ class SceneBuilder:
                 between = np.linalg.solve(worlds[node.parent], worlds[place]) @ np.linalg.inv(bases[place])
                 if np.abs(between - np.eye(4)).max() > 1e-7:
                     obj.matrix_parent_inverse = Matrix(between.tolist())
+
+    def _add_bodies(self) -> None:
+        if self.scene.colliders():
+            frames = np.linalg.inv(self.run.space.to_file) @ body_frames(self.scene)
+            nodes = zip(self.scene.nodes, self.objects, frames, strict=True)
+            bodies = [(obj, [transform_collider(one, at) for one in node.colliders]) for node, obj, at in nodes]
+            add_rigid_bodies([body for body in bodies if body[1]], self.run)
 
     def _add_clip(self, obj: bpy.types.Object, node: Node, clip: NodeClip) -> None:
         if not fits_timeline(clip.length, [clip.track.times]):
