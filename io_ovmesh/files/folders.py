@@ -16,6 +16,7 @@ class Folders:
     def __init__(self, report: Report) -> None:
         self.report = report
         self._listings: dict[Path, dict[str, list[str]]] = {}
+        self._subfolders: dict[Path, list[Path]] = {}
         self._trees: dict[Path, list[Path]] = {}
 
     def entries(self, folder: Path, name: str) -> list[Path]:
@@ -42,16 +43,21 @@ class Folders:
                 return None
         return base
 
+    def subfolders(self, folder: Path) -> list[Path]:
+        """Returns the folders in one that are neither hidden nor links."""
+        self._listing(folder)
+        return self._subfolders.get(folder, [])
+
     def tree(self, top: Path) -> list[Path]:
         """Returns a folder and those below it that are not hidden, the nearest first."""
         if top not in self._trees:
-            found = []
-            for folder, subfolders, _ in islice(os.walk(top), MAX_FOLDERS):
-                subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-                found.append(Path(folder))
-            if len(found) == MAX_FOLDERS:
-                self.report.warn(f"Only {MAX_FOLDERS:,} folders were searched under", str(top))
-            self._trees[top] = sorted(found, key=lambda folder: (len(folder.parts), folder))
+            found = [top]
+            for folder in found:
+                found += self.subfolders(folder)[: MAX_FOLDERS - len(found)]
+                if len(found) == MAX_FOLDERS:
+                    self.report.warn(f"Only {MAX_FOLDERS:,} folders were searched under", str(top))
+                    break
+            self._trees[top] = found
         return self._trees[top]
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
@@ -59,11 +65,12 @@ class Folders:
             listing = self._listings[folder] = {}
             try:
                 with os.scandir(folder) as entries:
-                    names = sorted(entry.name for entry in islice(entries, MAX_ENTRIES))
+                    is_folder = {e.name: e.is_dir(follow_symlinks=False) for e in islice(entries, MAX_ENTRIES)}
             except (OSError, ValueError):
                 return listing
-            if len(names) == MAX_ENTRIES:
+            if len(names := sorted(is_folder)) == MAX_ENTRIES:
                 self.report.warn(f"Only {MAX_ENTRIES:,} files were searched in", str(folder))
             for name in names:
                 listing.setdefault(fold(name), []).append(name)
+            self._subfolders[folder] = [folder / name for name in names if is_folder[name] and name[0] != "."]
         return self._listings[folder]

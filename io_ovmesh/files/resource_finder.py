@@ -20,6 +20,7 @@ from .game_layout import (
     real_path,
     usual_folders,
 )
+from .game_roots import GameRoots, find_roots, game_folders
 from .names import fold, last_part
 from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES
 
@@ -47,7 +48,7 @@ def split_search_folders(text: str) -> list[Path]:
 
 
 class ResourceFinder:
-    """Looks beside a file, in the user's folders, in the usual layouts, then in those of a nearby `resources.cfg`.
+    """Looks beside a file, in the user's folders, in the usual layouts, by `resources.cfg`, then all over its game.
 
     It lists each folder once, so one serves a whole run.
     """
@@ -88,9 +89,22 @@ class ResourceFinder:
         """Returns the folders that the engine is taken to load along with a file, the nearest first."""
         home = folder_of(beside)
         if home not in self._places:
-            usual = [folder for base in ancestors_of(home) for folder in usual_folders(base, self.folders)]
-            self._places[home] = [*dict.fromkeys([home, *self._named_places, *usual, *self._configured_places(home)])]
+            self._places[home] = [*dict.fromkeys([*self.certain_places(beside), *self._game_places(home)])]
         return self._places[home]
+
+    def certain_places(self, beside: Path) -> list[Path]:
+        """Returns those of `places` that do not merely lie somewhere in the game."""
+        home = folder_of(beside)
+        usual = [folder for base in self._bases(home) for folder in usual_folders(base, self.folders)]
+        return [*dict.fromkeys([home, *self._named_places, *usual, *self._configured_places(home)])]
+
+    def game_root(self, beside: Path) -> Path | None:
+        """Returns the folder that holds all of a file's mod, else all of its game; None for a file on its own."""
+        return self._roots(folder_of(beside)).root
+
+    def game_meshes(self, beside: Path) -> list[Path]:
+        """Returns every mesh that is loaded along with a file, the nearest first."""
+        return list(self.with_suffix(MESH_SUFFIXES, beside))
 
     def adopt_imports(self, target: Path, imported_from: Iterable[Path], search_folders: Iterable[Path]) -> None:
         """Takes up the places in which imports from some folders looked, where `target` lies in the same game."""
@@ -149,14 +163,33 @@ class ResourceFinder:
             self.folders.report.warn(*refusal)
         return None
 
+    def _roots(self, home: Path) -> GameRoots:
+        return self.cached((find_roots, home), lambda: find_roots(home, self.folders))
+
+    def _bases(self, home: Path) -> list[Path]:
+        return [*dict.fromkeys([*ancestors_of(home), *self._roots(home).roots])]
+
+    def _game_places(self, home: Path) -> list[Path]:
+        return self.cached((game_folders, home), lambda: game_folders(home, self._roots(home).tops, self.folders))
+
+    def _real_game_places(self, home: Path) -> set[Path]:
+        """Returns where the game's folders lie. Only a root is resolved, as no link below one is followed."""
+        places = set(self._game_places(home))
+        for top in (top for top in self._roots(home).tops if real_path(top) != top):
+            real = real_path(top)
+            places |= {real / place.relative_to(top) for place in places if place.is_relative_to(top)}
+        return places
+
     def _configured_places(self, home: Path) -> list[Path]:
-        configurations = (path for base in ancestors_of(home) for path in configurations_in(base, self.folders))
+        configurations = (path for base in self._bases(home) for path in configurations_in(base, self.folders))
         return [folder for path in configurations for folder in configured_folders(path, self.folders)]
 
     def _may_read(self, real: Path, home: Path) -> bool:
         real_home, trees = self.cached((game_trees, home), lambda: (real_path(home), game_trees(home, self.folders)))
         tops = filter(real.is_relative_to, (*trees, *self._named_trees))
-        return real.parent == real_home or any("/." not in f"/{real.relative_to(top).as_posix()}" for top in tops)
+        if real.parent == real_home or any("/." not in f"/{real.relative_to(top).as_posix()}" for top in tops):
+            return True
+        return real.parent in self.cached((real_path, home), lambda: self._real_game_places(home))
 
     def _searched_folders(self, beside: Path, subfolder: str) -> Iterator[Path]:
         places = self.places(beside)

@@ -1,0 +1,125 @@
+"""Finds the roots of the game and the mod around a folder, and the folders below them."""
+
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from pathlib import Path
+
+from .folders import MAX_FOLDERS, Folders
+from .game_layout import PERSONAL_FOLDERS, configurations_in, is_personal
+from .names import fold
+from .suffixes import MATERIAL_SUFFIXES
+
+MOST_LEVELS_UP = 10
+GAME_FILE = "ovmesh.toml"
+ENGINE_FILES = (GAME_FILE, "plugins.cfg", "resources_d.cfg", "ogremain.dll")
+"""With a `resources.cfg`, what lies at the top of a game."""
+MEDIA_FOLDERS = ("media", "data", "resources", "resource", "res", "assets", "content", "gamedata")
+MODEL_FOLDERS = ("models", "model", "meshes", "mesh", "skeletons", "scenes")
+MATERIAL_FOLDERS = ("materials", "material", "textures", "texture")
+MOD_FOLDERS = ("mods", "addons")
+"""Each folder in one of these is a mod of its own."""
+CONTENT_FOLDERS = (*MEDIA_FOLDERS, *MODEL_FOLDERS, *MATERIAL_FOLDERS, "bin")
+
+
+@dataclass
+class GameRoots:
+    """What lies around one folder, the nearest first."""
+
+    roots: list[Path] = field(default_factory=list)
+    """The folders above it that hold a game, a mod or a part of one."""
+    tops: list[Path] = field(default_factory=list)
+    """Those whose trees are searched: a whole root, or only its folders of materials."""
+    mod: Path | None = None
+    """The root that is a mod, to which those further up are the base game."""
+
+    @property
+    def root(self) -> Path | None:
+        """The mod, else the outermost root that is searched whole, else the nearest."""
+        whole = (root for root in reversed(self.roots) if root in self.tops)
+        return self.mod or next(whole, self.roots[0] if self.roots else None)
+
+
+def find_roots(home: Path, folders: Folders) -> GameRoots:
+    found, below = GameRoots(), None
+    for base in takewhile(lambda base: not is_personal(base), (home, *islice(home.parents, MOST_LEVELS_UP))):
+        is_mod, is_top = _is_mod(base, folders), _has_engine_files(base, folders)
+        tops = [base] if is_mod or is_top else _trees_by_layout(base, below, folders)
+        found.roots += [base] if tops else []
+        found.tops += tops
+        found.mod = found.mod or (base if is_mod else None)
+        if is_top and not is_mod and fold(base.name) not in CONTENT_FOLDERS:
+            break
+        below = base
+    return found
+
+
+def game_folders(home: Path, tops: list[Path], folders: Folders) -> list[Path]:
+    """Returns the folders below `tops`, but for other games and mods. Those that share more of `home` come first."""
+    path_to_home, found = {home, *home.parents}, dict[Path, None]()
+    for top in (top for top in tops if top not in found):
+        queue = [top]
+        for folder in queue:
+            if len(found) == MAX_FOLDERS:
+                folders.report.inform(f"Only {MAX_FOLDERS:,} folders were searched under", str(top))
+                break
+            found[folder] = None
+            is_beside_path = folder in path_to_home
+            queue += (
+                inner
+                for inner in folders.subfolders(folder)
+                if inner not in found and (inner in path_to_home or not _is_foreign(inner, is_beside_path, folders))
+            )
+    return sorted(found, key=lambda folder: -_shared_depth(folder, home))
+
+
+def _shared_depth(folder: Path, home: Path) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(folder.parts, home.parts, strict=False)))
+
+
+def _is_foreign(folder: Path, is_beside_path: bool, folders: Folders) -> bool:
+    """Tells whether a folder below a root is another game, another mod, or none of the game's."""
+    if (name := fold(folder.name)) in CONTENT_FOLDERS:
+        return False
+    if name in PERSONAL_FOLDERS + MOD_FOLDERS or fold(folder.parent.name) in MOD_FOLDERS:
+        return True
+    if _has_engine_files(folder, folders):
+        return True
+    holders = (folder, *_named(folder, MEDIA_FOLDERS, folders)) if is_beside_path else ()
+    is_inside_content = fold(folder.parent.name) in CONTENT_FOLDERS
+    return not is_inside_content and any(
+        _named(holder, MODEL_FOLDERS, folders) and _named(holder, MATERIAL_FOLDERS, folders) for holder in holders
+    )
+
+
+def _is_mod(base: Path, folders: Folders) -> bool:
+    """Tells a mod by its place. A folder that holds only other folders there may hold several."""
+    is_steam_item = [*map(fold, base.parts[-4:-2])] == ["workshop", "content"]
+    is_placed = is_steam_item or fold(base.parent.name) in MOD_FOLDERS
+    return is_placed and (any(folders.files(base, "")) or bool(_named(base, CONTENT_FOLDERS, folders)))
+
+
+def _named(base: Path, names: tuple[str, ...], folders: Folders) -> list[Path]:
+    return [found for name in names if (found := folders.subfolder(base, name))]
+
+
+def _has_engine_files(base: Path, folders: Folders) -> bool:
+    return any(folders.file(base, name) for name in ENGINE_FILES) or bool(configurations_in(base, folders))
+
+
+def _has_scripts(base: Path, folders: Folders) -> bool:
+    tops = _named(base, (*MATERIAL_FOLDERS, "scripts"), folders)
+    return any(
+        any(folders.files(inner, MATERIAL_SUFFIXES)) for top in tops for inner in (top, *folders.subfolders(top))
+    )
+
+
+def _trees_by_layout(base: Path, below: Path | None, folders: Folders) -> list[Path]:
+    """Returns `base` if two signs say that all of it is a game's; with one sign, only its folders of content."""
+    holds_file = below is not None and fold(below.name) in MODEL_FOLDERS + MATERIAL_FOLDERS
+    has_scripts = _has_scripts(base, folders)
+    if holds_file + has_scripts + (fold(base.name) in MEDIA_FOLDERS) >= 2:
+        return [base]
+    trees = _named(base, (*MATERIAL_FOLDERS, "scripts"), folders) if holds_file or has_scripts else []
+    trees += _named(base, MODEL_FOLDERS, folders) if trees else []
+    trees += [media for media in _named(base, MEDIA_FOLDERS, folders) if _has_scripts(media, folders)]
+    return [tree for tree in trees if tree in folders.subfolders(base)]
