@@ -46,7 +46,8 @@ def _check_clashes(key: Key, script: Path, script_index: ScriptIndex, context: C
     # A folder of the usual layouts serves all that lies below its parent.
     bases = [base for base in home.parents if any(map(base.is_relative_to, tops))]
     shared = [folder for base in bases for folder in usual_folders(base, context.finder.folders)]
-    definers = {real_path(path): path for path in script_index.definers(key, context.path, shared)}
+    loaded = {*context.finder.certain_places(context.path), *shared}
+    definers = {real_path(p): p for p in script_index.definers(key, context.path, shared) if p.parent in loaded}
     definers.pop(real_path(script), None)
     is_json = suffix_of(script) == JSON_SUFFIX
     for other in (other for other in definers.values() if (suffix_of(other) == JSON_SUFFIX) == is_json):

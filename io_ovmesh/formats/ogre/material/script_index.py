@@ -177,13 +177,13 @@ class ScriptIndex:
                         index.setdefault(name, []).append(path)
         return self._indexes[folder]
 
-    def _mentions(self, name: str, beside: Path, more_places: Sequence[Path] = ()) -> list[Path]:
+    def _mentions(self, name: str, beside: Path, more_places: Sequence[Path] = ()) -> Iterator[Path]:
         stem = stem_of(beside).casefold()
-        return [
+        return (
             path
             for folder in (*self.finder.places(beside), *more_places)
             for path in sorted(self._index(folder).get(name, ()), key=lambda path: stem_of(path).casefold() != stem)
-        ]
+        )
 
     def _readable_mentions(self, name: str, beside: Path) -> Iterator[Path]:
         return (path for path in self._mentions(name, beside) if self.finder.follow([path], SCRIPT_SUFFIXES, beside))
