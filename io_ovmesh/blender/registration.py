@@ -10,6 +10,7 @@ from ..model.errors import OvmeshError
 from .common import properties, unsaved_files
 from .ui import (
     clip_list,
+    export_again,
     ogre_operators,
     overload_operators,
     panels,
@@ -26,6 +27,7 @@ MODULES = (
     ogre_operators,
     panels,
     overload_operators,
+    export_again,
     preview_settings,
     preview_operators,
     preview_panels,

@@ -16,7 +16,7 @@ from typing import BinaryIO, Self
 from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
 from .backups import Backup, make_backup, next_backup, prune_backups
-from .digests import digest_file, stamp_of
+from .digests import digest, digest_file, stamp_of
 from .game_layout import real_path
 from .journal import JOURNAL, Journal, old_copy
 from .manifest import Entry, Manifest, Source
@@ -48,6 +48,13 @@ class _Change:
     forces_backup: bool = False
     keeps_entry: bool = False
     """Whether the entry is complete as it is."""
+    digest: str = ""
+    """Of the new content, once that is known."""
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether the file already holds the new content, and is not touched."""
+        return self.part == self.target
 
 
 class Staging:
@@ -113,15 +120,17 @@ class Staging:
     def _has_marks(self, source: Source, marks: Collection[str]) -> bool:
         return any(mark in marks for mark in (*self._marks_of(source), source.unsaved_id) if mark)
 
-    def status(self, path: Path, objects: Collection[str] = (), source: Source | None = None) -> Status:
-        """Tells whose a file is. With `objects`, it is ours only if one of them went into it."""
+    def status(
+        self, path: Path, objects: Collection[str] = (), source: Source | None = None, known: str = ""
+    ) -> Status:
+        """Tells whose a file is. With `objects`, it is ours only if one of them went into it. `known` is its digest."""
         entry, source = self.manifest.get(self._normalise(path)), source or self.source
         if not os.path.lexists(path):
             return Status.ABSENT
         is_of_objects = not (entry and objects and entry.objects and set(objects).isdisjoint(entry.objects))
         if entry is None or not self._has_marks(source, entry.marks) or not is_of_objects:
             return Status.EDITED if source.takes_over else Status.FOREIGN
-        return Status.OURS if entry.matches(path) else Status.EDITED
+        return Status.OURS if entry.digest == known or entry.matches(path) else Status.EDITED
 
     def is_from_source(self, path: Path, objects: Collection[str] = (), source: Source | None = None) -> bool:
         """Tells whether a file was written from this source, be it edited since or not."""
@@ -159,8 +168,23 @@ class Staging:
             yield file
 
     def write(self, path: Path, content: bytes) -> None:
-        with self.open(path) as file:
-            file.write(content)
+        if not self.keep(path, known := digest(content)):
+            with self.open(path) as file:
+                file.write(content)
+            self._changes[self._normalise(path)].digest = known
+
+    def keep(self, path: Path, new_digest: str) -> bool:
+        """Stages a file as it is, if its content has this digest, and tells whether it has."""
+        with about_file(path):
+            if not self.is_locked or digest_file(path) != new_digest:
+                return False
+        change = self._add(path, None, is_written=False)
+        change.part, change.digest = change.target, new_digest
+        return True
+
+    def digest_of(self, path: Path) -> str:
+        """Returns the digest of a staged file, which must be complete."""
+        return _complete(self._changes[self._normalise(path)])
 
     def copy(self, source: Path, path: Path) -> None:
         with about_file(source), source.open("rb") as original, self.open(path) as file:
@@ -177,7 +201,7 @@ class Staging:
     def _normalise(self, path: Path) -> Path:
         return path if path.is_absolute() and ".." not in path.parts else folder_of(path) / path.name
 
-    def _add(self, path: Path, part: Path | None) -> None:
+    def _add(self, path: Path, part: Path | None, is_written: bool = True) -> _Change:
         path = self._normalise(path)
         with about_file(path):
             if path in self._changes:
@@ -185,9 +209,10 @@ class Staging:
             target = self._follow_links(path)
             if target.is_dir():
                 raise OvmeshError("this is a folder, not a file")
-            if target.exists() and not os.access(target, os.W_OK):
+            if is_written and target.exists() and not os.access(target, os.W_OK):
                 raise PermissionError(errno.EACCES, "the file is read-only")
-        self._changes[path] = _Change(target, part, Entry(self._manifest.name_of(path)), self.source)
+        change = self._changes[path] = _Change(target, part, Entry(self._manifest.name_of(path)), self.source)
+        return change
 
     def _follow_links(self, path: Path) -> Path:
         """Returns where a path leads. Only the named file may leave the folder: a download can hold any link."""
@@ -209,20 +234,27 @@ class Staging:
             self._workspace.close()
 
     def _commit(self) -> None:
-        digests = {c.entry.name: digest_file(c.part) if c.part else "" for c in self._changes.values()}
+        digests = {change.entry.name: _complete(change) for change in self._changes.values()}
         manifest, scratch = self.manifest, self.scratch
-        journal, backups = Journal(manifest.size, digests), list[Backup]()
+        for change in self._changes.values():
+            if change.part and not change.is_kept and _holds_part(change.target, change.part, change.digest):
+                change.part = change.target
+        moving = {path: change for path, change in self._changes.items() if not change.is_kept}
+        journal, backups = Journal(manifest.size, {c.entry.name: c.digest for c in moving.values()}), list[Backup]()
         try:
             # Whatever needs room on the disk comes first, so that a full one replaces nothing.
-            for number, (path, change) in enumerate(self._changes.items()):
+            for number, (path, change) in enumerate(moving.items()):
                 with about_file(path):
                     self._workspace.make_folder(change.target.parent)
                     if change.target.exists():
-                        self._keep_old(path, change, old_copy(scratch, number), digests[change.entry.name], backups)
+                        _keep_old(change, old_copy(scratch, number))
+            for path, change in self._changes.items():
+                with about_file(path):
+                    self._back_up(path, change, backups)
             journal.save(scratch)
             manifest.append(self._entries(digests))
             # The file that names the others comes last, so that an engine that watches it finds them.
-            for path, change in sorted(self._changes.items(), key=lambda item: item[0] == self.named):
+            for path, change in sorted(moving.items(), key=lambda item: item[0] == self.named):
                 with about_file(path):
                     change.part.replace(change.target) if change.part else change.target.unlink()
             (scratch / JOURNAL).unlink()
@@ -240,19 +272,14 @@ class Staging:
                 prune_backups(self.folder, backup.name)
             manifest.compact(scratch / "manifest")
 
-    def _keep_old(self, path: Path, change: _Change, copy: Path, new_digest: str, backups: list[Backup]) -> None:
-        """Keeps the file that is there until the run has succeeded, and for good unless it is ours."""
-        try:
-            os.link(change.target, copy)
-        except OSError:  # FAT and some network disks have no hard links.
-            shutil.copy2(change.target, copy)
-        if change.part:
-            with suppress(OSError):
-                shutil.copymode(change.target, change.part)
-        if not change.forces_backup and self.status(path, change.entry.objects, change.source) is Status.OURS:
-            return
+    def _back_up(self, path: Path, change: _Change, backups: list[Backup]) -> None:
+        """Keeps the file that is there for good, unless it is ours."""
         # An original that we go on to own needs its backup now, even if nothing changes yet.
-        if not self.marks and digest_file(path) == new_digest:
+        if not self.marks if change.is_kept else not change.target.exists():
+            return
+        known = change.digest if change.is_kept else ""
+        status = self.status(path, change.entry.objects, change.source, known)
+        if status is Status.OURS and (change.is_kept or not change.forces_backup):
             return
         if backup := next_backup(self.folder, change.entry.name, self._workspace.run):
             self._workspace.make_folder(backup.path.parent)
@@ -272,3 +299,25 @@ class Staging:
                     entry.outputs = sorted({*entry.outputs, *filter(digests.get, digests)})
                 if entry != self.manifest.get(path):
                     yield entry
+
+
+def _complete(change: _Change) -> str:
+    """Returns the digest of the new content, after which that must not change."""
+    change.digest = change.digest or (digest_file(change.part) if change.part else "")
+    return change.digest
+
+
+def _holds_part(target: Path, part: Path, new_digest: str) -> bool:
+    with about_file(target):
+        return target.is_file() and target.stat().st_size == part.stat().st_size and digest_file(target) == new_digest
+
+
+def _keep_old(change: _Change, copy: Path) -> None:
+    """Keeps the file that is there until the run has succeeded."""
+    try:
+        os.link(change.target, copy)
+    except OSError:  # FAT and some network disks have no hard links.
+        shutil.copy2(change.target, copy)
+    if change.part:
+        with suppress(OSError):
+            shutil.copymode(change.target, change.part)

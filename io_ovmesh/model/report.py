@@ -40,8 +40,19 @@ class Report:
             self._information[kind, legible(subject)] += int(count)
 
     def extend(self, other: "Report") -> None:
-        self._counts += other._counts
-        self._information += other._information
+        self._counts.update(other._counts)
+        self._information.update(other._information)
+
+    @contextmanager
+    def recording(self) -> Iterator["Report"]:
+        """Returns a report that gets a copy of the notices of the block."""
+        earlier, notices = (self._counts, self._information), Report()
+        self._counts, self._information = notices._counts, notices._information
+        try:
+            yield notices
+        finally:
+            self._counts, self._information = earlier
+            self.extend(notices)
 
     def __iter__(self) -> Iterator[Notice]:
         return (Notice(kind, subject, count) for (kind, subject), count in self._counts.items())

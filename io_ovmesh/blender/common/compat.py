@@ -72,6 +72,11 @@ def assign_action(player: Player, action: bpy.types.Action | None, slot: Slot) -
         player.action_slot = slot
 
 
+def has_id_inputs(struct: object) -> bool:
+    """Tells whether it is a Geometry Nodes modifier that keeps its inputs as custom properties, as before 5.2."""
+    return isinstance(struct, bpy.types.NodesModifier) and not hasattr(struct, "properties")
+
+
 def start_gpu() -> None:
     """Makes drawing possible where Blender has no window."""
     import gpu

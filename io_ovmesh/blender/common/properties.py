@@ -216,6 +216,10 @@ class MaterialSettings(NamedSettings, bpy.types.PropertyGroup):
 @with_properties
 class SceneSettings(bpy.types.PropertyGroup):
     unsaved_id: Annotated[str, StringProperty(description="What exports knew this .blend by before it was first saved")]
+    last_export: Annotated[str, StringProperty(description="A LastExport, as JSON")]
+    export_on_save: Annotated[
+        bool, BoolProperty(name="Export on Save", description="Repeat the last export each time this file is saved")
+    ]
 
 
 CLASSES = (

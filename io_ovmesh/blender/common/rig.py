@@ -143,7 +143,8 @@ class Rig:
         local, size = to_parent_space(skeleton, model), size_of_rig(model)
         reach = np.abs(parent_scales(skeleton, model))
         for handle, (bone, before) in enumerate(zip(skeleton.bones, known, strict=True)):
-            bone.position, bone.rotation = local.positions[handle], local.rotations[handle]
+            # As precise as a file, so that the next export, which starts from this one's, samples the same keys.
+            bone.position, bone.rotation = (table[handle].astype(np.float32) for table in local[:2])
             if before is None:
                 continue
             moved = lengths((bone.position - before.position) * reach[handle])

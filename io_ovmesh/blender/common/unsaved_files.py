@@ -10,32 +10,32 @@ from .properties import settings_of
 
 
 @cache
-def _id_until_next_load() -> str:
+def id_until_next_load() -> str:
     return os.urandom(8).hex()
 
 
-def _mark_of(path: str) -> str:
+def mark_of(path: str) -> str:
     return digest(os.fsencode(os.path.realpath(path)))[:16] + ":"
 
 
 def unsaved_id() -> str:
     """Returns the open file's id; empty for a copy under another name, which is another source."""
     if not bpy.data.filepath:
-        return _id_until_next_load()
-    mark, stored = _mark_of(bpy.data.filepath), (settings_of(scene).unsaved_id for scene in bpy.data.scenes)
+        return id_until_next_load()
+    mark, stored = mark_of(bpy.data.filepath), (settings_of(scene).unsaved_id for scene in bpy.data.scenes)
     return next((text.removeprefix(mark) for text in stored if text.startswith(mark)), "")
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def _store_id(path: str, *_: object) -> None:
-    if path and not bpy.data.filepath and _id_until_next_load.cache_info().currsize:
+    if path and not bpy.data.filepath and id_until_next_load.cache_info().currsize:
         for scene in (scene for scene in bpy.data.scenes if not scene.library):
-            settings_of(scene).unsaved_id = _mark_of(path) + _id_until_next_load()
+            settings_of(scene).unsaved_id = mark_of(path) + id_until_next_load()
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def _forget_id(*_: object) -> None:
-    _id_until_next_load.cache_clear()
+    id_until_next_load.cache_clear()
 
 
 def register() -> None:

@@ -20,7 +20,7 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
-from ..common.dependencies import Dependencies
+from ..common.dependencies import Dependencies, follows_time
 from ..common.mesh_metadata import MeshMetadata
 from ..common.names import printable, unless_edited
 from ..common.progress import Progress
@@ -32,7 +32,7 @@ from .animation.deformers import find_deformers
 from .animation.motion import MotionExporter, anchor_of
 from .animation.playback import ClipPlayer, at_rest
 from .animation.pose_sampler import Anchor
-from .animation.skeleton import ExportedSkeleton, FileSkeleton, build_rig
+from .animation.skeleton import STATIC_BONE, ExportedSkeleton, FileSkeleton, build_rig
 from .animation.skinning import build_skins, check_against_stock, pin_unweighted
 from .animation.vertex_clips import PoseExporter
 from .baking.baker import Baker, MaterialWriter
@@ -41,9 +41,11 @@ from .mesh.evaluation import Evaluator, MeshInstance
 from .mesh.lod import LodExport, gather_lods, set_lods
 from .mesh.merging import MaterialUse, MergedVertices, with_own_vertices
 from .mesh.submeshes import build_submeshes
+from .reuse.evaluation import ReusingEvaluator
+from .reuse.results import Reuse, copy_model
 
 
-@dataclass
+@dataclass(eq=False)
 class MeshExport:
     """What one mesh file holds, and what goes beside it."""
 
@@ -56,6 +58,8 @@ class MeshExport:
     """Of each submesh."""
     level_materials: dict[str, list[MaterialUse]] = field(default_factory=dict)
     level_files: dict[str, Mesh] = field(default_factory=dict)
+    built: "MeshExport | None" = None
+    """What this is a copy of: the same object for as long as exports find nothing changed."""
 
     @property
     def skeleton(self) -> ExportedSkeleton | None:
@@ -83,8 +87,10 @@ class MeshExportBuilder:
         report: Report,
         progress: Progress | None = None,
         materials: MaterialWriter | None = None,
+        reuse: Reuse | None = None,
     ) -> None:
-        """Prepares an export. Without `materials`, no material is baked."""
+        """Prepares an export. Without `materials`, no material is baked; without `reuse`, all is made anew."""
+        self.reuse = reuse
         self.options, self.report, self.progress = options, report, progress or Progress()
         access.view_layer().update()
         self.level_objects = lods_by_base()
@@ -104,6 +110,10 @@ class MeshExportBuilder:
             if self.options.skeleton != SkeletonOutput.NONE
             else {}
         )
+        if self.baker and self.reuse:
+            return ReusingEvaluator(
+                self.options, self.report, rigs, baker=self.baker, bases=self._bases, reuse=self.reuse
+            )
         if self.baker:
             return BakingEvaluator(self.options, self.report, rigs, baker=self.baker, bases=self._bases)
         return Evaluator(self.options, self.report, rigs)
@@ -151,24 +161,44 @@ class MeshExportBuilder:
         if in_scene and not (armature or keys or find_deformers(base, self.dependencies)):
             shown = []
         player = ClipPlayer([*armatures, *shown], keys, self.dependencies)
-        try:
-            motion = MotionExporter(player, anchor or (None if in_scene else Anchor()), self.options, self.report)
-            motion.sample_rigs(rigs, resting, self.progress)
-            motion.observe(base, to_file)
-            model.bones = motion.build_bones(may_add=not model.skeleton_link)
-            model.skeleton_link = model.skeleton_link or (f"{name}.skeleton" if model.bones else "")
-            if instances:
-                self._add_mesh(model, base, levels, to_file, motion)
-        finally:
-            player.restore()
+        anchor = anchor or (None if in_scene else Anchor())
+
+        def fill() -> MeshExport:
+            try:
+                motion = MotionExporter(player, anchor, self.options, self.report)
+                motion.sample_rigs(rigs, resting, self.progress)
+                motion.observe(base, to_file)
+                model.bones = motion.build_bones(may_add=not model.skeleton_link)
+                model.skeleton_link = model.skeleton_link or (f"{name}.skeleton" if model.bones else "")
+                if instances:
+                    self._add_mesh(model, base, levels, to_file, motion)
+            finally:
+                player.restore()
+            for asset in filter(None, (model.mesh, *model.level_files.values())):
+                report_faults(asset, name, self.report)
+            if model.bones and motion.writes_bones:
+                report_faults(model.bones.skeleton, model.skeleton_link, self.report)
+            return model
+
+        def describe(reuse: Reuse) -> object:
+            drawn = [*base, *(instance for level in levels for instance in level.instances)]
+            moves = player.owners or any(map(follows_time, player.blocks))
+            return (
+                *(model.skeleton_link, encoding, in_scene, reuse.describe_instances(drawn, to_file)),
+                [(level.value, level.own_file, len(level.instances)) for level in levels],
+                [(rig.handles, [bone.name for bone in rig.skeleton.bones if bone.name != STATIC_BONE]) for rig in rigs],
+                moves and reuse.describe_motion([*player.objects, *player.owners], drawn, to_file),
+            )
+
+        if reuse := self.reuse:
+            built = reuse.get(("model", name), lambda: describe(reuse), fill, self.report)
+            result = replace(copy_model(built), built=built)
+        else:
+            result = fill()
         if not is_still:
-            report_keyed_settings((use.material for use in model.materials), self.report)
+            report_keyed_settings((use.material for use in result.materials), self.report)
             report_rigid_bodies(() if in_scene else shown, self.report)
-        for asset in filter(None, (model.mesh, *model.level_files.values())):
-            report_faults(asset, name, self.report)
-        if model.bones and motion.writes_bones:
-            report_faults(model.bones.skeleton, model.skeleton_link, self.report)
-        return model
+        return result
 
     def _armatures_among(self, objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
         armatures = rigs_among(objects) if self.options.skeleton != SkeletonOutput.NONE else []

@@ -1,8 +1,12 @@
 """What the files of one export share."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from weakref import ref
 
+from ...files.digests import digest
 from ...files.names import fold, last_part
 from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging
@@ -20,7 +24,28 @@ from .baking.baker import MaterialWriter
 from .builder import MeshExport, MeshExportBuilder
 from .material.scripts import MaterialExporter
 from .object_skeleton import stage_object_skeleton
+from .reuse.results import Reuse
 from .skeleton_files import SkeletonWriter, check_linked_skeleton, store_handles
+
+
+@dataclass
+class WrittenFile:
+    """Where the bytes of a mesh went, which spares encoding it again while they are still there."""
+
+    path: Path | None = None
+    digest: str = ""
+    report: Report = field(default_factory=Report)
+
+    def start(self) -> Report:
+        """Forgets the file, and returns the report for encoding it anew."""
+        self.digest, self.report = "", Report()
+        return self.report
+
+    def read(self) -> bytes | None:
+        with suppress(OSError):
+            if self.path and digest(content := self.path.read_bytes()) == self.digest:
+                return content
+        return None
 
 
 class ExportRun:
@@ -29,8 +54,9 @@ class ExportRun:
         self.progress = Progress()
         self.folder = OutputFolder(staging, ResourceFinder(report), options, report)
         self.materials = MaterialExporter(options, self.folder, report)
+        self._reuse = Reuse(self.path, options)
         writer = MaterialWriter(self.materials.read, self.materials.abilities_for)
-        self.builder = MeshExportBuilder(options, report, self.progress, writer)
+        self.builder = MeshExportBuilder(options, report, self.progress, writer, self._reuse)
         self._skeletons: list[ExportedSkeleton] = []
 
     def lock_folder(self) -> None:
@@ -53,7 +79,11 @@ class ExportRun:
     def stage_named(self, model: MeshExport, mesh: Mesh, objects: Collection[str]) -> None:
         """Stages the mesh that the user named, with all that goes beside it."""
         self._stage_linked_files(model, mesh, objects)
-        stage_file(self.staging, mesh, self.path, model.options, self.report)
+        written = self._earlier_file(model, mesh, self.path.name)
+        if not (written.digest and self.staging.keep(self.path, written.digest)):
+            stage_file(self.staging, mesh, self.path, model.options, written.start())
+            written.digest = self.staging.digest_of(self.path)
+        self.report.extend(written.report)
         self.staging.entry(self.path).objects = sorted(objects)
         self.materials.record_user(self.path, mesh)
 
@@ -71,10 +101,30 @@ class ExportRun:
             store_handles(exported)
 
     def _place(self, model: MeshExport, mesh: Mesh, name: str, may_replace: Test, objects: Collection[str]) -> Path:
-        content = self.folder.encode(mesh, model.options, name, self.report)
-        path = self.folder.place(name, content, may_replace, objects=objects)
+        written = self._earlier_file(model, mesh, name)
+        if (content := written.read()) is None:
+            content = self.folder.encode(mesh, model.options, name, written.start())
+            written.digest = digest(content)
+        self.report.extend(written.report)
+        path = written.path = self.folder.place(name, content, may_replace, objects=objects)
         self.materials.record_user(path, mesh)
         return path
+
+    def _earlier_file(self, model: MeshExport, mesh: Mesh, name: str) -> WrittenFile:
+        """Returns what is known of the file that the same mesh gave before, with the names that it has now."""
+
+        def describe() -> object:
+            names = [(submesh.material, submesh.texture_aliases) for submesh in mesh.submeshes]
+            channels = [[element.channel for element in geometry.elements] for geometry in mesh.geometries().values()]
+            return (
+                model.built and ref(model.built),
+                names,
+                channels,
+                mesh.skeleton_link,
+                [lod.mesh_name for lod in mesh.lods],
+            )
+
+        return self._reuse.get(("file", name), describe, WrittenFile, self.report)
 
     def _stage_linked_files(self, model: MeshExport, mesh: Mesh, objects: Collection[str]) -> None:
         """Stages materials, skeleton and manual levels, and gives the mesh the names that they got."""

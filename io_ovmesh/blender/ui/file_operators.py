@@ -1,20 +1,26 @@
 """What the Ogre and Overload operators have in common: their paths, formats and menu entries."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.props import CollectionProperty, EnumProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_drop
 
-from ...files.suffixes import suffix_of
+from ...files.suffixes import DOTSCENE, OVSCENE, suffix_of
+from ...model.choices import Scope, Split
 from ...model.errors import OvmeshError
+from ...model.report import Report
+from ..common import access
 from ..common.compat import PATH_OPTIONS
+from ..common.last_export import record_collection_export, record_export
 from ..common.selection import expand_selection
 from .cancellable import Cancellable
-from .paths import file_name_in
+from .paths import absolute, file_name_in
 
 FOR_ONE_RUN: Any = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
+LEVELS = (DOTSCENE, OVSCENE)
 
 Formats = Mapping[str, tuple[str, str]]
 """Label and tooltip by suffix."""
@@ -30,7 +36,7 @@ class FileImporter(ImportHelper):
 
 
 class FileExporter(ExportHelper, Cancellable):
-    """A subclass has `formats`, and a `file_format` from `format_property`."""
+    """A subclass has `formats`, a `file_format` from `format_property`, `options_class`, `choose` and `export`."""
 
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
     collection: StringProperty(options=FOR_ONE_RUN, description="The collection to export")
@@ -48,15 +54,39 @@ class FileExporter(ExportHelper, Cancellable):
             self.file_format = suffix
         return before != (self.filepath, self.file_format)
 
-    def collection_objects(self: Any) -> list[bpy.types.Object] | None:
-        """Returns the objects of the collection whose exporter this is, else None."""
-        if self.collection and self.collection not in bpy.data.collections:
+    def collection_objects(self: Any) -> list[bpy.types.Object]:
+        """Returns the objects of the collection whose exporter this is."""
+        if self.collection not in bpy.data.collections:
             raise OvmeshError(f"there is no collection named {self.collection!r}")
-        return expand_selection(bpy.data.collections[self.collection].all_objects) if self.collection else None
+        return expand_selection(bpy.data.collections[self.collection].all_objects)
+
+    def execute(self: Any, context: Any) -> set[Any]:
+        def work(report: Report) -> str:
+            path, options = absolute(self.file_name()), self.options_class.taken_from(self)
+            objects = self.collection_objects() if self.collection else self.choose(options.scope, path)
+            summary = self.export(path, options, report, objects)
+            if self.collection:
+                record_collection_export()
+            else:
+                record_export(
+                    type(self).bl_idname.partition(".")[2],
+                    path,
+                    options,
+                    None if _takes_all(options, path) else objects,
+                )
+            return summary
+
+        return self.run_cancellable(context, work)
 
     def draw_format(self: Any) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         self.layout.prop(self, "file_format")
+
+
+def _takes_all(options: Any, path: Path) -> bool:
+    """Tells whether an export is of whatever is visible, so that repeating it takes objects that were added since."""
+    is_split = getattr(options, "split", Split.NONE) != Split.NONE and not any(access.view_layer().objects.selected)
+    return options.scope == Scope.VISIBLE or (options.scope == Scope.AUTO and (suffix_of(path) in LEVELS or is_split))
 
 
 def with_suffix(name: str, suffix: str, formats: Formats) -> str:

@@ -1,5 +1,6 @@
 """File > Import and Export > Ogre, dropped files, and collection exporters."""
 
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -23,7 +24,7 @@ from .file_operators import (
     with_suffix,
 )
 from .option_properties import draw_options, with_options
-from .paths import absolute, chosen_files, describe_files, file_name_in
+from .paths import chosen_files, describe_files, file_name_in
 from .reports import run_reported
 
 FORMATS = {
@@ -71,7 +72,7 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     bl_options = {"PRESET"}
 
     filename_ext = ".mesh"
-    formats = FORMATS
+    formats, options_class, choose = FORMATS, ExportOptions, staticmethod(objects_in_scope)
     filter_glob: filter_property(FORMATS)
     file_format: format_property(FORMATS)
 
@@ -89,15 +90,12 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         self.draw_format()
         draw_export_options(self, context)
 
-    def execute(self, context: Any) -> set[Any]:
+    @staticmethod
+    def export(path: Path, options: ExportOptions, report: Report, objects: list[bpy.types.Object] | None) -> str:
         from ..exporter.files import export_file
 
-        def work(report: Report) -> str:
-            path, options = absolute(self.file_name()), ExportOptions.taken_from(self)
-            written = export_file(path, options, report, self.collection_objects())
-            return f"Exported {describe_files(sorted(written, key=lambda file: file.name != path.name) or [path])}"
-
-        return self.run_cancellable(context, work)
+        written = export_file(path, options, report, objects)
+        return f"Exported {describe_files(sorted(written, key=lambda file: file.name != path.name) or [path])}"
 
 
 class OgreFileHandler(DropHandler):

@@ -22,7 +22,7 @@ from .file_operators import (
     registration,
 )
 from .option_properties import draw_options, with_options
-from .paths import absolute, chosen_files, describe_files, file_name_in
+from .paths import chosen_files, describe_files, file_name_in
 from .reports import run_reported
 
 FORMATS = {
@@ -63,7 +63,7 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     bl_options = {"PRESET"}
 
     filename_ext = OVSCENE
-    formats = FORMATS
+    formats, options_class, choose = FORMATS, OverloadExportOptions, staticmethod(objects_for_overload)
     filter_glob: filter_property(FORMATS)
     file_format: format_property(FORMATS)
 
@@ -94,15 +94,14 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         panels = {"Geometry": True, "Animation": True, "Materials": True}
         draw_options(self, OverloadExportOptions, panels, [name for name, is_idle in idle.items() if is_idle], extras)
 
-    def execute(self, context: Any) -> set[Any]:
+    @staticmethod
+    def export(
+        path: Path, options: OverloadExportOptions, report: Report, objects: list[bpy.types.Object] | None
+    ) -> str:
         from ..exporter.overload.actors import export_overload
 
-        def work(report: Report) -> str:
-            options = OverloadExportOptions.taken_from(self)
-            written = export_overload(absolute(self.file_name()), options, report, self.collection_objects())
-            return f"Exported {describe_files(written)} to {written[0].parent}"
-
-        return self.run_cancellable(context, work)
+        written = export_overload(path, options, report, objects)
+        return f"Exported {describe_files(written)} to {written[0].parent}"
 
 
 class OverloadFileHandler(DropHandler):

@@ -97,7 +97,7 @@ class Evaluator:
                     stack.enter_context(override_attributes(armature.data, pose_position="REST"))
                 copies = {self._make_copy(obj, temp): obj for obj in others}
                 shapes = {
-                    copy: measure_shapes(copy, MeshMetadata.of(obj.data), obj.name, temp, self.report)
+                    copy: self.measure_shapes(copy, obj, temp)
                     for copy, obj in copies.items()
                     if self._exports_shapes(obj) and self.keep_ratio == 1
                 }
@@ -162,14 +162,22 @@ class Evaluator:
         slots = slots or read_slots(evaluated, source, self.options)
         mesh = evaluated.to_mesh()
         try:
-            surface = extract(mesh, slots, metadata, original.name, self.report, self.options.loose, shapes)
+            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes)
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
             names = [group.name for group in evaluated.vertex_groups]
             if names and (owner in self.armatures or any(name.startswith(HANDLE_GROUP.format("")) for name in names)):
-                mesh_instance.group_weights, mesh_instance.group_names = _read_group_weights(mesh), names
+                mesh_instance.group_weights, mesh_instance.group_names = read_group_weights(mesh), names
         finally:
             evaluated.to_mesh_clear()
         return mesh_instance
+
+    def extract_surface(
+        self, mesh: bpy.types.Mesh, slots: list[Slot], metadata: MeshMetadata, name: str, shapes: Sequence[Shape]
+    ) -> ExtractedMesh:
+        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes)
+
+    def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
+        return measure_shapes(copy, MeshMetadata.of(obj.data), obj.name, temp, self.report)
 
     def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
         """Follows a rig that hangs on a bone, or follows one, and so stands elsewhere in our own scene."""
@@ -181,7 +189,7 @@ class Evaluator:
         return np.array(armature.matrix_world @ ours.inverted_safe(), np.float64)
 
 
-def _read_group_weights(mesh: bpy.types.Mesh) -> Weights:
+def read_group_weights(mesh: bpy.types.Mesh) -> Weights:
     editable = bmesh.new()
     try:
         editable.from_mesh(mesh, face_normals=False, vertex_normals=False)

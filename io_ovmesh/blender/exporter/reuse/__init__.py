@@ -1,0 +1,1 @@
+"""Spares a second export the work on whatever has not changed."""

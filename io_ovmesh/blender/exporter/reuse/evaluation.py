@@ -1,0 +1,41 @@
+"""The evaluation of objects that extracts only the meshes which have changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import bpy
+import numpy as np
+
+from ...common.mesh_metadata import MeshMetadata
+from ...common.temp_scene import TempScene
+from ..baking.evaluation import BakingEvaluator
+from ..mesh.extraction import ExtractedMesh, Shape
+from ..mesh.slots import Slot
+from .digests import digest_mesh
+from .results import Reuse, describe_value
+
+
+@dataclass(kw_only=True)
+class ReusingEvaluator(BakingEvaluator):
+    """Compares the mesh that Blender has evaluated, so it needs to know no modifier."""
+
+    reuse: Reuse
+
+    def extract_surface(
+        self, mesh: bpy.types.Mesh, slots: list[Slot], metadata: MeshMetadata, name: str, shapes: Sequence[Shape]
+    ) -> ExtractedMesh:
+        inputs = digest_mesh(mesh), self.reuse.describe_slots(slots), metadata, self.options, describe_value(shapes)
+        extract = partial(super().extract_surface, mesh, slots, metadata, name, shapes)
+        surface = self.reuse.get(("surface", name, self.keep_ratio), lambda: inputs, extract, self.report)
+        self.reuse.set_inputs(surface, inputs)
+        return surface
+
+    def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
+        def describe() -> object:
+            blocks = self.reuse.digests.of_all([obj], np.linalg.pinv(np.array(obj.matrix_world)), with_actions=False)
+            return blocks, digest_mesh(copy.evaluated_get(temp.evaluate()).data)
+
+        return self.reuse.get(
+            ("shapes", obj.name), describe, partial(super().measure_shapes, copy, obj, temp), self.report
+        )

@@ -1,0 +1,132 @@
+"""Decides which results of earlier exports still hold."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from copy import copy
+from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+
+from ....model.mesh import Lod, Mesh, Submesh
+from ....model.options import ExportOptions
+from ....model.report import Report
+from ....model.skeleton import Skeleton
+from ....model.vertices import Array, Geometry
+from ...common import access, arrays
+from ...common.clip_sources import is_armature
+from ...common.selection import parent_bone_of
+from ..animation.skeleton import FileSkeleton
+from ..mesh.evaluation import MeshInstance
+from ..mesh.extraction import ExtractedMesh
+from .cache import RESULTS
+from .digests import BlockDigests, NotComparableError, round_matrix
+
+Result = TypeVar("Result")
+CHANGED_BY_WRITING = (Mesh, Submesh, Geometry, Lod, Skeleton, FileSkeleton)
+
+
+class Reuse:
+    """For one export. Inputs are compared by content, so it does not matter how an edit was made."""
+
+    def __init__(self, destination: Path, options: ExportOptions) -> None:
+        RESULTS.start_export()
+        self.destination, self.options, self.digests = destination, options, BlockDigests()
+        self._extracted: dict[int, tuple[ExtractedMesh, object]] = {}
+        self._settings_of = cache(self.digests.of_settings)
+
+    def get(
+        self, subject: Hashable, describe: Callable[[], object], make: Callable[[], Result], report: Report
+    ) -> Result:
+        """Returns what `make` gave when `describe` last gave the same. It must not be changed; see `copy_model`."""
+        try:
+            inputs = self.options, describe()
+        except NotComparableError:
+            return make()
+        return RESULTS.get((self.destination, subject), inputs, make, _size_of, report)
+
+    def set_inputs(self, surface: ExtractedMesh, inputs: object) -> None:
+        """Records what a surface was extracted from, which spares reading its arrays."""
+        self._extracted[id(surface)] = surface, inputs
+
+    def describe_instances(self, instances: Sequence[MeshInstance], to_file: Array) -> list[object]:
+        """Returns all that decides the vertices and submeshes which the instances give in a file."""
+        return [
+            (
+                *(
+                    one.owner,
+                    one.owner.session_uid,
+                    one.owner.name,
+                    one.name,
+                    one.path,
+                    round_matrix(to_file @ one.matrix),
+                ),
+                self._extracted[id(one.surface)][1] if id(one.surface) in self._extracted else self._read(one.surface),
+                *(one.source, one.source and self._settings_of(one.source), self.describe_slots(one.slots)),
+                *(one.group_names, describe_value(one.group_weights) if one.group_names else None),
+            )
+            for one in instances
+        ]
+
+    def _read(self, surface: ExtractedMesh) -> object:
+        self.set_inputs(surface, inputs := describe_value(surface))
+        return inputs
+
+    def describe_slots(self, slots: Sequence[Any]) -> object:
+        return [(slot, slot.material and self.digests.of_material(slot.material)) for slot in slots]
+
+    def describe_motion(self, objects: Sequence[Any], instances: Sequence[MeshInstance], to_file: Array) -> object:
+        """Returns all that decides how the objects of a file move. `instances` are described by the caller."""
+        skins = {one.owner for one in instances if one.group_names and _has_only_armatures(one.owner)}
+        on_bones = [child for obj in dict.fromkeys(objects) if is_armature(obj) for child in obj.children_recursive]
+        blocks = self.digests.of_all([*objects, *filter(parent_bone_of, on_bones)], to_file, True, skins)
+        scene = access.scene()
+        timing = scene.name, scene.frame_start, scene.frame_end, scene.render.fps, scene.render.fps_base
+        return blocks, timing
+
+
+def _has_only_armatures(obj: bpy.types.Object) -> bool:
+    return all(modifier.type == "ARMATURE" for modifier in obj.modifiers)
+
+
+def describe_value(value: Any) -> object:
+    """Returns what can be compared in place of arrays, and of whatever holds them."""
+    if isinstance(value, np.ndarray):
+        return value.shape, arrays.checksum(value)
+    if isinstance(value, dict):
+        return [(key, describe_value(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return list(map(describe_value, value))
+    return describe_value(vars(value)) if is_dataclass(value) and not value.__dataclass_params__.frozen else value  # type: ignore[union-attr]
+
+
+def _arrays_in(value: Any) -> Iterator[Array]:
+    if isinstance(value, np.ndarray):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _arrays_in(item)
+    elif is_dataclass(value) and not value.__dataclass_params__.frozen and not isinstance(value, FileSkeleton):  # type: ignore[union-attr]
+        yield from _arrays_in(vars(value))
+
+
+def _size_of(result: object) -> int:
+    return sum(table.nbytes for table in _arrays_in(result))
+
+
+def copy_model(value: Result) -> Result:
+    """Copies a model as deep as writing it makes changes. Arrays, bones and clips are shared."""
+    duplicate: Any = copy(value)
+    for item in fields(duplicate):
+        setattr(duplicate, item.name, _copy_part(getattr(value, item.name)))
+    return duplicate
+
+
+def _copy_part(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_copy_part, value))
+    if isinstance(value, dict):
+        return {key: _copy_part(item) for key, item in value.items()}
+    return copy_model(value) if isinstance(value, CHANGED_BY_WRITING) else value
