@@ -7,7 +7,7 @@ from harness import BUILD, ROOT, TOOLS, SetupError, blenders
 from harness.engines import ENGINES
 from harness.lint import run_lint
 from harness.suite import run_tests
-from harness.zips import PLATFORMS, build_zips
+from harness.zips import PLATFORMS, build_zips, release_notes, write_index
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -23,8 +23,9 @@ def parse_arguments() -> argparse.Namespace:
     engines = jobs.add_parser("engines", help="install the engines that judge tests/engines (Debian, as root)")
     engines.add_argument("--only", action="append", choices=ENGINES, help="default: all")
     jobs.add_parser("lint", help="check style, types and import rules")
-    zips = jobs.add_parser("zips", help="build the zips for users, in dist/")
+    zips = jobs.add_parser("zips", help="build the zips for users and their index, in dist/")
     zips.add_argument("--platform", action="append", choices=PLATFORMS, help="default: all")
+    zips.add_argument("--tag", help="for a release: check this tag against the version, and write dist/notes.md")
     script = jobs.add_parser("script", parents=[with_blender], help="run a Python script in Blender")
     script.add_argument("file")
     script.add_argument("arguments", nargs=argparse.REMAINDER)
@@ -43,7 +44,11 @@ def do_job(options: argparse.Namespace) -> int:
             ENGINES[name].install()
         return 0
     if options.job == "zips":
-        print(*build_zips(ROOT / "dist", options.platform or PLATFORMS), sep="\n")
+        notes = options.tag and release_notes(options.tag)
+        zips = build_zips(ROOT / "dist", options.platform or PLATFORMS)
+        if notes:
+            (ROOT / "dist" / "notes.md").write_text(notes, encoding="utf-8")
+        print(*zips, write_index(zips), sep="\n")
         return 0
     blender = blenders.choose(options.blender)
     if options.job == "test":

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
-from harness.zips import build_zips
+from harness import ROOT, SetupError
+from harness.zips import build_zips, release_notes, write_index
 
 PACKAGE = "bl_ext.user_default.io_ovmesh"
 
@@ -61,6 +61,34 @@ def test_manifest_and_pip_package_have_one_version():
         tomllib.loads((ROOT / name).read_text()) for name in ("blender_manifest.toml", "pyproject.toml")
     )
     assert manifest["version"] == project["project"]["version"]
+
+
+def test_a_release_takes_its_notes_from_the_changelog_and_refuses_another_tag():
+    version = tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"]
+    assert (
+        release_notes(f"v{version}") in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").partition("\n## 0.1.0")[0]
+    )
+    with pytest.raises(SetupError, match=f"the tag is v0.0.1, the manifest has {version}"):
+        release_notes("v0.0.1")
+
+
+def test_blender_updates_the_extension_from_the_index(blender_in, users_zip, tmp_path):
+    served, blender = tmp_path / "served", blender_in(tmp_path)
+    served.mkdir()
+    with zipfile.ZipFile(users_zip) as new, zipfile.ZipFile(served / "old.zip", "w") as old:
+        manifest = new.read("blender_manifest.toml").decode()
+        old.writestr("blender_manifest.toml", re.sub('(?m)^version = ".*"', 'version = "0.0.1"', manifest))
+        for name in set(new.namelist()) - {"blender_manifest.toml"}:
+            old.writestr(name, new.read(name))
+    extension = ("--online-mode", "--command", "extension")
+    blender(*extension, "repo-add", "--url", write_index([served / "old.zip"]).as_uri(), "releases")
+    blender(*extension, "install", "--sync", "--enable", "io_ovmesh")
+    installed = tmp_path / "profile/extensions/releases/io_ovmesh/blender_manifest.toml"
+    assert 'version = "0.0.1"' in installed.read_text()
+    write_index([Path(shutil.copy(users_zip, served))])
+    blender(*extension, "update", "--sync")
+    assert installed.read_text() == manifest
+    assert evaluate(blender, "import bpy", "bpy.ops.export_scene.ogre.get_rna_type().name") == "Export Ogre"
 
 
 def test_clone_and_zips_are_valid(blender, clone, clone_zip, users_zip):

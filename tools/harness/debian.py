@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 
-from . import ROOT, SetupError
+from . import ROOT, SetupError, step
 
 CACHE = Path(os.environ.get("RIG_HOME", "/var/cache/ovmesh-rig")).absolute()
+APT = ("sh", Path(__file__).with_name("apt.sh"))
 
 _SYSTEM_FOLDERS = {"bin", "etc", "lib", "sbin", "usr", "var"}
 # The mounts live in a private namespace, so they end with the command.
@@ -40,18 +42,21 @@ class Tree:
         with locked(self.folder.name):
             if self.folder.is_dir():
                 return
-            print(f"Installing Debian {self.suite} into {self.folder}", flush=True)
-            staged = self.folder.with_suffix(".part")
-            run("rm", "-rf", "--one-file-system", staged)
-            run(
-                *("unshare", "--mount", "mmdebstrap", "--quiet", *self.options),
-                f"--include={','.join(self.packages.split())}",
-                # A caching mirror's release files may be past their date.
-                '--aptopt=Acquire::Check-Valid-Until "false"',
-                '--aptopt=Acquire::Check-Date "false"',
-                *(self.suite, staged, _mirror()),
-            )
-            staged.rename(self.folder)
+            with step(f"installing Debian {self.suite} into {self.folder}"):
+                self._install()
+
+    def _install(self) -> None:
+        staged = self.folder.with_suffix(".part")
+        run("rm", "-rf", "--one-file-system", staged)
+        run(
+            *("unshare", "--mount", "mmdebstrap", "--quiet", *self.options),
+            f"--include={','.join(self.packages.split())}",
+            # A caching mirror's release files may be past their date.
+            '--aptopt=Acquire::Check-Valid-Until "false"',
+            '--aptopt=Acquire::Check-Date "false"',
+            *(self.suite, staged, _mirror()),
+        )
+        staged.rename(self.folder)
 
     def command(self, *program: str | Path) -> list[str]:
         """The command line that runs a program in the tree, which is built if need be."""
@@ -83,10 +88,9 @@ def install_program(program: str, package: str) -> None:
     _require_root()
     with locked("apt"):
         if not shutil.which(program):
-            run("apt-get", "update", "-qq")
-            run(
-                "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", "-oDpkg::Use-Pty=0", package
-            )
+            with step(f"installing the package {package}"):
+                run(*APT, "update")
+                run(*APT, "install", package)
 
 
 def _require_root() -> None:
@@ -96,7 +100,7 @@ def _require_root() -> None:
 
 def _mirror() -> str:
     with locked("apt"):
-        run("apt-get", "update", "-qq")
+        run(*APT, "update")
         query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Identifier: Packages", "Label: Debian"]
         mirrors = subprocess.check_output(query, text=True).split()
     if not mirrors:
@@ -128,5 +132,5 @@ def locked(name: str) -> Iterator[None]:
 
 
 def run(*command: str | Path) -> None:
-    if subprocess.call(command, stdin=subprocess.DEVNULL):
-        raise SetupError(f"failed: {' '.join(map(str, command))}")
+    if status := subprocess.call(command, stdin=subprocess.DEVNULL):
+        raise SetupError(f"status {status} from {shorten(' '.join(map(str, command)), 200)}")

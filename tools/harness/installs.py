@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from . import SetupError, debian
+from . import SetupError, debian, step
 from .official_bpy import EMULATED
 
 BOX64 = ("box64",) if EMULATED else ()
@@ -20,9 +20,9 @@ def install_once(folder: Path, fill: Callable[[], None]) -> Path:
     """Calls `fill` to make the folder, unless that has succeeded before."""
     with debian.locked(folder.name):
         if not is_installed(folder):
-            print(f"Installing into {folder}", flush=True)
-            debian.run("rm", "-rf", "--one-file-system", folder)
-            fill()
+            with step(f"installing {folder.name} into {folder.parent}"):
+                debian.run("rm", "-rf", "--one-file-system", folder)
+                fill()
             _mark_of(folder).touch()
     return folder
 

@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import BUILD, ROOT, SetupError
+from . import BUILD, ROOT, SetupError, step
 
 VENV = ROOT / ".venv"
 
@@ -37,17 +37,16 @@ def install_group(group: str) -> None:
     wanted = requirements(group)
     stamp = VENV / f"{group}-{_digest(wanted)}.installed"
     if not stamp.exists():
-        print(f"Installing the {group} tools into {VENV}", flush=True)
-        pip("install", *wanted)
+        with step(f"installing the {group} tools into {VENV}"):
+            pip("install", *wanted)
         stamp.touch()
 
 
 def fill_once(folder: Path, *pip_arguments: str) -> Path:
     """Runs pip with a folder as last argument. The folder appears only when it is complete."""
     if not folder.exists():
-        print(f"Fetching packages into {folder}", flush=True)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with step(f"fetching packages into {folder}"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             staged = Path(scratch, folder.name)
             pip(*pip_arguments, staged)
             if not folder.exists():  # a parallel run may have been faster

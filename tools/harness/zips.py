@@ -1,13 +1,14 @@
 """The zips for users: one per platform, with lxml and etcpak inside, since blender.org's builds have neither."""
 
+import hashlib
 import json
 import re
 import tomllib
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from . import BUILD, ROOT, packages
+from . import BUILD, ROOT, SetupError, packages
 
 # By Python: Blender refuses to enable an extension that has no wheel for its own.
 # Blender 4.2.0 ignores which Python a wheel is for, and takes the highest version; so that must be the one for 3.11.
@@ -32,6 +33,32 @@ def build_zips(folder: Path, platforms: Iterable[str] = PLATFORMS) -> list[Path]
     """Needs no Blender, since the bpy wheel has no `extension build`."""
     folder.mkdir(parents=True, exist_ok=True)
     return [_build_zip(folder, platform) for platform in platforms]
+
+
+def write_index(zips: Sequence[Path]) -> Path:
+    """Writes the listing that makes the zips' folder a repository of extensions, from which Blender updates."""
+    entries = []
+    for path in zips:
+        fields = tomllib.loads(zipfile.Path(path, "blender_manifest.toml").read_text(encoding="utf-8"))
+        entries.append({name: value for name, value in fields.items() if name not in ("wheels", "build")})
+        entries[-1] |= {
+            "python_versions": list(LXML),
+            "archive_url": f"./{path.name}",
+            "archive_size": path.stat().st_size,
+            "archive_hash": f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}",
+        }
+    index = zips[0].with_name("index.json")
+    index.write_text(json.dumps({"version": "v1", "blocklist": [], "data": entries}, indent=2), encoding="utf-8")
+    return index
+
+
+def release_notes(tag: str) -> str:
+    """Returns the changelog's section for a tag, which must name the extension's version."""
+    version = tomllib.loads((ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))["version"]
+    sections = re.split(r"(?m)^## (.*)\n", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"))
+    if tag != f"v{version}" or sections[1] != version:
+        raise SetupError(f"the tag is {tag}, the manifest has {version}, and the changelog starts with {sections[1]}")
+    return sections[2].strip() + "\n"
 
 
 def _build_zip(folder: Path, platform: str) -> Path:
