@@ -8,6 +8,7 @@ import pytest
 
 import io_ovmesh
 from harness.playback import play, shown_positions
+from io_ovmesh.geometry.bones import bind_pose
 from io_ovmesh.geometry.comparison import differences
 from support import objects, samples
 from support.materials import contents
@@ -143,6 +144,17 @@ def test_the_bone_of_an_empty_keeps_its_handle_and_its_file(tmp_path):
         bones.new("tail").tail = 0, 0, 1
     assert again() == again() == [*stock, "tag_lefthand", "tail", "tag_back"]
     assert not np.allclose(read(tmp_path / "leg.skeleton").bones[4].position, before)
+
+
+def test_an_empty_on_a_child_of_constraint_goes_out_where_it_is_now(tmp_path):
+    armature, _ = arm()
+    tag = objects.link("tag_head", None)
+    constraint = tag.constraints.new("CHILD_OF")
+    constraint.target, constraint.subtarget = armature, "lower"
+    select(armature)
+    for tag.location.z in (2, 3, 4):
+        exported(tmp_path / "a.mesh")
+        assert np.allclose(bind_pose(read(tmp_path / "a.skeleton")).positions[2], (0, tag.location.z, 0), atol=1e-5)
 
 
 def test_an_empty_that_steers_the_rig_is_no_bone(tmp_path):

@@ -95,4 +95,4 @@ class ClipListWriter:
         ]
         # Markers lie on whole frames, and events anywhere.
         if changed := set_events(entry, events, 0.5001 * step, imported, written):
-            self.exported.written_events[action] = list(dict.fromkeys([*written, *changed]))[-MAX_EVENTS:]
+            self.exported.written_events[action] = [*dict.fromkeys([*written, *changed])][-MAX_EVENTS:]

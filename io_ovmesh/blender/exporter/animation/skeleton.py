@@ -1,6 +1,7 @@
 """Puts a rig's skeleton together, keeping whatever the user has not edited exactly as it was imported."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import bpy
 import numpy as np
@@ -162,7 +163,7 @@ class ExportedSkeleton(FileSkeleton):
     sources: dict[str, ClipSource] = field(default_factory=dict)
     """What each clip was made from, by its name."""
     unedited_clips: set[str] = field(default_factory=set)
-    written_events: dict[bpy.types.Action, list[tuple[str, float]]] = field(default_factory=dict)
+    written_events: dict[bpy.types.Action, list[Any]] = field(default_factory=dict)
     """To be stored on the actions once the files are in place."""
 
     def action_of(self, clip: Clip) -> bpy.types.Action | None:

@@ -10,6 +10,7 @@ from ...common.blender2ogre import BATCHES, MERGE, collections_by_object, merged
 from ...common.selection import armature_of, has_content, with_merged_objects
 from ...common.user_data import export_user_data
 from ..builder import MeshExportBuilder
+from ..colliders import with_colliders
 from .instances import EntityGeometry
 from .nodes import NodeExporter, NodeSource
 
@@ -23,12 +24,14 @@ class MergedCollections:
         self.builder, collections = builder, collections_by_object(MERGE)
         self.members: dict[bpy.types.Collection, list[bpy.types.Object]] = {}
         self.others: list[bpy.types.Object] = []
-        for obj in with_merged_objects(objects, collections):
+        for obj in with_colliders(with_merged_objects(objects, collections)) if collections else objects:
             is_member = obj in collections and has_content(obj)
-            if is_member and not (armature_of(obj) or builder.dependencies.may_move(obj)):
+            if is_member and not (armature_of(obj) or obj.rigid_body or builder.dependencies.may_move(obj)):
                 self.members.setdefault(collections[obj], []).append(obj)
             else:
-                builder.report.inform("Objects that move or have a rig were not merged", obj.name, is_member)
+                builder.report.inform(
+                    "Objects that move, or have a rig or rigid body, were not merged", obj.name, is_member
+                )
                 self.others.append(obj)
 
     def add_to(self, gathered: NodeExporter) -> None:
