@@ -1,16 +1,18 @@
 """`ovmesh check`: what would break or mislead the engine, and how to mend it."""
 
 from argparse import Namespace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from ..files.resource_finder import ResourceFinder, split_search_folders
+from ..files.zip_paths import as_folder, is_folder, through_zips
 from ..formats.assets import KINDS
 from ..model.errors import legible
 from ..model.options import CheckOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
-from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
+from .flags import add_batch_flags, add_option_flags, add_search_flag, games_of, options_from, options_in_game
 from .host import Host
 from .inputs import is_one_file, require_inputs
 from .workers import Job, serve
@@ -30,12 +32,16 @@ def run(arguments: Namespace) -> int:
     from ..checks.issues import CheckContext
     from ..checks.rules import check_file
 
-    options = options_from(CheckOptions, arguments)
-    finder = ResourceFinder(Report(), split_search_folders(arguments.search_folders))
+    options_from(CheckOptions, arguments)  # Wrong usage ends the run before any job.
+    named = split_search_folders(arguments.search_folders)
+    games, finder_for = games_of(arguments), cache(partial(ResourceFinder, Report(), named))
+    finder_for(None)
+    folders = [as_folder(path) for path in arguments.paths if is_folder(path)]
 
     def work(job: Job, report: Report) -> None:
+        finder = finder_for(game := games.for_reading(path := through_zips(job.file), report))
         finder.start_job(report)
-        context = CheckContext(Path(job.file), finder, options, [path for path in arguments.paths if path.is_dir()])
+        context = CheckContext(path, finder, options_in_game(CheckOptions, arguments, game), folders)
         issues = check_file(context, report, spare_cores(arguments))
         job.details["findings"] = [issue._asdict() for issue in issues]
         if faults := sum(issue.is_fault for issue in issues):

@@ -1,18 +1,22 @@
 """One job of `ovmesh convert`, and how `--update` tells that it need not be done again."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..files.digests import digest
 from ..files.game_layout import real_path
+from ..files.games import with_game
 from ..files.manifest import Entry, Manifest, Source
 from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging
+from ..files.zip_paths import is_file, through_zips
+from ..model.game import Game
+from ..model.options import WriteOptions
 from ..model.report import Report
+from .flags import options_from, options_in_game
 
 EDITED_STAYS = "Files that were edited since they were converted stay as they are; --force replaces them"
 
@@ -27,10 +31,19 @@ class Conversion:
     finder: ResourceFinder
     """For the input's side."""
     report: Report
+    output_game: Game | None = None
+    """The input's is the finder's."""
+
+    def ogre_options(self) -> tuple[WriteOptions, WriteOptions]:
+        """Returns those for reading and for writing. Names keep their encoding, unless the output's game has one."""
+        reading = options_in_game(WriteOptions, self.arguments, self.finder.game)
+        writing = replace(options_from(WriteOptions, self.arguments), name_encoding=reading.name_encoding)
+        # What a skeleton links to is looked for on the input's side.
+        return reading, replace(with_game(writing, self.output_game, vars(self.arguments)), known_game=self.finder.game)
 
     def sign(self, path: Path, linked: Iterable[Path | str] = ()) -> Source:
         """Returns a file as a source, whose signature changes with it, with what it links to and with the options."""
-        states: list[object] = [self.settings]
+        states: list[object] = [self.settings, *filter(None, (self.finder.game, self.output_game))]
         for part in (path, *sorted(linked, key=str)):
             states.append(part.name if isinstance(part, Path) else part)
             with suppress(OSError):
@@ -48,9 +61,11 @@ class Conversion:
             entry = staging.manifest.get(staging.named)
             if entry is None or not staging.is_own_source(entry.marks):
                 return None
-        is_complete = all(os.path.exists(manifest.folder / name) for name in entry.outputs)  # noqa: PTH110
+        is_complete = all(is_file(manifest.folder / name) for name in entry.outputs)
         if is_complete and self.arguments.force:
-            records = ((manifest.get(path), path) for path in map(manifest.folder.joinpath, entry.outputs))
+            records = (
+                (manifest.get(path), path) for path in (through_zips(manifest.folder / n) for n in entry.outputs)
+            )
             is_complete = all(record.matches(path) for record, path in records if record)
         return entry if is_complete and output.stat().st_mtime_ns > self.input.stat().st_mtime_ns else None
 

@@ -11,15 +11,16 @@ from ..files.manifest import Manifest, Source
 from ..files.resource_finder import ResourceFinder, folder_of, split_search_folders
 from ..files.staging import Staging
 from ..files.suffixes import DOTSCENE, NEED_BLENDER, suffix_of
+from ..files.zip_paths import is_folder, through_zips
 from ..formats.assets import find_material_files, read_file, stage_file
+from ..model.game import Game
 from ..model.links import Links, links_of
 from ..model.mesh import Mesh
-from ..model.options import WriteOptions
 from ..model.report import Report
 from ..model.skeleton import Skeleton
 from .batch import finish, run_jobs, spare_cores
 from .conversion import Conversion, mirrored
-from .flags import add_batch_flags, add_option_flags, add_search_flag, options_from
+from .flags import add_batch_flags, add_option_flags, add_search_flag, games_of, options_from
 from .host import Host
 from .plan import OGRE_FORMS, output_folder, plan_jobs
 from .workers import Job, serve
@@ -41,7 +42,7 @@ def add_parser(verbs: Any, host: Host) -> None:
         formatter_class=RawDescriptionHelpFormatter,
     )
     forms = [*OGRE_FORMS, *(suffix[1:] for suffix in host.other_formats or NEED_BLENDER)]
-    parser.add_argument("paths", nargs="+", metavar="IN... [OUT]", help="files or folders")
+    parser.add_argument("paths", nargs="+", metavar="IN... [OUT]", help="files, folders or zips")
     parser.add_argument("--to", type=lambda text: text.lower().lstrip("."), choices=forms, help="the format to write")
     parser.add_argument(
         "--force", action="store_true", help="replace files that exist: with no OUT, in place, or where they come along"
@@ -59,7 +60,7 @@ def run(arguments: Namespace) -> int:
     converter = _Converter(arguments)
     if arguments.worker:
         return serve(converter.convert)
-    jobs = plan_jobs(arguments, converter.finder)
+    jobs = plan_jobs(arguments, converter.finder_for(None))
     run_jobs(jobs, converter.convert, arguments)
     linked: dict[str | None, Job] = {}
     for job in (Job(**fields) for done in jobs for fields in done.details.pop("linked", ())):
@@ -76,25 +77,30 @@ class _Converter:
     """What the jobs of one process share."""
 
     def __init__(self, arguments: Namespace) -> None:
-        self.arguments, self.options = arguments, options_from(WriteOptions, arguments)
+        self.arguments, self.games = arguments, games_of(arguments)
         self._settings = repr(
             [*(options_from(kind, arguments) for kind in arguments.host.option_kinds), arguments.with_materials]
         )
         self.folder = (folder := output_folder(arguments)) and folder_of(folder / "_")
         self._mirror = {
-            real_path(Path(p)): self.folder for p in arguments.paths[:-1] if self.folder and Path(p).is_dir()
+            real_path(Path(p)): self.folder for p in arguments.paths[:-1] if self.folder and is_folder(Path(p))
         }
-        self.finder = ResourceFinder(Report(), split_search_folders(getattr(arguments, "search_folders", "")))
-        self._manifest_of = cache(Manifest)
+        self.finder_for, self._manifest_of = cache(self._make_finder), cache(Manifest)
+
+    def _make_finder(self, game: Game | None) -> ResourceFinder:
+        finder = ResourceFinder(Report(), split_search_folders(getattr(self.arguments, "search_folders", "")), game)
         for top in self._mirror:
-            self.finder.allow(top)
+            finder.allow(top)
+        return finder
 
     def convert(self, job: Job, report: Report) -> None:
-        source, output = Path(job.file), Path(job.output or "")
-        self.finder.start_job(report)
+        source, output = through_zips(job.file), through_zips(job.output or "")
+        finder = self.finder_for(self.games.for_reading(source, report))
+        output_game = self.games.for_writing(output, report)
+        finder.start_job(report)
         if needs_host := _needs_host(source, output):
             source, output = folder_of(source) / source.name, folder_of(output) / output.name
-        conversion = Conversion(source, output, self.arguments, self._settings, self.finder, report)
+        conversion = Conversion(source, output, self.arguments, self._settings, finder, report, output_game)
         host = self.arguments.host
         is_written = host.convert_other(conversion) if needs_host else self._convert_ogre(conversion, job)
         job.status = "done" if is_written else "skipped"
@@ -106,10 +112,11 @@ class _Converter:
         entry = conversion.earlier_entry(manifest, output)
         if entry and entry.signature == self._sign(conversion, manifest.details_of(entry, Links)).signature:
             return False
-        asset = read_file(path, self.options, report, spare_cores(self.arguments), self.finder)
+        reading, options = conversion.ogre_options()
+        asset = read_file(path, reading, report, spare_cores(self.arguments), conversion.finder)
         with Staging(output, report, conversion.sign(path), manifest) as staging:
             # Before the folder is locked, since the asset seldom has to change for what comes along.
-            stage_file(staging, asset, output, self.options, report)
+            stage_file(staging, asset, output, options, report)
             links = links_of(asset)
             has_skeleton = isinstance(asset, Mesh) and asset.skeleton_link
             goes_alone = not self.folder and has_skeleton and folder_of(path) != folder_of(output)
@@ -117,7 +124,7 @@ class _Converter:
             if goes_alone or (self.folder and (links.files or self.arguments.with_materials or meets_namesake)):
                 from .linked_files import LinkedFiles  # Slow to load.
 
-                linked = LinkedFiles(conversion, self._mirror, self.options, staging)
+                linked = LinkedFiles(conversion, self._mirror, options, staging)
                 if meets_namesake and linked.is_taken(path):
                     staging.discard(output)
                     job.output = str(linked.convert(path))
@@ -128,7 +135,7 @@ class _Converter:
                     else linked.bring(asset, path)
                 ):
                     staging.discard(output)
-                    stage_file(staging, asset, output, self.options, Report())
+                    stage_file(staging, asset, output, options, Report())
                 linked.finish(asset)
                 job.details["linked"] = [asdict(other) for other in linked.jobs]
                 staging.set_source(output, self._sign(conversion, linked.links))
@@ -142,10 +149,12 @@ class _Converter:
     def _sign(self, conversion: Conversion, links: Links) -> Source:
         """Signs an input with the files that come along with it."""
         path = conversion.input
-        found = (self.finder.find_ogre_file(reference, path) for reference in links.files)
+        found = (conversion.finder.find_ogre_file(reference, path) for reference in links.files)
         files = [file for file in found if file and mirrored(file, self._mirror) is None]
         if self.arguments.with_materials:
-            files += find_material_files(links, path, self.finder, self.options.encoding, Report())
+            files += find_material_files(
+                links, path, conversion.finder, conversion.ogre_options()[0].encoding, Report()
+            )
         return conversion.sign(path, files)
 
 

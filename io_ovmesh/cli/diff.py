@@ -11,7 +11,7 @@ from ..geometry.comparison import differences
 from ..model.errors import legible
 from ..model.options import ViewOptions
 from ..model.report import Report
-from .flags import add_option_flags, options_from
+from .flags import add_option_flags, games_of, options_in_game
 from .host import Host
 
 
@@ -26,8 +26,12 @@ def add_parser(verbs: Any, _host: Host) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    options, report = options_from(ViewOptions, arguments), Report()
-    lines = differences(read_file(arguments.first, options, report), read_file(arguments.second, options, report))
+    games, report = games_of(arguments), Report()
+    first, second = (
+        read_file(path, options_in_game(ViewOptions, arguments, games.for_reading(path, report)), report)
+        for path in (arguments.first, arguments.second)
+    )
+    lines = differences(first, second)
     for line in report.lines():
         print(f"ovmesh: warning: {line}", file=sys.stderr)
     if arguments.json:

@@ -4,10 +4,14 @@ import argparse
 import os
 from typing import Any, TypeVar
 
+from ..files.games import Games, with_game
 from ..model.errors import OvmeshError
+from ..model.game import Game
 from ..model.option_fields import Options, described
+from ..model.options import ReadOptions
 
 Kind = TypeVar("Kind", bound=Options)
+InGame = TypeVar("InGame", bound=ReadOptions)
 MAX_DEFAULT_JOBS = 8
 
 
@@ -31,6 +35,8 @@ def add_option_flags(parser: argparse.ArgumentParser, *kinds: type[Options]) -> 
         if about.group not in groups:
             groups[about.group] = parser.add_argument_group(about.group.lower())
         groups[about.group].add_argument("--" + (about.flag or name.replace("_", "-")), **details)
+    words = "a game's ovmesh.toml or its folder, or none; by default, the ovmesh.toml in or above each file's folder"
+    parser.add_argument("--game", default="", metavar="FILE", help=words)
 
 
 def options_from(kind: type[Kind], arguments: argparse.Namespace) -> Kind:
@@ -38,6 +44,15 @@ def options_from(kind: type[Kind], arguments: argparse.Namespace) -> Kind:
         return kind.taken_from(arguments)
     except OvmeshError as error:
         raise UsageError(error.cause) from error
+
+
+def options_in_game(kind: type[InGame], arguments: argparse.Namespace, game: Game | None) -> InGame:
+    """Returns the options, with the game's value for each that no flag gives."""
+    return with_game(options_from(kind, arguments), game, vars(arguments))
+
+
+def games_of(arguments: argparse.Namespace) -> Games:
+    return Games(arguments.game, arguments.host.kept_games())
 
 
 def _positive(text: str) -> int:
@@ -54,5 +69,5 @@ def add_batch_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_search_flag(parser: argparse.ArgumentParser) -> None:
-    words = "more folders or resources.cfg files in which to look for linked files, separated by ;"
+    words = "more folders, zips or resources.cfg files in which to look for linked files, separated by ;"
     parser.add_argument("--search-folders", default="", metavar="FOLDERS", help=words)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..files.suffixes import NEED_BLENDER, suffix_of
 from ..model.errors import OvmeshError
+from ..model.game import Game
 from ..model.option_fields import Options
 from ..model.options import WriteOptions
 from .conversion import Conversion
@@ -20,6 +21,10 @@ class Host:
     """Suffixes that it converts besides Ogre's."""
     can_fork = True
     """Whether `multiprocessing` can copy or restart this process."""
+
+    def kept_games(self) -> list[Game]:
+        """Returns the games of the user's preferences."""
+        return []
 
     def add_verbs(self, verbs: Any) -> None:
         """Adds parsers to argparse's `verbs`, each with a `run` default."""

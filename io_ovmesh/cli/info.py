@@ -10,7 +10,7 @@ from ..model.errors import legible
 from ..model.options import ViewOptions
 from ..model.report import Report
 from .batch import finish, run_jobs, spare_cores
-from .flags import add_batch_flags, add_option_flags, options_from
+from .flags import add_batch_flags, add_option_flags, games_of, options_from, options_in_game
 from .host import Host
 from .inputs import is_one_file, require_inputs
 from .workers import Job, serve
@@ -29,9 +29,11 @@ def add_parser(verbs: Any, _host: Host) -> None:
 def run(arguments: Namespace) -> int:
     from .descriptions import describe
 
-    options = options_from(ViewOptions, arguments)
+    options_from(ViewOptions, arguments)  # Wrong usage ends the run before any job.
+    games = games_of(arguments)
 
     def work(job: Job, report: Report) -> None:
+        options = options_in_game(ViewOptions, arguments, games.for_reading(Path(job.file), report))
         job.details = describe(read_file(Path(job.file), options, report, spare_cores(arguments)))
 
     if arguments.worker:

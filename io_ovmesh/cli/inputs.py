@@ -7,8 +7,11 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..files.folders import is_hidden
+from ..files.names import fold
 from ..files.suffixes import suffix_of
-from ..model.errors import OvmeshError
+from ..files.zip_paths import is_folder, locate, through_zips, zip_around
+from ..model.errors import OvmeshError, about_file
 
 
 class Input(NamedTuple):
@@ -37,21 +40,36 @@ def _list_folder(top: Path, suffixes: Collection[str], excluded: Path | None) ->
     yield from (Input(Path(error.filename), Path(Path(error.filename).name)) for error in refusals)
 
 
+def _list_zip(top: Path, suffixes: Collection[str]) -> Iterator[Input]:
+    with about_file(top):
+        archive, prefix = locate(top / "_") or (None, "")
+    assert archive is not None
+    depth = prefix.count("/")
+    for name in (name for name in archive.names() if fold(name).startswith(fold(prefix[:-1]))):
+        relative = Path(*name.split("/")[depth:])
+        if suffix_of(relative) in suffixes and not any(map(is_hidden, relative.parts)):
+            yield Input(through_zips(top / relative), relative)
+
+
+def _list_inputs(path: Path, suffixes: Collection[str], excluded: Path | None) -> Iterable[Input]:
+    if not is_folder(path):
+        return [Input(through_zips(path), Path(path.name))]
+    if zip_around(path / "_"):
+        return _list_zip(path, suffixes)
+    return _list_folder(path, suffixes, excluded and excluded.resolve())
+
+
 def expand_inputs(paths: Iterable[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:
-    """Lists each file once: those named, and in folders those with one of the suffixes, hidden ones aside."""
+    """Lists each file once: those named, and in folders and zips those with one of the suffixes, hidden ones aside."""
     found: dict[Path, Input] = {}
     for path in paths:
-        for item in (
-            _list_folder(path, suffixes, excluded and excluded.resolve())
-            if path.is_dir()
-            else [Input(path, Path(path.name))]
-        ):
+        for item in _list_inputs(path, suffixes, excluded):
             found.setdefault(item.path.absolute(), item)
     return list(found.values())
 
 
 def is_one_file(paths: list[Path]) -> bool:
-    return len(paths) == 1 and not paths[0].is_dir()
+    return len(paths) == 1 and not is_folder(paths[0])
 
 
 def require_inputs(paths: list[Path], suffixes: Collection[str], excluded: Path | None = None) -> list[Input]:

@@ -28,7 +28,9 @@ class LinkedFiles:
         self.conversion, self.mirror, self.options, self.staging = conversion, mirror, options, staging
         self.finder, self.report = conversion.finder, conversion.report
         staging.lock()
-        self.folder = OutputFolder(staging, ResourceFinder(self.report), options, self.report)
+        self.folder = OutputFolder(
+            staging, ResourceFinder(self.report, game=conversion.output_game), options, self.report
+        )
         self.jobs: list[Job] = []
         """One for each file that came along, or was there already."""
         self.links = Links()
@@ -105,7 +107,7 @@ class LinkedFiles:
 
     def convert(self, path: Path) -> Path:
         """Stages a mesh or skeleton under the first name that no other model's file has, and returns its file."""
-        asset = read_file(path, self.options, self.report)
+        asset = read_file(path, self.conversion.ogre_options()[0], self.report)
         if not isinstance(asset, Mesh | Skeleton):
             raise OvmeshError("this is neither a mesh nor a skeleton", path)
         self.bring(asset, path)

@@ -8,6 +8,7 @@ from ..files.digests import digest_file
 from ..files.game_layout import real_path
 from ..files.staging import Status
 from ..files.suffixes import IMAGE_SUFFIXES, SCRIPT_SUFFIXES, suffix_of
+from ..files.zip_paths import through_zips
 from ..formats.assets import find_material_files
 from ..formats.ogre.material.library_writer import LibraryWriter, MaterialOutput
 from ..formats.ogre.material.references import Key
@@ -29,14 +30,16 @@ class MaterialFiles:
     def __init__(self, conversion: Conversion, mirror: dict[Path, Path], folder: OutputFolder, jobs: list[Job]) -> None:
         self.conversion, self.mirror, self.folder, self.jobs = conversion, mirror, folder, jobs
         self.staging, self.report, self.encoding = folder.staging, conversion.report, folder.options.encoding
-        self._script_index = script_index_of(conversion.finder, self.encoding)
+        self._script_index = script_index_of(conversion.finder, conversion.ogre_options()[0].encoding)
         self._copies: dict[Path, Path] = {}
         """The source of each output."""
         self._writer: LibraryWriter | None = None
 
     def bring(self, mesh: Mesh, path: Path) -> bool:
         """Stages what a mesh's materials need. Returns whether the mesh was changed, to use other names."""
-        files = find_material_files(links_of(mesh), path, self.conversion.finder, self.encoding, self.report)
+        files = find_material_files(
+            links_of(mesh), path, self.conversion.finder, self._script_index.encoding, self.report
+        )
         outputs = {file: mirrored(file, self.mirror) or self.folder.path / file.name for file in files}
         outputs = {file: output for file, output in outputs.items() if self._copies.get(output) != file}
         is_distinct = len(set(outputs.values()) - self._copies.keys()) == len(outputs)
@@ -83,7 +86,7 @@ class MaterialFiles:
     def _is_mirror_of_another(self, there: Path, output: Path) -> bool:
         """Tells whether a clash is one that the input folder has itself, and so is mirrored with it."""
         return there != output and any(
-            there.is_relative_to(target) and (top / there.relative_to(target)).exists()
+            there.is_relative_to(target) and through_zips(top / there.relative_to(target)).exists()
             for top, target in self.mirror.items()
         )
 

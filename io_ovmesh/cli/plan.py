@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..files.game_layout import real_path
+from ..files.games import Games
 from ..files.names import fold
 from ..files.resource_finder import ResourceFinder
 from ..files.suffixes import MESH_SUFFIXES, NEED_BLENDER, SKELETON_SUFFIXES, stem_of, suffix_of
+from ..files.zip_paths import is_file, is_folder, is_zip, through_zips
 from ..model.report import Report
-from .flags import UsageError
+from .flags import UsageError, games_of
 from .inputs import Input, expand_inputs, require_inputs
 from .workers import Job
 
@@ -45,12 +47,13 @@ def output_folder(arguments: Namespace) -> Path | None:
     *sources, last = arguments.paths
     if not _names_output(arguments):
         return None
-    many = len(sources) > 1 or arguments.wildcards[0] or Path(sources[0]).is_dir()
-    names_file = Path(last).is_file() or suffix_of(Path(last)) in (*MESH_SUFFIXES, *SKELETON_SUFFIXES)
-    if many and names_file and not Path(last).is_dir():
+    if is_zip(Path(last)) or is_folder(Path(last)):
+        return Path(last)
+    many = len(sources) > 1 or arguments.wildcards[0] or is_folder(Path(sources[0]))
+    if many and (is_file(Path(last)) or suffix_of(Path(last)) in (*MESH_SUFFIXES, *SKELETON_SUFFIXES)):
         raise UsageError(f"several inputs need a folder to be written to, and {last} is none")
-    is_folder = many or Path(last).is_dir() or last.endswith(("/", os.sep)) or (arguments.to and not Path(last).suffix)
-    return Path(last) if is_folder else None
+    names_folder = many or last.endswith(("/", os.sep)) or (arguments.to and not Path(last).suffix)
+    return Path(last) if names_folder else None
 
 
 def _inputs(paths: list[Path], arguments: Namespace, excluded: Path | None) -> list[Input]:
@@ -61,11 +64,21 @@ def _inputs(paths: list[Path], arguments: Namespace, excluded: Path | None) -> l
     return ogre_files or require_inputs(paths, MESH_SUFFIXES + SKELETON_SUFFIXES + others, excluded)
 
 
+def _mesh_folder(folder: Path, games: Games) -> Path:
+    """Returns where single files go that are converted into a folder: for a game's own, its folder of meshes."""
+    game = games.for_writing(folder / "_", Report())
+    return game.mesh_folder if game and game.mesh_folder and real_path(game.folders[0]) == real_path(folder) else folder
+
+
 def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
     paths, folder = list(map(Path, arguments.paths)), output_folder(arguments)
     if folder:
-        inputs = _inputs(paths[:-1], arguments, folder)
-        jobs = [Job(str(item.path), str(folder / _rename(item.relative, arguments.to))) for item in inputs]
+        inputs, for_files = _inputs(paths[:-1], arguments, folder), _mesh_folder(folder, games_of(arguments))
+        named = set(paths)
+        jobs = [
+            Job(str(path), str((for_files if path in named else folder) / _rename(relative, arguments.to)))
+            for path, relative in inputs
+        ]
     elif _names_output(arguments):
         if arguments.to and suffix_of(_rename(paths[0], arguments.to)) != suffix_of(paths[1]):
             raise UsageError(
@@ -78,7 +91,7 @@ def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
     if len(jobs) > 1 or folder:
         guard_outputs(jobs, arguments.force)
     for job in (job for job in jobs if job.status == "waiting"):
-        source, output = Path(job.file), Path(job.output or "")
+        source, output = through_zips(job.file), through_zips(job.output or "")
         if source not in paths and source.is_symlink():
             _skip_if_outside(job, next(top for top in paths if source.is_relative_to(top)), finder)
         elif (

@@ -1,4 +1,4 @@
-"""Lists folders once, and finds names in them whatever their letter case."""
+"""Lists folders and zips once, and finds names in them whatever their letter case."""
 
 import os
 from collections.abc import Iterator
@@ -7,9 +7,15 @@ from pathlib import Path
 
 from ..model.report import Report
 from .names import fold
+from .zip_paths import ZIP, as_folder, is_file, is_folder, list_zipped, through_zips
 
 MAX_FOLDERS = 2_000
 MAX_ENTRIES = 200_000
+
+
+def is_hidden(name: str) -> bool:
+    """Tells whether a file or folder is a program's own, such as `.git`, or what macOS adds to a zip."""
+    return name.startswith(".") or name == "__MACOSX"
 
 
 class Folders:
@@ -22,29 +28,29 @@ class Folders:
     def entries(self, folder: Path, name: str) -> list[Path]:
         """Returns whatever has this name in a folder, the one in the same letter case first."""
         names = self._listing(folder).get(fold(name), ())
-        return [folder / found for found in sorted(names, key=lambda found: found != name)]
+        return [through_zips(folder / found) for found in sorted(names, key=lambda found: found != name)]
 
     def file(self, folder: Path, name: str) -> Path | None:
-        return next(filter(os.path.isfile, self.entries(folder, name)), None)
+        return next(filter(is_file, self.entries(folder, name)), None)
 
     def files(self, folder: Path, suffixes: str | tuple[str, ...]) -> Iterator[Path]:
         for key, names in self._listing(folder).items():
             if key.endswith(suffixes):
-                yield from filter(os.path.isfile, (folder / name for name in names))
+                yield from filter(is_file, (through_zips(folder / name) for name in names))
 
     def subfolder(self, base: Path, relative: str) -> Path | None:
         """Follows a relative path that has either kind of slash."""
         for part in filter(None, relative.replace("\\", "/").split("/")):
             if part in (".", ".."):
                 base = base.parent if part == ".." else base
-            elif folders := list(filter(os.path.isdir, self.entries(base, part))):
-                base = folders[0]
+            elif folders := list(filter(is_folder, self.entries(base, part))):
+                base = as_folder(folders[0])
             else:
                 return None
         return base
 
     def subfolders(self, folder: Path) -> list[Path]:
-        """Returns the folders in one that are neither hidden nor links."""
+        """Returns the folders and zips in one that are neither hidden nor links."""
         self._listing(folder)
         return self._subfolders.get(folder, [])
 
@@ -63,14 +69,30 @@ class Folders:
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:
             listing = self._listings[folder] = {}
-            try:
-                with os.scandir(folder) as entries:
-                    is_folder = {e.name: e.is_dir(follow_symlinks=False) for e in islice(entries, MAX_ENTRIES)}
-            except (OSError, ValueError):
-                return listing
-            if len(names := sorted(is_folder)) == MAX_ENTRIES:
+            holds_files = self._list(folder)
+            if len(names := sorted(holds_files)) == MAX_ENTRIES:
                 self.report.warn(f"Only {MAX_ENTRIES:,} files were searched in", str(folder))
             for name in names:
                 listing.setdefault(fold(name), []).append(name)
-            self._subfolders[folder] = [folder / name for name in names if is_folder[name] and name[0] != "."]
+            shown = (name for name in names if holds_files[name] and not is_hidden(name))
+            self._subfolders[folder] = [as_folder(folder / name) for name in shown]
         return self._listings[folder]
+
+    def _list(self, folder: Path) -> dict[str, bool]:
+        """Tells of each name in a folder whether files lie below it."""
+        try:
+            if (zipped := list_zipped(folder)) is not None:
+                return zipped
+        except FileNotFoundError:
+            return {}
+        except OSError as error:
+            self.report.warn("Zips were not searched", f"{folder}: {error.strerror}")
+            return {}
+        try:
+            with os.scandir(folder) as entries:
+                return {
+                    entry.name: not entry.is_symlink() and (entry.is_dir() or entry.name.lower().endswith(ZIP))
+                    for entry in islice(entries, MAX_ENTRIES)
+                }
+        except (OSError, ValueError):
+            return {}

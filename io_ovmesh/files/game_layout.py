@@ -7,15 +7,17 @@ from pathlib import Path
 
 from .folders import MAX_FOLDERS, Folders
 from .names import fold
+from .zip_paths import as_folder, is_folder, is_zip
 
 USUAL_FOLDERS = (
     *("materials", "materials/scripts", "materials/textures", "materials/programs"),
     *("textures", "skeletons", "models", "meshes"),
+    *("materials.zip", "textures.zip"),
 )
 LEVELS_UP = 2
 CONFIGURATIONS = ("resources.cfg", "resources2.cfg")
 PERSONAL_FOLDERS = ("downloads", "desktop", "documents", "pictures", "tmp", "temp")
-FILE_SYSTEM_ENTRY = re.compile(r"^[ \t]*FileSystem[ \t]*[=:\t](.*)", re.MULTILINE | re.IGNORECASE)
+LOCATION = re.compile(r"^[ \t]*(?:FileSystem|Zip)[ \t]*[=:\t](.*)", re.MULTILINE | re.IGNORECASE)
 NETWORK_PATH = re.compile(r"[\\/]{2}")
 VALUE = re.compile(r"""(["'])(?P<quoted>.*?)\1|(?P<plain>.*?)(?:[ \t](?:#|;|//)|$)""")
 
@@ -39,9 +41,9 @@ def configurations_in(base: Path, folders: Folders) -> list[Path]:
 
 
 def configured_folders(configuration: Path, folders: Folders, with_shares: bool = False) -> list[Path]:
-    """Reads the `FileSystem=` entries of a `resources.cfg`. Merely listing a network share would log in to it."""
+    """Reads the folders and zips of a `resources.cfg`. Merely listing a network share would log in to it."""
     try:
-        lines = FILE_SYSTEM_ENTRY.findall(configuration.read_text("utf-8-sig", "surrogateescape"))[:MAX_FOLDERS]
+        lines = LOCATION.findall(configuration.read_text("utf-8-sig", "surrogateescape"))[:MAX_FOLDERS]
     except OSError as error:
         folders.report.warn("Could not be read", f"{configuration} ({error.strerror})")
         return []
@@ -56,8 +58,9 @@ def configured_folders(configuration: Path, folders: Folders, with_shares: bool 
                     "Network folders are searched only if their resources.cfg is a Search Folder", entry
                 )
             elif folder := Path(entry) if Path(entry).is_absolute() else folders.subfolder(configuration.parent, entry):
-                found.append(folder)
-    return list(filter(os.path.isdir, found))
+                found.append(as_folder(folder))
+    # Ogre finds a file anywhere in a zip by its last part.
+    return [place for top in filter(is_folder, found) for place in (folders.tree(top) if is_zip(top) else [top])]
 
 
 def is_personal(folder: Path) -> bool:

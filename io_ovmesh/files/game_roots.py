@@ -1,13 +1,15 @@
 """Finds the roots of the game and the mod around a folder, and the folders below them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from pathlib import Path
 
 from .folders import MAX_FOLDERS, Folders
-from .game_layout import PERSONAL_FOLDERS, configurations_in, is_personal
+from .game_layout import PERSONAL_FOLDERS, configurations_in, is_personal, real_path
 from .names import fold
 from .suffixes import MATERIAL_SUFFIXES
+from .zip_paths import ZIP, as_folder, is_zip, zip_around
 
 MOST_LEVELS_UP = 10
 GAME_FILE = "ovmesh.toml"
@@ -30,7 +32,7 @@ class GameRoots:
     tops: list[Path] = field(default_factory=list)
     """Those whose trees are searched: a whole root, or only its folders of materials."""
     mod: Path | None = None
-    """The root that is a mod, to which those further up are the base game."""
+    """The root that is a mod, or that the user has named. The others are its base game."""
 
     @property
     def root(self) -> Path | None:
@@ -39,17 +41,28 @@ class GameRoots:
         return self.mod or next(whole, self.roots[0] if self.roots else None)
 
 
-def find_roots(home: Path, folders: Folders) -> GameRoots:
+def folders_above(home: Path) -> list[Path]:
+    """Returns a folder and those above it that may be a game's."""
+    return list(takewhile(lambda base: not is_personal(base), (home, *islice(home.parents, MOST_LEVELS_UP))))
+
+
+def find_roots(home: Path, folders: Folders, named: Sequence[Path] = ()) -> GameRoots:
+    """`named` are the folders of a game that the user has described, which need show no sign of one."""
     found, below = GameRoots(), None
-    for base in takewhile(lambda base: not is_personal(base), (home, *islice(home.parents, MOST_LEVELS_UP))):
+    for base in folders_above(home):
         is_mod, is_top = _is_mod(base, folders), _has_engine_files(base, folders)
-        tops = [base] if is_mod or is_top else _trees_by_layout(base, below, folders)
+        tops = [base] if is_mod or is_top or is_zip(base) else _trees_by_layout(base, below, folders)
         found.roots += [base] if tops else []
         found.tops += tops
         found.mod = found.mod or (base if is_mod else None)
         if is_top and not is_mod and fold(base.name) not in CONTENT_FOLDERS:
             break
         below = base
+    holders = (base for base in (home, *home.parents) if real_path(base) in map(real_path, named))
+    if holder := next(holders, None) if named else None:
+        found.mod = found.mod if found.mod and found.mod.is_relative_to(holder) else holder
+    more = [holder if holder and real_path(top) == real_path(holder) else as_folder(top) for top in named]
+    found.roots, found.tops = [*dict.fromkeys(found.roots + more)], [*dict.fromkeys(found.tops + more)]
     return found
 
 
@@ -69,7 +82,9 @@ def game_folders(home: Path, tops: list[Path], folders: Folders) -> list[Path]:
                 for inner in folders.subfolders(folder)
                 if inner not in found and (inner in path_to_home or not _is_foreign(inner, is_beside_path, folders))
             )
-    return sorted(found, key=lambda folder: -_shared_depth(folder, home))
+    # A base game that lies elsewhere keeps its place in `tops`.
+    least = min((len(top.parts) - 1 for top in tops if top in path_to_home), default=len(home.parts))
+    return sorted(found, key=lambda folder: -max(least, _shared_depth(folder, home)))
 
 
 def _shared_depth(folder: Path, home: Path) -> int:
@@ -78,12 +93,13 @@ def _shared_depth(folder: Path, home: Path) -> int:
 
 def _is_foreign(folder: Path, is_beside_path: bool, folders: Folders) -> bool:
     """Tells whether a folder below a root is another game, another mod, or none of the game's."""
-    if (name := fold(folder.name)) in CONTENT_FOLDERS:
+    if (name := _name_of(folder)) in CONTENT_FOLDERS:
         return False
     if name in PERSONAL_FOLDERS + MOD_FOLDERS or fold(folder.parent.name) in MOD_FOLDERS:
         return True
     if _has_engine_files(folder, folders):
         return True
+    is_beside_path = is_beside_path and not is_zip(folder) and zip_around(folder) is None
     holders = (folder, *_named(folder, MEDIA_FOLDERS, folders)) if is_beside_path else ()
     is_inside_content = fold(folder.parent.name) in CONTENT_FOLDERS
     return not is_inside_content and any(
@@ -98,8 +114,12 @@ def _is_mod(base: Path, folders: Folders) -> bool:
     return is_placed and (any(folders.files(base, "")) or bool(_named(base, CONTENT_FOLDERS, folders)))
 
 
+def _name_of(folder: Path) -> str:
+    return fold(folder.name).removesuffix(ZIP)
+
+
 def _named(base: Path, names: tuple[str, ...], folders: Folders) -> list[Path]:
-    return [found for name in names if (found := folders.subfolder(base, name))]
+    return [found for name in names for end in ("", ZIP) if (found := folders.subfolder(base, name + end))]
 
 
 def _has_engine_files(base: Path, folders: Folders) -> bool:
@@ -115,9 +135,9 @@ def _has_scripts(base: Path, folders: Folders) -> bool:
 
 def _trees_by_layout(base: Path, below: Path | None, folders: Folders) -> list[Path]:
     """Returns `base` if two signs say that all of it is a game's; with one sign, only its folders of content."""
-    holds_file = below is not None and fold(below.name) in MODEL_FOLDERS + MATERIAL_FOLDERS
+    holds_file = below is not None and _name_of(below) in MODEL_FOLDERS + MATERIAL_FOLDERS
     has_scripts = _has_scripts(base, folders)
-    if holds_file + has_scripts + (fold(base.name) in MEDIA_FOLDERS) >= 2:
+    if holds_file + has_scripts + (_name_of(base) in MEDIA_FOLDERS) >= 2:
         return [base]
     trees = _named(base, (*MATERIAL_FOLDERS, "scripts"), folders) if holds_file or has_scripts else []
     trees += _named(base, MODEL_FOLDERS, folders) if trees else []

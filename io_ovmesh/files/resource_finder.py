@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..model.errors import OvmeshError
+from ..model.errors import OvmeshError, about_file
+from ..model.game import Game
 from ..model.report import Report
 from .folders import Folders
 from .game_layout import (
@@ -23,6 +25,7 @@ from .game_layout import (
 from .game_roots import GameRoots, find_roots, game_folders
 from .names import fold, last_part
 from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES
+from .zip_paths import as_folder, is_folder, list_zipped, through_zips, zip_around
 
 SORTED_FOLDERS = ("textures", "programs")
 """Their files are often sorted into subfolders."""
@@ -34,7 +37,7 @@ Suffixes = tuple[str, ...]
 
 
 def folder_of(path: Path) -> Path:
-    return Path(os.path.normpath(path.absolute())).parent
+    return through_zips(os.path.normpath(path.absolute())).parent
 
 
 def file_at(reference: str) -> Iterator[Path]:
@@ -47,14 +50,20 @@ def split_search_folders(text: str) -> list[Path]:
     return [Path(entry).expanduser().absolute() for part in text.split(";") if (entry := part.strip(' \t"'))]
 
 
+def _is_searchable(path: Path) -> bool:
+    with suppress(OSError):
+        return bool(list_zipped(path)) or path.exists()
+    return False
+
+
 class ResourceFinder:
     """Looks beside a file, in the user's folders, in the usual layouts, by `resources.cfg`, then all over its game.
 
     It lists each folder once, so one serves a whole run.
     """
 
-    def __init__(self, report: Report, search_folders: Iterable[Path] = ()) -> None:
-        self.folders = Folders(report)
+    def __init__(self, report: Report, search_folders: Iterable[Path] = (), game: Game | None = None) -> None:
+        self.folders, self.game = Folders(report), game
         self.search_folders = list(search_folders)
         self.followed: set[Path] = set()
         """Every file that a reference has led to."""
@@ -64,11 +73,13 @@ class ResourceFinder:
         self._cache: dict[Hashable, Any] = {}
         self._named_places: list[Path] = []
         self._named_trees: list[Path] = []
-        for path in self.search_folders:
+        for path in map(as_folder, self.search_folders):
             if not path.exists():
                 raise OvmeshError("this search folder does not exist", path)
-            tops = configured_folders(path, self.folders, with_shares=True) if path.is_file() else [path]
-            self._named_places += tops if path.is_file() else self.folders.tree(path)
+            with about_file(path):
+                list_zipped(path)  # A zip that the user named is refused, not just passed over.
+            tops = [path] if is_folder(path) else configured_folders(path, self.folders, with_shares=True)
+            self._named_places += self.folders.tree(path) if is_folder(path) else tops
             self._named_trees += map(real_path, tops)
 
     def allow(self, top: Path) -> None:
@@ -108,7 +119,7 @@ class ResourceFinder:
 
     def adopt_imports(self, target: Path, imported_from: Iterable[Path], search_folders: Iterable[Path]) -> None:
         """Takes up the places in which imports from some folders looked, where `target` lies in the same game."""
-        earlier = ResourceFinder(Report(), filter(os.path.exists, search_folders))
+        earlier = ResourceFinder(Report(), filter(_is_searchable, search_folders))
         home, sources = real_path(folder_of(target)), sorted(imported_from)
         places = list(self.places(target))
         if home in map(real_path, sources) or any(map(home.is_relative_to, earlier._named_trees)):
@@ -117,13 +128,21 @@ class ResourceFinder:
         for configured in map(earlier._configured_places, sources):
             if home in map(real_path, configured):
                 places += configured
+        # A folder that holds a zip is taken to be loaded with it, unless it is one that holds all sorts of things.
+        for archive in dict.fromkeys(filter(None, (zip_around(source / "_") for source in sources))):
+            if real_path(archive.parent) == home and not is_personal(home):
+                places += self.folders.tree(as_folder(archive))
         self._places[folder_of(target)] = list(dict.fromkeys(places))
 
     def find(self, reference: str, suffixes: Suffixes, *besides: Path) -> Path | None:
         """Finds the file that a name means: in the subfolder that it gives, else by its last part."""
         name = last_part(reference)
         subfolder = reference[: len(reference) - len(name)]
-        folders = (folder for beside in besides for folder in self._searched_folders(beside, subfolder))
+        folders: Iterable[Path] = (folder for beside in besides for folder in self._searched_folders(beside, subfolder))
+        if len(besides) > 1 and (mod := self._roots(folder_of(besides[-1])).mod) and not besides[0].is_relative_to(mod):
+            # A mod's file takes the place of the base game's, also in the base game's scripts.
+            in_mod = (folder for folder in self._searched_folders(besides[-1], subfolder) if folder.is_relative_to(mod))
+            folders = chain(in_mod, folders)
         files = (self.folders.file(folder, name) for folder in folders)
         return self.follow(chain(files, file_at(reference)), suffixes, *besides)
 
@@ -164,7 +183,8 @@ class ResourceFinder:
         return None
 
     def _roots(self, home: Path) -> GameRoots:
-        return self.cached((find_roots, home), lambda: find_roots(home, self.folders))
+        named = self.game.folders if self.game else ()
+        return self.cached((find_roots, home), lambda: find_roots(home, self.folders, named))
 
     def _bases(self, home: Path) -> list[Path]:
         return [*dict.fromkeys([*ancestors_of(home), *self._roots(home).roots])]

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 from ...cli.conversion import Conversion
-from ...cli.flags import options_from
+from ...cli.flags import options_from, options_in_game
 from ...cli.host import Host
 from ...cli.main import main
 from ...files.manifest import Manifest, Source
@@ -19,8 +19,10 @@ from ...files.suffixes import BLENDER_SUFFIXES, NEED_BLENDER, OVERLOAD_SUFFIXES,
 from ...formats.overload.destination import destination_of
 from ...model.choices import Scope
 from ...model.errors import about_file
+from ...model.game import Game
 from ...model.options import ExportOptions, ImportOptions
 from ...model.overload_options import OverloadExportOptions, OverloadImportOptions
+from ..common.games import kept_games, options_for_export
 from ..exporter.files import export_file
 from ..exporter.overload.actors import export_overload
 from ..importer.files import import_files, import_overload
@@ -47,6 +49,9 @@ class BlenderHost(Host):
     option_kinds = (ExportOptions, ImportOptions, OverloadImportOptions, OverloadExportOptions)
     other_formats = NEED_BLENDER
     can_fork = False
+
+    def kept_games(self) -> list[Game]:
+        return kept_games()
 
     def add_verbs(self, verbs: Any) -> None:
         preview.add_parser(verbs)
@@ -75,7 +80,7 @@ def _load(conversion: Conversion) -> Source:
         if suffix_of(path) in OVERLOAD_SUFFIXES:
             import_overload([path], options_from(OverloadImportOptions, arguments), report, finder)
         else:
-            import_files([path], options_from(ImportOptions, arguments), report, finder)
+            import_files([path], options_in_game(ImportOptions, arguments, finder.game), report, finder)
     linked = {Path(name) for name in bpy.utils.blend_paths(absolute=True)}
     return conversion.sign(path, linked | finder.followed)
 
@@ -97,7 +102,9 @@ def _save(conversion: Conversion, source: Source) -> bool:
     elif suffix_of(output) in BLENDER_SUFFIXES:
         other_formats.save(output, source, report)
     else:
-        export_file(output, options_from(ExportOptions, arguments), report, source=source)
+        options = options_from(ExportOptions, arguments)
+        options = options_for_export(options, conversion.output_game, vars(arguments), bpy.data.objects)
+        export_file(output, options, report, source=source)
     return True
 
 

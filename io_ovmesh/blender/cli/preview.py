@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ...cli.flags import UsageError, add_option_flags, options_from
+from ...cli.flags import UsageError, add_option_flags, games_of, options_from, options_in_game
 from ...files.manifest import Source
 from ...files.staging import Staging
 from ...model.report import Report
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     from ..preview.picture import render_picture
 
     style, shot = options_from(Style, arguments), options_from(Shot, arguments)
-    options = options_from(FileOptions, arguments)
+    options = options_in_game(FileOptions, arguments, games_of(arguments).for_reading(arguments.file, Report()))
     if arguments.picture.suffix.lower() != ".png":
         raise UsageError("the picture's name must end in .png")
     start_gpu()

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...files.names import last_part
 from ...files.suffixes import IMAGE_SUFFIXES
+from ...files.zip_paths import zip_around
 from ...model.errors import OvmeshError
 from ...model.material import Texture
 from ...model.vertices import Array
@@ -85,6 +86,18 @@ def decode_texture(texture: Texture) -> Array:
         bpy.data.images.remove(image)
 
 
+def packed_content(texture: Texture) -> bytes | None:
+    """Returns the bytes of a texture that Blender cannot read from a file, as it has none or that is in a zip."""
+    return read_bytes(texture) if texture.path and zip_around(texture.path) else texture.content
+
+
+def _packed_image(path: Path, content: bytes, is_data: bool) -> bpy.types.Image | None:
+    """Finds the image that an earlier import packed from a zip, if it is still as it came."""
+    images: Any = bpy.data.images
+    same = (image for image in images if image.packed_file and not image.is_dirty and path_of(image) == path)
+    return next((i for i in same if i.colorspace_settings.is_data == is_data and i.packed_file.data == content), None)
+
+
 class ImageLoader:
     """Gives each file one image, or two if it is used both as colour and as data."""
 
@@ -99,10 +112,12 @@ class ImageLoader:
         """Loads a texture. A missing one keeps its name, for File > External Data > Find Missing Files."""
         key = texture.source, is_data
         if key not in self._images:
-            name = printable(last_part(texture.name))
+            name, content = printable(last_part(texture.name)), packed_content(texture)
+            if texture.path and content and (packed := _packed_image(texture.path, content, is_data)):
+                return self._images.setdefault(key, packed)
             image: Any = bpy.data.images.new(name, 1, 1)
-            if texture.content is not None:
-                image.pack(data=texture.content, data_len=len(texture.content))
+            if content:
+                image.pack(data=content, data_len=len(content))
             image.source = "FILE"
             image.filepath_raw = os.fsencode(texture.path) if texture.path else f"{NOT_FOUND}{name}"
             # An engine does not multiply colour by alpha.

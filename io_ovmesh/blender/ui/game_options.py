@@ -1,0 +1,95 @@
+"""What the import and export dialogs take from the game that their file lies in, and show of it."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+
+from ...files.games import is_chosen
+from ...files.zip_paths import is_zip
+from ...model.errors import OvmeshError
+from ...model.game import GAME_OPTIONS, Game
+from ...model.option_fields import described
+from ...model.options import ExportOptions, ImportOptions, ReadOptions
+from ...model.report import Report
+from ..common.games import games_named, options_for_export, options_for_import
+from .paths import absolute, file_name_in
+
+LINE_LENGTH = 34
+
+
+def game_property() -> Any:
+    words = "A game of the preferences or its ovmesh.toml, or none. Empty: the game that the file lies in"
+    return StringProperty(name="Game", description=words, options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})
+
+
+def given_options(operator: Any) -> list[str]:
+    """Returns those that were set for this run. What Blender only remembers of the last one yields to a game."""
+    names = (name for name in GAME_OPTIONS if hasattr(operator.properties, name))
+    return [name for name in names if operator.properties.is_property_set(name)]
+
+
+def import_options(operator: Any, paths: Sequence[Path], report: Report) -> ImportOptions:
+    options = ImportOptions.taken_from(operator)
+    return _noted(options_for_import(options, paths, given_options(operator), operator.game, report), report)
+
+
+def export_options(operator: Any, path: Path, objects: Iterable[bpy.types.Object], report: Report) -> ExportOptions:
+    game = games_named(operator.game).for_writing(path, report)
+    options = options_for_export(ExportOptions.taken_from(operator), game, given_options(operator), objects)
+    return _noted(options, report)
+
+
+def _noted(options: Any, report: Report) -> Any:
+    if options.known_game:
+        report.inform("The game's settings and folders were used", options.known_game.name)
+    return options
+
+
+def mesh_folder_for(operator: Any, name: str) -> str:
+    """Returns the file that the dialog offers for a new model: in the game's folder for meshes, if `name` is in one."""
+    try:
+        game = games_named(operator.game).for_writing(absolute(name), Report())
+    except OvmeshError:
+        return name
+    if game is None or game.mesh_folder is None or absolute(name).is_relative_to(game.mesh_folder):
+        return name
+    return str(game.mesh_folder / file_name_in(name)) if game.mesh_folder.is_dir() else name
+
+
+def draw_game(operator: Any, objects: Iterable[bpy.types.Object] | None = None) -> dict[str, Any]:
+    """Says which game applies, and returns the options that it decides. `objects` are an export's."""
+    options: ReadOptions
+    try:
+        path = absolute(operator.filepath if file_name_in(operator.filepath).suffix else f"{operator.filepath}_")
+    except OvmeshError:
+        return {}
+    try:
+        if objects is None:
+            options = import_options(operator, [path / "_" if is_zip(path) else path], Report())
+        else:
+            options = export_options(operator, path / "_" if is_zip(path) else path, objects, Report())
+    except OvmeshError as error:
+        column = operator.layout.box().column(align=True)
+        for number, line in enumerate(textwrap.wrap(f"{(error.path or path).name}: {error.cause}", LINE_LENGTH)):
+            column.label(text=line, icon="BLANK1" if number else "ERROR", translate=False)
+        return {}
+    return _draw_values(operator, options, options.known_game) if options.known_game and operator.filepath else {}
+
+
+def _draw_values(operator: Any, options: ReadOptions, game: Game) -> dict[str, Any]:
+    column, decided = operator.layout.box().column(align=True), {}
+    column.label(text=f"Game: {game.name}", icon="FILE_FOLDER", translate=False)
+    for name, _, about in (row for row in described(type(options)) if row[0] in game.options()):
+        text = "as set below"
+        if not is_chosen(type(options).taken_from(operator), name, given_options(operator)):
+            value = decided[name] = getattr(options, name)
+            text = about.choices[value][0] if about.choices else f"{value:g}" if isinstance(value, float) else value
+        column.label(text=f"{about.label}: {text}", icon="BLANK1", translate=False)
+    for label, folder in (("Scripts", game.script_folder), ("Textures", game.texture_folder)):
+        if folder:
+            column.label(text=f"{label}: {folder.relative_to(game.folders[0])}", icon="BLANK1", translate=False)
+    return decided

@@ -1,0 +1,127 @@
+"""Picking the models of a zip from a list, and naming the mesh that an export puts into one."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty
+
+from ...files.folders import is_hidden
+from ...files.names import safe_file_name
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of
+from ...files.zip_paths import is_zip, through_zips, zip_around
+from ...model.errors import OvmeshError, about_file, legible
+from ...model.option_fields import described
+from ...model.options import ImportOptions
+from ..common import access
+from ..common.origins import Origin
+from ..common.properties import settings_of
+from .paths import chosen_files, describe_files
+
+DIALOG_WIDTH = 440
+MOST_NAMES_IN_ERROR = 5
+
+
+class ZipMember(bpy.types.PropertyGroup):
+    is_chosen: BoolProperty(name="Import", description="Import this file of the zip")
+
+
+class OVMESH_UL_zip_members(bpy.types.UIList):
+    def draw_item(
+        self, _context: Any, layout: Any, _data: Any, item: Any, _icon: Any, _owner: Any, _name: Any, *_: Any
+    ) -> None:
+        layout.prop(item, "is_chosen", text=item.name, translate=False)
+
+
+def models_in(archive: Path) -> list[Path]:
+    """Returns the meshes and scenes of a zip; its skeletons, if it has neither."""
+    from ...files.zip_archives import open_archive  # Slow to load.
+
+    with about_file(archive):
+        names = [name for name in open_archive(archive).names() if not any(map(is_hidden, name.split("/")))]
+    for suffixes in ((*MESH_SUFFIXES, DOTSCENE), SKELETON_SUFFIXES):
+        if models := [through_zips(archive / name) for name in names if name.lower().endswith(suffixes)]:
+            return models
+    raise OvmeshError("this zip holds no mesh, skeleton or scene", archive)
+
+
+def _labelled(paths: Sequence[Path]) -> dict[str, Path]:
+    """Returns the models of the zips among some files, by what the list calls them."""
+    archives = list(filter(is_zip, paths))
+    tops = {archive: archive if len(archives) == 1 else archive.parent for archive in archives}
+    return {legible(m.relative_to(top).as_posix()): m for archive, top in tops.items() for m in models_in(archive)}
+
+
+def needs_list(paths: Sequence[Path]) -> bool:
+    return any(len(models_in(archive)) > 1 for archive in filter(is_zip, paths))
+
+
+def _has_choice(operator: Any) -> bool:
+    """A zip that is refused has none, and the import then says why."""
+    with suppress(OvmeshError):
+        return not operator.members and needs_list(chosen_files(operator))
+    return False
+
+
+def show_list(operator: Any, context: Any) -> set[str] | None:
+    """Opens the list, if an import is invoked with a zip of several models, as by a drop."""
+    if not (operator.properties.is_property_set("filepath") and _has_choice(operator)):
+        return None
+    for label in _labelled(paths := chosen_files(operator)):
+        operator.members.add().name = label
+    title = legible(describe_files(paths))
+    return context.window_manager.invoke_props_dialog(
+        operator, width=DIALOG_WIDTH, title=title, confirm_text=operator.bl_label, translate=False
+    )
+
+
+def ask_for_members(operator: Any) -> bool:
+    """Starts the import anew with the list, if such a zip was chosen in the file browser."""
+    if not (operator.options.is_invoke and _has_choice(operator)):
+        return False
+    own = operator.properties
+    values = {name: getattr(own, name) for name, _, _ in described(ImportOptions) if own.is_property_set(name)}
+    files = [{"name": file.name} for file in operator.files]
+    bpy.ops.import_scene.ogre(  # type: ignore[attr-defined]
+        "INVOKE_DEFAULT", True, filepath=own.filepath, directory=own.directory, files=files, game=own.game, **values
+    )
+    return True
+
+
+def draw_list(operator: Any) -> None:
+    if operator.members:
+        operator.layout.label(text="Tick what to import:")
+        own = operator.properties
+        rows = min(len(operator.members), 10)
+        operator.layout.template_list("OVMESH_UL_zip_members", "", own, "members", own, "active_member", rows=rows)
+
+
+def with_members(operator: Any, paths: Sequence[Path]) -> list[Path]:
+    """Replaces each zip by its ticked models; with no tick, by the highlighted one, or by its only one."""
+    models = _labelled(paths)
+    labels = [member.name for member in operator.members if member.is_chosen]
+    labels = labels or [member.name for member in operator.members[operator.active_member :][:1]]
+    if not labels and needs_list(paths):
+        archive = next(archive for archive in filter(is_zip, paths) if needs_list([archive]))
+        names = [model.relative_to(archive).as_posix() for model in models_in(archive)]
+        shown = ", ".join(names[:MOST_NAMES_IN_ERROR]) + (" and more" if len(names) > MOST_NAMES_IN_ERROR else "")
+        raise OvmeshError(f"this zip holds {shown}; name one, as in {archive.name}/{names[0]}", archive)
+    chosen = [models[label] for label in labels or models if label in models]
+    return [*(path for path in paths if not is_zip(path)), *chosen]
+
+
+def mesh_in_zip(archive: Path, objects: Sequence[bpy.types.Object]) -> Path:
+    """Returns the file that an export to a zip writes: the one that the first mesh came from, else one of its name."""
+    if (first := next((obj for obj in objects if obj.type == "MESH"), None)) is None:
+        return through_zips(archive / f"{stem_of(archive)}.mesh")
+    mesh = access.mesh_of(first)
+    if (origin := Origin.find(mesh)) and (source := zip_around(Path(origin.file))):
+        member = through_zips(archive / Path(origin.file).relative_to(source))
+        if member.is_file():
+            return member
+    return through_zips(archive / f"{safe_file_name(settings_of(mesh).file_name or first.name)}.mesh")
+
+
+register, unregister = bpy.utils.register_classes_factory((ZipMember, OVMESH_UL_zip_members))  # type: ignore[misc, func-returns-value]
