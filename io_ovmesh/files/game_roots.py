@@ -12,6 +12,8 @@ from .suffixes import MATERIAL_SUFFIXES
 from .zip_paths import ZIP, as_folder, is_zip, zip_around
 
 MOST_LEVELS_UP = 10
+MOST_FOLDERS_PROBED = 50
+"""For a first script, in a folder that may be no game's."""
 GAME_FILE = "ovmesh.toml"
 ENGINE_FILES = (GAME_FILE, "plugins.cfg", "resources_d.cfg", "ogremain.dll")
 """With a `resources.cfg`, what lies at the top of a game."""
@@ -127,10 +129,12 @@ def _has_engine_files(base: Path, folders: Folders) -> bool:
 
 
 def _has_scripts(base: Path, folders: Folders) -> bool:
-    tops = _named(base, (*MATERIAL_FOLDERS, "scripts"), folders)
-    return any(
-        any(folders.files(inner, MATERIAL_SUFFIXES)) for top in tops for inner in (top, *folders.subfolders(top))
-    )
+    queue = _named(base, (*MATERIAL_FOLDERS, "scripts"), folders)
+    for folder in islice(queue, MOST_FOLDERS_PROBED):
+        if any(folders.files(folder, MATERIAL_SUFFIXES)):
+            return True
+        queue += folders.subfolders(folder)
+    return False
 
 
 def _trees_by_layout(base: Path, below: Path | None, folders: Folders) -> list[Path]:

@@ -1,8 +1,8 @@
 """Writes a zip anew with some members changed. The same files give the same bytes, on any day and in any folder."""
 
 import copy
-import shutil
 import zipfile
+import zlib
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import BinaryIO
 from .zip_archives import UTF8_NAME, name_of, open_archive, stored_name
 
 MS_DOS = 0
+HIGHEST_RATIO = 100
+"""Recent releases of Ogre refuse a member that shrinks more, as an image of one colour does."""
 BLOCK_SIZE = 1 << 20
 
 
@@ -46,9 +48,10 @@ def write_zip(file: BinaryIO, path: Path, changes: Mapping[str, Path | None]) ->
 def _add(part: Path, name: str, replaced: zipfile.ZipInfo | None, new: zipfile.ZipFile) -> None:
     has_own_encoding = replaced and not replaced.flag_bits & UTF8_NAME
     member = _KeptMember(replaced.orig_filename) if replaced and has_own_encoding else zipfile.ZipInfo(name)
-    member.compress_type, member.create_system, member.file_size = zipfile.ZIP_DEFLATED, MS_DOS, part.stat().st_size
-    with part.open("rb") as content, new.open(member, "w") as packed:
-        shutil.copyfileobj(content, packed)
+    content = part.read_bytes()
+    looks_like_bomb = len(content) > HIGHEST_RATIO * len(zlib.compress(content, wbits=-zlib.MAX_WBITS))
+    member.compress_type, member.create_system = zipfile.ZIP_STORED if looks_like_bomb else zipfile.ZIP_DEFLATED, MS_DOS
+    new.writestr(member, content)
 
 
 def _copy_packed(path: Path, member: zipfile.ZipInfo, end: int, new: zipfile.ZipFile) -> None:

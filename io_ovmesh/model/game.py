@@ -31,7 +31,8 @@ class Game:
         """Returns this mod with what it leaves unsaid taken from its base game, but for where files go."""
         names = (item.name for item in fields(self) if item.name not in OUTPUT_FOLDERS)
         values: dict[str, Any] = {name: getattr(self, name) or getattr(base, name) for name in names}
-        return replace(self, **values | {"folders": tuple(dict.fromkeys(self.folders + base.folders))})
+        values["folders"] = tuple(dict.fromkeys(self.folders + base.folders))
+        return replace(self, **values)
 
     def without_output_folders(self) -> "Game":
         return replace(self, mesh_folder=None, script_folder=None, texture_folder=None)

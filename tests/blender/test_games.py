@@ -7,7 +7,6 @@ import io_ovmesh
 from io_ovmesh.blender.common.games import ADDON, kept_games, preferences
 from support import objects, samples
 from support.folders import new_file, open_file, save_as
-from support.material_nodes import export, import_mesh
 from support.materials import backups, contents, defined_in, names_in, png, put, quads, script
 from support.zips import make_zip, members_of
 
@@ -46,6 +45,17 @@ def active_mesh():
     return next(obj for obj in bpy.context.selected_objects if obj.type == "MESH")
 
 
+def import_mesh(path, **options):
+    objects.imported(path, **options)
+    bpy.context.view_layer.update()
+    return active_mesh()
+
+
+def export(obj, path, **options):
+    objects.select(obj)
+    bpy.ops.export_scene.ogre(filepath=str(path), **options)
+
+
 def height_in(path):
     return float(samples.read(path).bounds.maximum[1])
 
@@ -82,6 +92,14 @@ def test_what_was_imported_before_the_game_was_set_up_goes_back_as_it_came(tmp_p
     export(obj, mesh)
     export(obj, tmp_path / "other/a.mesh")
     assert [height_in(mesh), height_in(tmp_path / "other/a.mesh")] == pytest.approx([1, 10])
+
+
+def test_export_again_keeps_to_the_named_game(tmp_path, add_game):
+    add_game(tmp_path / "game", target="TORCHLIGHT", unit_size=0.1)
+    export(cube := objects.add("cube"), path := tmp_path / "other/a.mesh", game="game")
+    cube.scale.z = 2
+    bpy.ops.export_scene.ovmesh_again()
+    assert (samples.read(path).version, round(height_in(path))) == ("1.40", 20)
 
 
 def test_a_mod_uses_its_base_games_materials(tmp_path, add_game):
@@ -142,7 +160,7 @@ def test_an_export_into_its_zip_changes_only_the_mesh(tmp_path, mod):
     before = (archive := make_zip(tmp_path / "game/mod.zip", members)).read_bytes()
     objects.imported(archive)
     active_mesh().data.vertices[0].co.z += 1
-    objects.exported(archive)
+    export(active_mesh(), archive)
     after = members_of(archive)
     assert after.keys() == members.keys()
     assert [name for name in after if after[name] != members[name]] == ["car/body.mesh"]
@@ -152,11 +170,11 @@ def test_an_export_into_its_zip_changes_only_the_mesh(tmp_path, mod):
 def test_ogre_loads_a_zip_of_ours_and_what_lies_next_to_it(tmp_path, mod, judge):
     objects.imported(make_zip(tmp_path / "in/mod.zip", mod))
     for folder in ("game", "again"):
-        objects.exported(tmp_path / folder / "new.zip")
+        export(active_mesh(), tmp_path / folder / "new.zip")
     assert contents(tmp_path / "game") == contents(tmp_path / "again")
     new_file()
     objects.imported(tmp_path / "game/new.zip")
-    objects.exported(tmp_path / "game/twin.mesh")
+    export(active_mesh(), tmp_path / "game/twin.mesh")
     assert sorted(contents(tmp_path / "game")) == ["new.zip", "twin.mesh"]
     loaded = judge.load_game(put(tmp_path / "game/resources.cfg", "Zip=new.zip\nFileSystem=."))
     whole = {"bones": len(samples.skeleton().bones), "textures": [8]}

@@ -143,6 +143,14 @@ def test_other_members_stay_as_they_are_and_the_zip_is_backed_up(tmp_path):
     assert archive.read_bytes() == before
 
 
+def test_what_would_look_like_a_bomb_is_not_compressed(tmp_path):
+    with Staging(path := tmp_path / "mod.zip/flat.dds", Report()) as staging:
+        staging.write(path, bytes(1 << 20))
+        staging.write(path.with_name("a.material"), "".join(script(f"M{n}") for n in range(9)).encode())
+    with zipfile.ZipFile(path.parent) as archive:
+        assert [member.compress_type for member in archive.infolist()] == [zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED]
+
+
 def test_a_failed_run_leaves_the_zip(tmp_path):
     before = make_zip(tmp_path / "mod.zip", {"a": b"a"}).read_bytes()
 

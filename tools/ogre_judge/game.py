@@ -31,7 +31,8 @@ def main(configuration: Path) -> None:
     for kind, _, place in (line.partition("=") for line in configuration.read_text().splitlines() if "=" in line):
         engine.groups.addResourceLocation(str(configuration.parent / place), kind, GROUP)
     engine.groups.initialiseResourceGroup(GROUP)
-    meshes = {name: describe(engine, name) for name in set(engine.groups.findResourceNames(GROUP, "*.mesh"))}
+    names = engine.groups.findResourceNames(GROUP, "*.mesh")
+    meshes = {name: describe(engine, name) for name in set(names.__deref__())}
     print(json.dumps(meshes))
     leave(0)
 

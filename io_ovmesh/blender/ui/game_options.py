@@ -1,7 +1,7 @@
 """What the import and export dialogs take from the game that their file lies in, and show of it."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from .paths import absolute, file_name_in
 
 LINE_LENGTH = 34
 
+Objects = Iterable[bpy.types.Object]
+
 
 def game_property() -> Any:
     words = "A game of the preferences or its ovmesh.toml, or none. Empty: the game that the file lies in"
@@ -37,10 +39,12 @@ def import_options(operator: Any, paths: Sequence[Path], report: Report) -> Impo
     return _noted(options_for_import(options, paths, given_options(operator), operator.game, report), report)
 
 
-def export_options(operator: Any, path: Path, objects: Iterable[bpy.types.Object], report: Report) -> ExportOptions:
-    game = games_named(operator.game).for_writing(path, report)
-    options = options_for_export(ExportOptions.taken_from(operator), game, given_options(operator), objects)
-    return _noted(options, report)
+def export_options(
+    path: Path, options: ExportOptions, given: Collection[str], objects: Objects | None, report: Report
+) -> ExportOptions:
+    game = games_named(options.game).for_writing(path / "_" if is_zip(path) else path, report)
+    chosen = bpy.data.objects if objects is None else objects
+    return _noted(options_for_export(options, game, given, chosen), report)
 
 
 def _noted(options: Any, report: Report) -> Any:
@@ -60,7 +64,7 @@ def mesh_folder_for(operator: Any, name: str) -> str:
     return str(game.mesh_folder / file_name_in(name)) if game.mesh_folder.is_dir() else name
 
 
-def draw_game(operator: Any, objects: Iterable[bpy.types.Object] | None = None) -> dict[str, Any]:
+def draw_game(operator: Any, objects: Objects | None = None) -> dict[str, Any]:
     """Says which game applies, and returns the options that it decides. `objects` are an export's."""
     options: ReadOptions
     try:
@@ -71,7 +75,9 @@ def draw_game(operator: Any, objects: Iterable[bpy.types.Object] | None = None) 
         if objects is None:
             options = import_options(operator, [path / "_" if is_zip(path) else path], Report())
         else:
-            options = export_options(operator, path / "_" if is_zip(path) else path, objects, Report())
+            options = export_options(
+                path, ExportOptions.taken_from(operator), given_options(operator), objects, Report()
+            )
     except OvmeshError as error:
         column = operator.layout.box().column(align=True)
         for number, line in enumerate(textwrap.wrap(f"{(error.path or path).name}: {error.cause}", LINE_LENGTH)):

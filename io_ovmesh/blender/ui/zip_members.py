@@ -10,7 +10,7 @@ from bpy.props import BoolProperty
 
 from ...files.folders import is_hidden
 from ...files.names import safe_file_name
-from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...files.zip_paths import is_zip, through_zips, zip_around
 from ...model.errors import OvmeshError, about_file, legible
 from ...model.option_fields import described
@@ -121,7 +121,10 @@ def mesh_in_zip(archive: Path, objects: Sequence[bpy.types.Object]) -> Path:
         member = through_zips(archive / Path(origin.file).relative_to(source))
         if member.is_file():
             return member
-    return through_zips(archive / f"{safe_file_name(settings_of(mesh).file_name or first.name)}.mesh")
+    name = safe_file_name(settings_of(mesh).file_name or first.name)
+    return through_zips(
+        archive / (name if suffix_of(Path(name)) == ".mesh" else f"{name.removesuffix('.mesh.xml')}.mesh")
+    )
 
 
 register, unregister = bpy.utils.register_classes_factory((ZipMember, OVMESH_UL_zip_members))  # type: ignore[misc, func-returns-value]
