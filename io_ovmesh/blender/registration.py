@@ -14,16 +14,20 @@ from .ui import (
     ogre_operators,
     overload_operators,
     panels,
+    preferences,
     preview_operators,
     preview_panels,
     preview_settings,
     reports,
+    zip_members,
 )
 
 MODULES = (
     properties,
     unsaved_files,
     reports,
+    preferences,
+    zip_members,
     ogre_operators,
     panels,
     overload_operators,

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
+from ..files.games import GameName, Games, with_game
 from ..files.resource_finder import ResourceFinder, split_search_folders
+from ..files.zip_paths import through_zips
 from ..formats.assets import Asset, read_file
 from ..formats.common.parallel_map import ParallelMap
 from ..geometry.bad_indices import LEFT_OUT
@@ -25,21 +26,24 @@ from .scenes import check_scene
 def check(
     asset: Asset | str | os.PathLike[str],
     *,
-    target: str = "AS_IMPORTED",
+    target: str | None = None,
     search_folders: str = "",
-    name_encoding: str = "utf-8",
+    name_encoding: str = "",
+    game: GameName = None,
     report: Report | None = None,
 ) -> list[Issue]:
     """Finds what would break or mislead the engine in a file or an asset, as `ovmesh check` does.
 
     What an asset links to, and whether it suits the `target`, is checked only if it came from a file.
     """
-    path = Path(asset) if isinstance(asset, str | os.PathLike) else asset.path
+    path = through_zips(asset) if isinstance(asset, str | os.PathLike) else asset.path
     if path is None:
         return list(check_content(asset))
     with reporting(report) as used:
-        finder = ResourceFinder(used, split_search_folders(search_folders))
-        context = CheckContext(path, finder, CheckOptions(name_encoding=name_encoding, target=target))
+        known = Games(game).for_reading(path, used)
+        options = CheckOptions(name_encoding=name_encoding, target=target or "AS_IMPORTED")
+        options = with_game(options, known, ["name_encoding", "target"] if target else ["name_encoding"])
+        context = CheckContext(path, ResourceFinder(used, split_search_folders(search_folders), known), options)
         return check_file(context, used) if isinstance(asset, str | os.PathLike) else list(_check_asset(asset, context))
 
 

@@ -13,6 +13,7 @@ from .digests import digest, digest_file, stamp_of
 from .game_layout import real_path
 from .names import fold
 from .suffixes import TEXT_SUFFIXES
+from .zip_paths import outside_zips
 
 HIDDEN_FOLDER = ".ovmesh"
 FILE_NAME = "written.jsonl"
@@ -109,6 +110,7 @@ class Manifest:
     """A line for each file, of which the last counts. Lines are appended, so that a batch takes linear time."""
 
     def __init__(self, folder: Path) -> None:
+        folder = outside_zips(folder)
         self.folder, self.path = folder, folder / HIDDEN_FOLDER / FILE_NAME
         self._prefix = folder.as_posix().rstrip("/") + "/"
         self.size, self.was_read = 0, False

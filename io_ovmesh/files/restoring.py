@@ -10,11 +10,12 @@ from .backups import BACKUP_FOLDER, Backup, all_backups
 from .manifest import Manifest
 from .resource_finder import folder_of
 from .staging import Staging
+from .zip_paths import zip_around
 
 
 def find_backups(path: Path) -> list[list[Backup]]:
     """Returns the backups of a file, or those of each file below a folder, the oldest first."""
-    path = folder_of(path / "_")
+    path = zip_around(path := folder_of(path / "_")) or Path(path)
     folders = [*path.parents, *(Path(folder) for folder, _, _ in os.walk(path))]
     found = (backups for folder in folders if (folder / BACKUP_FOLDER).is_dir() for backups in all_backups(folder))
     if found_here := [backups for backups in found if backups[0].original.is_relative_to(path)]:
@@ -27,7 +28,7 @@ def restore(path: Path, report: Report, original: bool = False) -> list[Path]:
 
     For a folder it does so for each file below it. What is there now is backed up in turn.
     """
-    with about_file(path):
+    with about_file(path := zip_around(path) or path):
         chosen = [backups[0 if original else -1] for backups in find_backups(path)]
         if not path.is_dir():
             together = (backup for backups in all_backups(chosen[0].folder) for backup in backups)

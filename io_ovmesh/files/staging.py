@@ -22,6 +22,7 @@ from .journal import JOURNAL, Journal, old_copy
 from .manifest import Entry, Manifest, Source
 from .resource_finder import folder_of
 from .workspace import Workspace
+from .zip_paths import outside_zips, through_zips, zip_around
 
 BACKED_UP = "Replaced files were backed up; `ovmesh restore FILE`, or Restore in Blender's report, puts them back"
 
@@ -50,6 +51,8 @@ class _Change:
     """Whether the entry is complete as it is."""
     digest: str = ""
     """Of the new content, once that is known."""
+    loses_nothing: bool = False
+    """For a zip: whether we wrote it, and each member that changes is its source's own."""
 
     @property
     def is_kept(self) -> bool:
@@ -103,7 +106,7 @@ class Staging:
             self._workspace.lock()
             if not self._manifest.was_read:
                 # Release 0.1.0 left the parts of a killed run among the output.
-                for part in self.named.parent.glob(".*.ovmesh-part"):
+                for part in outside_zips(self.named.parent).glob(".*.ovmesh-part"):
                     part.unlink(missing_ok=True)
             self._manifest.refresh()
             self.is_locked = True
@@ -125,7 +128,7 @@ class Staging:
     ) -> Status:
         """Tells whose a file is. With `objects`, it is ours only if one of them went into it. `known` is its digest."""
         entry, source = self.manifest.get(self._normalise(path)), source or self.source
-        if not os.path.lexists(path):
+        if not (os.path.lexists(path) or (path := through_zips(path)).exists()):
             return Status.ABSENT
         is_of_objects = not (entry and objects and entry.objects and set(objects).isdisjoint(entry.objects))
         if entry is None or not self._has_marks(source, entry.marks) or not is_of_objects:
@@ -176,7 +179,7 @@ class Staging:
     def keep(self, path: Path, new_digest: str) -> bool:
         """Stages a file as it is, if its content has this digest, and tells whether it has."""
         with about_file(path):
-            if not self.is_locked or digest_file(path) != new_digest:
+            if not self.is_locked or digest_file(through_zips(path)) != new_digest:
                 return False
         change = self._add(path, None, is_written=False)
         change.part, change.digest = change.target, new_digest
@@ -233,7 +236,27 @@ class Staging:
         finally:
             self._workspace.close()
 
+    def _pack_zips(self) -> None:
+        """Replaces the changes inside each zip by one change of that zip."""
+        if not (archives := dict.fromkeys(filter(None, map(zip_around, self._changes)))):
+            return
+        from .zip_writing import write_zip  # Slow to load.
+
+        self._amendments = list(self._entries({c.entry.name: _complete(c) for c in self._changes.values()}))
+        for archive in archives:
+            inside = {path: self._changes.pop(path) for path in list(self._changes) if zip_around(path) == archive}
+            changed = {p: c for p, c in inside.items() if digest_file(through_zips(p)) != c.digest}
+            # As for a file, an original that we go on to own needs its backup even if nothing changes yet.
+            statuses = (self.status(path, change.entry.objects, change.source) for path, change in inside.items())
+            is_own = {*statuses} <= {Status.OURS, Status.ABSENT} and not any(c.forces_backup for c in changed.values())
+            loses_nothing = is_own and bool((entry := self.manifest.get(archive)) and entry.matches(archive))
+            if changed or not self.keep(archive, digest_file(archive)):
+                with self.open(archive) as file:
+                    write_zip(file, archive, {p.relative_to(archive).as_posix(): c.part for p, c in changed.items()})
+            self._changes[archive].loses_nothing, self._changes[archive].forces_backup = loses_nothing, True
+
     def _commit(self) -> None:
+        self._pack_zips()
         digests = {change.entry.name: _complete(change) for change in self._changes.values()}
         manifest, scratch = self.manifest, self.scratch
         for change in self._changes.values():
@@ -279,7 +302,7 @@ class Staging:
             return
         known = change.digest if change.is_kept else ""
         status = self.status(path, change.entry.objects, change.source, known)
-        if status is Status.OURS and (change.is_kept or not change.forces_backup):
+        if change.loses_nothing or (status is Status.OURS and (change.is_kept or not change.forces_backup)):
             return
         if backup := next_backup(self.folder, change.entry.name, self._workspace.run):
             self._workspace.make_folder(backup.path.parent)

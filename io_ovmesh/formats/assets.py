@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..files.games import GameName, Games, with_game
 from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging
 from ..files.suffixes import (
@@ -17,6 +18,7 @@ from ..files.suffixes import (
     SKELETON_SUFFIXES,
     suffix_of,
 )
+from ..files.zip_paths import through_zips, zip_around
 from ..model.errors import OvmeshError, about_file
 from ..model.links import Links
 from ..model.material import BUILT_IN, MaterialLibrary
@@ -42,8 +44,9 @@ KINDS: dict[str, type[Asset]] = {
 def read(
     path: str | os.PathLike[str],
     *,
-    name_encoding: str = "utf-8",
+    name_encoding: str = "",
     skip_bad_indices: bool = False,
+    game: GameName = None,
     report: Report | None = None,
 ) -> Asset:
     """Reads a mesh or skeleton (binary or XML, of any version), a material script or a scene.
@@ -53,10 +56,14 @@ def read(
     Raises OvmeshError, with file, place and cause, for a file that cannot be read.
     """
     with reporting(report) as used:
-        return read_file(Path(path), ReadOptions(name_encoding=name_encoding, skip_bad_indices=skip_bad_indices), used)
+        options = ReadOptions(name_encoding=name_encoding, skip_bad_indices=skip_bad_indices)
+        options = with_game(options, Games(game).for_reading(Path(path), used), ["name_encoding"])
+        return read_file(Path(path), options, used)
 
 
-def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None = None, **options: Any) -> None:
+def write(
+    asset: Asset, path: str | os.PathLike[str], *, game: GameName = None, report: Report | None = None, **options: Any
+) -> None:
     """Writes an asset in the format that the suffix names; a file that is there is backed up, then replaced.
 
     Options are those of `ovmesh convert`, such as `version="1.8"`, `byte_order="big"` or `target="kenshi"`.
@@ -65,7 +72,8 @@ def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None =
     if isinstance(asset, Skeleton) and options.get("version") == "1.10":
         options["version"] = BEFORE_SKELETON_1_80[-1]  # For a mesh, 1.10 would mean 1.100.
     with reporting(report) as used, Staging(Path(path), used) as staging:
-        stage_file(staging, asset, Path(path), WriteOptions(**options), used)
+        known = Games(game).for_writing(Path(path), used)
+        stage_file(staging, asset, Path(path), with_game(WriteOptions(**options), known, options), used)
 
 
 def read_file(
@@ -76,20 +84,21 @@ def read_file(
     finder: ResourceFinder | None = None,
 ) -> Asset:
     """Reads any asset. `parallel_map` is for large mesh XML, and `finder` for what a script imports."""
-    kind = KINDS.get(suffix_of(path))
+    kind, path = KINDS.get(suffix_of(path)), through_zips(path)
     asset: Asset
     with about_file(path):
         if kind is MaterialLibrary:
             from .ogre.material.library import read_materials
 
-            asset = read_materials(path, options, finder or ResourceFinder(report), report)
+            asset = read_materials(path, options, finder or ResourceFinder(report, game=options.known_game), report)
         elif kind is Scene:
             from .scenes import read_scene
 
             asset = read_scene(path, options, report)
         else:
+            cores = None if zip_around(path) else parallel_map  # Each would unpack the whole file.
             with path.open("rb") as file:
-                asset = read_ogre(file, options.encoding, report, parallel_map, options.skip_bad_indices)
+                asset = read_ogre(file, options.encoding, report, cores, options.skip_bad_indices)
     asset.path = path.absolute()
     return asset
 

@@ -26,6 +26,7 @@ from .choices import (
 )
 from .engines import OGRE_NEXT
 from .errors import OvmeshError
+from .game import Game
 from .option_fields import Options, option
 from .targets import TARGETS, Target
 
@@ -74,6 +75,7 @@ class ReadOptions(Options):
         "utf-8", "Name Encoding", "How names are encoded in the files, such as utf-8, gbk, cp1251 or latin-1", "Names"
     )
     skip_bad_indices: bool = option(False, *SKIP_BAD_INDICES)
+    known_game: Game | None = None  # Not offered: `files/games.py` finds it.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -127,6 +129,7 @@ class WriteOptions(ReadOptions):
         0, "Weight Limit", "The most bones that move one vertex; 0 takes the target's limit, which is 4 for most",
         "Rig", limits=(0, 4), automatic=True,
     )  # fmt: skip
+    search_folders: str = ""  # For the skeletons whose clips are folded in. Not offered: it is the reading's.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "version", VERSION_ALIASES.get(self.version, self.version))
@@ -168,7 +171,7 @@ class ImportOptions(ViewOptions):
     )
     search_folders: str = option(
         "", "Search Folders",
-        "More folders or resources.cfg files in which to look for skeletons, scripts and textures, separated by ;",
+        "More folders, zips or resources.cfg files to search for skeletons, scripts and textures, separated by ;",
         "Materials",
     )  # fmt: skip
 
@@ -180,6 +183,7 @@ class ExportOptions(WriteOptions):
         "Names", automatic=True,
     )  # fmt: skip
     skip_bad_indices: bool = False  # Not offered: export reads no mesh to write it again.
+    game: str = ""  # Not offered: the name or file that gave `known_game`, if its place did not.
     scope: Scope = option(Scope.AUTO, "Objects", "Which objects are exported")
     split: Split = option(Split.NONE, "Files", "How the objects are divided among mesh files")
     take_over: bool = option(

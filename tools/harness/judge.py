@@ -48,6 +48,11 @@ class Judge:
         """Draws a .scene through its first camera, and returns the warnings and errors of Ogre's log."""
         return self._run(path, png, str(size), screen=True, module="ogre_judge.picture")
 
+    def load_game(self, configuration: Path) -> dict[str, Any]:
+        """Loads every mesh of a resources.cfg's folders and zips: see ogre_judge.game."""
+        *log, meshes = self._run(configuration, screen=True, module="ogre_judge.game").splitlines()
+        return {"meshes": json.loads(meshes), "log": log}
+
     def _differences(self, pairs: list[tuple[Path, Path]]) -> list[list[str]]:
         with tempfile.TemporaryDirectory() as scratch:
             listing, verdicts = Path(scratch, "pairs.json"), Path(scratch, "verdicts.json")

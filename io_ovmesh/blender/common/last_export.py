@@ -61,6 +61,7 @@ def record_export(
     with suppress(ValueError):  # On another drive.
         file = bpy.path.relpath(file).replace(os.sep, "/") if bpy.data.filepath else file
     lasting = {name: getattr(options, name) for name, _, about in described(type(options)) if about.metadata}
+    lasting |= {"game": game} if (game := getattr(options, "game", "")) else {}
     named = None if objects is None else [(obj.name_full, obj.session_uid) for obj in objects]
     _store(LastExport(operator, file, lasting, named))
 

@@ -52,7 +52,7 @@ class ExportRun:
     def __init__(self, options: ExportOptions, staging: Staging, report: Report) -> None:
         self.path, self.options, self.staging, self.report = staging.named, options, staging, report
         self.progress = Progress()
-        self.folder = OutputFolder(staging, ResourceFinder(report), options, report)
+        self.folder = OutputFolder(staging, ResourceFinder(report, game=options.known_game), options, report)
         self.materials = MaterialExporter(options, self.folder, report)
         self._reuse = Reuse(self.path, options)
         writer = MaterialWriter(self.materials.read, self.materials.abilities_for)

@@ -30,7 +30,7 @@ class FilePreview:
         self.path, self.options, self.space = path, options, Space(options.axes, unit_size)
         self.matrix = np.eye(4)
         self._report, self._loader = Report(), TextureLoader()
-        self._finder = ResourceFinder(self._report, search_folders_of(options.search_folders))
+        self._finder = ResourceFinder(self._report, search_folders_of(options.search_folders), options.known_game)
         self._scripts = script_index_of(self._finder, options.encoding)
         self._materials: dict[object, tuple[PreviewMaterial, EngineMaterial]] = {}
         self.mesh = read_as(Mesh, path, options, self._report)

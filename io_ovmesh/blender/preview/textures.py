@@ -17,7 +17,7 @@ from ...model.options import ExportOptions
 from ...textures.dds import power_of_two_size
 from ...textures.resize import Size, capped_size
 from ..common.compat import start_gpu
-from ..common.images import DATA_SPACE
+from ..common.images import DATA_SPACE, packed_content
 
 DDS_HEADER_BYTES = 128
 ALPHA_DEPTHS = (16, 32, 64, 128)
@@ -68,10 +68,10 @@ def _upload(texture: Texture, file_size: int) -> LoadedTexture | None:
     """Uploads a texture through an image, which alone gives mipmaps."""
     image: Any = bpy.data.images.new("io_ovmesh preview", 1, 1)
     try:
-        if texture.content is not None:
-            image.pack(data=texture.content, data_len=len(texture.content))
+        if (content := packed_content(texture)) is not None:
+            image.pack(data=content, data_len=len(content))
         image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
-        if texture.content is None:
+        if content is None:
             image.filepath_raw = bytes(texture.path or b"")
         image.colorspace_settings.name = DATA_SPACE
         width, height = image.size

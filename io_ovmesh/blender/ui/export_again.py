@@ -57,7 +57,8 @@ def _repeat(report: Report) -> str:
         return _run_collection_exporters(report)
     objects = record.find_objects(report)
     options = kind.options_class(**_known_options(record) | ({"scope": "VISIBLE"} if objects is None else {}))
-    return kind.export(absolute(record.file), options, report, objects and expand_selection(objects))
+    options = kind.in_game(path := absolute(record.file), options, record.options, objects, report)
+    return kind.export(path, options, report, objects and expand_selection(objects))
 
 
 def _known_options(record: LastExport) -> dict[str, Any]:

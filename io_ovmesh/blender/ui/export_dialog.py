@@ -15,6 +15,7 @@ from ..common.properties import settings_of
 from ..common.selection import armature_of, expand_selection, has_content, objects_in_scope
 from .clip_list import draw_clips
 from .file_operators import is_in_file_browser
+from .game_options import draw_game
 from .option_properties import draw_options
 from .paths import file_name_in
 
@@ -39,25 +40,29 @@ def draw_export_options(operator: Any, context: Any) -> None:
     )
     objects = [obj for obj in chosen if has_content(obj) or options.file_format == DOTSCENE]
 
+    decided = draw_game(operator, objects)
+
     def extras(group: str, layout: bpy.types.UILayout) -> None:
         if group == "":
-            layout.label(text=f"Suits {suited_engines(options, objects)}", icon="INFO", translate=False)
+            layout.label(
+                text=f"Suits {suited_engines(options, objects, decided.get('target'))}", icon="INFO", translate=False
+            )
             _draw_names(layout, objects)
         elif group == "Animation" and options.clips == Clips.ACTIONS:
             draw_clips(layout, context, objects, in_dialog=True)
 
-    draw_options(operator, ExportOptions, PANELS, _idle_options(options, objects, in_browser), extras)
+    draw_options(operator, ExportOptions, PANELS, _idle_options(options, objects, in_browser) | {*decided}, extras)
 
 
-def _mesh_version(options: Any, objects: list[bpy.types.Object]) -> str:
+def _mesh_version(options: Any, objects: list[bpy.types.Object], target: str | None = None) -> str:
     kept = next((settings_of(access.mesh_of(obj)).version for obj in objects if obj.type == "MESH"), "AUTO")
-    return (TARGETS[options.target].version or kept) if options.version == "AUTO" else options.version
+    return (TARGETS[target or options.target].version or kept) if options.version == "AUTO" else options.version
 
 
-def suited_engines(options: Any, objects: list[bpy.types.Object]) -> str:
+def suited_engines(options: Any, objects: list[bpy.types.Object], target: str | None = None) -> str:
     """Says which engines load the output. A material that was not imported is new, and so is metal-roughness."""
-    version = _mesh_version(options, objects).replace("AUTO", "1.100")
-    asked = TARGETS[options.target].materials if options.materials == Dialect.AUTO else options.materials
+    version = _mesh_version(options, objects, target).replace("AUTO", "1.100")
+    asked = TARGETS[target or options.target].materials if options.materials == Dialect.AUTO else options.materials
     slots = (obj.material_slots or [None] for obj in objects if obj.type != "ARMATURE" and has_content(obj))
     has_new = any(not (slot and slot.material and settings_of(slot.material).memory) for own in slots for slot in own)
     has_metal_roughness = asked == Dialect.RTSS or (asked is None and version == "1.100" and has_new)

@@ -17,6 +17,7 @@ from ..common.compat import PATH_OPTIONS
 from ..common.last_export import record_collection_export, record_export
 from ..common.selection import expand_selection
 from .cancellable import Cancellable
+from .game_options import given_options
 from .paths import absolute, file_name_in
 
 FOR_ONE_RUN: Any = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
@@ -60,10 +61,16 @@ class FileExporter(ExportHelper, Cancellable):
             raise OvmeshError(f"there is no collection named {self.collection!r}")
         return expand_selection(bpy.data.collections[self.collection].all_objects)
 
+    @staticmethod
+    def in_game(path: Path, options: Any, given: Any, objects: Any, report: Report) -> Any:
+        """Returns the options with the values of the game that the file lies in."""
+        return options
+
     def execute(self: Any, context: Any) -> set[Any]:
         def work(report: Report) -> str:
             path, options = absolute(self.file_name()), self.options_class.taken_from(self)
             objects = self.collection_objects() if self.collection else self.choose(options.scope, path)
+            options = self.in_game(path, options, given_options(self), objects, report)
             summary = self.export(path, options, report, objects)
             if self.collection:
                 record_collection_export()

@@ -7,14 +7,17 @@ import bpy
 
 from ...files.names import safe_file_name
 from ...files.suffixes import DOTSCENE
+from ...files.zip_paths import is_zip
 from ...model.choices import Binding
 from ...model.options import ExportOptions, ImportOptions
 from ...model.report import Report
 from ..common import access
 from ..common.properties import settings_of
 from ..common.selection import objects_in_scope
+from . import zip_members
 from .export_dialog import draw_export_options
 from .file_operators import (
+    FOR_ONE_RUN,
     DropHandler,
     FileExporter,
     FileImporter,
@@ -23,6 +26,7 @@ from .file_operators import (
     registration,
     with_suffix,
 )
+from .game_options import draw_game, export_options, game_property, import_options, mesh_folder_for
 from .option_properties import draw_options, with_options
 from .paths import chosen_files, describe_files, file_name_in
 from .reports import run_reported
@@ -33,6 +37,7 @@ FORMATS = {
     ".skeleton": ("Skeleton (.skeleton)", "The armature and its clips alone"),
     ".skeleton.xml": ("Skeleton XML (.skeleton.xml)", "The armature and its clips alone, as text"),
     ".scene": ("Scene (.scene)", "The objects' hierarchy with lights and cameras, and a file for each mesh"),
+    ".zip": ("Mod (.zip)", "A mesh with its skeleton and materials in a zip, whose other files are kept"),
 }
 IMPORT_PANELS = {"Transform": True, "Geometry": True, "Rig": True, "Materials": True, "Names": False}
 
@@ -46,18 +51,27 @@ class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
     bl_options = {"REGISTER", "UNDO", "PRESET"}
 
     filter_glob: filter_property(FORMATS)
+    game: game_property()
+    members: bpy.props.CollectionProperty(type=zip_members.ZipMember, options=FOR_ONE_RUN)
+    active_member: bpy.props.IntProperty(options=FOR_ONE_RUN)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return zip_members.show_list(self, context) or FileImporter.invoke(self, context, event)
 
     def draw(self, _context: Any) -> None:
-        draw_options(
-            self, ImportOptions, IMPORT_PANELS, ["import_clips"] if self.properties.armature == Binding.NONE else []
-        )
+        zip_members.draw_list(self)
+        idle = [*draw_game(self), *(["import_clips"] if self.properties.armature == Binding.NONE else [])]
+        draw_options(self, ImportOptions, dict.fromkeys(IMPORT_PANELS, False) if self.members else IMPORT_PANELS, idle)
 
     def execute(self, _context: Any) -> set[Any]:
         from ..importer.files import import_files
 
+        if zip_members.ask_for_members(self):
+            return {"CANCELLED"}
+
         def work(report: Report) -> str:
-            paths = chosen_files(self)
-            import_files(paths, ImportOptions.taken_from(self), report)
+            paths = zip_members.with_members(self, chosen_files(self))
+            import_files(paths, import_options(self, paths, report), report)
             return f"Imported {describe_files(paths)}"
 
         return run_reported(self, work)
@@ -75,6 +89,8 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     formats, options_class, choose = FORMATS, ExportOptions, staticmethod(objects_in_scope)
     filter_glob: filter_property(FORMATS)
     file_format: format_property(FORMATS)
+    game: game_property()
+    in_game = staticmethod(export_options)
 
     def invoke(self: Any, context: Any, event: Any) -> Any:
         name = self.filepath or bpy.data.filepath or "untitled"
@@ -83,6 +99,7 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         if first and self.file_format != DOTSCENE and not self.properties.is_property_set("filepath", ghost=False):
             folder = name.removesuffix(file_name_in(name).name)
             name = folder + safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)
+            name = mesh_folder_for(self, name)
         self.filepath = with_suffix(name, self.file_format, FORMATS)
         return FileExporter.invoke(self, context, event)
 
@@ -94,6 +111,9 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     def export(path: Path, options: ExportOptions, report: Report, objects: list[bpy.types.Object] | None) -> str:
         from ..exporter.files import export_file
 
+        if is_zip(path):
+            objects = objects_in_scope(options.scope, path) if objects is None else objects
+            path = zip_members.mesh_in_zip(path, objects)
         written = export_file(path, options, report, objects)
         return f"Exported {describe_files(sorted(written, key=lambda file: file.name != path.name) or [path])}"
 
@@ -104,7 +124,7 @@ class OgreFileHandler(DropHandler):
     bl_import_operator = ImportOgre.bl_idname
     bl_export_operator = ExportOgre.bl_idname
     # Blender matches the last suffix only, so `.mesh.xml` is told from other XML by its content.
-    bl_file_extensions = ".mesh;.skeleton;.scene;.xml"
+    bl_file_extensions = ".mesh;.skeleton;.scene;.xml;.zip"
 
 
 register, unregister = registration((ImportOgre, ExportOgre, OgreFileHandler), "Ogre (.mesh, .skeleton, .scene)")

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 import numpy as np
 
+from ...files.resource_finder import ResourceFinder, split_search_folders
+from ...files.zip_paths import through_zips
 from ...geometry.bad_indices import drop_bad_indices
 from ...geometry.derived_data import mark_as_read
 from ...geometry.vertex_layout import apply_layout
@@ -80,7 +82,7 @@ def _read_xml(file: BinaryIO, encoding: str, report: Report, parallel_map: Paral
 
 def read_ogre_file(path: Path, encoding: str) -> Mesh | Skeleton:
     """Reads a file only to learn from it, and so reports nothing."""
-    with about_file(path), path.open("rb") as file:
+    with about_file(path := through_zips(path)), path.open("rb") as file:
         asset = read_ogre(file, encoding, Report(), skip_bad_indices=True)
     asset.path = path.absolute()
     return asset
@@ -96,7 +98,9 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
             raise OvmeshError(f"the skeleton has {len(asset.bones)} bones, and Ogre allows {MAX_BONES}")
         if engine:
             read = partial(read_ogre_file, encoding=options.encoding)
-            asset = skeleton_limits.limit_to_engine(asset, engine, read, report)
+            folders = split_search_folders(options.search_folders)
+            finder = ResourceFinder(report, folders if asset.links else (), options.known_game)
+            asset = skeleton_limits.limit_to_engine(asset, engine, finder, read, report)
         if as_xml:
             from .xml.skeleton import write_skeleton_xml
 

@@ -33,10 +33,10 @@ def limit_to_version(skeleton: Skeleton, mesh_version: str | None, report: Repor
     return replace(skeleton, version="1.10", clips=without_base_keys(skeleton.clips))
 
 
-def limit_to_engine(skeleton: Skeleton, engine: Engine, read: Read, report: Report) -> Skeleton:
+def limit_to_engine(skeleton: Skeleton, engine: Engine, finder: ResourceFinder, read: Read, report: Report) -> Skeleton:
     """Returns a skeleton that the engine plays as the given one is meant."""
     if skeleton.links and not engine.plays_links:
-        skeleton = fold_links(skeleton, read_links(skeleton, ResourceFinder(report), read, report), report)
+        skeleton = fold_links(skeleton, read_links(skeleton, finder, read, report), report)
     if not engine.plays_base_keys and any(clip.base_key for clip in skeleton.clips):
         report.inform(f"{engine.name} ignores base keys, so they were applied to the keys")
         skeleton = replace(skeleton, clips=without_base_keys(skeleton.clips))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import bpy
 
 from ....files.resource_finder import ResourceFinder
+from ....files.zip_paths import is_file, through_zips
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
@@ -149,7 +150,7 @@ class MaterialConverter:
             for key in filter(imported.__contains__, needed_keys(user)):
                 need = output(*imported.pop(key))
                 needs.append(need)
-            on_disk = {name: Path(path) for name, path in paths.items() if path and Path(path).is_file()}
+            on_disk = {name: through_zips(path) for name, path in paths.items() if path and is_file(Path(path))}
             found = {name: Texture(path.name, path) for name, path in on_disk.items()}
             found |= {name: shown[name] for name in paths if name in shown}
             for name in paths:
