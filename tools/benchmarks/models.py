@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import ceil
 from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from io_ovmesh.blender.common import access, arrays, compat
 
@@ -40,30 +42,47 @@ def build_torus(scale: float) -> None:
     add("Torus", torus(int(500_000 * scale)))
 
 
-def build_crowd(_scale: float) -> None:
+def build_crowd(scale: float) -> None:
     """2,000 objects on 200 meshes of 1,000 triangles."""
-    meshes = [torus(500, f"Prop{number}") for number in range(200)]
-    for number in range(2000):
-        add(f"Object{number}", meshes[number % 200]).location = (number % 50 * 3, number // 50 * 3, 0)
+    meshes = [torus(500, f"Prop{number}") for number in range(ceil(200 * scale))]
+    for number, mesh in enumerate(meshes * 10):
+        add(f"Object{number}", mesh).location = (number % 50 * 3, number // 50 * 3, 0)
 
 
-def build_rig(_scale: float, baked: bool = False) -> None:
+def build_shape_keys(scale: float, moved: int = 500, mirrored: bool = False) -> None:
+    """500 shape keys on 20,000 vertices, each of which moves a patch of its own."""
+    obj = add("Face", torus(20_000))
+    obj.data.transform(Matrix.Translation((1.5, 0, 0)))
+    rest = arrays.positions_of(obj.data)
+    obj.shape_key_add(name="Basis")
+    for number, start in enumerate(np.linspace(0, len(rest) - moved, ceil(500 * scale), dtype=int)):
+        key, points = obj.shape_key_add(name=f"Key{number}", from_mix=False), rest.copy()
+        points[start : start + moved, 2] += 0.1
+        arrays.write(key.points, "co", points)
+        key.value = 0
+    if mirrored:
+        obj.modifiers.new("Mirror", "MIRROR")
+
+
+def build_rig(scale: float, baked: bool = False, bone_count: int = BONES, clip_count: int = CLIPS) -> None:
     """100,000 vertices with four weights each. Clips have an animator's Bezier keys, or a linear key on every frame."""
-    skin, armature = add("Skin", torus(100_000)), add("Rig", bpy.data.armatures.new("Rig"))
+    skin, armature = add("Skin", torus(int(100_000 * scale))), add("Rig", bpy.data.armatures.new("Rig"))
     access.view_layer().objects.active = armature
     bpy.ops.object.mode_set(mode="EDIT")
-    bones = [armature.data.edit_bones.new(f"bone{number}") for number in range(BONES)]
+    bones = [armature.data.edit_bones.new(f"bone{number}") for number in range(bone_count)]
     for number, bone in enumerate(bones):
-        bone.head, bone.tail = ((np.cos(a), np.sin(a), 0) for a in np.array([number, number + 1]) * 2 * np.pi / BONES)
+        bone.head, bone.tail = (
+            (np.cos(a), np.sin(a), 0) for a in np.array([number, number + 1]) * 2 * np.pi / bone_count
+        )
         bone.parent = bones[number - 1] if number % 10 else None
     bpy.ops.object.mode_set(mode="OBJECT")
     skin.parent, skin.modifiers.new("Armature", "ARMATURE").object = armature, armature
-    groups = [skin.vertex_groups.new(name=f"bone{number}") for number in range(BONES)]
+    groups = [skin.vertex_groups.new(name=f"bone{number}") for number in range(bone_count)]
     chance, count = np.random.default_rng(0), len(skin.data.vertices)
     for vertex, weights in enumerate(chance.dirichlet(np.ones(4), count).tolist()):
         for offset, weight in enumerate(weights):
-            groups[(vertex * BONES // count + offset) % BONES].add([vertex], weight, "REPLACE")
-    for number in range(CLIPS):
+            groups[(vertex * bone_count // count + offset) % bone_count].add([vertex], weight, "REPLACE")
+    for number in range(clip_count):
         _add_clip(armature, f"Clip{number}", chance, baked)
 
 
@@ -89,6 +108,9 @@ def _add_clip(armature: Any, name: str, chance: np.random.Generator, baked: bool
 BUILDERS: dict[str, Callable[[float], None]] = {
     "torus": build_torus,
     "crowd": build_crowd,
+    "shape keys": build_shape_keys,
+    "mirrored shape keys": partial(build_shape_keys, mirrored=True),
+    "small shape keys": partial(build_shape_keys, moved=50),
     "rig": build_rig,
     "baked rig": partial(build_rig, baked=True),
 }
