@@ -131,10 +131,10 @@ def mesh_out(bench: Bench) -> None:
 
 
 def mesh_in(bench: Bench) -> None:
-    torus, run = bench.blend("torus"), bench.operator
-    bench.once(OURS_OUT, "ogre/a.mesh", torus, tangents="NONE")
-    bench.once(GLTF_OUT, "gltf/a.glb", torus)
-    row("Import, welded", run(OURS_IN, "ogre/a.mesh"), "glTF", run(GLTF_IN, "gltf/a.glb"), 0.8, 1)
+    for work, model in (("Import, welded", "torus"), ("Import, with custom normals", "shaded torus")):
+        bench.once(OURS_OUT, "ogre/a.mesh", bench.blend(model), tangents="NONE")
+        bench.once(GLTF_OUT, "gltf/a.glb", bench.blend(model))
+        row(work, bench.operator(OURS_IN, "ogre/a.mesh"), "glTF", bench.operator(GLTF_IN, "gltf/a.glb"), 0.8, 1)
 
 
 def xml(bench: Bench) -> None:

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from ..model.mesh import Mesh
-from ..model.vertices import BLEND_SEMANTICS, COLOUR_SEMANTICS, Array, Channel, Semantic, widened
+from ..model.vertices import BLEND_SEMANTICS, COLOUR_SEMANTICS, POSITION, Array, Channel, Semantic, widened
 from .primitives import has_three_vertices
 from .rows import are_used, compact, group_rows, may_repeat, ranks_in_groups, take
 
@@ -43,21 +43,24 @@ class VertexTable:
         counts = [len(geometry) for geometry in geometries.values()]
         self.count = sum(counts)
         self.starts: dict[int | None, int] = dict(zip(geometries, np.cumsum([0, *counts]).tolist(), strict=False))
-        self.channels: dict[Channel, Array] = {}
-        for channel in sorted({e.channel for g in geometries.values() for e in g.elements}):
-            if channel[0] not in BLEND_SEMANTICS:
-                tables = [geometry.values(channel) for geometry in geometries.values()]
-                least = 4 if channel[0] in COLOUR_SEMANTICS else 2 if channel[0] is Semantic.UV else 3
-                self.channels[channel] = stack_channel(channel, tables, counts, least)
-        self.positions = widened(self.channels.pop((Semantic.POSITION, 0), np.empty((0, 3), np.float32)), 3)
+        self._geometries = list(geometries.values())
+        held = {element.channel for geometry in self._geometries for element in geometry.elements}
+        self.channels = sorted(channel for channel in held - {POSITION} if channel[0] not in BLEND_SEMANTICS)
+        """Those besides positions and weights."""
+        self.positions = widened(self.values(POSITION), 3) if POSITION in held else np.empty((0, 3), np.float32)
+
+    def values(self, channel: Channel) -> Array:
+        """Stacks a channel. None is kept, since that would double the memory of a mesh with several geometries."""
+        tables = [geometry.values(channel) for geometry in self._geometries]
+        least = 4 if channel[0] in COLOUR_SEMANTICS else 2 if channel[0] is Semantic.UV else 3
+        return stack_channel(channel, tables, list(map(len, self._geometries)), least)
 
 
 @dataclass
 class Topology:
-    """Vertices, faces and loose parts. Rows are those of the `VertexTable`; slots are submesh numbers."""
+    """Vertices, face corners and loose parts. Rows are those of the `VertexTable`; slots are submesh numbers."""
 
     vertex_rows: Array
-    triangles: Array
     corner_rows: Array
     leading_rows: Array
     """For each row, the one that it was welded to."""
@@ -99,8 +102,13 @@ def _with_corners_apart(welded: Array, triangles: Array) -> tuple[Array, Array]:
     return group_rows(welded, np.where(apart, np.arange(len(welded)), -1))
 
 
-def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequence[Array] | None) -> Topology:
-    """Builds faces and edges. Rows that are equal in all `identity` tables become one vertex."""
+def build_topology(
+    primitives: Sequence[Array], row_count: int, identity: Sequence[Array] | None
+) -> tuple[Topology, Array]:
+    """Builds faces and edges. Rows that are equal in all `identity` tables become one vertex.
+
+    The triangles' vertices come apart from the rest, so that they can be let go once Blender has them.
+    """
     corner_rows, triangle_slots = _of_size(primitives, 3)
     leaders, welded = (
         group_rows(*identity) if identity else (np.arange(row_count), np.arange(row_count, dtype=np.int32))
@@ -124,9 +132,8 @@ def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequen
     line_rows, numbers = compact(row_count, ends[drawn])
     lines, line_rows = _with_repeats_apart(numbers[ends[drawn]], line_rows)
     point_rows, point_slots = _of_size(primitives, 1)
-    return Topology(
-        vertex_rows=np.concatenate([face_rows, line_rows, point_rows[:, 0]]),
-        triangles=triangles,
+    topology = Topology(
+        vertex_rows=np.concatenate([face_rows, line_rows, point_rows[:, 0]], dtype=np.int32),
         corner_rows=corner_rows.ravel(),
         leading_rows=take(leaders.astype(np.int32), welded),
         triangle_slots=triangle_slots,
@@ -136,3 +143,4 @@ def build_topology(primitives: Sequence[Array], row_count: int, identity: Sequen
         loose_start=len(face_rows),
         degenerate=int((~proper).sum() + (~drawn).sum()),
     )
+    return topology, triangles

@@ -26,7 +26,18 @@ def test_import_and_export_advance_with_each_clip(tmp_path, shown):
     rig.clips = [Clip(name, 1, [samples.track(0, [0, 1], angles=[0, 1])]) for name in "ABCD"]
     steps = [("update", share) for share in (0, 25, 50, 75)]
     imported(samples.write_rig(tmp_path, rig=rig))
-    assert shown == [("begin", 0, 100), ("update", 0), *steps, ("end",)]
+    assert shown == [("begin", 0, 100), *steps, ("end",)]
     shown.clear()
     exported(tmp_path / "out" / "a.mesh")
     assert shown == [("begin", 0, 100), *steps, ("end",)]
+
+
+def test_a_single_large_mesh_advances_out_and_in(tmp_path, shown):
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=200, y_subdivisions=200)
+    for work in (exported, imported):
+        shown.clear()
+        work(tmp_path / "a.mesh")
+        percents = [call[1] for call in shown if call[0] == "update"]
+        assert percents == sorted(set(percents))
+        assert len(percents) >= 4
+        assert 70 <= percents[-1] < 100

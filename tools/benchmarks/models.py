@@ -42,6 +42,13 @@ def build_torus(scale: float) -> None:
     add("Torus", torus(int(500_000 * scale)))
 
 
+def build_shaded_torus(scale: float) -> None:
+    """With normals other than Blender's own, which an import has to set as custom normals."""
+    mesh = add("Torus", torus(int(500_000 * scale))).data
+    normals = arrays.read(mesh.vertex_normals, "vector", width=3) + np.array([0, 0, 0.2])
+    mesh.normals_split_custom_set_from_vertices(normals.tolist())
+
+
 def build_crowd(scale: float) -> None:
     """2,000 objects on 200 meshes of 1,000 triangles."""
     meshes = [torus(500, f"Prop{number}") for number in range(ceil(200 * scale))]
@@ -107,6 +114,7 @@ def _add_clip(armature: Any, name: str, chance: np.random.Generator, baked: bool
 
 BUILDERS: dict[str, Callable[[float], None]] = {
     "torus": build_torus,
+    "shaded torus": build_shaded_torus,
     "crowd": build_crowd,
     "shape keys": build_shape_keys,
     "mirrored shape keys": partial(build_shape_keys, mirrored=True),

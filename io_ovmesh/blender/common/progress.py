@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -13,6 +13,8 @@ LEAST_RUN = 1.0
 """Seconds between pauses."""
 RUN_PER_REPEAT = 4
 """A run lasts this many times as long as it took to get back to the last pause."""
+LARGE_MESH = 150_000
+"""The face corners from which a mesh takes long enough to show progress of its own."""
 
 
 class Paused(Exception):  # noqa: N818
@@ -54,13 +56,16 @@ class Progress:
 
     def __init__(self) -> None:
         self._start, self._span = 0.0, 100.0
+        self._percent = -1
 
     @contextmanager
     def shown(self) -> Iterator[None]:
         access.window_manager().progress_begin(0, 100)
+        token = _SHOWN.set(self)
         try:
             yield
         finally:
+            _SHOWN.reset(token)
             access.window_manager().progress_end()
 
     def offer_pause(self, doing: str) -> None:
@@ -73,7 +78,43 @@ class Progress:
         try:
             for done, item in enumerate(items):
                 self._start, self._span = start + span * done / len(items), span / len(items)
-                access.window_manager().progress_update(self._start)
+                self._show()
                 yield item
         finally:
             self._start, self._span = start, span
+
+    def advance(self, share: float) -> None:
+        """Counts a share of what is left of the present step as done."""
+        self._start, self._span = self._start + self._span * share, self._span * (1 - share)
+        self._show()
+
+    @contextmanager
+    def part(self, share: float) -> Iterator[None]:
+        """Gives the block a share of what is left of the present step."""
+        start, span = self._start, self._span
+        self._span *= share
+        try:
+            yield
+        finally:
+            self._start, self._span = start, span
+        self.advance(share)
+
+    def _show(self) -> None:
+        if int(self._start) != self._percent:
+            self._percent = int(self._start)
+            access.window_manager().progress_update(self._percent)
+
+
+_SHOWN: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+def advance_if_large(corners: int, share: float) -> None:
+    """Advances the progress that is shown, if any, after a stage of the work on a large mesh."""
+    if corners >= LARGE_MESH and (progress := _SHOWN.get()):
+        progress.advance(share)
+
+
+def part_if_large(corners: int, share: float) -> AbstractContextManager[None]:
+    """Gives the work on a large mesh a part of the progress that is shown, if any."""
+    progress = _SHOWN.get()
+    return progress.part(share) if progress and corners >= LARGE_MESH else nullcontext()

@@ -1,6 +1,6 @@
 """Context managers that leave the user's file as it was."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ KINDS = (
     *("objects", "meshes", "armatures", "curves", "actions", "materials", "images", "node_groups"),
     *("lights", "cameras", "collections", "scenes", "worlds"),
 )
+FEW_OBJECTS = 16
 
 
 def datablocks() -> set[bpy.types.ID]:
@@ -45,11 +46,53 @@ def select_only(objects: list[bpy.types.Object], active: bpy.types.Object | None
     layer.objects.active = active
 
 
+def hide_all(objects: Collection[bpy.types.Object]) -> None:
+    """Hides objects in the viewport. It may change the selection."""
+    # Each `hide_set` has Blender go through all objects; the 3D viewport's operator does so once.
+    windows = access.window_manager().windows if len(objects) > FEW_OBJECTS else ()
+    views = ((window, area) for window in windows for area in window.screen.areas if area.type == "VIEW_3D")
+    if view := next(views, None):
+        scene, layer = access.scene(), access.view_layer()
+        select_only([obj for obj in objects if obj.visible_get()], layer.objects.active)
+        with bpy.context.temp_override(window=view[0], area=view[1], scene=scene, view_layer=layer):
+            bpy.ops.object.hide_view_set()
+    for obj in [obj for obj in objects if not obj.hide_get()]:
+        obj.hide_set(True)
+
+
 def set_mode(mode: Any) -> None:
     active = access.view_layer().objects.active
     if active and active.mode != mode:
         with bpy.context.temp_override(active_object=active, object=active):
             bpy.ops.object.mode_set(mode=mode)
+
+
+class ObjectEditor:
+    """Edits objects in a scene of its own, since each change of mode has Blender evaluate the whole scene."""
+
+    def __init__(self) -> None:
+        self._scene: bpy.types.Scene | None = None
+
+    @contextmanager
+    def edit_mode(self, obj: bpy.types.Object) -> Iterator[None]:
+        scene = self._scene = self._scene or bpy.data.scenes.new("io_ovmesh editor")
+        layer = scene.view_layers[0]
+        scene.collection.objects.link(obj)
+        try:
+            layer.objects.active = obj
+            with bpy.context.temp_override(scene=scene, view_layer=layer):
+                set_mode("EDIT")
+                try:
+                    yield
+                finally:
+                    set_mode("OBJECT")
+        finally:
+            scene.collection.objects.unlink(obj)
+
+    def close(self) -> None:
+        if self._scene:
+            bpy.data.scenes.remove(self._scene)
+            self._scene = None
 
 
 @contextmanager

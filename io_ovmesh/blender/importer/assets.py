@@ -19,6 +19,7 @@ from ...model.mesh import Mesh
 from ...model.skeleton import Skeleton
 from ..common import access
 from ..common.names import LONGEST_NAME_BYTES, blender_name, printable
+from ..common.progress import part_if_large
 from ..common.properties import settings_of
 from .animation.armature import build_armature
 from .animation.clips import add_clips, rig_of
@@ -32,7 +33,8 @@ WITHOUT_LEVELS = "Turn off Levels of Detail to import the rest"
 def import_mesh(mesh: Mesh, name: str, run: ImportRun) -> bpy.types.Object:
     """Imports a mesh, and returns its object, which is the child of its armature if it has one."""
     require_within(MAX_SLOTS, len(mesh.submeshes), "submeshes")
-    armature = _find_or_import_armature(mesh, run)
+    with part_if_large(sum(len(submesh.indices) for submesh in mesh.submeshes), 0.4 if mesh.skeleton_link else 0.1):
+        armature = _find_or_import_armature(mesh, run)
     names = {handle: bone for bone, handle in rig_of(armature, run).handles.items()} if armature else {}
     if armature:
         counts = (np.bincount(geometry.weights.bones) for geometry in mesh.geometries().values())
@@ -58,7 +60,7 @@ def _import_lods(builder: MeshBuilder, base: bpy.types.Object, run: ImportRun) -
     manual: dict[Path, MeshBuilder] = {}
     repeated = 0
     for number, lod in enumerate(builder.mesh.lods, 1):
-        name = f"{blender_name(base.name, LONGEST_NAME_BYTES - 8)}_LOD_{number}"
+        name = f"{blender_name(base.name, LONGEST_NAME_BYTES - 14)}_LOD_{number}"
         if lod.mesh_name is None:
             level = builder.build(name, lod)
         elif path := builder.path and run.finder.find_ogre_file(lod.mesh_name, builder.path):
@@ -80,10 +82,7 @@ def _import_lods(builder: MeshBuilder, base: bpy.types.Object, run: ImportRun) -
         settings_of(level).lod_value, settings_of(level).lod_file = lod.value, printable(lod.mesh_name or "")
         level.parent, level.hide_render = base, True
         levels.append(level)
-    if levels:
-        access.view_layer().update()
-    for level in levels:
-        level.hide_set(True)
+    run.hidden.update(levels)
     return levels
 
 
@@ -143,8 +142,9 @@ def import_skeleton(skeleton: Skeleton, name: str, run: ImportRun) -> bpy.types.
     if run.options.armature == Binding.SELECTED and not run.selected_armature:
         raise OvmeshError("no armature is selected for the clips to be added to")
     for armature in candidates if run.options.armature in (Binding.AUTO, Binding.SELECTED) else ():
-        held = {bone.name for bone in rig_of(armature, run).skeleton.bones}
-        fits = 2 * sum(bone.name in held for bone in skeleton.bones) > len(skeleton.bones)
+        if armature not in run.bone_names:
+            run.bone_names[armature] = {bone.name for bone in rig_of(armature, run).skeleton.bones}
+        fits = 2 * sum(bone.name in run.bone_names[armature] for bone in skeleton.bones) > len(skeleton.bones)
         if run.options.armature == Binding.SELECTED or (fits and skeleton.clips):
             add_clips(armature, without_base_keys(skeleton.clips), skeleton, run)
             return armature

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from ...model.skeleton import Skeleton
 from ..common import access
 from ..common.origins import search_folders_of, store_origin
 from ..common.progress import Progress
-from ..common.state import remove_new_on_failure, select_only, set_mode
+from ..common.state import ObjectEditor, hide_all, remove_new_on_failure, select_only, set_mode
 from .frame_rate import FrameRateChooser
 from .material.scripts import MaterialImporter
 
@@ -41,7 +41,12 @@ class ImportRun:
         self.known: dict[bpy.types.Object, Skeleton] = {}
         """The skeleton that each armature came from, once it has been looked up."""
         self.skeleton_files: dict[Path, Skeleton] = {}
+        self.bone_names: dict[bpy.types.Object, set[str]] = {}
+        """Of the armatures that a skeleton's clips were tried on."""
         self.made: list[bpy.types.Object] = []
+        self.hidden: set[bpy.types.Object] = set()
+        """Those of `made` that are to be hidden in the viewport at the end."""
+        self.editor = ObjectEditor()
 
     def read_skeleton(self, path: Path) -> Skeleton:
         if path.absolute() not in self.skeleton_files:
@@ -79,7 +84,7 @@ def start_import(options: ImportOptions, report: Report, finder: ResourceFinder 
     mode = active.mode if active else "OBJECT"
     set_mode("OBJECT")
     try:
-        with remove_new_on_failure(), run.progress.shown(), np.errstate(all="ignore"):
+        with remove_new_on_failure(), run.progress.shown(), closing(run.editor), np.errstate(all="ignore"):
             yield run
     except BaseException:
         run.frame_rate.restore()
@@ -87,5 +92,6 @@ def start_import(options: ImportOptions, report: Report, finder: ResourceFinder 
         set_mode(mode)
         raise
     layer.update()
+    hide_all(run.hidden)
     if visible := [obj for obj in run.made if obj.visible_get()]:
         select_only(visible, next((obj for obj in visible if obj.type == "MESH"), visible[0]))

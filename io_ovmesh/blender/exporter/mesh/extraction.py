@@ -15,6 +15,7 @@ from ....model.report import Report
 from ....model.vertices import BINORMAL, COLOUR_SEMANTICS, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
 from ...common import arrays
 from ...common.mesh_metadata import MeshMetadata, normal_map_of, surface_checksum
+from ...common.progress import advance_if_large
 from .attributes import Channels, read_channels, uv_sets_of
 from .loose_parts import LoosePart, read_loose_channels, read_loose_parts
 from .slots import Slot
@@ -87,6 +88,7 @@ def extract(
     channels = read_channels(mesh, slots, metadata, unedited, name, report)
     uv_sets, made = uv_sets_of(mesh, metadata), made or MadeUvs()
     triangles, triangle_slots = _read_triangles(mesh, len(slots))
+    advance_if_large(len(corner_vertices), 0.2)
     corners = signs = None
     has_uvs = bool(uv_sets or made.sets)
     new_tangents = bool(has_uvs and len(triangles) and _needs_new_tangents(slots, channels, made))
@@ -102,6 +104,7 @@ def extract(
             channels.at_corners = {channel: take(values, corners) for channel, values in channels.at_corners.items()}
             corner_vertices = corner_vertices[corners]
         channels.at_corners[TANGENT] = tangents
+        advance_if_large(len(corner_vertices), 0.7)
     shape_normals = [s.normals if s.normals is None or corners is None else take(s.normals, corners) for s in shapes]
 
     tables = [
@@ -111,6 +114,7 @@ def extract(
     tables += [(normals, 10 * ROUNDING[Semantic.NORMAL]) for normals in shape_normals if normals is not None]
     tables += [] if signs is None or signs.min() == signs.max() else [(signs, 0)]
     chosen, numbers = split_corners(corner_vertices, len(positions), tables)
+    advance_if_large(len(corner_vertices), 0.5)
     vertices = corner_vertices[chosen]
     at_vertices = {POSITION: positions, **channels.at_vertices}
     surface = ExtractedMesh(

@@ -10,6 +10,7 @@ from ....model.report import Report
 from ....model.vertices import BINORMAL, COLOUR, NORMAL, SPECULAR, TANGENT, Array, Channel, Semantic
 from ...common import arrays, mesh_metadata
 from ...common.mesh_metadata import MeshMetadata
+from ...common.progress import advance_if_large
 from .normals import set_normals
 
 MAX_UV_MAPS = 8
@@ -28,34 +29,38 @@ def to_blender_space(channel: Channel, values: Array, space: Space) -> Array:
 def fill_mesh(
     data: bpy.types.Mesh, table: VertexTable, topology: Topology, space: Space, report: Report
 ) -> MeshMetadata:
-    positions = take(table.positions, topology.vertex_rows)
-    if not (finite := np.isfinite(positions)).all():
-        report.warn("Coordinates that are not numbers became 0", data.name, (~finite).sum())
-        positions[~finite] = 0
-    positions = space.points_to_blender(positions)
-    _build(data, positions, topology)
+    """Adds the attributes to a mesh that has its geometry."""
     metadata = MeshMetadata()
-    has_faces = len(topology.triangles) > 0
-    for channel, stored in table.channels.items():
-        values = to_blender_space(channel, stored, space)
+    has_faces = len(topology.corner_rows) > 0
+    for channel in table.channels:
+        values = to_blender_space(channel, table.values(channel), space)
         if has_faces and channel == NORMAL:
-            metadata.unshown_normals = set_normals(data, positions, topology, values, report)
+            metadata.unshown_normals = set_normals(data, topology, values, report)
         elif has_faces:
             _add_corner_channel(data, channel, take(values, topology.corner_rows), metadata)
-        if topology.loose_start < len(positions):
+        if topology.loose_start < len(topology.vertex_rows):
             _add_loose_channel(data, channel, take(values, topology.vertex_rows), metadata)
+        advance_if_large(len(topology.corner_rows), 0.7 if channel == NORMAL else 0.3)
     if NORMAL not in table.channels:
         data.shade_flat()
     if (colours := mesh_metadata.COLOUR_ATTRIBUTE) in data.color_attributes:
         data.color_attributes.active_color_name = data.color_attributes.default_color_name = colours
-    corner_vertices = topology.triangles.astype(np.int32, copy=False)
+    positions, corner_vertices = arrays.positions_of(data), arrays.corner_vertices_of(data)
     metadata.surface_checksum = mesh_metadata.surface_checksum(data, positions, corner_vertices)
     data.update()
     return metadata
 
 
-def _build(data: bpy.types.Mesh, positions: Array, topology: Topology) -> None:
-    arrays.add_faces(data, positions, topology.triangles, np.full(len(topology.triangles), 3, np.int32))
+def add_geometry(
+    data: bpy.types.Mesh, table: VertexTable, topology: Topology, triangles: Array, space: Space, report: Report
+) -> None:
+    """Adds vertices, faces and loose parts, with their material slots."""
+    positions = take(table.positions, topology.vertex_rows)
+    if not (finite := np.isfinite(positions)).all():
+        report.warn("Coordinates that are not numbers became 0", data.name, (~finite).sum())
+        positions[~finite] = 0
+    arrays.add_faces(data, space.points_to_blender(positions), triangles, np.full(len(triangles), 3, np.int32))
+    advance_if_large(triangles.size, 0.2)
     if topology.triangle_slots.any():
         arrays.write_attribute(data, "material_index", "INT", "FACE", topology.triangle_slots)
     if len(topology.lines):

@@ -14,7 +14,7 @@ from ....geometry.weights import ENGINE_LIMIT, Skin, influence_counts, ogre_skin
 from ....geometry.welding import Topology, VertexTable, build_topology
 from ....model.mesh import Lod, Mesh
 from ....model.vertices import Array
-from ...common.arrays import write_attribute
+from ...common.arrays import corner_vertices_of, write_attribute
 from ...common.mesh_metadata import (
     BASE_CORNERS,
     MeshMetadata,
@@ -24,10 +24,11 @@ from ...common.mesh_metadata import (
     weight_sum,
 )
 from ...common.names import blender_name, printable
+from ...common.progress import advance_if_large
 from ...common.properties import settings_of
 from ...common.vertex_groups import add_weighted_vertices
 from ..run import ImportRun
-from .attributes import fill_mesh
+from .attributes import add_geometry, fill_mesh
 from .shape_keys import ShapePlan
 
 
@@ -37,14 +38,15 @@ class MeshBuilder:
     def __init__(self, mesh: Mesh, group_names: Mapping[int, str], run: ImportRun) -> None:
         self.mesh, self.path, self.group_names, self.run = mesh, mesh.path, group_names, run
         self.table = VertexTable(mesh)
-        self._base: Topology | None = None
+        self._base: tuple[bpy.types.Mesh, Topology] | None = None
         self.skin = self._build_skin()
         self.shapes = ShapePlan(mesh, self.table, run.report)
         self.materials = [run.materials.material_of(submesh, mesh) for submesh in mesh.submeshes]
 
     def build(self, name: str, lod: Lod | None = None) -> bpy.types.Object:
         run, mesh = self.run, self.mesh
-        topology = self._build_topology(lod)
+        topology, triangles = self._build_topology(lod)
+        advance_if_large(len(topology.corner_rows), 0.15)
         data = bpy.data.meshes.new(blender_name(name))
         run.report.inform(
             "Triangles and lines that name one vertex twice draw nothing, and were left out", name, topology.degenerate
@@ -53,6 +55,8 @@ class MeshBuilder:
         skin = self.skin and Skin(*(table[topology.vertex_rows] for table in self.skin))
         if skin:
             add_weighted_vertices(obj, skin, self.group_names)
+        add_geometry(data, self.table, topology, triangles, run.space, run.report)
+        del triangles  # Setting normals takes the most memory.
         metadata = fill_mesh(data, self.table, topology, run.space, run.report)
         for material in self.materials:
             data.materials.append(material)
@@ -60,9 +64,9 @@ class MeshBuilder:
         if lod is None and (mesh.poses or self.shapes.clips):
             self.shapes.add_to(obj, topology, metadata, run)
         if lod is None:
-            metadata.level_count, self._base = len(mesh.lods), topology
+            metadata.level_count, self._base = len(mesh.lods), (data, topology)
         elif self._base is not None:
-            _tie_to_base(data, topology, self._base, weight_sum(to_weights(skin)) if skin else 0, metadata)
+            _tie_to_base(data, topology, *self._base, weight_sum(to_weights(skin)) if skin else 0, metadata)
         metadata.store(data)
         return obj
 
@@ -78,7 +82,7 @@ class MeshBuilder:
             self.run.report.inform(kind, subject, (counts == 0).sum() if len(geometry.weights) else 0)
         return Skin(*map(np.concatenate, zip(*map(ogre_skin, geometries), strict=True)))
 
-    def _build_topology(self, lod: Lod | None) -> Topology:
+    def _build_topology(self, lod: Lod | None) -> tuple[Topology, Array]:
         mesh, table = self.mesh, self.table
         drawn = [
             (expand(lod.indices[number], submesh.operation) if lod else primitives(mesh, submesh)).astype(np.int32)
@@ -129,13 +133,20 @@ class MeshBuilder:
             ).store(record)
 
 
-def _tie_to_base(data: bpy.types.Mesh, level: Topology, base: Topology, weights: float, metadata: MeshMetadata) -> None:
+def _tie_to_base(
+    data: bpy.types.Mesh,
+    level: Topology,
+    base_data: bpy.types.Mesh,
+    base: Topology,
+    weights: float,
+    metadata: MeshMetadata,
+) -> None:
     """Stores which corners of the base a level draws, so that export can have it follow the base's edits."""
-    if not (len(level.triangles) and len(base.triangles)):
+    if not (len(level.corner_rows) and len(base.corner_rows)):
         return
     ours, theirs = (t.corner_rows.astype(np.int64) << 16 | np.repeat(t.triangle_slots, 3) for t in (level, base))
     keys, corners = np.unique(theirs, return_index=True)
     places = np.minimum(np.searchsorted(keys, ours), len(keys) - 1)
     write_attribute(data, BASE_CORNERS, "INT", "CORNER", np.where(keys[places] == ours, corners[places], -1))
-    share = len(level.triangles) / len(base.triangles)
-    metadata.level = (content_checksum(data), weights, checksum(base.triangles.astype(np.int32)), share)
+    share = len(level.corner_rows) / len(base.corner_rows)
+    metadata.level = (content_checksum(data), weights, checksum(corner_vertices_of(base_data)), share)

@@ -1,9 +1,11 @@
 """Makes Blender shade a mesh with the file's normals."""
 
+from typing import Any
+
 import bpy
 import numpy as np
 
-from ....geometry.rows import are_used, in_blocks, take
+from ....geometry.rows import ROWS_IN_CACHE, are_used, in_blocks, take
 from ....geometry.tangents import face_normals
 from ....geometry.vectors import diagonal, dot, lengths, unit
 from ....geometry.welding import Topology
@@ -12,34 +14,67 @@ from ....model.vertices import NORMAL, Array
 from ...common import arrays, mesh_metadata
 
 SHOWN_WELL = float(np.cos(np.radians(0.85)))
+SAME_AS_SMOOTH = 1e-4
+"""In each component. Blender itself stores a custom normal that is so near its own as no offset."""
+STEPS = 1 << 15
+"""From 0 to 1 in a component: finer than the two 16-bit angles in which Blender keeps a custom normal."""
 
 
 @arrays.pause_collector()
-def set_normals(data: bpy.types.Mesh, positions: Array, topology: Topology, normals: Array, report: Report) -> int:
-    """Sets custom normals, and keeps the file's exact ones in an attribute for export.
+def set_normals(data: bpy.types.Mesh, topology: Topology, normals: Array, report: Report) -> int:
+    """Sets custom normals where Blender's own differ, and keeps the file's exact ones in an attribute for export.
 
     Returns at how many corners Blender shows another normal, as it may on faces with no area.
     """
-    directions, corner_rows = unit(normals), topology.corner_rows
-    if np.array_equal(take(directions, topology.leading_rows), directions):
-        data.normals_split_custom_set_from_vertices(list(arrays.as_tuples(take(directions, topology.vertex_rows))))
-    else:
-        _set_at_corners(data, directions, corner_rows)
-    off = _corners_off(data, directions, corner_rows)
-    if len(faces := _visible_faces(off, positions, topology.triangles)):
+    corner_rows = topology.corner_rows
+    is_custom = _set_custom(data, topology, normals)
+    off = _corners_off(data, unit(normals), corner_rows) if is_custom else np.empty(0, np.intp)
+    if len(faces := _visible_faces(data, off)):
+        directions = unit(normals)
         # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
-        arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", are_used(len(topology.triangles), faces))
+        arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", are_used(len(data.polygons), faces))
         _set_at_corners(data, directions, corner_rows)
         off = _corners_off(data, directions, corner_rows)
         kind = "Blender cannot show the normals of some faces; they are kept until the mesh is edited"
-        report.warn(kind, data.name, len(_visible_faces(off, positions, topology.triangles)))
+        report.warn(kind, data.name, len(_visible_faces(data, off)))
     arrays.write_vectors(data, mesh_metadata.corner_attribute(NORMAL), "CORNER", take(normals, corner_rows))
     return len(off)
 
 
+def _set_custom(data: bpy.types.Mesh, topology: Topology, normals: Array) -> bool:
+    """Tells whether custom normals were needed."""
+    directions = unit(normals)
+    if not np.array_equal(take(directions, topology.leading_rows), directions):
+        _set_at_corners(data, directions, topology.corner_rows)
+        return True
+    directions = take(directions, topology.vertex_rows)
+    if _are_smooth(data, directions):
+        return False
+    rows = _as_tuples(directions)
+    del directions  # This call is where an import needs the most memory.
+    data.normals_split_custom_set_from_vertices(rows)
+    return True
+
+
+def _are_smooth(data: bpy.types.Mesh, directions: Array) -> bool:
+    """Tells whether Blender's smooth shading gives the vertices these normals."""
+    return bool((np.abs(arrays.read(data.vertex_normals, "vector", width=3) - directions) <= SAME_AS_SMOOTH).all())
+
+
+def _as_tuples(directions: Array) -> list[Any]:
+    """Returns rows as tuples. Many share their numbers, which would take more memory than the tuples."""
+    if len(directions) < STEPS:
+        return list(arrays.as_tuples(directions))
+    numbers, rows = np.linspace(-1, 1, 2 * STEPS + 1).astype(object), list[Any]()
+    for start in range(0, len(directions), ROWS_IN_CACHE):
+        steps = np.rint((np.nan_to_num(directions[start : start + ROWS_IN_CACHE].T) + 1) * STEPS).astype(np.intp)
+        rows += zip(*numbers.take(steps, mode="clip").tolist(), strict=True)
+    return rows
+
+
 def _set_at_corners(data: bpy.types.Mesh, directions: Array, corner_rows: Array) -> None:
     """Corners of one row share their tuple."""
-    rows = np.fromiter(arrays.as_tuples(directions), object, len(directions))
+    rows = np.fromiter(_as_tuples(directions), object, len(directions))
     data.normals_split_custom_set(rows.take(corner_rows).tolist())
 
 
@@ -52,8 +87,9 @@ def _corners_off(data: bpy.types.Mesh, directions: Array, corner_rows: Array) ->
     return corners[directions[corner_rows[corners]].any(axis=1)]
 
 
-def _visible_faces(corners: Array, positions: Array, triangles: Array) -> Array:
-    faces = np.flatnonzero(are_used(len(triangles), corners // 3))
-    if not len(faces):
-        return faces
+def _visible_faces(data: bpy.types.Mesh, corners: Array) -> Array:
+    if not len(corners):
+        return corners
+    faces = np.flatnonzero(are_used(len(data.polygons), corners // 3))
+    positions, triangles = arrays.positions_of(data), arrays.corner_vertices_of(data).reshape(-1, 3)
     return faces[lengths(face_normals(positions, triangles[faces])) > (1e-6 * diagonal(positions)) ** 2]

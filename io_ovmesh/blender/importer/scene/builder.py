@@ -25,15 +25,17 @@ from ...common import access, compat
 from ...common.actions import NO_ACTION, ActionBuilder, fits_timeline
 from ...common.cameras import import_camera
 from ...common.lights import import_light, import_world, world_colour
-from ...common.names import blender_name, store_name
+from ...common.names import blender_name
 from ...common.node_axes import AIMED_TYPES, NodeAxes
 from ...common.scene_metadata import ElementMetadata, ObjectMetadata, SceneMetadata
-from ...common.selection import lod_of
 from ...common.user_data import import_user_data
 from ..colliders import add_rigid_bodies, new_body_object
 from ..run import ImportRun
+from .object_names import ObjectNames, sort_key
 
 SPARE_OBJECTS, OBJECTS_PER_ENTITY = 10_000, 16
+NODES_PER_MESH = 100
+"""About as many take as long as loading one mesh."""
 
 
 class ImportedObject(NamedTuple):
@@ -54,36 +56,43 @@ class SceneBuilder:
         self.objects: list[bpy.types.Object] = []
         """Of each node."""
         self.entities: list[ImportedObject] = []
-        self._loaded: dict[str, tuple[bpy.types.Object | None, list[bpy.types.Object]]] = {}
+        self._names = ObjectNames()
         self._uses = Counter(entity.mesh for entity in scene.entities())
-        self._objects_needed = 0
-        self._copied_levels: list[bpy.types.Object] = []
+        """Of each mesh, by the entities that have no object yet."""
+        self._spares: dict[str, list[bpy.types.Object]] = {}
+        """For each mesh, the loaded object that shows it and its copies."""
         showing = [bool(node.entities) for node in scene.nodes]
         self._middle = self.worlds[showing, :3, 3].mean(axis=0) if any(showing) else np.zeros(3)
 
     def build(self, name: str, find_shading: Callable[[], Shading] = lambda: Shading.UNKNOWN) -> bpy.types.Object:
         """Returns the first top object. `find_shading` is called once the entities are there."""
         nodes = self.scene.nodes
-        # All copies come first, while the objects that they are made from are still as loaded.
-        made = [list(map(self._import_entity, node.entities)) for node in self.run.progress.step_through(nodes)]
-        self.entities = [entity for entities in made for entity in entities]
+        loading = len(self._uses) * NODES_PER_MESH
+        with self.run.progress.part(loading / (loading + len(nodes) + 1)):
+            self._load_meshes()
+        self.entities = [ImportedObject(obj := self._spares[one.mesh][0], obj, one) for one in self.scene.entities()]
         lighting = self._set_world(name, find_shading())
-        for place, found in enumerate(made):
-            self._add_attachments(place, found, lighting)
-        self.objects = [self._build_node_object(node, found) for node, found in zip(nodes, made, strict=True)]
+        with self.run.progress.part(0.7):
+            self._build_objects(lighting)
+        self._names.apply()
         self._place()
         self._add_bodies()
         for node, obj in zip(nodes, self.objects, strict=True):
             for clip in node.clips:
                 self._add_clip(obj, node, clip)
-        if self._copied_levels:
-            access.view_layer().update()
-        for level in self._copied_levels:
-            level.hide_set(True)
         self._set_environment()
         return next((obj for obj in self.objects if not obj.parent), None) or self.run.new_object(
             blender_name(name), None
         )
+
+    def _build_objects(self, lighting: Lighting) -> None:
+        nodes, objects, entities = self.scene.nodes, {}, {}
+        for place in self.run.progress.step_through(sorted(range(len(nodes)), key=lambda at: _order_of(nodes[at]))):
+            entities[place] = list(map(self._take_object, nodes[place].entities))
+            self._add_attachments(place, made := [*entities[place]], lighting)
+            objects[place] = self._build_node_object(nodes[place], made)
+        self.objects = [objects[place] for place in range(len(nodes))]
+        self.entities = [entity for place in range(len(nodes)) for entity in entities[place]]
 
     def _add_attachments(self, place: int, made: list[ImportedObject], lighting: Lighting) -> None:
         """Adds a node's lights and cameras to the objects of its entities, and names them all."""
@@ -92,37 +101,54 @@ class SceneBuilder:
         for light in (light for light in node.lights if light.kind != "ambient"):
             physical = replace(light, intensity=lighting.physical_intensity(light))
             data = import_light(physical, light.name or node.name, distance, axes, run.report)
-            made.append(ImportedObject(obj := run.new_object(data.name, data), obj))
+            made.append(ImportedObject(obj := self._new_object(data.name, data), obj))
             obj.hide_render = not light.visible
         for camera in node.cameras:
             lens = import_camera(camera, camera.name or node.name, axes, run.report)
-            made.append(ImportedObject(obj := run.new_object(lens.name, lens), obj))
+            made.append(ImportedObject(obj := self._new_object(lens.name, lens), obj))
         for top, shown, entity in made:
-            name = (entity.name or node.name) if entity else top.name
+            name = (entity.name or node.name) if entity else self._names.wanted[top]
             if shown != top:
-                shown.name = blender_name(f"{node.name or name}_mesh")
+                self._names.wanted[shown] = blender_name(f"{node.name or name}_mesh")
             if name := (node.name or name) if len(made) == 1 else name:
-                top.name = blender_name(name)
-                store_name(top, name)
+                self._names.give(top, name)
 
-    def _import_entity(self, entity: Entity) -> ImportedObject:
-        if entity.mesh in self._loaded:
-            shown, originals = self._loaded[entity.mesh]
-            shown = shown and self._copy(originals)[shown]
-        else:
+    def _new_object(self, name: str, data: Any = None) -> bpy.types.Object:
+        obj = self.run.new_object(self._names.placeholder(), data)
+        self._names.wanted[obj] = blender_name(name)
+        return obj
+
+    def _load_meshes(self) -> None:
+        """Loads each mesh, and copies those that are more than a plain object while they are still as loaded."""
+        needed, limit = 0, SPARE_OBJECTS + OBJECTS_PER_ENTITY * self._uses.total()
+        firsts = {entity.mesh: entity for entity in reversed(self.scene.entities())}
+        for mesh, uses in self.run.progress.step_through(list(self._uses.items())):
             start = len(self.run.made)
-            shown = self._load(entity)
-            self._loaded[entity.mesh] = shown, self.run.made[start:]
-            self._objects_needed += self._uses[entity.mesh] * (len(self.run.made) - start)
-            limit = SPARE_OBJECTS + OBJECTS_PER_ENTITY * self._uses.total()
-            require_within(limit, self._objects_needed, "objects", "Turn off Levels of Detail to import the rest")
-        if shown is None:
-            shown = self.run.new_object(blender_name(entity.mesh), None)
+            shown = self._load(firsts[mesh])
+            family = self.run.made[start:]
+            needed += uses * len(family)
+            require_within(limit, needed, "objects", "Turn off Levels of Detail to import the rest")
+            for obj in family:
+                self._names.set_aside(obj)
+            spares = self._spares[mesh] = [shown or self._new_object(mesh)]
+            if shown and not _is_plain(family):
+                place = family.index(shown)
+                for _ in range(uses - 1):
+                    family = self._copy(family)
+                    spares.append(family[place])
+
+    def _take_object(self, entity: Entity) -> ImportedObject:
+        """Returns a spare object of the entity's mesh. The last one is the model for new ones while more are needed."""
+        spares = self._spares[entity.mesh]
+        self._uses[entity.mesh] -= 1
+        is_spare = len(spares) > self._uses[entity.mesh]
+        shown = spares.pop() if is_spare else self._new_object(self._names.wanted[spares[0]], spares[0].data)
+        if shown.type == "EMPTY":
             shown.empty_display_type = "CUBE"
         return ImportedObject(shown.parent or shown, shown, entity)
 
-    def _copy(self, originals: list[bpy.types.Object]) -> dict[bpy.types.Object, bpy.types.Object]:
-        copies = {original: original.copy() for original in originals}
+    def _copy(self, originals: list[bpy.types.Object]) -> list[bpy.types.Object]:
+        copies = {original: self._names.copy(original) for original in originals}
         for original, copy in copies.items():
             self.run.collection.objects.link(copy)
             self.run.made.append(copy)
@@ -130,20 +156,22 @@ class SceneBuilder:
             for modifier in copy.modifiers:
                 if isinstance(modifier, bpy.types.ArmatureModifier):
                     modifier.object = modifier.object and copies[modifier.object]
-            if lod_of(original):
-                self._copied_levels.append(copy)
-        return copies
+            if original in self.run.hidden:
+                self.run.hidden.add(copy)
+        return list(copies.values())
 
     def _build_node_object(self, node: Node, made: list[ImportedObject]) -> bpy.types.Object:
         # An armature's own motion belongs to its skeleton's clips, so a node that moves stays apart from it.
         if len(made) == 1 and not (node.clips and made[0].top.type == "ARMATURE"):
             obj = made[0].top
         else:
-            for top, *_ in (one for one in made if one.top.name == blender_name(node.name)):
-                top.name = blender_name(f"{node.name}_{top.type.lower()}")
-            name = blender_name(node.name or "Node")
-            obj = new_body_object(name, self.run) if node.colliders else self.run.new_object(name, None)
-            store_name(obj, node.name or obj.name)
+            for top, *_ in (one for one in made if self._names.wanted[one.top] == blender_name(node.name)):
+                self._names.wanted[top] = blender_name(f"{node.name}_{top.type.lower()}")
+            if node.colliders:
+                self._names.set_aside(obj := new_body_object(node.name or "Node", self.run))
+            else:
+                obj = self._new_object(node.name)
+            self._names.give(obj, node.name)
         metadata_of = {holder: ObjectMetadata(self.scene.engine) for holder in (obj, *(one.top for one in made))}
         metadata_of[obj].take_extras(node).inactive = not node.active
         if obj.type in AIMED_TYPES and self.scene.engine is Engine.OGRE:
@@ -240,7 +268,7 @@ class SceneBuilder:
         scene = self.scene
         target: Any = access.scene()
         main = [] if scene.main_camera is None else [self.objects[scene.main_camera]]
-        cameras = [obj for obj in (*main, *self.run.made) if obj.type == "CAMERA"]
+        cameras = [obj for obj in (*main, *self.objects, *self.run.made) if obj.type == "CAMERA"]
         target.camera = target.camera or next(iter(cameras), None)
         metadata = SceneMetadata.of(target)
         if scene.engine is Engine.OGRE:
@@ -255,6 +283,18 @@ class SceneBuilder:
         attributes = convert_attributes(scene.attributes, space, Space(metadata.axes, metadata.unit_size))
         merge_extras(metadata, HasExtras(attributes=attributes, extras=scene.extras), self.run.report)
         metadata.repeated_ids = sorted(repeated_ids(scene.nodes).union(metadata.repeated_ids))
+
+
+def _order_of(node: Node) -> bytes:
+    """Sorts nodes as the names of their objects will, as far as that is known before they are made."""
+    names = (node.name, *(name for entity in node.entities for name in (entity.name, entity.mesh)), "Node")
+    return sort_key(next(filter(None, names)))
+
+
+def _is_plain(family: list[bpy.types.Object]) -> bool:
+    """Tells whether a new object of the same mesh is as good as a copy."""
+    obj: Any = family[0]
+    return len(family) == 1 and not (obj.modifiers or obj.keys() or obj.animation_data) and obj.matrix_basis.is_identity
 
 
 def set_material(obj: bpy.types.Object, index: int, material: bpy.types.Material | None) -> None:
