@@ -16,6 +16,7 @@ from ....model.vertices import Array, Weights
 from ...common import access
 from ...common.dependencies import instanced_children
 from ...common.mesh_metadata import HANDLE_GROUP, MeshMetadata
+from ...common.progress import part_if_large
 from ...common.selection import armature_modifiers, is_solid_only
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
@@ -145,7 +146,8 @@ class Evaluator:
             if key not in extracted:
                 original = owners.get(evaluated.original, evaluated.original)
                 own_shapes = [] if instance.is_instance else shapes.get(holder, [])
-                extracted[key] = self.extract(evaluated, original, owner, own_shapes)
+                with part_if_large(len(evaluated.data.loops), 0.7 / len(owners)):
+                    extracted[key] = self.extract(evaluated, original, owner, own_shapes)
             matrix = self._to_user_scene(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
             yield replace(extracted[key], owner=owner, matrix=matrix, path=path_of(instance))
 

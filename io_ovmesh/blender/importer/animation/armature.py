@@ -26,7 +26,6 @@ from ...common.arrays import matrices_of
 from ...common.names import blender_name, distinct_blender_names, printable, store_name
 from ...common.properties import settings_of
 from ...common.rig import store_file
-from ...common.state import select_only, set_mode
 from ..run import ImportRun
 from .clips import add_clips
 
@@ -77,17 +76,13 @@ def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, stretched: set[int], p
     rests[:, :3, 3] = bind.positions @ space.rotation * space.unit_size
     names = distinct_blender_names(bone.name for bone in skeleton.bones)
 
-    select_only([obj], obj)
-    set_mode("EDIT")
-    try:
+    with run.editor.edit_mode(obj):
         edit_bones = [data.edit_bones.new(name) for name in names]
         for edit_bone, bone, rest, length in zip(edit_bones, skeleton.bones, rests, lengths, strict=True):
             edit_bone.tail = (0, max(length * space.unit_size, 1e-4), 0)
             edit_bone.matrix = Matrix(rest.tolist())
             edit_bone.inherit_scale = "FULL" if skeleton.scales_by_matrix else "ALIGNED"
             edit_bone.parent = None if bone.parent is None else edit_bones[bone.parent]
-    finally:
-        set_mode("OBJECT")
 
     actual = matrices_of(data.bones, "matrix_local")[[data.bones.find(name) for name in names]]
     rotations = quaternions.from_matrices(space.rotation @ actual[:, :3, :3])
