@@ -84,9 +84,12 @@ def ask_for_members(operator: Any) -> bool:
     own = operator.properties
     values = {name: getattr(own, name) for name, _, _ in described(ImportOptions) if own.is_property_set(name)}
     files = [{"name": file.name} for file in operator.files]
-    bpy.ops.import_scene.ogre(  # type: ignore[attr-defined]
-        "INVOKE_DEFAULT", True, filepath=own.filepath, directory=own.directory, files=files, game=own.game, **values
-    )
+    values |= {"filepath": own.filepath, "directory": own.directory, "files": files, "game": own.game}
+    # The closed browser leaves no region in the context, and without one Blender crashes on a dialog's panels.
+    context: Any = bpy.context
+    area = max(context.window.screen.areas, key=lambda area: area.width * area.height)
+    with context.temp_override(area=area, region=next(r for r in area.regions if r.type == "WINDOW")):
+        bpy.ops.import_scene.ogre("INVOKE_DEFAULT", True, **values)  # type: ignore[attr-defined]
     return True
 
 
