@@ -1,7 +1,9 @@
 """What the import and export dialogs take from the game that their file lies in, and show of it."""
 
+import os
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,12 +66,19 @@ def mesh_folder_for(operator: Any, name: str) -> str:
     return str(game.mesh_folder / file_name_in(name)) if game.mesh_folder.is_dir() else name
 
 
+def _shown_path(operator: Any) -> Path | None:
+    """Returns the file that a dialog shows. The browser tells its operator only once a file is clicked."""
+    if browser := getattr(bpy.context.space_data, "params", None):
+        return Path(os.fsdecode(browser.directory), browser.filename or "_")
+    with suppress(OvmeshError):
+        return absolute(operator.filepath)
+    return None
+
+
 def draw_game(operator: Any, objects: Objects | None = None) -> dict[str, Any]:
     """Says which game applies, and returns the options that it decides. `objects` are an export's."""
     options: ReadOptions
-    try:
-        path = absolute(operator.filepath if file_name_in(operator.filepath).suffix else f"{operator.filepath}_")
-    except OvmeshError:
+    if (path := _shown_path(operator)) is None:
         return {}
     try:
         if objects is None:
@@ -83,7 +92,7 @@ def draw_game(operator: Any, objects: Objects | None = None) -> dict[str, Any]:
         for number, line in enumerate(textwrap.wrap(f"{(error.path or path).name}: {error.cause}", LINE_LENGTH)):
             column.label(text=line, icon="BLANK1" if number else "ERROR", translate=False)
         return {}
-    return _draw_values(operator, options, options.known_game) if options.known_game and operator.filepath else {}
+    return _draw_values(operator, options, options.known_game) if options.known_game else {}
 
 
 def _draw_values(operator: Any, options: ReadOptions, game: Game) -> dict[str, Any]:
