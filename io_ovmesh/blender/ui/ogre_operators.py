@@ -61,7 +61,7 @@ class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
     def draw(self, _context: Any) -> None:
         zip_members.draw_list(self)
         idle = [*draw_game(self), *(["import_clips"] if self.properties.armature == Binding.NONE else [])]
-        draw_options(self, ImportOptions, dict.fromkeys(IMPORT_PANELS, False) if self.members else IMPORT_PANELS, idle)
+        draw_options(self, ImportOptions, IMPORT_PANELS, idle)
 
     def execute(self, _context: Any) -> set[Any]:
         from ..importer.files import import_files
