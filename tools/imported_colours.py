@@ -86,14 +86,14 @@ def copy_for_ogre(path: Path, folder: Path) -> Path:
     return copy
 
 
-def measure(folder: Path, judge: Judge, pictures: Path) -> dict[Path, tuple[float, float] | str]:
-    """Returns each mesh's difference from Ogre's `diffuse` and `ambient` picture, or why Ogre has none."""
+def measure(folder: Path, judge: Judge, pictures: Path) -> dict[Path, tuple[float, ...] | str]:
+    """Returns how far each mesh is from Ogre's `diffuse` and `ambient` picture, and these two apart; or why not."""
     finder = ResourceFinder(io_ovmesh.Report())
     found = sorted(path for path in folder.rglob("*") if suffix_of(path) in MESH_SUFFIXES)
     places = {path: pictures / path.relative_to(folder) for path in found if has_its_script(path, finder)}
     copies = {path: copy_for_ogre(path, place.parent / "media") for path, place in places.items()}
     draw_in_ogre(judge, {copies[path]: place for path, place in places.items() if not place.exists()}, pictures)
-    results: dict[Path, tuple[float, float] | str] = {}
+    results: dict[Path, tuple[float, ...] | str] = {}
     for path, place in places.items():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
         ogre = read_pictures(place)
@@ -103,7 +103,8 @@ def measure(folder: Path, judge: Judge, pictures: Path) -> dict[Path, tuple[floa
         bpy.ops.import_scene.ogre(filepath=str(copies[path]), import_clips=False, import_lods=False)  # type: ignore[attr-defined]
         shown = draw_in_blender(ogre, pictures)
         (place / "pair.png").write_bytes(encode_pixels(np.hstack([ogre.diffuse, shown])))
-        results[path] = difference(shown, ogre.diffuse), difference(shown, ogre.ambient)
+        pairs = (shown, ogre.diffuse), (shown, ogre.ambient), (ogre.diffuse, ogre.ambient)
+        results[path] = tuple(difference(*pair) for pair in pairs)
     return results
 
 
@@ -116,11 +117,13 @@ def main() -> None:
     for path, result in results.items():
         if isinstance(result, str):
             print(f"left out: {path.relative_to(folder)}: {result}")
-        elif max(result) > TOLERANCE:
+        elif max(result[:2]) > TOLERANCE:
             print(f"differs: {path.relative_to(folder)}: {result[0]:.0f} from diffuse, {result[1]:.0f} from ambient")
-    diffuse, ambient = (np.array([r for r in results.values() if not isinstance(r, str)]).reshape(-1, 2) <= TOLERANCE).T
+    measured = np.array([result for result in results.values() if not isinstance(result, str)]).reshape(-1, 3)
+    diffuse, ambient, alike = (measured <= TOLERANCE).T
     print(
-        f"{diffuse.sum()} of {len(diffuse)} meshes match Ogre's diffuse colours, and {ambient.sum()} its ambient ones"
+        f"{diffuse.sum()} of {len(diffuse)} meshes match Ogre's diffuse colours, and {ambient.sum()} its ambient ones; "
+        f"of the {alike.sum()} whose two colours are alike, {ambient[alike].sum()} match the ambient ones"
     )
 
 

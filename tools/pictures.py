@@ -1,6 +1,6 @@
 """Exports each .blend file of a folder, and compares Cycles' picture of it with Ogre's.
 
-python3 tools/run.py script [--blender new] tools/pictures.py FOLDER [--own-light] [--every N] [--output FOLDER]
+python3 tools/run.py script [--blender new] tools/pictures.py FOLDER [OPTIONS]
 """
 
 import argparse
@@ -22,17 +22,17 @@ DEEP = ("far", "from", "other", "files")
 """An export takes the folders around its own for a game's."""
 
 
-def judge_file(path: Path, judge: Judge, pair: Path, has_own_light: bool) -> tuple[str, str]:
+def judge_file(path: Path, judge: Judge, pair: Path, options: argparse.Namespace) -> tuple[str, str]:
     """Returns same, differs, told (which is differs with a warning) or blank, and the details."""
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
     except RuntimeError as error:
         return "blank", str(error).strip()
     try:
-        put_at_rest()
+        put_at_rest(options.saved_frame)
         if not frame_meshes():
             return "blank", "it has no faces"
-        if not has_own_light:
+        if not options.own_light:
             light_evenly()
         with tempfile.TemporaryDirectory() as scratch:
             comparison = compare(judge, Path(scratch, *DEEP))
@@ -42,7 +42,7 @@ def judge_file(path: Path, judge: Judge, pair: Path, has_own_light: bool) -> tup
     if math.isnan(difference := comparison.difference):
         return "blank", "nothing opaque is in view"
     if not comparison.blender[..., :3].any():
-        return "blank", "Blender shows it black, as when a linked library is missing"
+        return "blank", " | ".join(["Blender shows it black", *comparison.notes])
     if difference <= LIMIT:
         return "same", f"{difference:.1f}"
     return "told" if comparison.notes else "differs", " | ".join([f"{difference:.1f}", *comparison.notes])
@@ -52,6 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="pictures.py", description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--own-light", action="store_true", help="keep each file's lights and world")
+    parser.add_argument("--saved-frame", action="store_true", help="have Cycles draw it, and not the first frame")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth file")
     parser.add_argument("--output", type=Path, default=BUILD / "pictures", help="for the pairs, Blender's on the left")
     options = parser.parse_args(sys.argv[sys.argv.index("--") + 1 :])
@@ -61,7 +62,7 @@ def main() -> None:
     output.mkdir(parents=True, exist_ok=True)
     for path in sorted(folder.rglob("*.blend"))[:: options.every]:
         name = path.relative_to(folder)
-        verdict, details = judge_file(path, judge, output / f"{'-'.join(name.parts)}.png", options.own_light)
+        verdict, details = judge_file(path, judge, output / f"{'-'.join(name.parts)}.png", options)
         verdicts[verdict] += 1
         print(f"{verdict}: {name}: {details}", flush=True)
     print(

@@ -163,18 +163,38 @@ def test_occlusion_is_baked_for_overload(tmp_path):
     assert levels_of(path)[0, :, 0] == pytest.approx(np.linspace(1, 254, 128), abs=2)
 
 
-def test_udims_become_one_image(tmp_path):
-    put(tmp_path / "in/t.1001.png", png(255, 0, 0))
-    put(tmp_path / "in/t.1002.png", png(0, 0, 255))
+@pytest.mark.parametrize("count", [2, 3])
+def test_udims_become_one_image(tmp_path, count):
+    colours = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1)])[:count]
+    for number, colour in enumerate(colours.tolist(), 1001):
+        put(tmp_path / f"in/t.{number}.png", png(*(255 * part for part in colour)))
     image = load(tmp_path / "in/t.1001.png")
     image.source = "TILED"
-    if len(image.tiles) < 2:
-        image.tiles.new(1002)
+    for number in range(1001 + len(image.tiles), 1001 + count):
+        image.tiles.new(number)
     obj = ball(new_material("M", Base_Color=image))
     for corner in obj.data.uv_layers[0].uv:
-        corner.vector.x *= 2
+        corner.vector.x *= count
     shown = exported(obj, tmp_path / "out")
-    assert np.array_equal(shown.colours().round(), np.where(shown.uvs()[:, :1] < 1, (1, 0, 0), (0, 0, 1)))
+    inside = np.abs(shown.uvs()[:, 0] % 1 - 0.5) < 0.45
+    assert np.array_equal(shown.colours().round()[inside], colours[shown.uvs()[inside, 0].astype(int)])
+
+
+def test_a_small_decal_does_not_repeat_in_other_tiles(tmp_path):
+    material = new_material("M")
+    vector = output_of(material, "Mapping", {"Vector": coordinates(material, "UV"), "Scale": (20, 20, 1)})
+    decal = output_of(material, "TexImage", {"Vector": vector}, image=image_of(np.ones((2, 2, 3))), extension="CLIP")
+    feed(material, "Base Color", output_of(material, "Invert", {"Color": decal}))
+    obj = squares(material)
+    scale_uvs(obj, 2)
+    assert exported(obj, tmp_path).material.base_texture.scale == (0.5, 0.5)
+
+
+def test_a_colour_beyond_white_is_reported(tmp_path):
+    material = new_material("M")
+    colour = output_of(material, "Mapping", {"Vector": coordinates(material, "UV"), "Scale": (4, 4, 1)})
+    feed(material, "Base Color", colour)
+    assert export(squares(material), tmp_path / "a.mesh", **SMALL).endswith("were baked as white: M")
 
 
 def test_only_the_input_that_needs_it_is_baked(tmp_path, passes):
@@ -253,7 +273,7 @@ def test_glass_is_blended(tmp_path):
     assert export(squares(glass, tinted), tmp_path / "a.mesh").endswith(": refraction in Glass, refraction in Tinted")
     clear, blue = defined_in(tmp_path).values()
     assert (clear.alpha_mode, blue.alpha_mode) == ("BLEND", "BLEND")
-    assert (clear.alpha, clear.roughness) == pytest.approx((0.2, 0), abs=1e-3)
+    assert (clear.alpha, clear.roughness, clear.metallic) == pytest.approx((0.2, 0, 1), abs=1e-3)
     assert clear.alpha < blue.alpha < 1
     export(ball(glass), tmp_path / "closed/a.mesh")
     assert (clear.two_sided, defined_in(tmp_path / "closed")["Glass"].two_sided) == (True, False)

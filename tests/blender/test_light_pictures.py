@@ -8,8 +8,10 @@ from mathutils import Vector
 
 import io_ovmesh
 from harness.pictures import light_evenly
+from support.baking import output_of, show
 from support.lit_scenes import assert_alike, ball, lamp, plain_world
-from support.material_nodes import add_node, feed, new_material
+from support.material_nodes import add_node, feed, load, new_material
+from support.materials import png, put
 from support.objects import add, exported, imported, last_report
 from support.scenes import start_again
 
@@ -165,3 +167,89 @@ def test_the_inside_of_a_ball_is_lit_where_a_cut_out_shows_it(judge, tmp_path):
     feed(material, "Alpha", add_node(material, "Math", {0: alpha}, operation="ROUND").outputs[0])
     lamp("SUN", 2.5)
     assert_alike(judge, tmp_path, 6)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        {"Base_Color": (0, 0, 1, 1)},
+        {"Base_Color": ORANGE, "Metallic": 1, "Roughness": 0.4},
+        {"Base_Color": ORANGE, "Metallic": 1, "Roughness": 1},
+        {"Base_Color": (0, 0, 1, 1), "IOR": 0},
+    ],
+    ids=["pure blue", "metal", "rough metal", "mirror by its IOR"],
+)
+def test_a_world_of_one_colour_is_reflected(judge, tmp_path, inputs):
+    ball(**inputs), light_evenly()
+    assert assert_alike(judge, tmp_path).notes == []
+
+
+def test_rough_plain_ggx_is_as_dark_as_in_cycles(judge, tmp_path):
+    material = ball().data.materials[0]
+    show(material, output_of(material, "BsdfAnisotropic", {"Color": (1,) * 4, "Roughness": 1}, distribution="GGX"))
+    light_evenly()
+    assert_alike(judge, tmp_path)
+
+
+@pytest.mark.parametrize(("level", "colour", "count"), [(0.2, 0.0, 1), (0.2, 0.8, 0), (0.05, 0.0, 0)])
+def test_an_even_probe_is_written_only_where_it_shows(tmp_path, level, colour, count):
+    ball(Base_Color=(colour, colour, colour, 1)), plain_world(level)
+    exported(tmp_path / "a.scene"), exported(tmp_path / "b.scene")
+    assert len(list(tmp_path.glob("*.dds"))) == count
+    assert "".join(path.read_text() for path in tmp_path.glob("*.material")).count("image_based_lighting") == count
+    assert "also used by" not in last_report()
+
+
+def test_an_imported_even_probe_stays_until_the_world_is_edited(tmp_path):
+    ball(Base_Color=(0, 0, 1, 1)), plain_world(0.2)
+    exported(tmp_path / "a" / "a.scene")
+    start_again()
+    bpy.context.scene.world = None
+    imported(tmp_path / "a" / "a.scene")
+    exported(tmp_path / "b" / "a.scene")
+    for folder, level in ("c", 0.5), ("d", 0.0):
+        plain_world(level), exported(tmp_path / folder / "a.scene")
+    first, same, brighter, dark = ([p.read_bytes() for p in (tmp_path / name).glob("*.dds")] for name in "abcd")
+    assert (first, len(first), len(brighter), dark) == (same, 1, 1, [])
+    assert brighter != first
+
+
+def test_a_pure_colour_with_no_highlights_is_reported(tmp_path):
+    for name, colour in ("Red", (1, 0, 0, 1)), ("Grey", (0.5, 0.5, 0.5, 1)):
+        ball(new_material(name, Base_Color=colour, Specular_IOR_Level=0))
+    lamp("SUN", 1), exported(tmp_path / "a.scene")
+    assert last_report().endswith("paler: Red")
+
+
+def test_a_normal_map_that_is_set_to_srgb_is_copied_and_named(tmp_path):
+    put(tmp_path / "in" / "n.png", content := png(128, 128, 255))
+    ball(Normal=load(tmp_path / "in" / "n.png"))
+    exported(tmp_path / "out" / "a.mesh")
+    assert (tmp_path / "out" / "n.png").read_bytes() == content
+    assert "Non-Color for Blender to show that: n.png" in last_report()
+
+
+def test_a_node_group_from_a_missing_library_is_reported(tmp_path):
+    group = bpy.data.node_groups.new("Shared", "ShaderNodeTree")
+    bpy.data.libraries.write(str(library := tmp_path / "library.blend"), {group})
+    bpy.data.node_groups.remove(group)
+    with bpy.data.libraries.load(str(library), link=True) as (_, wanted):
+        wanted.node_groups = ["Shared"]
+    add_node(ball().data.materials[0], "Group", node_tree=wanted.node_groups[0])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    library.unlink()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    exported(tmp_path / "a.mesh")
+    assert "were not found, and were left out: Shared in Paint" in last_report()
+
+
+@pytest.mark.parametrize("frames", [(-15, -5), (-10, 10)])
+def test_keys_before_the_first_frame_do_not_shift_what_plays(judge, tmp_path, frames):
+    obj = ball()
+    for frame, x in zip(frames, (-3, 0), strict=True):
+        obj.location.x = x
+        obj.keyframe_insert("location", frame=frame)
+    bpy.context.scene.frame_set(1), light_evenly()
+    assert_alike(judge, tmp_path, 6)
+    (node,) = (node for node in io_ovmesh.read(tmp_path / "a.scene").nodes if node.clips)
+    assert (node.clips[0].name, node.clips[0].enabled) == (obj.animation_data.action.name, False)

@@ -28,8 +28,11 @@ SHADED_ROLES = ("base", "alpha", "metallic", "roughness", "emission", "normal")
 COLOUR_ROLES = ("base", "emission")
 MAPPING_INPUTS = ("Location", "Rotation", "Scale")
 DEEPEST_PRODUCT = 8
+NON_METAL_REFLECTANCE, STRONGEST_HIGHLIGHT = 0.04, 0.15
 ATTRIBUTE = "a colour attribute"
 NOT_BAKED = "Shader nodes that need baking were left out"
+MISSING_GROUP = "Linked node groups were not found, and were left out"
+SRGB_NORMALS = "Normal maps were written as their files are; set them to Non-Color for Blender to show that"
 NO_SUCH_SHADING = "Shading that the engines do not have was left out"
 
 
@@ -63,6 +66,10 @@ class Reading:
     """By role, the nodes that only baking can show."""
     lost: list[str] = field(default_factory=list)
     """What baking cannot show either."""
+    missing: list[str] = field(default_factory=list)
+    """The node groups that are linked from a file that was not found."""
+    srgb_normal_map: str = ""
+    """The image's name. Its setting is an oversight that bends all normals one way, so the file goes out as it is."""
     colour_attribute: str | None = None
     """The one that is a factor of the base colour; "" is the one that renders."""
     has_vertex_alpha: bool = False
@@ -72,6 +79,9 @@ class Reading:
             report.warn(NOT_BAKED, f"{what} in {name}")
         for what in self.lost:
             report.warn(NO_SUCH_SHADING, f"{what} in {name}")
+        report.inform(SRGB_NORMALS, self.srgb_normal_map, bool(self.srgb_normal_map) and "normal" not in self.unread)
+        for group in self.missing:
+            report.warn(MISSING_GROUP, f"{group} in {name}")
 
 
 def _constant(value: Any) -> _Product:
@@ -103,6 +113,17 @@ def constant_factor_of(mix: Socket) -> float | None:
     if factor.kind in ("", "VALUE"):
         return min(max(_constant(getattr(factor.socket, "default_value", 0)).value, 0.0), 1.0)
     return None
+
+
+def mirror_share_of(principled: Any) -> float:
+    """Returns the share of a Principled BSDF that its IOR makes a mirror of, where that is more than a highlight."""
+    ior, level = principled.inputs["IOR"], principled.inputs["Specular IOR Level"]
+    if ior.is_linked or level.is_linked:
+        return 0.0
+    index = max(ior.default_value, 0.0)
+    reflectance = min(((index - 1) / (index + 1)) ** 2 * 2 * level.default_value, 1.0)
+    share = (reflectance - NON_METAL_REFLECTANCE) / (1 - NON_METAL_REFLECTANCE)
+    return float(share) if reflectance > STRONGEST_HIGHLIGHT else 0.0
 
 
 def name_texture(image: bpy.types.Image) -> Texture:
@@ -176,6 +197,8 @@ class _TreeReader:
         surface = source_of(output.inputs["Surface"]) if output else None
         if output and output.inputs["Volume"].is_linked:
             reading.lost.append("the volume")
+        groups = (node for node in source.node_tree.nodes if node.type == "GROUP") if output else ()
+        reading.missing = [g.node_tree.name for g in groups if g.node_tree and g.node_tree.is_missing]
         if not (surface and surface.kind):
             *colour, alpha = source.diffuse_color
             reading.appearance = replace(
@@ -258,7 +281,9 @@ class _TreeReader:
         self.reading.lost += filter(is_used, LOST_LAYERS)
         if is_used("Transmission Weight"):
             self.reading.lost.append("refraction")
-            self.leave_unread("Transmission Weight", "alpha")
+            self.leave_unread("Transmission Weight", "alpha", "metallic")
+        if mirror_share_of(shader.node):
+            self.leave_unread("IOR", "base", "metallic")
         material = self.read_alpha(material, shader.input("Alpha"))
         base = self.read_product(shader.input("Base Color"), "base")
         is_black = base == _Product(BLACK) and "base" not in self.reading.unread
@@ -415,6 +440,8 @@ class _TreeReader:
             self.leave_unread(f"the colour space of {image.name}", role)
         if role in ("metallic", "roughness", "alpha") and texture.channel == "RGB" and _is_decoded_as_srgb(image):
             self.leave_unread(f"the colour space of {image.name}", role)
+        if role == "normal" and _is_decoded_as_srgb(image):
+            self.reading.srgb_normal_map = image.name
         vector = source.input("Vector")
         if any(found.kind == "VECT_TRANSFORM" and found.node.convert_to == "CAMERA" for found in vector.upstream()):
             return replace(texture, spherical=True)

@@ -49,7 +49,7 @@ def engine_shader() -> Any:
         info.uniform_buf(slot, *block)
     for place in range(passes.UNITS):
         info.sampler(place, "FLOAT_2D", f"image_{place}")
-    for name in ("loaded_units", "hidden_side", "front_side", "blend_step"):
+    for name in ("loaded_units", "hidden_side", "front_side", "blend_step", "has_probe"):
         info.push_constant("INT", name)
     for name, value in _shader_constants().items():
         info.define(name, str(value))
@@ -89,12 +89,18 @@ def draw_passes(models: Sequence[PlacedMesh], style: Style, camera: Camera, ligh
             depth = (camera.view @ to_world[:, 3])[2] if is_sorted else 0
             queue.append(((is_blended, is_sorted, depth), batch, material, blocks, -1 if mirrors(to_world) else 1))
     for _, batch, material, blocks, front_side in sorted(queue, key=lambda entry: entry[0]):
+        has_probe = material.has_probe or (material.needs_probe and light.is_reflected)
         for one in material.passes:
-            _draw_pass(batch, material, one, blocks, front_side, style)
+            _draw_pass(batch, material, one, blocks, {"front_side": front_side, "has_probe": has_probe}, style)
 
 
 def _draw_pass(
-    batch: Any, material: EngineMaterial, one: passes.Pass, blocks: dict[str, Any], front_side: int, style: Style
+    batch: Any,
+    material: EngineMaterial,
+    one: passes.Pass,
+    blocks: dict[str, Any],
+    numbers: dict[str, int],
+    style: Style,
 ) -> None:
     shader, blocks = engine_shader(), blocks | {"pass_data": types.GPUUniformBuf(one.rows.tobytes())}
     textures = [texture.on_gpu if (texture := material.textures.get(name or "")) else None for name in one.textures]
@@ -107,7 +113,8 @@ def _draw_pass(
         shader.uniform_sampler(f"image_{place}", texture or blank_texture())
     shader.uniform_int("loaded_units", sum(1 << place for place, texture in enumerate(textures) if texture))
     shader.uniform_int("hidden_side", 0 if style.back_faces and material.hidden_side else one.hidden_side)
-    shader.uniform_int("front_side", front_side)
+    for name, number in numbers.items():
+        shader.uniform_int(name, int(number))
     state.depth_test_set(one.depth_test)
     state.depth_mask_set(one.writes_depth)
     is_tinting = one.blend[0].endswith("dest_colour") or one.blend[1].endswith("src_colour")

@@ -143,6 +143,16 @@ vec3 light_metal_roughness(vec3 base, vec2 surface, vec3 n, vec3 to_eye)
   float grazing = min(16.5 * (head_on.r + head_on.g + head_on.b), 1.0);
   float seen = max(abs(dot(n, to_eye)), 1e-4);
   vec3 sum = base * linear_if_metal(scene.ambient.rgb * pass_data.ambient.rgb + pass_data.emissive.rgb);
+  float albedo = 0.5;
+  if (has_probe != 0) {
+    /* Curves that are near Ogre's table of how much a rough surface mirrors. The probe has one colour. */
+    float rough = clamp(surface.x, 0.045, 1.0);
+    float edge = pow(1.0 - min(seen, 1.0), 5.0) * exp(-5.2 * pow(rough, 2.2)) + 0.015 * rough * (1.0 - seen);
+    albedo = 1.0 - 0.76 * pow(rough, 2.3) * (0.65 + 0.35 * seen);
+    vec3 mirrored = mix(vec3(edge), vec3(albedo), head_on);
+    sum = linear_if_metal(scene.ambient.rgb) * mix(base * (1.0 - metal), vec3(1.0), mirrored);
+    sum += base * linear_if_metal(pass_data.emissive.rgb);
+  }
   for (int number = 0; number < int(scene.ambient.w); number++) {
     vec3 towards;
     float share = arriving(number, towards);
@@ -155,7 +165,8 @@ vec3 light_metal_roughness(vec3 base, vec2 surface, vec3 n, vec3 to_eye)
       float spread = halfway * halfway * (width - 1.0) + 1.0;
       float masking = facing * sqrt(mix(seen * seen, 1.0, width)) + seen * sqrt(mix(facing * facing, 1.0, width));
       vec3 fresnel = mix(head_on, vec3(grazing), pow(1.0 - halfway, 5.0));
-      vec3 gloss = fresnel * (is_rect ? vec3(1.0) : 1.0 + head_on) * width / (2.0 * masking * spread * spread);
+      vec3 regained = is_rect ? vec3(1.0) : 1.0 + head_on * (1.0 / albedo - 1.0);
+      vec3 gloss = fresnel * regained * width / (2.0 * masking * spread * spread);
       sum += LIGHT(number, 1).rgb * share * facing * (base * (1.0 - metal) + gloss) * (is_rect ? 4.0 : 1.0 / PI);
     }
   }

@@ -9,12 +9,19 @@ from ...formats.ogre.material.dialects import write_definition
 from ...formats.ogre.material.hlms import read_datablock, read_hlms
 from ...formats.ogre.material.library_writer import MaterialOutput
 from ...formats.ogre.material.scene_light import shading_of
-from ...formats.ogre.material.script_reader import is_programmed, read_script_material, shown_passes, unplaced_textures
+from ...formats.ogre.material.script_reader import (
+    is_programmed,
+    read_script_material,
+    shown_passes,
+    stage_of,
+    unplaced_textures,
+)
 from ...formats.ogre.material.script_writer import write_script_material
 from ...model.material import Datablock, Definition, Statement, Texture
 from ...model.report import Report
 from ..common.material_reader import NOT_BAKED
 from ..exporter.material.converter import MaterialConverter, WantedDialect
+from ..exporter.material.scene_light import needs_even_probe
 from ..exporter.mesh.merging import MaterialUse
 from ..exporter.mesh.slots import EMPTY_SLOT
 from .passes import Pass, read_passes
@@ -34,6 +41,9 @@ class EngineMaterial:
     passes: list[Pass]
     textures: dict[str, LoadedTexture]
     report: Report = field(default_factory=Report)
+    has_probe: bool = False
+    needs_probe: bool = False
+    """Whether an exported scene gives it one, if its world is bright enough."""
 
     @property
     def hidden_side(self) -> int:
@@ -65,7 +75,8 @@ def load_material(
     textures = {name: texture for name, texture in found.items() if texture}
     for name in sorted(found.keys() - textures.keys()):
         report.warn(NOT_LOADED, name.rpartition("/")[2])
-    return EngineMaterial(definition.name, shading_of(script), passes, textures, report)
+    has_probe = any(stage_of(one, "image_based_lighting") for one in shown_passes(script))
+    return EngineMaterial(definition.name, shading_of(script), passes, textures, report, has_probe)
 
 
 @dataclass
@@ -106,11 +117,12 @@ class EngineMaterials:
         return known.material
 
     def _convert(self, use: MaterialUse, dialect: WantedDialect) -> EngineMaterial:
-        report, material = Report(), use.material
+        report, material, appearance = Report(), use.material, EMPTY_SLOT
         if material is None:
             output = MaterialOutput(write_definition(dialect.name, EMPTY_SLOT))
         else:
             converter = MaterialConverter(report)
+            appearance = converter.appearance_of(material, use)
             output = converter.convert(material, material.name, dialect, use) or MaterialOutput(BASE_WHITE)
         needs = (need.definition for need in output.needs if isinstance(need.definition, Statement))
         samplers = {need.name: need for need in needs if need.keyword == "sampler"}
@@ -119,6 +131,7 @@ class EngineMaterials:
             return self._loader.load(output.files.get(name) or Texture(name))
 
         loaded = load_material(output.definition, samplers, load, is_new=output.script is None)
+        loaded.needs_probe = output.script is None and needs_even_probe(appearance)
         for kind, subject, count in report:
             loaded.report.warn(NOT_BAKED_YET if kind == NOT_BAKED else kind, subject, count)
         return loaded

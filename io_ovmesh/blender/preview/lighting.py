@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +23,7 @@ from ..common.lights import export_light, world_colour
 from ..common.node_axes import NodeAxes
 from ..common.selection import visible_objects
 from ..common.worlds import surface_nodes
+from ..exporter.material.scene_light import DIMMEST_REFLECTED
 from ..exporter.scene.lighting import convert_lighting
 
 MAX_LIGHTS = 8
@@ -44,6 +45,8 @@ class SceneLight:
     ambient: Colour = BLACK
     lights: Array = field(default_factory=lambda: np.empty((0, ROWS_PER_LIGHT, 4), np.float32))
     """The shader's rows for each."""
+    is_reflected: bool = False
+    """Whether the world is bright enough for export to write a probe."""
 
     def nearest(self, center: Array, radius: float) -> Array:
         """Returns the lights that Ogre picks for an object: suns, then the nearest of those that reach it."""
@@ -92,8 +95,9 @@ def read_scene_light(depsgraph: bpy.types.Depsgraph, shadings: Collection[tuple[
     scene.ambient = _ambient_of(access.scene().world)
     if not matrices and max(scene.ambient or BLACK) <= DIMMEST_WORLD:
         return None
+    is_reflected = max(scene.ambient or BLACK) >= DIMMEST_REFLECTED
     convert_lighting(scene, shadings, Shading.FIXED_FUNCTION, Report())
-    return _scene_light(scene, matrices)
+    return replace(_scene_light(scene, matrices), is_reflected=is_reflected)
 
 
 def _ambient_of(world: bpy.types.World | None) -> Colour | None:

@@ -35,6 +35,7 @@ MAX_LOOKS = 32
 OTHER_LAYOUT = 0.02
 CANNOT_BAKE = "Materials could not be baked"
 ON_VIEW = "Nodes that change with the view were baked as they look head-on"
+TOO_BRIGHT = "Colours that are brighter than white were baked as white"
 TOO_MANY_LOOKS = f"A material looks different on each copy of a mesh; {MAX_LOOKS} were baked, and the others share them"
 
 
@@ -176,6 +177,7 @@ class Baker:
             elif key not in looks:
                 self.progress.offer_pause(doing)
                 maps = job.bake(values)
+                self.report.warn(TOO_BRIGHT, name, any(found.is_clipped for found in maps.values()))
                 read = with_uv_sets(job.reading.appearance, job.faces.uv_sets)
                 if plan.surface.has_glass and job.faces.is_closed:
                     # An engine does not sort the faces of a mesh, so the far side would be drawn over the near one.

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...common.material_reader import constant_factor_of, occlusion_inputs_of, output_node_of
+from ...common.material_reader import constant_factor_of, mirror_share_of, occlusion_inputs_of, output_node_of
 from ...common.sockets import Socket, source_of
 
 Input = str | float
@@ -29,12 +29,20 @@ class Closure:
     is_lit: bool = True
     passes_light: Input = 0.0
     """The colour that it lets through unbent."""
+    mirror: float = 0.0
+    """The share of what is not metal that is a white mirror."""
+    scatters_once: bool = False
+    """Whether it darkens as it gets rougher, which Multiscatter GGX and the engines make up for."""
 
     def inputs_of(self, role: str) -> tuple[Input | None, ...]:
         glass = (self.transmission, self.colour, self.metallic, self.roughness) if self.transmission else ()
         return {
-            "base": (self.colour,),
-            "metallic": (self.metallic,),
+            "base": (
+                self.colour,
+                self.metallic if self.mirror else None,
+                self.roughness if self.scatters_once else None,
+            ),
+            "metallic": (self.metallic, self.transmission),
             "roughness": (self.roughness,),
             "emission": self.glow,
             "alpha": (self.alpha, self.passes_light, *glass),
@@ -44,6 +52,7 @@ class Closure:
 
 MATTE = Closure()
 GLOSSY = Closure(metallic=1.0, roughness="Roughness")
+PLAIN_GGX = replace(GLOSSY, scatters_once=True)
 GLASS = Closure(roughness="Roughness", transmission=1.0)
 EMISSION = Closure(0.0, glow=("Color", "Strength"), is_lit=False)
 NOTHING = Closure(0.0, is_lit=False)
@@ -66,8 +75,11 @@ CLOSURES = {
 
 def closure_of(node: Any) -> Closure:
     """Describes a shader. One that has no row of its own is taken as matte, in its colour."""
-    if node.type == "BSDF_PRINCIPLED" and not _is_used(node.inputs["Transmission Weight"]):
-        return replace(CLOSURES[node.type], transmission=0.0)
+    if node.type == "BSDF_PRINCIPLED":
+        closure = replace(CLOSURES[node.type], mirror=mirror_share_of(node))
+        return closure if _is_used(node.inputs["Transmission Weight"]) else replace(closure, transmission=0.0)
+    if CLOSURES.get(node.type) is GLOSSY and node.distribution == "GGX":
+        return PLAIN_GGX
     return CLOSURES.get(node.type, MATTE if "Color" in node.inputs else NOTHING)
 
 
@@ -113,7 +125,7 @@ class Surface:
     def is_coated(self) -> bool:
         """Whether Glossy shaders give another its highlights, as was usual before the Principled BSDF."""
         closures = {closure_of(shader.node) for shader in self.shaders}
-        return GLOSSY in closures and any(closure.is_lit and closure.metallic != 1 for closure in closures)
+        return bool({GLOSSY, PLAIN_GGX} & closures) and any(one.is_lit and one.metallic != 1 for one in closures)
 
     @property
     def has_glass(self) -> bool:
@@ -150,6 +162,8 @@ class Surface:
         if role == "alpha":
             is_solid = (_value(s, c.alpha) == 1 and not (c.transmission or c.passes_light) for s, c in pairs)
             return 1.0 if all(is_solid) else None
+        if role == "metallic" and any(closure.mirror or closure.transmission for _, closure in pairs):
+            return None
         given = ((shader, getattr(closure, role)) for shader, closure in pairs if closure.is_lit)
         values = {_value(shader, value) for shader, value in given if value is not None} or {float(role == "roughness")}
         return values.pop() if len(values) == 1 else None

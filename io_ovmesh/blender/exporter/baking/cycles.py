@@ -22,6 +22,7 @@ BAKE_UVS = "io_ovmesh bake"
 RENDER_UVS = "io_ovmesh render"
 MARGIN = 4
 """In texels. Islands lie twice as far apart."""
+FIRST_UDIM = 1001
 UINT = 0xFFFFFFFF
 UNIT_SQUARE = np.array([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)])
 
@@ -162,18 +163,24 @@ def _set_up(scene: Any) -> None:
 
 
 @contextmanager
-def uv_squares(squares: Array, uv_maps: list[str], tile: tuple[float, float]) -> Iterator[bpy.types.Mesh]:
-    """Builds a flat mesh of (n, 4, 2) quadrilaterals of UV space, side by side. `tile` is one UV unit's size."""
+def uv_squares(
+    squares: Array, uv_maps: list[str], tile: tuple[float, float], udims: list[int]
+) -> Iterator[bpy.types.Mesh]:
+    """Builds a flat mesh of (n, 4, 2) quadrilaterals of UV space, side by side. `tile` is one UV unit's size.
+
+    Cycles loads only the UDIM tiles in which a corner lies, so each of `udims` gets a face of no size.
+    """
     mesh: Any = bpy.data.meshes.new("io_ovmesh squares")
     try:
-        count, uvs = len(squares), squares.reshape(-1, 2)
+        centres = np.column_stack(np.divmod(np.repeat(udims, 4) - FIRST_UDIM, 10)[::-1]) + 0.5
+        count, uvs = len(squares), np.vstack([squares.reshape(-1, 2), centres])
         positions = np.column_stack([uvs * tile, np.zeros(len(uvs))])
-        arrays.add_faces(mesh, positions, np.arange(len(uvs)), np.full(count, 4))
+        arrays.add_faces(mesh, positions, np.arange(len(uvs)), np.full(count + len(udims), 4))
         write_uv_map(mesh, RENDER_UVS, uvs * ("" in uv_maps))
         for name in filter(None, uv_maps):
             write_uv_map(mesh, name, uvs)
         places = (UNIT_SQUARE + np.outer(np.arange(count), (1, 0))[:, None]) / (count, 1)
-        write_uv_map(mesh, BAKE_UVS, places)
+        write_uv_map(mesh, BAKE_UVS, np.vstack([places.reshape(-1, 2), np.zeros_like(centres)]))
         mesh.uv_layers[RENDER_UVS].active_render = True
         # A normal map is baked for the active map's tangents.
         mesh.uv_layers.active = mesh.uv_layers[next(filter(None, uv_maps), RENDER_UVS)]

@@ -153,7 +153,9 @@ class BakeJob:
     def _squares(
         self, plan: Plan, squares: Array, tile: tuple[float, float] = (1.0, 1.0)
     ) -> AbstractContextManager[bpy.types.Mesh]:
-        return uv_squares(squares, self._uv_maps_of(plan), tile)
+        tiled = (node.image for node, _ in plan.dependencies.images if node.image.source == "TILED")
+        udims = sorted({one.number for image in tiled for one in image.tiles})
+        return uv_squares(squares, self._uv_maps_of(plan), tile, udims)
 
     def _key(self, plan: Plan, roles: set[str]) -> object:
         return self.settings.digests.of(plan.material), sorted(roles), self._uv_maps_of(plan)

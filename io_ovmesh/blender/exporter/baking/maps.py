@@ -12,6 +12,7 @@ from ....model.material import BLACK, WHITE, Colour, Material, Texture
 from ....model.vertices import Array
 from ....textures.padding import fill_gaps
 from ....textures.pixels import LUMINANCE, encode_pixels, to_srgb_pixels
+from ...common.material_reader import NON_METAL_REFLECTANCE
 from .abilities import Sampling
 from .closures import closure_of
 from .pass_material import Pass
@@ -23,7 +24,8 @@ HALF_LEVEL = 0.5 / 255
 FLAT_NORMAL = (0.5, 0.5, 1.0)
 BRIGHTEST = 16.0
 """Emission is stored as a share of its brightest texel, but of no more than this, to keep the darker ones apart."""
-NON_METAL_REFLECTANCE = 0.04
+CLIPPED = 0.05
+"""The mean by which a base colour may exceed white without a warning."""
 PURE_SHARE = 0.999
 FILE_SUFFIXES = {"base": "colour", "alpha": "colour", "metallic": "mr", "roughness": "mr"}
 
@@ -35,6 +37,8 @@ class Map:
     factor: Colour
     content: bytes | None = None
     is_cut_out: bool = False
+    is_clipped: bool = False
+    """Whether the values were brighter than an image can hold."""
 
 
 def read_roles(plan: Plan, roles: Collection[str], bake: Callable[[Pass], Array]) -> dict[str, tuple[Array, Array]]:
@@ -116,6 +120,10 @@ def encode_maps(roles: dict[str, tuple[Array, Array]], packed: Collection[tuple[
             images[role] = unit(images[role] * 2 - 1, (0.0, 0.0, 1.0)) / 2 + 0.5
         is_cut_out = role == "alpha" and bool((np.abs(shown - 0.5) > 0.5 - HALF_LEVEL).mean() >= PURE_SHARE)
         maps[role] = Map((peak, peak, peak), b"", is_cut_out)
+    if "base" in roles:
+        values, known = roles["base"]
+        is_clipped = bool(known.any()) and bool(np.maximum(values[known].max(axis=1) - 1, 0).mean() > CLIPPED)
+        maps["base"] = replace(maps["base"], is_clipped=is_clipped)
     for first, second in (pair for pair in packed if all(role in images for role in pair)):
         one, other = images.pop(first), images.pop(second)
         content = encode_pixels(np.dstack([one, other] if first == "base" else [np.ones_like(one), other, one]))

@@ -22,6 +22,8 @@ Pass = Literal["base", "mirror", "emission", "gloss", "cover", "normal", "occlus
 """
 CLEAR_GLASS = 0.8
 """The share of the background that smooth, white glass lets through. The rest carries its highlights."""
+LOST_WHEN_ROUGH = 0.3
+"""The share of its colour that a metal must lose, at a roughness of 1, to be about as dark as plain GGX."""
 ROUTING = (*MIXERS, "GROUP", "GROUP_INPUT", "REROUTE")
 
 
@@ -134,6 +136,14 @@ class _Nodes:
         weight = self.multiply(solid if is_mixed else 1.0, float(closure.is_lit))
         if kind == "cover":
             return self.add("Emission", self.add("CombineXYZ", self.rest(solid), weight, 0.0), 1.0)
+        if closure.scatters_once:
+            lost = self.multiply(roughness, roughness, LOST_WHEN_ROUGH)
+            colour = self.add("MixRGB", lost, colour, 0.0)
+        if closure.mirror:
+            colour = self.add("MixRGB", self.multiply(self.rest(metallic), closure.mirror), colour, 1.0)
+        # Glass scatters no light back. Like metal, it shows only highlights and its surroundings.
+        scatters = self.multiply(self.rest(self.number(given(closure.transmission))), 1 - closure.mirror)
+        metallic = self.rest(self.multiply(self.rest(metallic), scatters))
         if kind == "gloss":
             colour = self.add("CombineXYZ", float(bool(closure.roughness)), roughness, metallic)
         return self.add("Emission", colour, self.multiply(weight, metallic) if kind == "mirror" else weight)

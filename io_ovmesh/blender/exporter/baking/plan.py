@@ -162,7 +162,9 @@ class Planner:
         if len(mappings) == 1 and not found.is_procedural and (shared := mappings.pop()):
             return shared
         low, size = tile_bounds(self.faces.uvs(uv_set))
-        if (not low.any() and size.prod() == 1) or self.repeats(plan):
+        # The small trial bake would miss a decal or a few strokes.
+        ends = any(node.image.source == "TILED" or (t and node.extension != "REPEAT") for node, t in found.images)
+        if (not low.any() and size.prod() == 1) or (not ends and self.repeats(plan)):
             return Sampling(uv_set)
         plan.fits_one_mesh = True
         (wide, high), (across, up) = (1 / size).tolist(), (0.0 - low / size).tolist()

@@ -16,6 +16,8 @@ from .srgb_groups import srgb_group
 EXTENSIONS = {"wrap": "REPEAT", "clamp": "EXTEND", "mirror": "MIRROR", "border": "CLIP"}
 COLUMN_WIDTH = 300
 ROW_HEIGHT = 300
+WIRE_PIXELS = 1.5
+"""Each face shows its half of a wire, and half of one pixel would leave gaps in the outline."""
 Socket = Any
 
 
@@ -103,7 +105,7 @@ class _TreeBuilder:
         if operation in ("VERTEX_COLOUR", "VERTEX_ALPHA"):
             return self.add_node("VertexColor").outputs["Alpha" if formula.is_number else "Color"]
         if operation == "WIREFRAME":
-            return self.add_node("Wireframe", 1, use_pixel_size=True).outputs[0]
+            return self.add_node("Wireframe", WIRE_PIXELS, use_pixel_size=True).outputs[0]
         if operation in ("TO_LINEAR", "TO_SRGB"):
             return self.add_node("Group", *operands, node_tree=srgb_group(operation == "TO_LINEAR")).outputs[0]
         if operation == "MIX":
