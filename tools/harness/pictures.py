@@ -54,10 +54,11 @@ class Comparison:
         path.write_bytes(encode_pixels(np.hstack([left, self.ogre[..., :3]])))
 
 
-def put_at_rest() -> None:
+def put_at_rest(keeps_frame: bool = False) -> None:
     """Has Cycles show what the viewport does, and what Ogre draws on loading: rigs at rest, and nodes' clips at 0."""
     data: Any = bpy.data
-    _scene().frame_set(_scene().frame_start)
+    if not keeps_frame:
+        _scene().frame_set(_scene().frame_start)
     for obj in _scene().objects:
         obj.hide_render = not obj.visible_get()
         for modifier in obj.modifiers:

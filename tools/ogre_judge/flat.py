@@ -59,6 +59,8 @@ def _draw(path: Path, folder: Path) -> NoReturn:
     size = 1.1 * float(np.linalg.norm(np.ptp(points, axis=0)))
     _add_view(engine, Ogre.Vector3(*centre), size)
     materials = [part.getMaterial().__deref__() for part in entity.getSubEntities()]
+    for material in materials:
+        _remove_shadow_units(material)
     for name in ("ambient", "diffuse"):
         engine.root.renderOneFrame()
         engine.window.update(False)
@@ -88,6 +90,14 @@ def _add_view(engine: Engine, centre: Ogre.Vector3, size: float) -> None:
     viewport = engine.window.addViewport(camera, 0, 0, 0, share, share)
     viewport.setBackgroundColour(Ogre.ColourValue(*BACKGROUND))
     viewport.setMaterialScheme(Ogre.MSN_SHADERGEN)
+
+
+def _remove_shadow_units(material: Ogre.Material) -> None:
+    """With no shadows in the scene, Ogre would fill these with its black and yellow warning."""
+    for one in (one for technique in material.getTechniques() for one in technique.getPasses()):
+        for number in reversed(range(one.getNumTextureUnitStates())):
+            if one.getTextureUnitState(number).getContentType() == Ogre.TextureUnitState.CONTENT_SHADOW:
+                one.removeTextureUnitState(number)
 
 
 def _reflect_ambient_as_diffuse(material: Ogre.Material) -> None:

@@ -1,6 +1,6 @@
 """The material scripts and textures of an export."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import bpy
@@ -17,7 +17,6 @@ from ....formats.ogre.material.texture_formats import TextureFormatter
 from ....formats.ogre.output_folder import OutputFolder
 from ....model.choices import Dialect
 from ....model.engines import OGRE_NEXT, is_next_version
-from ....model.material import Texture
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
 from ....model.report import Report
@@ -30,7 +29,7 @@ from ..builder import MeshExport
 from ..mesh.merging import MaterialUse
 from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect
-from .scene_light import with_image_based_lighting, with_lit_back_faces
+from .scene_light import Probe, report_highlights, with_image_based_lighting, with_lit_back_faces
 from .vertex_needs import suit_vertices
 
 
@@ -67,8 +66,8 @@ class MaterialExporter:
         self._shading_by_name = {DEFAULT_MATERIAL: Shading.FIXED_FUNCTION}
         self.shadings: list[tuple[str, Shading]] = []
         """The material of each submesh, and its shading."""
-        self.probe: Callable[[], Texture | None] | None = None
-        """Makes the cube map that is to light metal-roughness materials. Without it, they keep any that they have."""
+        self.probe: Probe | None = None
+        """What is to light metal-roughness materials. Without it, they keep any that they have."""
         self.back_faces: Mapping[bpy.types.Material | None, bool] = {}
         """The materials whose back faces show, and whether their meshes have the tangents to light those."""
 
@@ -139,7 +138,7 @@ class MaterialExporter:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
             name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
             output = self._converter.convert(material, name, dialect, use)
-            self._written[key] = None if output is None else self._write(output, material, encoding)
+            self._written[key] = None if output is None else self._write(output, use, encoding)
         if written := self._written[key]:
             submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")
             submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
@@ -151,7 +150,7 @@ class MaterialExporter:
             output = MaterialOutput(
                 write_definition(dialect, EMPTY_SLOT), identity=MaterialIdentity(name=EMPTY_SLOT.name)
             )
-            written = self._written[dialect] = self._write(output, None, encoding)
+            written = self._written[dialect] = self._write(output, MaterialUse(None, {}), encoding)
         submesh.material = self._names_in_script[written.name] = written.name
 
     def _open_writer(self, encoding: str) -> LibraryWriter:
@@ -160,12 +159,15 @@ class MaterialExporter:
             self._writer = LibraryWriter(self.folder, encoding, in_use)
         return self._writer
 
-    def _write(self, output: MaterialOutput, material: bpy.types.Material | None, encoding: str) -> WrittenMaterial:
+    def _write(self, output: MaterialOutput, use: MaterialUse, encoding: str) -> WrittenMaterial:
+        material = use.material
         if material in self.back_faces:
             output = with_lit_back_faces(output, self.back_faces[material], self.folder.report)
         output = self._formatter.apply(output)
         if self.probe:
-            output = with_image_based_lighting(output, self.probe)
+            appearance = self._converter.appearance_of(material, use) if material else EMPTY_SLOT
+            output = with_image_based_lighting(output, appearance, self.probe)
+            report_highlights(output, appearance, self.folder.report)
         written = self._open_writer(encoding).write_material(output)
         self._shading_by_name[written.name] = shading_of(output.definition)
         return written

@@ -104,6 +104,8 @@ class NodeClipExporter:
         self.nodes = gathered.scene.nodes
         self._valid_until: dict[int, float] = {}
         """The seconds for which a node's enabled clip stands for the timeline, where that is not all of it."""
+        self._shifted: set[int] = set()
+        """The nodes whose own clip does not start with the timeline, and so would play out of step."""
 
     def add_clips(self) -> None:
         if self.options.clips == Clips.NONE:
@@ -134,8 +136,10 @@ class NodeClipExporter:
         above = set(straying)
         while parents := {parent for place in above if (parent := self.nodes[place].parent) is not None} - above:
             above |= parents
-        again = [(p, origins[p].obj) for p in sorted(above) if not origins[p].instance]
-        if again := [(place, obj) for place, obj in again if not self.nodes[place].clips or self._mixes_actions(obj)]:
+        again = [(p, origins[p].obj) for p in sorted(above | self._shifted) if not origins[p].instance]
+        if again := [
+            (p, obj) for p, obj in again if not self.nodes[p].clips or p in self._shifted or self._mixes_actions(obj)
+        ]:
             for clip in (clip for place, _ in again for clip in self.nodes[place].clips):
                 clip.enabled = False
             self._sample_all([Motion(place, obj, timeline_source([obj], obj.name)) for place, obj in again])
@@ -190,7 +194,11 @@ class NodeClipExporter:
             source = motion.clip_source
             is_assigned = source.is_timeline or (motion.obj in source.playing and data.action == action)
             enabled = is_assigned and not any(clip.enabled for clip in node.clips)
-            if enabled and source.start == access.scene().frame_start:
+            lead = access.scene().frame_start - source.start
+            is_free = self.options.clips == Clips.ACTIONS and not (action and action.use_frame_range)
+            if enabled and is_free and abs(lead) > 1:
+                self._shifted.add(motion.place)
+            elif enabled and not lead:
                 self._valid_until[motion.place] = source.length
             elif enabled:
                 self._valid_until[motion.place] = -1

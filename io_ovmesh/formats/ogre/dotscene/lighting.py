@@ -13,6 +13,8 @@ GAMMA = 2.2
 """The power by which Ogre's shaders make a colour linear."""
 RECT_GAIN = 4
 """Metal-roughness multiplies a rect light by this."""
+NEXT_GAIN = 1.2
+"""Ogre-Next divides diffuse light by 1 to 1.51, as a surface gets rougher; by this at Blender's usual roughness."""
 WORLD_LIGHT = "World light"
 
 
@@ -65,7 +67,9 @@ class Lighting:
     def _convert(self, light: Light, to_file: bool) -> float:
         if self.shading is Shading.UNKNOWN:
             return light.intensity
-        if self.shading is not Shading.FIXED_FUNCTION:
+        if self.shading is Shading.NEXT:
+            factor = math.pi * (1 if light.kind == "rect" else NEXT_GAIN)
+        elif self.shading is not Shading.FIXED_FUNCTION:
             factor = 1 / RECT_GAIN if (light.kind, self.shading) == ("rect", Shading.METAL_ROUGHNESS) else math.pi
         elif light.kind == "directional":
             return self._convert_fixed_sun(light.intensity, to_file)

@@ -7,7 +7,7 @@ import numpy as np
 from lxml import etree
 
 from ....geometry import quaternions
-from ....model.scene import HasExtras, Scene
+from ....model.scene import Colour, HasExtras, Scene
 from ....model.vertices import Array
 from ....textures.panorama import (
     blur_panorama,
@@ -50,6 +50,11 @@ def encode_probe(panorama: Array, to_file: Array) -> bytes:
         else:
             levels.append(blur_panorama(panorama, directions, 1 - math.sqrt(1 - number / last)))
     return encode_cube(levels, True)
+
+
+def encode_even_probe(colour: Colour) -> bytes:
+    """Returns the cube map for `image_based_lighting` of a world of one colour."""
+    return encode_cube([np.full((6, size, size, 3), colour) for size in (2, 1)], True)
 
 
 def find_sky(holder: HasExtras) -> Element | None:
