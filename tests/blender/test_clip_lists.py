@@ -1,6 +1,7 @@
 """Torchlight's clips come in through the .ANIMATION file, and go back to their own files."""
 
 import shutil
+import zipfile
 from dataclasses import replace
 
 import bpy
@@ -62,6 +63,18 @@ def test_an_unedited_model_changes_nothing_and_takes_its_files_along(game):
         {n.lower(): c for n, c in contents(f).items() if n != "leg.mesh"} for f in (game, game.parent / "mod")
     )
     assert ours == theirs
+
+
+def test_a_model_comes_out_of_the_games_zip_and_goes_into_a_mods(game):
+    archive = shutil.make_archive(game.parent / "pak", "zip", game.parent, "game")
+    stock = contents(game)
+    shutil.rmtree(game)
+    imported(f"{archive}/game/leg.mesh")
+    assert "HIT" in markers_of("Bend")
+    bpy.ops.export_scene.ogre(filepath=str(game.parent / "mod.zip/leg.mesh"), materials="NONE")
+    with zipfile.ZipFile(game.parent / "mod.zip") as mod:
+        assert mod.read("Bend.skeleton") == stock["BEND.SKELETON"]
+        assert mod.read("LEG.ANIMATION") == stock["LEG.ANIMATION"]
 
 
 def test_a_moved_marker_changes_one_line(game):

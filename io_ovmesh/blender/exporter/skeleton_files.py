@@ -14,6 +14,7 @@ from ...files.digests import digest_file
 from ...files.names import fold, last_part, safe_file_name
 from ...files.staging import Status
 from ...files.suffixes import stem_of, suffix_of
+from ...files.zip_paths import through_zips
 from ...formats.ogre.codec import write_ogre
 from ...formats.ogre.output_folder import OutputFolder, link_name
 from ...formats.ogre.skeleton_limits import fold_links
@@ -252,7 +253,7 @@ class SkeletonWriter:
 
 def _read_unchanged(origin: ClipFileMetadata) -> bytes | None:
     """Returns the binary file that a clip was imported from, while that is as it was."""
-    path = Path(origin.path)
+    path = through_zips(origin.path)
     with suppress(OSError):
         if suffix_of(path) == ".skeleton" and path.is_file() and digest_file(path) == origin.digest:
             return path.read_bytes()
