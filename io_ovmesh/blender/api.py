@@ -10,12 +10,14 @@ from ..formats.assets import Asset
 from ..geometry.bounds import mesh_bounds
 from ..geometry.derived_data import mark_as_read
 from ..geometry.vertex_layout import apply_layout
+from ..model.choices import Split
 from ..model.errors import OvmeshError
 from ..model.mesh import Mesh
 from ..model.options import ExportOptions, ImportOptions
 from ..model.report import Report, reporting
 from ..model.skeleton import Skeleton
 from ..model.validation import validate_mesh, validate_skeleton
+from .common.attachments import detach_for_export
 from .common.games import games_named, options_for_export
 from .common.selection import expand_selection
 from .common.state import apply_edits
@@ -54,7 +56,8 @@ def from_objects(
     chosen = expand_selection([objects] if isinstance(objects, bpy.types.Object) else objects)
     with reporting(report) as used, apply_edits():
         settings = options_for_export(ExportOptions(**options), games_named(game).named(used), options, chosen)
-        model = MeshExportBuilder(settings, used).build(chosen, chosen[0].name if chosen else "")
+        with detach_for_export(chosen, Split.NONE):
+            model = MeshExportBuilder(settings, used).build(chosen, chosen[0].name if chosen else "")
         if model.mesh is None:
             raise OvmeshError("none of the objects has any geometry")
         mesh = apply_layout(model.mesh, settings, used)

@@ -9,6 +9,7 @@ import bpy
 from ..model.errors import OvmeshError
 from .common import properties, unsaved_files
 from .ui import (
+    attach_operators,
     clip_list,
     export_again,
     ogre_operators,
@@ -36,6 +37,7 @@ MODULES = (
     preview_operators,
     preview_panels,
     clip_list,
+    attach_operators,
 )
 _commands: list[object] = []
 

@@ -166,6 +166,10 @@ class ImportOptions(ViewOptions):
     import_clips: bool = option(
         True, "Skeleton Clips", "Import the skeleton's clips as actions. Without it, export still keeps them", "Rig"
     )
+    on_active_bone: bool = option(
+        False, "On Active Bone", "Attach meshes to the selected armature's active bone, as the engine would", "Rig",
+        metadata=False,
+    )  # fmt: skip
     import_materials: bool = option(
         True, "Materials", "Build materials from the scripts and textures that are found", "Materials"
     )

@@ -26,6 +26,12 @@ class Target:
     always_bc3: bool = False
     """DDS textures are DXT5 also where they have no alpha."""
     clip_files: ClipFiles = ClipFiles.SKELETON
+    keys_every_bone: bool = False
+    """New and edited clips have a track for each bone, be it moved or not."""
+    has_helper_bones: bool = False
+    """Bones named `H_...` are controls."""
+    lists_clips: bool = False
+    """An `.ANIMATION` file lists the files of the clips, with their events."""
 
 
 TARGETS = {
@@ -64,20 +70,21 @@ TARGETS = {
         engine=OGRE_1_10, binormals=Binormals.DOWN,
         version="1.100", sharing=Sharing.OWN, colour_storage="colour_argb", tangents=Tangents.BINORMAL, weight_limit=3,
         materials=Dialect.FIXED_FUNCTION, texture_format=TextureFormat.DDS, always_bc3=True,
+        keys_every_bone=True, has_helper_bones=True,
     ),
     "TORCHLIGHT": Target(
         "Torchlight",
         "Version 1.40 without shared vertices, and a skeleton file for each clip",
         engine=OGRE_1_6,
         version="1.40", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
-        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP,
+        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP, lists_clips=True,
     ),
     "TORCHLIGHT_2": Target(
         "Torchlight II",
         "Version 1.41 without shared vertices, and a skeleton file for each clip",
         engine=OGRE_1_7,
         version="1.41", sharing=Sharing.OWN, colour_storage="colour_argb", materials=Dialect.FIXED_FUNCTION,
-        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP,
+        texture_format=TextureFormat.DDS, clip_files=ClipFiles.PER_CLIP, lists_clips=True,
     ),
     "RIGS_OF_RODS": Target(
         "Rigs of Rods",

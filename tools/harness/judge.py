@@ -39,6 +39,13 @@ class Judge:
                 arrays = dict(stored)
         return json.loads(arrays.pop("meta").item()), arrays
 
+    def attached(self, path: Path, clip: str = "", time: float = 0) -> dict[str, list[list[float]]]:
+        """The matrix of a mesh that a game attaches to each bone, at rest or at a time of a clip."""
+        with tempfile.TemporaryDirectory() as scratch:
+            output = Path(scratch, "frames.json")
+            self._run(path, output, clip, str(time), module="ogre_judge.attached")
+            return json.loads(output.read_text())
+
     def render(self, path: Path, png: Path, animation: str | None = None, time: float = 0) -> str:
         """Draws a mesh with the materials beside it, and returns the warnings and errors of Ogre's log."""
         pose = [f"--animation={animation}", f"--time={time}"] if animation else []

@@ -5,6 +5,7 @@ It writes what each node holds, and its world matrix at rest and at each of the 
 
 import json
 import sys
+import xml.etree.ElementTree as ET
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,9 @@ def main(path: Path, output: Path, times: list[float]) -> None:
     for script in sorted(path.parent.glob("*.material")):
         Ogre.MaterialManager.getSingleton().parseScript(engine.groups.openResource(script.name, GROUP), GROUP)
     root = engine.scene.getRootSceneNode()
+    # A game makes these before it loads the scene.
+    for name in {entity.get("static") for entity in ET.parse(path).iter("entity")} - {None}:
+        engine.scene.createStaticGeometry(name)
     root.loadChildren(path.name)
     nodes, found = list(below(root)), {}
     root._update(True, True)

@@ -43,6 +43,7 @@ from .mesh.merging import MaterialUse, MergedVertices, with_own_vertices
 from .mesh.submeshes import build_submeshes
 from .reuse.evaluation import ReusingEvaluator
 from .reuse.results import Reuse, copy_model
+from .splitting import origin_of
 
 
 @dataclass(eq=False)
@@ -54,6 +55,8 @@ class MeshExport:
     mesh: Mesh | None = None
     bones: FileSkeleton | None = None
     skeleton_link: str = ""
+    is_link_given: bool = False
+    """Whether the mesh or its armature names the skeleton, which is otherwise named after the file."""
     materials: list[MaterialUse] = field(default_factory=list)
     """Of each submesh."""
     level_materials: dict[str, list[MaterialUse]] = field(default_factory=dict)
@@ -154,7 +157,8 @@ class MeshExportBuilder:
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
         model = MeshExport(replace(self.options, name_encoding=encoding))
         if self.options.skeleton != SkeletonOutput.NONE:
-            model.skeleton_link = _skeleton_link(list(instances), armature, name)
+            model.skeleton_link = _skeleton_link(list(instances), armature)
+            model.is_link_given = bool(model.skeleton_link)
 
         base = [instance for found in instances.values() for instance in found]
         keys = dict.fromkeys(access.keys_of(instance.owner) for instance in base if instance.surface.shapes)
@@ -262,6 +266,7 @@ class MeshExportBuilder:
             else None
         )
         merged = MergedVertices(levels, to_file, skins, self.report)
+        merged.add_vertex_groups(levels)
         pin_unweighted(merged, model.bones, options.skeleton == SkeletonOutput.WRITE, self.report)
         if rig and merged.skin and options.skeleton == SkeletonOutput.LINK:
             check_against_stock(merged.skin, rig, self.report)
@@ -316,14 +321,11 @@ def _was_imported(objects: list[bpy.types.Object]) -> bool:
 def _matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
     """Returns the matrix that puts one object, or one rig, about its own origin; several stay in the world."""
     matrix = np.eye(4)
-    if len(armatures) == 1 and all(armature_of(obj) == armatures[0] for obj in objects):
-        matrix[:3, 3] = -np.array(armatures[0].matrix_world)[:3, 3]
-    elif len(objects) == 1:
-        matrix[:3, 3] = -np.array(objects[0].matrix_world)[:3, 3]
+    matrix[:3, 3] -= origin_of(objects, armatures)
     return matrix
 
 
-def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object | None, name: str) -> str:
+def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object | None) -> str:
     """Returns the link typed on the mesh, else the armature's file as the mesh spelled it."""
     settings = next(
         (
@@ -340,4 +342,4 @@ def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object |
     rig_file: str = settings_of(access.armature_data(armature)).file_name
     if link and fold(rig_file) == fold(printable(last_part(link))):
         return link
-    return rig_file or f"{name}.skeleton"
+    return rig_file

@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 
 from ...files.manifest import Source
-from ...files.names import fold, safe_file_name
+from ...files.names import fold
 from ...files.staging import Staging
 from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...formats.ogre.output_folder import link_name
@@ -15,10 +15,12 @@ from ...model.errors import OvmeshError, about_file
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ..common import access
+from ..common.attachments import detach_for_export
 from ..common.origins import open_file_as_source, was_imported_from
-from ..common.selection import group_by_file, has_content, objects_in_scope, rigs_among
+from ..common.selection import has_content, objects_in_scope, rigs_among
 from ..common.state import apply_edits
 from .run import ExportRun
+from .splitting import file_name_of, group_by_file
 
 NOTHING = "there is nothing to export: no mesh, curve or text with geometry is chosen"
 
@@ -41,7 +43,8 @@ def export_file(
                     _export_skeleton(chosen, run)
                 elif suffix in MESH_SUFFIXES:
                     export = _export_mesh if options.split == Split.NONE else _export_split
-                    export([obj for obj in chosen if has_content(obj)], run)
+                    with detach_for_export(drawn := [obj for obj in chosen if has_content(obj)], options.split):
+                        export(drawn, run)
                 elif suffix == DOTSCENE:
                     from .scene.dotscene import export_scene  # Slow to load.
 
@@ -75,9 +78,9 @@ def _export_mesh(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
 
 
 def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
-    shown = [obj for obj in objects if obj.type != "ARMATURE"]
+    groups = group_by_file(objects, run.options)
+    shown = [obj for members in groups.values() for obj in members if obj.type != "ARMATURE"]
     instances = run.builder.evaluator(shown).instances(shown) if run.options.split == Split.OBJECT else None
-    groups = group_by_file(objects, run.options.split)
     suffix = link_name(run.path)[len(stem_of(run.path)) :]
     run.lock_folder()
     run.folder.release_named()
@@ -86,7 +89,7 @@ def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     for holder, file in run.progress.step_through(list(files.items())):
         model = run.builder.build(groups[holder], file.stem, instances)
         if model.mesh:
-            run.stage_beside(model, model.mesh, file.stem + suffix, file.may_replace, file.objects)
+            run.stage_beside(model, model.mesh, file.stem + file.suffix, file.may_replace, file.objects)
         elif model.skeleton and run.options.skeleton == SkeletonOutput.WRITE:
             run.stage_rig(model, model.skeleton)
         else:
@@ -102,9 +105,9 @@ class _SplitFile:
 
     def __init__(self, holder: bpy.types.ID, members: list[bpy.types.Object], suffix: str, run: ExportRun) -> None:
         self.members, self.staging = [obj for obj in members if obj.type != "ARMATURE"], run.staging
-        self.stem = safe_file_name(holder.name)
+        self.stem, self.suffix = file_name_of(holder, suffix)
         self.objects = {holder.name, *(obj.name for obj in self.members)}
-        taken = (there for _, there in run.folder.candidates(self.stem + suffix) if there)
+        taken = (there for _, there in run.folder.candidates(self.stem + self.suffix) if there)
         if own := next(filter(self.may_replace, taken), None):
             run.folder.replaced.add(fold(own.name))
 

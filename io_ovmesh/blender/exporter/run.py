@@ -16,16 +16,16 @@ from ...model.choices import SkeletonOutput
 from ...model.mesh import Mesh
 from ...model.options import ExportOptions
 from ...model.report import Report
-from ...model.skeleton import MAX_BONES
 from ..common.origins import adopt_imports
 from ..common.progress import Progress
 from .animation.skeleton import ExportedSkeleton
 from .baking.baker import MaterialWriter
 from .builder import MeshExport, MeshExportBuilder
+from .linked_skeleton import link_to_existing_skeleton
 from .material.scripts import MaterialExporter
 from .object_skeleton import stage_object_skeleton
 from .reuse.results import Reuse
-from .skeleton_files import SkeletonWriter, check_linked_skeleton, store_handles
+from .skeleton_files import SkeletonWriter, store_handles
 
 
 @dataclass
@@ -140,7 +140,7 @@ class ExportRun:
             for linking in (linking for linking in meshes if linking.skeleton_link):
                 linking.skeleton_link = link
         elif mesh.skeleton_link:
-            check_linked_skeleton(meshes, len(model.skeleton.rig.bones) if model.skeleton else MAX_BONES, folder)
+            link_to_existing_skeleton(model, meshes, folder)
 
         def may_replace(there: Path) -> bool:
             is_ours = self.staging.is_from_source(there, objects)

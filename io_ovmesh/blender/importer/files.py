@@ -15,6 +15,7 @@ from ...model.overload_options import OverloadImportOptions
 from ...model.report import Report
 from ...model.scene import Engine, Scene
 from ...model.skeleton import Skeleton
+from .animation.attaching import attach_imported
 from .assets import import_mesh, import_skeleton
 from .run import ImportRun, start_import
 
@@ -31,6 +32,8 @@ def import_files(
                 if isinstance(asset, Skeleton):
                     run.skeleton_files[path.absolute()] = asset
                 import_asset(asset, None, run)
+        if options.on_active_bone:
+            attach_imported(run)
     return run.made
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..common.names import name_in_file, printable
+from ..common.blender2ogre import material_name_of
+from ..common.names import printable
 from ..common.properties import settings_of
 from ..common.selection import lod_of
 
@@ -114,7 +115,7 @@ class MaterialPanel(SettingsPanel):
     def draw(self, context: Any) -> None:
         settings = settings_of(context.material)
         self.draw_settings(context.material, "name_only")
-        self.layout.label(text=f"Exported as {printable(name_in_file(context.material))}", translate=False)
+        self.layout.label(text=f"Exported as {printable(material_name_of(context.material))}", translate=False)
         if settings.script:
             self.layout.label(text=f"Imported from {settings.script}", translate=False)
         elif settings.memory:

@@ -57,12 +57,13 @@ class OutputFolder:
     def reserve_name(self, name: str) -> None:
         self._claimed[fold(name)] = None
 
-    def candidates(self, reference: str) -> Iterator[tuple[Path, Path | None]]:
+    def candidates(self, reference: str, only_here: bool = False) -> Iterator[tuple[Path, Path | None]]:
         """Yields each path that a file may get, with what has that name now; the last is one that is free."""
         name = Path(last_part(reference) or "_")
         suffix = name.name[len(stem_of(name)) :] + ".xml" * self.as_xml
         for candidate in numbered(safe_file_name(stem_of(name)), "." + safe_file_name(suffix) if suffix else ""):
             there = self.finder.find_namesake(candidate, self.staging.named)
+            there = None if only_here and there and there.parent != self.path else there
             yield self.path / candidate, there
             if there is None and fold(candidate) not in self._claimed:
                 return
@@ -74,11 +75,12 @@ class OutputFolder:
         may_replace: Test,
         serves: Test | None = None,
         objects: Collection[str] = (),
+        only_here: bool = False,
     ) -> Path:
         """Returns the file that holds `content`, which is staged unless one that is there `serves` in its place."""
         serves = serves or (lambda there: self.holds_same(there, content))
         chosen = None
-        for path, there in self.candidates(reference):
+        for path, there in self.candidates(reference, only_here):
             if fold(path.name) in self._claimed:
                 if self._claimed[fold(path.name)] == (reference, content):
                     return there or path

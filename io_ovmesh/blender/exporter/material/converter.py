@@ -28,6 +28,7 @@ from ....model.material import Datablock, Definition, Material, Statement, Textu
 from ....model.report import Report
 from ....textures.convert import TextureConverter
 from ...common.blended_nodes import edited_fields, keeps_definition, referenced_textures
+from ...common.blender2ogre import is_name_only
 from ...common.images import decode_texture
 from ...common.material_metadata import MaterialMetadata, fingerprints_of, snapshot_material
 from ...common.material_reader import MaterialReader, with_uv_sets
@@ -83,7 +84,7 @@ class MaterialConverter:
 
     def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
         """Tells whether it goes out as its nodes are, and not as the name or definition that it came with."""
-        if settings_of(material).name_only:
+        if is_name_only(material):
             return False
         metadata = MaterialMetadata.find(material)
         if metadata is None or not keeps_definition(metadata, self._changed_fields(material)):

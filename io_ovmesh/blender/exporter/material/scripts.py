@@ -20,6 +20,7 @@ from ....model.engines import OGRE_NEXT, is_next_version
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
 from ....model.report import Report
+from ...common.blender2ogre import is_name_only
 from ...common.images import decode_texture, path_of
 from ...common.material_metadata import store_fingerprint
 from ...common.material_reader import Reading
@@ -78,7 +79,7 @@ class MaterialExporter:
 
     def read(self, material: bpy.types.Material) -> Reading | None:
         """Reads a material's nodes; None if it is only named."""
-        is_named = self.options.materials == Dialect.NONE or settings_of(material).name_only
+        is_named = self.options.materials == Dialect.NONE or is_name_only(material)
         return None if is_named else self._converter.read(material)
 
     def is_cut_out(self, material: bpy.types.Material) -> bool:
@@ -130,7 +131,7 @@ class MaterialExporter:
         material = use.material
         if material is None and submesh.material == DEFAULT_MATERIAL:
             self._export_empty_slot(submesh, dialect.name, encoding)
-        if material is None or settings_of(material).name_only:
+        if material is None or is_name_only(material):
             return
         writer = self._open_writer(encoding)
         key = material, dialect, encoding, self._converter.appearance_of(material, use)

@@ -14,6 +14,7 @@ from ....model.options import ExportOptions
 from ....model.report import Report
 from ....model.vertices import Array, Weights
 from ...common import access
+from ...common.blender2ogre import SUBMESH_GROUP
 from ...common.dependencies import instanced_children
 from ...common.mesh_metadata import HANDLE_GROUP, MeshMetadata
 from ...common.progress import part_if_large
@@ -24,6 +25,7 @@ from .extraction import ExtractedMesh, Shape, extract
 from .shape_keys import clear_shape_keys, has_shape_keys, measure_shapes
 from .slots import Slot, read_slots
 
+READ_GROUPS = (HANDLE_GROUP.format(""), SUBMESH_GROUP)
 NO_SURFACE = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
 
 
@@ -167,7 +169,7 @@ class Evaluator:
             surface = self.extract_surface(mesh, slots, metadata, original.name, shapes)
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
             names = [group.name for group in evaluated.vertex_groups]
-            if names and (owner in self.armatures or any(name.startswith(HANDLE_GROUP.format("")) for name in names)):
+            if names and (owner in self.armatures or any(name.startswith(READ_GROUPS) for name in names)):
                 mesh_instance.group_weights, mesh_instance.group_names = read_group_weights(mesh), names
         finally:
             evaluated.to_mesh_clear()

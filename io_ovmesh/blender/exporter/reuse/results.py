@@ -17,7 +17,7 @@ from ....model.skeleton import Skeleton
 from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import is_armature
-from ...common.selection import parent_bone_of
+from ...common.selection import empties_on_bones, parent_bone_of
 from ..animation.skeleton import FileSkeleton
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh
@@ -81,6 +81,7 @@ class Reuse:
         """Returns all that decides how the objects of a file move. `instances` are described by the caller."""
         skins = {one.owner for one in instances if one.group_names and _has_only_armatures(one.owner)}
         on_bones = [child for obj in dict.fromkeys(objects) if is_armature(obj) for child in obj.children_recursive]
+        on_bones += [empty for obj in filter(is_armature, dict.fromkeys(objects)) for empty in empties_on_bones(obj)]
         blocks = self.digests.of_all([*objects, *filter(parent_bone_of, on_bones)], to_file, True, skins)
         scene = access.scene()
         timing = scene.name, scene.frame_start, scene.frame_end, scene.render.fps, scene.render.fps_base

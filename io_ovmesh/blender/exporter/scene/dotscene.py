@@ -14,8 +14,8 @@ from ....formats.assets import stage_file
 from ....geometry.placement import is_flat
 from ....model.errors import OvmeshError
 from ....model.scene import Engine
+from ...common.blender2ogre import material_name_of
 from ...common.clip_sources import find_actions
-from ...common.names import name_in_file
 from ...common.node_axes import NodeAxes
 from ...common.origins import Origin
 from ..builder import MeshExport, leading_settings, space_of
@@ -23,6 +23,7 @@ from ..mesh.evaluation import MeshInstance
 from ..mesh.slots import DEFAULT_MATERIAL
 from ..run import ExportRun
 from .back_faces import find_back_faces
+from .collections import MergedCollections, add_batches
 from .instances import EntityGeometry, group_by_geometry
 from .lighting import convert_lighting
 from .node_clips import NodeClipExporter
@@ -36,8 +37,11 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
         raise OvmeshError("there is nothing to export: no object is chosen")
     settings = leading_settings(objects)
     axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
-    gathered = NodeExporter(objects, run.builder, axes)
+    merged = MergedCollections(objects, run.builder)
+    gathered = NodeExporter(merged.others, run.builder, axes)
     NodeClipExporter(gathered, run.options).add_clips()
+    merged.add_to(gathered)
+    add_batches(gathered)
     # A sky box is four faces round.
     world = None if is_as_imported(Engine.OGRE) else render_world(4 * run.options.max_texture_size, run.report)
     # Under ambient light alone, both sides of a face look the same.
@@ -148,7 +152,7 @@ def _override_of(instances: list[MeshInstance]) -> bpy.types.Material | None:
 def _with_own_materials(instance: MeshInstance) -> MeshInstance:
     source: Any = instance.source
     slots = [
-        replace(slot, material=material, material_name=name_in_file(material) if material else DEFAULT_MATERIAL)
+        replace(slot, material=material, material_name=material_name_of(material) if material else DEFAULT_MATERIAL)
         for slot, material in zip(instance.slots, source.materials, strict=True)
     ]
     return replace(instance, slots=slots)

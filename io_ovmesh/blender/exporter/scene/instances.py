@@ -39,6 +39,8 @@ class EntityGeometry:
     """What gives its file clips, besides its own rig. Only entities with the same can share one."""
     is_joined: bool = False
     """Whether it is many instances of its holder in one."""
+    stem: str = ""
+    """The name of its file, where no object or mesh gives that."""
 
     @property
     def armature(self) -> bpy.types.Object | None:
@@ -66,6 +68,8 @@ class EntityGeometry:
 
     def file_stem(self) -> str:
         """Names the file as imported; else after the object, or the mesh that several objects show as it is."""
+        if self.stem:
+            return self.stem
         source = None if self.is_modified else self.instances[0].source
         if source and (imported := settings_of(source).file_name or last_part(AssetMetadata.of(source).reference)):
             stem = stem_of(Path(imported))

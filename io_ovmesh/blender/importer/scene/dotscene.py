@@ -21,6 +21,7 @@ from ...common.names import name_in_file
 from ..assets import import_mesh
 from ..run import ImportRun
 from .builder import ImportedObject, SceneBuilder, set_material
+from .collections import sort_into_batches
 from .sky import import_environment
 
 
@@ -36,6 +37,7 @@ def import_scene(scene: Scene, name: str, run: ImportRun) -> bpy.types.Object:
         for index in range(len(shown.material_slots)):
             if entity and (material := entity.materials.get(index, entity.material)):
                 set_material(shown, index, run.materials.import_named(material, beside))
+    sort_into_batches(builder.entities, run)
     in_world = import_environment(scene, name, beside, had_world, run)
     for tag in (*unread_tags(scene, "scene"), *(tag for node in scene.nodes for tag in unread_tags(node, "node"))):
         run.report.inform("Blender does not show these, but they are kept for export", f"<{tag}>", tag not in in_world)
