@@ -8,12 +8,14 @@ from ..files.resource_finder import ResourceFinder, split_search_folders
 from ..formats.assets import Asset, read_file
 from ..formats.common.parallel_map import ParallelMap
 from ..geometry.bad_indices import LEFT_OUT
+from ..model.collision import Collision
 from ..model.material import MaterialLibrary
 from ..model.mesh import Mesh
 from ..model.options import CheckOptions
 from ..model.report import Report, reporting
 from ..model.scene import Scene
 from ..model.targets import TARGETS
+from .colliders import check_caches, check_collision
 from .engines import check_for_engine
 from .issues import CheckContext, Issue
 from .links import check_links
@@ -36,7 +38,7 @@ def check(
     """
     path = Path(asset) if isinstance(asset, str | os.PathLike) else asset.path
     if path is None:
-        return list(check_content(asset))
+        return list(check_collision(asset) if isinstance(asset, Collision) else check_content(asset))
     with reporting(report) as used:
         finder = ResourceFinder(used, split_search_folders(search_folders))
         context = CheckContext(path, finder, CheckOptions(name_encoding=name_encoding, target=target))
@@ -57,6 +59,9 @@ def check_file(context: CheckContext, report: Report, parallel_map: ParallelMap 
 def _check_asset(asset: Asset, context: CheckContext) -> Iterator[Issue]:
     if isinstance(asset, Scene):
         yield from check_scene(asset, context)
+    elif isinstance(asset, Collision):
+        yield from check_collision(asset)
+        yield from check_caches(context.path)
     elif isinstance(asset, MaterialLibrary):
         yield from check_library(context)
     else:

@@ -8,18 +8,24 @@ from ..formats.overload.material_file import read_ovmat
 from ..formats.overload.project import EMBEDDED, Assets, assets_folder, is_engine_asset
 from ..model.errors import OvmeshError
 from ..model.scene import Engine, Scene
+from .colliders import check_collider
 from .issues import CheckContext, Issue
 from .links import check_link
 from .materials import check_materials
 
 
 def check_scene(scene: Scene, context: CheckContext) -> Iterator[Issue]:
-    return _check_dotscene(scene, context) if scene.engine is Engine.OGRE else _check_actors(scene, context)
+    yield from _check_dotscene(scene, context) if scene.engine is Engine.OGRE else _check_actors(scene, context)
+    for node in scene.nodes:
+        for collider in (collider for collider in node.colliders if not collider.file):
+            yield from check_collider(collider, f"the {collider.shape} of {node.name!r}")
 
 
 def _check_dotscene(scene: Scene, context: CheckContext) -> Iterator[Issue]:
     for name in scene.mesh_uses():
         yield from check_link("mesh", name, context)
+    for name in scene.collision_meshes():
+        yield from check_link("collision mesh", name, context)
     yield from check_materials(scene.material_names(), context)
     nodes = scene.nodes
     names = {

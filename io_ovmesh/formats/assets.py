@@ -10,13 +10,16 @@ from typing import Any, TypeVar
 from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging
 from ..files.suffixes import (
+    COLLISION,
     IMAGE_SUFFIXES,
     MATERIAL_SUFFIXES,
     MESH_SUFFIXES,
     SCENE_SUFFIXES,
     SKELETON_SUFFIXES,
+    is_collision_file,
     suffix_of,
 )
+from ..model.collision import Collision
 from ..model.errors import OvmeshError, about_file
 from ..model.links import Links
 from ..model.material import BUILT_IN, MaterialLibrary
@@ -29,13 +32,14 @@ from .common.parallel_map import ParallelMap
 from .ogre.codec import read_ogre, write_ogre
 from .ogre.versions import BEFORE_SKELETON_1_80
 
-Asset = Mesh | Skeleton | MaterialLibrary | Scene
+Asset = Mesh | Skeleton | MaterialLibrary | Scene | Collision
 Kind = TypeVar("Kind")
 KINDS: dict[str, type[Asset]] = {
     **dict.fromkeys(MESH_SUFFIXES, Mesh),
     **dict.fromkeys(SKELETON_SUFFIXES, Skeleton),
     **dict.fromkeys(MATERIAL_SUFFIXES, MaterialLibrary),
     **dict.fromkeys(SCENE_SUFFIXES, Scene),
+    COLLISION: Collision,
 }
 
 
@@ -46,7 +50,7 @@ def read(
     skip_bad_indices: bool = False,
     report: Report | None = None,
 ) -> Asset:
-    """Reads a mesh or skeleton (binary or XML, of any version), a material script or a scene.
+    """Reads a mesh or skeleton (binary or XML, of any version), a material script, a scene or a collision file.
 
     A mesh that names a missing vertex is refused, unless `skip_bad_indices` leaves out what does so.
     What had to be left out goes into `report`, or else becomes Python warnings.
@@ -87,6 +91,10 @@ def read_file(
             from .scenes import read_scene
 
             asset = read_scene(path, options, report)
+        elif is_collision_file(path):
+            from .physx.reader import read_collision
+
+            asset = read_collision(path.read_bytes(), options.encoding, report)
         else:
             with path.open("rb") as file:
                 asset = read_ogre(file, options.encoding, report, parallel_map, options.skip_bad_indices)
@@ -118,6 +126,10 @@ def stage_file(staging: Staging, asset: Asset, path: Path, options: WriteOptions
             from .scenes import stage_scene
 
             stage_scene(staging, asset, path, options, report)
+        elif isinstance(asset, Collision):
+            from .physx.writer import stage_collision
+
+            stage_collision(staging, asset, path, report)
         else:
             with staging.open(path) as file:
                 write_ogre(file, asset, suffix.endswith(".xml"), options, report)

@@ -7,12 +7,14 @@ from itertools import permutations, product
 import numpy as np
 
 from ..model.collider import Collider, Shape
+from ..model.collision import Actor
 from ..model.scene import Scene
 from ..model.vertices import Array
 from . import quaternions
 from .axes import mirrors
 from .bones import Transforms
 from .placement import compose, decompose, local_transforms, world_matrices
+from .vectors import dot, unit
 
 SEGMENTS = 16
 """Round a sphere or capsule. A multiple of 4, so that the surface reaches the shape's bounds."""
@@ -74,6 +76,10 @@ def transform_collider(collider: Collider, matrix: Array) -> Collider:
     return moved
 
 
+def colliders_in_world(actor: Actor) -> list[Collider]:
+    return [transform_collider(one, pose_matrix(actor.position, actor.rotation)) for one in actor.colliders]
+
+
 def split_quads(quads: Array) -> Array:
     return quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
@@ -115,6 +121,25 @@ def volume_of(collider: Collider) -> float:
         height = collider.height if collider.shape is Shape.CAPSULE else 0
         return float(np.pi * collider.radius**2 * (4 / 3 * collider.radius + height))
     return float(np.ptp(collider.vertices, axis=0).prod()) if len(collider.vertices) else 0.0
+
+
+def is_flat_shape(collider: Collider) -> bool:
+    """Tells whether a collider lies in one plane."""
+    points = surface_of(collider)[0]
+    spread = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) if len(points) > 3 else np.zeros(3)
+    return bool(spread[2] <= 1e-6 * spread[0])
+
+
+def face_planes(vertices: Array, triangles: Array) -> tuple[Array, Array]:
+    """Returns the unit normal of each triangle, and its plane's distance from the origin."""
+    corners = vertices[triangles]
+    normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+    return normals, dot(normals, corners[:, 0])
+
+
+def count_faces(hull: Collider) -> int:
+    """Counts a hull's faces; triangles in one plane are one."""
+    return len(np.unique(face_planes(hull.vertices, hull.triangles)[0].round(3) + 0.0, axis=0))
 
 
 def bounds_of(colliders: Sequence[Collider], axes: Array | None = None) -> Array:

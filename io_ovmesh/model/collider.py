@@ -5,7 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from .vertices import Array
+from .errors import OvmeshError
+from .vertices import LARGEST_FLOAT, Array
 
 
 class Shape(StrEnum):
@@ -52,6 +53,17 @@ class Collider:
     motion: Motion = Motion.STATIC
     trigger: bool = False
     """Whether it only reports what enters it, and stops nothing."""
+    file: str = ""
+    """In an Ogre scene, the `.mesh` that holds the vertices and triangles in its place."""
+    source: str = ""
+    """Its element in a collision file. What the model has no place for is written back from it."""
+
+    def __post_init__(self) -> None:
+        self.shape, self.motion = Shape(self.shape), Motion(self.motion)
+        self.position, self.rotation, self.size, self.vertices = (
+            np.asarray(values, np.float64) for values in (self.position, self.rotation, self.size, self.vertices)
+        )
+        self.triangles = np.asarray(self.triangles, np.int32)
 
     def __repr__(self) -> str:
         return f"Collider({self.name!r}, {self.motion} {self.shape})"
@@ -59,3 +71,17 @@ class Collider:
     @property
     def is_primitive(self) -> bool:
         return self.shape not in (Shape.HULL, Shape.MESH)
+
+
+def validate_collider(collider: Collider) -> None:
+    """Raises where a collider's numbers cannot describe a shape."""
+    place = f"collider {collider.name!r}"
+    shapes = [np.shape(values) for values in (collider.position, collider.rotation, collider.size)]
+    if shapes != [(3,), (4,), (3,)] or {np.shape(collider.vertices)[1:], np.shape(collider.triangles)[1:]} != {(3,)}:
+        raise OvmeshError("a rotation needs four numbers, and a position, size, vertex or triangle three", place=place)
+    lengths = [*collider.position, *collider.rotation, *collider.size, collider.radius, collider.height]
+    numbers = np.r_[lengths, collider.mass, collider.friction, collider.bounce, np.ravel(collider.vertices)]
+    if not (np.abs(numbers) <= LARGEST_FLOAT).all():
+        raise OvmeshError("it has a number that is not finite", place=place)
+    if ((collider.triangles < 0) | (collider.triangles >= len(collider.vertices))).any():
+        raise OvmeshError(f"a triangle names a vertex beyond its {len(collider.vertices):,}", place=place)

@@ -157,6 +157,9 @@ class Scene(HasExtras):
     def mesh_uses(self) -> Counter[str]:
         return Counter(entity.mesh for entity in self.entities() if entity.mesh)
 
+    def collision_meshes(self) -> list[str]:
+        return list(dict.fromkeys(collider.file for collider in self.colliders() if collider.file))
+
     def material_names(self) -> list[str]:
         return sorted(
             {name for entity in self.entities() for name in (entity.material, *entity.materials.values())} - {""}

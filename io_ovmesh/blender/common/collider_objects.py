@@ -2,18 +2,32 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
+from . import access
+from .metadata import CUSTOM_PROPERTY, Metadata
+from .properties import settings_of
+
 PREFIXES = {"UBX_": "BOX", "USP_": "SPHERE", "UCP_": "CAPSULE", "UCX_": "CONVEX_HULL"}
+COPY_NUMBER = re.compile(r"\.\d+$")
 NUMBER = re.compile(r"(_\d+)?(\.\d+)?$")
 Bodies = dict[bpy.types.Object, list[bpy.types.Object]]
 
 
 def named_shape(obj: bpy.types.Object) -> str:
     """Returns the collision shape that a mesh object's name asks for, if any."""
-    return PREFIXES.get(obj.name[:4].upper(), "") if obj.type == "MESH" else ""
+    shape = PREFIXES.get(obj.name[:4], "")
+    return shape if shape and obj.type == "MESH" and not _is_named_by_file(obj) else ""
+
+
+def _is_named_by_file(obj: bpy.types.Object) -> bool:
+    """Tells whether an import gave the name: `USP_45.mesh` is a pistol, and must come out again."""
+    mesh = settings_of(access.mesh_of(obj))
+    is_file_name = mesh.file_name.startswith(COPY_NUMBER.sub("", obj.name) + ".")
+    return bool(mesh.identity) and (is_file_name or settings_of(obj).shown_name == obj.name)
 
 
 def is_collider(obj: bpy.types.Object) -> bool:
@@ -22,6 +36,18 @@ def is_collider(obj: bpy.types.Object) -> bool:
 
 def is_compound(obj: bpy.types.Object | None) -> bool:
     return bool(obj and obj.rigid_body and obj.rigid_body.collision_shape == "COMPOUND")
+
+
+@dataclass
+class SpacerMetadata(Metadata):
+    PROPERTY = CUSTOM_PROPERTY
+
+    is_spacer: bool = False
+
+
+def is_spacer(obj: bpy.types.Object) -> bool:
+    """Tells whether an empty was only put between a compound and bodies of their own, which it would take as parts."""
+    return obj.type == "EMPTY" and is_compound(obj.parent) and SpacerMetadata.of(obj).is_spacer
 
 
 def is_trigger(body: Any) -> bool:
@@ -41,7 +67,7 @@ def owner_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     name = obj.name[4:]
     library = obj.library.filepath if obj.library else None
     objects: Any = bpy.data.objects
-    stems = (name, re.sub(r"\.\d+$", "", name), NUMBER.sub("", name, count=1))
+    stems = (name, COPY_NUMBER.sub("", name), NUMBER.sub("", name, count=1))
     # A copy of both is `Crate.001` and `UBX_Crate_01.001`.
     names = (re.sub(r"_\d+(\.\d+)$", r"\1", name), *stems) if "." in name else stems
     return next((found for one in names if (found := objects.get((one, library)))), None)

@@ -1,12 +1,13 @@
 """The shape that an object has in Blender's physics, or that its name gives it."""
 
+from dataclasses import replace
 from typing import Any
 
 import bmesh
 import bpy
 import numpy as np
 
-from ...geometry.colliders import revolve, transform_collider, without_scale
+from ...geometry.colliders import DIRECTIONS, face_planes, revolve, transform_collider, without_scale
 from ...model.collider import Collider, Shape
 from ...model.vertices import Array
 from .arrays import add_faces, positions_of, read_indices
@@ -17,6 +18,9 @@ BLENDER_SHAPES = {
 }  # fmt: skip
 Y_TO_Z = np.array([np.sqrt(0.5), np.sqrt(0.5), 0, 0])
 ROUND_SIDES = 32
+POINTS_PER_ROUND = 4
+KnownMeshes = dict[tuple[int, str], Collider | None]
+"""The hulls and meshes that were read from one dependency graph, so that copies of an object are read once."""
 
 
 def shape_name(obj: bpy.types.Object) -> str:
@@ -25,14 +29,20 @@ def shape_name(obj: bpy.types.Object) -> str:
     return (shape == "CONVEX_HULL" and named_shape(obj)) or shape
 
 
-def measure_shape(evaluated: Any, matrix: Array, original: Any, shape: str = "") -> Collider | None:
+def measure_shape(evaluated: Any, matrix: Array, original: Any, known: KnownMeshes, shape: str = "") -> Collider | None:
     """Returns an object's collider under its world matrix, or None if it has no geometry for one."""
     shape, body = shape or shape_name(original), original.rigid_body
     if shape in ("CONVEX_HULL", "MESH"):
         # Python cannot reach the mesh of Deform, which is the final one unless a modifier adds or removes vertices.
-        source, final = body.mesh_source if body else "FINAL", evaluated.data
-        is_final = source == "FINAL" or (source == "DEFORM" and len(final.vertices) == len(original.data.vertices))
-        collider = _read_mesh(final if is_final else original.data, shape == "MESH")
+        source = body.mesh_source if body else "FINAL"
+        only_deforms = not original.modifiers or len(evaluated.data.vertices) == len(original.data.vertices)
+        is_final = source == "FINAL" or (source == "DEFORM" and only_deforms)
+        if (key := ((evaluated if is_final else original).data.as_pointer(), shape)) not in known:
+            try:
+                known[key] = _read_mesh(evaluated.to_mesh() if is_final else original.data, shape == "MESH")
+            finally:
+                evaluated.to_mesh_clear()
+        collider = known[key]
         return collider and transform_collider(collider, matrix)
     corners = np.array(evaluated.bound_box, np.float64)
     size, scale = np.ptp(corners, axis=0), np.linalg.norm(matrix[:3, :3], axis=0)
@@ -95,10 +105,26 @@ def convex_hull(points: Array) -> tuple[Array, Array]:
     if not len(triangles):
         return points, triangles
     used, numbers = np.unique(triangles, return_inverse=True)
-    triangles, corners = numbers.reshape(-1, 3).astype(np.int32), points[triangles]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    inward = ((corners[:, 0] - points[used].mean(axis=0)) * normals).sum(axis=1) < 0
+    triangles = numbers.reshape(-1, 3).astype(np.int32)
+    inward = face_planes(points[used] - points[used].mean(axis=0), triangles)[1] < 0
     triangles[inward] = triangles[inward, ::-1]
     # Bullet's order of faces changes with the order of its input, and an unedited import must come out the same.
     turned = np.take_along_axis(triangles, (triangles.argmin(axis=1)[:, None] + np.arange(3)) % 3, axis=1)
     return points[used], np.unique(turned, axis=0)
+
+
+def simplify_hull(hull: Collider, most_vertices: int) -> Collider:
+    """Keeps some of a hull's vertices: first its extremes, then each time those that lie farthest outside."""
+    points = hull.vertices
+    along = points @ DIRECTIONS
+    kept = np.unique([along.argmin(axis=0), along.argmax(axis=0)])
+    while len(kept) < most_vertices:
+        normals, distances = face_planes(*convex_hull(points[kept]))
+        outside = points @ normals.T - distances
+        farthest = outside.argmax(axis=0)[np.argsort(-outside.max(axis=0), kind="stable")]
+        new = list(dict.fromkeys(farthest[~np.isin(farthest, kept)].tolist()))
+        if not new:
+            break
+        kept = np.union1d(kept, new[: min(POINTS_PER_ROUND, most_vertices - len(kept))])
+    vertices, triangles = convex_hull(points[kept])
+    return replace(hull, vertices=vertices, triangles=triangles)

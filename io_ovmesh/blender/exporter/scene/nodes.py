@@ -18,7 +18,7 @@ from ....model.scene import Engine, Entity, Node, Scene, UserData
 from ....model.vertices import Array
 from ...common import access
 from ...common.cameras import export_camera
-from ...common.collider_objects import body_of, is_collider
+from ...common.collider_objects import body_of, is_collider, is_spacer
 from ...common.dependencies import follows_time, is_animated
 from ...common.lights import export_light, world_colour
 from ...common.names import name_in_file
@@ -27,11 +27,11 @@ from ...common.properties import settings_of
 from ...common.scene_metadata import ObjectMetadata, SceneMetadata
 from ...common.selection import has_content, has_keyed_visibility, is_hidden_for_now, is_solid_only
 from ...common.user_data import export_user_data
-from ..animation.check import report_keyed_settings, report_rigid_bodies
+from ..animation.check import report_keyed_settings
 from ..animation.deformers import find_deformers
 from ..animation.playback import at_rest
 from ..builder import MeshExportBuilder
-from ..colliders import Body, read_bodies, with_colliders
+from ..colliders import Body, read_bodies, report_simulated, with_colliders
 from ..mesh.evaluation import MeshInstance, path_of, walk_depsgraph
 from .attached import find_attached
 from .instances import EntityGeometry
@@ -89,6 +89,7 @@ class NodeExporter:
             self._place_nodes()
             self._place_colliders(bodies)
         if has_clips:
+            report_simulated(bodies.values(), self.report)
             for shown in self.shown:
                 shown.movers = self._find_movers(shown)
             self._report_lost_motion(objects)
@@ -121,7 +122,6 @@ class NodeExporter:
         for obj in objects:
             kind = "Lights cannot be hidden by keys in the engine, so these stay on"
             self.report.warn(kind, obj.name, obj.type == "LIGHT" and has_keyed_visibility(obj))
-        report_rigid_bodies(objects, self.report)
 
     def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
         """Adds a node for each object. A rig's meshes and a body's parts need none, unless something hangs on them."""
@@ -130,7 +130,7 @@ class NodeExporter:
         parts = {obj for obj in objects if is_solid_only(obj) and body_of(obj) != obj and body_of(obj) in chosen}
         nodeless = parts.union(obj for obj in self.rigs if not obj.rigid_body)
         wanted = {obj for obj in objects if obj not in nodeless or obj in parents or self._user_data(obj)}
-        wanted |= set(self.rigs.values())
+        wanted = {obj for obj in wanted if not is_spacer(obj)}.union(self.rigs.values())
         attached = find_attached(wanted, self.axes)
         for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
             metadata = ObjectMetadata.of(obj)
@@ -263,7 +263,8 @@ class NodeExporter:
 
     def _add_bodies(self, bodies: Sequence[Body]) -> dict[int, Body]:
         """Finds each body's node. An instance that is not drawn gets one here."""
-        instances = {(one.obj, one.path): place for place, one in enumerate(self.origins) if one.path} if bodies else {}
+        shown_at = zip(self.shown, self.shown_at, strict=True) if bodies else ()
+        instances = {(one.owner, one.path): place for shown, place in shown_at for one in shown.instances}
         found: dict[int, Body] = {}
         for body in bodies:
             place = instances.get((body.holder, body.path)) if body.path else self._place_of(body.obj)

@@ -12,6 +12,7 @@ from ....model.scene import WHITE, Camera, Entity, Light, Node, NodeClip, Scene
 from ...common.xml_input import Node as Element
 from ...common.xml_input import fault, parse_xml, read_int, read_text
 from .extras import ATTACHED, DIRECTIONS, keep_extras
+from .physics import COLLISION_FILE, MESH_PROPERTY, take_colliders
 from .values import (
     aimed_along,
     child,
@@ -61,7 +62,11 @@ def read_dotscene(file: BinaryIO, encoding: str) -> Scene:
 
 def read_mesh_names(file: BinaryIO, encoding: str) -> set[str]:
     """Reads only the names of a scene's meshes, which is much faster than reading it all."""
-    return {entity.get("meshFile", "") for entity in parse_xml(file, ("scene",), encoding).iter("entity")}
+    root = parse_xml(file, ("scene",), encoding)
+    names = {one.get("data", "") for one in root.iter("property") if MESH_PROPERTY.fullmatch(one.get("name", ""))}
+    return names | {
+        name for one in root.iter("entity") for key in ("meshFile", COLLISION_FILE) if (name := one.get(key))
+    }
 
 
 def _added(scene: Scene, node: Node) -> int:
@@ -88,6 +93,7 @@ def _add_tree(scene: Scene, element: Element, parent: int | None, depth: int) ->
     node.clips = [_read_clip(animation, node) for animation in element.iterfind("animations/animation[keyframe]")]
     place = _added(scene, node)
     _attach(scene, element, place)
+    take_colliders(node)
     for inner in element.iterchildren("node"):
         _add_tree(scene, inner, place, depth + 1)
 

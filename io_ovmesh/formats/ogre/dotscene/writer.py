@@ -10,6 +10,7 @@ import numpy as np
 from lxml import etree
 
 from ....geometry.keyframes import resample
+from ....model.collider import validate_collider
 from ....model.errors import OvmeshError
 from ....model.report import Report
 from ....model.scene import Camera, Colour, Entity, HasExtras, Light, Node, NodeClip, Scene, UserData
@@ -17,6 +18,7 @@ from ...common.names import UNDECODED
 from ...common.xml_input import parse_xml
 from ...common.xml_output import NOT_IN_XML, XmlWriter, row_template
 from .extras import TIME_DIGITS, WITH_OWN_EXTRAS, parse_extras, restore_extras
+from .physics import COLLISION_FILE, lone_collision_file, to_user_data
 from .reader import DEEPEST_NESTING
 from .values import read_finite
 
@@ -47,6 +49,8 @@ class DotSceneWriter:
         scene, xml = self.scene, self.xml
         if len(scene.generations()) > DEEPEST_NESTING:
             raise OvmeshError(f"nodes are nested more than {DEEPEST_NESTING} deep")
+        for collider in scene.colliders():
+            validate_collider(collider)
         self._put_main_camera_first()
         with xml.element("scene", formatVersion="1.1"):
             with xml.element("nodes"):
@@ -109,7 +113,7 @@ class DotSceneWriter:
                 .split("\n")
             ):
                 self.xml.line(line)
-            self._write_user_data(node.user_data)
+            self._write_user_data(node.user_data | to_user_data(node.colliders))
             if node.clips:
                 with self.xml.element("animations"):
                     for clip in node.clips:
@@ -131,6 +135,7 @@ class DotSceneWriter:
             "material": entity.material or None,
             "visible": None if entity.visible else False,
             "castShadows": None if entity.casts_shadows else False,
+            COLLISION_FILE: lone_collision_file(node),
         }
         if not (entity.user_data or entity.materials):
             self.xml.leaf("entity", **attributes)

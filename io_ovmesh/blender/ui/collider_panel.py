@@ -1,0 +1,56 @@
+"""The Trigger checkbox, below Blender's own rigid body settings."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty
+
+from ..common.collider_objects import is_trigger, set_trigger
+from ..common.selection import is_solid_only
+
+HOLDER: Any = bpy.types.Object
+
+
+class ColliderPanel(bpy.types.Panel):
+    bl_idname = "PHYSICS_PT_ovmesh_collider"
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "physics"
+    bl_label = "Engine Collider"
+    layout: Any
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.object and context.object.rigid_body)
+
+    def draw(self, context: Any) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.prop(context.object, "ovmesh_trigger")
+        words = "Solid only" if is_solid_only(context.object) else "Drawn too, unless you disable it in renders"
+        self.layout.label(text=words, icon="INFO")
+
+
+def _get_trigger(obj: Any) -> bool:
+    return bool(obj.rigid_body) and is_trigger(obj.rigid_body)
+
+
+def _set_trigger(obj: Any, value: bool) -> None:
+    if obj.rigid_body:
+        set_trigger(obj.rigid_body, value)
+
+
+def register() -> None:
+    bpy.utils.register_class(ColliderPanel)
+    # Not stored, so that it cannot disagree with the collision collections that it stands for.
+    HOLDER.ovmesh_trigger = BoolProperty(  # type: ignore[func-returns-value]
+        name="Trigger",
+        description="Report what enters the rigid body, and stop nothing. It takes it out of all collision collections",
+        get=_get_trigger,
+        set=_set_trigger,
+        options=set(),
+    )
+
+
+def unregister() -> None:
+    del HOLDER.ovmesh_trigger
+    bpy.utils.unregister_class(ColliderPanel)

@@ -1,0 +1,31 @@
+"""Reads the geometry in PhysX's cooked meshes. The search trees that follow it are made anew when a file is loaded."""
+
+import struct
+
+import numpy as np
+
+from ...model.vertices import Array
+
+TRIANGLE_MESH, CONVEX_MESH, HULL_CHUNK = b"NXS\x01MESH", b"NXS\x01CVXM", b"ICE\x01CVHL"
+HAS_8_BIT_INDICES, HAS_16_BIT_INDICES = 0x08, 0x10
+
+
+def read_cooked(data: bytes) -> tuple[Array, Array]:
+    """Returns vertices and flat indices. Raises ValueError or struct.error for other or damaged data."""
+    if data.startswith(TRIANGLE_MESH):
+        flags, vertex_count, triangle_count = struct.unpack_from("<I12x2I", data, 12)
+        start = 36
+        indices_start = start + 12 * vertex_count
+        width = 1 if flags & HAS_8_BIT_INDICES else 2 if flags & HAS_16_BIT_INDICES else 4
+    elif data.startswith(CONVEX_MESH):
+        chunk = data.index(HULL_CHUNK)
+        vertex_count, triangle_count = struct.unpack_from("<2I", data, chunk + 12)
+        start = chunk + 36
+        (largest_index,) = struct.unpack_from("<I", data, start + 12 * vertex_count)
+        indices_start = start + 12 * vertex_count + 4
+        width = 1 if largest_index <= 0xFF else 2 if largest_index <= 0xFFFF else 4
+    else:
+        raise ValueError("not a cooked mesh")
+    vertices = np.frombuffer(data, "<f4", 3 * vertex_count, start)
+    with np.errstate(invalid="ignore"):
+        return vertices.astype(np.float64), np.frombuffer(data, f"<u{width}", 3 * triangle_count, indices_start)

@@ -1,0 +1,239 @@
+"""Colliders on their way through Kenshi's files and Ogre's scenes."""
+
+import bpy
+import numpy as np
+import pytest
+from lxml import etree
+
+import io_ovmesh
+from io_ovmesh.geometry.colliders import bounds_of, colliders_in_world, count_faces, surface_of
+from io_ovmesh.geometry.comparison import differences
+from support import objects
+from support.colliders import add_body, assert_same_bodies, awkward_bodies, block, colliders_in_blender, make_solid
+from support.collision_files import GAME_FILE
+from support.objects import imported, last_report, select, snapshot
+from support.scenes import Y_UP, add, farthest, in_ogre, moved, start_again, wedge
+
+SPACES = [("Y_UP", 1.0), ("Z_UP", 0.01), ("Y_UP_TURNED", 10.0), ("Y_UP_FACING_X", 0.1)]
+
+
+def export(path, **options):
+    assert bpy.ops.export_scene.ogre(filepath=str(path), **{"scope": "VISIBLE", **options}) == {"FINISHED"}
+    return io_ovmesh.read(path)
+
+
+def positions(path):
+    return np.concatenate([geometry.positions for geometry in io_ovmesh.read(path).geometries().values()])
+
+
+def in_world(collision):
+    return [one for actor in collision.actors for one in colliders_in_world(actor)]
+
+
+def names(folder, pattern="[!.]*"):
+    return sorted(path.name for path in folder.glob(pattern))
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("name", ["a.mesh", "a.scene"])
+def test_every_shape_survives_export_and_import(tmp_path, name, seed):
+    awkward_bodies(seed)
+    (axes, unit_size), before, state = SPACES[seed % 4], colliders_in_blender(), snapshot()
+    first = export(tmp_path / "1" / name, axes=axes, unit_size=unit_size, target="KENSHI")
+    assert snapshot() == state
+    start_again()
+    imported(tmp_path / "1" / name, axes=axes, unit_size=unit_size)
+    assert_same_bodies(before, colliders_in_blender())
+    if name == "a.mesh":
+        export(tmp_path / "2" / name)
+        assert not differences(*(io_ovmesh.read(tmp_path / folder / "a.xml") for folder in "12"))
+    else:
+        second = export(tmp_path / "2" / name)
+        assert sorted(node.name for node in first.nodes) == sorted(node.name for node in second.nodes)
+        assert sorted(first.collision_meshes()) == sorted(second.collision_meshes())
+        start_again()
+        imported(tmp_path / "2" / name, axes=axes, unit_size=unit_size)
+        assert_same_bodies(before, colliders_in_blender())
+
+
+def test_a_collision_file_has_half_sizes_rows_and_capsules_along_y(tmp_path):
+    add_body("Box", "BOX", location=(1, 2, 3), rotation_euler=(0, 0, np.pi / 2), scale=(2, 1, 1))
+    add_body("Capsule", "CAPSULE")
+    add_body("Sphere", "SPHERE", scale=(2, 2, 2))
+    export(tmp_path / "a.xml")
+    tree = etree.parse(tmp_path / "a.xml")
+
+    def numbers(path):
+        return pytest.approx([float(word) for word in tree.xpath(f"string({path})").split()], abs=1e-6)
+
+    assert numbers("//NxBoxShapeDesc/@dimensions") == [1, 0.7, 1.5]
+    assert numbers("//NxActorDesc[@name='Box']/globalPose") == [0, -1, 0, 1, 0, 0, 0, 0, 1, 1, 2, 3]
+    assert (numbers("//NxCapsuleShapeDesc/@radius"), numbers("//NxCapsuleShapeDesc/@height")) == ([0.7], [1.6])
+    assert numbers("//NxCapsuleShapeDesc//localPose") == [1, 0, 0, 0, 0, -1, 0, 1, 0, 0, 0, 0]
+    assert numbers("//NxSphereShapeDesc/@radius") == [3]
+    assert tree.xpath("//NxActorDesc/@hasBody") == ["false"] * 3
+
+
+@pytest.mark.parametrize(("axes", "unit_size"), SPACES)
+def test_a_collision_file_lies_on_its_mesh_as_the_game_turns_it(tmp_path, axes, unit_size):
+    house = add("House", wedge(), location=(5, 6, 7), rotation_euler=(0.1, 0.2, 0.3), scale=(1, -2, 3))
+    hull = add("UCX_House", wedge(), house)
+    hull.hide_viewport = True
+    select(house)
+    export(tmp_path / "a.mesh", target="KENSHI", axes=axes, unit_size=unit_size, scope="SELECTED")
+    hull.hide_viewport = False
+    select(hull)
+    alone = export(tmp_path / "b.xml", axes=axes, unit_size=unit_size, scope="AUTO")
+    for collision in (io_ovmesh.read(tmp_path / "a.xml"), alone):
+        points = moved(Y_UP, surface_of(in_world(collision)[0])[0])
+        assert farthest(points, positions(tmp_path / "a.mesh")) < 1e-4 / unit_size
+
+
+def test_each_object_s_file_gets_its_own_colliders(tmp_path):
+    for name, x in (("Hut", 10), ("Tower", -10)):
+        add(name, wedge(), location=(x, 0, 0))
+        add(f"UBX_{name}_01", block((2, 2, 2)), location=(x, 0, 1))
+    add("UBX_Nothing", block())
+    bpy.ops.export_scene.ogre(filepath=str(tmp_path / "a.mesh"), scope="VISIBLE", split="OBJECT", target="KENSHI")
+    assert names(tmp_path, "*.xml") == ["Hut.xml", "Tower.xml"]
+    assert np.allclose(bounds_of(in_world(io_ovmesh.read(tmp_path / "Tower.xml"))), [(-1, -1, 0), (1, 1, 2)])
+    assert "belong to no mesh, and were left out: UBX_Nothing" in last_report()
+
+
+def test_a_mesh_draws_no_collider_and_names_those_that_it_cannot_hold(tmp_path):
+    add_body("Crate", "CONVEX_HULL")
+    add_body("Wall", "BOX", hide_render=True)
+    add("USP_Ball", block())
+    export(tmp_path / "a.mesh")
+    assert len(np.unique(positions(tmp_path / "a.mesh"), axis=0)) == 4
+    assert not names(tmp_path, "*.xml")
+    assert "holds no colliders" in last_report()
+    assert "Crate, USP_Ball, Wall" in last_report()
+
+
+def test_an_imported_mesh_with_a_collider_s_name_is_drawn(tmp_path):
+    add("Pistol", wedge())
+    export(tmp_path / "USP_45.mesh")
+    start_again()
+    assert imported(tmp_path / "USP_45.mesh").name == "USP_45"
+    assert not differences(export(tmp_path / "b.mesh"), io_ovmesh.read(tmp_path / "USP_45.mesh"))
+
+
+def test_named_colliders_stand_in_for_their_owner_s_shape_and_take_its_mass(tmp_path):
+    crate = make_solid(add("Crate", wedge()), "CONVEX_HULL", "ACTIVE", mass=6)
+    add("UBX_Crate_01", block((1, 1, 1), (0, 0, 5)), crate)
+    add("UCP_Crate_02", block((4, 1, 1)))
+    (node,) = export(tmp_path / "a.scene").nodes
+    box, capsule = node.colliders
+    assert (box.shape, capsule.shape, box.motion, box.mass + capsule.mass) == ("box", "capsule", "dynamic", 6)
+    assert np.allclose(box.position, (0, 5, 0))
+    assert np.allclose(bounds_of([capsule]), [(-2, -0.5, -0.5), (2, 0.5, 0.5)])
+
+
+def test_a_game_s_file_keeps_what_blender_does_not_show(tmp_path):
+    (tmp_path / "hut_COL.xml").write_text(GAME_FILE)
+    add("Hut", wedge())
+    export(tmp_path / "hut.mesh")
+    start_again()
+    files = [{"name": "hut_COL.xml"}, {"name": "hut.mesh"}]
+    bpy.ops.import_scene.ogre(directory=str(tmp_path), files=files)
+    assert sorted(obj.name for obj in bpy.data.objects["hut"].children) == ["Door", "Walls"]
+    before = io_ovmesh.read(tmp_path / "hut_COL.xml")
+    export(tmp_path / "hut.mesh")
+    assert names(tmp_path, "*.xml") == ["hut_COL.xml"]
+    after, tree = io_ovmesh.read(tmp_path / "hut_COL.xml"), etree.parse(tmp_path / "hut_COL.xml")
+    assert not differences(before, after)
+    for ours, theirs in zip(after.actors, before.actors, strict=True):
+        assert np.allclose([*ours.position, *ours.rotation], [*theirs.position, *theirs.rotation], atol=1e-5)
+        assert [one.name for one in ours.colliders] == [one.name for one in theirs.colliders]
+    kept = ("skinWidth", "NxPlaneShapeDesc/@d", "gravity", "NxActorDesc[@name='Door']/density", "NxMaterialDesc[2]/@id")
+    assert [tree.xpath(f"string(//{path})") for path in kept] == ["0.1", "0", "0 0 -981", "2", "Material_1"]
+
+
+def test_another_s_collision_file_is_not_replaced(tmp_path):
+    (tmp_path / "a.xml").write_text(GAME_FILE)
+    add_body("Crate", "BOX")
+    for _ in range(2):
+        export(tmp_path / "a.mesh", target="KENSHI")
+    assert (tmp_path / "a.xml").read_text() == GAME_FILE
+    assert names(tmp_path, "*.xml") == ["a.xml", "a_2.xml"]
+
+
+def test_a_hull_that_physx_would_refuse_is_simplified(tmp_path):
+    make_solid(objects.add("uv_sphere"), "CONVEX_HULL")
+    (hull,) = export(tmp_path / "a.xml").colliders()
+    corners = hull.vertices[hull.triangles]
+    volume = np.einsum("ij,ij", corners[:, 0], np.cross(corners[:, 1], corners[:, 2])) / 6
+    assert max(len(hull.vertices), count_faces(hull)) <= 256
+    assert volume > 0.93 * 4 / 3 * np.pi
+    assert not io_ovmesh.check(tmp_path / "a.xml")
+
+
+def test_a_failed_import_leaves_no_rigid_body_world(tmp_path):
+    (tmp_path / "a.xml").write_text(GAME_FILE)
+    (tmp_path / "b.xml").write_text(GAME_FILE.replace("1 2 3", "1 2"))
+    with pytest.raises(RuntimeError, match=r"b\.xml"):
+        bpy.ops.import_scene.ogre(directory=str(tmp_path), files=[{"name": "a.xml"}, {"name": "b.xml"}])
+    assert not any([bpy.data.objects, bpy.data.collections, bpy.context.scene.rigidbody_world])
+
+
+def test_an_imported_ball_falls_on_an_imported_floor(tmp_path):
+    make_solid(add("Floor", block((9, 9, 1)), hide_render=True), "BOX")
+    make_solid(add("Ball", block((1, 1, 1)), location=(0, 0, 3)), "SPHERE", "ACTIVE")
+    make_solid(add("Gate", block((9, 9, 0.2)), location=(0, 0, 2), hide_render=True), "BOX").ovmesh_trigger = True
+    export(tmp_path / "a.scene")
+    start_again()
+    imported(tmp_path / "a.scene")
+    assert sorted(obj.name for obj in bpy.data.objects) == ["Ball", "Floor", "Gate"]
+    for frame in range(1, 50):
+        bpy.context.scene.frame_set(frame)
+    assert bpy.data.objects["Ball"].matrix_world.translation.z == pytest.approx(1, abs=0.01)
+
+
+def test_ogre_loads_the_scene_and_draws_no_collider(tmp_path, judge):
+    rock = add("Rock", wedge(), location=(1, 2, 3), rotation_euler=(0.3, 0.2, 0.1), scale=(1, -2, 3))
+    add("UCX_Rock", wedge(), rock)
+    add_body("Wall", "BOX", hide_render=True)
+    export(tmp_path / "a.scene")
+    nodes, complaints = in_ogre(judge, tmp_path / "a.scene")
+    assert not complaints
+    assert {name: node.get("mesh") for name, node in nodes.items()} == {"Rock": "Rock.mesh", "Wall": None}
+    # The collision mesh lies in its node as an entity's does.
+    shown = moved(Y_UP @ np.array(rock.matrix_world), [vertex.co for vertex in rock.data.vertices])
+    assert farthest(moved(nodes["Rock"]["matrix"], positions(tmp_path / "UCX_Rock_collision.mesh")), shown) < 1e-4
+
+
+def test_instances_are_solid_and_share_their_collision_mesh(tmp_path):
+    prop = bpy.data.collections.new("Prop")
+    rock = add("Rock", wedge())
+    for obj in (rock, add("UCX_Rock", wedge(), rock, location=(0, 0, 1)), add("UBX_Fence", block())):
+        prop.objects.link(obj)
+        bpy.context.scene.collection.objects.unlink(obj)
+    for n in range(1, 4):
+        add(f"Copy{n}", instance_type="COLLECTION", instance_collection=prop, location=(9 * n, 0, 0), scale=(n, 1, 1))
+    before, scene = colliders_in_blender(), export(tmp_path / "a.scene")
+    assert (len(scene.entities()), len(scene.colliders())) == (3, 6)
+    assert all(node.colliders for node in scene.nodes if node.entities)
+    assert names(tmp_path, "*.mesh") == ["Rock.mesh", "UCX_Rock_collision.mesh"]
+    start_again()
+    imported(tmp_path / "a.scene")
+    assert_same_bodies(before, colliders_in_blender())
+
+
+def test_a_second_export_replaces_its_own_collision_mesh(tmp_path):
+    hull = add("UCX_Rock", wedge())
+    export(tmp_path / "a.scene")
+    hull.data.vertices[3].co.z = 8
+    export(tmp_path / "a.scene")
+    assert names(tmp_path, "*.mesh") == ["UCX_Rock_collision.mesh"]
+    assert positions(tmp_path / "UCX_Rock_collision.mesh").max() == 8
+
+
+def test_a_body_whose_collision_mesh_is_missing_comes_out_again(tmp_path):
+    add_body("Rock", "MESH")
+    export(tmp_path / "a.scene")
+    (tmp_path / "Rock_collision.mesh").unlink()
+    start_again()
+    imported(tmp_path / "a.scene")
+    assert "Collision meshes were not found" in last_report()
+    assert export(tmp_path / "b.scene").collision_meshes() == ["Rock_collision.mesh"]
