@@ -41,7 +41,7 @@ def _with_collision_meshes(staging: Staging, scene: Scene, options: WriteOptions
     """Stages the meshes of colliders that have no file yet, and returns a scene that names them."""
     if not any(len(collider.vertices) for collider in scene.colliders()):
         return scene
-    from .ogre.dotscene.collision_meshes import stage_collision_meshes
+    from .ogre.collision_meshes import stage_collision_meshes
     from .ogre.output_folder import OutputFolder
 
     staging.lock()

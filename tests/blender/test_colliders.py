@@ -237,3 +237,11 @@ def test_a_body_whose_collision_mesh_is_missing_comes_out_again(tmp_path):
     imported(tmp_path / "a.scene")
     assert "Collision meshes were not found" in last_report()
     assert export(tmp_path / "b.scene").collision_meshes() == ["Rock_collision.mesh"]
+
+
+def test_exporting_again_after_a_move_keeps_the_colliders_on_the_mesh(tmp_path):
+    crate = add_body("Crate", "BOX")
+    for x in (0, 5):
+        crate.location.x = x
+        export(tmp_path / "a.mesh", target="KENSHI")
+        assert np.allclose(io_ovmesh.read(tmp_path / "a.xml").actors[0].position, 0)

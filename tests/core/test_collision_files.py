@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -159,3 +160,11 @@ def test_a_fitted_box_holds_its_shapes_and_finds_a_turned_box(seed):
     vertices, triangles = surface_of(colliders[0])
     found = fit_box([Collider(Shape.MESH, vertices=vertices, triangles=triangles)])
     assert np.allclose(np.sort(found.size), np.sort(colliders[0].size))
+
+
+def test_meshes_are_written_before_the_elements_that_physx_reads_later(game_file):
+    game_file.write_text(GAME_FILE.replace("<NxSceneDesc", '<NxClothMeshDesc id="Flag"/><NxSceneDesc'))
+    collision = io_ovmesh.read(game_file)
+    collision.actors[0].colliders.reverse()
+    io_ovmesh.write(collision, game_file)
+    assert re.findall(r"<Nx(\w+)MeshDesc", game_file.read_text()) == ["Convex", "Triangle", "Cloth"]

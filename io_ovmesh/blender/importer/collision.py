@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...formats.assets import read_as
-from ...formats.ogre.dotscene.collision_meshes import load_collision_meshes
+from ...formats.ogre.collision_meshes import load_collision_meshes
 from ...geometry.colliders import colliders_in_world, pose_matrix, transform_collider, without_scale
 from ...model.collider import validate_collider
 from ...model.collision import Collision

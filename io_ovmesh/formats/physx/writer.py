@@ -30,6 +30,13 @@ from .values import (
     read_surfaces,
 )
 
+# PhysX takes the elements of each tag in the order of the file, and loses those that stand elsewhere than it expects.
+IN_COLLECTION = (
+    *("NxConvexMeshDesc", "NxTriangleMeshDesc", "NxHeightFieldDesc", "NxCCDSkeletonDesc", "NxClothMeshDesc"),
+    *("NxSoftBodyMeshDesc", "NxSceneDesc"),
+)
+BEFORE_ACTORS = ("NxGroupsMask", "NxSceneLimits", "NxSceneFlags", "NxMaterialDesc")
+
 
 def stage_collision(staging: Staging, collision: Collision, path: Path, report: Report) -> None:
     content = write_collision(collision, path.name)
@@ -108,7 +115,7 @@ class _ActorWriter:
         self.scene[place:place] = elements
 
     def _after_materials(self) -> int:
-        return max(map(self.scene.index, self.scene.iterchildren("NxMaterialDesc")), default=-1) + 1
+        return max(map(self.scene.index, self.scene.iterchildren(*BEFORE_ACTORS)), default=-1) + 1
 
     def _new_id(self, kind: str) -> str:
         free: Iterator[str] = (name for number in self._numbers if (name := f"{kind}_{number}") not in self._taken)
@@ -163,7 +170,8 @@ class _ActorWriter:
         if key not in self._meshes:
             tag = MESH_TAGS[collider.shape]
             self._meshes[key] = self._new_id(tag.removeprefix("Nx").removesuffix("Desc"))
-            self.scene.addprevious(mesh := etree.Element(tag, id=self._meshes[key]))
+            later = IN_COLLECTION[IN_COLLECTION.index(tag) + 1 :]
+            next(self.collection.iterchildren(*later)).addprevious(mesh := etree.Element(tag, id=self._meshes[key]))
             plain = mesh if collider.shape == Shape.HULL else _child(mesh, "NxSimpleTriangleMesh")
             _set(plain, "points", _numbers(collider.vertices))
             _set(plain, "triangles", _numbers(collider.triangles))

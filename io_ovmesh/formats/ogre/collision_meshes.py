@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ....files.names import FileNames, last_part
-from ....geometry.bones import nonzero
-from ....geometry.colliders import body_frames, transform_collider
-from ....geometry.placement import world_matrices
-from ....geometry.primitives import primitives
-from ....model.collider import Collider, validate_collider
-from ....model.mesh import Mesh, Operation, Submesh, narrowest
-from ....model.options import WriteOptions
-from ....model.report import Report
-from ....model.scene import Node, Scene
-from ....model.vertices import POSITION, Array, Element, Geometry, Semantic, widened
-from ..output_folder import OutputFolder, Test, link_name
-from .physics import give_back_colliders
+from ...files.names import FileNames, last_part
+from ...geometry.bones import nonzero
+from ...geometry.colliders import body_frames, transform_collider
+from ...geometry.placement import world_matrices
+from ...geometry.primitives import primitives
+from ...model.collider import Collider, validate_collider
+from ...model.mesh import Mesh, Operation, Submesh, narrowest
+from ...model.options import WriteOptions
+from ...model.report import Report
+from ...model.scene import Node, Scene
+from ...model.vertices import POSITION, Array, Element, Geometry, Semantic, widened
+from .dotscene.physics import give_back_colliders
+from .output_folder import OutputFolder, Test, link_name
 
 
 def _with_scales(scene: Scene) -> Iterator[tuple[Node, Array]]:
