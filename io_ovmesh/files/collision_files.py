@@ -1,13 +1,30 @@
-"""Collision files in a game's folder: the one beside a mesh, and the caches that Kenshi makes of them."""
+"""Collision files in a game's folder: telling them from other XML, the one beside a mesh, and Kenshi's caches."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from .names import fold
 from .resource_finder import ResourceFinder, folder_of
-from .suffixes import COLLISION, is_collision_file, stem_of
+from .suffixes import COLLISION, stem_of, suffix_of
+from .zip_paths import is_file, through_zips, zip_around
 
 CACHE_START = b"NXUSTREAM\0"
+
+
+def is_collision_file(path: Path) -> bool:
+    """Tells a PhysX collision file from other XML by its root element."""
+    if suffix_of(path) != COLLISION or not is_file(path):
+        return False
+    with suppress(OSError), through_zips(path).open("rb") as file:
+        return b"<NXUSTREAM" in file.read(4096).replace(b"\0", b"")
+    return False
+
+
+def is_of_kind(path: Path, suffixes: Collection[str]) -> bool:
+    """Tells whether a file has one of some suffixes. Plain `.xml` counts only for a collision file."""
+    return (suffix := suffix_of(path)) in suffixes and (suffix != COLLISION or is_collision_file(path))
 
 
 def find_collision_file(mesh: Path, finder: ResourceFinder) -> Path | None:
@@ -19,7 +36,11 @@ def find_collision_file(mesh: Path, finder: ResourceFinder) -> Path | None:
 
 def find_caches(path: Path) -> list[Path]:
     """Returns `wall.bin` of `wall.xml`, and `wall_0.85.bin`, which is for a building of that scale."""
-    beside = {fold(file.name): file for file in path.parent.iterdir()} if path.parent.is_dir() else {}
+    beside = (
+        {fold(file.name): file for file in path.parent.iterdir()}
+        if path.parent.is_dir() and not zip_around(path)
+        else {}
+    )
     scale = r"(_\d+(\.\d+)?)?" if fold(path.name) in beside else ""
     pattern = re.compile(re.escape(fold(stem_of(path))) + scale + r"\.bin")
     return [

@@ -1,6 +1,5 @@
 """The suffixes of each kind of file."""
 
-from contextlib import suppress
 from pathlib import Path
 
 MESH_SUFFIXES = (".mesh", ".mesh.xml")
@@ -10,7 +9,7 @@ MATERIAL_SUFFIXES = (".material", JSON_SUFFIX)
 DOTSCENE, OVSCENE, OVPREFAB = SCENE_SUFFIXES = (".scene", ".ovscene", ".ovprefab")
 OVERLOAD_SUFFIXES = (OVSCENE, OVPREFAB)
 COLLISION = ".xml"
-"""Which much else ends in too: see `is_collision_file`."""
+"""Which much else ends in too: see `collision_files.is_collision_file`."""
 BLENDER_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
 """What Blender itself reads and writes."""
 NEED_BLENDER = BLENDER_SUFFIXES + OVERLOAD_SUFFIXES
@@ -45,12 +44,3 @@ def suffix_of(path: Path) -> str:
 
 def stem_of(path: Path) -> str:
     return path.name[: len(path.name) - len(suffix_of(path))]
-
-
-def is_collision_file(path: Path) -> bool:
-    """Tells a PhysX collision file from other XML by its root element."""
-    if suffix_of(path) != COLLISION or not path.is_file():
-        return False
-    with suppress(OSError), path.open("rb") as file:
-        return b"<NXUSTREAM" in file.read(4096).replace(b"\0", b"")
-    return False

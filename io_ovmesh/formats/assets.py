@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..files.collision_files import is_collision_file
 from ..files.games import GameName, Games, with_game
 from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging
@@ -17,7 +18,6 @@ from ..files.suffixes import (
     MESH_SUFFIXES,
     SCENE_SUFFIXES,
     SKELETON_SUFFIXES,
-    is_collision_file,
     suffix_of,
 )
 from ..files.zip_paths import through_zips, zip_around

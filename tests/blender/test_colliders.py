@@ -1,5 +1,7 @@
 """Colliders on their way through Kenshi's files and Ogre's scenes."""
 
+from zipfile import ZipFile
+
 import bpy
 import numpy as np
 import pytest
@@ -245,3 +247,14 @@ def test_exporting_again_after_a_move_keeps_the_colliders_on_the_mesh(tmp_path):
         crate.location.x = x
         export(tmp_path / "a.mesh", target="KENSHI")
         assert np.allclose(io_ovmesh.read(tmp_path / "a.xml").actors[0].position, 0)
+
+
+def test_a_zip_holds_a_mesh_with_its_collision_file(tmp_path):
+    add_body("Crate", "BOX")
+    before = colliders_in_blender()
+    for _ in range(2):
+        bpy.ops.export_scene.ogre(filepath=str(tmp_path / "mod.zip"), target="KENSHI", scope="VISIBLE")
+    assert [name for name in ZipFile(tmp_path / "mod.zip").namelist() if name.endswith(".xml")] == ["Crate.xml"]
+    start_again()
+    imported(tmp_path / "mod.zip")
+    assert_same_bodies(before, colliders_in_blender())

@@ -1,6 +1,5 @@
 """Exports colliders to Kenshi's collision file, by itself or beside a mesh."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 from ...checks.colliders import check_collision, is_too_fine
 from ...files.collision_files import find_collision_file
 from ...files.names import fold, numbered
+from ...files.staging import Status
 from ...files.suffixes import COLLISION, stem_of
 from ...formats.ogre.output_folder import NUMBERED
 from ...formats.physx.writer import stage_collision
@@ -102,7 +102,7 @@ def _choose_path(mesh: Path, there: Path | None, bodies: Sequence[Body], run: Ex
     wanted = there.name if there else stem_of(mesh) + COLLISION
     names = numbered(stem_of(Path(wanted)), COLLISION)
     paths = (next(iter(folder.finder.folders.entries(folder.path, name)), folder.path / name) for name in names)
-    path = next(path for path in paths if path not in run.staging and (not os.path.lexists(path) or may_replace(path)))
+    path = next(p for p in paths if may_replace(p) or (p not in run.staging and run.staging.status(p) is Status.ABSENT))
     run.report.warn(NUMBERED, f"{wanted} as {path.name}", fold(path.name) != fold(wanted))
     return path
 
