@@ -9,12 +9,14 @@ from ..files.zip_paths import through_zips
 from ..formats.assets import Asset, read_file
 from ..formats.common.parallel_map import ParallelMap
 from ..geometry.bad_indices import LEFT_OUT
+from ..model.collision import Collision
 from ..model.material import MaterialLibrary
 from ..model.mesh import Mesh
 from ..model.options import CheckOptions
 from ..model.report import Report, reporting
 from ..model.scene import Scene
 from ..model.targets import TARGETS
+from .colliders import check_caches, check_collision
 from .engines import check_for_engine
 from .issues import CheckContext, Issue
 from .links import check_links
@@ -38,7 +40,7 @@ def check(
     """
     path = through_zips(asset) if isinstance(asset, str | os.PathLike) else asset.path
     if path is None:
-        return list(check_content(asset))
+        return list(check_collision(asset) if isinstance(asset, Collision) else check_content(asset))
     with reporting(report) as used:
         known = Games(game).for_reading(path, used)
         options = CheckOptions(name_encoding=name_encoding, target=target or "AS_IMPORTED")
@@ -61,6 +63,9 @@ def check_file(context: CheckContext, report: Report, parallel_map: ParallelMap 
 def _check_asset(asset: Asset, context: CheckContext) -> Iterator[Issue]:
     if isinstance(asset, Scene):
         yield from check_scene(asset, context)
+    elif isinstance(asset, Collision):
+        yield from check_collision(asset)
+        yield from check_caches(context.path)
     elif isinstance(asset, MaterialLibrary):
         yield from check_library(context)
     else:
