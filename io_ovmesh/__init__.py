@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .checks.rules import check
     from .formats.assets import read, write
     from .geometry.engine import engine_meshes
+    from .model.collider import Collider
+    from .model.collision import Actor, Collision
     from .model.errors import OvmeshError
     from .model.mesh import Mesh, Submesh
     from .model.report import OvmeshWarning, Report
@@ -31,6 +33,9 @@ _MODULES = {
     "OvmeshError": "model.errors",
     "OvmeshWarning": "model.report",
     "Report": "model.report",
+    "Actor": "model.collision",
+    "Collider": "model.collider",
+    "Collision": "model.collision",
     "Mesh": "model.mesh",
     "Submesh": "model.mesh",
     "Skeleton": "model.skeleton",
@@ -39,6 +44,9 @@ _MODULES = {
     "Semantic": "model.vertices",
 }
 __all__ = [
+    "Actor",
+    "Collider",
+    "Collision",
     "Element",
     "Geometry",
     "Mesh",

@@ -11,6 +11,7 @@ from .common import properties, unsaved_files
 from .ui import (
     attach_operators,
     clip_list,
+    collider_panel,
     export_again,
     ogre_operators,
     overload_operators,
@@ -38,6 +39,7 @@ MODULES = (
     preview_panels,
     clip_list,
     attach_operators,
+    collider_panel,
 )
 _commands: list[object] = []
 

@@ -7,8 +7,11 @@ from typing import Any
 
 from ..files.suffixes import JSON_SUFFIX
 from ..formats.ogre.material.references import key_of
+from ..geometry.colliders import bounds_of, colliders_in_world
 from ..geometry.primitives import primitives
 from ..model.animation import MorphTrack
+from ..model.collider import Collider, Shape
+from ..model.collision import Collision
 from ..model.material import Material, MaterialLibrary, to_srgb
 from ..model.mesh import Mesh, Submesh, target_name
 from ..model.scene import Scene
@@ -154,9 +157,39 @@ def _describe_scene(scene: Scene) -> Fields:
         "materials": scene.material_names(),
         "lights": [{"name": light.name or node.name, "type": light.kind} for node in nodes for light in node.lights],
         "cameras": [camera.name or node.name for node in nodes for camera in node.cameras],
+        "colliders": [_describe_collider(one, node=node.name) for node in nodes for one in node.colliders],
         "animations": [
             {"name": clip.name, "node": node.name, "seconds": number(clip.length), "keys": len(clip.track.times)}
             for node in nodes
             for clip in node.clips
         ],
+    }
+
+
+def _describe_collider(collider: Collider, **holder: str) -> Fields:
+    sizes: dict[Shape, Fields] = {
+        Shape.BOX: {"size": numbers(collider.size)},
+        Shape.SPHERE: {"radius": number(collider.radius)},
+        Shape.CAPSULE: {"radius": number(collider.radius), "height": number(collider.height)},
+    }
+    counts = {"vertices": len(collider.vertices), "triangles": len(collider.triangles)}
+    return {
+        **holder,
+        "name": collider.name,
+        "shape": collider.shape.value,
+        **sizes.get(collider.shape, {"mesh": collider.file} if collider.file else counts),
+        "motion": collider.motion.value,
+        "trigger": collider.trigger,
+        **{name: number(getattr(collider, name)) for name in ("mass", "friction", "bounce")},
+    }
+
+
+@describe.register
+def _describe_collision(collision: Collision) -> Fields:
+    minimum, maximum = bounds_of([one for actor in collision.actors for one in colliders_in_world(actor)])
+    return {
+        "kind": "collision",
+        "actors": len(collision.actors),
+        "bounds": {"minimum": numbers(minimum), "maximum": numbers(maximum)},
+        "colliders": [_describe_collider(c, actor=actor.name) for actor in collision.actors for c in actor.colliders],
     }

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..files.collision_files import is_of_kind
 from ..files.folders import is_hidden
 from ..files.names import fold
-from ..files.suffixes import suffix_of
 from ..files.zip_paths import is_folder, locate, through_zips, zip_around
 from ..model.errors import OvmeshError, about_file
 
@@ -35,7 +35,7 @@ def _list_folder(top: Path, suffixes: Collection[str], excluded: Path | None) ->
     for folder, subfolders, names in os.walk(top, onerror=refusals.append):
         subfolders[:] = sorted(n for n in subfolders if not n.startswith(".") and Path(folder, n).resolve() != excluded)
         paths = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-        yield from (Input(path, path.relative_to(top)) for path in paths if suffix_of(path) in suffixes)
+        yield from (Input(path, path.relative_to(top)) for path in paths if is_of_kind(path, suffixes))
     # A folder that cannot be listed fails as an input of its own, and stops nothing else.
     yield from (Input(Path(error.filename), Path(Path(error.filename).name)) for error in refusals)
 
@@ -47,7 +47,7 @@ def _list_zip(top: Path, suffixes: Collection[str]) -> Iterator[Input]:
     depth = prefix.count("/")
     for name in (name for name in archive.names() if fold(name).startswith(fold(prefix[:-1]))):
         relative = Path(*name.split("/")[depth:])
-        if suffix_of(relative) in suffixes and not any(map(is_hidden, relative.parts)):
+        if is_of_kind(top / relative, suffixes) and not any(map(is_hidden, relative.parts)):
             yield Input(through_zips(top / relative), relative)
 
 

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..model.animation import Clip, VertexClip
+from ..model.collision import Collision
 from ..model.mesh import Mesh
 from ..model.skeleton import Skeleton
 from . import quaternions
 from .bones import bind_pose, size_of_rig
 from .bounds import all_positions
+from .comparison_colliders import collision_differences
 from .comparison_corners import corner_differences
 from .keyframes import play_alike, sort_by_time, still_track, without_base_keys
 from .vectors import diagonal
@@ -29,6 +31,8 @@ def differences(first: object, second: object) -> list[str]:
             return list(_mesh_differences(first, second))
         if isinstance(first, Skeleton) and isinstance(second, Skeleton):
             return list(_skeleton_differences(first, second))
+        if isinstance(first, Collision) and isinstance(second, Collision):
+            return list(collision_differences(first, second))
     if type(first) is not type(second):
         return [f"a {type(first).__name__} against a {type(second).__name__}"]
     return [] if first == second else [f"the two {type(first).__name__} files have different content"]

@@ -31,7 +31,7 @@ def links_of(asset: object) -> Links:
             [*dict.fromkeys(submesh.material for submesh in asset.submeshes if submesh.material)],
             [name for submesh in asset.submeshes for _, name in submesh.texture_aliases],
         )
-    return Links([*dict.fromkeys(e.mesh for e in asset.entities() if e.mesh)] if isinstance(asset, Scene) else [])
+    return Links([*dict.fromkeys([*asset.mesh_uses(), *asset.collision_meshes()])] if isinstance(asset, Scene) else [])
 
 
 def rename_links(asset: object, names: Mapping[str, str]) -> None:
@@ -45,3 +45,5 @@ def rename_links(asset: object, names: Mapping[str, str]) -> None:
     elif isinstance(asset, Scene):
         for entity in asset.entities():
             entity.mesh = names.get(entity.mesh, entity.mesh)
+        for collider in asset.colliders():
+            collider.file = names.get(collider.file, collider.file)

@@ -162,6 +162,9 @@ class ImportOptions(ViewOptions):
         "Geometry",
     )  # fmt: skip
     import_lods: bool = option(True, "Levels of Detail", "Import them as hidden child objects", "Geometry")
+    import_colliders: bool = option(
+        True, "Colliders", "Import the Kenshi collision file beside a mesh as rigid bodies", "Geometry"
+    )
     armature: Binding = option(Binding.AUTO, "Armature", "What a skinned mesh is bound to", "Rig")
     import_clips: bool = option(
         True, "Skeleton Clips", "Import the skeleton's clips as actions. Without it, export still keeps them", "Rig"

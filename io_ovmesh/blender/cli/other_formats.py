@@ -26,7 +26,7 @@ from ..common.clip_sources import MAX_FRAMES, held_actions
 from ..common.external_files import follow_images, follow_side_files
 from ..common.fbx_files import remove_folders
 from ..common.images import path_of, texture_of
-from ..common.selection import lod_of
+from ..common.selection import is_solid_only, lod_of
 
 ADD_ONS = {".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2", ".fbx": "io_scene_fbx"}
 TEXTURE_LINE = re.compile(r"^((?:map_\w+|bump|refl)(?: -[a-z]+(?: [-\d.]+)+)* )(.+)$", re.MULTILINE)
@@ -101,6 +101,10 @@ def save(path: Path, source: Source, report: Report) -> None:
         for level in [obj for obj in bpy.data.objects if lod_of(obj)]:
             report.warn(f"{suffix} holds no levels of detail; they were left out", level.name)
             bpy.data.objects.remove(level)
+        for collider in [obj for obj in bpy.data.objects if obj.rigid_body]:
+            report.warn(f"{suffix} holds no rigid bodies; they were left out", collider.name)
+            if is_solid_only(collider):
+                collider.data = bpy.data.meshes.new(collider.name)
     if suffix in (".fbx", ".obj"):
         owners = [*bpy.data.shape_keys, *(bpy.data.objects if suffix == ".obj" else ())]
         for action in {action for owner in owners for action, _ in held_actions(owner)}:

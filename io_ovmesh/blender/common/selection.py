@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ...files.names import fold
-from ...files.suffixes import DOTSCENE, OVPREFAB, stem_of, suffix_of
+from ...files.suffixes import COLLISION, DOTSCENE, OVPREFAB, stem_of, suffix_of
 from ...model.choices import Scope
 from . import access, compat
 from .collider_objects import named_shape
@@ -183,7 +183,8 @@ def objects_in_scope(scope: Scope, path: Path | None = None) -> list[bpy.types.O
     if scope == Scope.AUTO and path and suffix_of(path) == DOTSCENE:
         scope = Scope.VISIBLE  # A prop that was left selected must not wipe the rest of a level.
     objects = [] if scope == Scope.VISIBLE else [obj for obj in layer.objects.selected if obj]
-    if scope == Scope.AUTO and not any(map(has_content, objects)):
+    has_colliders = path and suffix_of(path) == COLLISION and any(map(is_solid_only, objects))
+    if scope == Scope.AUTO and not (has_colliders or any(map(has_content, objects))):
         objects = _imported_from(path) if path else []
     if scope == Scope.VISIBLE or (scope == Scope.AUTO and not objects):
         objects = visible_objects()

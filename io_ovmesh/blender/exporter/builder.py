@@ -63,6 +63,8 @@ class MeshExport:
     level_files: dict[str, Mesh] = field(default_factory=dict)
     built: "MeshExport | None" = None
     """What this is a copy of: the same object for as long as exports find nothing changed."""
+    to_file: Array = field(default_factory=lambda: np.eye(4))
+    """From Blender's world."""
 
     @property
     def skeleton(self) -> ExportedSkeleton | None:
@@ -150,12 +152,12 @@ class MeshExportBuilder:
             )
             settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
             if to_file is None:
-                to_file = space_of(settings, self.options).to_file @ _matrix_to_origin(list(instances), armatures)
+                to_file = space_of(settings, self.options).to_file @ matrix_to_origin(list(instances), armatures)
             rigs = [build_rig(one, to_file, self.options, self.report) for one in armatures]
             resting = {obj: np.array(obj.matrix_world, np.float64) for obj in armatures}
             anchor = Anchor.at(anchor_of(armature, self.options) if in_scene else None) if armature else None
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
-        model = MeshExport(replace(self.options, name_encoding=encoding))
+        model = MeshExport(replace(self.options, name_encoding=encoding), to_file=to_file)
         if self.options.skeleton != SkeletonOutput.NONE:
             model.skeleton_link = _skeleton_link(list(instances), armature)
             model.is_link_given = bool(model.skeleton_link)
@@ -196,7 +198,7 @@ class MeshExportBuilder:
 
         if reuse := self.reuse:
             built = reuse.get(("model", name), lambda: describe(reuse), fill, self.report)
-            result = replace(copy_model(built), built=built)
+            result = replace(copy_model(built), built=built, to_file=to_file)
         else:
             result = fill()
         if not is_still:
@@ -318,7 +320,7 @@ def _was_imported(objects: list[bpy.types.Object]) -> bool:
     return any(obj.type == "MESH" and settings_of(access.mesh_of(obj)).identity for obj in objects)
 
 
-def _matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
+def matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
     """Returns the matrix that puts one object, or one rig, about its own origin; several stay in the world."""
     matrix = np.eye(4)
     matrix[:3, 3] -= origin_of(objects, armatures)

@@ -8,7 +8,7 @@ import bpy
 from ...files.manifest import Source
 from ...files.names import fold
 from ...files.staging import Staging
-from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ...files.suffixes import COLLISION, DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...formats.ogre.output_folder import link_name
 from ...model.choices import SkeletonOutput, Split
 from ...model.errors import OvmeshError, about_file
@@ -16,10 +16,11 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ..common import access
 from ..common.attachments import detach_for_export
+from ..common.collider_objects import is_collider
 from ..common.origins import open_file_as_source, was_imported_from
 from ..common.selection import has_content, objects_in_scope, rigs_among
 from ..common.state import apply_edits
-from .run import ExportRun
+from .run import ExportRun, MeshFile
 from .splitting import file_name_of, group_by_file
 
 NOTHING = "there is nothing to export: no mesh, curve or text with geometry is chosen"
@@ -44,13 +45,23 @@ def export_file(
                 elif suffix in MESH_SUFFIXES:
                     export = _export_mesh if options.split == Split.NONE else _export_split
                     with detach_for_export(drawn := [obj for obj in chosen if has_content(obj)], options.split):
-                        export(drawn, run)
+                        meshes = export(drawn, run)
+                        if any(map(is_collider, bpy.data.objects)):
+                            from .collision import export_beside
+
+                            export_beside(meshes, chosen, run)
+                elif suffix == COLLISION:
+                    from .collision import export_collision
+
+                    export_collision(chosen, run)
                 elif suffix == DOTSCENE:
                     from .scene.dotscene import export_scene  # Slow to load.
 
                     export_scene(chosen, run)
                 else:
-                    raise OvmeshError(f"the name must end in {', '.join(MESH_SUFFIXES + SKELETON_SUFFIXES)} or .scene")
+                    raise OvmeshError(
+                        f"the name must end in {', '.join(MESH_SUFFIXES + SKELETON_SUFFIXES)}, .xml or .scene"
+                    )
                 run.materials.finish()
             written = staging.paths
         run.store_on_datablocks()
@@ -69,15 +80,16 @@ def _export_skeleton(objects: Sequence[bpy.types.Object], run: ExportRun) -> Non
     run.stage_skeleton(model, model.skeleton)
 
 
-def _export_mesh(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
+def _export_mesh(objects: Sequence[bpy.types.Object], run: ExportRun) -> list[MeshFile]:
     model = run.builder.build(objects, stem_of(run.path))
     if model.mesh is None:
         advice = "; to write the armature alone, name a .skeleton file" if model.skeleton else ""
         raise OvmeshError(NOTHING + advice)
     run.stage_named(model, model.mesh, {obj.name for obj in objects if obj.type != "ARMATURE"})
+    return [(run.path, objects, model.to_file)]
 
 
-def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
+def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> list[MeshFile]:
     groups = group_by_file(objects, run.options)
     shown = [obj for members in groups.values() for obj in members if obj.type != "ARMATURE"]
     instances = run.builder.evaluator(shown).instances(shown) if run.options.split == Split.OBJECT else None
@@ -85,11 +97,12 @@ def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     run.lock_folder()
     run.folder.release_named()
     files = {holder: _SplitFile(holder, members, suffix, run) for holder, members in groups.items()}
-    is_empty = True
+    is_empty, meshes = True, list[MeshFile]()
     for holder, file in run.progress.step_through(list(files.items())):
         model = run.builder.build(groups[holder], file.stem, instances)
         if model.mesh:
-            run.stage_beside(model, model.mesh, file.stem + file.suffix, file.may_replace, file.objects)
+            path = run.stage_beside(model, model.mesh, file.stem + file.suffix, file.may_replace, file.objects)
+            meshes.append((path, groups[holder], model.to_file))
         elif model.skeleton and run.options.skeleton == SkeletonOutput.WRITE:
             run.stage_rig(model, model.skeleton)
         else:
@@ -98,6 +111,7 @@ def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     if is_empty:
         raise OvmeshError(NOTHING)
     run.folder.back_up_meshes_of_other_scenes()
+    return meshes
 
 
 class _SplitFile:

@@ -1,10 +1,12 @@
 """What the files of one export share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import ref
+
+import bpy
 
 from ...files.digests import digest
 from ...files.names import fold, last_part
@@ -16,6 +18,7 @@ from ...model.choices import SkeletonOutput
 from ...model.mesh import Mesh
 from ...model.options import ExportOptions
 from ...model.report import Report
+from ...model.vertices import Array
 from ..common.origins import adopt_imports
 from ..common.progress import Progress
 from .animation.skeleton import ExportedSkeleton
@@ -26,6 +29,9 @@ from .material.scripts import MaterialExporter
 from .object_skeleton import stage_object_skeleton
 from .reuse.results import Reuse
 from .skeleton_files import SkeletonWriter, store_handles
+
+MeshFile = tuple[Path, Sequence[bpy.types.Object], Array]
+"""A mesh file, its objects, and the matrix from the world to it."""
 
 
 @dataclass

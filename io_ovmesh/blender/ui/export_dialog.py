@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ...files.suffixes import DOTSCENE
+from ...files.suffixes import COLLISION, DOTSCENE
 from ...model.choices import Clips, Dialect, SkeletonOutput, VertexLayout
 from ...model.engines import OGRE_NEXT, engines_suited
 from ...model.option_fields import described
@@ -38,7 +38,7 @@ def draw_export_options(operator: Any, context: Any) -> None:
         if in_browser
         else expand_selection(context.collection.all_objects)
     )
-    objects = [obj for obj in chosen if has_content(obj) or options.file_format == DOTSCENE]
+    objects = [obj for obj in chosen if has_content(obj) or options.file_format in (DOTSCENE, COLLISION)]
 
     decided = draw_game(operator, objects)
 
@@ -75,7 +75,7 @@ def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: boo
     conditions = (
         (not in_browser, ("scope",)),
         (options.file_format.endswith(".xml"), BINARY_ONLY),
-        (options.file_format.startswith(".skeleton"), MESH_ONLY),
+        (options.file_format.startswith((".skeleton", COLLISION)), MESH_ONLY),
         (options.file_format == DOTSCENE, ("split",)),
         (version != "2.1", ("half_floats", "qtangents")),
         (version == "2.1", ("edge_lists", "geometry")),

@@ -38,6 +38,7 @@ FORMATS = {
     ".skeleton.xml": ("Skeleton XML (.skeleton.xml)", "The armature and its clips alone, as text"),
     ".scene": ("Scene (.scene)", "The objects' hierarchy with lights and cameras, and a file for each mesh"),
     ".zip": ("Mod (.zip)", "A mesh with its skeleton and materials in a zip, whose other files are kept"),
+    ".xml": ("Kenshi Collision (.xml)", "The rigid bodies and UBX_, USP_, UCP_ and UCX_ objects, as PhysX XML"),
 }
 IMPORT_PANELS = {"Transform": True, "Geometry": True, "Rig": True, "Materials": True, "Names": False}
 

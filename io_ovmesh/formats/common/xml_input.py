@@ -50,9 +50,11 @@ def syntax_errors(encoding: str) -> Iterator[None]:
         raise OvmeshError(f"the file is not {encoding} text; {ENCODING_ADVICE}") from error
 
 
-def _elements(file: BinaryIO, encoding: str) -> Iterator[Node]:
+def _elements(file: BinaryIO, encoding: str, huge: bool = False) -> Iterator[Node]:
     """Yields each element as it starts, also before a syntax error, so that an entity bomb is named as such."""
-    parser = etree.XMLPullParser(("start",), resolve_entities=False, remove_comments=True, remove_pis=True, **SAFE)
+    parser = etree.XMLPullParser(
+        ("start",), resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=huge, **SAFE
+    )
     with syntax_errors(encoding):
         for block in chain(_blocks(file, encoding), [None]):
             try:
@@ -71,9 +73,11 @@ def root_of(file: BinaryIO, roots: tuple[str, ...], encoding: str) -> Node:
     return _checked_root(next(_elements(file, encoding)), roots)
 
 
-def parse_xml(file: BinaryIO, roots: tuple[str, ...], encoding: str = "utf-8") -> Node:
-    """Returns the whole tree, whose root must be one of `roots`."""
-    elements = _elements(file, encoding)
+def parse_xml(file: BinaryIO, roots: tuple[str, ...], encoding: str = "utf-8", huge: bool = False) -> Node:
+    """Returns the whole tree, whose root must be one of `roots`. `huge` allows a text of more than 10 MB."""
+    if huge:
+        root_of(file, roots, encoding)  # Entities are refused while lxml's limits still hold.
+    elements = _elements(file, encoding, huge)
     root = _checked_root(next(elements), roots)
     deque(elements, maxlen=0)
     return root

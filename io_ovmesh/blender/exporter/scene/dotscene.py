@@ -11,9 +11,10 @@ import bpy
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part, safe_file_name
 from ....formats.assets import stage_file
+from ....formats.ogre.collision_meshes import stage_collision_meshes
 from ....geometry.placement import is_flat
 from ....model.errors import OvmeshError
-from ....model.scene import Engine
+from ....model.scene import Engine, Scene
 from ...common.blender2ogre import material_name_of
 from ...common.clip_sources import find_actions
 from ...common.node_axes import NodeAxes
@@ -57,6 +58,7 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     add_sky(gathered.scene, world, axes.space, run)
     for group in run.progress.step_through(group_by_geometry(gathered.shown)):
         meshes.add(group)
+    meshes.add_colliders(gathered.scene)
     convert_lighting(gathered.scene, run.materials.shadings, run.materials.usual_shading(), run.report)
     stage_file(run.staging, gathered.scene, run.path, run.options, run.report)
     run.materials.record_user(run.path)
@@ -94,6 +96,9 @@ class _MeshFiles:
             name = self._stage(max(users, key=self._completeness))
             for shown in users:
                 shown.entity.mesh = name
+
+    def add_colliders(self, scene: Scene) -> None:
+        stage_collision_meshes(scene, self.run.folder, self._may_replace, self._objects)
 
     def _needs_baking(self, instance: MeshInstance) -> bool:
         """Tells whether it, or its mesh's own materials, have maps that go with one mesh file."""
