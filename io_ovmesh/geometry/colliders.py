@@ -37,8 +37,9 @@ def pose_of(collider: Collider) -> Array:
 
 
 def without_scale(matrix: Array) -> Array:
-    """Returns a matrix's position and rotation alone."""
-    return pose_matrix(*decompose(matrix, np.ones(3))[:2])
+    """Returns the position and rotation alone of one matrix or many."""
+    parts = decompose(matrix, np.ones(3))
+    return compose(parts._replace(scales=np.ones_like(parts.scales)))
 
 
 def body_frames(scene: Scene) -> Array:

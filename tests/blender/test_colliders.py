@@ -8,6 +8,7 @@ import pytest
 from lxml import etree
 
 import io_ovmesh
+from io_ovmesh.blender.cli.command import run_command
 from io_ovmesh.geometry.colliders import bounds_of, colliders_in_world, count_faces, surface_of
 from io_ovmesh.geometry.comparison import differences
 from support import objects
@@ -258,3 +259,76 @@ def test_a_zip_holds_a_mesh_with_its_collision_file(tmp_path):
     start_again()
     imported(tmp_path / "mod.zip")
     assert_same_bodies(before, colliders_in_blender())
+
+
+def test_a_plane_s_flat_hull_gets_a_volume_for_physx(tmp_path):
+    make_solid(objects.add("plane", size=10), "CONVEX_HULL")
+    assert np.allclose(bounds_of(export(tmp_path / "a.xml").colliders()), [(-5, -5, -0.01), (5, 5, 0.01)])
+    assert not io_ovmesh.check(tmp_path / "a.xml")
+
+
+def test_a_level_of_detail_that_was_copied_from_a_solid_object_is_no_collider(tmp_path):
+    add_body("Rock_LOD_1", "MESH", add_body("Rock", "MESH"), hide_render=True)
+    (level,) = export(tmp_path / "a.mesh", target="KENSHI").lods
+    assert len(level.indices[0]) == 12
+    assert len(io_ovmesh.read(tmp_path / "a.xml").actors) == 1
+
+
+def test_each_collection_s_file_gets_the_colliders_in_it(tmp_path):
+    for name in ("Hut", "Tower"):
+        bpy.context.scene.collection.children.link(collection := bpy.data.collections.new(name))
+        for obj in (add(f"{name} roof", wedge()), add_body(f"{name} wall", "BOX", hide_render=True)):
+            collection.objects.link(obj)
+            bpy.context.scene.collection.objects.unlink(obj)
+    bpy.ops.export_scene.ogre(filepath=str(tmp_path / "a.mesh"), scope="VISIBLE", split="COLLECTION", target="KENSHI")
+    found = {path.stem: [actor.name for actor in io_ovmesh.read(path).actors] for path in tmp_path.glob("*.xml")}
+    assert found == {"Hut": ["Hut wall"], "Tower": ["Tower wall"]}
+
+
+def test_an_import_joins_the_user_s_rigid_body_world_on_any_frame(tmp_path):
+    add_body("Ball", "SPHERE", kind="ACTIVE", location=(0, 0, 9))
+    export(tmp_path / "a.xml")
+    for frame in range(1, 10):
+        bpy.context.scene.frame_set(frame)
+    copy = imported(tmp_path / "a.xml")
+    assert (copy.rigid_body.type, copy.matrix_world.translation.z) == ("ACTIVE", pytest.approx(9))
+    assert len(bpy.context.scene.rigidbody_world.collection.objects) == 2
+
+
+def test_a_falling_body_gets_no_clip_and_a_keyed_one_keeps_its_own(tmp_path):
+    add_body("Ball", "SPHERE", kind="ACTIVE", location=(0, 0, 9))
+    lift = add_body("Lift", "BOX", hide_render=True)
+    lift.rigid_body.kinematic, bpy.context.scene.frame_end = True, 20
+    objects.animate(lift, "location", {1: (0, 0, 0), 20: (0, 0, 2)})
+    state = snapshot()
+    ball, lift = export(tmp_path / "a.scene").nodes
+    assert snapshot() == state
+    assert (ball.colliders[0].motion, ball.clips, ball.position[1]) == ("dynamic", [], 9)
+    assert (lift.colliders[0].motion, len(lift.clips), lift.entities) == ("kinematic", 1, [])
+    assert "The engine's physics moves these" in last_report()
+
+
+@pytest.mark.parametrize(("name", "pose"), [("a.mesh", (3, 0, 0)), ("a.scene", (0, 0, 0))])
+def test_the_colliders_of_a_rig_lie_on_its_mesh_and_are_not_drawn(tmp_path, name, pose):
+    armature, skin = objects.arm()
+    bone = armature.pose.bones[0]
+    add("UBX_Hand", block(), armature, parent_type="BONE", parent_bone=bone.name)
+    add(f"UCX_{skin.name}", wedge())
+    before = colliders_in_blender()
+    bone.location = pose
+    export(tmp_path / name, target="KENSHI")
+    start_again()
+    imported(tmp_path / name)
+    assert_same_bodies(before, colliders_in_blender())
+    assert sum(obj.type == "MESH" and not obj.hide_render for obj in bpy.data.objects) == 1
+
+
+def test_the_command_converts_collision_files_and_draws_them_in_no_other_format(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "hut.xml").write_text(GAME_FILE)
+    add("Hut", wedge())
+    export(tmp_path / "hut.mesh")
+    for line in ("hut.xml a.blend", "a.blend a.xml", "hut.mesh a.obj"):
+        assert run_command(["convert", *line.split()]) == 0
+    assert not differences(io_ovmesh.read("hut.xml"), io_ovmesh.read("a.xml"))
+    assert (tmp_path / "a.obj").read_text().count("\nf ") == 4

@@ -14,6 +14,7 @@ from .properties import settings_of
 PREFIXES = {"UBX_": "BOX", "USP_": "SPHERE", "UCP_": "CAPSULE", "UCX_": "CONVEX_HULL"}
 COPY_NUMBER = re.compile(r"\.\d+$")
 NUMBER = re.compile(r"(_\d+)?(\.\d+)?$")
+LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
 Bodies = dict[bpy.types.Object, list[bpy.types.Object]]
 
 
@@ -26,12 +27,13 @@ def named_shape(obj: bpy.types.Object) -> str:
 def _is_named_by_file(obj: bpy.types.Object) -> bool:
     """Tells whether an import gave the name: `USP_45.mesh` is a pistol, and must come out again."""
     mesh = settings_of(access.mesh_of(obj))
-    is_file_name = mesh.file_name.startswith(COPY_NUMBER.sub("", obj.name) + ".")
-    return bool(mesh.identity) and (is_file_name or settings_of(obj).shown_name == obj.name)
+    name, imported = (COPY_NUMBER.sub("", name) for name in (obj.name, settings_of(obj).shown_name))
+    return bool(mesh.identity) and (name == imported or mesh.file_name.startswith(name + "."))
 
 
 def is_collider(obj: bpy.types.Object) -> bool:
-    return bool(obj.rigid_body and obj.type == "MESH") or bool(named_shape(obj))
+    # A level of detail that was copied from a solid object has a rigid body too.
+    return bool((obj.rigid_body and obj.type == "MESH") or named_shape(obj)) and not LEVEL_NAME.fullmatch(obj.name)
 
 
 def is_compound(obj: bpy.types.Object | None) -> bool:

@@ -19,6 +19,8 @@ BLENDER_SHAPES = {
 Y_TO_Z = np.array([np.sqrt(0.5), np.sqrt(0.5), 0, 0])
 ROUND_SIDES = 32
 POINTS_PER_ROUND = 4
+LEAST_THICKNESS = 0.002
+"""As a share of a hull's size."""
 KnownMeshes = dict[tuple[int, str], Collider | None]
 """The hulls and meshes that were read from one dependency graph, so that copies of an object are read once."""
 
@@ -127,4 +129,13 @@ def simplify_hull(hull: Collider, most_vertices: int) -> Collider:
             break
         kept = np.union1d(kept, new[: min(POINTS_PER_ROUND, most_vertices - len(kept))])
     vertices, triangles = convex_hull(points[kept])
+    return replace(hull, vertices=vertices, triangles=triangles)
+
+
+def thicken_hull(hull: Collider) -> Collider:
+    """Gives a flat hull some thickness, half on each side."""
+    centred = hull.vertices - hull.vertices.mean(axis=0)
+    normal = np.linalg.svd(centred, full_matrices=False)[2][2]
+    step = normal * np.ptp(centred, axis=0).max() * LEAST_THICKNESS / 2
+    vertices, triangles = convex_hull(np.vstack([hull.vertices - step, hull.vertices + step]))
     return replace(hull, vertices=vertices, triangles=triangles)

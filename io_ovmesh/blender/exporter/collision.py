@@ -1,6 +1,7 @@
 """Exports colliders to Kenshi's collision file, by itself or beside a mesh."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import bpy
@@ -14,8 +15,8 @@ from ...files.suffixes import COLLISION, stem_of
 from ...formats.ogre.output_folder import NUMBERED
 from ...formats.physx.writer import stage_collision
 from ...geometry import quaternions
-from ...geometry.colliders import pose_matrix, transform_collider, without_scale
-from ...model.choices import Split
+from ...geometry.colliders import is_flat_shape, pose_matrix, transform_collider, without_scale
+from ...model.choices import SkeletonOutput, Split
 from ...model.collider import Collider, Motion, Shape
 from ...model.collision import MAX_HULL_SIZE, Actor, Collision
 from ...model.errors import OvmeshError
@@ -23,16 +24,18 @@ from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
 from ..common.collider_objects import is_collider, is_trigger, owner_of
-from ..common.collider_shapes import simplify_hull
+from ..common.collider_shapes import simplify_hull, thicken_hull
 from ..common.collision_metadata import CollisionMetadata, to_collision_file
 from ..common.names import name_in_file
 from ..common.origins import was_imported_from
 from ..common.properties import settings_of
 from ..common.selection import has_content, is_solid_only, rigs_among
+from ..common.state import override_attributes
 from .builder import leading_settings, matrix_to_origin, space_of
 from .colliders import Body, read_bodies, with_colliders
 from .run import ExportRun, MeshFile
 
+NO_MESH = "These colliders belong to no mesh, and were left out"
 NOT_IN_MESH = (
     "A mesh file holds no colliders, so these were left out; export a .scene, or for Kenshi choose that target"
 )
@@ -43,7 +46,7 @@ def export_collision(chosen: Sequence[bpy.types.Object], run: ExportRun) -> None
     objects = with_colliders(chosen)
     owners = filter(None, map(owner_of, filter(is_collider, chosen)))
     models = [obj for obj in dict.fromkeys([*chosen, *owners]) if has_content(obj) and obj.type != "ARMATURE"]
-    with run.builder.at_rest(objects):
+    with _at_rest(objects, run):
         bodies = read_bodies(objects, run.report)
         # A visible rigid body may well stand in for a model that is not exported with it.
         models = [obj for obj in models if not any(obj in body.parts and not body.path for body in bodies)]
@@ -56,29 +59,54 @@ def export_collision(chosen: Sequence[bpy.types.Object], run: ExportRun) -> None
 
 def export_beside(meshes: Sequence[MeshFile], chosen: Sequence[bpy.types.Object], run: ExportRun) -> None:
     """Stages the collision file of each mesh that is for Kenshi or came with one, and names all other colliders."""
-    everything = with_colliders(chosen)
-    with run.builder.at_rest(everything):
-        left = read_bodies(everything, notes := Report())
-    loose = [obj for obj in chosen if is_solid_only(obj) and owner_of(obj) not in chosen]
-    is_kenshi, split = run.options.target == "KENSHI", run.options.split
-    for path, members, to_file in meshes:
-        collections = {obj.users_collection[0] for obj in members} if split == Split.COLLECTION else set()
-        joining = [obj for obj in loose if split == Split.NONE or obj.users_collection[0] in collections]
-        taken = set(with_colliders([*members, *joining]))
-        # The top of a compound may be an empty, or solid only.
-        bodies = [body for body in left if split == Split.NONE or taken.intersection([body.holder, *body.parts])]
-        there = find_collision_file(path, run.folder.finder)
-        if bodies and (is_kenshi or (run.options.target == "AS_IMPORTED" and any(map(_was_imported, bodies)))):
-            _stage(bodies, to_file, _choose_path(path, there, bodies, run), run)
-            left = [body for body in left if body not in bodies]
-            run.report.extend(notes)
-            notes = Report()
-        elif is_kenshi and there and not bodies and run.staging.is_from_source(there):
-            run.report.warn("These meshes have no colliders now, but their earlier collision file stays", path.name)
-    for body in left:
-        run.report.warn(
-            "These colliders belong to no mesh, and were left out" if is_kenshi else NOT_IN_MESH, body.obj.name
-        )
+    everything, is_kenshi = with_colliders(chosen), run.options.target == "KENSHI"
+    with _at_rest(everything, run):
+        bodies = read_bodies(everything, notes := Report())
+    written: set[Body] = set()
+    for (path, _, to_file), own in zip(meshes, _share_out(bodies, meshes, run.options.split), strict=True):
+        if own and (is_kenshi or (run.options.target == "AS_IMPORTED" and any(map(_was_imported, own)))):
+            _stage(own, to_file, _choose_path(path, own, run), run)
+            written.update(own)
+        elif is_kenshi and (there := find_collision_file(path, run.folder.finder)):
+            kind = "These meshes have no colliders now, but their earlier collision file stays"
+            run.report.warn(kind, path.name, run.staging.is_from_source(there))
+    if written:
+        run.report.extend(notes)
+    for body in (body for body in bodies if body not in written):
+        run.report.warn(NO_MESH if is_kenshi else NOT_IN_MESH, body.obj.name)
+
+
+@contextmanager
+def _at_rest(objects: Sequence[bpy.types.Object], run: ExportRun) -> Iterator[None]:
+    """Shows the objects as a mesh file has them: where no clip plays, and with its rigs in their rest pose."""
+    rigs = rigs_among(objects) if run.options.skeleton != SkeletonOutput.NONE else []
+    try:
+        with run.builder.at_rest(objects), ExitStack() as stack:
+            for rig in rigs:
+                stack.enter_context(override_attributes(rig.data, pose_position="REST"))
+            access.view_layer().update()
+            yield
+    finally:
+        access.view_layer().update()
+
+
+def _share_out(bodies: list[Body], meshes: Sequence[MeshFile], split: Split) -> list[list[Body]]:
+    """Returns the bodies of each mesh file: those of its objects, or else of its collection."""
+    if split == Split.NONE:
+        return [bodies]
+    shares: list[list[Body]] = [[] for _ in meshes]
+    share_of: dict[bpy.types.ID, list[Body]] = {}
+    for (_, members, _), share in zip(meshes, shares, strict=True):
+        share_of |= dict.fromkeys(members, share)
+        if split == Split.COLLECTION:
+            share_of[members[0].users_collection[0]] = share
+    for body in bodies:
+        related = [body.holder]
+        while is_solid_only(related[-1]) and (owner := owner_of(related[-1])) and owner not in related:
+            related.append(owner)
+        holders = (*related, *body.parts, *(body.holder.users_collection if split == Split.COLLECTION else ()))
+        next((share_of[holder] for holder in holders if holder in share_of), []).append(body)
+    return shares
 
 
 def _metadata_of(obj: bpy.types.Object) -> CollisionMetadata:
@@ -89,9 +117,9 @@ def _was_imported(body: Body) -> bool:
     return _metadata_of(body.obj).offset is not None
 
 
-def _choose_path(mesh: Path, there: Path | None, bodies: Sequence[Body], run: ExportRun) -> Path:
+def _choose_path(mesh: Path, bodies: Sequence[Body], run: ExportRun) -> Path:
     """Returns the file that is there if it is ours or the colliders came from it, and else a free name."""
-    folder = run.folder
+    folder, there = run.folder, find_collision_file(mesh, run.folder.finder)
 
     def may_replace(path: Path) -> bool:
         came_from = any(was_imported_from(access.mesh_of(body.obj), path) for body in filter(_was_imported, bodies))
@@ -101,7 +129,7 @@ def _choose_path(mesh: Path, there: Path | None, bodies: Sequence[Body], run: Ex
         return there
     wanted = there.name if there else stem_of(mesh) + COLLISION
     names = numbered(stem_of(Path(wanted)), COLLISION)
-    paths = (next(iter(folder.finder.folders.entries(folder.path, name)), folder.path / name) for name in names)
+    paths = (next(iter(folder.finder.folders.entries(mesh.parent, name)), mesh.with_name(name)) for name in names)
     path = next(p for p in paths if may_replace(p) or (p not in run.staging and run.staging.status(p) is Status.ABSENT))
     run.report.warn(NUMBERED, f"{wanted} as {path.name}", fold(path.name) != fold(wanted))
     return path
@@ -143,6 +171,9 @@ def _has_imported_name(obj: bpy.types.Object) -> bool:
 
 def fit_for_physx(collider: Collider, report: Report) -> Collider:
     """Returns a collider as PhysX can hold it."""
+    if collider.shape is Shape.HULL and len(collider.triangles) and is_flat_shape(collider):
+        report.warn("PhysX takes no flat hull, so these got a little thickness", collider.name)
+        collider = thicken_hull(collider)
     if collider.shape is not Shape.HULL or not is_too_fine(collider):
         return collider
     report.warn(f"PhysX allows a hull {MAX_HULL_SIZE} vertices and faces, so these were simplified", collider.name)

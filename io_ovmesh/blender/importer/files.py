@@ -31,7 +31,7 @@ def import_files(
 ) -> list[bpy.types.Object]:
     """Imports all of the files or none, and returns the objects that were made."""
     with remove_world_on_failure(), start_import(options, report, finder) as run:
-        came_along: set[Path | None] = set()
+        came_along: set[Path] = set()
         # Meshes first, so that skeletons and collision files chosen with them add to them.
         for path in run.progress.step_through(sorted(paths, key=lambda path: suffix_of(path) in ADDED_TO_MESHES)):
             if real_path(path) in came_along:
@@ -40,22 +40,17 @@ def import_files(
                 asset = read_file(path, options, report)
                 if isinstance(asset, Skeleton):
                     run.skeleton_files[path.absolute()] = asset
-                obj = import_asset(asset, None, run)
-                came_along.add(_import_collision_beside(asset, obj, run))
+                import_asset(asset, None, run)
+                came_along.update(map(real_path, filter(None, [_collision_beside(asset, run)])))
         if options.on_active_bone:
             attach_imported(run)
     return run.made
 
 
-def _import_collision_beside(asset: object, obj: bpy.types.Object, run: ImportRun) -> Path | None:
-    if not (isinstance(asset, Mesh) and asset.path and run.options.import_colliders):
-        return None
-    if (path := find_collision_file(asset.path, run.finder)) is None:
-        return None
-    from .collision import import_beside
-
-    import_beside(path, obj, run)
-    return real_path(path)
+def _collision_beside(asset: object, run: ImportRun) -> Path | None:
+    if isinstance(asset, Mesh) and asset.path and run.options.import_colliders:
+        return find_collision_file(asset.path, run.finder)
+    return None
 
 
 def import_asset(asset: object, name: str | None, run: ImportRun) -> bpy.types.Object:
@@ -63,7 +58,12 @@ def import_asset(asset: object, name: str | None, run: ImportRun) -> bpy.types.O
     path = getattr(asset, "path", None)
     name = name or (stem_of(path) if path else type(asset).__name__)
     if isinstance(asset, Mesh):
-        return import_mesh(asset, name, run)
+        obj = import_mesh(asset, name, run)
+        if beside := _collision_beside(asset, run):
+            from .collision import import_beside
+
+            import_beside(beside, obj, run)
+        return obj
     if isinstance(asset, Skeleton):
         return import_skeleton(asset, name, run)
     if isinstance(asset, Collision):

@@ -17,6 +17,7 @@ from ...model.vertices import Array
 from . import outlines
 from .batches import blank_texture, picture_textures, shaders, stacks, state, surface_shader, types
 from .camera import Camera
+from .colliders import PlacedOutline
 from .content import PlacedMesh, PreviewMaterial, PreviewMesh
 from .engine_drawing import draw_passes, engine_shader
 from .lighting import SceneLight
@@ -26,6 +27,7 @@ from .passes import WRAPS
 MODEL_SPHERE_COLOUR = (1.0, 1.0, 1.0)
 BOX_COLOUR = (1.0, 0.85, 0.2)
 FRAME_COLOURS = ((1.0, 0.2, 0.2), (0.2, 1.0, 0.2), (0.25, 0.45, 1.0))
+HIDDEN_OUTLINE_OPACITY = 0.35
 GOLDEN_TURN = 0.381966
 
 
@@ -47,8 +49,14 @@ def _state_kept() -> Iterator[None]:
         state.depth_mask_set(depth_mask)
 
 
-def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera, light: SceneLight | None = None) -> None:
-    """Draws the meshes. Without `light`, the Engine view has a headlight."""
+def draw(
+    models: Sequence[PlacedMesh],
+    style: Style,
+    camera: Camera,
+    light: SceneLight | None = None,
+    colliders: Sequence[PlacedOutline] = (),
+) -> None:
+    """Draws the meshes and colliders. Without `light`, the Engine view has a headlight."""
     surfaces = [model for model in models if model.covered.parts and style.opacity * model.most_opacity > 0]
     with _state_kept():
         # Blender has drawn the objects already. Where we draw less, a picture of our own must cover them.
@@ -63,7 +71,10 @@ def draw(models: Sequence[PlacedMesh], style: Style, camera: Camera, light: Scen
         stacks.load_identity()
         stacks.load_projection_matrix(Matrix(camera.to_clip(2).tolist()))
         _draw_lines([lines for model in models for lines in _hidden_by_surfaces(model, style)], camera)
+        outlined = () if style.colliders == "NONE" else colliders
+        _draw_outlines(outlined, camera, 1)
         state.depth_test_set("NONE")
+        _draw_outlines(outlined, camera, HIDDEN_OUTLINE_OPACITY)
         _draw_lines([lines for model in models for lines in _spheres(model, style, camera)], camera)
 
 
@@ -165,3 +176,15 @@ def _draw_lines(lines: Sequence[Lines], camera: Camera) -> None:
     shader.uniform_float("viewportSize", state.viewport_get()[2:])
     shader.uniform_float("lineWidth", camera.line_width)
     batch.draw(shader)
+
+
+def _draw_outlines(colliders: Sequence[PlacedOutline], camera: Camera, opacity: float) -> None:
+    for placed in (one for one in colliders if len(one.outline.ends)):
+        shader = shaders.from_builtin("POLYLINE_UNIFORM_COLOR")
+        with stacks.push_pop():
+            stacks.load_matrix(Matrix(placed.matrix.tolist()))
+            shader.bind()
+            shader.uniform_float("viewportSize", state.viewport_get()[2:])
+            shader.uniform_float("lineWidth", camera.line_width)
+            shader.uniform_float("color", (*placed.outline.colour, opacity))
+            placed.outline.batch.draw(shader)

@@ -5,17 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
+from ...files.collision_files import find_collision_file
 from ...files.resource_finder import ResourceFinder
 from ...formats.assets import read_as
 from ...formats.ogre.material.inheritance import with_aliases
 from ...formats.ogre.material.script_index import script_index_of
 from ...formats.ogre.material.to_material import find_texture_file, samplers_of, to_material
 from ...geometry.axes import Space
+from ...model.collision import Collision
 from ...model.errors import OvmeshError
 from ...model.material import BUILT_IN, Statement, Texture
 from ...model.mesh import Mesh, Operation
 from ...model.report import Report
+from ..common.collision_metadata import to_collision_file
 from ..common.origins import search_folders_of
+from .colliders import Outline, PlacedOutline, outlines_of_file
 from .content import PlacedMesh, PreviewMaterial, PreviewMesh
 from .engine_materials import BASE_WHITE, EngineMaterial, load_material
 from .materials import NOT_ON_FIRST_UVS, normal_mapped_material, plain_material
@@ -36,6 +40,7 @@ class FilePreview:
         self.mesh = read_as(Mesh, path, options, self._report)
         for submesh in self.mesh.submeshes:
             self._report.warn("Lines and points are not drawn", submesh.material, submesh.operation.corners < 3)
+        self._outlines = self._read_colliders()
         self.content = self._build(self.mesh)
         if not self.content.parts:
             raise OvmeshError("the mesh has no triangles, and the engine layout holds nothing else", path)
@@ -51,6 +56,18 @@ class FilePreview:
 
     def placed(self) -> PlacedMesh:
         return PlacedMesh(self.content, self.matrix, volumes=self._levels[0].stored_volumes)
+
+    def outlines(self) -> list[PlacedOutline]:
+        return [PlacedOutline(outline, self.matrix) for outline in self._outlines]
+
+    def _read_colliders(self) -> list[Outline]:
+        try:
+            if path := find_collision_file(self.path, self._finder):
+                collision = read_as(Collision, path, self.options, self._report)
+                return outlines_of_file(collision, np.linalg.inv(to_collision_file(self.space.to_file)))
+        except OvmeshError as error:
+            self._report.warn(str(error))
+        return []
 
     def _level_mesh(self, number: int) -> Mesh:
         lod, full = self.mesh.lods[number - 1], replace(self.mesh, lods=[], edge_lists=None)

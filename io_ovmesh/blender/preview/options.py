@@ -16,6 +16,13 @@ VIEWS = {
     "CHECKER": ("UV Checker", "Eight squares to a unit of the first UV map; red rises with U, green with V"),
     "SUBMESHES": ("Submeshes", "A colour for each submesh"),
 }
+COLLIDER_ENGINES = {
+    "AUTO": ("Automatic", "Kenshi's if that is the export's target, Overload's for its actors, else Ogre's"),
+    "OGRE": ("Ogre", "Every shape as it is"),
+    "KENSHI": ("Kenshi", "Hulls that are too fine for PhysX are simplified"),
+    "OVERLOAD": ("Overload", "A box is fitted to each hull, mesh and dynamic compound"),
+    "NONE": ("None", "Draw no outlines of colliders"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +49,11 @@ class Style(Options):
         False, "Submesh Spheres", "Draw Overload's bounding sphere of each submesh, in that submesh's colour"
     )
     box: bool = option(False, "Ogre Box", "Draw Ogre's bounding box, in yellow")
+    colliders: str = option(
+        "AUTO", "Colliders",
+        "Outline colliders as this engine gets them: static green, dynamic orange, kinematic blue and triggers pink",
+        choices=COLLIDER_ENGINES,
+    )  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)

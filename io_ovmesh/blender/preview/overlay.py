@@ -10,6 +10,7 @@ from ..common import access
 from ..common.selection import armature_of
 from ..exporter.baking.cache import CACHE
 from .camera import Camera
+from .colliders import ColliderOutlines, PlacedOutline
 from .content import PlacedMesh
 from .drawing import draw, release_shared
 from .from_file import FilePreview
@@ -63,6 +64,7 @@ class Overlay:
         if bpy.app.timers.is_registered(self.timer):
             bpy.app.timers.unregister(self.timer)
         self.tracker.entries.clear()
+        self.tracker.colliders = ColliderOutlines()
         self.file = None
         release_shared()
         redraw()
@@ -85,6 +87,9 @@ class Overlay:
             if obj and obj.visible_get(viewport=viewport) and not entry.waiting:
                 models.append(self._place(entry, obj))
         return models
+
+    def outlines(self) -> list[PlacedOutline]:
+        return [*(self.file.outlines() if self.file else ()), *self.tracker.colliders.placed()]
 
     def _place(self, entry: Entry, obj: Any) -> PlacedMesh:
         hides_paint = obj.mode == "TEXTURE_PAINT" and _settings().view == "ENGINE"
@@ -136,7 +141,7 @@ class Overlay:
                 True,
                 background,
             )
-            draw(self.placed(context.space_data), Style.taken_from(_settings()), camera, self.light)
+            draw(self.placed(context.space_data), Style.taken_from(_settings()), camera, self.light, self.outlines())
 
 
 def _settings() -> Any:
@@ -147,7 +152,7 @@ def _wanted() -> Wanted:
     """Materials and levels of detail follow what the export dialog was last set to."""
     settings, last = _settings(), access.window_manager().operator_properties_last("export_scene.ogre")
     export = ExportOptions(**{name: getattr(last, name) for name in EXPORT_SETTINGS})
-    return Wanted(settings.scope, settings.level, settings.all_volumes, export, CACHE.count)
+    return Wanted(settings.scope, settings.level, settings.all_volumes, export, CACHE.count, settings.colliders)
 
 
 def redraw() -> None:

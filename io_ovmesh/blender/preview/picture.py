@@ -1,15 +1,17 @@
 """Draws offscreen, with a camera that frames the model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from mathutils import Euler
 
+from ...geometry.axes import transform
 from ...model.errors import OvmeshError
 from ...model.vertices import Array
 from . import outlines
 from .batches import state, types
 from .camera import BACKGROUND, Camera
+from .colliders import PlacedOutline
 from .content import PlacedMesh
 from .drawing import draw
 from .options import Shot, Style
@@ -37,7 +39,7 @@ def offscreen_pixels(size: int, paint: Callable[[], None]) -> Array:
     return np.array(pixels, np.uint8).reshape(size, size, 4)[::-1, :, :3]
 
 
-def camera_for(model: PlacedMesh, style: Style, shot: Shot) -> Camera:
+def camera_for(model: PlacedMesh, style: Style, shot: Shot, colliders: Sequence[PlacedOutline] = ()) -> Camera:
     """Sees all that is drawn of a model that is not stretched."""
     volumes, to_world = model.volumes or model.content.stored_volumes, model.to_world
     middle = volumes.sphere.center
@@ -47,6 +49,9 @@ def camera_for(model: PlacedMesh, style: Style, shot: Shot) -> Camera:
     if style.box:
         corners = np.linalg.norm(outlines.box(volumes.box, np.eye(4)) - middle, axis=1)
         reach = max(reach, corners.max(initial=0, where=np.isfinite(corners)))
+    for placed in colliders if style.colliders != "NONE" else ():
+        ends = transform(np.linalg.inv(to_world) @ placed.matrix, placed.outline.ends)
+        reach = max(reach, np.linalg.norm(ends - middle, axis=1).max(initial=0))
     radius = MARGIN * (reach or 1) * np.linalg.norm(to_world[:3, 0])
     distance = radius / np.sin(HALF_ANGLE)
     pose = np.eye(4)
@@ -58,8 +63,8 @@ def camera_for(model: PlacedMesh, style: Style, shot: Shot) -> Camera:
     return Camera(np.linalg.inv(pose), projection, line_width=1.5 * SAMPLES_PER_SIDE)
 
 
-def render_picture(model: PlacedMesh, style: Style, shot: Shot) -> Array:
-    camera = camera_for(model, style, shot)
-    large = offscreen_pixels(shot.size * SAMPLES_PER_SIDE, lambda: draw([model], style, camera))
+def render_picture(model: PlacedMesh, style: Style, shot: Shot, colliders: Sequence[PlacedOutline] = ()) -> Array:
+    camera = camera_for(model, style, shot, colliders)
+    large = offscreen_pixels(shot.size * SAMPLES_PER_SIDE, lambda: draw([model], style, camera, None, colliders))
     sums = large.reshape(shot.size, SAMPLES_PER_SIDE, shot.size, SAMPLES_PER_SIDE, 3).sum(axis=(1, 3), dtype=np.uint16)
     return (sums // SAMPLES_PER_SIDE**2).astype(np.uint8)

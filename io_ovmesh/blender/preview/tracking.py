@@ -14,6 +14,7 @@ from ..common.mesh_metadata import normal_map_of
 from ..common.selection import expand_selection, has_content, lods_by_base, visible_objects
 from ..exporter.material.scripts import dialect_for_mesh
 from .bakes import build_baked, follow_pose
+from .colliders import ColliderOutlines
 from .content import Key, key_of
 from .engine_materials import EngineMaterials
 from .from_object import ObjectPreview, build, build_level, is_deformed
@@ -37,6 +38,7 @@ class Wanted:
     export: ExportOptions = field(default_factory=ExportOptions)
     bake_count: int = 0
     """Changes when an export has baked something."""
+    colliders: str = "AUTO"
 
 
 @dataclass
@@ -79,6 +81,7 @@ class Tracker:
         self.wanted = Wanted()
         self.light: SceneLight | None = None
         self.volumes = ModelVolumes()
+        self.colliders = ColliderOutlines()
         self._materials = EngineMaterials()
         self._clock = clock
         self._last_edit = -PAUSE_SECONDS
@@ -92,7 +95,8 @@ class Tracker:
     @property
     def _has_work(self) -> bool:
         is_stale = any(entry.stale for entry in self.entries.values())
-        return is_stale or self._materials_wait or self.volumes.waits or bool(self._seeking_bakes())
+        waits = self._materials_wait or self.volumes.waits or self.colliders.waits
+        return is_stale or waits or bool(self._seeking_bakes())
 
     def _seeking_bakes(self) -> list[int]:
         """Returns the entries that wait for bakes. Export's evaluation does not see what is edited or painted."""
@@ -144,6 +148,7 @@ class Tracker:
             keys = set(map(key_of, shaded))
             for entry in (e for e in self.entries.values() if not (is_known and keys.isdisjoint(e.built.materials))):
                 entry.forget_bakes()
+        self._last_edit = self._clock() if (moved or reshaped) and not self.colliders.is_light else self._last_edit
         if not is_posed:
             self.volumes.outdate(reshaped | moved.keys())
         for uid, entry in self.entries.items():
@@ -178,7 +183,10 @@ class Tracker:
             return False
         self._building = True
         try:
-            self._update({obj.session_uid: obj for obj in _objects_in(wanted.scope)}, depsgraph)
+            chosen = _chosen_in(wanted.scope)
+            self._update({obj.session_uid: obj for obj in chosen if _is_drawn(obj)}, depsgraph)
+            is_kenshi = (wanted.colliders, wanted.export.target) == ("AUTO", "KENSHI")
+            self.colliders.update(chosen, "KENSHI" if is_kenshi else wanted.colliders, not self._has_paused)
             # A temporary datablock makes Blender report an update, which must not count as an edit.
             bpy.context.evaluated_depsgraph_get()
         finally:
@@ -268,7 +276,7 @@ def _is_painting() -> bool:
     return bool(active and active.mode == "TEXTURE_PAINT")
 
 
-def _objects_in(scope: str) -> list[bpy.types.Object]:
+def _chosen_in(scope: str) -> list[bpy.types.Object]:
     layer = access.view_layer()
     if scope == "VISIBLE":
         chosen = visible_objects()
@@ -277,8 +285,9 @@ def _objects_in(scope: str) -> list[bpy.types.Object]:
         chosen = [
             obj for obj in (*layer.objects.selected, active if active and active.mode != "OBJECT" else None) if obj
         ]
-    shown = [
-        obj for obj in expand_selection(chosen) if has_content(obj) and obj.type != "ARMATURE" and obj.visible_get()
-    ]
+    return expand_selection(chosen)
+
+
+def _is_drawn(obj: bpy.types.Object) -> bool:
     # Sculpting keeps its strokes from the dependency graph, so the overlay would hide them.
-    return [obj for obj in shown if obj.mode != "SCULPT"]
+    return has_content(obj) and obj.type != "ARMATURE" and obj.visible_get() and obj.mode != "SCULPT"
