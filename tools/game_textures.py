@@ -22,7 +22,8 @@ import io_ovmesh
 from io_ovmesh.blender import registration
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-MATERIAL = re.compile(r'^\s*(?:abstract\s+)?material\s+("[^"]*"|[^\s{]+)(?:\s*:\s*("[^"]*"|[^\s{]+))?', re.MULTILINE)
+NAME = r'("[^"]*"|[^\s{]*[^\s{:])'
+MATERIAL = re.compile(rf"^\s*(?:abstract\s+)?material\s+{NAME}(?:\s*:\s*{NAME})?", re.MULTILINE)
 TEXTURE = re.compile(r'\b(?:texture|set_texture_alias\s+\S+|set\s+\$\S+)[ \t]+("[^"]*"|\S+\.\w+)')
 
 Reader = Callable[[], bytes]

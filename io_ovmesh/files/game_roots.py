@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -68,29 +69,33 @@ def find_roots(home: Path, folders: Folders, named: Sequence[Path] = ()) -> Game
     return found
 
 
-def game_folders(home: Path, tops: list[Path], folders: Folders) -> list[Path]:
-    """Returns the folders below `tops`, but for other games and mods. Those that share more of `home` come first."""
-    path_to_home, found = {home, *home.parents}, dict[Path, None]()
-    for top in (top for top in tops if top not in found):
-        queue = [top]
-        for folder in queue:
-            if len(found) == MAX_FOLDERS:
-                folders.report.inform(f"Only {MAX_FOLDERS:,} folders were searched under", str(top))
-                break
-            found[folder] = None
-            is_beside_path = folder in path_to_home
-            queue += (
-                inner
-                for inner in folders.subfolders(folder)
-                if inner not in found and (inner in path_to_home or not _is_foreign(inner, is_beside_path, folders))
-            )
-    # A base game that lies elsewhere keeps its place in `tops`.
-    least = min((len(top.parts) - 1 for top in tops if top in path_to_home), default=len(home.parts))
-    return sorted(found, key=lambda folder: -max(least, _shared_depth(folder, home)))
+class GameFolders:
+    """Lists the folders below the roots of a game, but for other games and mods."""
 
+    def __init__(self, folders: Folders) -> None:
+        self._folders, self._own_subfolders = folders, cache(self._find_own_subfolders)
 
-def _shared_depth(folder: Path, home: Path) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(folder.parts, home.parts, strict=False)))
+    def around(self, home: Path, tops: list[Path]) -> list[Path]:
+        """Returns those below `tops`: first all below `home`, then below its parent, and so on, then a base game's."""
+        path = [home, *home.parents]
+        steps_up = {folder: steps for steps, folder in enumerate(path)}
+        found = dict[Path, int]()
+        for top in (top for top in tops if top not in found):
+            queue = [(top, steps_up.get(top, steps_up.get(top.parent, len(path))))]
+            for folder, steps in queue:
+                if len(found) == MAX_FOLDERS:
+                    self._folders.report.inform(f"Only {MAX_FOLDERS:,} folders were searched under", str(top))
+                    break
+                found[folder], is_on_path = steps, folder in steps_up
+                towards_home = [path[steps - 1]] if is_on_path and steps else []
+                inner = [*towards_home, *self._own_subfolders(folder, is_on_path)]
+                queue += ((one, steps_up.get(one, steps)) for one in dict.fromkeys(inner) if one not in found)
+        return sorted(found, key=found.__getitem__)
+
+    def _find_own_subfolders(self, folder: Path, is_on_path: bool) -> list[Path]:
+        return [
+            inner for inner in self._folders.subfolders(folder) if not _is_foreign(inner, is_on_path, self._folders)
+        ]
 
 
 def _is_foreign(folder: Path, is_beside_path: bool, folders: Folders) -> bool:

@@ -22,7 +22,7 @@ from .game_layout import (
     real_path,
     usual_folders,
 )
-from .game_roots import GameRoots, find_roots, game_folders
+from .game_roots import GameFolders, GameRoots, find_roots
 from .names import fold, last_part
 from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES
 from .zip_paths import as_folder, is_folder, list_zipped, through_zips, zip_around
@@ -64,6 +64,7 @@ class ResourceFinder:
 
     def __init__(self, report: Report, search_folders: Iterable[Path] = (), game: Game | None = None) -> None:
         self.folders, self.game = Folders(report), game
+        self._game_folders = GameFolders(self.folders)
         self.search_folders = list(search_folders)
         self.followed: set[Path] = set()
         """Every file that a reference has led to."""
@@ -190,7 +191,7 @@ class ResourceFinder:
         return [*dict.fromkeys([*ancestors_of(home), *self._roots(home).roots])]
 
     def _game_places(self, home: Path) -> list[Path]:
-        return self.cached((game_folders, home), lambda: game_folders(home, self._roots(home).tops, self.folders))
+        return self.cached((GameFolders, home), lambda: self._game_folders.around(home, self._roots(home).tops))
 
     def _real_game_places(self, home: Path) -> set[Path]:
         """Returns where the game's folders lie. Only a root is resolved, as no link below one is followed."""
