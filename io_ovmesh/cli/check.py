@@ -35,13 +35,15 @@ def run(arguments: Namespace) -> int:
     options_from(CheckOptions, arguments)  # Wrong usage ends the run before any job.
     named = split_search_folders(arguments.search_folders)
     games, finder_for = games_of(arguments), cache(partial(ResourceFinder, Report(), named))
-    finder_for(None)
+    finder_for(None, "utf-8")  # So does a search folder that is missing.
     folders = [as_folder(path) for path in arguments.paths if is_folder(path)]
 
     def work(job: Job, report: Report) -> None:
-        finder = finder_for(game := games.for_reading(path := through_zips(job.file), report))
+        game = games.for_reading(path := through_zips(job.file), report)
+        options = options_in_game(CheckOptions, arguments, game)
+        finder = finder_for(game, options.encoding)
         finder.start_job(report)
-        context = CheckContext(path, finder, options_in_game(CheckOptions, arguments, game), folders)
+        context = CheckContext(path, finder, options, folders)
         issues = check_file(context, report, spare_cores(arguments))
         job.details["findings"] = [issue._asdict() for issue in issues]
         if faults := sum(issue.is_fault for issue in issues):

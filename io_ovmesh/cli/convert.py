@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files.game_layout import real_path
+from ..files.games import record_folder
 from ..files.manifest import Manifest, Source
 from ..files.resource_finder import ResourceFinder, folder_of, split_search_folders
 from ..files.staging import Staging
@@ -20,7 +21,7 @@ from ..model.report import Report
 from ..model.skeleton import Skeleton
 from .batch import finish, run_jobs, spare_cores
 from .conversion import Conversion, mirrored
-from .flags import add_batch_flags, add_option_flags, add_search_flag, games_of, options_from
+from .flags import add_batch_flags, add_option_flags, add_search_flag, games_of, options_from, options_in_game
 from .host import Host
 from .plan import OGRE_FORMS, output_folder, plan_jobs
 from .workers import Job, serve
@@ -88,7 +89,8 @@ class _Converter:
         self.finder_for, self._manifest_of = cache(self._make_finder), cache(Manifest)
 
     def _make_finder(self, game: Game | None) -> ResourceFinder:
-        finder = ResourceFinder(Report(), split_search_folders(getattr(self.arguments, "search_folders", "")), game)
+        options = options_in_game(WriteOptions, self.arguments, game)
+        finder = ResourceFinder(Report(), split_search_folders(options.search_folders), game, options.encoding)
         for top in self._mirror:
             finder.allow(top)
         return finder
@@ -108,7 +110,7 @@ class _Converter:
     def _convert_ogre(self, conversion: Conversion, job: Job) -> bool:
         """Returns False where `--update` finds nothing to do."""
         path, output, report = conversion.input, conversion.output, conversion.report
-        manifest = self._manifest_of(self.folder or folder_of(output))
+        manifest = self._manifest_of(record_folder(conversion.output_game, self.folder or folder_of(output)))
         entry = conversion.earlier_entry(manifest, output)
         if entry and entry.signature == self._sign(conversion, manifest.details_of(entry, Links)).signature:
             return False

@@ -40,7 +40,7 @@ class MaterialFiles:
         files = find_material_files(
             links_of(mesh), path, self.conversion.finder, self._script_index.encoding, self.report
         )
-        outputs = {file: mirrored(file, self.mirror) or self.folder.path / file.name for file in files}
+        outputs = {file: mirrored(file, self.mirror) or self._place_of(file) for file in files}
         outputs = {file: output for file, output in outputs.items() if self._copies.get(output) != file}
         is_distinct = len(set(outputs.values()) - self._copies.keys()) == len(outputs)
         if self._writer or not is_distinct or any(self._clashes(*pair, outputs) for pair in outputs.items()):
@@ -59,6 +59,9 @@ class MaterialFiles:
             self._writer.finish()
         if isinstance(asset, Mesh):
             self.record_user(self.staging.named, asset)
+
+    def _place_of(self, file: Path) -> Path:
+        return (self.folder.textures if suffix_of(file) in IMAGE_SUFFIXES else self.folder.scripts) / file.name
 
     def _differs(self, file: Path, there: Path) -> bool:
         with about_file(file):

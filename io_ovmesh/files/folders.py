@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -19,8 +20,8 @@ def is_hidden(name: str) -> bool:
 
 
 class Folders:
-    def __init__(self, report: Report) -> None:
-        self.report = report
+    def __init__(self, report: Report, encoding: str = "utf-8") -> None:
+        self.report, self._encoding = report, encoding
         self._listings: dict[Path, dict[str, list[str]]] = {}
         self._subfolders: dict[Path, list[Path]] = {}
         self._trees: dict[Path, list[Path]] = {}
@@ -73,10 +74,18 @@ class Folders:
             if len(names := sorted(holds_files)) == MAX_ENTRIES:
                 self.report.warn(f"Only {MAX_ENTRIES:,} files were searched in", str(folder))
             for name in names:
-                listing.setdefault(fold(name), []).append(name)
+                listing.setdefault(fold(self._decode(name)), []).append(name)
             shown = (name for name in names if holds_files[name] and not is_hidden(name))
             self._subfolders[folder] = [as_folder(folder / name) for name in shown]
         return self._listings[folder]
+
+    def _decode(self, name: str) -> str:
+        """Reads a name that is no UTF-8, as those of old zips are, in the encoding of the files that refer to it."""
+        if name.isprintable() or self._encoding == "utf-8":
+            return name
+        with suppress(UnicodeError):
+            return name.encode("utf-8", "surrogateescape").decode(self._encoding)
+        return name
 
     def _list(self, folder: Path) -> dict[str, bool]:
         """Tells of each name in a folder whether files lie below it."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import fields, replace
 from functools import reduce
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..model.errors import OvmeshError
 from ..model.game import OUTPUT_FOLDERS, Game
@@ -15,7 +15,7 @@ from .folders import is_hidden
 from .game_layout import real_path
 from .game_roots import GAME_FILE, folders_above
 from .resource_finder import folder_of
-from .zip_paths import as_folder, is_file, is_folder, through_zips
+from .zip_paths import as_folder, is_file, is_folder, through_zips, zip_around
 
 NO_GAME = "none"
 NOT_TRUSTED = (
@@ -50,12 +50,17 @@ class Games:
         """Its folders count only for an output among them, and where files go only for one in its own folder."""
         if (game := self._find(home := folder_of(path), report)) is None:
             return None
-        if not is_inside(home, game.folders[0]):
+        own = game.folders[0]
+        top = next((base for base in (home, *home.parents) if real_path(base) == real_path(own)), None)
+        # A zip in the game's folder is a package of its own.
+        if top is None or zip_around(home / "_") != zip_around(top / "_"):
             return replace(game.without_output_folders(), folders=game.folders if holds(game, home) else ())
-        for key in OUTPUT_FOLDERS:
-            if (folder := getattr(game, key)) and not _is_writable_in(folder, game.folders[0]):
-                raise OvmeshError(f"{key} of the game {game.name!r} must lie in its folder, {game.folders[0]}", folder)
-        return game
+        moved: dict[str, Any] = {"folders": (top, *game.folders[1:])}
+        for key in (key for key in OUTPUT_FOLDERS if getattr(game, key)):
+            if not _is_writable_in(folder := getattr(game, key), own):
+                raise OvmeshError(f"{key} of the game {game.name!r} must lie in its folder, {own}", folder)
+            moved[key] = top / folder.relative_to(own)  # The output may have been named by way of a link.
+        return replace(game, **moved)
 
     def _find(self, home: Path, report: Report) -> Game | None:
         if self._named:
@@ -118,6 +123,11 @@ def _confine(game: Game, path: Path) -> tuple[Game, list[Path]]:
     home = Path(path.parent)
     inside = tuple(folder for folder in game.folders if _is_writable_in(folder, home))
     return replace(game, folders=inside or (home,)), [folder for folder in game.folders if folder not in inside]
+
+
+def record_folder(game: Game | None, otherwise: Path) -> Path:
+    """Returns the folder whose record covers an output: the game's own, if that sorts new files into its folders."""
+    return game.folders[0] if game and any(getattr(game, key) for key in OUTPUT_FOLDERS) else otherwise
 
 
 def is_chosen(options: ReadOptions, name: str, given: Collection[str]) -> bool:

@@ -62,8 +62,10 @@ class ResourceFinder:
     It lists each folder once, so one serves a whole run.
     """
 
-    def __init__(self, report: Report, search_folders: Iterable[Path] = (), game: Game | None = None) -> None:
-        self.folders, self.game = Folders(report), game
+    def __init__(
+        self, report: Report, search_folders: Iterable[Path] = (), game: Game | None = None, encoding: str = "utf-8"
+    ) -> None:
+        self.folders, self.game = Folders(report, encoding), game
         self._game_folders = GameFolders(self.folders)
         self.search_folders = list(search_folders)
         self.followed: set[Path] = set()

@@ -7,6 +7,7 @@ import io_ovmesh
 from io_ovmesh.blender.common.games import ADDON, kept_games, preferences
 from support import objects, samples
 from support.folders import new_file, open_file, save_as
+from support.material_nodes import add_node, feed, load, new_material
 from support.materials import backups, contents, defined_in, names_in, png, put, quads, script
 from support.zips import make_zip, members_of
 
@@ -111,6 +112,55 @@ def test_a_mod_uses_its_base_games_materials(tmp_path, add_game):
     assert sorted(contents(tmp_path / "mod")) == ["a/a.mesh", "b/b.mesh"]
 
 
+LAYOUT = 'mesh_folder = "models"\nscript_folder = "materials/scripts"\ntexture_folder = "art"'
+
+
+def painted_cube(name, image):
+    cube, material = objects.add("cube"), new_material(name)
+    feed(material, "Base Color", add_node(material, "TexImage", image=load(image)).outputs[0])
+    cube.name = cube.data.name = name
+    cube.data.materials.append(material)
+    return cube
+
+
+def test_new_files_go_into_the_games_folders_and_are_updated_there(tmp_path):
+    game = put(tmp_path / "game/ovmesh.toml", LAYOUT).parent
+    cube = painted_cube("Rock", image := put(tmp_path / "work/rock.png", png(1, 1, 1)))
+    expected = ["art/rock.png", "materials/scripts/rock.material", "models/cave/rock.mesh", "ovmesh.toml"]
+    for level in (1, 2):
+        put(image, png(level, 1, 1))
+        feed(cube.data.materials[0], "Roughness", level / 4)
+        export(cube, game / "models/cave/rock.mesh")
+        assert sorted(contents(game)) == expected
+        assert (game / "art/rock.png").read_bytes() == image.read_bytes()
+        assert defined_in(game)["Rock"].roughness == pytest.approx(level / 4)
+    assert backups(game) == []
+    new_file()
+    export(painted_cube("Rock", put(tmp_path / "other/rock.png", png(7, 7, 7))), game / "models/hill/stone.mesh")
+    assert defined_in(game)["Rock"].base_texture.path.read_bytes() == image.read_bytes()
+    assert names_in(game / "models/hill/stone.mesh") == ["Rock_2"]
+
+
+def test_a_scenes_meshes_go_into_the_games_folder(tmp_path):
+    game = put(tmp_path / "game/ovmesh.toml", LAYOUT).parent
+    cube = painted_cube("Rock", put(tmp_path / "work/rock.png", png(1, 1, 1)))
+    for _ in range(2):
+        cube.data.vertices[0].co.z += 1
+        export(cube, game / "levels/one.scene")
+    assert {name.rpartition("/")[0] for name in contents(game)} == {"", "art", "materials/scripts", "models", "levels"}
+    assert [name for name in contents(game) if name.endswith(".mesh")] == ["models/Rock.mesh"]
+    assert not [issue for issue in io_ovmesh.check(game / "levels/one.scene") if issue.is_fault]
+
+
+def test_a_failure_in_one_folder_of_the_game_changes_none(tmp_path):
+    game = put(tmp_path / "game/ovmesh.toml", LAYOUT).parent
+    put(game / "materials", "a file in the way")
+    before = contents(game)
+    with pytest.raises(RuntimeError, match=r"rock\.material"):
+        export(painted_cube("Rock", put(tmp_path / "work/rock.png", png(1, 1, 1))), game / "models/rock.mesh")
+    assert contents(game) == before
+
+
 def test_the_preferences_write_and_read_a_games_file(tmp_path, add_game):
     textures = str(tmp_path / "mod/art")
     add_game(tmp_path / "mod", tmp_path / "base", target="KENSHI", unit_size=0.1, texture_folder=textures)
@@ -144,6 +194,17 @@ def test_a_texture_from_a_zip_survives_saving_and_goes_out_again(tmp_path, mod):
     export(active_mesh(), tmp_path / "out/body.mesh")
     assert names_in(tmp_path / "out/body.mesh") == ["Skin"]
     assert defined_in(tmp_path / "out")["Skin"].base_texture.path.read_bytes() == mod["skin.png"]
+
+
+def test_the_names_of_an_old_zip_are_read_in_the_games_encoding(tmp_path):
+    name, mesh = "\u77f3\u5934.png", quads(tmp_path / "a.mesh", "M").read_bytes()
+    material = script("M", unit=f"texture {name}").encode("gbk")
+    archive = make_zip(tmp_path / "in/mod.zip", {"a.mesh": mesh, "a.material": material, "QQQQ.png": png(9)})
+    put(archive, archive.read_bytes().replace(b"QQQQ.png", name.encode("gbk")))
+    export(import_mesh(archive, name_encoding="gbk"), tmp_path / "out/a.mesh")
+    assert bpy.data.images[name].size[0] == 4
+    assert (tmp_path / "out" / name).read_bytes() == png(9)
+    assert name.encode("gbk") in (tmp_path / "out/a.material").read_bytes()
 
 
 def test_the_models_of_a_zip_are_chosen_from_its_list(tmp_path, mod):

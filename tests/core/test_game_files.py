@@ -17,7 +17,7 @@ from io_ovmesh.model.report import Report
 from io_ovmesh.model.skeleton import AnimationLink
 from io_ovmesh.model.targets import TARGETS
 from support import samples
-from support.materials import png, put, quads, script
+from support.materials import contents, png, put, quads, script
 
 
 def convert(*words):
@@ -106,6 +106,14 @@ def test_update_sees_a_changed_game(tmp_path):
         put(tmp_path / "game/ovmesh.toml", f'target = "{target}"\nmesh_folder = "models"')
         assert convert(source, tmp_path / "game", "--update") == 0
         assert samples.read(tmp_path / "game/models/a.mesh").version == version
+
+
+def test_convert_sorts_what_comes_along_into_the_games_folders(tmp_path):
+    put(tmp_path / "in/m.material", script("M", unit="texture a.png"))
+    put(tmp_path / "in/a.png", png(1))
+    put(tmp_path / "game/ovmesh.toml", 'mesh_folder = "m"\nscript_folder = "s"\ntexture_folder = "t"')
+    assert convert(quads(tmp_path / "in/a.mesh", "M"), tmp_path / "game", "--with-materials") == 0
+    assert sorted(contents(tmp_path / "game")) == ["m/a.mesh", "ovmesh.toml", "s/m.material", "t/a.png"]
 
 
 def test_only_a_named_file_leads_outside_its_folder(tmp_path):

@@ -14,6 +14,7 @@ from ...cli.conversion import Conversion
 from ...cli.flags import options_from, options_in_game
 from ...cli.host import Host
 from ...cli.main import main
+from ...files.games import record_folder
 from ...files.manifest import Manifest, Source
 from ...files.suffixes import BLENDER_SUFFIXES, NEED_BLENDER, OVERLOAD_SUFFIXES, suffix_of
 from ...formats.overload.destination import destination_of
@@ -91,7 +92,8 @@ def _save(conversion: Conversion, source: Source) -> bool:
     # A selection that happened to be saved must not decide what a batch job writes.
     arguments = Namespace(**{"scope": Scope.VISIBLE, **vars(conversion.arguments)})
     destination = destination_of(output) if suffix_of(output) in OVERLOAD_SUFFIXES else None
-    manifest = Manifest(destination.assets.parent if destination else output.parent)
+    game = None if suffix_of(output) in BLENDER_SUFFIXES else conversion.output_game
+    manifest = Manifest(destination.assets.parent if destination else record_folder(game, output.parent))
     entry = conversion.earlier_entry(manifest, destination.path if destination else output)
     if entry and entry.signature == source.signature:
         return False
@@ -103,7 +105,7 @@ def _save(conversion: Conversion, source: Source) -> bool:
         other_formats.save(output, source, report)
     else:
         options = options_from(ExportOptions, arguments)
-        options = options_for_export(options, conversion.output_game, vars(arguments), bpy.data.objects)
+        options = options_for_export(options, game, vars(arguments), bpy.data.objects)
         export_file(output, options, report, source=source)
     return True
 
