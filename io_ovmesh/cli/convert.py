@@ -17,6 +17,7 @@ from ..formats.assets import find_material_files, read_file, stage_file
 from ..model.game import Game
 from ..model.links import Links, links_of
 from ..model.mesh import Mesh
+from ..model.options import WriteOptions
 from ..model.report import Report
 from ..model.skeleton import Skeleton
 from .batch import finish, run_jobs, spare_cores
