@@ -28,7 +28,8 @@ class Folders:
 
     def entries(self, folder: Path, name: str) -> list[Path]:
         """Returns whatever has this name in a folder, the one in the same letter case first."""
-        names = self._listing(folder).get(fold(name), ())
+        listing = self._listing(folder)
+        names = listing.get(fold(name)) or (() if name.isascii() else listing.get(fold(self._as_stored(name)), ()))
         return [through_zips(folder / found) for found in sorted(names, key=lambda found: found != name)]
 
     def file(self, folder: Path, name: str) -> Path | None:
@@ -74,17 +75,15 @@ class Folders:
             if len(names := sorted(holds_files)) == MAX_ENTRIES:
                 self.report.warn(f"Only {MAX_ENTRIES:,} files were searched in", str(folder))
             for name in names:
-                listing.setdefault(fold(self._decode(name)), []).append(name)
+                listing.setdefault(fold(name), []).append(name)
             shown = (name for name in names if holds_files[name] and not is_hidden(name))
             self._subfolders[folder] = [as_folder(folder / name) for name in shown]
         return self._listings[folder]
 
-    def _decode(self, name: str) -> str:
-        """Reads a name that is no UTF-8, as those of old zips are, in the encoding of the files that refer to it."""
-        if name.isprintable() or self._encoding == "utf-8":
-            return name
+    def _as_stored(self, name: str) -> str:
+        """Returns a name as it is listed where its bytes are in the game's encoding, as they are in an old zip."""
         with suppress(UnicodeError):
-            return name.encode("utf-8", "surrogateescape").decode(self._encoding)
+            return name.encode(self._encoding, "surrogateescape").decode("utf-8", "surrogateescape")
         return name
 
     def _list(self, folder: Path) -> dict[str, bool]:

@@ -113,13 +113,16 @@ class ImageLoader:
         key = texture.source, is_data
         if key not in self._images:
             name, content = printable(last_part(texture.name)), packed_content(texture)
-            if texture.path and content and (packed := _packed_image(texture.path, content, is_data)):
+            path = texture.path
+            if path and content and not path.name.isascii():  # The zip may spell it in another encoding.
+                path = path.with_name(PurePath(name).stem + path.suffix)
+            if path and content and (packed := _packed_image(path, content, is_data)):
                 return self._images.setdefault(key, packed)
             image: Any = bpy.data.images.new(name, 1, 1)
             if content:
                 image.pack(data=content, data_len=len(content))
             image.source = "FILE"
-            image.filepath_raw = os.fsencode(texture.path) if texture.path else f"{NOT_FOUND}{name}"
+            image.filepath_raw = os.fsencode(path) if path else f"{NOT_FOUND}{name}"
             # An engine does not multiply colour by alpha.
             image.alpha_mode = "CHANNEL_PACKED"
             image.colorspace_settings.name = DATA_SPACE if is_data else "sRGB"
