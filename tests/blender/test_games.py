@@ -161,6 +161,13 @@ def test_a_failure_in_one_folder_of_the_game_changes_none(tmp_path):
     assert contents(game) == before
 
 
+def test_a_stored_choice_keeps_its_number_when_targets_are_added(tmp_path, add_game):
+    add_game(tmp_path / "game")
+    properties = preferences().games[0].bl_rna.properties
+    assert properties["target"].enum_items["KENSHI"].value == 14618706
+    assert properties["axes"].enum_items["Z_UP"].value == 11772417
+
+
 def test_the_preferences_write_and_read_a_games_file(tmp_path, add_game):
     textures = str(tmp_path / "mod/art")
     add_game(tmp_path / "mod", tmp_path / "base", target="KENSHI", unit_size=0.1, texture_folder=textures)
