@@ -8,6 +8,8 @@ from ..model.vertices import Array
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 ROWS_IN_CACHE = 1 << 13
+FEW_ROWS = 256
+"""Up to here, a dictionary is faster than the many calls to numpy that sorting takes."""
 
 
 def in_blocks(indices: Array) -> Iterator[tuple[slice, Array]]:
@@ -62,6 +64,14 @@ def _sorted_keys(columns: Sequence[Array], row_bits: np.uint64) -> Array:
     return keys
 
 
+def _group_few_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
+    rows = np.ascontiguousarray(np.array(columns).T).view(f"V{4 * len(columns)}").ravel().tolist()
+    firsts: dict[bytes, int] = {}
+    leaders = [firsts.setdefault(row, number) for number, row in enumerate(rows)]
+    ascending = np.array(list(firsts.values()), np.intp)
+    return ascending, ascending.searchsorted(leaders).astype(np.int32)
+
+
 def group_rows(*tables: Array) -> tuple[Array, Array]:
     """Groups the rows that are equal in every table.
 
@@ -69,6 +79,8 @@ def group_rows(*tables: Array) -> tuple[Array, Array]:
     """
     count = len(tables[0])
     columns = _words(tables)
+    if count <= FEW_ROWS:
+        return _group_few_rows(columns)
     row_bits = np.uint64(max(count, 1).bit_length())
     keys, row_mask = _sorted_keys(columns, row_bits), (np.uint64(1) << row_bits) - np.uint64(1)
     repeats = np.flatnonzero((keys[1:] ^ keys[:-1]) <= row_mask) + 1

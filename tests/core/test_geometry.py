@@ -24,7 +24,9 @@ few_values = arrays(np.float32, st.tuples(st.integers(0, 40), st.just(3)), eleme
 def test_rows_are_grouped_exactly(mixer, table):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rows, "MIXER", mixer)
+        patch.setattr(rows, "FEW_ROWS", 0)
         firsts, groups = rows.group_rows(table)
+    assert all(map(np.array_equal, (firsts, groups), rows.group_rows(table)))
     listed = table.tolist()
     assert firsts[groups].tolist() == [listed.index(row) for row in listed]
 

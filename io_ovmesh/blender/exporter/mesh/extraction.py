@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -145,7 +146,7 @@ def extract(
 def _read_triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | None]:
     """Reads corner numbers, and each triangle's slot unless all are in the first."""
     slots = arrays.read_attribute(mesh, "material_index", "INT", "FACE") if slot_count > 1 else None
-    slots = None if slots is None else np.clip(slots, 0, slot_count - 1)
+    slots = None if slots is None else slots.clip(0, slot_count - 1)
     if len(mesh.loops) == 3 * len(mesh.polygons):
         return np.arange(len(mesh.loops), dtype=np.int32).reshape(-1, 3), slots
     triangles = arrays.read_indices(mesh.loop_triangles, "loops", 3)
@@ -161,9 +162,8 @@ def group_by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int
     if (slots[1:] < slots[:-1]).any():
         order = np.argsort(slots.astype(np.uint16), kind="stable")
         primitives, slots = take(primitives, order), take(slots, order)
-    starts = np.flatnonzero(slots[1:] != slots[:-1]) + 1
-    runs = zip(np.split(slots, starts), np.split(primitives, starts), strict=True)
-    return {(int(run[0]), corners): rows for run, rows in runs if len(rows)}
+    runs = pairwise([0, *(np.flatnonzero(slots[1:] != slots[:-1]) + 1).tolist(), len(slots)])
+    return {(int(slots[start]), corners): primitives[start:end] for start, end in runs if end > start}
 
 
 def _needs_new_tangents(slots: Sequence[Slot], channels: Channels, made: MadeUvs) -> bool:
@@ -178,7 +178,8 @@ def _tangent_uvs(
     mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channels, uv_sets: Mapping[str, int], made: MadeUvs
 ) -> tuple[str, Array]:
     """Returns the name and values of the normal map's UV map, which is added if its UVs were made."""
-    named = [node.uv_map for slot in slots if (node := normal_map_of(slot.material)) and node.uv_map in mesh.uv_layers]
+    nodes = (normal_map_of(slot.material) for slot in slots) if len(mesh.uv_layers) > 1 else ()
+    named = [node.uv_map for node in nodes if node and node.uv_map in mesh.uv_layers]
     name = [*named, *(name for name, number in uv_sets.items() if number == uv_sets[""]), ""][0]
     uvs = channels.at_corners[Semantic.UV, uv_sets[name]][:, :2] if name else np.zeros((len(mesh.loops), 2), np.float32)
     if changes := made.tangents or ([] if name else [entry[1:] for entry in made.sets]):
@@ -206,7 +207,8 @@ def _mend_directions(surface: ExtractedMesh, new_tangents: bool) -> None:
     if tangents is not None and new_tangents:
         directions = tangents[:, :3]
         bad = ~((np.abs(dot(directions, directions) - 1) < 1e-3) & (np.abs(dot(directions, normals)) < 1e-3))
-        directions[bad] = orthogonal_to(unit(normals[bad]), directions[bad])
+        if bad.any():
+            directions[bad] = orthogonal_to(unit(normals[bad]), directions[bad])
 
 
 def _add_loose(surface: ExtractedMesh, parts: list[LoosePart], known: dict[Channel, Array], slot_count: int) -> None:

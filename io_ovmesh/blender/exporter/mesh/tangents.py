@@ -1,11 +1,14 @@
 """Blender's MikkTSpace tangents, also on n-gons, which `calc_tangents` refuses."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ....geometry.rows import take
+from ....geometry.rows import are_used, compact, take
+from ....geometry.smooth_tangents import estimate_share_on_seams, smooth_tangents
 from ....geometry.vectors import orthogonal_to, unit
 from ....geometry.winding import plain_parities
 from ....model.vertices import Array
@@ -13,6 +16,11 @@ from ...common import arrays
 
 LARGEST_FACE = 4
 BULK_SPEEDUP = 16
+MANY_CORNERS = 20_000
+"""From here on, working out parities is faster than reading them."""
+MOST_CORNERS_FOR_BLENDER = 150_000
+MOST_ON_SEAMS = 0.08
+"""With a greater share of the corners on seams or open edges, Blender is left too many to gain by doing the rest."""
 
 
 def _calculate(mesh: bpy.types.Mesh, uv_name: str, signs: Array) -> tuple[Array, Array]:
@@ -39,7 +47,11 @@ def calculate_mikktspace(
     starts = arrays.read_indices(mesh.polygons, "loop_start")
     sizes = np.diff(starts, append=len(mesh.loops))
     if sizes.max() <= LARGEST_FACE:
-        return *_calculate(mesh, uv_name, plain_parities(uvs, positions, corner_vertices, starts)), None, triangles
+        is_large = len(uvs) >= MANY_CORNERS
+        signs = plain_parities(uvs, positions, corner_vertices, starts) if is_large else np.zeros(len(uvs), np.float32)
+        if len(uvs) > MOST_CORNERS_FOR_BLENDER and _is_mostly_smooth(mesh, uvs, corner_vertices):
+            return *_calculate_smooth(mesh, uvs, positions, corner_vertices, starts, signs), None, triangles
+        return *_calculate(mesh, uv_name, signs), None, triangles
     small = sizes <= LARGEST_FACE
     of_small = np.repeat(small, sizes)
     of_ngon = ~of_small[triangles[:, 0]]
@@ -50,17 +62,51 @@ def calculate_mikktspace(
     return *_calculate_on_copy(mesh, uvs, positions, corner_vertices, corners, new_sizes), corners, renumbered
 
 
+def _is_mostly_smooth(mesh: bpy.types.Mesh, uvs: Array, corner_vertices: Array) -> bool:
+    if mesh.normals_domain != "POINT" or mesh.has_custom_normals:
+        return False
+    on_open_edges = max(2 * len(mesh.edges) / len(uvs) - 1, 0)
+    return on_open_edges + estimate_share_on_seams(corner_vertices, uvs, len(mesh.vertices)) <= MOST_ON_SEAMS
+
+
+def _calculate_smooth(
+    mesh: bpy.types.Mesh, uvs: Array, positions: Array, corner_vertices: Array, starts: Array, signs: Array
+) -> tuple[Array, Array]:
+    """Leaves Blender only the faces around the vertices whose tangent is not simple."""
+    normals = arrays.read(mesh.vertex_normals, "vector", width=3)
+    at_vertices = smooth_tangents(positions, normals, corner_vertices, uvs, signs, starts)
+    directions, is_missing = take(at_vertices, corner_vertices), take(np.isnan(at_vertices[:, 0]), corner_vertices)
+    if len(missing := np.flatnonzero(is_missing)):
+        sizes, faces = (
+            np.diff(starts, append=len(uvs)),
+            are_used(len(starts), starts.searchsorted(missing, "right") - 1),
+        )
+        corners = np.flatnonzero(np.repeat(faces, sizes))
+        used, numbers = compact(len(positions), corner_vertices[corners])
+        # Each of those vertices has all of its faces there, and so the same normal.
+        with _temp_mesh(positions[used], numbers[corner_vertices[corners]], sizes[faces], uvs[corners]) as copy:
+            found, found_signs = _calculate(copy, "UVMap", signs[corners])
+        directions[missing], signs[missing] = found[is_missing[corners]], found_signs[is_missing[corners], 0]
+    return directions, signs[:, None]
+
+
 def _calculate_on_copy(
     mesh: bpy.types.Mesh, uvs: Array, positions: Array, corner_vertices: Array, corners: Array, sizes: Array
 ) -> tuple[Array, Array]:
     normals = take(arrays.read(mesh.corner_normals, "vector", width=3), corners)
-    copy = bpy.data.meshes.new("io_ovmesh tangents")
-    try:
-        arrays.add_faces(copy, positions, corner_vertices[corners], sizes)
-        layer: Any = copy.uv_layers.new(name="UVMap", do_init=False)
-        arrays.write(layer.uv, "vector", take(uvs, corners))
+    with _temp_mesh(positions, corner_vertices[corners], sizes, take(uvs, corners)) as copy:
         copy.normals_split_custom_set(list(arrays.as_tuples(normals)))
         directions, signs = _calculate(copy, "UVMap", np.zeros(len(corners), np.float32))
-    finally:
-        bpy.data.meshes.remove(copy)
     return orthogonal_to(unit(normals), directions).astype(np.float32, copy=False), signs
+
+
+@contextmanager
+def _temp_mesh(positions: Array, corner_vertices: Array, sizes: Array, uvs: Array) -> Iterator[bpy.types.Mesh]:
+    mesh = bpy.data.meshes.new("io_ovmesh tangents")
+    try:
+        arrays.add_faces(mesh, positions, corner_vertices, sizes)
+        layer: Any = mesh.uv_layers.new(name="UVMap", do_init=False)
+        arrays.write(layer.uv, "vector", uvs)
+        yield mesh
+    finally:
+        bpy.data.meshes.remove(mesh)
