@@ -5,8 +5,10 @@ from pathlib import Path
 
 import bpy
 
-from ...files.manifest import Source
+from ...files.games import record_folder
+from ...files.manifest import Manifest, Source
 from ...files.names import fold
+from ...files.resource_finder import folder_of
 from ...files.staging import Staging
 from ...files.suffixes import COLLISION, DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...formats.ogre.output_folder import link_name
@@ -37,7 +39,8 @@ def export_file(
     suffix = suffix_of(path)
     with about_file(path), apply_edits():
         chosen = objects_in_scope(options.scope, path) if objects is None else objects
-        with Staging(path, report, source or open_file_as_source(options.take_over)) as staging:
+        manifest = Manifest(record_folder(options.known_game, folder_of(path)))
+        with Staging(path, report, source or open_file_as_source(options.take_over), manifest) as staging:
             run = ExportRun(options, staging, report)
             with run.progress.shown():
                 if suffix in SKELETON_SUFFIXES:

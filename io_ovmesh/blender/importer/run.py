@@ -28,7 +28,9 @@ class ImportRun:
         self.options = options
         self.report = report
         self.space = Space(options.axes, options.unit_size)
-        self.finder = finder or ResourceFinder(report, search_folders_of(options.search_folders), options.known_game)
+        self.finder = finder or ResourceFinder(
+            report, search_folders_of(options.search_folders), options.known_game, options.encoding
+        )
         self.materials = MaterialImporter(options, self.finder, report)
         self.progress = Progress()
         self.frame_rate = FrameRateChooser(report)

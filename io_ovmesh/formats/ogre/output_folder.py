@@ -11,8 +11,9 @@ from ...files.game_layout import ancestors_of
 from ...files.names import fold, last_part, numbered, safe_file_name
 from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging, Status
-from ...files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
+from ...model.game import Game
 from ...model.links import Links, links_of
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
@@ -36,6 +37,11 @@ class OutputFolder:
     def __init__(self, staging: Staging, finder: ResourceFinder, options: WriteOptions, report: Report) -> None:
         self.staging, self.finder, self.options, self.report = staging, finder, options, report
         self.path, self.as_xml = staging.named.parent, suffix_of(staging.named).endswith(".xml")
+        game = finder.game or Game()
+        if game.mesh_folder and suffix_of(staging.named) == DOTSCENE:
+            self.path = game.mesh_folder
+        self.scripts, self.textures = game.script_folder or self.path, game.texture_folder or self.path
+        """Where new ones go."""
         self.replaced = {fold(staging.named.name)}
         """The folded names of the files that this export writes anew."""
         self.spared: set[str] = set()
@@ -124,7 +130,7 @@ class OutputFolder:
         return bool(self.spared) and not self.spared.isdisjoint(self.users_of(there))
 
     def other_scenes(self) -> list[Path]:
-        near = ancestors_of(self.path)
+        near = ancestors_of(self.staging.named.parent)
         folders = [*self.finder.places(self.staging.named), *near]
         folders += filter(None, (self.finder.folders.subfolder(base, "scenes") for base in near))
         scenes = (path for folder in dict.fromkeys(folders) for path in self.finder.folders.files(folder, ".scene"))

@@ -68,7 +68,7 @@ class LibraryWriter:
         self.staging, self.finder, self.encoding, self.report = folder.staging, folder.finder, encoding, folder.report
         self.target, self.script_index = self.staging.named, script_index_of(self.finder, encoding)
         self.ownership = ScriptOwnership(folder, self.script_index)
-        self.textures = TextureWriter(self.staging, self.finder, encoding, protected)
+        self.textures, self._script_folder = TextureWriter(folder, encoding, protected), folder.scripts
         self._claimed: dict[Key, str] = {}
         self._defined: set[Key] = set()
         self._needs: dict[str, list[Key]] = {}
@@ -225,7 +225,7 @@ class LibraryWriter:
     def _home(self, suffix: str, definition: Definition) -> OwnScript:
         """Returns our script that is named after the target, or has the next name that no one else's has."""
         for name in numbered(safe_file_name(stem_of(self.target)), suffix):
-            there, path = self.finder.find_namesake(name, self.target), self.textures.folder / name
+            there, path = self.finder.find_namesake(name, self.target), self._script_folder / name
             is_free = there is None and path not in self.staging
             script = (
                 self._homes.setdefault(name, OwnScript(path)) if is_free else self.ownership.writable.get(there or path)

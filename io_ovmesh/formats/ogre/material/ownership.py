@@ -26,13 +26,14 @@ class ScriptOwnership:
     def __init__(self, folder: OutputFolder, script_index: ScriptIndex) -> None:
         self.staging, self._folder = (staging := folder.staging), folder.path
         self.replaced, self.spared, manifest = folder.replaced, folder.spared, staging.manifest
+        self._is_shared = bool(folder.finder.game and folder.finder.game.script_folder)
         self._has_other_users = cache(folder.has_other_users)
         paths = script_index.finder.with_suffix(SCRIPT_SUFFIXES, staging.named)
         self.known = {path: script for path in paths if (script := read_own(path, script_index, manifest))}
         self.writable = {
             path: script
             for path, script in self.known.items()
-            if script.intact and path.parent == self._folder and not path.is_symlink()
+            if script.intact and path.parent in (self._folder, folder.scripts) and not path.is_symlink()
         }
         self._file_records: dict[str, list[tuple[Path, DefinitionRecord]]] = {}
         for path, script in self.known.items():
@@ -45,8 +46,9 @@ class ScriptOwnership:
         users: dict[str, set[str]] = {}
         for entry in self.staging.manifest.entries():
             path = self.staging.folder / entry.name
-            for definition in entry.definitions if path.parent == self._folder else ():
-                users.setdefault(definition, set()).add(path.name)
+            # A game's folder of scripts serves the meshes of all its folders.
+            for definition in entry.definitions if path.parent == self._folder or self._is_shared else ():
+                users.setdefault(definition, set()).add(path.name if path.parent == self._folder else str(path))
         return users
 
     def users_of(self, record: DefinitionRecord) -> set[str]:

@@ -6,11 +6,10 @@ from pathlib import Path
 from ....files.digests import digest_file
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part, numbered, safe_file_name
-from ....files.resource_finder import ResourceFinder
-from ....files.staging import Staging
-from ....files.suffixes import IMAGE_SUFFIXES
+from ....files.suffixes import IMAGE_SUFFIXES, SHADER_SUFFIXES
 from ....model.errors import about_file
 from ....model.material import Texture
+from ..output_folder import OutputFolder
 from .own_scripts import SHORT_DIGITS, short_digest
 from .references import with_tail
 
@@ -20,14 +19,17 @@ LONGEST_SUFFIX = 16
 class TextureWriter:
     """`protected` are files that must not change, because images are read from them."""
 
-    def __init__(self, staging: Staging, finder: ResourceFinder, encoding: str, protected: Container[Path]) -> None:
-        self.staging, self.finder, self.encoding, self.protected = staging, finder, encoding, protected
-        self.folder = staging.named.parent
+    def __init__(self, folder: OutputFolder, encoding: str, protected: Container[Path]) -> None:
+        self.staging, self.finder, self.encoding, self.protected = folder.staging, folder.finder, encoding, protected
+        self.folder, self._shader_folder = folder.textures, folder.scripts
         self._digests: dict[object, str] = {}
         self._claimed: dict[str, tuple[str, str]] = {}
         """By folded name: the name, and the digest of what this export means by it."""
         self._images: dict[str, str] = {}
         """By digest: the first name that an image got."""
+
+    def _path_of(self, name: str) -> Path:
+        return (self._shader_folder if name.lower().endswith(SHADER_SUFFIXES) else self.folder) / name
 
     def digest_of(self, source: Texture | Path) -> str:
         key = source if isinstance(source, Path) else source.source
@@ -54,7 +56,9 @@ class TextureWriter:
             if there is None or self.digest_of(there) == own:
                 usable, is_there = there.name if there else usable or name, there is not None
                 break
-            is_free = there.parent == self.folder and real_path(there) not in self.protected and not there.is_symlink()
+            is_free = (
+                there == self._path_of(there.name) and real_path(there) not in self.protected and not there.is_symlink()
+            )
             if usable is None and is_free and may_replace(there.name, self.digest_of(there)):
                 usable = there.name
         assert usable is not None
@@ -84,7 +88,7 @@ class TextureWriter:
 
     def stage(self, name: str, texture: Texture) -> bool:
         """Writes a texture; False if the folder holds this file already."""
-        path = self.folder / name
+        path = self._path_of(name)
         if path in self.staging:
             return True
         if self.digest_of(path) == self.digest_of(texture):
