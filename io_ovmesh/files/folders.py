@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -19,15 +20,16 @@ def is_hidden(name: str) -> bool:
 
 
 class Folders:
-    def __init__(self, report: Report) -> None:
-        self.report = report
+    def __init__(self, report: Report, encoding: str = "utf-8") -> None:
+        self.report, self._encoding = report, encoding
         self._listings: dict[Path, dict[str, list[str]]] = {}
         self._subfolders: dict[Path, list[Path]] = {}
         self._trees: dict[Path, list[Path]] = {}
 
     def entries(self, folder: Path, name: str) -> list[Path]:
         """Returns whatever has this name in a folder, the one in the same letter case first."""
-        names = self._listing(folder).get(fold(name), ())
+        listing = self._listing(folder)
+        names = listing.get(fold(name)) or (() if name.isascii() else listing.get(fold(self._as_stored(name)), ()))
         return [through_zips(folder / found) for found in sorted(names, key=lambda found: found != name)]
 
     def file(self, folder: Path, name: str) -> Path | None:
@@ -77,6 +79,12 @@ class Folders:
             shown = (name for name in names if holds_files[name] and not is_hidden(name))
             self._subfolders[folder] = [as_folder(folder / name) for name in shown]
         return self._listings[folder]
+
+    def _as_stored(self, name: str) -> str:
+        """Returns a name as it is listed where its bytes are in the game's encoding, as they are in an old zip."""
+        with suppress(UnicodeError):
+            return name.encode(self._encoding, "surrogateescape").decode("utf-8", "surrogateescape")
+        return name
 
     def _list(self, folder: Path) -> dict[str, bool]:
         """Tells of each name in a folder whether files lie below it."""

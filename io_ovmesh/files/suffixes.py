@@ -8,6 +8,8 @@ JSON_SUFFIX = ".material.json"
 MATERIAL_SUFFIXES = (".material", JSON_SUFFIX)
 DOTSCENE, OVSCENE, OVPREFAB = SCENE_SUFFIXES = (".scene", ".ovscene", ".ovprefab")
 OVERLOAD_SUFFIXES = (OVSCENE, OVPREFAB)
+COLLISION = ".xml"
+"""Which much else ends in too: see `collision_files.is_collision_file`."""
 BLENDER_SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj")
 """What Blender itself reads and writes."""
 NEED_BLENDER = BLENDER_SUFFIXES + OVERLOAD_SUFFIXES

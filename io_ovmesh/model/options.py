@@ -162,10 +162,17 @@ class ImportOptions(ViewOptions):
         "Geometry",
     )  # fmt: skip
     import_lods: bool = option(True, "Levels of Detail", "Import them as hidden child objects", "Geometry")
+    import_colliders: bool = option(
+        True, "Colliders", "Import the Kenshi collision file beside a mesh as rigid bodies", "Geometry"
+    )
     armature: Binding = option(Binding.AUTO, "Armature", "What a skinned mesh is bound to", "Rig")
     import_clips: bool = option(
         True, "Skeleton Clips", "Import the skeleton's clips as actions. Without it, export still keeps them", "Rig"
     )
+    on_active_bone: bool = option(
+        False, "On Active Bone", "Attach meshes to the selected armature's active bone, as the engine would", "Rig",
+        metadata=False,
+    )  # fmt: skip
     import_materials: bool = option(
         True, "Materials", "Build materials from the scripts and textures that are found", "Materials"
     )

@@ -1,10 +1,12 @@
 """What the files of one export share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import ref
+
+import bpy
 
 from ...files.digests import digest
 from ...files.names import fold, last_part
@@ -16,16 +18,20 @@ from ...model.choices import SkeletonOutput
 from ...model.mesh import Mesh
 from ...model.options import ExportOptions
 from ...model.report import Report
-from ...model.skeleton import MAX_BONES
+from ...model.vertices import Array
 from ..common.origins import adopt_imports
 from ..common.progress import Progress
 from .animation.skeleton import ExportedSkeleton
 from .baking.baker import MaterialWriter
 from .builder import MeshExport, MeshExportBuilder
+from .linked_skeleton import link_to_existing_skeleton
 from .material.scripts import MaterialExporter
 from .object_skeleton import stage_object_skeleton
 from .reuse.results import Reuse
-from .skeleton_files import SkeletonWriter, check_linked_skeleton, store_handles
+from .skeleton_files import SkeletonWriter, store_handles
+
+MeshFile = tuple[Path, Sequence[bpy.types.Object], Array]
+"""A mesh file, its objects, and the matrix from the world to it."""
 
 
 @dataclass
@@ -140,7 +146,7 @@ class ExportRun:
             for linking in (linking for linking in meshes if linking.skeleton_link):
                 linking.skeleton_link = link
         elif mesh.skeleton_link:
-            check_linked_skeleton(meshes, len(model.skeleton.rig.bones) if model.skeleton else MAX_BONES, folder)
+            link_to_existing_skeleton(model, meshes, folder)
 
         def may_replace(there: Path) -> bool:
             is_ours = self.staging.is_from_source(there, objects)

@@ -11,8 +11,9 @@ from ...files.game_layout import ancestors_of
 from ...files.names import fold, last_part, numbered, safe_file_name
 from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging, Status
-from ...files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
+from ...model.game import Game
 from ...model.links import Links, links_of
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
@@ -36,6 +37,11 @@ class OutputFolder:
     def __init__(self, staging: Staging, finder: ResourceFinder, options: WriteOptions, report: Report) -> None:
         self.staging, self.finder, self.options, self.report = staging, finder, options, report
         self.path, self.as_xml = staging.named.parent, suffix_of(staging.named).endswith(".xml")
+        game = finder.game or Game()
+        if game.mesh_folder and suffix_of(staging.named) == DOTSCENE:
+            self.path = game.mesh_folder
+        self.scripts, self.textures = game.script_folder or self.path, game.texture_folder or self.path
+        """Where new ones go."""
         self.replaced = {fold(staging.named.name)}
         """The folded names of the files that this export writes anew."""
         self.spared: set[str] = set()
@@ -57,12 +63,13 @@ class OutputFolder:
     def reserve_name(self, name: str) -> None:
         self._claimed[fold(name)] = None
 
-    def candidates(self, reference: str) -> Iterator[tuple[Path, Path | None]]:
+    def candidates(self, reference: str, only_here: bool = False) -> Iterator[tuple[Path, Path | None]]:
         """Yields each path that a file may get, with what has that name now; the last is one that is free."""
         name = Path(last_part(reference) or "_")
         suffix = name.name[len(stem_of(name)) :] + ".xml" * self.as_xml
         for candidate in numbered(safe_file_name(stem_of(name)), "." + safe_file_name(suffix) if suffix else ""):
             there = self.finder.find_namesake(candidate, self.staging.named)
+            there = None if only_here and there and there.parent != self.path else there
             yield self.path / candidate, there
             if there is None and fold(candidate) not in self._claimed:
                 return
@@ -74,11 +81,12 @@ class OutputFolder:
         may_replace: Test,
         serves: Test | None = None,
         objects: Collection[str] = (),
+        only_here: bool = False,
     ) -> Path:
         """Returns the file that holds `content`, which is staged unless one that is there `serves` in its place."""
         serves = serves or (lambda there: self.holds_same(there, content))
         chosen = None
-        for path, there in self.candidates(reference):
+        for path, there in self.candidates(reference, only_here):
             if fold(path.name) in self._claimed:
                 if self._claimed[fold(path.name)] == (reference, content):
                     return there or path
@@ -122,7 +130,7 @@ class OutputFolder:
         return bool(self.spared) and not self.spared.isdisjoint(self.users_of(there))
 
     def other_scenes(self) -> list[Path]:
-        near = ancestors_of(self.path)
+        near = ancestors_of(self.staging.named.parent)
         folders = [*self.finder.places(self.staging.named), *near]
         folders += filter(None, (self.finder.folders.subfolder(base, "scenes") for base in near))
         scenes = (path for folder in dict.fromkeys(folders) for path in self.finder.folders.files(folder, ".scene"))
