@@ -67,6 +67,8 @@ def _check_bounds(mesh: Mesh) -> Iterator[Issue]:
 
 def _check_weights(mesh: Mesh, geometry: Geometry, place: str) -> Iterator[Issue]:
     weights = geometry.weights
+    if not (len(weights) or mesh.skeleton_link):
+        return
     yield from _check_finite(f"{place}, weights", weights.values)
     counts = influence_counts(weights, len(geometry))
     if not mesh.skeleton_link:
@@ -117,5 +119,5 @@ def _check_skeleton(skeleton: Skeleton) -> Iterator[Issue]:
 
 
 def _check_finite(what: str, values: Array) -> Iterator[Issue]:
-    if count := int((~np.isfinite(values)).sum()):
+    if count := values.size - np.count_nonzero(np.isfinite(values)):
         yield Issue(f"{what}: {count:,} values are NaN or infinite", EXPORT_AGAIN)

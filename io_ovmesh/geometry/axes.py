@@ -56,13 +56,19 @@ def normal_matrix(matrix: Array) -> Array:
 
 
 def mirrors(matrix: Array) -> bool:
-    return bool(np.linalg.det(matrix[:3, :3]) < 0)
+    return determinant(matrix) < 0
+
+
+def determinant(matrix: Array) -> float:
+    """Of one matrix's 3x3 part, for which numpy's takes ten times as long."""
+    (a, b, c), (d, e, f), (g, h, i) = matrix[:3, :3].tolist()
+    return float(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
 
 
 def keeps_angles(matrix: Array) -> bool:
     """Tells whether the matrix only rotates, mirrors and scales uniformly."""
-    squares = matrix[:3, :3].T @ matrix[:3, :3]
-    return bool(squares[0, 0] > 0 and np.abs(squares / squares[0, 0] - np.eye(3)).max() < 1e-5)
+    (xx, xy, xz), (_, yy, yz), (_, _, zz) = (matrix[:3, :3].T @ matrix[:3, :3]).tolist()
+    return all(abs(gap) < 1e-5 * xx for gap in (xy, xz, yz, yy - xx, zz - xx))
 
 
 def flip_v(uvs: Array) -> Array:

@@ -1,10 +1,13 @@
 """Between world matrices and the positions, rotations and scales that an engine's nodes can hold."""
 
+import math
+
 import numpy as np
 
 from ..model.scene import Engine, Scene
 from ..model.vertices import Array
 from . import quaternions
+from .axes import determinant
 from .bones import Transforms, below
 
 # Stands for a scale of 0, from which neither a child nor a relative key could grow.
@@ -23,6 +26,8 @@ def compose(transforms: Transforms) -> Array:
 def is_flat(matrices: Array) -> Array:
     """Tells whether each matrix loses a dimension."""
     linear = matrices[..., :3, :3]
+    if linear.ndim == 2:
+        return np.asarray(abs(determinant(linear)) <= 1e-9 * math.prod(map(math.hypot, *linear.tolist())))
     return np.asarray(np.abs(np.linalg.det(linear)) <= 1e-9 * np.linalg.norm(linear, axis=-2).prod(axis=-1))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import bpy
 import numpy as np
@@ -26,7 +27,7 @@ from ..common.names import printable, unless_edited
 from ..common.progress import Progress
 from ..common.properties import SpaceSettings, data_settings_of, settings_of
 from ..common.selection import armature_of, has_content, is_hidden_for_now, lods_by_base, rigs_among
-from .animation.check import report_keyed_settings, report_rigid_bodies
+from .animation.check import has_keyed_settings, report_keyed_settings, report_rigid_bodies
 from .animation.deformation import DeformationExporter
 from .animation.deformers import find_deformers
 from .animation.motion import MotionExporter, anchor_of
@@ -102,6 +103,8 @@ class MeshExportBuilder:
         self.baker = Baker(options, materials, report, self.progress) if materials else None
         self._bases = {level: base for base, levels in self.level_objects.items() for level in levels.values()}
         self.dependencies = Dependencies()
+        self._with_encoding = cache(replace)
+        self._is_keyed = cache(has_keyed_settings)
 
     def at_rest(self, objects: Sequence[bpy.types.Object]) -> AbstractContextManager[bool]:
         """Shows the objects whose motion is exported as they are where no clip plays; see `playback.at_rest`."""
@@ -157,7 +160,7 @@ class MeshExportBuilder:
             resting = {obj: np.array(obj.matrix_world, np.float64) for obj in armatures}
             anchor = Anchor.at(anchor_of(armature, self.options) if in_scene else None) if armature else None
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
-        model = MeshExport(replace(self.options, name_encoding=encoding), to_file=to_file)
+        model = MeshExport(self._with_encoding(self.options, name_encoding=encoding), to_file=to_file)
         if self.options.skeleton != SkeletonOutput.NONE:
             model.skeleton_link = _skeleton_link(list(instances), armature)
             model.is_link_given = bool(model.skeleton_link)
@@ -202,7 +205,7 @@ class MeshExportBuilder:
         else:
             result = fill()
         if not is_still:
-            report_keyed_settings((use.material for use in result.materials), self.report)
+            report_keyed_settings((use.material for use in result.materials), self.report, self._is_keyed)
             report_rigid_bodies(() if in_scene else shown, self.report)
         return result
 

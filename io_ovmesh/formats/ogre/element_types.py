@@ -74,7 +74,8 @@ def type_of(element: Element) -> ElementType:
 
 
 def type_id(element: Element, types: dict[int, ElementType]) -> int:
-    return next(number for number, kind in types.items() if kind == type_of(element))
+    wanted = type_of(element)
+    return next(number for number, kind in types.items() if kind == wanted)
 
 
 def size_of(kind: ElementType) -> int:
@@ -101,7 +102,9 @@ def decode(buffer: Array, offset: int, kind: ElementType, prefix: str) -> Array:
 
 def encode(values: Array, storage: Storage, prefix: str) -> Array:
     """Returns (vertices, size) bytes."""
-    if storage in BIT_FIELDS:
+    if storage is Storage.FLOAT and values.dtype == prefix + "f4":
+        stored = np.ascontiguousarray(values)
+    elif storage in BIT_FIELDS:
         shifts, widths, ones = np.array(BIT_FIELDS[storage]).T
         lowest = -ones - 1 if storage is Storage.PACKED else 0
         parts = np.clip(np.rint(np.nan_to_num(values) * ones), lowest, ones).astype(np.int64)

@@ -95,11 +95,16 @@ def report_unchecked_skins(instances: Iterable[MeshInstance], report: Report) ->
         report.warn(kind, f"how {name} follows a vertex", instance.owner.parent_type.startswith("VERTEX"))
 
 
-def report_keyed_settings(blocks: Iterable[Any], report: Report) -> None:
+def has_keyed_settings(block: Any) -> bool:
+    return any(is_animated(part) or follows_time(part) for part in _with_node_trees(block))
+
+
+def report_keyed_settings(
+    blocks: Iterable[Any], report: Report, is_keyed: Callable[[Any], bool] = has_keyed_settings
+) -> None:
     """Names the lights, cameras, materials and worlds that are animated."""
     for block in dict.fromkeys(filter(None, blocks)):
-        parts = _with_node_trees(block)
-        report.warn(STILL_SETTINGS, block.name, any(is_animated(part) or follows_time(part) for part in parts))
+        report.warn(STILL_SETTINGS, block.name, is_keyed(block))
 
 
 def report_rigid_bodies(objects: Iterable[bpy.types.Object], report: Report) -> None:

@@ -150,7 +150,8 @@ class Evaluator:
                 own_shapes = [] if instance.is_instance else shapes.get(holder, [])
                 with part_if_large(len(evaluated.data.loops), 0.7 / len(owners)):
                     extracted[key] = self.extract(evaluated, original, owner, own_shapes)
-            matrix = self._to_user_scene(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
+            matrix = np.array(instance.matrix_world, np.float64)
+            matrix = self._to_user_scene(owner, depsgraph) @ matrix if owner in self.armatures else matrix
             yield replace(extracted[key], owner=owner, matrix=matrix, path=path_of(instance))
 
     def extract(

@@ -1,6 +1,6 @@
 """Decides which results of earlier exports still hold."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -103,18 +103,20 @@ def describe_value(value: Any) -> object:
     return describe_value(vars(value)) if is_dataclass(value) and not value.__dataclass_params__.frozen else value  # type: ignore[union-attr]
 
 
-def _arrays_in(value: Any) -> Iterator[Array]:
+def _size_of(value: Any) -> int:
+    """Returns the bytes of the arrays in a result."""
     if isinstance(value, np.ndarray):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _arrays_in(item)
-    elif is_dataclass(value) and not value.__dataclass_params__.frozen and not isinstance(value, FileSkeleton):  # type: ignore[union-attr]
-        yield from _arrays_in(vars(value))
+        return value.nbytes
+    if isinstance(value, dict):
+        return sum(map(_size_of, value.values()))
+    if isinstance(value, (list, tuple)):
+        return sum(map(_size_of, value))
+    return _size_of(vars(value)) if _may_hold_arrays(type(value)) else 0  # type: ignore[arg-type]
 
 
-def _size_of(result: object) -> int:
-    return sum(table.nbytes for table in _arrays_in(result))
+@cache
+def _may_hold_arrays(kind: Any) -> bool:
+    return is_dataclass(kind) and not kind.__dataclass_params__.frozen and not issubclass(kind, FileSkeleton)  # type: ignore[union-attr,arg-type]
 
 
 def copy_model(value: Result) -> Result:

@@ -21,6 +21,8 @@ from ...common.scene_metadata import AssetMetadata
 from ...common.selection import parent_bone_of
 from ..mesh.evaluation import MeshInstance
 
+IDENTITY = np.eye(4)
+
 
 @dataclass
 class EntityGeometry:
@@ -33,7 +35,7 @@ class EntityGeometry:
     """Of its node, in Blender's world."""
     has_instances: bool = False
     """Whether the holder shows more than this."""
-    leftover: Array = field(default_factory=lambda: np.eye(4))
+    leftover: Array = field(default_factory=IDENTITY.copy)
     """The shear or mirror that its node cannot hold, in the file's axes."""
     movers: frozenset[Hashable] = frozenset()
     """What gives its file clips, besides its own rig. Only entities with the same can share one."""
@@ -48,12 +50,14 @@ class EntityGeometry:
 
     @property
     def is_reshaped(self) -> bool:
-        return not np.array_equal(self.leftover, np.eye(4))
+        return bool((self.leftover != IDENTITY).any())
 
     def in_file(self, space: Space, with_levels: bool = False) -> tuple[list[MeshInstance], Array]:
         """Returns the instances, and their matrix to the mesh file's space. Rigs and levels start in the world."""
         if is_flat(self.matrix) or not (self.armature or with_levels or self.is_joined):
-            return [replace(instance, matrix=np.eye(4)) for instance in self.instances], self.leftover @ space.to_file
+            return [
+                replace(instance, matrix=IDENTITY.copy()) for instance in self.instances
+            ], self.leftover @ space.to_file
         return self.instances, self.leftover @ space.to_file @ np.linalg.inv(self.matrix)
 
     @property

@@ -1,5 +1,6 @@
 """The geometry chunk of Ogre 1: vertex declaration and buffers."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ def write_geometry(writer: ChunkWriter, geometry: Geometry, version: MeshVersion
     buffers = geometry.buffers()
     offsets: dict[Element, int] = {}
     for elements in buffers.values():
-        starts = np.cumsum([0, *(size_of(type_of(element)) for element in elements)]).tolist()
+        starts = accumulate((size_of(type_of(element)) for element in elements), initial=0)
         offsets.update(zip(elements, starts, strict=False))
     with writer.chunk(MeshChunk.GEOMETRY):
         writer.fields("I", len(geometry))

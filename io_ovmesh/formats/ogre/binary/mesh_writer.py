@@ -86,7 +86,8 @@ def _write_submesh(writer: ChunkWriter, submesh: Submesh, version: MeshVersion) 
 
 
 def _write_weights(writer: ChunkWriter, chunk: int, weights: Weights) -> None:
-    writer.run(chunk, WEIGHT, vertex=weights.vertices, bone=weights.bones, weight=weights.values)
+    if len(weights):
+        writer.run(chunk, WEIGHT, vertex=weights.vertices, bone=weights.bones, weight=weights.values)
 
 
 def _write_skeleton_link(writer: ChunkWriter, mesh: Mesh) -> None:

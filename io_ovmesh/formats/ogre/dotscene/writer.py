@@ -107,12 +107,8 @@ class DotSceneWriter:
         node = self.scene.nodes[place]
         self._holders.append(node)
         with self.xml.element("node", name=self._make_unique("node", node.name) if node.name else None):
-            for line in (
-                (TRANSFORM % (*node.position + 0.0, *node.rotation + 0.0, *node.scale))
-                .replace("><", ">\n<")
-                .split("\n")
-            ):
-                self.xml.line(line)
+            numbers = (*(node.position + 0.0).tolist(), *(node.rotation + 0.0).tolist(), *node.scale)
+            self.xml.line(TRANSFORM.replace("><", ">\n" + "\t" * self.xml.depth + "<") % numbers)
             self._write_user_data(node.user_data | to_user_data(node.colliders))
             if node.clips:
                 with self.xml.element("animations"):
