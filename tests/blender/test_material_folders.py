@@ -151,21 +151,11 @@ def test_export_to_where_it_came_from(rich):
     assert (sorted(contents(rich.parent)), names_in(rich)) == (sorted(before), ["M"])
     for roughness in (0.3, 0.6):
         feed(obj.data.materials[0], "Roughness", roughness)
-        report = export(obj, rich)
+        export(obj, rich)
         assert look_of(rich).roughness == pytest.approx(max(roughness, (2 / 130) ** 0.25))
-    assert "M as M_2" in report
-    assert "written anew" in report
     after = contents(rich.parent)
-    assert [name for name in after if after[name] != before.get(name) and name != "a.mesh"] == ["a.material"]
-    for setting in (b"receive_shadows off", b"depth_bias 2", b"ambient 0.1 0.2 0.3", b"scroll_anim 1 0"):
-        assert setting in after["a.material"]
-
-
-def test_painting_is_an_edit_that_spares_the_original(rich):
-    obj = import_mesh(rich)
-    bpy.data.images["a.png"].pixels[0] = 1
-    export(obj, rich)
-    assert (rich.with_name("a.png").read_bytes(), look_of(rich).base_texture.name) == (png(1), "a_2.png")
+    assert [name for name in after if after[name] != before.get(name) and name != "a.mesh"] == ["m.material"]
+    assert [line for line in after["m.material"].splitlines() if b"specular" not in line] == RICH.encode().splitlines()
 
 
 def test_a_material_that_was_not_found_gets_a_script_only_once_edited(tmp_path):

@@ -28,6 +28,8 @@ class MaterialMetadata(Metadata):
     """Equal for two imports that would give the same material."""
     blended: str = ""
     """The `digest_nodes` just after import, if the nodes blend textures in a way that `shown` cannot describe."""
+    digests: dict[str, str] = field(default_factory=dict)
+    """Of the files that are shown, as they were at import, by what the definition calls them."""
 
     def changed_fields(self, shown: Snapshot) -> set[str]:
         return {name for name, value in self.shown.items() if shown.get(name, value) != value}

@@ -10,32 +10,28 @@ from typing import NamedTuple
 import bpy
 
 from ....files.resource_finder import ResourceFinder
+from ....formats.ogre.material.definition_edits import has_shaders
 from ....formats.ogre.material.dialects import write_definition
-from ....formats.ogre.material.library_writer import MaterialOutput
+from ....formats.ogre.material.library_writer import Imported, MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
 from ....formats.ogre.material.references import file_references, from_plain, key_of, named, needed_keys
-from ....formats.ogre.material.script_writer import (
-    is_more_than_shown,
-    uses_metal_roughness,
-    with_settings_of,
-    write_script_material,
-)
+from ....formats.ogre.material.script_writer import is_more_than_shown, uses_metal_roughness
 from ....formats.ogre.material.surface_edits import with_surface_of
 from ....formats.ogre.material.texture_layout import TextureLayout
+from ....formats.ogre.material.truck import as_script_material, is_managed
 from ....model.choices import Dialect
 from ....model.material import Datablock, Definition, Material, Statement, Texture
 from ....model.report import Report
 from ....textures.convert import TextureConverter
-from ...common.blended_nodes import edited_fields, keeps_definition, referenced_textures
-from ...common.images import decode_texture
+from ...common.images import decode_texture, texture_of
 from ...common.material_metadata import MaterialMetadata, fingerprints_of, snapshot_material
 from ...common.material_reader import MaterialReader, with_uv_sets
+from ...common.names import name_in_file
 from ...common.origins import Origin
 from ...common.properties import settings_of
 from ..mesh.merging import MaterialUse
-
-MISSING = "Textures were not found, so only their names were written"
-WRITTEN_ANEW = "Materials were written anew, without the passes, shaders or settings that Blender cannot show"
+from .definition_editor import MISSING, WRITTEN_ANEW, DefinitionEditor, TextureNames, write_over
+from .edits import Edits, find_edits, is_new_image
 
 
 def needs_generator(statement: Statement) -> bool:
@@ -68,24 +64,34 @@ class MaterialConverter:
     def __init__(self, report: Report) -> None:
         self.report = report
         self._layout = TextureLayout(TextureConverter(decode_texture), report)
-        self.read = cache(MaterialReader().examine)
+        self.texture_of = cache(texture_of)
+        self.read = cache(MaterialReader(self.texture_of).examine)
+        self.edits_of = cache(self._find_edits)
         self._game_uses = cache(_is_in_scripts_near)
-        self._changed_fields = cache(self._find_changed_fields)
 
-    def _find_changed_fields(self, material: bpy.types.Material) -> set[str]:
-        """Returns the fields of an imported material that were edited since."""
-        if (metadata := MaterialMetadata.find(material)) is None:
-            return set()
-        reading, unread = self.read(material), Report()
-        reading.report_losses(material.name, unread)
-        return edited_fields(material, metadata, metadata.changed_fields(snapshot_material(reading.appearance, unread)))
+    def _find_edits(self, material: bpy.types.Material) -> Edits:
+        metadata = MaterialMetadata.find(material)
+        return find_edits(material, metadata, self.read(material), self.texture_of) if metadata else Edits()
+
+    def imported_as(self, material: bpy.types.Material, images: Mapping[str, Texture] | None = None) -> Imported | None:
+        """Returns what a material was at import; None if it had no definition. `images` are by their references."""
+        metadata, origin = MaterialMetadata.find(material), Origin.of(material)
+        if not (metadata and metadata.definitions):
+            return None
+        images = self.edits_of(material).images if images is None else images
+        return Imported(
+            from_plain(metadata.definitions[0]), Path(origin.file or settings_of(material).script), Path(origin.folder),
+            list(map(Path, origin.search_folders)),
+            {name: Path(path) if path else None for name, path in metadata.files[0].items()}, metadata.digests,
+            {name for name, texture in images.items() if is_new_image(name, texture, metadata)},
+        )  # fmt: skip
 
     def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
         """Tells whether it goes out as its nodes are, and not as the name or definition that it came with."""
         if settings_of(material).name_only:
             return False
         metadata = MaterialMetadata.find(material)
-        if metadata is None or not keeps_definition(metadata, self._changed_fields(material)):
+        if metadata is None or not self.edits_of(material).keeps_passes(metadata):
             return True
         return bool(metadata.definitions) and not dialect.accepts(from_plain(metadata.definitions[0]))
 
@@ -95,9 +101,9 @@ class MaterialConverter:
         if dialect.is_asked_for or not (metadata and metadata.definitions):
             return dialect.name
         old = from_plain(metadata.definitions[0])
-        if isinstance(old, Datablock):
+        if isinstance(old, Datablock) or old.keyword == "hlms":
             return Dialect.NEXT
-        if needs_generator(old):
+        if needs_generator(old) or has_shaders(old):
             return Dialect.RTSS
         is_unknown = dialect.name == Dialect.RTSS and not self._game_uses(Origin.of(material).file, b"rtshader_system")
         return Dialect.FIXED_FUNCTION if is_unknown else dialect.name
@@ -108,41 +114,44 @@ class MaterialConverter:
     def convert(
         self, material: bpy.types.Material, name: str, dialect: WantedDialect, use: MaterialUse
     ) -> MaterialOutput | None:
-        reading, metadata = self.read(material), MaterialMetadata.find(material)
-        appearance, changed = replace(self.appearance_of(material, use), name=name), self._changed_fields(material)
+        metadata, edits = MaterialMetadata.find(material), self.edits_of(material)
+        appearance, changed = replace(self.appearance_of(material, use), name=name), edits.fields
         old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
         if metadata and not changed and old is None:
             return None
-        if metadata and old and keeps_definition(metadata, changed) and dialect.accepts(old):
+        if metadata and old and edits.keeps_passes(metadata) and dialect.accepts(old):
             kept = with_surface_of(old, appearance, changed) if isinstance(old, Statement) else old
-            output = self._with_imported_files(named(kept, name), appearance, metadata, material)
-            script = Origin.of(material).file or settings_of(material).script
-            output = replace(output, script=Path(script) if name == old.name and not changed else None)
+            output = self._with_imported_files(material, named(kept, name), edits.images, metadata)
+            if output.imported and name == old.name and not (changed or output.imported.repainted):
+                output = replace(output, script=output.imported.script)
         else:
-            reading.report_losses(material.name, self.report, is_baked=use.appearance is not None)
+            self.read(material).report_losses(material.name, self.report, is_baked=use.appearance is not None)
             if metadata and use.appearance:
                 changed = changed | metadata.changed_fields(snapshot_material(appearance, Report()))
-            output = self._convert_nodes(material, appearance, dialect, old, changed, metadata)
+            kind = self.dialect_for(material, dialect)
+            if metadata and old and dialect.accepts(old):
+                metal_roughness = self._takes_metal_roughness(material, appearance, dialect, old)
+                editor = DefinitionEditor(metadata, self._layout, kind, metal_roughness)
+                output = self._with_imported_files(material, *editor.edit(old, appearance, changed), metadata)
+            else:
+                output = self._convert_nodes(material, appearance, dialect, old, changed, metadata)
+        if isinstance(output.definition, Statement) and is_managed(output.definition) and not output.imported:
+            output = replace(output, definition=as_script_material(output.definition))
         identity = MaterialIdentity(fingerprints_of(material), material.name_full if bpy.data.filepath else "")
         return replace(output, identity=identity)
 
     def _with_imported_files(
         self,
+        material: bpy.types.Material,
         definition: Definition,
-        appearance: Material,
+        images: Mapping[str, Texture],
         metadata: MaterialMetadata,
-        unedited: bpy.types.Material | None = None,
     ) -> MaterialOutput:
-        """Returns the definition with those of the imported files, programs and samplers that it names."""
-        # An image may have been packed, moved or found since.
-        shown = {
-            metadata.references.get(role): texture for role, texture in appearance.textures().items() if texture.found
-        }
-        shown |= referenced_textures(unedited).items() if unedited and metadata.blended else ()
+        """Returns the definition with its `images`, and the imported files, programs and samplers that it names."""
         imported = {
             key_of(d): (d, p) for d, p in zip(map(from_plain, metadata.definitions), metadata.files, strict=True)
         }
-        del imported[next(iter(imported))]
+        original = imported.pop(next(iter(imported)))[0]
         needs: list[MaterialOutput] = []
 
         def output(user: Definition, paths: Mapping[str, str | None]) -> MaterialOutput:
@@ -151,15 +160,32 @@ class MaterialConverter:
                 needs.append(need)
             on_disk = {name: Path(path) for name, path in paths.items() if path and Path(path).is_file()}
             found = {name: Texture(path.name, path) for name, path in on_disk.items()}
-            found |= {name: shown[name] for name in paths if name in shown}
+            found |= {name: images[name] for name in paths if name in images}
             for name in paths:
                 self.report.warn(MISSING, name, name not in found)
             return MaterialOutput(user, found)
 
-        wanted = {name for sets in file_references(definition).values() for names in sets for name in names}
-        paths = {name: path for name, path in metadata.files[0].items() if name in wanted}
-        aliased = {name: texture for name, texture in shown.items() if name and unedited and name not in wanted}
-        return replace(output(definition, paths), needs=needs, beside=aliased)
+        wanted = _files_named_by(definition)
+        paths = {name: path for name, path in (dict.fromkeys(images) | metadata.files[0]).items() if name in wanted}
+        own = {name: texture for name, texture in images.items() if name in metadata.files[0]}
+        # What the definition never named came by an alias of the submesh.
+        aliased = {name: own[name] for name in own.keys() - _files_named_by(original)}
+        is_renamed = original.name not in (definition.name, name_in_file(material))
+        source = None if is_renamed else self.imported_as(material, own)
+        return replace(output(definition, paths), needs=needs, beside=aliased, imported=source)
+
+    def _takes_metal_roughness(
+        self, material: bpy.types.Material, appearance: Material, dialect: WantedDialect, old: Definition | None
+    ) -> bool:
+        if self.dialect_for(material, dialect) != Dialect.RTSS:
+            return False
+        if not (isinstance(old, Statement) and old.keyword == "material") or uses_metal_roughness(old):
+            return True
+        # A fixed-function material stays one, like those around it, until it needs more and its game has that.
+        needs_more = (appearance.metallic > 0 or appearance.roughness_texture) and not has_shaders(old)
+        return bool(needs_more) and (
+            dialect.is_asked_for or self._game_uses(Origin.of(material).file, b"metal_roughness")
+        )
 
     def _convert_nodes(
         self,
@@ -170,38 +196,20 @@ class MaterialConverter:
         changed: set[str],
         metadata: MaterialMetadata | None,
     ) -> MaterialOutput:
-        kind = self.dialect_for(material, dialect)
-        references: dict[object, str] = {}
-        files: dict[str, Texture] = {}
-
-        def referenced(texture: Texture) -> Texture:
-            """Returns a name of its own for each texture, since two images may have one name."""
-            self.report.warn(MISSING, texture.name, not texture.found)
-            if not texture.found:
-                return texture
-            reference = references.setdefault(texture.source, f"{len(references)}/{texture.name}")
-            files[reference] = texture
-            return replace(texture, name=reference)
-
+        """Writes a material that had no definition, or one that the dialect cannot hold."""
+        kind, names = self.dialect_for(material, dialect), TextureNames(self.report)
+        metal_roughness = self._takes_metal_roughness(material, appearance, dialect, old)
         script = old if isinstance(old, Statement) and old.keyword == "material" and kind != Dialect.NEXT else None
-        # A fixed-function material stays one, like those around it, until it needs more and its game has that.
-        needs_more = (appearance.metallic > 0 or appearance.roughness_texture) and (
-            dialect.is_asked_for or self._game_uses(Origin.of(material).file, b"metal_roughness")
-        )
-        metal_roughness = kind == Dialect.RTSS and bool(script is None or uses_metal_roughness(script) or needs_more)
         is_sum = metadata and metadata.blended and kind != Dialect.NEXT and not metal_roughness
         summed = self._layout.with_srgb_sum(appearance) if is_sum else appearance
-        fitted = self._layout.apply(summed, kind, metal_roughness).with_textures(referenced)
+        fitted = self._layout.apply(summed, kind, metal_roughness).with_textures(names.name)
         if metadata is None or script is None:
             self.report.warn(WRITTEN_ANEW, appearance.name, old is not None)
-            return MaterialOutput(write_definition(kind, fitted), files)
-        new = write_script_material(fitted, metal_roughness)
-        same = {
-            texture.name: metadata.references[role]
-            for role, texture in fitted.textures().items()
-            if role in metadata.references
-        }
+            return MaterialOutput(write_definition(kind, fitted), names.images)
         self.report.warn(WRITTEN_ANEW, appearance.name, is_more_than_shown(script, appearance))
-        definition = with_settings_of(script, new, changed | {"unlit"} if appearance.unlit else changed, same)
-        kept = self._with_imported_files(definition, appearance, metadata)
-        return replace(kept, files={**kept.files, **files})
+        definition = write_over(script, fitted, metal_roughness, changed, metadata.references)
+        return replace(self._with_imported_files(material, definition, names.images, metadata), imported=None)
+
+
+def _files_named_by(definition: Definition) -> set[str]:
+    return {name for sets in file_references(definition).values() for names in sets for name in names}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import bpy
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ....files.game_layout import real_path
 from ....formats.common.names import encode_name
 from ....formats.ogre.dotscene.lighting import Shading
+from ....formats.ogre.material.definition_edits import has_back_pass
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import LibraryWriter, MaterialOutput, WrittenMaterial
 from ....formats.ogre.material.ownership import MaterialIdentity
@@ -32,6 +34,9 @@ from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect
 from .scene_light import with_image_based_lighting, with_lit_back_faces
 from .vertex_needs import suit_vertices
+
+if TYPE_CHECKING:
+    from .game_edits import GameEdits
 
 
 def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialect:
@@ -59,6 +64,8 @@ class MaterialExporter:
     def __init__(self, options: ExportOptions, folder: OutputFolder, report: Report) -> None:
         self.options, self.folder = options, folder
         self._writer: LibraryWriter | None = None
+        self._edits: GameEdits | None = None
+        self._model: MeshExport | None = None
         self._converter = MaterialConverter(report)
         self._formatter = TextureFormatter(decode_texture, options, folder)
         self._written: dict[object, WrittenMaterial | None] = {}
@@ -95,6 +102,7 @@ class MaterialExporter:
         if model.mesh is None or self.options.materials == Dialect.NONE:
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
+        self._model = model
         for submesh, use in zip(model.mesh.submeshes, model.materials, strict=True):
             self._export_material(use, submesh, dialect, encoding)
             self.shadings.append((submesh.material, self._shading_by_name.get(submesh.material, Shading.UNKNOWN)))
@@ -139,7 +147,7 @@ class MaterialExporter:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
             name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
             output = self._converter.convert(material, name, dialect, use)
-            self._written[key] = None if output is None else self._write(output, material, encoding)
+            self._written[key] = output and self._put_back_or_write(output, use, encoding)
         if written := self._written[key]:
             submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")
             submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
@@ -160,6 +168,26 @@ class MaterialExporter:
             self._writer = LibraryWriter(self.folder, encoding, in_use)
         return self._writer
 
+    def _put_back_or_write(self, output: MaterialOutput, use: MaterialUse, encoding: str) -> WrittenMaterial:
+        """Writes a material into the game's own files if it goes back there, else beside the mesh."""
+        if (imported := output.imported) is None:
+            return self._write(output, use.material, encoding)
+        edits, images = self._game_edits(encoding), {**output.files, **output.beside}
+        output = for_game = edits.with_game_formats(output)
+        if use.material in self.back_faces and has_back_pass(imported.definition):
+            for_game = with_lit_back_faces(output, self.back_faces[use.material], Report())
+        if written := edits.put_back(self._formatter.apply(for_game), images):
+            self._shading_by_name[written.name] = shading_of(for_game.definition)
+        return written or self._write(output, use.material, encoding)
+
+    def _game_edits(self, encoding: str) -> "GameEdits":
+        if self._edits is None:
+            from .game_edits import GameEdits  # Only imported materials need it.
+
+            self._edits = GameEdits(self._open_writer(encoding), self.folder, self.options, self._converter.texture_of)
+        self._edits.model = self._model
+        return self._edits
+
     def _write(self, output: MaterialOutput, material: bpy.types.Material | None, encoding: str) -> WrittenMaterial:
         if material in self.back_faces:
             output = with_lit_back_faces(output, self.back_faces[material], self.folder.report)
@@ -178,6 +206,8 @@ class MaterialExporter:
 
     def finish(self) -> None:
         """Stages the scripts."""
+        if self._edits:
+            self._edits.finish()
         if self._writer:
             self._writer.finish()
 

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import bpy
 
+from ....files.digests import digest_file
 from ....files.resource_finder import ResourceFinder
 from ....formats.ogre.material.blending import blending_of
 from ....formats.ogre.material.own_scripts import short_digest
@@ -31,6 +34,12 @@ from .nodes import build_material
 PLACEHOLDER_COLOUR = (0.8, 0.8, 0.8)
 
 
+def _digest_of(path: Path) -> str:
+    with suppress(OSError):
+        return digest_file(path)
+    return ""
+
+
 class MaterialImporter:
     """Meshes share a material, also with earlier imports, only if both name and definition agree."""
 
@@ -38,6 +47,7 @@ class MaterialImporter:
         self._options, self._report = options, report
         self._script_index = script_index_of(finder, options.encoding)
         self._images, self._reader = ImageLoader(), MaterialReader()
+        self._digest_of = cache(_digest_of)
         self._asked: dict[object, bpy.types.Material] = {}
         self._warned: set[tuple[str, str]] = set()
         self._existing: dict[tuple[str, str], bpy.types.Material] = {}
@@ -99,6 +109,8 @@ class MaterialImporter:
         sources = [metadata.definitions, metadata.files, metadata.references, {}, "", appearance.vertex_colour, *drawn]
         metadata.source = short_digest(json.dumps(sources).encode())
         is_new = (appearance.name, metadata.source) not in self._existing
+        if is_new:
+            metadata.digests = {texture.name: self._digest_of(texture.path) for texture in textures if texture.path}
         material = self._build(appearance, metadata, blending)
         if is_new:
             settings_of(material).script = printable(found.script.path.name)

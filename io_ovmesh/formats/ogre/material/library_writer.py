@@ -1,7 +1,7 @@
 """Puts materials into a target folder, so that nothing there is lost and no name is defined twice."""
 
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -20,12 +20,30 @@ from .script_index import script_index_of
 from .syntax import is_writable
 from .texture_writer import TextureWriter
 from .to_material import find_texture_files
+from .truck import is_managed
 
 RENAMED = "Materials were written under a new name, since theirs is taken by a different one"
 DEFINED = "Materials that a script there defines already were not written again"
 EDITED_THERE = "Materials that were changed in their script, and not in Blender, stay as the script has them"
 OTHER_FILE_NAME = "Textures were written under another name"
+MANAGED = "Materials that the managedmaterials of a vehicle file define were not written again"
+NOT_IN_TRUCK = "Textures were written under a name that the vehicle file does not have; put it in managedmaterials"
 OTHER_INCLUDE = "Shaders include these files, of which the folder has other versions that stay"
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What a material was when it was imported, and which of its images are new since."""
+
+    definition: Definition
+    script: Path
+    folder: Path
+    """That of the file that named it."""
+    search_folders: Sequence[Path]
+    files: Mapping[str, Path | None]
+    digests: Mapping[str, str]
+    repainted: Collection[str]
+    """Like the keys of the other two, the names that the definition gives them."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,8 @@ class MaterialOutput:
     identity: MaterialIdentity = field(default_factory=MaterialIdentity)
     needs: "Sequence[MaterialOutput]" = ()
     """Programs, samplers and shadow materials, each before whatever names it."""
+    imported: Imported | None = None
+    """If it is an imported definition, edited or not, under its own name."""
 
 
 class WrittenMaterial(NamedTuple):
@@ -76,6 +96,8 @@ class LibraryWriter:
         self._homes: dict[str, OwnScript] = {}
 
     def write_material(self, output: MaterialOutput) -> WrittenMaterial:
+        if is_managed(output.definition) or self.script_index.trucks_with(output.definition.name, self.target):
+            return self._leave_to_truck(output)
         plans: list[_Plan] = []
         needs = (replace(need, script=output.script, identity=output.identity) for need in output.needs)
         for part in (*needs, output):
@@ -93,6 +115,23 @@ class LibraryWriter:
             self.textures.stage(name, output.beside[reference])
         return WrittenMaterial(own.key[1], own.fingerprint, aliases)
 
+    def is_claimed(self, material: str) -> bool:
+        return ("material", material) in self._claimed
+
+    def record_needs(self, material: str) -> None:
+        """Notes a material that the game's script defines, for `record_user`."""
+        self._needs[material] = [("material", material)]
+
+    def redefine(self, path: Path, definition: Definition) -> bool:
+        """Changes or adds a definition in a script of ours. Returns False if that is someone else's."""
+        if (script := self.ownership.writable.get(path)) is None:
+            return False
+        key = key_of(definition)
+        record = script.records.get(key) or DefinitionRecord(list(key), "")
+        script.records[key], script.definitions[key] = replace(record, fingerprint=fingerprint(definition)), definition
+        self._claimed[key], self._changed[path] = script.records[key].fingerprint, script
+        return True
+
     def record_user(self, path: Path, materials: Iterable[str]) -> None:
         """Records that a staged file relies on those of these materials that were written."""
         keys = {key for name in materials for key in self._needs.get(name, ())}
@@ -102,6 +141,18 @@ class LibraryWriter:
         for path, script in self._changed.items():
             self.staging.write(path, script.content(self.encoding))
             self.staging.entry(path).set_details(ScriptRecord(list(script.records.values())))
+
+    def _leave_to_truck(self, output: MaterialOutput) -> WrittenMaterial:
+        """Writes only the textures of a managed material, which no script may define."""
+        name = output.definition.name
+        self.report.inform(MANAGED, name)
+        for reference, chosen in self._name_files(output).items():
+            texture = output.files.get(reference)
+            if texture and not self.finder.find_namesake(chosen, self.target):
+                self.textures.stage(chosen, texture)
+            if texture and fold(chosen) != fold(last_part(reference)):
+                self.report.warn(NOT_IN_TRUCK, f"{chosen} of {name}")
+        return WrittenMaterial(name, fingerprint(output.definition), {})
 
     def _plan(self, output: MaterialOutput, need_names: Mapping[Key, str]) -> _Plan:
         names = self._name_files(output)
@@ -194,6 +245,8 @@ class LibraryWriter:
         named_files = {last_part(n) for sets in file_references(plan.definition).values() for s in sets for n in s}
         for name, texture in plan.files.items():
             digest = self.textures.digest_of(texture)
+            if output.imported and self._is_in_same_game(name, texture):
+                continue
             if self.textures.stage(name, texture) or self.ownership.wrote_file(name, digest):
                 record.files[name] = digest
             if fold(name) != fold(last_part(texture.name)):
@@ -221,6 +274,13 @@ class LibraryWriter:
         if home.records.get(key) != record:
             self._changed[home.path] = home
         home.records[key], home.definitions[key] = record, plan.definition
+
+    def _is_in_same_game(self, name: str, texture: Texture) -> bool:
+        """Tells whether a file lies in the target's own game or mod, so that a copy would only be a second one."""
+        root = self.finder.game_root(self.target)
+        there = self.finder.find_namesake(name, self.target)
+        is_elsewhere = root and there and there.parent != self.target.parent and there.is_relative_to(root)
+        return bool(is_elsewhere) and there == texture.path and self.finder.game_root(there) == root  # type: ignore[arg-type]
 
     def _home(self, suffix: str, definition: Definition) -> OwnScript:
         """Returns our script that is named after the target, or has the next name that no one else's has."""

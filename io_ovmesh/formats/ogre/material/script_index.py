@@ -28,12 +28,14 @@ from .inheritance import BaseFinder, Resolver
 from .next_json import material_names, parse_document, read_datablocks
 from .references import Key, file_references, key_of, namespace_of, needed_keys
 from .syntax import DEEPEST_NESTING, QUOTED, Node, Problem, children_of, parse, unquote
+from .truck import TRUCK_SUFFIXES, managed_lines, to_definition
 
 HEADER = re.compile(
     rf"(?:material|hlms|_program|sampler|shared_params)[ \t]+(?=({QUOTED}|[^\r\n{{]{{1,999}}))", re.IGNORECASE
 )
 INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)', re.MULTILINE)
 BROKEN = "Material scripts have errors"
+DEFINING_SUFFIXES = SCRIPT_SUFFIXES + TRUCK_SUFFIXES
 
 
 @dataclass(eq=False)
@@ -93,19 +95,29 @@ class ScriptIndex:
         if path not in self._scripts:
             try:
                 with about_file(path):
-                    self._scripts[path] = self._parse(path, importers)
+                    self._scripts[path] = self._parse(path, path.read_bytes(), importers)
             except OvmeshError as error:
                 self._scripts[path] = error
         if isinstance(script := self._scripts[path], OvmeshError):
             raise script
         return script
 
-    def _parse(self, path: Path, importers: tuple[Path, ...]) -> Script:
-        content = path.read_bytes()
+    def resolve_content(self, key: Key, path: Path, content: bytes) -> Definition | None:
+        """Returns a definition as it would be if its script had other content."""
+        with suppress(OvmeshError, KeyError):
+            script = self._parse(path, content, ())
+            found = self.resolve(script.by_key[key], script)
+            self._resolved.pop(id(script.by_key[key]), None)
+            return found.definition if found else None
+        return None
+
+    def _parse(self, path: Path, content: bytes, importers: tuple[Path, ...]) -> Script:
         text = text_in(content, self.encoding)
         script = Script(path, Node("", [], 0), Budget.for_file(text), content.startswith(codecs.BOM_UTF8))
         if suffix_of(path) == JSON_SUFFIX:
             script.entries = [(key_of(block), block) for block in read_datablocks(parse_document(text), script.budget)]
+        elif suffix_of(path) in TRUCK_SUFFIXES:
+            script.entries = [(("material", line.name), to_definition(line)) for line in managed_lines(text)]
         else:
             script.root = parse(text, script.problems)
         old_names: dict[Key, Node | Definition] = {}
@@ -171,22 +183,24 @@ class ScriptIndex:
         """Returns the scripts in which each name may be defined."""
         if folder not in self._indexes:
             index = self._indexes[folder] = {}
-            for path in self.finder.folders.files(folder, SCRIPT_SUFFIXES):
+            for path in self.finder.folders.files(folder, DEFINING_SUFFIXES):
                 with suppress(OvmeshError):
-                    for name in _skim(self.text(path), suffix_of(path) == JSON_SUFFIX):
+                    for name in _skim(self.text(path), suffix_of(path)):
                         index.setdefault(name, []).append(path)
         return self._indexes[folder]
 
     def _mentions(self, name: str, beside: Path, more_places: Sequence[Path] = ()) -> Iterator[Path]:
         stem = stem_of(beside).casefold()
-        return (
-            path
-            for folder in (*self.finder.places(beside), *more_places)
-            for path in sorted(self._index(folder).get(name, ()), key=lambda path: stem_of(path).casefold() != stem)
-        )
+
+        def rank(path: Path) -> tuple[bool, bool]:
+            # Rigs of Rods puts a managed material in place of a script's.
+            return suffix_of(path) not in TRUCK_SUFFIXES, stem_of(path).casefold() != stem
+
+        folders = (*self.finder.places(beside), *more_places)
+        return (path for folder in folders for path in sorted(self._index(folder).get(name, ()), key=rank))
 
     def _readable_mentions(self, name: str, beside: Path) -> Iterator[Path]:
-        return (path for path in self._mentions(name, beside) if self.finder.follow([path], SCRIPT_SUFFIXES, beside))
+        return (path for path in self._mentions(name, beside) if self.finder.follow([path], DEFINING_SUFFIXES, beside))
 
     def find(self, key: Key, beside: Path, report: Report) -> FoundDefinition | None:
         """Finds the nearest definition; of two in one folder, that in the script named like `beside`."""
@@ -213,7 +227,12 @@ class ScriptIndex:
             except OvmeshError:
                 return True
 
-        return list(filter(defines, self._mentions(key[1], beside, more_places)))
+        mentions = self._mentions(key[1], beside, more_places)
+        return [path for path in mentions if suffix_of(path) not in TRUCK_SUFFIXES and defines(path)]
+
+    def trucks_with(self, name: str, beside: Path) -> list[Path]:
+        """Returns the vehicle files that have a managed material. Any number of them may."""
+        return [path for path in self._mentions(name, beside) if suffix_of(path) in TRUCK_SUFFIXES]
 
     def with_needs(self, found: FoundDefinition, beside: Path, report: Report) -> list[FoundDefinition]:
         """Returns the definition, then those programs, samplers and shadow materials of it that are found."""
@@ -247,9 +266,11 @@ class ScriptIndex:
         return files
 
 
-def _skim(text: str, is_json: bool) -> set[str]:
+def _skim(text: str, suffix: str) -> set[str]:
     """Returns every name that a script may define, and some more."""
-    if is_json:
+    if suffix in TRUCK_SUFFIXES:
+        return {line.name for line in managed_lines(text)}
+    if suffix == JSON_SUFFIX:
         try:
             return material_names(parse_document(text))
         except OvmeshError:

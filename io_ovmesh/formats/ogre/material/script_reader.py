@@ -37,14 +37,28 @@ def is_programmed(owner: Statement) -> bool:
     return any(statement.keyword == "fragment_program_ref" for statement in owner.walk())
 
 
-def shown_passes(material: Statement) -> list[Statement]:
-    """Returns the default technique's passes, or those of a textured fallback where that has a shader."""
+def shown_technique(material: Statement) -> Statement:
+    """Returns the default technique, or a textured fallback where that has a shader."""
 
     def rank(technique: Statement) -> tuple[bool, ...]:
         special = technique.get("scheme") not in ((), ("Default",)) or number(technique.get("lod_index"), 0) > 0
         return special, all(s.keyword != "texture" for s in technique.walk()), is_programmed(technique)
 
-    return without_back_pass(min(material.objects("technique"), key=rank, default=EMPTY)) or [EMPTY]
+    return min(material.objects("technique"), key=rank, default=EMPTY)
+
+
+def shown_passes(material: Statement) -> list[Statement]:
+    return without_back_pass(shown_technique(material)) or [EMPTY]
+
+
+def _is_lit(one: Statement) -> bool:
+    return one.get("lighting") not in OFF or is_programmed(one)
+
+
+def main_pass(passes: Sequence[Statement]) -> Statement:
+    """Returns the pass whose colours are shown."""
+    lit = list(filter(_is_lit, passes))
+    return next((one for one in lit if linear_colour(one.get("diffuse"), WHITE) != BLACK), (*lit, passes[0])[0])
 
 
 def stage_of(owner: Statement, keyword: str, name: str = "") -> tuple[str, ...] | None:
@@ -74,9 +88,8 @@ def read_script_material(
 ) -> Material:
     """Reads a material as the nearest product of textures. `unplaced` are its `unplaced_textures`."""
     passes = shown_passes(statement)
-    lit = [one for one in passes if one.get("lighting") not in OFF or is_programmed(one)]
-    main = next((one for one in lit if linear_colour(one.get("diffuse"), WHITE) != BLACK), (*lit, passes[0])[0])
-    material = _colours(Material(statement.name), main) if lit else Material(statement.name, unlit=True)
+    main = main_pass(passes)
+    material = _colours(Material(statement.name), main) if _is_lit(main) else Material(statement.name, unlit=True)
     material = replace(material, vertex_colour=main.get("diffuse") == ("vertexcolour",))
     for one in passes:
         for unit in one.objects("texture_unit"):

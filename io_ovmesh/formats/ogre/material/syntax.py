@@ -35,6 +35,11 @@ class Node:
     variables: dict[str, str] = field(default_factory=dict)
     whole_name: str = ""
     """The rest of the line, which was the name before Ogre 1.6."""
+    start: int = 0
+    end: int = 0
+    """Where its words start and end in the text."""
+    close: int = 0
+    """Where an object's closing brace is, if it has one."""
 
     @property
     def name(self) -> str:
@@ -62,19 +67,24 @@ def words_of(text: str) -> list[str]:
     return [token for token in TOKEN.findall(text) if token != "\n" and not token.startswith(("//", "/*"))]
 
 
-def _lines(text: str, problems: list[Problem]) -> Iterator[tuple[int, list[str]]]:
-    """Splits a script into the words of each statement. A brace is a statement of its own."""
-    line = 1
+def with_plain_line_ends(text: str) -> str:
+    """Returns a text of the same length whose lines end in a line feed."""
+    return text.replace("\r\n", " \n").replace("\r", "\n")
+
+
+def _lines(text: str, problems: list[Problem]) -> Iterator[tuple[int, list[str], int, int]]:
+    """Splits a script into the line, words, start and end of each statement. A brace is a statement of its own."""
+    line, start, end = 1, 0, 0
     words: list[str] = []
-    for token in TOKEN.findall(text + "\n"):
-        if token in "{}\n":
+    for match in TOKEN.finditer(text + "\n"):
+        if (token := match[0]) in "{}\n":
             if words:
-                yield line, words
+                yield line, words, start, end
                 words = []
             if token == "\n":
                 line += 1
             else:
-                yield line, [token]
+                yield line, [token], match.start(), match.end()
         elif token.startswith("/*"):
             if not token.endswith("*/"):
                 problems.append(Problem(line, "a comment is never closed"))
@@ -82,6 +92,7 @@ def _lines(text: str, problems: list[Problem]) -> Iterator[tuple[int, list[str]]
         elif not token.startswith("//"):
             if token[0] == '"' and not re.fullmatch(QUOTED, token):
                 problems.append(Problem(line, "a quote is never closed"))
+            start, end = start if words else match.start(), match.end()
             words.append(token)
 
 
@@ -102,7 +113,7 @@ def parse(text: str, problems: list[Problem]) -> Node:
         raise OvmeshError("this is no material script: it holds zero bytes. If it is UTF-16, save it as UTF-8")
     root = Node("", [], 0, [])
     stack, last = [root], None
-    for line, words in _lines(re.sub(r"\r\n?", "\n", text), problems):
+    for line, words, start, end in _lines(with_plain_line_ends(text), problems):
         previous, last, parent = last, None, stack[-1]
         if words == ["{"]:
             stack.append(_open_object(previous, line, stack, problems))
@@ -112,7 +123,7 @@ def parse(text: str, problems: list[Problem]) -> Node:
             if parent is root:
                 problems.append(Problem(line, "this } closes nothing"))
             else:
-                stack.pop()
+                stack.pop().close = start
         elif words[0] == "set" and len(words) > 2 and words[1].startswith("$"):
             parent.variables[words[1]] = unquote(words[2])
         elif words[0].startswith(":") and previous:
@@ -121,7 +132,7 @@ def parse(text: str, problems: list[Problem]) -> Node:
         else:
             keyword, colon, rest = words[0].partition(":")
             keyword = keyword if keyword.startswith("$") else keyword.lower()
-            last = Node(keyword, [*filter(None, [colon + rest]), *words[1:]], line)
+            last = Node(keyword, [*filter(None, [colon + rest]), *words[1:]], line, start=start, end=end)
             children_of(parent).append(last)
     if len(stack) > 1:
         problems.append(_unclosed(stack[1]))
@@ -154,11 +165,11 @@ def script_text(definitions: Sequence[Statement]) -> str:
     """Returns the text of a script: the imports that its definitions need, then the definitions."""
     imports = dict.fromkeys(pair for definition in definitions for pair in definition.imports)
     head = "".join(f'import {quote(what)} from "{script}"\n' for what, script in imports)
-    texts = (_text_of(definition, 0, definition.is_unresolved) for definition in definitions)
+    texts = (statement_text(definition, 0, definition.is_unresolved) for definition in definitions)
     return "\n".join(filter(None, [head, *texts]))
 
 
-def _text_of(statement: Statement, depth: int, has_variables: bool) -> str:
+def statement_text(statement: Statement, depth: int, has_variables: bool) -> str:
     words = [value if has_variables and VARIABLE.fullmatch(value) else quote(value) for value in statement.values]
     if statement.keyword == "set" and len(words) == 2 and not words[1].startswith('"'):
         words[1] = f'"{words[1]}"'
@@ -167,7 +178,7 @@ def _text_of(statement: Statement, depth: int, has_variables: bool) -> str:
     head = indent + " ".join([statement.keyword, *words, *bases]) + "\n"
     if statement.children is None:
         return head
-    body = "".join(_text_of(child, depth + 1, has_variables) for child in statement.children)
+    body = "".join(statement_text(child, depth + 1, has_variables) for child in statement.children)
     return f"{head}{indent}{{\n{body}{indent}}}\n"
 
 

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from ....files.suffixes import IMAGE_SUFFIXES
 from ....model.choices import TextureFormat
 from ....model.errors import OvmeshError
-from ....model.material import Datablock, Definition, Material, Statement, Texture
+from ....model.material import Datablock, Definition, Statement, Texture
 from ....model.options import ExportOptions
 from ....model.vertices import Array
 from ....textures import dds
@@ -15,10 +15,9 @@ from ....textures.convert import LINEAR_FORMATS
 from ....textures.pixels import encode_pixels, read_bytes
 from ....textures.resize import Usage, capped_size, mipmaps, resize, usage_of
 from ..output_folder import OutputFolder
-from .hlms import read_datablock, read_hlms
+from .definition_edits import read_definition
 from .library_writer import MaterialOutput
 from .references import file_references, texture_name
-from .script_reader import read_script_material
 
 UNCOMPRESSED = "DDS textures were written uncompressed, since the package etcpak is not installed"
 NOT_CONVERTED = "Textures could not be read, and keep their format and size"
@@ -37,7 +36,7 @@ class TextureFormatter:
         as_dds = self._wants_dds(output)
         if not (as_dds or self.max_size):
             return output
-        material, kept = _read(output.definition), _not_single_images(output.definition)
+        material, kept = read_definition(output.definition), _not_single_images(output.definition)
         named = file_references(output.definition)
         # Only Ogre-Next works out a normal's third component.
         two_channels = isinstance(output.definition, Datablock)
@@ -50,7 +49,7 @@ class TextureFormatter:
 
     def _wants_dds(self, output: MaterialOutput) -> bool:
         """Tells whether to convert. A target alone leaves the game's own materials, and any with a missing base."""
-        script, target = output.script, self.folder.staging.named
+        script, target = output.imported.script if output.imported else output.script, self.folder.staging.named
         is_the_games = script and self.folder.finder.find_namesake(script.name, target)
         # Only the base knows what such a material's textures are used as.
         is_unresolved = isinstance(output.definition, Statement) and output.definition.is_unresolved
@@ -90,12 +89,6 @@ class TextureFormatter:
             compression = "NONE"
             self.report.warn(UNCOMPRESSED, texture.name)
         return ".dds", dds.encode_dds(mipmaps(pixels, dds.power_of_two_size(size, self.max_size), usage), compression)
-
-
-def _read(definition: Definition) -> Material:
-    if isinstance(definition, Datablock):
-        return read_datablock(definition)
-    return read_hlms(definition) if definition.keyword == "hlms" else read_script_material(definition, {})
 
 
 def _not_single_images(definition: Definition) -> set[str]:

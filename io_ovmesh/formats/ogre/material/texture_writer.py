@@ -28,6 +28,7 @@ class TextureWriter:
         """By folded name: the name, and the digest of what this export means by it."""
         self._images: dict[str, str] = {}
         """By digest: the first name that an image got."""
+        self._elsewhere: set[str] = set()
 
     def digest_of(self, source: Texture | Path) -> str:
         key = source if isinstance(source, Path) else source.source
@@ -45,7 +46,7 @@ class TextureWriter:
         With `may_share`, an image that the folder lacks takes the name of an identical one of this export.
         """
         own, usable, is_there = self.digest_of(texture), None, False
-        for name in self._candidates(texture.name):
+        for name in self.candidates(texture.name):
             if claim := self._claimed.get(fold(name)):
                 if claim[1] == own:
                     return claim[0]
@@ -71,23 +72,31 @@ class TextureWriter:
             claim, there = self._claimed.get(fold(name)), self.finder.find_namesake(name, self.staging.named)
             return (claim[1] if claim else self.digest_of(there or texture)) == self.digest_of(texture)
 
-        names = self._candidates(reference)
+        names = self.candidates(reference)
         chosen = next(name for name in names if all(fits(with_tail(name, tail), t) for tail, t in members.items()))
         for tail, texture in members.items():
             self._claimed[fold(with_tail(chosen, tail))] = with_tail(chosen, tail), self.digest_of(texture)
         return chosen
 
-    def _candidates(self, reference: str) -> Iterator[str]:
+    def candidates(self, reference: str) -> Iterator[str]:
         wanted = last_part(reference).encode(self.encoding, "replace").decode(self.encoding)
         stem, dot, suffix = wanted.rpartition(".") if "." in wanted else (wanted, "", "")
         return numbered(safe_file_name(stem), dot and dot + safe_file_name(suffix)[:LONGEST_SUFFIX])
+
+    def is_claimed(self, name: str) -> bool:
+        return fold(name) in self._claimed
+
+    def reserve(self, name: str, texture: Texture) -> None:
+        """Notes that the game has, or is about to get, an image under a name, so that it needs no copy."""
+        self._claimed[fold(name)] = name, self.digest_of(texture)
+        self._elsewhere.add(name)
 
     def stage(self, name: str, texture: Texture) -> bool:
         """Writes a texture; False if the folder holds this file already."""
         path = self.folder / name
         if path in self.staging:
             return True
-        if self.digest_of(path) == self.digest_of(texture):
+        if name in self._elsewhere or self.digest_of(path) == self.digest_of(texture):
             return False
         if texture.path:
             self.staging.copy(texture.path, path)

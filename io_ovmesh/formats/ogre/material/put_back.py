@@ -1,0 +1,227 @@
+"""Puts the edits of an imported material back into the game's own script and textures."""
+
+import re
+from collections.abc import Callable, Container
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from ....files.game_layout import real_path
+from ....files.names import fold, numbered
+from ....files.staging import Status
+from ....model.material import Definition, Statement, Texture
+from ....model.report import Report
+from ....textures.pixels import read_bytes
+from ..output_folder import OutputFolder
+from .changes import changes_between, is_same, merge, with_changes
+from .game_files import GameFiles, mark_of
+from .library_writer import Imported, LibraryWriter, MaterialOutput, WrittenMaterial
+from .references import named, with_files
+from .script_edits import ScriptEdits
+from .script_index import FoundDefinition
+from .truck import is_managed
+
+UPDATED = "Edits were put back into the game's own files"
+VARIANT = "Other meshes share what was edited, so this one got a variant (see Shared Materials)"
+ALSO_CHANGED = "Changed materials are also used by"
+ALSO_DRAWN = "Repainted textures are also used by the materials"
+STILL_SHOWN = "Textures were written under a new name, since Blender's nodes still read the game's own"
+
+IsShown = Callable[[Path, str], bool]
+"""Tells whether Blender needs a file as it is, given the reference whose new image would replace it."""
+
+
+class PutBack:
+    """For one export. With `updates_shared`, what other meshes use too is changed, and else it gets a variant."""
+
+    def __init__(self, writer: LibraryWriter, folder: OutputFolder, updates_shared: bool) -> None:
+        self._writer, self._folder, self._updates_shared = writer, folder, updates_shared
+        self._staging, self._report, self._textures = folder.staging, folder.report, writer.textures
+        self._game = GameFiles(writer.script_index, folder.staging.named)
+        self._scripts = ScriptEdits(writer)
+        self._claimed: dict[str, str] = {}
+        """By name: the mark of what this export means by it."""
+        self._staged: dict[Path, str] = {}
+        """The digest of each texture that was written."""
+
+    def write_material(
+        self, output: MaterialOutput, is_shown: IsShown, other_names: Container[str]
+    ) -> WrittenMaterial | None:
+        """Returns None for a material that is not the game's own, or is unedited. `other_names` are the mesh's."""
+        if (imported := output.imported) is None or (found := self._game.find_definition(imported)) is None:
+            return None
+        name, base, theirs = imported.definition.name, imported.definition, found.definition
+        is_as_we_left_it = mark_of(theirs) in output.identity.fingerprints
+        # An edit that was put back may since have been undone in Blender.
+        is_undone = is_as_we_left_it and not is_same(base, theirs)
+        if is_same(base, output.definition) and not (imported.repainted or is_undone):
+            return None
+        new = {
+            reference: texture
+            for reference, texture in {**output.files, **output.beside}.items()
+            if reference in imported.repainted or reference not in imported.files
+        }
+        paths, notes = dict[str, Path](), list[tuple[str, str]]()
+        for reference, texture in new.items():
+            paths[reference] = self._place_texture(
+                reference, texture, found, imported, is_shown, {*paths.values()}, notes
+            )
+        kept = {ref for ref in new if ref in imported.files and paths[ref] == self._game.find_texture(ref, found)}
+        names = {reference: path.name for reference, path in paths.items() if reference not in kept}
+        ours = named(with_files(output.definition, names), name)
+        wanted = (
+            ours if is_as_we_left_it else _with_textures_of(ours, merge(base, ours, theirs), {*new, *names.values()})
+        )
+        if not is_same(wanted, theirs) or self._claimed.get(name, mark_of(ours)) != mark_of(ours):
+            if not self._game.may_write(found.script.path, imported):
+                return None
+            name = self._write_definition(output, found, wanted, mark_of(ours), other_names, notes)
+        self._claimed[name] = mark_of(ours)
+        for reference, path in paths.items():
+            self._stage_texture(path, new[reference])
+        for kind, subject in notes:
+            (self._report.inform if kind == ALSO_DRAWN else self._report.warn)(kind, subject)
+        self._writer.record_needs(name)
+        return WrittenMaterial(name, mark_of(ours), {ref: names[ref] for ref in output.beside if ref in names})
+
+    def finish(self) -> None:
+        """Stages the scripts. Call it before the writer's own."""
+        changed = [*self._staged, *self._scripts.stage()]
+        for path in changed:
+            self._report.inform(UPDATED, path.name)
+        # Restoring the file that the user named then undoes this export, and no earlier one.
+        if changed and self._staging.named in self._staging:
+            self._staging.force_backup(self._staging.named)
+
+    def _other_users(self, users: set[Path]) -> list[str]:
+        folder = self._folder
+        is_replaced = (real_path(p.parent) == real_path(folder.path) and fold(p.name) in folder.replaced for p in users)
+        return sorted({path.name for path, is_own in zip(users, is_replaced, strict=True) if not is_own})
+
+    def _place_texture(
+        self,
+        reference: str,
+        texture: Texture,
+        found: FoundDefinition,
+        imported: Imported,
+        is_shown: IsShown,
+        taken: Container[Path],
+        notes: list[tuple[str, str]],
+    ) -> Path:
+        """Returns the file that is to hold an image: the game's own, else one beside that."""
+        game, own = self._game, self._textures.digest_of(texture)
+
+        def holds_it(path: Path) -> bool:
+            return (self._staged.get(path) or self._textures.digest_of(path)) == own
+
+        def may_replace(path: Path) -> bool:
+            return (
+                game.may_write(path, imported)
+                and not path.is_symlink()
+                and path not in self._staged
+                and path not in taken
+            )
+
+        old = game.find_texture(reference, found) if reference in imported.files else None
+        if old and holds_it(old):
+            return old
+        if old and fold(old.name) == fold(texture.name) and may_replace(old):
+            others = self._other_users(game.sharing.users_of_texture(old))
+            if is_shown(old, reference):
+                notes.append((STILL_SHOWN, old.name))
+            elif others and not self._updates_shared:
+                notes.append((VARIANT, f"{old.name}, with {_listed(others)}"))
+            else:
+                notes += [(ALSO_CHANGED, f"{_listed(others)} ({old.name})")] if others else []
+                notes += [(ALSO_DRAWN, n) for n in sorted(game.sharing.materials_with(old) - {found.definition.name})]
+                return old
+        near = (
+            path.parent for path in chain([old], game.textures_near(found)) if path and game.may_write(path, imported)
+        )
+        folder = next(near, self._folder.path)
+        # A vehicle file ends a name at a blank.
+        wanted = re.sub(r"[ \t:|,]", "_", texture.name) if is_managed(found.definition) else texture.name
+        for name in self._textures.candidates(wanted):
+            there = self._folder.finder.find_namesake(name, self._staging.named)
+            path = there or folder / name
+            if (there or path in self._staged) and holds_it(path):
+                return path
+            if self._textures.is_claimed(name) or path in taken:
+                continue
+            if there is None or (
+                there != old and may_replace(there) and self._is_our_spare(there, reference, is_shown)
+            ):
+                return path
+        raise AssertionError
+
+    def _is_our_spare(self, path: Path, reference: str, is_shown: IsShown) -> bool:
+        """Tells whether a texture is one that an earlier export wrote, and that no other mesh has come to use."""
+        staging = self._staging.for_file(path)
+        is_added = staging.status(path) is Status.OURS
+        sharing = self._game.sharing
+        return is_added and not is_shown(path, reference) and not self._other_users(sharing.users_of_texture(path))
+
+    def _stage_texture(self, path: Path, texture: Texture) -> None:
+        self._textures.reserve(path.name, texture)
+        if path not in self._staged and self._textures.digest_of(path) != self._textures.digest_of(texture):
+            self._staged[path] = self._textures.digest_of(texture)
+            staging = self._staging.for_file(path)
+            staging.write(path, read_bytes(texture))
+            staging.force_backup(path)
+
+    def _write_definition(
+        self,
+        output: MaterialOutput,
+        found: FoundDefinition,
+        wanted: Definition,
+        mark: str,
+        other_names: Container[str],
+        notes: list[tuple[str, str]],
+    ) -> str:
+        """Changes the game's material, or else a variant of it, and returns its name."""
+        name, sharing = found.definition.name, self._game.sharing
+        others = self._other_users(sharing.users_of_material(name))
+        # Maps that were baked on one mesh fit no other.
+        may_update = self._updates_shared and output.definition.name == name
+        if self._claimed.get(name, mark) == mark and (may_update or not others):
+            notes += [(ALSO_CHANGED, f"{_listed(others)} ({name})")] if others else []
+            self._scripts.change(found, wanted)
+            return name
+        is_free = partial(self._may_be_variant, found, wanted, output, other_names)
+        variant = next(other for other in numbered(name) if self._claimed.get(other, mark) == mark and is_free(other))
+        notes[:] = [note for note in notes if note[0] != VARIANT]
+        notes.append((VARIANT, f"{name} as {variant}" + f", with {_listed(others)}" * bool(others)))
+        self._scripts.change(found, named(wanted, variant))
+        return variant
+
+    def _may_be_variant(
+        self, found: FoundDefinition, wanted: Definition, output: MaterialOutput, taken: Container[str], name: str
+    ) -> bool:
+        """Tells whether a name is free, means this already, or is this mesh's variant from an earlier export."""
+        if name == found.definition.name or self._writer.is_claimed(name):
+            return False
+        there = self._writer.script_index.find(("material", name), self._staging.named, Report())
+        if there is None:
+            return name not in taken and not self._writer.script_index.definers(("material", name), self._staging.named)
+        if there.script is not found.script:
+            return False
+        if is_same(there.definition, wanted):
+            return True
+        script, users = found.script.path, self._game.sharing.users_of_material(name)
+        was_ours = mark_of(there.definition) in output.identity.fingerprints or (
+            bool(users)
+            and all(self._staging.for_file(path).is_from_source(path) for path in (script, self._staging.named))
+        )
+        return was_ours and name not in taken and not self._other_users(users)
+
+
+def _with_textures_of(ours: Definition, merged: Definition, names: Container[str]) -> Definition:
+    """Returns `merged` with the new textures of `ours`, in case the script has come to name others."""
+    if not (isinstance(ours, Statement) and isinstance(merged, Statement)):
+        return merged
+    changes = changes_between(merged, ours)
+    return with_changes(merged, (c for c in changes if c.new and c.new.keyword == "texture" and c.new.name in names))
+
+
+def _listed(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -1,0 +1,123 @@
+"""Finds which other materials and meshes of a game would change along with a material or a texture."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+from ....files.game_layout import real_path
+from ....files.names import fold, last_part
+from ....files.suffixes import DOTSCENE, MESH_SUFFIXES, suffix_of
+from ....model.errors import OvmeshError
+from ....model.links import Links, links_of
+from ..codec import read_ogre_file
+from .references import file_references
+from .script_index import DEFINING_SUFFIXES, Script, ScriptIndex
+from .syntax import Node, children_of
+from .to_material import find_texture_file
+
+
+def _needle(name: str) -> bytes:
+    """Returns the longest part of a name that is spelled alike in every encoding, letter case and format."""
+    return max(re.split(rb"[?&<>\"']", name.encode("ascii", "replace").lower()), key=len)
+
+
+def _bases_within(node: Node) -> Iterator[str]:
+    yield from node.bases
+    for child in children_of(node):
+        yield from _bases_within(child)
+
+
+class Sharing:
+    """For the game that loads the file `beside`."""
+
+    def __init__(self, script_index: ScriptIndex, beside: Path) -> None:
+        self._index, self._beside = script_index, beside
+        self._links_of = cache(self._read_links)
+        self._files_naming = cache(self._find_files_naming)
+        self.materials_with = cache(self._find_materials_with)
+
+    def users_of_material(self, name: str) -> set[Path]:
+        """Returns the meshes and scenes that have a material, or one that inherits from it."""
+        return set(self._files_naming(frozenset(self._with_heirs(name)), ""))
+
+    def users_of_texture(self, path: Path) -> set[Path]:
+        return set(self._files_naming(frozenset(self.materials_with(path)), path.name))
+
+    def has_material(self, mesh: Path, name: str) -> bool:
+        return bool((links := self._links_of(mesh)) and name in links.materials)
+
+    def _find_materials_with(self, texture: Path) -> set[str]:
+        """Returns the names of the materials that draw with a file."""
+        stem, names = fold(texture.stem), set()
+        scripts = [script for script in self._scripts if _needle(stem) in _read_lower(script.path)]
+        # A variable may be set in a script that others import.
+        has_variables = any(script.root.variables for script in scripts)
+        candidates = self._with_heirs(*(name for script in scripts for name in _names_in(script)))
+        for script in self._scripts:
+            for (namespace, name), entry in script.entries:
+                with suppress(OvmeshError):
+                    is_candidate = namespace == "material" and (has_variables or name in candidates)
+                    found = self._index.resolve(entry, script) if is_candidate else None
+                    sets = file_references(found.definition).values() if found else ()
+                    alike = (n for s in sets for files in s for n in files if fold(Path(last_part(n)).stem) == stem)
+                    paths = (find_texture_file(n, found, self._index, self._beside) for n in alike if found)
+                    if any(path and real_path(path) == real_path(texture) for path in paths):
+                        names.add(name)
+        return names
+
+    @cached_property
+    def _scripts(self) -> list[Script]:
+        scripts = []
+        for path in self._index.finder.with_suffix(DEFINING_SUFFIXES, self._beside):
+            with suppress(OvmeshError):
+                script = self._index.script(path)
+                scripts += [script, *script.imports]
+        return list(dict.fromkeys(scripts))
+
+    @cached_property
+    def _heirs(self) -> dict[str, set[str]]:
+        heirs: dict[str, set[str]] = {}
+        for script in self._scripts:
+            for name, node in script.bases.items():
+                for base in _bases_within(node):
+                    heirs.setdefault(base, set()).add(name)
+        return heirs
+
+    def _with_heirs(self, *names: str) -> set[str]:
+        queue, found = list(names), set(names)
+        for name in queue:
+            queue += self._heirs.get(name, set()) - found
+            found.update(self._heirs.get(name, ()))
+        return found
+
+    def _find_files_naming(self, materials: Collection[str], texture: str) -> list[Path]:
+        needles, found = {_needle(name) for name in (*materials, texture) if name}, []
+        for path in self._index.finder.with_suffix((*MESH_SUFFIXES, DOTSCENE), self._beside):
+            content = _read_lower(path)
+            if suffix_of(path) == DOTSCENE:
+                given = re.findall(rb"""material(?:name)?\s*=\s*["']([^"']*)""", content)
+                is_user = not {name.encode("utf-8", "replace").lower() for name in materials}.isdisjoint(given)
+            elif is_user := any(needle in content for needle in needles):
+                # One that cannot be read is taken at its word.
+                links = self._links_of(path)
+                is_user = not links or not set(links.materials).isdisjoint(materials)
+                is_user = is_user or bool(links and texture and fold(texture) in map(fold, links.textures))
+            found += [path] * is_user
+        return found
+
+    def _read_links(self, path: Path) -> Links | None:
+        with suppress(OvmeshError):
+            return links_of(read_ogre_file(path, self._index.encoding))
+        return None
+
+
+def _names_in(script: Script) -> list[str]:
+    return [*script.bases, *(name for (_, name), _ in script.entries)]
+
+
+def _read_lower(path: Path) -> bytes:
+    with suppress(OSError):
+        return path.read_bytes().lower()
+    return b""
