@@ -54,6 +54,7 @@ def test_which_textures_become_dds(tmp_path, options, expected):
     export(textured(tmp_path), tmp_path / "out/a.mesh", **options)
     paths = {texture.path for one in defined_in(tmp_path / "out").values() for texture in one.textures().values()}
     assert {path.stem: header(path)[3] for path in paths if path.suffix == ".dds"} == expected
+    paths |= {tmp_path / "out/n.dds"} if options == {"target": "KENSHI"} else set()  # For the game's editor.
     assert paths == {*(tmp_path / "out").glob("*.dds" if expected else "*.png")}
     if expected:
         assert header(tmp_path / "out/c.dds")[:3] == (64, 128, 8)

@@ -16,6 +16,8 @@ from io_ovmesh.files.restoring import restore
 from io_ovmesh.model.errors import OvmeshError
 from io_ovmesh.model.report import Report
 from io_ovmesh.textures import dds
+from io_ovmesh.textures.dds_repaint import repaint_dds
+from io_ovmesh.textures.pixels import to_levels
 from io_ovmesh.textures.resize import Usage, mipmaps
 from support.material_nodes import add_node, export, feed, import_mesh, levels_of, load, shader_of
 from support.materials import contents, defined_in, names_in, png, put, quads, script
@@ -241,8 +243,7 @@ def test_an_alias_gets_the_variants_texture(game):
 def dds_file(four_cc, count):
     levels = list(mipmaps(np.full((8, 8, 4), (0, 1, 0, 1), np.float32), (8, 8), Usage()))[:count]
     content = dds.encode_dds(levels, {b"DXT1": "BC1", b"\0\0\0\0": "NONE"}.get(four_cc, "BC3"))
-    content = content[:84] + four_cc + content[88:]
-    return content[:128] + struct.pack("<5I", 77, 3, 0, 1, 0) + content[128:] if four_cc == b"DX10" else content
+    return content[:84] + four_cc + content[88:]
 
 
 @pytest.mark.parametrize(("four_cc", "count"), [(b"DXT1", 4), (b"DXT3", 1), (b"DXT5", 2), (b"\0\0\0\0", 4)])
@@ -256,6 +257,25 @@ def test_a_dds_file_keeps_its_header(game, four_cc, count):
     new = session.after["materials/textures/skin.dds"]
     assert (new[:128], len(new)) == (old[:128], len(old))
     assert levels_of(game / "materials/textures/skin.dds")[0, 0].tolist() == [255, 0, 0, 255]
+
+
+@pytest.mark.parametrize("compression", ["bc1", "bc3", "bc7"])
+def test_a_repaint_keeps_unpainted_blocks_and_cuts_holes(tmp_path, compression):
+    pytest.importorskip("etcpak")
+    pixels = np.random.default_rng(1).random((8, 8, 4), np.float32)
+    pixels[..., 3] = 1
+    old = dds.encode_dds(mipmaps(pixels, (8, 8), Usage()), "BC1" if compression == "bc1" else "BC3")
+    if compression == "bc7":
+        old = old[:84] + b"DX10" + old[88:128] + struct.pack("<5I", 98, 3, 0, 1, 0) + old[128:]
+    start, block = 148 if compression == "bc7" else 128, 8 if compression == "bc1" else 16
+    painted = pixels.copy()
+    painted[:4, :4], painted[0, 0, 3] = (1, 0, 0, 1), 0
+    new = repaint_dds(old, to_levels(pixels), painted, Usage(is_transparent=True))
+    assert (len(new), new[:start]) == (len(old), old[:start])
+    assert new[start + block : start + 4 * block] == old[start + block : start + 4 * block]
+    if compression != "bc7" or bpy.app.version >= (5, 0):
+        levels = levels_of(put(tmp_path / "new.dds", new))
+        assert [levels[0, 0, 3], *levels[1, 1]] == pytest.approx([0, 255, 0, 0, 255], abs=8)
 
 
 @pytest.mark.parametrize(("suffix", "kind"), [("jpg", "JPEG"), ("tga", "TARGA"), ("tga", "TARGA_RAW"), ("bmp", "BMP")])

@@ -12,6 +12,7 @@ import bpy
 from ....files.resource_finder import ResourceFinder
 from ....formats.ogre.material.definition_edits import has_shaders
 from ....formats.ogre.material.dialects import write_definition
+from ....formats.ogre.material.kenshi_maps import MAP_FIELDS, KenshiLayout, with_maps_named
 from ....formats.ogre.material.library_writer import Imported, MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
 from ....formats.ogre.material.references import file_references, from_plain, key_of, named, needed_keys
@@ -19,7 +20,7 @@ from ....formats.ogre.material.script_writer import is_more_than_shown, uses_met
 from ....formats.ogre.material.surface_edits import with_surface_of
 from ....formats.ogre.material.texture_layout import TextureLayout
 from ....formats.ogre.material.truck import as_script_material, is_managed
-from ....model.choices import Dialect
+from ....model.choices import Dialect, KenshiMaps
 from ....model.material import Datablock, Definition, Material, Statement, Texture
 from ....model.report import Report
 from ....textures.convert import TextureConverter
@@ -49,6 +50,7 @@ class WantedDialect(NamedTuple):
     name: Dialect
     is_asked_for: bool
     """False where it only follows from the version that the mesh came in."""
+    kenshi_maps: KenshiMaps | None = None
 
     def accepts(self, definition: Definition) -> bool:
         if not self.is_asked_for:
@@ -64,6 +66,7 @@ class MaterialConverter:
     def __init__(self, report: Report) -> None:
         self.report = report
         self._layout = TextureLayout(TextureConverter(decode_texture), report)
+        self._kenshi = KenshiLayout(self._layout.converter, report)
         self.texture_of = cache(texture_of)
         self.read = cache(MaterialReader(self.texture_of).examine)
         self.edits_of = cache(self._find_edits)
@@ -129,7 +132,7 @@ class MaterialConverter:
             if metadata and use.appearance:
                 changed = changed | metadata.changed_fields(snapshot_material(appearance, Report()))
             kind = self.dialect_for(material, dialect)
-            if metadata and old and dialect.accepts(old):
+            if metadata and old and dialect.accepts(old) and not (dialect.kenshi_maps and changed & MAP_FIELDS):
                 metal_roughness = self._takes_metal_roughness(material, appearance, dialect, old)
                 editor = DefinitionEditor(metadata, self._layout, kind, metal_roughness)
                 output = self._with_imported_files(material, *editor.edit(old, appearance, changed), metadata)
@@ -202,12 +205,16 @@ class MaterialConverter:
         script = old if isinstance(old, Statement) and old.keyword == "material" and kind != Dialect.NEXT else None
         is_sum = metadata and metadata.blended and kind != Dialect.NEXT and not metal_roughness
         summed = self._layout.with_srgb_sum(appearance) if is_sum else appearance
+        summed, maps = self._kenshi.apply(summed, dialect.kenshi_maps) if dialect.kenshi_maps else (summed, [])
         fitted = self._layout.apply(summed, kind, metal_roughness).with_textures(names.name)
+        maps = list(map(names.name, maps))
         if metadata is None or script is None:
             self.report.warn(WRITTEN_ANEW, appearance.name, old is not None)
-            return MaterialOutput(write_definition(kind, fitted), names.images)
+            new = write_definition(kind, fitted)
+            return MaterialOutput(with_maps_named(new, maps) if isinstance(new, Statement) else new, names.images)
         self.report.warn(WRITTEN_ANEW, appearance.name, is_more_than_shown(script, appearance))
-        definition = write_over(script, fitted, metal_roughness, changed, metadata.references)
+        changed = changed | {"base_colour"} if dialect.kenshi_maps else changed
+        definition = with_maps_named(write_over(script, fitted, metal_roughness, changed, metadata.references), maps)
         return replace(self._with_imported_files(material, definition, names.images, metadata), imported=None)
 
 

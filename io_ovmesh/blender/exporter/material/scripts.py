@@ -17,7 +17,7 @@ from ....formats.ogre.material.ownership import MaterialIdentity
 from ....formats.ogre.material.scene_light import shading_of
 from ....formats.ogre.material.texture_formats import TextureFormatter
 from ....formats.ogre.output_folder import OutputFolder
-from ....model.choices import Dialect
+from ....model.choices import Dialect, KenshiMaps, TextureFormat
 from ....model.engines import OGRE_NEXT, is_next_version
 from ....model.material import Texture
 from ....model.mesh import Mesh, Submesh
@@ -43,7 +43,9 @@ def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialec
     asked = options.resolved.materials
     version = options.resolved.version or mesh_version or "1.100"
     usual = Dialect.NEXT if is_next_version(version) else Dialect.RTSS if version == "1.100" else Dialect.FIXED_FUNCTION
-    return WantedDialect(asked or usual, is_asked_for=bool(asked or options.resolved.version))
+    is_for_kenshi = options.resolved.has_kenshi_maps and asked == Dialect.FIXED_FUNCTION
+    maps = options.kenshi_maps if is_for_kenshi and options.resolved.texture_format == TextureFormat.DDS else None
+    return WantedDialect(asked or usual, bool(asked or options.resolved.version), maps)
 
 
 def dialect_for_mesh(options: ExportOptions, mesh: bpy.types.Mesh | None) -> WantedDialect:
@@ -55,7 +57,8 @@ def abilities_for(
     material: bpy.types.Material, mesh: bpy.types.Mesh | None, options: ExportOptions, converter: MaterialConverter
 ) -> Abilities | None:
     dialect = dialect_for_mesh(options, mesh)
-    return OGRE.get(converter.dialect_for(material, dialect)) if converter.is_written_anew(material, dialect) else None
+    kind = Dialect.RTSS if dialect.kenshi_maps else converter.dialect_for(material, dialect)  # Kenshi has those maps.
+    return OGRE.get(kind) if converter.is_written_anew(material, dialect) else None
 
 
 class MaterialExporter:
@@ -103,6 +106,8 @@ class MaterialExporter:
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
         self._model = model
+        if dialect.kenshi_maps == KenshiMaps.AUTO:
+            dialect = dialect._replace(kenshi_maps=KenshiMaps.ARMOUR if model.skeleton_link else KenshiMaps.OBJECT)
         for submesh, use in zip(model.mesh.submeshes, model.materials, strict=True):
             self._export_material(use, submesh, dialect, encoding)
             self.shadings.append((submesh.material, self._shading_by_name.get(submesh.material, Shading.UNKNOWN)))
@@ -147,7 +152,7 @@ class MaterialExporter:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
             name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
             output = self._converter.convert(material, name, dialect, use)
-            self._written[key] = output and self._put_back_or_write(output, use, encoding)
+            self._written[key] = None if output is None else self._put_back_or_write(output, use, encoding)
         if written := self._written[key]:
             submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")
             submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]

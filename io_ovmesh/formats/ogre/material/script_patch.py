@@ -7,6 +7,7 @@ first, and the one stands after which the material resolves as it should.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 
 from ....model.material import Definition, Statement
 from .changes import DEFAULTS, Address, Change, changes_between
@@ -147,10 +148,10 @@ class _Patcher:
         for depth in reversed(range(len(address) + 1)):
             for owner in _nodes_at(self.node, address[:depth]):
                 # Ogre pairs objects without names in turn, so an empty one stands for each that is passed over.
-                yield from (self._insert(owner, added[start:]) for start in range(len(added)))
-                # Objects that override come in the order that the material gives them, not in that of its base.
-                later = (child for child in children_of(owner) if child.close and depth < len(address))
-                yield from (self._insert(owner, added, child.start) for child in later)
+                # Those that override come in the order that the material gives them, not in that of its base.
+                later = (child.start for child in children_of(owner) if child.close and depth < len(address))
+                for before, start in product((0, *later), range(len(added))):
+                    yield self._insert(owner, added[start:], before)
                 if new.children is not None and depth == len(address):
                     siblings = (objects[-1][0] if objects else self.current).objects(new.keyword)
                     for count in range(1, len(siblings) + 1):
