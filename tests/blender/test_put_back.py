@@ -464,7 +464,7 @@ def test_a_new_material_with_a_managed_name_is_only_named(car):
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_ogre_loads_the_whole_game_and_draws_the_change(game, judge, tmp_path, is_shared):
     def drawn(mesh):
-        assert judge.game(game, mesh, tmp_path / "drawn.png").count("Error") == 0
+        assert judge.draw_game(game, mesh, tmp_path / "drawn.png").count("Error") == 0
         levels = levels_of(tmp_path / "drawn.png")
         return (levels[len(levels) // 2, len(levels) // 2, :3] > 100).tolist()
 

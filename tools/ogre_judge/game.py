@@ -1,41 +1,41 @@
-"""Loads every folder of a game, and draws one of its meshes. The arguments are the game, the mesh's name and a PNG."""
+"""Loads every mesh of the folders and zips of a resources.cfg, as a game would.
 
+It prints Ogre's warnings and errors, then a line of JSON: each mesh's bones, and the width of each of its textures.
+"""
+
+import json
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any
 
 import Ogre
+import Ogre.RTShader
 
 from .engine import GROUP, Engine, leave
-from .render import camera_with_headlight, start_shader_generator
-
-RECURSIVE = "Recursive"
 
 
-def draw(game: Path, mesh: str, picture: Path) -> NoReturn:
-    """Also prints each file that a recursive location would load from a hidden folder, were it not hidden."""
+def describe(engine: Engine, name: str) -> dict[str, Any]:
+    entity = engine.scene.createEntity(name)
+    techniques = (part.getMaterial().getTechnique(0) for part in entity.getSubEntities())
+    units = [unit for technique in techniques for unit in technique.getPass(0).getTextureUnitStates()]
+    textures = (Ogre.TextureManager.getSingleton().load(unit.getTextureName(), GROUP) for unit in units)
+    return {
+        "bones": entity.getSkeleton().getNumBones() if entity.hasSkeleton() else 0,
+        "textures": [texture.getWidth() for texture in textures],
+    }
+
+
+def main(configuration: Path) -> None:
     engine = Engine(gl=True)
-    _resolver = start_shader_generator(engine)
-    for folder in (game, *sorted(path for path in game.rglob("*") if path.is_dir())):
-        if ".ovmesh" not in folder.parts:
-            engine.groups.addResourceLocation(str(folder), "FileSystem", GROUP)
-    engine.groups.initialiseAllResourceGroups()
-    entity = engine.scene.createEntity(mesh)
-    engine.scene.getRootSceneNode().attachObject(entity)
-    engine.scene.setAmbientLight(Ogre.ColourValue(0.25, 0.25, 0.25))
-    viewport = engine.window.addViewport(camera_with_headlight(engine, entity.getMesh()))
-    viewport.setMaterialScheme(Ogre.MSN_SHADERGEN)
-    engine.root.renderOneFrame()
-    engine.window.update(False)
-    engine.window.writeContentsToFile(str(picture))
-    engine.groups.createResourceGroup(RECURSIVE)
-    for hidden in game.rglob(".ovmesh"):
-        engine.groups.addResourceLocation(str(hidden), "FileSystem", RECURSIVE, True)
-    for pattern in ("*.material", "*.program", "*.mesh", "*.skeleton", "*.png", "*.dds"):
-        for name in engine.groups.findResourceNames(RECURSIVE, pattern).__deref__():
-            print(f"Error: a recursive location has {name}")
+    Ogre.RTShader.ShaderGenerator.initialize()  # It knows some words of the scripts.
+    for kind, _, place in (line.partition("=") for line in configuration.read_text().splitlines() if "=" in line):
+        engine.groups.addResourceLocation(str(configuration.parent / place), kind, GROUP)
+    engine.groups.initialiseResourceGroup(GROUP)
+    names = engine.groups.findResourceNames(GROUP, "*.mesh")
+    meshes = {name: describe(engine, name) for name in set(names.__deref__())}
+    print(json.dumps(meshes))
     leave(0)
 
 
 if __name__ == "__main__":
-    draw(Path(sys.argv[1]).resolve(), sys.argv[2], Path(sys.argv[3]))
+    main(Path(sys.argv[1]).absolute())

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import bpy
 
 from ....files.resource_finder import ResourceFinder
+from ....files.zip_paths import is_file, through_zips
 from ....formats.ogre.material.definition_edits import has_shaders
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.kenshi_maps import MAP_FIELDS, KenshiLayout, with_maps_named
@@ -24,6 +25,7 @@ from ....model.choices import Dialect, KenshiMaps
 from ....model.material import Datablock, Definition, Material, Statement, Texture
 from ....model.report import Report
 from ....textures.convert import TextureConverter
+from ...common.blender2ogre import is_name_only
 from ...common.images import decode_texture, texture_of
 from ...common.material_metadata import MaterialMetadata, fingerprints_of, snapshot_material
 from ...common.material_reader import MaterialReader, with_uv_sets
@@ -85,13 +87,13 @@ class MaterialConverter:
         return Imported(
             from_plain(metadata.definitions[0]), Path(origin.file or settings_of(material).script), Path(origin.folder),
             list(map(Path, origin.search_folders)),
-            {name: Path(path) if path else None for name, path in metadata.files[0].items()}, metadata.digests,
+            {name: through_zips(path) if path else None for name, path in metadata.files[0].items()}, metadata.digests,
             {name for name, texture in images.items() if is_new_image(name, texture, metadata)},
         )  # fmt: skip
 
     def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
         """Tells whether it goes out as its nodes are, and not as the name or definition that it came with."""
-        if settings_of(material).name_only:
+        if is_name_only(material):
             return False
         metadata = MaterialMetadata.find(material)
         if metadata is None or not self.edits_of(material).keeps_passes(metadata):
@@ -161,7 +163,7 @@ class MaterialConverter:
             for key in filter(imported.__contains__, needed_keys(user)):
                 need = output(*imported.pop(key))
                 needs.append(need)
-            on_disk = {name: Path(path) for name, path in paths.items() if path and Path(path).is_file()}
+            on_disk = {name: through_zips(path) for name, path in paths.items() if path and is_file(Path(path))}
             found = {name: Texture(path.name, path) for name, path in on_disk.items()}
             found |= {name: images[name] for name in paths if name in images}
             for name in paths:

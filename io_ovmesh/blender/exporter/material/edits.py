@@ -10,6 +10,7 @@ import bpy
 from ....files.digests import digest, digest_file
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part
+from ....files.zip_paths import through_zips
 from ....formats.ogre.material.surface_edits import KEYWORDS
 from ....model.errors import about_file
 from ....model.material import Texture
@@ -89,7 +90,7 @@ def is_new_image(reference: str, texture: Texture, metadata: MaterialMetadata) -
         return True
     if not (imported := metadata.files[0].get(reference)):
         return fold(texture.name) != fold(printable(last_part(reference)))
-    old = Path(imported)
+    old = through_zips(imported)
     if texture.path and real_path(texture.path) == real_path(old):
         return False
     with about_file(texture.path or old):

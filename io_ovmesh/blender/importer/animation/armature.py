@@ -2,11 +2,13 @@
 
 import io
 from functools import partial
+from pathlib import Path
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ....files.resource_finder import folder_of
 from ....formats.ogre.codec import read_ogre_file, write_ogre
 from ....formats.ogre.skeleton_limits import find_scale_rule, read_links
 from ....geometry import quaternions
@@ -23,10 +25,10 @@ from ....model.skeleton import MAX_BONES, Skeleton
 from ....model.vertices import Array
 from ...common import access
 from ...common.arrays import matrices_of
+from ...common.clip_files import CLIP_LIST_SUFFIX
 from ...common.names import blender_name, distinct_blender_names, printable, store_name
 from ...common.properties import settings_of
 from ...common.rig import store_file
-from ...common.state import select_only, set_mode
 from ..run import ImportRun
 from .clips import add_clips
 
@@ -50,9 +52,20 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
             entry = settings.files.add()
             entry.name = printable(link)
             store_file(entry, _encode(stored, run))
-    if run.options.import_clips:
+    clips = clips if run.options.import_clips else []
+    if skeleton.path and (lists := _find_clip_lists(skeleton.path, run)):
+        from .clip_files import add_listed_clips, read_listed_clips  # Only Torchlight has them.
+
+        add_listed_clips(obj, clips, read_listed_clips(obj, skeleton.path, lists, run), run)
+    else:
         add_clips(obj, clips, None, run)
     return obj
+
+
+def _find_clip_lists(skeleton: Path, run: ImportRun) -> list[Path]:
+    """Returns the `.ANIMATION` files beside a skeleton, and first those beside the mesh that links to it."""
+    folders = dict.fromkeys(map(folder_of, (run.finder.named_by.get(skeleton, skeleton), skeleton)))
+    return [path for folder in folders for path in run.finder.folders.files(folder, CLIP_LIST_SUFFIX)]
 
 
 def _encode(skeleton: Skeleton, run: ImportRun) -> bytes:
@@ -77,17 +90,13 @@ def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, stretched: set[int], p
     rests[:, :3, 3] = bind.positions @ space.rotation * space.unit_size
     names = distinct_blender_names(bone.name for bone in skeleton.bones)
 
-    select_only([obj], obj)
-    set_mode("EDIT")
-    try:
+    with run.editor.edit_mode(obj):
         edit_bones = [data.edit_bones.new(name) for name in names]
         for edit_bone, bone, rest, length in zip(edit_bones, skeleton.bones, rests, lengths, strict=True):
             edit_bone.tail = (0, max(length * space.unit_size, 1e-4), 0)
             edit_bone.matrix = Matrix(rest.tolist())
             edit_bone.inherit_scale = "FULL" if skeleton.scales_by_matrix else "ALIGNED"
             edit_bone.parent = None if bone.parent is None else edit_bones[bone.parent]
-    finally:
-        set_mode("OBJECT")
 
     actual = matrices_of(data.bones, "matrix_local")[[data.bones.find(name) for name in names]]
     rotations = quaternions.from_matrices(space.rotation @ actual[:, :3, :3])

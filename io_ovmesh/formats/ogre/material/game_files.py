@@ -63,7 +63,7 @@ class GameFiles:
         """Tells whether a file is of the target's own game or mod, and not of one that it only builds on."""
         home = real_path(self._target.parent)
         searched = [top for top in map(real_path, imported.search_folders) if home.is_relative_to(top)]
-        tops = self._own_trees + ([] if self._roots.roots else searched)
+        tops = self._own_trees + ([] if self._roots.mod else searched)
         return real_path(path).parent == home or any(map(real_path(path).is_relative_to, tops))
 
     def users_affected(self, imported: Imported, changes_definition: bool) -> set[Path]:
@@ -79,7 +79,8 @@ class GameFiles:
 
     @cached_property
     def _roots(self) -> GameRoots:
-        return find_roots(self._target.parent, self._index.finder.folders)
+        finder = self._index.finder
+        return find_roots(self._target.parent, finder.folders, finder.game.folders if finder.game else ())
 
     @cached_property
     def _own_trees(self) -> list[Path]:
