@@ -1,7 +1,10 @@
 """Edits of imported materials go back into the game's own scripts and textures."""
 
 import json
+import shutil
 import struct
+import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import bpy
@@ -10,10 +13,11 @@ import pytest
 
 import io_ovmesh
 from io_ovmesh.blender.exporter.material.image_files import encode_image
-from io_ovmesh.blender.ui.export_folder import folder_to_offer
+from io_ovmesh.blender.ui.export_folder import path_back_to
 from io_ovmesh.blender.ui.shared_materials import forget_sharers, sharers_of
 from io_ovmesh.files.restoring import restore
 from io_ovmesh.model.errors import OvmeshError
+from io_ovmesh.model.options import ExportOptions
 from io_ovmesh.model.report import Report
 from io_ovmesh.textures import dds
 from io_ovmesh.textures.dds_repaint import repaint_dds
@@ -219,12 +223,11 @@ def test_a_texture_that_another_meshs_material_has_stays(game, twin):
 def test_the_dialog_opens_at_home_names_who_shares_and_can_update_them(game):
     quads(game / "models/twin.mesh", "Hero")
     session = Session(game)
-    options = SimpleNamespace(filepath=str(session.mesh), materials="AUTO", file_format=".mesh", name_encoding="")
-    assert folder_to_offer(session.obj, "elsewhere") + "hero.mesh" == str(session.mesh)
-    assert sharers_of(options, [session.obj]) == {}
+    assert path_back_to(session.obj, "elsewhere/hero.mesh", SimpleNamespace(file_format=".mesh")) == str(session.mesh)
+    assert sharers_of(session.mesh, ExportOptions(), [session.obj]) == {}
     session.paint()
     forget_sharers()
-    assert sharers_of(options, [session.obj]) == {"Hero": ["twin.mesh"]}
+    assert sharers_of(session.mesh, ExportOptions(), [session.obj]) == {"Hero": ["twin.mesh"]}
     assert session.export(shared_materials="UPDATE") == {SKIN}
     assert "twin.mesh" in session.report
 
@@ -409,6 +412,27 @@ def test_a_mod_leaves_its_base_game_alone(game):
     session.paint()
     assert all(name.startswith("mods/mine/") for name in session.export(shared_materials="UPDATE"))
     assert colour_of(session.look().base_texture.path) == [255, 0, 0]
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_game_in_a_zip(game, tmp_path, is_shared):
+    if is_shared:
+        quads(game / "models/twin.mesh", "Hero")
+    archive = Path(shutil.make_archive(tmp_path / "packed/game", "zip", game))
+    old = archive.read_bytes()
+    session = Session(archive.parent, "game.zip/models/hero.mesh")
+    session.paint()
+    session.tint((1, 0, 0, 1))
+    options = SimpleNamespace(file_format=".mesh")
+    assert (path_back_to(session.obj, "hero.mesh", options), options.file_format) == (str(archive), ".zip")
+    assert bool(sharers_of(archive, ExportOptions(), [session.obj])) == is_shared
+    for _ in range(2):
+        bpy.ops.export_scene.ogre(filepath=str(archive))
+        with zipfile.ZipFile(archive) as packed:
+            changed = {name for name in packed.namelist() if packed.read(name) != contents(game).get(name, b"")}
+        assert changed - {"models/hero.mesh"} == {SCRIPT, SKIN.replace("skin", "skin_2") if is_shared else SKIN}
+    restore(archive, Report(), original=True)
+    assert contents(archive.parent) == {"game.zip": old}
 
 
 def test_our_own_export_is_a_game_too(game, tmp_path):

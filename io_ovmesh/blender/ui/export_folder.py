@@ -1,15 +1,26 @@
-"""The folder in which the export dialog opens."""
+"""Where the export dialog opens for a model that was imported."""
 
-import os
 from pathlib import Path
+from typing import Any
 
 import bpy
 
+from ...files.suffixes import MESH_SUFFIXES
+from ...files.zip_paths import ZIP, zip_around
 from ..common import access
 from ..common.origins import Origin
+from .paths import file_name_in
 
 
-def folder_to_offer(obj: bpy.types.Object, otherwise: str) -> str:
-    """Returns, with a closing slash, the folder that an object's mesh was imported from, if that is still there."""
-    file = Origin.of(access.mesh_of(obj)).file
-    return f"{Path(file).parent}".rstrip(os.sep) + os.sep if file and Path(file).parent.is_dir() else otherwise
+def path_back_to(obj: bpy.types.Object, name: str, options: Any) -> str:
+    """Returns `name` in the folder that an object's mesh came from, or its zip, and sets the format to suit that."""
+    file = Path(Origin.of(access.mesh_of(obj)).file)
+    archive = zip_around(file)
+    if not (file.is_absolute() and (archive or file).parent.is_dir()):
+        return name
+    if archive and options.file_format in (*MESH_SUFFIXES, ZIP):
+        options.file_format = ZIP
+        return str(archive)
+    if options.file_format == ZIP:
+        options.file_format = MESH_SUFFIXES[0]
+    return str((archive or file).parent / file_name_in(name))

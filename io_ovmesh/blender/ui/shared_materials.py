@@ -7,20 +7,28 @@ from typing import Any
 
 import bpy
 
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, suffix_of
+from ...files.zip_paths import is_zip
 from ...model.choices import Dialect
 from ...model.errors import OvmeshError
+from ...model.game import Game
+from ...model.options import ExportOptions
+from ...model.report import Report
 from ..common import access
 from ..common.properties import settings_of
-from .paths import absolute
+from .game_options import export_options, given_options, shown_path
+from .zip_members import mesh_in_zip
 
 MAX_NAMES_SHOWN = 5
 
 
 @lru_cache(maxsize=16)
-def _find_sharers(target: Path, uids: frozenset[int], encoding: str) -> dict[str, list[str]]:
+def _find_sharers(target: Path, uids: frozenset[int], encoding: str, game: Game | None) -> dict[str, list[str]]:
     from ..exporter.material.sharers import find_sharers  # Slow to load.
 
-    return find_sharers([one for one in bpy.data.materials if one.session_uid in uids], target, encoding)
+    with suppress(OvmeshError):
+        return find_sharers([one for one in bpy.data.materials if one.session_uid in uids], target, encoding, game)
+    return {}
 
 
 def forget_sharers() -> None:
@@ -28,19 +36,24 @@ def forget_sharers() -> None:
     _find_sharers.cache_clear()
 
 
-def sharers_of(options: Any, objects: list[bpy.types.Object]) -> dict[str, list[str]]:
+def sharers_of(path: Path, options: ExportOptions, objects: list[bpy.types.Object]) -> dict[str, list[str]]:
     """Returns, by each edited material, the files that the export would change along with it."""
     materials = (slot.material for obj in objects for slot in obj.material_slots if slot.material)
     uids = frozenset(material.session_uid for material in materials if settings_of(material).origin)
+    target = mesh_in_zip(path, objects) if uids and is_zip(path) else path
+    if not uids or options.materials == Dialect.NONE or suffix_of(target) not in (*MESH_SUFFIXES, DOTSCENE):
+        return {}
     encodings = (settings_of(access.mesh_of(obj)).name_encoding for obj in objects if obj.type == "MESH")
+    return _find_sharers(target, uids, options.name_encoding or next(encodings, "") or "utf-8", options.known_game)
+
+
+def draw_sharers(layout: bpy.types.UILayout, operator: Any, objects: list[bpy.types.Object]) -> None:
+    sharers = {}
     with suppress(OvmeshError):
-        if uids and options.materials != Dialect.NONE and not options.file_format.startswith(".skeleton"):
-            return _find_sharers(absolute(options.filepath), uids, options.name_encoding or next(encodings, ""))
-    return {}
-
-
-def draw_sharers(layout: bpy.types.UILayout, options: Any, objects: list[bpy.types.Object]) -> None:
-    if not (sharers := sharers_of(options, objects)):
+        if objects and (path := shown_path(operator)):
+            given = ExportOptions.taken_from(operator), given_options(operator)
+            sharers = sharers_of(path, export_options(path, *given, objects, Report()), objects)
+    if not sharers:
         return
     box = layout.box()
     box.use_property_split = False
@@ -51,4 +64,4 @@ def draw_sharers(layout: bpy.types.UILayout, options: Any, objects: list[bpy.typ
             column.label(text=name, icon="BLANK1", translate=False)
         if len(names) > MAX_NAMES_SHOWN:
             column.label(text=f"and {len(names) - MAX_NAMES_SHOWN:,} more", icon="BLANK1")
-    box.row().prop(options, "shared_materials", expand=True)
+    box.column().prop(operator, "shared_materials", expand=True)

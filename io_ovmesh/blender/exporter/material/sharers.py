@@ -9,21 +9,23 @@ from ....files.game_layout import real_path
 from ....files.resource_finder import ResourceFinder
 from ....formats.ogre.material.game_files import GameFiles
 from ....formats.ogre.material.script_index import script_index_of
-from ....model.options import ExportOptions
+from ....model.game import Game
 from ....model.report import Report
 from ...common.origins import adopt_imports
 from .converter import MaterialConverter
 
 
-def find_sharers(materials: Iterable[bpy.types.Material], target: Path, encoding: str) -> dict[str, list[str]]:
+def find_sharers(
+    materials: Iterable[bpy.types.Material], target: Path, encoding: str, game: Game | None
+) -> dict[str, list[str]]:
     """Returns the names of the meshes and scenes but `target`, by each material that has any."""
-    finder, converter, sharers = ResourceFinder(Report()), MaterialConverter(Report()), {}
+    finder, converter, sharers = ResourceFinder(Report(), game=game), MaterialConverter(Report()), {}
     adopt_imports(finder, target)
-    game = GameFiles(script_index_of(finder, ExportOptions(name_encoding=encoding).encoding), target)
+    files = GameFiles(script_index_of(finder, encoding), target)
     for material in materials:
         imported, changes_definition = converter.imported_as(material), bool(converter.edits_of(material).fields)
         if imported and (imported.repainted or changes_definition):
-            users = game.users_affected(imported, changes_definition)
+            users = files.users_affected(imported, changes_definition)
             if names := sorted(path.name for path in users if real_path(path) != real_path(target)):
                 sharers[material.name] = names
     return sharers
