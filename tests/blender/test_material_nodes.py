@@ -74,10 +74,10 @@ def test_reading_follows_groups_reroutes_and_muted_nodes(tmp_path):
 
 
 def test_import_finds_scripts_and_textures_and_decodes_nothing(tmp_path):
-    texture = put(tmp_path / "Materials/Textures/SKIN.PNG", png(9))
+    texture = put(tmp_path / "game/Materials/Textures/SKIN.PNG", png(9))
     text = script("M", unit="texture skin.png\ntex_coord_set 1") + script("N", unit="texture gone.dds")
-    put(tmp_path / "Materials/Scripts/all.material", text)
-    obj = import_mesh(quads(tmp_path / "Models/a.mesh", "M", "N", "Unknown"))
+    put(tmp_path / "game/Materials/Scripts/all.material", text)
+    obj = import_mesh(quads(tmp_path / "game/Models/a.mesh", "M", "N", "Unknown"))
     first, second, third = (read(material)[0] for material in obj.data.materials)
     assert (first.base_texture.path, first.base_texture.uv_map) == (texture, obj.data.uv_layers[1].name)
     assert (second.base_texture, third.name) == (Texture("gone.dds"), "Unknown")

@@ -19,7 +19,7 @@ def find_sharers(
     materials: Iterable[bpy.types.Material], target: Path, encoding: str, game: Game | None
 ) -> dict[str, list[str]]:
     """Returns the names of the meshes and scenes but `target`, by each material that has any."""
-    finder, converter, sharers = ResourceFinder(Report(), game=game), MaterialConverter(Report()), {}
+    finder, converter, sharers = ResourceFinder(Report(), (), game, encoding), MaterialConverter(Report()), {}
     adopt_imports(finder, target)
     files = GameFiles(script_index_of(finder, encoding), target)
     for material in materials:

@@ -135,10 +135,9 @@ class PutBack:
                 notes += [(ALSO_CHANGED, f"{_listed(others)} ({old.name})")] if others else []
                 notes += [(ALSO_DRAWN, n) for n in sorted(game.sharing.materials_with(old) - {found.definition.name})]
                 return old
-        near = (
-            path.parent for path in chain([old], game.textures_near(found)) if path and game.may_write(path, imported)
-        )
-        folder = next(near, self._folder.path)
+        chosen = self._folder.textures / "_" if self._folder.textures != self._folder.path else None
+        near = chain([old, chosen], game.textures_near(found))
+        folder = next((path.parent for path in near if path and game.may_write(path, imported)), self._folder.path)
         # A vehicle file ends a name at a blank.
         wanted = re.sub(r"[ \t:|,]", "_", texture.name) if is_managed(found.definition) else texture.name
         for name in self._textures.candidates(wanted):
