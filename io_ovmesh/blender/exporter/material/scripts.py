@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import bpy
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from ....files.game_layout import real_path
 from ....formats.common.names import encode_name
 from ....formats.ogre.dotscene.lighting import Shading
+from ....formats.ogre.material.definition_edits import has_back_pass
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import LibraryWriter, MaterialOutput, WrittenMaterial
 from ....formats.ogre.material.ownership import MaterialIdentity
 from ....formats.ogre.material.scene_light import shading_of
 from ....formats.ogre.material.texture_formats import TextureFormatter
 from ....formats.ogre.output_folder import OutputFolder
-from ....model.choices import Dialect
+from ....model.choices import Dialect, KenshiMaps, TextureFormat
 from ....model.engines import OGRE_NEXT, is_next_version
 from ....model.mesh import Mesh, Submesh
 from ....model.options import ExportOptions
@@ -33,12 +35,17 @@ from .converter import MaterialConverter, WantedDialect
 from .scene_light import Probe, report_highlights, with_image_based_lighting, with_lit_back_faces
 from .vertex_needs import suit_vertices
 
+if TYPE_CHECKING:
+    from .game_edits import GameEdits
+
 
 def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialect:
     asked = options.resolved.materials
     version = options.resolved.version or mesh_version or "1.100"
     usual = Dialect.NEXT if is_next_version(version) else Dialect.RTSS if version == "1.100" else Dialect.FIXED_FUNCTION
-    return WantedDialect(asked or usual, is_asked_for=bool(asked or options.resolved.version))
+    is_for_kenshi = options.resolved.has_kenshi_maps and asked == Dialect.FIXED_FUNCTION
+    maps = options.kenshi_maps if is_for_kenshi and options.resolved.texture_format == TextureFormat.DDS else None
+    return WantedDialect(asked or usual, bool(asked or options.resolved.version), maps)
 
 
 def dialect_for_mesh(options: ExportOptions, mesh: bpy.types.Mesh | None) -> WantedDialect:
@@ -50,7 +57,8 @@ def abilities_for(
     material: bpy.types.Material, mesh: bpy.types.Mesh | None, options: ExportOptions, converter: MaterialConverter
 ) -> Abilities | None:
     dialect = dialect_for_mesh(options, mesh)
-    return OGRE.get(converter.dialect_for(material, dialect)) if converter.is_written_anew(material, dialect) else None
+    kind = Dialect.RTSS if dialect.kenshi_maps else converter.dialect_for(material, dialect)  # Kenshi has those maps.
+    return OGRE.get(kind) if converter.is_written_anew(material, dialect) else None
 
 
 class MaterialExporter:
@@ -59,6 +67,8 @@ class MaterialExporter:
     def __init__(self, options: ExportOptions, folder: OutputFolder, report: Report) -> None:
         self.options, self.folder = options, folder
         self._writer: LibraryWriter | None = None
+        self._edits: GameEdits | None = None
+        self._model: MeshExport | None = None
         self._converter = MaterialConverter(report)
         self._formatter = TextureFormatter(decode_texture, options, folder)
         self._written: dict[object, WrittenMaterial | None] = {}
@@ -95,6 +105,9 @@ class MaterialExporter:
         if model.mesh is None or self.options.materials == Dialect.NONE:
             return
         dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
+        self._model = model
+        if dialect.kenshi_maps == KenshiMaps.AUTO:
+            dialect = dialect._replace(kenshi_maps=KenshiMaps.ARMOUR if model.skeleton_link else KenshiMaps.OBJECT)
         for submesh, use in zip(model.mesh.submeshes, model.materials, strict=True):
             self._export_material(use, submesh, dialect, encoding)
             self.shadings.append((submesh.material, self._shading_by_name.get(submesh.material, Shading.UNKNOWN)))
@@ -139,7 +152,7 @@ class MaterialExporter:
             # The script must hold the same bytes as the mesh, whatever the encoding of the other meshes.
             name = encode_name(submesh.material, encoding).decode(writer.encoding, "surrogateescape")
             output = self._converter.convert(material, name, dialect, use)
-            self._written[key] = None if output is None else self._write(output, use, encoding)
+            self._written[key] = None if output is None else self._put_back_or_write(output, use, encoding)
         if written := self._written[key]:
             submesh.material = encode_name(written.name, writer.encoding).decode(encoding, "surrogateescape")
             submesh.texture_aliases = [(alias, written.aliases.get(n, n)) for alias, n in submesh.texture_aliases]
@@ -159,6 +172,26 @@ class MaterialExporter:
             in_use = {real_path(path_of(image)) for image in bpy.data.images if image.filepath_raw}
             self._writer = LibraryWriter(self.folder, encoding, in_use)
         return self._writer
+
+    def _put_back_or_write(self, output: MaterialOutput, use: MaterialUse, encoding: str) -> WrittenMaterial:
+        """Writes a material into the game's own files if it goes back there, else beside the mesh."""
+        if (imported := output.imported) is None:
+            return self._write(output, use, encoding)
+        edits, images = self._game_edits(encoding), {**output.files, **output.beside}
+        output = for_game = edits.with_game_formats(output)
+        if use.material in self.back_faces and has_back_pass(imported.definition):
+            for_game = with_lit_back_faces(output, self.back_faces[use.material], Report())
+        if written := edits.put_back(self._formatter.apply(for_game), images):
+            self._shading_by_name[written.name] = shading_of(for_game.definition)
+        return written or self._write(output, use, encoding)
+
+    def _game_edits(self, encoding: str) -> "GameEdits":
+        if self._edits is None:
+            from .game_edits import GameEdits  # Only imported materials need it.
+
+            self._edits = GameEdits(self._open_writer(encoding), self.folder, self.options, self._converter.texture_of)
+        self._edits.model = self._model
+        return self._edits
 
     def _write(self, output: MaterialOutput, use: MaterialUse, encoding: str) -> WrittenMaterial:
         material = use.material
@@ -181,6 +214,8 @@ class MaterialExporter:
 
     def finish(self) -> None:
         """Stages the scripts."""
+        if self._edits:
+            self._edits.finish()
         if self._writer:
             self._writer.finish()
 
