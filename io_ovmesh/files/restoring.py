@@ -8,9 +8,9 @@ from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
 from .backups import BACKUP_FOLDER, Backup, all_backups
 from .manifest import Manifest
-from .resource_finder import folder_of
+from .resource_finder import ResourceFinder, folder_of
 from .staging import Staging
-from .zip_paths import zip_around
+from .zip_paths import outside_zips, zip_around
 
 
 def find_backups(path: Path) -> list[list[Backup]]:
@@ -31,7 +31,9 @@ def restore(path: Path, report: Report, original: bool = False) -> list[Path]:
     with about_file(path := zip_around(path) or path):
         chosen = [backups[0 if original else -1] for backups in find_backups(path)]
         if not path.is_dir():
-            together = (backup for backups in all_backups(chosen[0].folder) for backup in backups)
+            # An export also puts edits back into the other folders of its game.
+            folders = dict.fromkeys(map(outside_zips, [chosen[0].folder, *ResourceFinder(Report()).places(path)]))
+            together = (backup for folder in folders for backups in all_backups(folder) for backup in backups)
             chosen = [backup for backup in together if backup.run == chosen[0].run]
         for folder, backups in groupby(chosen, lambda backup: backup.folder):
             with Staging(path, report, manifest=Manifest(folder)) as staging:

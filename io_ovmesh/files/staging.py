@@ -82,10 +82,23 @@ class Staging:
         self._amendments: list[Entry] = []
         self._part_numbers = count()
         self._real_folders: dict[Path, Path] = {}
+        self._next: Staging | None = None
+        """That of another folder, whose files change along with these."""
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path, change in self._changes.items() if change.part]
+        own = [path for path, change in self._changes.items() if change.part]
+        return own + (self._next.paths if self._next else [])
+
+    def for_file(self, path: Path) -> "Staging":
+        """Returns the staging for a file of the game, which may lie in another folder. All succeed, or none."""
+        return self if path.is_relative_to(self.folder) else self._later_one_for(path)
+
+    def _later_one_for(self, path: Path) -> "Staging":
+        if self._next is None:
+            self._next = Staging(path, self.report, self.source)
+            self._next._workspace = Workspace(self._next.folder, self._workspace.run)
+        return self._next if self._next.folder == outside_zips(path.parent) else self._next._later_one_for(path)
 
     @property
     def scratch(self) -> Path:
@@ -230,11 +243,23 @@ class Staging:
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         try:
-            if kind is None and self._changes:
-                with about_file(self.named):
-                    self._commit()
+            if kind is None:
+                self._commit_all()
         finally:
-            self._workspace.close()
+            self._close()
+
+    def _close(self) -> None:
+        self._workspace.close()
+        if self._next:
+            self._next._close()
+
+    def _commit_all(self) -> None:
+        with about_file(self.named):
+            self._commit() if self._changes else self._commit_next()
+
+    def _commit_next(self) -> None:
+        if self._next:
+            self._next._commit_all()
 
     def _pack_zips(self) -> None:
         """Replaces the changes inside each zip by one change of that zip."""
@@ -280,6 +305,7 @@ class Staging:
             for path, change in sorted(moving.items(), key=lambda item: item[0] == self.named):
                 with about_file(path):
                     change.part.replace(change.target) if change.part else change.target.unlink()
+            self._commit_next()
             (scratch / JOURNAL).unlink()
         except BaseException:
             if (scratch / JOURNAL).exists():

@@ -37,9 +37,9 @@ def _retry_refused(action: Callable[[], Result]) -> Result:
 class Workspace:
     """It makes nothing until it is needed, and `close` removes every folder that it made and that is empty."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, run: str = "") -> None:
         self.folder, self._hidden = folder, folder / HIDDEN_FOLDER
-        self.run = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}"
+        self.run = run or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}"
         self._run_lock = FileLock(self._hidden / f"{self.run}.lock")
         self._folder_lock = FileLock(self._hidden / "lock")
         self._new_folders: list[Path] = []

@@ -123,6 +123,18 @@ class Dialect(Choice):
     NONE = "NONE", "Names Only", "No script and no textures"
 
 
+class KenshiMaps(Choice):
+    AUTO = "AUTO", "Automatic", "Armour for a mesh with a skeleton, else Object"
+    OBJECT = "OBJECT", "Object", "A weapon, building or item: the normal map's green points down"
+    ARMOUR = "ARMOUR", "Armour", "What is worn, a limb or an animal: green points up, and metalness is in a colour map"
+    BODY = "BODY", "Body", "A character's body or head: the normal map is grey, with its red as alpha"
+
+
+class SharedMaterials(Choice):
+    VARIANT = "VARIANT", "Only This Mesh", "The game gets a variant for this mesh, and the others look as they did"
+    UPDATE = "UPDATE", "All That Share It", "The game's own material or texture changes, for every mesh that has it"
+
+
 class TextureFormat(Choice):
     AUTO = "AUTO", "Automatic", "DDS where the target's game expects it, else as they are"
     KEEP = "KEEP", "As They Are", "Copy image files, and write a PNG of any other image"

@@ -15,8 +15,10 @@ from .choices import (
     Clips,
     Dialect,
     EdgeLists,
+    KenshiMaps,
     LooseParts,
     Scope,
+    SharedMaterials,
     Sharing,
     SkeletonOutput,
     Split,
@@ -243,7 +245,15 @@ class ExportOptions(WriteOptions):
     materials: Dialect = option(
         Dialect.AUTO, "Materials", "Which material script is written, with its textures", "Materials"
     )
+    shared_materials: SharedMaterials = option(
+        SharedMaterials.VARIANT, "Shared Materials",
+        "What an edit changes where other meshes of the game have the same material or texture", "Materials",
+        metadata=False,
+    )  # fmt: skip
     texture_format: TextureFormat = option(TextureFormat.AUTO, "Textures", "The file format of textures", "Materials")
+    kenshi_maps: KenshiMaps = option(
+        KenshiMaps.AUTO, "Kenshi Maps", "Which of Kenshi's shaders the textures are laid out for", "Materials"
+    )
     max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
     bake: bool = option(True, *BAKE)
     bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)

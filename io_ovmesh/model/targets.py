@@ -25,6 +25,8 @@ class Target:
     texture_format: TextureFormat = TextureFormat.KEEP
     always_bc3: bool = False
     """DDS textures are DXT5 also where they have no alpha."""
+    has_kenshi_maps: bool = False
+    """Normal, gloss and metalness maps are written beside a fixed-function script, for the game's editor."""
     clip_files: ClipFiles = ClipFiles.SKELETON
     keys_every_bone: bool = False
     """New and edited clips have a track for each bone, be it moved or not."""
@@ -70,7 +72,7 @@ TARGETS = {
         engine=OGRE_1_10, binormals=Binormals.DOWN,
         version="1.100", sharing=Sharing.OWN, colour_storage="colour_argb", tangents=Tangents.BINORMAL, weight_limit=3,
         materials=Dialect.FIXED_FUNCTION, texture_format=TextureFormat.DDS, always_bc3=True,
-        keys_every_bone=True, has_helper_bones=True,
+        keys_every_bone=True, has_helper_bones=True, has_kenshi_maps=True,
     ),
     "TORCHLIGHT": Target(
         "Torchlight",

@@ -60,6 +60,10 @@ class Judge:
         *log, meshes = self._run(configuration, screen=True, module="ogre_judge.game").splitlines()
         return {"meshes": json.loads(meshes), "log": log}
 
+    def draw_game(self, root: Path, mesh: str, png: Path) -> str:
+        """Loads every folder of a game and draws a mesh of it, and returns the warnings and errors of Ogre's log."""
+        return self._run(root, mesh, png, screen=True, module="ogre_judge.game_picture")
+
     def _differences(self, pairs: list[tuple[Path, Path]]) -> list[list[str]]:
         with tempfile.TemporaryDirectory() as scratch:
             listing, verdicts = Path(scratch, "pairs.json"), Path(scratch, "verdicts.json")

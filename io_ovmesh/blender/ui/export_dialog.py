@@ -18,6 +18,7 @@ from .file_operators import is_in_file_browser
 from .game_options import draw_game
 from .option_properties import draw_options
 from .paths import file_name_in
+from .shared_materials import draw_sharers
 
 PANELS = dict.fromkeys(
     ("File", "Transform", "Geometry", "Rig", "Animation", "Levels of Detail", "Materials", "Names"), False
@@ -48,6 +49,7 @@ def draw_export_options(operator: Any, context: Any) -> None:
                 text=f"Suits {suited_engines(options, objects, decided.get('target'))}", icon="INFO", translate=False
             )
             _draw_names(layout, objects)
+            draw_sharers(layout, operator, objects if in_browser else [])
         elif group == "Animation" and options.clips == Clips.ACTIONS:
             draw_clips(layout, context, objects, in_dialog=True)
 
@@ -82,6 +84,7 @@ def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: boo
         (options.vertex_layout == VertexLayout.ENGINE, ("tangents",)),
         (not has_rig or options.skeleton == SkeletonOutput.NONE, RIG_ONLY),
         (options.clips == Clips.NONE, ("clip_files", "tolerance", "deformation_limit")),
+        (not TARGETS[options.target].has_kenshi_maps, ("kenshi_maps",)),
         (options.generated_lods == 0, ("lod_ratio",)),
     )
     return {name for applies, names in conditions if applies for name in names}

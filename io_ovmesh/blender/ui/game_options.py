@@ -66,7 +66,7 @@ def mesh_folder_for(operator: Any, name: str) -> str:
     return str(game.mesh_folder / file_name_in(name)) if game.mesh_folder.is_dir() else name
 
 
-def _shown_path(operator: Any) -> Path | None:
+def shown_path(operator: Any) -> Path | None:
     """Returns the file that a dialog shows. The browser tells its operator only once a file is clicked."""
     if browser := getattr(bpy.context.space_data, "params", None):
         return Path(os.fsdecode(browser.directory), browser.filename or "_")
@@ -78,7 +78,7 @@ def _shown_path(operator: Any) -> Path | None:
 def draw_game(operator: Any, objects: Objects | None = None) -> dict[str, Any]:
     """Says which game applies, and returns the options that it decides. `objects` are an export's."""
     options: ReadOptions
-    if (path := _shown_path(operator)) is None:
+    if (path := shown_path(operator)) is None:
         return {}
     try:
         if objects is None:

@@ -16,6 +16,7 @@ from ..common.properties import settings_of
 from ..common.selection import objects_in_scope
 from . import zip_members
 from .export_dialog import draw_export_options
+from .export_folder import path_back_to
 from .file_operators import (
     FOR_ONE_RUN,
     DropHandler,
@@ -30,6 +31,7 @@ from .game_options import draw_game, export_options, game_property, import_optio
 from .option_properties import draw_options, with_options
 from .paths import chosen_files, describe_files, file_name_in
 from .reports import run_reported
+from .shared_materials import forget_sharers
 
 FORMATS = {
     ".mesh": ("Mesh (.mesh)", "The binary file that the engine loads, with its skeleton and materials beside it"),
@@ -100,8 +102,9 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         if first and self.file_format != DOTSCENE and not self.properties.is_property_set("filepath", ghost=False):
             folder = name.removesuffix(file_name_in(name).name)
             name = folder + safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)
-            name = mesh_folder_for(self, name)
+            name = path_back_to(first, mesh_folder_for(self, name), self)
         self.filepath = with_suffix(name, self.file_format, FORMATS)
+        forget_sharers()
         return FileExporter.invoke(self, context, event)
 
     def draw(self, context: Any) -> None:
