@@ -141,6 +141,22 @@ def test_a_clip_file_of_another_model_is_neither_taken_nor_in_the_way(game):
     assert changed_by_export(game) == {"Hop.skeleton"}
 
 
+@pytest.mark.parametrize("content", [None, b"\x01\xff compiled"])
+def test_without_a_readable_list_the_clip_files_of_the_folder_come_in(game, content):
+    samples.write(read(game / "leg.skeleton"), game / "leg.skeleton", version="1.41")
+    (game / "LEG.ANIMATION").write_bytes(content) if content else (game / "LEG.ANIMATION").unlink()
+    for name in ("other.mesh", "other.skeleton"):
+        shutil.copy(game / ("HOP.SKELETON" if "skeleton" in name else "leg.mesh"), game / name)
+    imported(game / "leg.mesh")
+    assert sorted(bpy.data.actions.keys()) == ["Bend", "HOP"]
+    assert not changed_by_export(game)
+
+
+def test_clip_files_that_are_chosen_with_their_mesh_come_in_once(game):
+    imported(game / "leg.mesh", directory=str(game), files=[{"name": "leg.mesh"}, {"name": "BEND.SKELETON"}])
+    assert sorted(bpy.data.actions.keys()) == ["Bend", "Hop"]
+
+
 def test_a_broken_list_or_clip_costs_only_itself(game):
     samples.write(replace(samples.skeleton(), clips=[]), game / "HOP.SKELETON")
     (game / "BEND.SKELETON").write_bytes(b"junk")

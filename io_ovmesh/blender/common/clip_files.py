@@ -15,7 +15,7 @@ class ClipListMetadata(Metadata):
 
     name: str = ""
     content: str = ""
-    """The file, in base64."""
+    """The file, in base64; empty where the clip files were found without one."""
 
 
 @dataclass

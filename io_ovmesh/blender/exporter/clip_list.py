@@ -36,12 +36,16 @@ class ClipListWriter:
     def write(self, files: Mapping[Clip, str], link: str, objects: Collection[str]) -> None:
         """Updates the list in the folder, else writes the imported or a new one. `files` holds each clip's file."""
         staging, path = self.folder.staging, self._choose_path(link)
-        if path in staging:
+        stored = base64.b64decode(self.stored.content) if self.stored and self.stored.content else None
+        if path in staging or not (stored or self.options.resolved.lists_clips):
+            return
+        if not (stored or path.exists()) and self.folder.finder.folders.file(path.parent, f"{path.name}.bindat"):
+            kind = "Only the compiled .ANIMATION file is here, so new clips and events were not listed"
+            self.folder.report.warn(kind, path.name)
             return
         try:
             if path.exists() and not self.folder.is_writable(path):
                 raise OvmeshError("this is not a plain file", path)
-            stored = base64.b64decode(self.stored.content) if self.stored else None
             listed = read_clip_list(path) if path.exists() else ClipList(stored)
         except OvmeshError as error:
             self.folder.report.warn("The .ANIMATION file could not be read, so it was not updated", str(error))

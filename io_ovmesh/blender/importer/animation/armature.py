@@ -53,18 +53,27 @@ def build_armature(skeleton: Skeleton, name: str, file_name: str, points: Array,
             entry.name = printable(link)
             store_file(entry, _encode(stored, run))
     clips = clips if run.options.import_clips else []
-    if skeleton.path and (lists := _find_clip_lists(skeleton.path, run)):
+    lists, may_have_files = _find_clip_lists(skeleton.path, run), _may_have_clip_files(skeleton, run)
+    if skeleton.path and (lists or may_have_files):
         from .clip_files import add_listed_clips, read_listed_clips  # Only Torchlight has them.
 
-        add_listed_clips(obj, clips, read_listed_clips(obj, skeleton.path, lists, run), run)
+        add_listed_clips(obj, clips, read_listed_clips(obj, skeleton.path, lists, may_have_files, run), run)
     else:
         add_clips(obj, clips, None, run)
     return obj
 
 
-def _find_clip_lists(skeleton: Path, run: ImportRun) -> list[Path]:
+def _may_have_clip_files(skeleton: Skeleton, run: ImportRun) -> bool:
+    """Tells whether a mesh's skeleton looks like Torchlight's: of its version, and with no clip but a bind pose."""
+    mesh = run.finder.named_by.get(skeleton.path) if skeleton.path else None
+    if mesh is None or skeleton.version != "1.10" or skeleton.links:
+        return False
+    return len(skeleton.clips) <= (1 if mesh.suffix.isupper() else 0)
+
+
+def _find_clip_lists(skeleton: Path | None, run: ImportRun) -> list[Path]:
     """Returns the `.ANIMATION` files beside a skeleton, and first those beside the mesh that links to it."""
-    folders = dict.fromkeys(map(folder_of, (run.finder.named_by.get(skeleton, skeleton), skeleton)))
+    folders = dict.fromkeys(map(folder_of, (run.finder.named_by.get(skeleton, skeleton), skeleton) if skeleton else ()))
     return [path for folder in folders for path in run.finder.folders.files(folder, CLIP_LIST_SUFFIX)]
 
 

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +12,15 @@ import bpy
 
 from ....files.digests import digest_file
 from ....files.names import fold, last_part
-from ....files.suffixes import SKELETON_SUFFIXES, stem_of
+from ....files.suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of
 from ....formats.assets import read_as
-from ....formats.ogre.clip_list import FRAMES_PER_SECOND, Section, events_of, read_clip_list
+from ....formats.ogre.clip_list import FRAMES_PER_SECOND, ClipList, Section, events_of, read_clip_list
 from ....formats.ogre.output_folder import link_name
 from ....geometry.keyframes import without_base_keys
 from ....model.animation import Clip
 from ....model.budgets import require_within
 from ....model.errors import OvmeshError, about_file
+from ....model.report import Report
 from ....model.skeleton import Skeleton
 from ...common import access
 from ...common.actions import MAX_CLIPS
@@ -39,19 +41,28 @@ class ListedClip(NamedTuple):
     origin: ClipFileMetadata
 
 
-def read_listed_clips(obj: bpy.types.Object, skeleton: Path, lists: Sequence[Path], run: ImportRun) -> list[ListedClip]:
-    """Reads the one of some `lists` that is this skeleton's, if any, and keeps it on the armature."""
-    if (path := _choose_list(skeleton, lists, run)) is None:
-        return []
+def read_listed_clips(
+    obj: bpy.types.Object, skeleton: Path, lists: Sequence[Path], may_have_files: bool, run: ImportRun
+) -> list[ListedClip]:
+    """Reads the clips of the one of some `lists` that is this skeleton's, or else the clip files of its folder.
+
+    Those are taken where its list cannot be read, and where it has none and `may_have_files`.
+    """
+    rig, listed, path = rig_of(obj, run), None, _choose_list(skeleton, lists, run)
     try:
-        listed = read_clip_list(path)
+        listed = read_clip_list(path) if path else None
     except OvmeshError as error:
-        run.report.warn("The .ANIMATION file could not be read, so its clips were not imported", str(error))
+        run.report.warn("The .ANIMATION file could not be read, so the clips have no events", str(error))
+    content = base64.b64encode(listed.to_bytes()).decode() if listed else ""
+    if listed is None and (path or may_have_files):
+        name = path.name if path else stem_of(skeleton) + CLIP_LIST_SUFFIX
+        listed, path = _list_folder(skeleton, rig, run), skeleton.with_name(name)
+    if not (listed and path and (content or listed.entries)):
         return []
-    ClipListMetadata(path.name, base64.b64encode(listed.to_bytes()).decode()).store(access.armature_data(obj))
+    ClipListMetadata(path.name, content).store(access.armature_data(obj))
     entries = [entry for entry in listed.entries if entry.get("FILE") and run.options.import_clips]
     require_within(MAX_CLIPS, len(entries), "clips", "Turn off Skeleton Clips to import the rest")
-    rig, found, seen = rig_of(obj, run), dict[str, ListedClip](), set[str]()
+    found, seen = dict[str, ListedClip](), set[str]()
     for entry in run.progress.step_through(entries):
         if (file := fold(last_part(entry.get("FILE")))) not in seen:
             seen.add(file)
@@ -88,6 +99,21 @@ def _choose_list(skeleton: Path, lists: Sequence[Path], run: ImportRun) -> Path 
         with suppress(OvmeshError):
             naming += [path] if read_clip_list(path).find(link_name(skeleton)) else []
     return naming[0] if len(naming) == 1 else None
+
+
+def _list_folder(skeleton: Path, rig: Rig, run: ImportRun) -> ClipList:
+    """Lists the files beside a skeleton that have its bones and one clip, and are not named after a mesh."""
+    listed, folders, names = ClipList(), run.finder.folders, {bone.name for bone in rig.known.bones}
+    taken = {fold(stem_of(path)) for path in (skeleton, *folders.files(skeleton.parent, MESH_SUFFIXES))}
+    others = folders.files(skeleton.parent, SKELETON_SUFFIXES) if run.options.import_clips else ()
+    for path in islice((path for path in others if fold(stem_of(path)) not in taken), MAX_CLIPS):
+        with suppress(OvmeshError):
+            if run.finder.follow([path], SKELETON_SUFFIXES, skeleton):
+                theirs = read_as(Skeleton, path, run.options, Report())
+                if len(theirs.clips) == 1 and names == {bone.name for bone in theirs.bones}:
+                    listed.add(link_name(path))
+                    run.report.inform("No list names the clips, so those of the folder were imported", path.name)
+    return listed
 
 
 def _read_entry(entry: Section, beside: Path, skeleton: Path, rig: Rig, run: ImportRun) -> Iterator[ListedClip]:

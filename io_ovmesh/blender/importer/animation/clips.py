@@ -1,12 +1,15 @@
 """Skeleton clips as actions."""
 
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 from mathutils import Euler, Quaternion
 
+from ....files.digests import digest_file
+from ....files.names import fold, last_part
 from ....geometry import quaternions
 from ....geometry.axes import Space
 from ....geometry.bone_axes import BoneChannels
@@ -19,6 +22,9 @@ from ....model.skeleton import Skeleton
 from ....model.vertices import Array
 from ...common import access
 from ...common.actions import KEYED, NO_ACTION, ActionBuilder, becomes_action, key_points, limit_actions
+from ...common.clip_files import ClipFileMetadata
+from ...common.clip_sources import held_actions
+from ...common.clip_timing import is_unedited
 from ...common.names import name_in_file
 from ...common.properties import settings_of
 from ...common.rig import Rig, assign_handles, known_skeleton
@@ -48,6 +54,9 @@ def add_clips(
     obj: bpy.types.Object, clips: list[Clip], made_for: Skeleton | None, run: ImportRun
 ) -> list[bpy.types.Action]:
     """Adds clips as actions, and returns those. `made_for` is their skeleton, where that is not the armature's own."""
+    if made_for and made_for.path and len(clips) == 1 and _has_clip_of(obj, made_for.path):
+        run.report.inform("The armature has these clips already", made_for.path.name)
+        return []
     fitting = {clip: None for clip in clips if becomes_action(clip)}
     for name in (clip.name for clip in clips if clip not in fitting):
         run.report.warn(NO_ACTION if made_for else f"{NO_ACTION}, but are kept for export", name)
@@ -84,6 +93,13 @@ def add_clips(
             kind = "Ogre stretches these bones along the model's axes, which this armature's bones cannot show"
             run.report.warn(kind, f"{names[handle]} in {clip.name}", not rig.channels[handle].keeps_model_axes)
     return actions
+
+
+def _has_clip_of(obj: bpy.types.Object, path: Path) -> bool:
+    """Tells whether a clip file came in with the armature, and neither has changed since."""
+    origins = ((action, ClipFileMetadata.of(action)) for action, _ in held_actions(obj))
+    same = ((action, origin) for action, origin in origins if fold(last_part(origin.path)) == fold(path.name))
+    return any(origin.digest == digest_file(path) and is_unedited(action) for action, origin in same)
 
 
 def _build_curves(
