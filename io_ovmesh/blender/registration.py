@@ -9,7 +9,9 @@ import bpy
 from ..model.errors import OvmeshError
 from .common import properties, unsaved_files
 from .ui import (
+    attach_operators,
     clip_list,
+    collider_panel,
     export_again,
     ogre_operators,
     overload_operators,
@@ -36,6 +38,8 @@ MODULES = (
     preview_operators,
     preview_panels,
     clip_list,
+    attach_operators,
+    collider_panel,
 )
 _commands: list[object] = []
 
