@@ -77,6 +77,14 @@ def test_a_model_comes_out_of_the_games_zip_and_goes_into_a_mods(game):
         assert mod.read("LEG.ANIMATION") == stock["LEG.ANIMATION"]
 
 
+def test_a_garment_leaves_the_clips_in_the_folder_of_its_skeleton(game):
+    (wardrobe := game.parent / "wardrobe").mkdir()
+    shutil.move(game / "leg.mesh", wardrobe)
+    imported(wardrobe / "leg.mesh", search_folders=str(game.parent))
+    assert "HIT" in markers_of("Bend")
+    assert not changed_by_export(wardrobe)
+
+
 def test_a_moved_marker_changes_one_line(game):
     bpy.context.scene.render.fps = 30
     animate(bpy.context.scene, "gravity", {1: (0, 0, -9)})

@@ -33,9 +33,12 @@ class ClipListWriter:
         self.exported, self.folder, self.options = exported, folder, options
         self.stored = ClipListMetadata.find(access.armature_data(exported.rig.object))
 
-    def write(self, files: Mapping[Clip, str], link: str, objects: Collection[str]) -> None:
-        """Updates the list in the folder, else writes the imported or a new one. `files` holds each clip's file."""
-        staging, path = self.folder.staging, self._choose_path(link)
+    def write(self, files: Mapping[Clip, str], link: str, objects: Collection[str], is_elsewhere: bool) -> None:
+        """Updates the list in the folder, else writes the imported or a new one. `files` holds each clip's file.
+
+        Where the model `is_elsewhere` in the game, only a list that has changed is written.
+        """
+        staging, path = self.folder.staging, self._choose_path(link, is_elsewhere)
         stored = base64.b64decode(self.stored.content) if self.stored and self.stored.content else None
         if path in staging or not (stored or self.options.resolved.lists_clips):
             return
@@ -67,14 +70,14 @@ class ClipListWriter:
                 entry.set("FLOAT", "DURATION", f"{clip.length:.6g}")
             if action:
                 self._set_events(entry, clip, action)
-        if listed.to_bytes() != before or not path.exists():
+        if listed.to_bytes() != before or not (path.exists() or is_elsewhere):
             staging.write(path, listed.to_bytes())
             staging.entry(path).objects = sorted(objects)
 
-    def _choose_path(self, link: str) -> Path:
+    def _choose_path(self, link: str, is_elsewhere: bool) -> Path:
         """The game looks for a list that has the name of the mesh."""
         folder, named = self.folder, self.folder.staging.named
-        is_one_mesh = suffix_of(named) in MESH_SUFFIXES and self.options.split == Split.NONE
+        is_one_mesh = suffix_of(named) in MESH_SUFFIXES and self.options.split == Split.NONE and not is_elsewhere
         stems = [
             *([stem_of(named)] if is_one_mesh else []),
             *([Path(self.stored.name).stem] if self.stored else []),

@@ -81,7 +81,7 @@ class SkeletonWriter:
         """Returns the link by which a mesh finds it, which is another where `link` leads to a different skeleton."""
         there = next(self.folder.candidates(link))[1]
         self._choose_clips(there)
-        self._write_clip_files(link)
+        self._write_clip_files(link, there.parent if there else None)
         if there is None or self._may_replace(there) or not self._serves(there):
             self._write_linked_skeletons()
         # After a change of bones, its meshes move on to a numbered file one by one. That one gets the next clips.
@@ -168,22 +168,33 @@ class SkeletonWriter:
             if any(clip.name not in kept for clip in self._read(path).clips):
                 self.staging.force_backup(path)
 
-    def _write_clip_files(self, link: str) -> None:
-        """Writes a file for each clip where that is asked for, and leaves the skeleton only those that it came with."""
+    def _write_clip_files(self, link: str, stock: Path | None = None) -> None:
+        """Writes a file for each clip where that is asked for, and leaves the skeleton only those that it came with.
+
+        `stock` is the folder of the skeleton that the link leads to now. Unedited clips that lie there stay there.
+        """
         if not (self._has_clip_files and self.exported.clips):
             return
         own, files = {clip.name for clip in self.exported.rig.known.clips}, dict[Clip, str]()
+        is_elsewhere = False
         for clip in self.exported.clips:
             origin = self._origin_of(clip)
             if self._came_listed and clip.name in own and (not origin or self._is_main(origin.file, link)):
                 files |= {clip: origin.file} if origin else {}
+            elif origin and stock and stock != self.folder.path and self._is_left_in(stock, clip, origin):
+                files[clip], is_elsewhere = origin.file, True
             else:
                 files[clip] = self._write_clip_file(clip, origin, link)
         self.skeleton.clips = [clip for clip in self.skeleton.clips if clip.name in own]
         if self._is_listed:
             from .clip_list import ClipListWriter  # Only Torchlight has them.
 
-            ClipListWriter(self.exported, self.folder, self.options).write(files, link, self.objects)
+            ClipListWriter(self.exported, self.folder, self.options).write(files, link, self.objects, is_elsewhere)
+
+    def _is_left_in(self, stock: Path, clip: Clip, origin: ClipFileMetadata) -> bool:
+        """Tells whether a clip is as its file in another folder, with none here that would take that one's place."""
+        is_overridden = self.folder.finder.folders.file(self.folder.path, last_part(origin.file))
+        return clip.name in self.exported.unedited_clips and not is_overridden and self._finds(origin, stock)
 
     def _is_main(self, name: str, link: str) -> bool:
         return fold(last_part(name)) in (fold(last_part(link)), fold(self.settings.file_name))
@@ -202,7 +213,7 @@ class SkeletonWriter:
         name = f"{stem_of(Path(name))}_2.skeleton" if fold(name) == fold(last_part(link)) else name
         is_named = fold(name) == fold(link_name(self.staging.named))
         is_unedited = bool(origin) and clip.name in self.exported.unedited_clips
-        if origin and is_unedited and not is_named and self._finds(origin):
+        if origin and is_unedited and not is_named and self._finds(origin, self.folder.path):
             return origin.file
         content = _read_unchanged(origin) if origin and is_unedited and not self._converts else None
         if content is None:
@@ -229,10 +240,10 @@ class SkeletonWriter:
             self.report.warn(CHANGED_THERE, path.name)
         return origin.file if origin and fold(origin.file) == fold(link_name(path)) else link_name(path)
 
-    def _finds(self, origin: ClipFileMetadata) -> bool:
-        """Tells whether the list's name for a clip leads from this folder to the very file that was imported."""
+    def _finds(self, origin: ClipFileMetadata, start: Path) -> bool:
+        """Tells whether the list's name for a clip leads from a folder to the very file that was imported."""
         folders, name = self.folder.finder.folders, last_part(origin.file)
-        folder = folders.subfolder(self.folder.path, origin.file[: -len(name)])
+        folder = folders.subfolder(start, origin.file[: -len(name)])
         there = folders.file(folder, name + ".xml" * self.folder.as_xml) if folder else None
         return there is not None and digest_file(there) == origin.digest
 
