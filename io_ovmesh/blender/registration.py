@@ -37,8 +37,8 @@ MODULES = (
     preview_settings,
     preview_operators,
     preview_panels,
-    clip_list,
     attach_operators,
+    clip_list,
     collider_panel,
 )
 _commands: list[object] = []
