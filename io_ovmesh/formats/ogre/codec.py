@@ -110,10 +110,15 @@ def write_ogre(file: BinaryIO, asset: Mesh | Skeleton, as_xml: bool, options: Wr
         return
     validate_mesh(asset)
     version = VERSIONS[options.resolved.version or version_to_write(asset.version)]
-    if (options.half_floats or options.qtangents) and (as_xml or not version.next_layout):
-        report.warn("Half floats and QTangents are for binary version 2.1 only, so full floats were written")
-        options = replace(options, half_floats=False, qtangents=False)
-    mesh = engine_limits.fill_empty_lods(apply_layout(asset, options, report))
+    if options.half_floats or options.qtangents:
+        from .element_packing import find_obstacle
+
+        if obstacle := find_obstacle(None if as_xml else version, byte_order, options):
+            report.warn(f"Full floats were written in place of half floats and packed normals, since {obstacle}")
+            options = replace(options, half_floats=False, qtangents=False)
+    # Only a QTangent needs a tangent.
+    layout = replace(options, qtangents=False) if options.qtangents and not version.next_layout else options
+    mesh = engine_limits.fill_empty_lods(apply_layout(asset, layout, report))
     if engine:
         mesh = engine_limits.limit_to_engine(mesh, engine, report)
     if options.resolved.binormals:

@@ -72,6 +72,10 @@ def limit_to_version(mesh: Mesh, version: MeshVersion, byte_order: str, options:
             report.warn("Ogre cannot play poses or morphs from the one buffer of the engine layout")
     elif not version.next_layout and (is_unarranged or engine):
         mesh = with_buffers_for_animation(mesh, skinned_too=is_unarranged)
+    if (options.half_floats or options.qtangents) and not version.next_layout:
+        from .element_packing import pack_elements
+
+        mesh = pack_elements(mesh, options, report)
     mesh = _limit_lods(drop_stale_data(mesh), version, report)
     if engine and engine.uses_hlms:
         mesh = _with_lod_distances(mesh, engine.name, report)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....geometry.axes import transform
 from ....geometry.keyframes import choose_keyframes, interpolate
-from ....geometry.rows import take as take_rows
 from ....geometry.sampling import sample_adaptively
+from ....geometry.sparse_rows import SparseRows, differing_rows
 from ....geometry.vectors import unit
 from ....model.animation import MorphKey, MorphTrack, Pose, PoseKey, PoseTrack, VertexClip
 from ....model.mesh import Mesh
@@ -29,11 +29,11 @@ Curves = tuple[Array, dict[str, Array]]
 
 @dataclass(eq=False)
 class MergedShape:
-    """The shape keys of one name on all instances, with a row for each merged vertex."""
+    """The shape keys of one name on all instances, by the rows of the merged vertices."""
 
     name: str
-    offsets: Array
-    normals: Array | None = None
+    offsets: SparseRows = field(default_factory=SparseRows)
+    normals: SparseRows | None = None
     is_morph: bool = False
     keys: list[tuple[Any, str]] = field(default_factory=list)
     """The shape-key datablocks, and its name in them."""
@@ -50,10 +50,11 @@ class PoseExporter:
         for number, instance in enumerate(merged.instances[: merged.base_instances]):
             for shape in instance.surface.shapes:
                 self._merge_shape(number, instance, shape)
-        for merged_shape in self.shapes.values():
-            for values in (merged_shape.offsets, merged_shape.normals):
-                if values is not None:
-                    values[merged.base_count :] = values[merged.nearest]
+        if len(merged.nearest):
+            followed = np.concatenate([np.arange(merged.base_count), merged.nearest])
+            for merged_shape in self.shapes.values():
+                merged_shape.offsets = merged_shape.offsets.take(followed)
+                merged_shape.normals = merged_shape.normals and merged_shape.normals.take(followed)
 
     def _merge_shape(self, number: int, instance: MeshInstance, shape: Shape) -> None:
         merged, key = self.merged, access.keys_of(instance.owner)
@@ -65,23 +66,22 @@ class PoseExporter:
         # Keys that are animated each in their own way stay apart, even under one name.
         merged_shape = self.shapes.setdefault(
             (shape.name, key if key.animation_data else None),
-            MergedShape(name, np.zeros((len(merged), 3), np.float32), None, is_morph),
+            MergedShape(name, is_morph=is_morph),
         )
         merged_shape.keys.append((key, shape.name))
-        span = slice(merged.starts[number], merged.starts[number + 1])
-        merged_shape.offsets[span] = transform(merged.matrices[number][:3, :3], shape.offsets)
+        start, matrix = merged.starts[number], merged.matrices[number]
+        offsets = transform(matrix[:3, :3], shape.offsets.values)
+        merged_shape.offsets = merged_shape.offsets.extended(shape.offsets.rows + start, offsets)
         if shape.normals is not None:
-            merged_shape.normals = (
-                np.zeros_like(merged_shape.offsets) if merged_shape.normals is None else merged_shape.normals
-            )
-            merged_shape.normals[span] = transform_normals(shape.normals, merged.matrices[number])
+            normals = transform_normals(shape.normals.values, matrix)
+            merged_shape.normals = (merged_shape.normals or SparseRows()).extended(shape.normals.rows + start, normals)
         if shape.origin is not None:
             self.imported[number, shape.origin] = merged_shape
 
     def export(self, clip_sources: list[ClipSource]) -> None:
         """Adds poses and clips to the mesh."""
         moving = {
-            target: [shape for shape in self.shapes.values() if take_rows(shape.offsets, rows).any()]
+            target: {shape for shape in self.shapes.values() if shape.offsets.take(rows).values.any()}
             for target, rows in self.rows.items()
         }
         morphed = {target for target, shapes in moving.items() if shapes and all(shape.is_morph for shape in shapes)}
@@ -115,7 +115,8 @@ class PoseExporter:
         keys = []
         for time, row in zip(times.tolist(), weights.astype(np.float32), strict=True):
             used = [(row[column], shapes[column]) for column in np.flatnonzero(row)]
-            key = MorphKey(time, geometry.positions + sum(w * take_rows(shape.offsets, rows) for w, shape in used))
+            offsets = (w * shape.offsets.take(rows).to_dense(len(rows)) for w, shape in used)
+            key = MorphKey(time, geometry.positions + sum(offsets))
             if rest_normals is not None:
                 turned = [(w, n) for w, shape in used if (n := _shape_normals(shape, rows, geometry)) is not None]
                 key.normals = unit(rest_normals + sum(w * (normals - rest_normals) for w, normals in turned))
@@ -197,15 +198,16 @@ def _weights(shapes: list[MergedShape], curves: dict[Any, Curves]) -> tuple[Arra
 def _shape_normals(shape: MergedShape, rows: Array, geometry: Geometry) -> Array | None:
     if shape.normals is None or geometry.normals is None:
         return None
-    normals = take_rows(shape.normals, rows)
-    return np.where(normals.any(axis=1, keepdims=True), normals, geometry.normals)
+    turned, normals = shape.normals.take(rows), geometry.normals.copy()
+    normals[turned.rows] = turned.values
+    return normals
 
 
 def _build_pose(shape: MergedShape, target: int | None, rows: Array, geometry: Geometry) -> Pose:
-    offsets, normals = take_rows(shape.offsets, rows), _shape_normals(shape, rows, geometry)
-    changed = offsets.any(axis=1)
+    offsets, normals = shape.offsets.take(rows).to_dense(len(rows)), _shape_normals(shape, rows, geometry)
+    changed = differing_rows(offsets, 0)
     if normals is not None:
-        changed |= (normals != geometry.normals).any(axis=1)
+        changed |= differing_rows(normals, geometry.normals)
     vertices = np.flatnonzero(changed).astype(np.uint32)
     return Pose(shape.name, target, vertices, offsets[vertices], None if normals is None else normals[vertices])
 

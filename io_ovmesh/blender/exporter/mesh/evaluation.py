@@ -20,7 +20,7 @@ from ...common.selection import armature_modifiers
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
 from .extraction import ExtractedMesh, Shape, extract
-from .shape_keys import clear_shape_keys, has_shape_keys, measure_shapes
+from .shape_keys import copy_at_basis, has_shape_keys, measure_shapes
 from .slots import Slot, read_slots
 
 NO_SURFACE = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
@@ -74,8 +74,8 @@ class Evaluator:
     report: Report
     armatures: Mapping[bpy.types.Object, bpy.types.Object] = field(default_factory=dict)
     """The rig of each object that is to be evaluated at rest, with its weights."""
-    keep_ratio: float = 1.0
-    """Below 1, meshes are decimated."""
+    measures_shapes: bool = True
+    """Without it, shape keys are still set to 0, but give no shapes."""
 
     def instances(self, objects: Sequence[bpy.types.Object]) -> dict[bpy.types.Object, list[MeshInstance]]:
         """Evaluates objects. Call it once for many: it walks the whole scene."""
@@ -97,9 +97,9 @@ class Evaluator:
                     stack.enter_context(override_attributes(armature.data, pose_position="REST"))
                 copies = {self._make_copy(obj, temp): obj for obj in others}
                 shapes = {
-                    copy: measure_shapes(copy, MeshMetadata.of(obj.data), obj.name, temp, self.report)
+                    copy: measure_shapes(copy, obj, temp, self.report)
                     for copy, obj in copies.items()
-                    if self._exports_shapes(obj) and self.keep_ratio == 1
+                    if self._exports_shapes(obj) and self.measures_shapes
                 }
                 instances += self._extract_all(temp.evaluate(), copies, shapes)
         for mesh_instance in instances:
@@ -111,21 +111,16 @@ class Evaluator:
 
     def _needs_copy(self, obj: bpy.types.Object) -> bool:
         skips_modifiers = bool(obj.modifiers) and not self.options.apply_modifiers
-        return obj in self.armatures or self._exports_shapes(obj) or skips_modifiers or self.keep_ratio < 1
+        return obj in self.armatures or self._exports_shapes(obj) or skips_modifiers
 
     def _make_copy(self, obj: bpy.types.Object, temp: TempScene) -> bpy.types.Object:
-        copy = temp.temp_copy(obj)
+        copy = copy_at_basis(obj, temp, self.report) if self._exports_shapes(obj) else temp.temp_copy(obj)
         deforming = armature_modifiers(copy) if obj in self.armatures else []
         for modifier in copy.modifiers:
             if modifier in deforming or not self.options.apply_modifiers:
                 modifier.show_viewport = False
         if obj in self.armatures and copy.parent_type == "ARMATURE":
             copy.parent_type = "OBJECT"
-        if self._exports_shapes(obj):
-            clear_shape_keys(copy, obj.name, self.report)
-        decimate = copy.modifiers.new("Decimate", "DECIMATE") if self.keep_ratio < 1 else None
-        if isinstance(decimate, bpy.types.DecimateModifier):
-            decimate.ratio = self.keep_ratio
         return copy
 
     def _extract_all(

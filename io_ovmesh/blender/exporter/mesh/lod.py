@@ -1,4 +1,4 @@
-"""The levels of detail of a file's objects: those that the user made or imported, or else decimated ones."""
+"""The levels of detail of a file's objects: those that the user made or imported, or else simplified ones."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,6 @@ from ....formats.ogre.binary.next_reader import RADII_PER_LEVEL
 from ....geometry.bounds import mesh_bounds
 from ....model.errors import OvmeshError
 from ....model.mesh import Lod, Mesh
-from ....model.report import Report
 from ...common.arrays import read_attribute
 from ...common.mesh_metadata import BASE_CORNERS, content_checksum, weight_sum
 from ...common.properties import settings_of
@@ -44,10 +43,8 @@ def gather_lods(
         )
     if not numbers:
         ratios = [evaluator.options.lod_ratio**number for number in range(1, evaluator.options.generated_lods + 1)]
-        decimated = (
-            replace(evaluator, keep_ratio=ratio, report=Report()).instances(list(instances)) for ratio in ratios
-        )
-        return [LodExport(0, [instance for found in level.values() for instance in found]) for level in decimated]
+        base = [instance for found in instances.values() for instance in found]
+        return [LodExport(0, level) for level in _simplify(base, ratios)]
     rigs = {level: evaluator.armatures[obj] for obj in own if obj in evaluator.armatures for level in own[obj].values()}
     without_shapes = replace(evaluator, armatures=rigs, options=replace(evaluator.options, shape_keys=False))
     evaluated = without_shapes.instances([level for levels in own.values() for level in levels.values()])
@@ -89,7 +86,15 @@ def _follow_base(
     if first.surface.as_imported:
         return None
     report.warn("The mesh has other faces than its imported levels of detail, so those were decimated anew", level.name)
-    return replace(evaluator, keep_ratio=min(record[3], 0.999), report=Report()).instances([first.owner])[first.owner]
+    return _simplify(base, [min(record[3], 0.999)])[0]
+
+
+def _simplify(instances: list[MeshInstance], ratios: list[float]) -> list[list[MeshInstance]]:
+    if not ratios:
+        return []
+    from .generated_lods import generate_levels  # A plain export is spared loading it.
+
+    return generate_levels(instances, ratios)
 
 
 def _move_to_base(instances: list[MeshInstance], level: bpy.types.Object, base: bpy.types.Object) -> list[MeshInstance]:

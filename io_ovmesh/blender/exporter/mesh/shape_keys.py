@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ....geometry.derived_data import checksum
+from ....geometry.sparse_rows import SparseRows, differing_rows
 from ....geometry.vectors import diagonal, lengths
 from ....model.report import Report
 from ....model.vertices import Array
@@ -24,62 +25,116 @@ def has_shape_keys(obj: bpy.types.Object) -> bool:
     return bool(key and key.use_relative and len(key.key_blocks) > 1)
 
 
-def clear_shape_keys(copy: bpy.types.Object, name: str, report: Report) -> None:
-    """Sets a temporary copy to its basis, and frees its keys from actions and drivers."""
-    key: Any = access.keys_of(copy)
+def _report_held_keys(obj: bpy.types.Object, report: Report) -> None:
+    key: Any = access.keys_of(obj)
     drivers = key.animation_data.drivers if key.animation_data else ()
     animated = {path for path, _ in animated_channels(key)} | {driver.data_path for driver in drivers}
     for block in key.key_blocks[1:]:
         held = block.value != 0 and not block.mute and block.path_from_id("value") not in animated
         report.warn(
             "The mesh is written with its shape keys at 0; the engine must apply these poses",
-            f"{block.name} of {name}",
+            f"{block.name} of {obj.name}",
             held,
         )
-    key.animation_data_clear()
-    copy.show_only_shape_key = False
-    for block in key.key_blocks:
-        block.slider_min, block.slider_max, block.value = -10, 10, 0
 
 
-def _evaluate(copy: bpy.types.Object, temp: TempScene, with_normals: bool) -> tuple[Array, Array, Array]:
-    mesh: Any = copy.evaluated_get(temp.evaluate()).data
-    normals = arrays.read(mesh.corner_normals, "vector", width=3) if with_normals else np.empty((0, 3))
-    return arrays.positions_of(mesh), arrays.corner_vertices_of(mesh), normals
+def copy_at_basis(obj: bpy.types.Object, temp: TempScene, report: Report) -> bpy.types.Object:
+    """Returns a temporary copy that shows the basis. It has one more key, since each evaluation copies all keys."""
+    _report_held_keys(obj, report)
+    copy = obj.copy()
+    temp.temporary.append(copy)
+    data = copy.data = bpy.data.meshes.new_from_object(obj)  # Unlike `copy`, this leaves the keys behind.
+    temp.temporary.append(data)
+    copy.hide_viewport = copy.show_only_shape_key = False
+    basis = arrays.read(access.keys_of(obj).reference_key.points, "co", width=3)
+    for name in ("Basis", "Measured"):
+        block = copy.shape_key_add(name=name, from_mix=False)
+        arrays.write(block.points, "co", basis)
+        block.value = 0
+    temp.add(copy)
+    return copy
 
 
-def measure_shapes(
-    copy: bpy.types.Object, metadata: MeshMetadata, name: str, temp: TempScene, report: Report
-) -> list[Shape]:
-    """Turns each key of a cleared copy up in turn, unless its own points say all."""
-    blocks = access.keys_of(copy).key_blocks[1:]
+def _read_normals(mesh: Any, by_vertex: bool) -> Array:
+    return arrays.read(mesh.vertex_normals if by_vertex else mesh.corner_normals, "vector", width=3)
+
+
+def _find_changes(values: Array, rest: Array, tolerance: float) -> Array:
+    """Returns the rows that lie farther than this from the rest's."""
+    rows = np.flatnonzero(differing_rows(values, rest))
+    return rows[lengths(values[rows] - rest[rows]) > tolerance].astype(np.int32)
+
+
+class _Measurer:
+    """Shows shapes on the one key of a copy, and compares with its basis."""
+
+    def __init__(self, copy: bpy.types.Object, temp: TempScene, with_normals: bool) -> None:
+        self.copy, self.depsgraph = copy, temp.evaluate()
+        basis, self.block = access.keys_of(copy).key_blocks
+        self.basis = arrays.read(basis.points, "co", width=3)
+        mesh = self.evaluate()
+        self.positions, self.corner_vertices = arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)
+        self.normals = _read_normals(mesh, by_vertex=False) if with_normals else None
+        self.vertex_normals = _read_normals(mesh, True) if with_normals and mesh.normals_domain == "POINT" else None
+        self.still = diagonal(self.positions) * UNMOVED
+
+    def evaluate(self) -> Any:
+        self.depsgraph.update()
+        return self.copy.evaluated_get(self.depsgraph).data
+
+    def offsets_between(self, positions: Array, rest: Array) -> SparseRows:
+        rows = _find_changes(positions, rest, self.still)
+        return SparseRows(rows, positions[rows] - rest[rows])
+
+    def measure(self, points: Array, relative: Array, group: str) -> tuple[SparseRows, SparseRows | None] | None:
+        """Returns a key's offsets and turned normals; None if it gives the mesh other faces."""
+        arrays.write(self.block.points, "co", points if relative is self.basis else self.basis + (points - relative))
+        self.block.vertex_group, self.block.value = group, 1
+        access.mesh_of(self.copy).update_tag()
+        mesh = self.evaluate()
+        positions = arrays.positions_of(mesh)
+        if len(positions) != len(self.positions) or not np.array_equal(
+            arrays.corner_vertices_of(mesh), self.corner_vertices
+        ):
+            return None
+        return self.offsets_between(positions, self.positions), self._find_turned_normals(mesh)
+
+    def _find_turned_normals(self, mesh: Any) -> SparseRows | None:
+        if self.normals is None:
+            return None
+        if self.vertex_normals is not None and mesh.normals_domain == "POINT":
+            rows = _find_changes(normals := _read_normals(mesh, by_vertex=True), self.vertex_normals, UNTURNED_NORMAL)
+            return SparseRows(rows, normals[rows]).take(self.corner_vertices)
+        rows = _find_changes(normals := _read_normals(mesh, by_vertex=False), self.normals, UNTURNED_NORMAL)
+        return SparseRows(rows, normals[rows])
+
+
+def measure_shapes(copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene, report: Report) -> list[Shape]:
+    """Shows each key of an object in turn on its `copy_at_basis`, unless the key's own points say all."""
+    (basis, *blocks), metadata = access.keys_of(obj).key_blocks, MeshMetadata.of(obj.data)
     origins = match_by_name([block.name for block in blocks], [shown for shown, *_ in metadata.shapes])
     with_normals = not metadata.shapes or any(digest is not None for *_, digest in metadata.shapes)
-    rest, corner_vertices, rest_normals = _evaluate(copy, temp, with_normals)
-    base: Any = copy.evaluated_get(temp.evaluate()).data
-    unedited = metadata.surface_checksum == surface_checksum(base, rest, corner_vertices)
-    still = diagonal(rest) * UNMOVED
+    measurer = _Measurer(copy, temp, with_normals)
+    unedited = metadata.surface_checksum == surface_checksum(
+        measurer.evaluate(), measurer.positions, measurer.corner_vertices
+    )
     modified = any(m.show_viewport for m in copy.modifiers) or copy.parent_type in ("ARMATURE", "LATTICE")
     shapes = []
     for block, origin in zip(blocks, origins, strict=True):
-        points = arrays.read(block.points, "co", width=3)
+        points, other = arrays.read(block.points, "co", width=3), block.relative_key
+        relative = measurer.basis if other == basis else arrays.read(other.points, "co", width=3)
         as_imported = origin is not None and unedited and metadata.shapes[origin][3] in (None, checksum(points))
-        if as_imported and not modified and not block.vertex_group:
-            # Each evaluation copies every key, which is slow where there are many.
-            offsets, turned = points - arrays.read(block.relative_key.points, "co", width=3), None
+        if (as_imported or not with_normals) and not modified and not block.vertex_group:
+            offsets, turned = measurer.offsets_between(points, relative), None
+        elif measured := measurer.measure(points, relative, block.vertex_group):
+            offsets, turned = measured
         else:
-            block.mute, block.value = False, 1
-            positions, faces, normals = _evaluate(copy, temp, with_normals)
-            block.value = 0
-            if len(positions) != len(rest) or not np.array_equal(faces, corner_vertices):
-                kind = "Shape keys were left out, as modifiers give them other faces; apply those, or turn off merging"
-                report.warn(kind, f"{block.name} of {name}")
-                continue
-            offsets, turned = positions - rest, None
-            if with_normals:
-                turned = np.where(lengths(normals - rest_normals)[:, None] > UNTURNED_NORMAL, normals, np.float32(0))
-        offsets[lengths(offsets) <= still] = 0
+            kind = "Shape keys were left out, as modifiers give them other faces; apply those, or turn off merging"
+            report.warn(kind, f"{block.name} of {obj.name}")
+            continue
         if origin is not None and as_imported:
-            turned = arrays.read_vectors(access.mesh_of(copy), shape_normal_attribute(origin), "CORNER")
+            stored = arrays.read_vectors(access.mesh_of(copy), shape_normal_attribute(origin), "CORNER")
+            turned = None if stored is None else SparseRows.of(stored)
         shapes.append(Shape(block.name, offsets, turned, origin))
+    measurer.block.value = 0
     return shapes

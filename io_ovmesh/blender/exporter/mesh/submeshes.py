@@ -1,25 +1,63 @@
 """Divides the merged vertices into the geometries and submeshes of a mesh."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ....formats.ogre.version_limits import with_own_buffer
 from ....geometry.axes import transform
-from ....geometry.primitives import collapse
+from ....geometry.cache_order import compact_by_first_use, order_triangles
+from ....geometry.primitives import STRIPS_AND_FANS, collapse
 from ....geometry.rows import compact, take
-from ....model.mesh import Lod, Mesh, Operation, Submesh, narrowest
+from ....model.mesh import MAX_16_BIT_VERTICES, Lod, Mesh, Operation, Submesh, narrowest
 from ....model.report import Report
 from ....model.vertices import Array
 from .declarations import build_geometry
-from .merging import MergedVertices, SubmeshParts
+from .merging import MaterialUse, MergedVertices, SubmeshParts
 
 
 def _join(parts: list[Array], corners: int) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, corners), np.int32), *parts])
 
 
-def build_submeshes(merged: MergedVertices, to_file: Array, report: Report) -> tuple[Mesh, dict[int | None, Array]]:
-    """Builds the mesh, with no values for its levels yet, and the merged rows of each geometry."""
+def _is_as_imported(group: SubmeshParts) -> bool:
+    return all(instance.surface.as_imported for instance, _ in group.members)
+
+
+def _order_for_cache(merged: MergedVertices, levels: list[list[Array]], blends: Callable[[MaterialUse], bool]) -> None:
+    """Reorders the triangles of each submesh and level, unless their order is the file's or shows in the picture."""
+    places = []
+    for number, group in enumerate(merged.groups):
+        if group.corners == 3 and not blends(group.use):
+            unedited = _is_as_imported(group)
+            if not (unedited or group.slot.metadata.operation in STRIPS_AND_FANS):
+                places.append((number, 0))
+            if not (unedited and any(instance.metadata.level_count for instance, _ in group.members)):
+                places += [(number, level) for level in range(1, len(levels[number]))]
+    ordered = order_triangles([levels[number][level] for number, level in places], len(merged))
+    for (number, level), triangles in zip(places, ordered, strict=True):
+        levels[number][level] = triangles
+
+
+def _compact_for_cache(count: int, levels: list[list[Array]]) -> tuple[Array, Array]:
+    """Numbers vertices as they are drawn. In a large geometry, the lowest levels go first, to get 16-bit indices."""
+    by_level = list(zip(*levels, strict=True))
+    rows, numbers = compact_by_first_use(count, *(part for level in by_level for part in level))
+    if len(by_level) > 1 and len(rows) > MAX_16_BIT_VERTICES:
+        return compact_by_first_use(count, *(part for level in reversed(by_level) for part in level))
+    return rows, numbers
+
+
+def build_submeshes(
+    merged: MergedVertices, to_file: Array, report: Report, blends: Callable[[MaterialUse], bool] | None = None
+) -> tuple[Mesh, dict[int | None, Array]]:
+    """Builds the mesh, with no values for its levels yet, and the merged rows of each geometry.
+
+    Given `blends`, which tells the materials that depend on the order of drawing, it is ordered for the GPU's caches.
+    """
     levels = [[_join(parts, group.corners) for parts in group.levels] for group in merged.groups]
+    if blends:
+        _order_for_cache(merged, levels, blends)
     users: dict[int | None, list[int]] = {}
     for number, group in enumerate(merged.groups):
         users.setdefault(None if group.slot.shares else number, []).append(number)
@@ -27,8 +65,12 @@ def build_submeshes(merged: MergedVertices, to_file: Array, report: Report) -> t
     submeshes: dict[int, Submesh] = {}
     rows: dict[int | None, Array] = {}
     for target, numbers in users.items():
-        rows[target], renumbered = compact(len(merged), *(level for number in numbers for level in levels[number]))
-        geometry, as_imported = build_geometry(merged, rows[target], [merged.groups[number] for number in numbers])
+        groups, drawn = [merged.groups[number] for number in numbers], [levels[number] for number in numbers]
+        if blends and not all(map(_is_as_imported, groups)):
+            rows[target], renumbered = _compact_for_cache(len(merged), drawn)
+        else:
+            rows[target], renumbered = compact(len(merged), *(level for own in drawn for level in own))
+        geometry, as_imported = build_geometry(merged, rows[target], groups)
         if len(geometry.weights) and not as_imported:
             geometry = with_own_buffer(geometry)
         for number in numbers:

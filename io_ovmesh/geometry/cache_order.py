@@ -1,0 +1,117 @@
+"""Orders triangles for the GPU's cache of transformed vertices, and vertices for its memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.vertices import Array
+from .rows import ROWS_IN_CACHE, are_used, take
+
+CACHE_SIZE = 16
+NEARLY_BEST = 1.08
+"""Misses for each vertex at which an order is left alone. One is the least that any order can have."""
+GOOD = 1.25
+"""Misses for each vertex at which a grid needs nothing better than columns."""
+COLUMN_QUADS = 6
+"""Two rows of such a column fit in the cache."""
+PROBES = [number * 0.7548776662 % 1 for number in range(1, 6)]
+"""Where along a list the length of its rows is measured."""
+WINDOW, WARM_UP = 128, 32
+FEW_WINDOWS, MANY_WINDOWS = 32, 256
+SAMPLING_ERROR = {FEW_WINDOWS: 1.25, MANY_WINDOWS: 1.05}
+"""The ratio of two estimates from which it is clear which order is the better."""
+
+
+def count_misses(triangles: Array, skipped: int = 0) -> int:
+    """Counts the vertices that a first-in, first-out cache has to transform, after `skipped` triangles."""
+    loaded_at: dict[int, int] = {}
+    lookup, oldest, totals = loaded_at.get, 0, []
+    for part in (triangles[:skipped], triangles[skipped:]):
+        for vertex in part.ravel().tolist():  # Each step depends on the last, so an export only samples long lists.
+            if lookup(vertex, -1) < oldest:
+                loaded_at[vertex] = oldest + CACHE_SIZE
+                oldest += 1
+        totals.append(oldest)
+    return totals[1] - totals[0]
+
+
+def _is_sampled(triangles: Array, windows: int) -> bool:
+    return len(triangles) > windows * (WARM_UP + WINDOW)
+
+
+def estimate_misses(triangles: Array, windows: int = FEW_WINDOWS) -> float:
+    """Counts the misses of a short list, and estimates those of a long one from windows all along it."""
+    if not _is_sampled(triangles, windows):
+        return count_misses(triangles)
+    # Even steps could fall in with a pattern of the mesh.
+    shares = (np.arange(windows) + np.arange(windows) * 0.618 % 1) / windows
+    starts = (shares * (len(triangles) - WARM_UP - WINDOW)).astype(int).tolist()
+    found = sum(count_misses(triangles[start : start + WARM_UP + WINDOW], WARM_UP) for start in starts)
+    return found * len(triangles) / (windows * WINDOW)
+
+
+def order_triangles(lists: Sequence[Array], vertex_count: int) -> list[Array]:
+    """Returns each list of triangles in an order with few cache misses. One that would not gain stays as it is."""
+    ordered, unsolved = list(lists), {}
+    for number, triangles in enumerate(lists):
+        if triangles.size <= CACHE_SIZE:
+            continue
+        least, misses = np.count_nonzero(are_used(vertex_count, triangles)), estimate_misses(triangles)
+        if misses <= least * NEARLY_BEST:
+            continue
+        columns = _in_columns(triangles)
+        if columns is not None and (found := estimate_misses(columns)) <= least * GOOD:
+            ordered[number] = _choose(triangles, misses, columns, found)
+        else:
+            unsolved[number] = misses
+    if unsolved:
+        from .triangle_bands import order_in_bands  # A plain export is spared loading it.
+
+        for number, bands in zip(unsolved, order_in_bands([lists[n] for n in unsolved], vertex_count), strict=True):
+            ordered[number] = _choose(lists[number], unsolved[number], bands, estimate_misses(bands))
+    return ordered
+
+
+def _choose(source: Array, source_misses: float, other: Array, other_misses: float) -> Array:
+    """Returns the other order if it is clearly the better, and looks closer where the estimates leave that open."""
+    for windows, error in SAMPLING_ERROR.items():
+        if windows != FEW_WINDOWS:
+            source_misses, other_misses = estimate_misses(source, windows), estimate_misses(other, windows)
+        if not _is_sampled(source, windows):
+            return other if other_misses < source_misses else source
+        if other_misses * error < source_misses:
+            return other
+    return source
+
+
+def _in_columns(triangles: Array) -> Array | None:
+    """Cuts rows of quads, as grids, tubes and subdivided faces have, into narrow columns. None if it finds no rows."""
+    lengths = []
+    for share in PROBES:
+        middle = int(len(triangles) * share)
+        near = triangles[max(middle - 4 * ROWS_IN_CACHE, 0) // 2 * 2 : middle + 4 * ROWS_IN_CACHE]
+        corners = (near.ravel() == triangles[middle, 0]).nonzero()[0]
+        # The four quads around a vertex are two in one row and two in the next.
+        lengths.append(int(corners[-1]) // 6 - int(corners[0]) // 6 - 1)
+    quads = max(lengths, key=lengths.count)
+    if lengths.count(quads) < 2 or quads <= COLUMN_QUADS:
+        return None
+    whole, count = len(triangles) - len(triangles) % (2 * quads), -(-quads // COLUMN_QUADS)
+    rows, cuts = triangles[:whole].reshape(-1, quads, 6), [quads * n // count for n in range(count + 1)]
+    columns = [rows[:, cuts[n] : cuts[n + 1]].reshape(-1, 3) for n in range(count)]
+    return np.concatenate([*columns, triangles[whole:]])
+
+
+def compact_by_first_use(count: int, *index_lists: Array) -> tuple[Array, Array]:
+    """Returns those of `count` rows that the indices use, in the order of use, and each row's number among them."""
+    numbers, kept, total = np.full(count, -1, np.int32), [np.empty(0, np.intp)], 0
+    for indices in map(np.ravel, index_lists):
+        for start in range(0, len(indices), 4 * ROWS_IN_CACHE):
+            rows = indices[start : start + 4 * ROWS_IN_CACHE].astype(np.intp)
+            rows = rows[take(numbers, rows) < 0]
+            places = np.arange(len(rows), dtype=np.int32)
+            numbers[rows[::-1]] = places[::-1]  # Of several writes to one place, the last stays.
+            kept.append(rows := rows[take(numbers, rows) == places])
+            numbers[rows] = places[: len(rows)] + total
+            total += len(rows)
+    return np.concatenate(kept), numbers

@@ -1,0 +1,173 @@
+"""Simplifies triangles without making or moving a vertex, by collapsing edges onto one of their ends.
+
+Vertices in one place, split for UVs, normals or materials, are one point and collapse together, so that no gap opens.
+Each pass collapses many cheap edges that share no triangle.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.vertices import Array
+from .primitives import has_three_vertices
+from .quadrics import BORDER_WEIGHT, SEAM_WEIGHT, Quadrics, Surface
+from .rows import are_used, group_rows, take
+from .vectors import dot, lengths
+
+SAME_PLACE = 1e-6
+FEWEST_TRIANGLES = 4
+MOST_PAIRS = 1024
+"""Of the vertices at the two ends of an edge. It bounds the work at the tip of a cone."""
+CHEAP_SHARE, CHEAP_SHARE_OF_MANY, MANY_POINTS = 0.1, 0.3, 20_000
+"""Of the points, those that a pass may move. Fewer give a better shape, in more passes."""
+ROUNDS, MOST_ROUNDS = 3, 12
+LEAST_COSINE = 0.25
+"""Of the angle by which a collapse may turn a face."""
+
+
+def simplify(surface: Surface, ratios: Sequence[float]) -> Iterator[Array]:
+    """Yields triangles for each falling share of their number, in the order that they had, as near to it as can be."""
+    simplifier = _Simplifier(surface)
+    for ratio in ratios:
+        wanted = max(round(len(surface.triangles) * ratio), FEWEST_TRIANGLES)
+        while len(simplifier.triangles) > wanted and simplifier.collapse(len(simplifier.triangles) - wanted):
+            pass
+        yield simplifier.triangles
+
+
+class _Moves(NamedTuple):
+    """The ways in which a point can collapse, sorted by that point."""
+
+    sources: Array
+    targets: Array
+    face_counts: Array
+    """The triangles that vanish."""
+
+
+def _run_starts(ordered: Array) -> Array:
+    return np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))
+
+
+def _ranges(starts: Array, counts: Array) -> Array:
+    return np.asarray(np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))
+
+
+def _find_least(values: Array, starts: Array) -> Array:
+    """Returns where the least value of each run is."""
+    least = np.minimum.reduceat(values, starts).repeat(np.diff(starts, append=len(values)))
+    places = np.flatnonzero(values == least)
+    return places[np.searchsorted(places, starts)]
+
+
+def _group_sides(corners: Array) -> Array:
+    following = corners[:, [1, 2, 0]]
+    return group_rows(np.minimum(corners, following).ravel(), np.maximum(corners, following).ravel())[1]
+
+
+class _Simplifier:
+    def __init__(self, surface: Surface) -> None:
+        firsts, points = group_rows(np.rint(surface.places / SAME_PLACE).astype(np.int32))
+        self.points, self.places, self.parts = points.astype(np.intp), surface.places[firsts], surface.parts
+        self.quadrics, self.random = Quadrics(surface), np.random.default_rng(0)
+        self._hold_outlines(surface)
+        self.triangles = surface.triangles[has_three_vertices(take(self.points, surface.triangles))].astype(np.intp)
+
+    def _hold_outlines(self, surface: Surface) -> None:
+        """Holds open borders, those of two-sided sheets, and the seams of materials, UVs and colours in their lines."""
+        triangles, colours = surface.triangles, [] if surface.colours is None else [surface.colours]
+        edges = _group_sides(take(self.points, triangles))
+        facing = np.column_stack([np.bincount(edges, axis.repeat(3)) for axis in self.quadrics.normals.T])
+        is_border = ((np.bincount(edges) % 2 == 1) | (lengths(facing) < 0.2))[edges]
+        self.quadrics.hold_edges(triangles, np.flatnonzero(is_border), BORDER_WEIGHT)
+        edges = _group_sides(take(group_rows(self.points, self.parts, *surface.uvs, *colours)[1], triangles))
+        self.quadrics.hold_edges(triangles, np.flatnonzero((np.bincount(edges) == 1)[edges] & ~is_border), SEAM_WEIGHT)
+
+    def collapse(self, surplus: int) -> bool:
+        """Does one pass, which removes at most about `surplus` triangles. Tells whether it removed any."""
+        corners = take(self.points, self.triangles)
+        vertices = np.flatnonzero(are_used(len(self.points), self.triangles))
+        vertices = vertices[np.argsort(self.points[vertices], kind="stable")]
+        counts = np.bincount(self.points[vertices], minlength=len(self.places))
+        moves = self._list_moves(corners, counts)
+        if not len(moves.sources):
+            return False
+        owners, replaced, replacements, errors = self._match_vertices(moves, vertices, counts)
+        # By the summed error, small parts would vanish first; by the mean one, large faces would lose their shape.
+        costs = np.bincount(owners, errors) / np.sqrt(np.bincount(owners, self.quadrics.areas_of(replaced)) + 1e-30)
+        chosen = self._choose(moves, costs, corners, surplus)
+        chosen = chosen[np.argsort(costs[chosen], kind="stable")]
+        chosen = chosen[: np.searchsorted(np.cumsum(moves.face_counts[chosen]), surplus) + 1]
+        done = are_used(len(costs), chosen)[owners]
+        self.quadrics.merge(replaced[done], replacements[done])
+        numbers = np.arange(len(self.points))
+        numbers[replaced[done]] = replacements[done]
+        triangles = take(numbers, self.triangles)
+        triangles = triangles[has_three_vertices(take(self.points, triangles))]
+        if not (len(chosen) and len(triangles)):
+            return False
+        self.triangles = triangles
+        return True
+
+    def _list_moves(self, corners: Array, vertex_counts: Array) -> _Moves:
+        following, count = corners[:, [1, 2, 0]], len(self.places)
+        keys = np.sort(np.concatenate([corners * count + following, following * count + corners]), axis=None)
+        starts = _run_starts(keys)
+        (sources, targets), faces = np.divmod(keys[starts], count), np.diff(starts, append=len(keys))
+        is_open = faces % 2 == 1
+        allowed = is_open | ~are_used(count, sources[is_open])[sources]  # A border shortens only along itself.
+        allowed &= vertex_counts[sources] * vertex_counts[targets] <= MOST_PAIRS
+        return _Moves(sources[allowed], targets[allowed], faces[allowed])
+
+    def _match_vertices(self, moves: _Moves, vertices: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
+        """Returns, for each vertex of each move's source: the move, the vertex, its best replacement, and the error."""
+        starts = np.cumsum(counts) - counts
+        owners = np.repeat(np.arange(len(moves.sources)), counts[moves.sources])
+        replaced, targets = vertices[_ranges(starts[moves.sources], counts[moves.sources])], moves.targets[owners]
+        choices = counts[targets]
+        first, second = replaced.repeat(choices), vertices[_ranges(starts[targets], choices)]
+        errors = np.where(self.parts[first] == self.parts[second], self.quadrics.measure(first, second), np.inf)
+        best = _find_least(errors, np.cumsum(choices) - choices)
+        return owners, replaced, second[best], errors[best]
+
+    def _choose(self, moves: _Moves, costs: Array, corners: Array, surplus: int) -> Array:
+        """Returns cheap moves that turn no face over, no two of which change the same triangle."""
+        costs, starts, count = costs.copy(), _run_starts(moves.sources), len(self.places)
+        is_free, chosen = np.ones(count, bool), np.empty(0, np.intp)
+        share = CHEAP_SHARE if len(starts) < MANY_POINTS else CHEAP_SHARE_OF_MANY
+        cheap_count = int(max(min(len(starts) * share, surplus * 0.75), len(starts) / 100))
+        for round_number in range(MOST_ROUNDS):
+            if round_number >= ROUNDS and len(chosen) > cheap_count // 8:
+                break
+            best = _find_least(costs, starts)
+            limit = np.partition(costs[best], cheap_count)[cheap_count]
+            best = best[(costs[best] <= limit) & np.isfinite(costs[best]) & is_free[moves.sources[best]]]
+            targets = np.arange(count)
+            targets[moves.sources[best]] = moves.targets[best]
+            near = corners[_any_corner(targets[corners] != corners)]
+            turns = self._find_turning(near, targets)[moves.sources[best]]
+            costs[best[turns]], best = np.inf, best[~turns]
+            # By cost alone, few points on a smooth surface would come before all of their neighbours.
+            ranks = np.full(count, np.inf)
+            ranks[moves.sources[best]] = np.argsort(np.argsort(costs[best])) + self.random.random(len(best)) * len(best)
+            at_corners = ranks[near]
+            least = np.minimum(np.minimum(at_corners[:, 0], at_corners[:, 1]), at_corners[:, 2])
+            best = best[~are_used(count, near[at_corners > least[:, None]])[moves.sources[best]]]
+            is_free[near[_any_corner(are_used(count, moves.sources[best])[near])]] = False
+            chosen = np.concatenate([chosen, best])
+        return chosen
+
+    def _find_turning(self, corners: Array, targets: Array) -> Array:
+        """Tells the points that would turn one of these faces too far, each moving alone to its target."""
+        faces, places = np.nonzero(targets[corners] != corners)
+        moved, second, third = (corners[faces, (places + step) % 3] for step in range(3))
+        stays = (targets[moved] != second) & (targets[moved] != third)
+        moved, origin = moved[stays], take(self.places, second[stays])
+        side = take(self.places, third[stays]) - origin
+        before, after = (np.cross(side, take(self.places, point) - origin) for point in (moved, targets[moved]))
+        turned = dot(before, after) <= LEAST_COSINE * lengths(before) * lengths(after)
+        return are_used(len(targets), moved[turned & (dot(before, before) > 0)])
+
+
+def _any_corner(flags: Array) -> Array:
+    return np.asarray(flags[:, 0] | flags[:, 1] | flags[:, 2])
