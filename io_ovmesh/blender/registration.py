@@ -9,27 +9,37 @@ import bpy
 from ..model.errors import OvmeshError
 from .common import properties, unsaved_files
 from .ui import (
+    attach_operators,
     clip_list,
+    collider_panel,
+    export_again,
     ogre_operators,
     overload_operators,
     panels,
+    preferences,
     preview_operators,
     preview_panels,
     preview_settings,
     reports,
+    zip_members,
 )
 
 MODULES = (
     properties,
     unsaved_files,
     reports,
+    preferences,
+    zip_members,
     ogre_operators,
     panels,
     overload_operators,
+    export_again,
     preview_settings,
     preview_operators,
     preview_panels,
     clip_list,
+    attach_operators,
+    collider_panel,
 )
 _commands: list[object] = []
 

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..model.errors import OvmeshError
+from ..model.errors import OvmeshError, about_file
+from ..model.game import Game
 from ..model.report import Report
 from .folders import Folders
 from .game_layout import (
@@ -20,8 +22,10 @@ from .game_layout import (
     real_path,
     usual_folders,
 )
+from .game_roots import GameRoots, find_roots, game_folders
 from .names import fold, last_part
 from .suffixes import MESH_SUFFIXES, SKELETON_SUFFIXES
+from .zip_paths import as_folder, is_folder, list_zipped, through_zips, zip_around
 
 SORTED_FOLDERS = ("textures", "programs")
 """Their files are often sorted into subfolders."""
@@ -33,7 +37,7 @@ Suffixes = tuple[str, ...]
 
 
 def folder_of(path: Path) -> Path:
-    return Path(os.path.normpath(path.absolute())).parent
+    return through_zips(os.path.normpath(path.absolute())).parent
 
 
 def file_at(reference: str) -> Iterator[Path]:
@@ -46,14 +50,20 @@ def split_search_folders(text: str) -> list[Path]:
     return [Path(entry).expanduser().absolute() for part in text.split(";") if (entry := part.strip(' \t"'))]
 
 
+def _is_searchable(path: Path) -> bool:
+    with suppress(OSError):
+        return bool(list_zipped(path)) or path.exists()
+    return False
+
+
 class ResourceFinder:
-    """Looks beside a file, in the user's folders, in the usual layouts, then in those of a nearby `resources.cfg`.
+    """Looks beside a file, in the user's folders, in the usual layouts, by `resources.cfg`, then all over its game.
 
     It lists each folder once, so one serves a whole run.
     """
 
-    def __init__(self, report: Report, search_folders: Iterable[Path] = ()) -> None:
-        self.folders = Folders(report)
+    def __init__(self, report: Report, search_folders: Iterable[Path] = (), game: Game | None = None) -> None:
+        self.folders, self.game = Folders(report), game
         self.search_folders = list(search_folders)
         self.followed: set[Path] = set()
         """Every file that a reference has led to."""
@@ -63,11 +73,13 @@ class ResourceFinder:
         self._cache: dict[Hashable, Any] = {}
         self._named_places: list[Path] = []
         self._named_trees: list[Path] = []
-        for path in self.search_folders:
+        for path in map(as_folder, self.search_folders):
             if not path.exists():
                 raise OvmeshError("this search folder does not exist", path)
-            tops = configured_folders(path, self.folders, with_shares=True) if path.is_file() else [path]
-            self._named_places += tops if path.is_file() else self.folders.tree(path)
+            with about_file(path):
+                list_zipped(path)  # A zip that the user named is refused, not just passed over.
+            tops = [path] if is_folder(path) else configured_folders(path, self.folders, with_shares=True)
+            self._named_places += self.folders.tree(path) if is_folder(path) else tops
             self._named_trees += map(real_path, tops)
 
     def allow(self, top: Path) -> None:
@@ -88,13 +100,26 @@ class ResourceFinder:
         """Returns the folders that the engine is taken to load along with a file, the nearest first."""
         home = folder_of(beside)
         if home not in self._places:
-            usual = [folder for base in ancestors_of(home) for folder in usual_folders(base, self.folders)]
-            self._places[home] = [*dict.fromkeys([home, *self._named_places, *usual, *self._configured_places(home)])]
+            self._places[home] = [*dict.fromkeys([*self.certain_places(beside), *self._game_places(home)])]
         return self._places[home]
+
+    def certain_places(self, beside: Path) -> list[Path]:
+        """Returns those of `places` that do not merely lie somewhere in the game."""
+        home = folder_of(beside)
+        usual = [folder for base in self._bases(home) for folder in usual_folders(base, self.folders)]
+        return [*dict.fromkeys([home, *self._named_places, *usual, *self._configured_places(home)])]
+
+    def game_root(self, beside: Path) -> Path | None:
+        """Returns the folder that holds all of a file's mod, else all of its game; None for a file on its own."""
+        return self._roots(folder_of(beside)).root
+
+    def game_meshes(self, beside: Path) -> list[Path]:
+        """Returns every mesh that is loaded along with a file, the nearest first."""
+        return list(self.with_suffix(MESH_SUFFIXES, beside))
 
     def adopt_imports(self, target: Path, imported_from: Iterable[Path], search_folders: Iterable[Path]) -> None:
         """Takes up the places in which imports from some folders looked, where `target` lies in the same game."""
-        earlier = ResourceFinder(Report(), filter(os.path.exists, search_folders))
+        earlier = ResourceFinder(Report(), filter(_is_searchable, search_folders))
         home, sources = real_path(folder_of(target)), sorted(imported_from)
         places = list(self.places(target))
         if home in map(real_path, sources) or any(map(home.is_relative_to, earlier._named_trees)):
@@ -103,13 +128,21 @@ class ResourceFinder:
         for configured in map(earlier._configured_places, sources):
             if home in map(real_path, configured):
                 places += configured
+        # A folder that holds a zip is taken to be loaded with it, unless it is one that holds all sorts of things.
+        for archive in dict.fromkeys(filter(None, (zip_around(source / "_") for source in sources))):
+            if real_path(archive.parent) == home and not is_personal(home):
+                places += self.folders.tree(as_folder(archive))
         self._places[folder_of(target)] = list(dict.fromkeys(places))
 
     def find(self, reference: str, suffixes: Suffixes, *besides: Path) -> Path | None:
         """Finds the file that a name means: in the subfolder that it gives, else by its last part."""
         name = last_part(reference)
         subfolder = reference[: len(reference) - len(name)]
-        folders = (folder for beside in besides for folder in self._searched_folders(beside, subfolder))
+        folders: Iterable[Path] = (folder for beside in besides for folder in self._searched_folders(beside, subfolder))
+        if len(besides) > 1 and (mod := self._roots(folder_of(besides[-1])).mod) and not besides[0].is_relative_to(mod):
+            # A mod's file takes the place of the base game's, also in the base game's scripts.
+            in_mod = (folder for folder in self._searched_folders(besides[-1], subfolder) if folder.is_relative_to(mod))
+            folders = chain(in_mod, folders)
         files = (self.folders.file(folder, name) for folder in folders)
         return self.follow(chain(files, file_at(reference)), suffixes, *besides)
 
@@ -149,14 +182,34 @@ class ResourceFinder:
             self.folders.report.warn(*refusal)
         return None
 
+    def _roots(self, home: Path) -> GameRoots:
+        named = self.game.folders if self.game else ()
+        return self.cached((find_roots, home), lambda: find_roots(home, self.folders, named))
+
+    def _bases(self, home: Path) -> list[Path]:
+        return [*dict.fromkeys([*ancestors_of(home), *self._roots(home).roots])]
+
+    def _game_places(self, home: Path) -> list[Path]:
+        return self.cached((game_folders, home), lambda: game_folders(home, self._roots(home).tops, self.folders))
+
+    def _real_game_places(self, home: Path) -> set[Path]:
+        """Returns where the game's folders lie. Only a root is resolved, as no link below one is followed."""
+        places = set(self._game_places(home))
+        for top in (top for top in self._roots(home).tops if real_path(top) != top):
+            real = real_path(top)
+            places |= {real / place.relative_to(top) for place in places if place.is_relative_to(top)}
+        return places
+
     def _configured_places(self, home: Path) -> list[Path]:
-        configurations = (path for base in ancestors_of(home) for path in configurations_in(base, self.folders))
+        configurations = (path for base in self._bases(home) for path in configurations_in(base, self.folders))
         return [folder for path in configurations for folder in configured_folders(path, self.folders)]
 
     def _may_read(self, real: Path, home: Path) -> bool:
         real_home, trees = self.cached((game_trees, home), lambda: (real_path(home), game_trees(home, self.folders)))
         tops = filter(real.is_relative_to, (*trees, *self._named_trees))
-        return real.parent == real_home or any("/." not in f"/{real.relative_to(top).as_posix()}" for top in tops)
+        if real.parent == real_home or any("/." not in f"/{real.relative_to(top).as_posix()}" for top in tops):
+            return True
+        return real.parent in self.cached((real_path, home), lambda: self._real_game_places(home))
 
     def _searched_folders(self, beside: Path, subfolder: str) -> Iterator[Path]:
         places = self.places(beside)

@@ -7,9 +7,12 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..files.collision_files import is_collision_file
+from ..files.games import GameName, Games, with_game
 from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging
 from ..files.suffixes import (
+    COLLISION,
     IMAGE_SUFFIXES,
     MATERIAL_SUFFIXES,
     MESH_SUFFIXES,
@@ -17,6 +20,8 @@ from ..files.suffixes import (
     SKELETON_SUFFIXES,
     suffix_of,
 )
+from ..files.zip_paths import through_zips, zip_around
+from ..model.collision import Collision
 from ..model.errors import OvmeshError, about_file
 from ..model.links import Links
 from ..model.material import BUILT_IN, MaterialLibrary
@@ -29,34 +34,40 @@ from .common.parallel_map import ParallelMap
 from .ogre.codec import read_ogre, write_ogre
 from .ogre.versions import BEFORE_SKELETON_1_80
 
-Asset = Mesh | Skeleton | MaterialLibrary | Scene
+Asset = Mesh | Skeleton | MaterialLibrary | Scene | Collision
 Kind = TypeVar("Kind")
 KINDS: dict[str, type[Asset]] = {
     **dict.fromkeys(MESH_SUFFIXES, Mesh),
     **dict.fromkeys(SKELETON_SUFFIXES, Skeleton),
     **dict.fromkeys(MATERIAL_SUFFIXES, MaterialLibrary),
     **dict.fromkeys(SCENE_SUFFIXES, Scene),
+    COLLISION: Collision,
 }
 
 
 def read(
     path: str | os.PathLike[str],
     *,
-    name_encoding: str = "utf-8",
+    name_encoding: str = "",
     skip_bad_indices: bool = False,
+    game: GameName = None,
     report: Report | None = None,
 ) -> Asset:
-    """Reads a mesh or skeleton (binary or XML, of any version), a material script or a scene.
+    """Reads a mesh or skeleton (binary or XML, of any version), a material script, a scene or a collision file.
 
     A mesh that names a missing vertex is refused, unless `skip_bad_indices` leaves out what does so.
     What had to be left out goes into `report`, or else becomes Python warnings.
     Raises OvmeshError, with file, place and cause, for a file that cannot be read.
     """
     with reporting(report) as used:
-        return read_file(Path(path), ReadOptions(name_encoding=name_encoding, skip_bad_indices=skip_bad_indices), used)
+        options = ReadOptions(name_encoding=name_encoding, skip_bad_indices=skip_bad_indices)
+        options = with_game(options, Games(game).for_reading(Path(path), used), ["name_encoding"])
+        return read_file(Path(path), options, used)
 
 
-def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None = None, **options: Any) -> None:
+def write(
+    asset: Asset, path: str | os.PathLike[str], *, game: GameName = None, report: Report | None = None, **options: Any
+) -> None:
     """Writes an asset in the format that the suffix names; a file that is there is backed up, then replaced.
 
     Options are those of `ovmesh convert`, such as `version="1.8"`, `byte_order="big"` or `target="kenshi"`.
@@ -65,7 +76,8 @@ def write(asset: Asset, path: str | os.PathLike[str], *, report: Report | None =
     if isinstance(asset, Skeleton) and options.get("version") == "1.10":
         options["version"] = BEFORE_SKELETON_1_80[-1]  # For a mesh, 1.10 would mean 1.100.
     with reporting(report) as used, Staging(Path(path), used) as staging:
-        stage_file(staging, asset, Path(path), WriteOptions(**options), used)
+        known = Games(game).for_writing(Path(path), used)
+        stage_file(staging, asset, Path(path), with_game(WriteOptions(**options), known, options), used)
 
 
 def read_file(
@@ -76,20 +88,25 @@ def read_file(
     finder: ResourceFinder | None = None,
 ) -> Asset:
     """Reads any asset. `parallel_map` is for large mesh XML, and `finder` for what a script imports."""
-    kind = KINDS.get(suffix_of(path))
+    kind, path = KINDS.get(suffix_of(path)), through_zips(path)
     asset: Asset
     with about_file(path):
         if kind is MaterialLibrary:
             from .ogre.material.library import read_materials
 
-            asset = read_materials(path, options, finder or ResourceFinder(report), report)
+            asset = read_materials(path, options, finder or ResourceFinder(report, game=options.known_game), report)
         elif kind is Scene:
             from .scenes import read_scene
 
             asset = read_scene(path, options, report)
+        elif is_collision_file(path):
+            from .physx.reader import read_collision
+
+            asset = read_collision(path.read_bytes(), options.encoding, report)
         else:
+            cores = None if zip_around(path) else parallel_map  # Each would unpack the whole file.
             with path.open("rb") as file:
-                asset = read_ogre(file, options.encoding, report, parallel_map, options.skip_bad_indices)
+                asset = read_ogre(file, options.encoding, report, cores, options.skip_bad_indices)
     asset.path = path.absolute()
     return asset
 
@@ -118,6 +135,10 @@ def stage_file(staging: Staging, asset: Asset, path: Path, options: WriteOptions
             from .scenes import stage_scene
 
             stage_scene(staging, asset, path, options, report)
+        elif isinstance(asset, Collision):
+            from .physx.writer import stage_collision
+
+            stage_collision(staging, asset, path, report)
         else:
             with staging.open(path) as file:
                 write_ogre(file, asset, suffix.endswith(".xml"), options, report)

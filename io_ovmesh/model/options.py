@@ -26,6 +26,7 @@ from .choices import (
 )
 from .engines import OGRE_NEXT
 from .errors import OvmeshError
+from .game import Game
 from .option_fields import Options, option
 from .targets import TARGETS, Target
 
@@ -74,6 +75,7 @@ class ReadOptions(Options):
         "utf-8", "Name Encoding", "How names are encoded in the files, such as utf-8, gbk, cp1251 or latin-1", "Names"
     )
     skip_bad_indices: bool = option(False, *SKIP_BAD_INDICES)
+    known_game: Game | None = None  # Not offered: `files/games.py` finds it.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -127,6 +129,7 @@ class WriteOptions(ReadOptions):
         0, "Weight Limit", "The most bones that move one vertex; 0 takes the target's limit, which is 4 for most",
         "Rig", limits=(0, 4), automatic=True,
     )  # fmt: skip
+    search_folders: str = ""  # For the skeletons whose clips are folded in. Not offered: it is the reading's.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "version", VERSION_ALIASES.get(self.version, self.version))
@@ -159,16 +162,23 @@ class ImportOptions(ViewOptions):
         "Geometry",
     )  # fmt: skip
     import_lods: bool = option(True, "Levels of Detail", "Import them as hidden child objects", "Geometry")
+    import_colliders: bool = option(
+        True, "Colliders", "Import the Kenshi collision file beside a mesh as rigid bodies", "Geometry"
+    )
     armature: Binding = option(Binding.AUTO, "Armature", "What a skinned mesh is bound to", "Rig")
     import_clips: bool = option(
         True, "Skeleton Clips", "Import the skeleton's clips as actions. Without it, export still keeps them", "Rig"
     )
+    on_active_bone: bool = option(
+        False, "On Active Bone", "Attach meshes to the selected armature's active bone, as the engine would", "Rig",
+        metadata=False,
+    )  # fmt: skip
     import_materials: bool = option(
         True, "Materials", "Build materials from the scripts and textures that are found", "Materials"
     )
     search_folders: str = option(
         "", "Search Folders",
-        "More folders or resources.cfg files in which to look for skeletons, scripts and textures, separated by ;",
+        "More folders, zips or resources.cfg files to search for skeletons, scripts and textures, separated by ;",
         "Materials",
     )  # fmt: skip
 
@@ -180,6 +190,7 @@ class ExportOptions(WriteOptions):
         "Names", automatic=True,
     )  # fmt: skip
     skip_bad_indices: bool = False  # Not offered: export reads no mesh to write it again.
+    game: str = ""  # Not offered: the name or file that gave `known_game`, if its place did not.
     scope: Scope = option(Scope.AUTO, "Objects", "Which objects are exported")
     split: Split = option(Split.NONE, "Files", "How the objects are divided among mesh files")
     take_over: bool = option(

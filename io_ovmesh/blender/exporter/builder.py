@@ -20,7 +20,7 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
-from ..common.dependencies import Dependencies
+from ..common.dependencies import Dependencies, follows_time
 from ..common.mesh_metadata import MeshMetadata
 from ..common.names import printable, unless_edited
 from ..common.progress import Progress
@@ -32,7 +32,7 @@ from .animation.deformers import find_deformers
 from .animation.motion import MotionExporter, anchor_of
 from .animation.playback import ClipPlayer, at_rest
 from .animation.pose_sampler import Anchor
-from .animation.skeleton import ExportedSkeleton, FileSkeleton, build_rig
+from .animation.skeleton import STATIC_BONE, ExportedSkeleton, FileSkeleton, build_rig
 from .animation.skinning import build_skins, check_against_stock, pin_unweighted
 from .animation.vertex_clips import PoseExporter
 from .baking.baker import Baker, MaterialWriter
@@ -41,9 +41,12 @@ from .mesh.evaluation import Evaluator, MeshInstance
 from .mesh.lod import LodExport, gather_lods, set_lods
 from .mesh.merging import MaterialUse, MergedVertices, with_own_vertices
 from .mesh.submeshes import build_submeshes
+from .reuse.evaluation import ReusingEvaluator
+from .reuse.results import Reuse, copy_model
+from .splitting import origin_of
 
 
-@dataclass
+@dataclass(eq=False)
 class MeshExport:
     """What one mesh file holds, and what goes beside it."""
 
@@ -52,10 +55,16 @@ class MeshExport:
     mesh: Mesh | None = None
     bones: FileSkeleton | None = None
     skeleton_link: str = ""
+    is_link_given: bool = False
+    """Whether the mesh or its armature names the skeleton, which is otherwise named after the file."""
     materials: list[MaterialUse] = field(default_factory=list)
     """Of each submesh."""
     level_materials: dict[str, list[MaterialUse]] = field(default_factory=dict)
     level_files: dict[str, Mesh] = field(default_factory=dict)
+    built: "MeshExport | None" = None
+    """What this is a copy of: the same object for as long as exports find nothing changed."""
+    to_file: Array = field(default_factory=lambda: np.eye(4))
+    """From Blender's world."""
 
     @property
     def skeleton(self) -> ExportedSkeleton | None:
@@ -83,8 +92,10 @@ class MeshExportBuilder:
         report: Report,
         progress: Progress | None = None,
         materials: MaterialWriter | None = None,
+        reuse: Reuse | None = None,
     ) -> None:
-        """Prepares an export. Without `materials`, no material is baked."""
+        """Prepares an export. Without `materials`, no material is baked; without `reuse`, all is made anew."""
+        self.reuse = reuse
         self.options, self.report, self.progress = options, report, progress or Progress()
         access.view_layer().update()
         self.level_objects = lods_by_base()
@@ -104,6 +115,10 @@ class MeshExportBuilder:
             if self.options.skeleton != SkeletonOutput.NONE
             else {}
         )
+        if self.baker and self.reuse:
+            return ReusingEvaluator(
+                self.options, self.report, rigs, baker=self.baker, bases=self._bases, reuse=self.reuse
+            )
         if self.baker:
             return BakingEvaluator(self.options, self.report, rigs, baker=self.baker, bases=self._bases)
         return Evaluator(self.options, self.report, rigs)
@@ -137,38 +152,59 @@ class MeshExportBuilder:
             )
             settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
             if to_file is None:
-                to_file = space_of(settings, self.options).to_file @ _matrix_to_origin(list(instances), armatures)
+                to_file = space_of(settings, self.options).to_file @ matrix_to_origin(list(instances), armatures)
             rigs = [build_rig(one, to_file, self.options, self.report) for one in armatures]
             resting = {obj: np.array(obj.matrix_world, np.float64) for obj in armatures}
             anchor = Anchor.at(anchor_of(armature, self.options) if in_scene else None) if armature else None
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
-        model = MeshExport(replace(self.options, name_encoding=encoding))
+        model = MeshExport(replace(self.options, name_encoding=encoding), to_file=to_file)
         if self.options.skeleton != SkeletonOutput.NONE:
-            model.skeleton_link = _skeleton_link(list(instances), armature, name)
+            model.skeleton_link = _skeleton_link(list(instances), armature)
+            model.is_link_given = bool(model.skeleton_link)
 
         base = [instance for found in instances.values() for instance in found]
         keys = dict.fromkeys(access.keys_of(instance.owner) for instance in base if instance.surface.shapes)
         if in_scene and not (armature or keys or find_deformers(base, self.dependencies)):
             shown = []
         player = ClipPlayer([*armatures, *shown], keys, self.dependencies)
-        try:
-            motion = MotionExporter(player, anchor or (None if in_scene else Anchor()), self.options, self.report)
-            motion.sample_rigs(rigs, resting, self.progress)
-            motion.observe(base, to_file)
-            model.bones = motion.build_bones(may_add=not model.skeleton_link)
-            model.skeleton_link = model.skeleton_link or (f"{name}.skeleton" if model.bones else "")
-            if instances:
-                self._add_mesh(model, base, levels, to_file, motion)
-        finally:
-            player.restore()
+        anchor = anchor or (None if in_scene else Anchor())
+
+        def fill() -> MeshExport:
+            try:
+                motion = MotionExporter(player, anchor, self.options, self.report)
+                motion.sample_rigs(rigs, resting, self.progress)
+                motion.observe(base, to_file)
+                model.bones = motion.build_bones(may_add=not model.skeleton_link)
+                model.skeleton_link = model.skeleton_link or (f"{name}.skeleton" if model.bones else "")
+                if instances:
+                    self._add_mesh(model, base, levels, to_file, motion)
+            finally:
+                player.restore()
+            for asset in filter(None, (model.mesh, *model.level_files.values())):
+                report_faults(asset, name, self.report)
+            if model.bones and motion.writes_bones:
+                report_faults(model.bones.skeleton, model.skeleton_link, self.report)
+            return model
+
+        def describe(reuse: Reuse) -> object:
+            drawn = [*base, *(instance for level in levels for instance in level.instances)]
+            moves = player.owners or any(map(follows_time, player.blocks))
+            return (
+                *(model.skeleton_link, encoding, in_scene, reuse.describe_instances(drawn, to_file)),
+                [(level.value, level.own_file, len(level.instances)) for level in levels],
+                [(rig.handles, [bone.name for bone in rig.skeleton.bones if bone.name != STATIC_BONE]) for rig in rigs],
+                moves and reuse.describe_motion([*player.objects, *player.owners], drawn, to_file),
+            )
+
+        if reuse := self.reuse:
+            built = reuse.get(("model", name), lambda: describe(reuse), fill, self.report)
+            result = replace(copy_model(built), built=built, to_file=to_file)
+        else:
+            result = fill()
         if not is_still:
-            report_keyed_settings((use.material for use in model.materials), self.report)
+            report_keyed_settings((use.material for use in result.materials), self.report)
             report_rigid_bodies(() if in_scene else shown, self.report)
-        for asset in filter(None, (model.mesh, *model.level_files.values())):
-            report_faults(asset, name, self.report)
-        if model.bones and motion.writes_bones:
-            report_faults(model.bones.skeleton, model.skeleton_link, self.report)
-        return model
+        return result
 
     def _armatures_among(self, objects: Sequence[bpy.types.Object]) -> list[bpy.types.Object]:
         armatures = rigs_among(objects) if self.options.skeleton != SkeletonOutput.NONE else []
@@ -232,6 +268,7 @@ class MeshExportBuilder:
             else None
         )
         merged = MergedVertices(levels, to_file, skins, self.report)
+        merged.add_vertex_groups(levels)
         pin_unweighted(merged, model.bones, options.skeleton == SkeletonOutput.WRITE, self.report)
         if rig and merged.skin and options.skeleton == SkeletonOutput.LINK:
             check_against_stock(merged.skin, rig, self.report)
@@ -283,17 +320,14 @@ def _was_imported(objects: list[bpy.types.Object]) -> bool:
     return any(obj.type == "MESH" and settings_of(access.mesh_of(obj)).identity for obj in objects)
 
 
-def _matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
+def matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
     """Returns the matrix that puts one object, or one rig, about its own origin; several stay in the world."""
     matrix = np.eye(4)
-    if len(armatures) == 1 and all(armature_of(obj) == armatures[0] for obj in objects):
-        matrix[:3, 3] = -np.array(armatures[0].matrix_world)[:3, 3]
-    elif len(objects) == 1:
-        matrix[:3, 3] = -np.array(objects[0].matrix_world)[:3, 3]
+    matrix[:3, 3] -= origin_of(objects, armatures)
     return matrix
 
 
-def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object | None, name: str) -> str:
+def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object | None) -> str:
     """Returns the link typed on the mesh, else the armature's file as the mesh spelled it."""
     settings = next(
         (
@@ -310,4 +344,4 @@ def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object |
     rig_file: str = settings_of(access.armature_data(armature)).file_name
     if link and fold(rig_file) == fold(printable(last_part(link))):
         return link
-    return rig_file or f"{name}.skeleton"
+    return rig_file

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import bpy
 
 from ....files.resource_finder import ResourceFinder
+from ....files.zip_paths import is_file, through_zips
 from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.library_writer import MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
@@ -27,6 +28,7 @@ from ....model.material import Datablock, Definition, Material, Statement, Textu
 from ....model.report import Report
 from ....textures.convert import TextureConverter
 from ...common.blended_nodes import edited_fields, keeps_definition, referenced_textures
+from ...common.blender2ogre import is_name_only
 from ...common.images import decode_texture
 from ...common.material_metadata import MaterialMetadata, fingerprints_of, snapshot_material
 from ...common.material_reader import MaterialReader, with_uv_sets
@@ -82,7 +84,7 @@ class MaterialConverter:
 
     def is_written_anew(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
         """Tells whether it goes out as its nodes are, and not as the name or definition that it came with."""
-        if settings_of(material).name_only:
+        if is_name_only(material):
             return False
         metadata = MaterialMetadata.find(material)
         if metadata is None or not keeps_definition(metadata, self._changed_fields(material)):
@@ -149,7 +151,7 @@ class MaterialConverter:
             for key in filter(imported.__contains__, needed_keys(user)):
                 need = output(*imported.pop(key))
                 needs.append(need)
-            on_disk = {name: Path(path) for name, path in paths.items() if path and Path(path).is_file()}
+            on_disk = {name: through_zips(path) for name, path in paths.items() if path and is_file(Path(path))}
             found = {name: Texture(path.name, path) for name, path in on_disk.items()}
             found |= {name: shown[name] for name in paths if name in shown}
             for name in paths:

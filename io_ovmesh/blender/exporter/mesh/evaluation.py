@@ -14,15 +14,18 @@ from ....model.options import ExportOptions
 from ....model.report import Report
 from ....model.vertices import Array, Weights
 from ...common import access
+from ...common.blender2ogre import SUBMESH_GROUP
 from ...common.dependencies import instanced_children
 from ...common.mesh_metadata import HANDLE_GROUP, MeshMetadata
-from ...common.selection import armature_modifiers
+from ...common.progress import part_if_large
+from ...common.selection import armature_modifiers, is_solid_only
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
 from .extraction import ExtractedMesh, Shape, extract
 from .shape_keys import copy_at_basis, has_shape_keys, measure_shapes
 from .slots import Slot, read_slots
 
+READ_GROUPS = (HANDLE_GROUP.format(""), SUBMESH_GROUP)
 NO_SURFACE = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
 
 
@@ -57,7 +60,7 @@ def walk_depsgraph(
     """Yields each instance that one of some objects shows, itself included, with that object. None may be kept."""
     for instance in depsgraph.object_instances:
         holder: Any = (instance.parent or instance.object).original  # type: ignore[union-attr]
-        if holder in holders and instance.show_self:
+        if holder in holders and instance.show_self and not is_solid_only(instance.object.original):  # type: ignore[union-attr,arg-type]
             yield holder, instance
 
 
@@ -97,7 +100,7 @@ class Evaluator:
                     stack.enter_context(override_attributes(armature.data, pose_position="REST"))
                 copies = {self._make_copy(obj, temp): obj for obj in others}
                 shapes = {
-                    copy: measure_shapes(copy, obj, temp, self.report)
+                    copy: self.measure_shapes(copy, obj, temp)
                     for copy, obj in copies.items()
                     if self._exports_shapes(obj) and self.measures_shapes
                 }
@@ -140,7 +143,8 @@ class Evaluator:
             if key not in extracted:
                 original = owners.get(evaluated.original, evaluated.original)
                 own_shapes = [] if instance.is_instance else shapes.get(holder, [])
-                extracted[key] = self.extract(evaluated, original, owner, own_shapes)
+                with part_if_large(len(evaluated.data.loops), 0.7 / len(owners)):
+                    extracted[key] = self.extract(evaluated, original, owner, own_shapes)
             matrix = self._to_user_scene(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
             yield replace(extracted[key], owner=owner, matrix=matrix, path=path_of(instance))
 
@@ -157,14 +161,22 @@ class Evaluator:
         slots = slots or read_slots(evaluated, source, self.options)
         mesh = evaluated.to_mesh()
         try:
-            surface = extract(mesh, slots, metadata, original.name, self.report, self.options.loose, shapes)
+            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes)
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
             names = [group.name for group in evaluated.vertex_groups]
-            if names and (owner in self.armatures or any(name.startswith(HANDLE_GROUP.format("")) for name in names)):
-                mesh_instance.group_weights, mesh_instance.group_names = _read_group_weights(mesh), names
+            if names and (owner in self.armatures or any(name.startswith(READ_GROUPS) for name in names)):
+                mesh_instance.group_weights, mesh_instance.group_names = read_group_weights(mesh), names
         finally:
             evaluated.to_mesh_clear()
         return mesh_instance
+
+    def extract_surface(
+        self, mesh: bpy.types.Mesh, slots: list[Slot], metadata: MeshMetadata, name: str, shapes: Sequence[Shape]
+    ) -> ExtractedMesh:
+        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes)
+
+    def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
+        return measure_shapes(copy, obj, temp, self.report)
 
     def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
         """Follows a rig that hangs on a bone, or follows one, and so stands elsewhere in our own scene."""
@@ -176,7 +188,7 @@ class Evaluator:
         return np.array(armature.matrix_world @ ours.inverted_safe(), np.float64)
 
 
-def _read_group_weights(mesh: bpy.types.Mesh) -> Weights:
+def read_group_weights(mesh: bpy.types.Mesh) -> Weights:
     editable = bmesh.new()
     try:
         editable.from_mesh(mesh, face_normals=False, vertex_normals=False)
