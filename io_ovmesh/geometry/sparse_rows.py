@@ -15,7 +15,7 @@ def differing_rows(values: Array, other: Array | float | None) -> Array:
     return np.asarray(differs[:, 0] | differs[:, 1] | differs[:, 2])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SparseRows:
     rows: Array = field(default_factory=lambda: np.empty(0, np.int32))
     """Ascending."""

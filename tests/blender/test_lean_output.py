@@ -55,7 +55,8 @@ def test_a_made_mesh_is_ordered_with_its_levels_and_shows_the_same(tmp_path):
     obj = head(2)
     mesh = exported(tmp_path / "a.mesh", generated_lods=1)
     indices = mesh.submeshes[0].indices
-    assert all(misses(own) < 1.25 * len(set(own)) / (len(own) / 3) for own in (indices, mesh.lods[0].indices[0]))
+    assert misses(indices) < 0.85  # meshoptimizer gets 0.72, and Blender's order 0.92.
+    assert misses(mesh.lods[0].indices[0]) < 0.9
     assert np.diff(np.maximum.accumulate(indices.astype(int))).max() == 1
     ours, shown = corners(mesh, "positions"), objects.shown_corners(obj)[0]
     assert sorted(ours.reshape(-1, 9).tolist()) == sorted(shown.reshape(-1, 9).tolist())
