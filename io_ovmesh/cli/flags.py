@@ -34,7 +34,8 @@ def add_option_flags(parser: argparse.ArgumentParser, *kinds: type[Options]) -> 
             details["help"] += ": " + ", ".join(about.choices).lower().replace("_", "-")
         if about.group not in groups:
             groups[about.group] = parser.add_argument_group(about.group.lower())
-        groups[about.group].add_argument("--" + (about.flag or name.replace("_", "-")), **details)
+        flags = filter(None, (about.other_flag, about.flag or name.replace("_", "-")))
+        groups[about.group].add_argument(*(f"--{flag}" for flag in flags), **details)
     words = "a game's ovmesh.toml or its folder, or none; by default, the ovmesh.toml in or above each file's folder"
     parser.add_argument("--game", default="", metavar="FILE", help=words)
 

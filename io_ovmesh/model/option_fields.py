@@ -24,6 +24,8 @@ class Description:
     limits: tuple[float, float] | None = None
     flag: str | None = None
     """The command line's name for it, where that differs."""
+    other_flag: str | None = None
+    """A second name on the command line."""
     automatic: bool = False
     """Whether 0, or no text, leaves the value to the export."""
     metadata: bool = True

@@ -125,8 +125,14 @@ class WriteOptions(ReadOptions):
     edge_lists: EdgeLists = option(
         EdgeLists.AUTO, "Edge Lists", "Which triangles meet, stored for stencil shadows", "File"
     )
-    half_floats: bool = option(False, "Half Floats", "Ogre-Next: store positions and UVs in 16 bits", "File")
-    qtangents: bool = option(False, "QTangents", "Ogre-Next: store normal and tangent as one quaternion", "File")
+    half_floats: bool = option(
+        False, "Half Floats", "Store positions and UVs in 16 bits, for Ogre 14.3 and Ogre-Next", "File"
+    )
+    qtangents: bool = option(
+        False, "Packed Normals",
+        "Store normals and tangents in 32 bits each for Ogre 13.4 and later, or as one QTangent for Ogre-Next", "File",
+        other_flag="pack-normals",
+    )  # fmt: skip
     weight_limit: int = option(
         0, "Weight Limit", "The most bones that move one vertex; 0 takes the target's limit, which is 4 for most",
         "Rig", limits=(0, 4), automatic=True,

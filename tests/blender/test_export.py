@@ -15,8 +15,15 @@ def triangle_count(mesh):
     return len(corners(mesh, "positions"))
 
 
+def in_blenders_order(obj):
+    """Gives the object a blended material, whose triangles are not reordered."""
+    obj.data.materials.append(bpy.data.materials.new("Glass"))
+    obj.data.materials[0].surface_render_method = "BLENDED"
+    return obj
+
+
 def monkey():
-    obj = add("monkey")
+    obj = in_blenders_order(add("monkey"))
     obj.data.shade_smooth()
     obj.data.set_sharp_from_angle(angle=1)
     return obj
@@ -35,7 +42,7 @@ def test_a_new_object_gets_the_usual_settings_and_right_bounds(tmp_path):
 @pytest.mark.parametrize("shape", ["monkey", "cylinder"])
 @pytest.mark.parametrize("tangents", ["NONE", "XYZ", "PARITY", "BINORMAL"])
 def test_normals_are_the_shown_ones_whatever_the_tangents(shape, tangents):
-    obj = add(shape)
+    obj = in_blenders_order(add(shape))
     obj.data.shade_smooth()
     obj.data.set_sharp_from_angle(angle=1)
     obj.data.normals_split_custom_set([(n.vector + n.vector.zxy * 0.2).normalized() for n in obj.data.corner_normals])

@@ -38,6 +38,7 @@ from .animation.skinning import build_skins, check_against_stock, pin_unweighted
 from .animation.vertex_clips import PoseExporter
 from .baking.baker import Baker, MaterialWriter
 from .baking.evaluation import BakingEvaluator
+from .mesh.blending import BlendTest
 from .mesh.evaluation import Evaluator, MeshInstance
 from .mesh.lod import LodExport, gather_lods, set_lods
 from .mesh.merging import MaterialUse, MergedVertices, with_own_vertices
@@ -105,6 +106,7 @@ class MeshExportBuilder:
         self.dependencies = Dependencies()
         self._with_encoding = cache(replace)
         self._is_keyed = cache(has_keyed_settings)
+        self._blends = BlendTest(materials.read if materials else None)
 
     def at_rest(self, objects: Sequence[bpy.types.Object]) -> AbstractContextManager[bool]:
         """Shows the objects whose motion is exported as they are where no clip plays; see `playback.at_rest`."""
@@ -230,7 +232,7 @@ class MeshExportBuilder:
         merged = self._merge_vertices(
             model, [base, *(level.instances for level in levels if not level.own_file)], to_file
         )
-        mesh, rows = build_submeshes(merged, to_file, self.report)
+        mesh, rows = build_submeshes(merged, to_file, self.report, self._blends)
         self._apply_settings(mesh, merged, model.skeleton_link, bool(model.bones))
         set_lods(mesh, levels, self.options.lod_distance)
         if any(instance.surface.shapes for instance in base):
@@ -258,7 +260,8 @@ class MeshExportBuilder:
                 merged = self._merge_vertices(
                     model, [[instance for instance in level.instances if instance.surface.parts]], to_file
                 )
-                model.level_files[level.own_file] = lower = build_submeshes(merged, to_file, self.report)[0]
+                lower = build_submeshes(merged, to_file, self.report, self._blends)[0]
+                model.level_files[level.own_file] = lower
                 model.level_materials[level.own_file] = [group.use for group in merged.groups]
                 self._apply_settings(lower, merged, model.skeleton_link, bool(model.bones))
 

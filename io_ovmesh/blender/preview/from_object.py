@@ -1,6 +1,5 @@
 """Takes an object as the viewport has it, posed and with its instances, through export's own steps."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -132,8 +131,7 @@ def points_as_shown(built: ObjectPreview) -> Points:
 def points_at_rest(obj: bpy.types.Object) -> Points:
     """Returns the points with the rig at rest and the shape keys at 0, in the rig's space or the object's."""
     rig = armature_of(obj)
-    # A ratio other than 1 spares measuring each shape key, and one above it decimates nothing.
-    evaluator = Evaluator(OPTIONS, Report(), {obj: rig} if rig else {}, keep_ratio=math.inf)
+    evaluator = Evaluator(OPTIONS, Report(), {obj: rig} if rig else {}, measures_shapes=False)
     to_origin, points = np.array((rig or obj).matrix_world.inverted_safe(), np.float64), []
     for instance in evaluator.instances([obj])[obj]:
         for (slot, corners), rows in instance.surface.parts.items():

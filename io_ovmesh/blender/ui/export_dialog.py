@@ -6,7 +6,7 @@ import bpy
 
 from ...files.suffixes import COLLISION, DOTSCENE
 from ...model.choices import Clips, Dialect, SkeletonOutput, VertexLayout
-from ...model.engines import OGRE_NEXT, engines_suited
+from ...model.engines import OGRE_14, OGRE_NEXT, engines_suited
 from ...model.option_fields import described
 from ...model.options import ExportOptions
 from ...model.targets import TARGETS
@@ -71,6 +71,10 @@ def suited_engines(options: Any, objects: list[bpy.types.Object], target: str | 
     return OGRE_NEXT.name if asked == Dialect.NEXT else engines_suited(version, has_metal_roughness)
 
 
+def _may_pack(options: Any, version: str) -> bool:
+    return version == "1.100" and TARGETS[options.target].engine in (None, OGRE_14)
+
+
 def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: bool) -> set[str]:
     version = _mesh_version(options, objects)
     has_rig = any(map(armature_of, objects))
@@ -79,7 +83,7 @@ def _idle_options(options: Any, objects: list[bpy.types.Object], in_browser: boo
         (options.file_format.endswith(".xml"), BINARY_ONLY),
         (options.file_format.startswith((".skeleton", COLLISION)), MESH_ONLY),
         (options.file_format == DOTSCENE, ("split",)),
-        (version != "2.1", ("half_floats", "qtangents")),
+        (version != "2.1" and not _may_pack(options, version), ("half_floats", "qtangents")),
         (version == "2.1", ("edge_lists", "geometry")),
         (options.vertex_layout == VertexLayout.ENGINE, ("tangents",)),
         (not has_rig or options.skeleton == SkeletonOutput.NONE, RIG_ONLY),

@@ -41,14 +41,11 @@ class BakingEvaluator(Evaluator):
         slots: list[Slot] | None = None,
     ) -> MeshInstance:
         instance = super().extract(evaluated, original, owner, shapes, slots)
-        if self.baker.has_baked(self._base_of(owner)) or self.baker.materials_of(instance, evaluated.data):
+        if self.baker.has_baked(self.bases.get(owner)) or self.baker.materials_of(instance, evaluated.data):
             mesh = bpy.data.meshes.new_from_object(evaluated)
             self._pending[id(instance.surface)] = PendingMesh(mesh, shapes, original, self.options.loose)
             copy_texture_space(mesh, evaluated, original)
         return instance
-
-    def _base_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
-        return obj if self.keep_ratio < 1 else self.bases.get(obj)
 
     def _bake(self, instances: list[MeshInstance]) -> None:
         for instance in instances:
@@ -56,7 +53,7 @@ class BakingEvaluator(Evaluator):
                 pending.instances.append(instance)
         own = []
         for pending in self._pending.values():
-            base = self._base_of(pending.instances[0].owner)
+            base = self.bases.get(pending.instances[0].owner)
             if base and self.baker.has_baked(base):
                 self.baker.follow_base(pending, base)
             else:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ....geometry.derived_data import checksum
 from ....geometry.rows import compact, split_corners, take
+from ....geometry.sparse_rows import SparseRows, label_corners
 from ....geometry.vectors import dot, orthogonal_to, unit
 from ....model.choices import LooseParts, Tangents
 from ....model.material import Material
@@ -33,9 +34,9 @@ class Shape:
     """A shape key. Going in, offsets are by Blender vertex and normals by corner; coming out, by GPU vertex."""
 
     name: str
-    offsets: Array
-    normals: Array | None
-    """All zero where the shape leaves the normal as it is."""
+    offsets: SparseRows
+    normals: SparseRows | None
+    """Only those that the shape turns."""
     origin: int | None = None
     """Its place among the shapes that the mesh was imported with."""
 
@@ -106,13 +107,14 @@ def extract(
             corner_vertices = corner_vertices[corners]
         channels.at_corners[TANGENT] = tangents
         advance_if_large(len(corner_vertices), 0.7)
-    shape_normals = [s.normals if s.normals is None or corners is None else take(s.normals, corners) for s in shapes]
+    shape_normals = [s.normals if s.normals is None or corners is None else s.normals.take(corners) for s in shapes]
 
     tables = [
         (values, 0 if channels.as_imported and not new_tangents else ROUNDING.get(channel[0], 0))
         for channel, values in channels.at_corners.items()
     ]
-    tables += [(normals, 10 * ROUNDING[Semantic.NORMAL]) for normals in shape_normals if normals is not None]
+    if turned := [normals for normals in shape_normals if normals is not None]:
+        tables.append((label_corners(corner_vertices, turned, 10 * ROUNDING[Semantic.NORMAL]), 0))
     tables += [] if signs is None or signs.min() == signs.max() else [(signs, 0)]
     chosen, numbers = split_corners(corner_vertices, len(positions), tables)
     advance_if_large(len(corner_vertices), 0.5)
@@ -137,9 +139,8 @@ def extract(
     if parts := read_loose_parts(mesh, vertices, loose, name, report):
         _add_loose(surface, parts, read_loose_channels(mesh, metadata) | at_vertices, len(slots))
     for shape, normals in zip(shapes, shape_normals, strict=True):
-        padding = ((0, len(surface.vertices) - len(chosen)), (0, 0))
-        kept = None if normals is None else np.pad(take(normals, chosen), padding)
-        surface.shapes.append(Shape(shape.name, take(shape.offsets, surface.vertices), kept, shape.origin))
+        kept = None if normals is None else normals.take(chosen)
+        surface.shapes.append(Shape(shape.name, shape.offsets.take(surface.vertices), kept, shape.origin))
     return surface
 
 

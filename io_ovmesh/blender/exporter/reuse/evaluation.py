@@ -27,7 +27,7 @@ class ReusingEvaluator(BakingEvaluator):
     ) -> ExtractedMesh:
         inputs = digest_mesh(mesh), self.reuse.describe_slots(slots), metadata, self.options, describe_value(shapes)
         extract = partial(super().extract_surface, mesh, slots, metadata, name, shapes)
-        surface = self.reuse.get(("surface", name, self.keep_ratio), lambda: inputs, extract, self.report)
+        surface = self.reuse.get(("surface", name), lambda: inputs, extract, self.report)
         self.reuse.set_inputs(surface, inputs)
         return surface
 

@@ -93,7 +93,8 @@ def group_by_geometry(everything: Sequence[EntityGeometry]) -> list[list[EntityG
     def content(instance: MeshInstance) -> Hashable:
         if id(surface := instance.surface) not in checksums:
             weights = instance.group_weights
-            tables = [*surface.channels.values(), *surface.parts.values(), *(shape.offsets for shape in surface.shapes)]
+            tables = [*surface.channels.values(), *surface.parts.values()]
+            tables += [table for shape in surface.shapes for table in (shape.offsets.rows, shape.offsets.values)]
             summed = checksum(*tables, weights.vertices, weights.bones, weights.values)
             checksums[id(surface)] = (instance.source, summed, *surface.parts, *instance.group_names)
         return checksums[id(surface)]
