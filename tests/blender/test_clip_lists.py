@@ -77,6 +77,14 @@ def test_a_model_comes_out_of_the_games_zip_and_goes_into_a_mods(game):
         assert mod.read("LEG.ANIMATION") == stock["LEG.ANIMATION"]
 
 
+def test_a_garment_leaves_the_clips_in_the_folder_of_its_skeleton(game):
+    (wardrobe := game.parent / "wardrobe").mkdir()
+    shutil.move(game / "leg.mesh", wardrobe)
+    imported(wardrobe / "leg.mesh", search_folders=str(game.parent))
+    assert "HIT" in markers_of("Bend")
+    assert not changed_by_export(wardrobe)
+
+
 def test_a_moved_marker_changes_one_line(game):
     bpy.context.scene.render.fps = 30
     animate(bpy.context.scene, "gravity", {1: (0, 0, -9)})
@@ -139,6 +147,22 @@ def test_a_clip_file_of_another_model_is_neither_taken_nor_in_the_way(game):
     assert "Hop.skeleton was not found" in last_report()
     animate(leg.parent.pose.bones["hip"], "location", {0: (0, 0, 0), 5: (0, 1, 0)}, "Hop")
     assert changed_by_export(game) == {"Hop.skeleton"}
+
+
+@pytest.mark.parametrize("content", [None, b"\x01\xff compiled"])
+def test_without_a_readable_list_the_clip_files_of_the_folder_come_in(game, content):
+    samples.write(read(game / "leg.skeleton"), game / "leg.skeleton", version="1.41")
+    (game / "LEG.ANIMATION").write_bytes(content) if content else (game / "LEG.ANIMATION").unlink()
+    for name in ("other.mesh", "other.skeleton"):
+        shutil.copy(game / ("HOP.SKELETON" if "skeleton" in name else "leg.mesh"), game / name)
+    imported(game / "leg.mesh")
+    assert sorted(bpy.data.actions.keys()) == ["Bend", "HOP"]
+    assert not changed_by_export(game)
+
+
+def test_clip_files_that_are_chosen_with_their_mesh_come_in_once(game):
+    imported(game / "leg.mesh", directory=str(game), files=[{"name": "leg.mesh"}, {"name": "BEND.SKELETON"}])
+    assert sorted(bpy.data.actions.keys()) == ["Bend", "Hop"]
 
 
 def test_a_broken_list_or_clip_costs_only_itself(game):
