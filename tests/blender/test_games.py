@@ -95,6 +95,21 @@ def test_what_was_imported_before_the_game_was_set_up_goes_back_as_it_came(tmp_p
     assert [height_in(mesh), height_in(tmp_path / "other/a.mesh")] == pytest.approx([1, 10])
 
 
+def test_a_games_target_leaves_the_games_own_materials(tmp_path, add_game):
+    generator = "rtshader_system\n{\nlighting_stage per_pixel\n}"
+    put(tmp_path / "game/x/all.material", script("Skin", generator))
+    mesh = quads(tmp_path / "game/y/a.mesh", "Skin")
+    add_game(tmp_path / "game", target="OGRE_1_9")
+    add_game(tmp_path / "other", target="OGRE_1_9")
+    before = contents(tmp_path / "game")
+    export(obj := import_mesh(mesh), mesh)
+    assert [name for name, content in contents(tmp_path / "game").items() if before.get(name) != content] == [
+        "y/a.mesh"
+    ]
+    export(obj, tmp_path / "other/a.mesh")
+    assert b"rtshader_system" not in (tmp_path / "other/a.material").read_bytes()
+
+
 def test_export_again_keeps_to_the_named_game(tmp_path, add_game):
     add_game(tmp_path / "game", target="TORCHLIGHT", unit_size=0.1)
     export(cube := objects.add("cube"), path := tmp_path / "other/a.mesh", game="game")
