@@ -63,6 +63,11 @@ def order_with_peer(library: ctypes.CDLL, triangles: Array) -> Array:
     return ordered
 
 
+def compare_misses(library: ctypes.CDLL, mesh: Mesh) -> float:
+    lists = triangle_lists(mesh)
+    return sum(map(count_misses, lists)) / sum(count_misses(order_with_peer(library, own)) for own in lists)
+
+
 def each_level(mesh: Mesh) -> Iterator[Mesh]:
     """Yields the mesh and its levels, each as a mesh of its own."""
     for indices in ([submesh.indices for submesh in mesh.submeshes], *(lod.indices for lod in mesh.lods)):
@@ -112,11 +117,11 @@ def main() -> None:
                 continue
             if (count := sum(map(len, lists))) < FEWEST_TRIANGLES:
                 continue
-            ours, theirs = sum(map(count_misses, lists)), sum(count_misses(order_with_peer(peer, t)) for t in lists)
             mesh = export(lean := Path(scratch, "levels", "a.mesh"), LEVELS)
             levels = list(each_level(mesh))
             line = (
-                f"{path.name}: misses {ours / count:.2f} a triangle, {ours / theirs:.2f} x meshoptimizer's; "
+                f"{path.name}: misses {sum(map(count_misses, lists)) / count:.2f} a triangle; "
+                f"over meshoptimizer's {[round(compare_misses(peer, level), 2) for level in levels]}; "
                 f"levels add {lean.stat().st_size / plain.stat().st_size - 1:.0%}; "
                 f"triangles {[sum(map(len, triangle_lists(level))) for level in levels]}; "
                 f"open edges {list(map(count_open_edges, levels))}"

@@ -1,5 +1,6 @@
 """Orders triangles for the GPU's cache of transformed vertices, and vertices for its memory."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,13 +25,17 @@ SAMPLING_ERROR = {FEW_WINDOWS: 1.25, MANY_WINDOWS: 1.05}
 
 def count_misses(triangles: Array, skipped: int = 0) -> int:
     """Counts the vertices that a first-in, first-out cache has to transform, after `skipped` triangles."""
-    loaded_at: dict[int, int] = {}
-    lookup, oldest, totals = loaded_at.get, 0, []
-    for part in (triangles[:skipped], triangles[skipped:]):
-        for vertex in part.ravel().tolist():  # Each step depends on the last, so an export only samples long lists.
-            if lookup(vertex, -1) < oldest:
-                loaded_at[vertex] = oldest + CACHE_SIZE
+    if not len(triangles):
+        return 0
+    numbers = (triangles - triangles.min()).ravel()
+    span, oldest, totals = int(numbers.max()) + 1, 0, []
+    # A list is twice as fast, unless it takes long to make.
+    leaves_at: list[int] | dict[int, int] = [0] * span if span < 32 * len(numbers) else defaultdict(int)
+    for part in (numbers[: 3 * skipped], numbers[3 * skipped :]):
+        for vertex in part.tolist():  # Each step depends on the last, so an export only samples long lists.
+            if leaves_at[vertex] <= oldest:
                 oldest += 1
+                leaves_at[vertex] = oldest + CACHE_SIZE
         totals.append(oldest)
     return totals[1] - totals[0]
 
