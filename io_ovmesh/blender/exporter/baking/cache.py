@@ -78,7 +78,7 @@ class Digests:
 
     def _describe_block(self, block: Any) -> Iterator[object]:
         if isinstance(block, bpy.types.Material):
-            yield block.pass_index, self.of(block.node_tree)
+            yield block.pass_index, block.node_tree and self.of(block.node_tree)
         elif isinstance(block, bpy.types.NodeTree):
             tree: Any = block
             for node in tree.nodes:
