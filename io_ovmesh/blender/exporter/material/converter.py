@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import bpy
 
+from ....files.games import holds
 from ....files.resource_finder import ResourceFinder
 from ....files.zip_paths import is_file, through_zips
 from ....formats.ogre.material.definition_edits import has_shaders
@@ -22,6 +23,7 @@ from ....formats.ogre.material.surface_edits import with_surface_of
 from ....formats.ogre.material.texture_layout import TextureLayout
 from ....formats.ogre.material.truck import as_script_material, is_managed
 from ....model.choices import Dialect, KenshiMaps
+from ....model.game import Game
 from ....model.material import Datablock, Definition, Material, Statement, Texture
 from ....model.report import Report
 from ....textures.convert import TextureConverter
@@ -53,6 +55,13 @@ class WantedDialect(NamedTuple):
     is_asked_for: bool
     """False where it only follows from the version that the mesh came in."""
     kenshi_maps: KenshiMaps | None = None
+    game: Game | None = None
+    """The game whose settings alone ask for it."""
+
+    def for_material(self, material: bpy.types.Material) -> "WantedDialect":
+        """A game's target asks nothing of the game's own materials, which it loads as they are."""
+        is_the_games = self.game and (file := Origin.of(material).file) and holds(self.game, Path(file))
+        return self._replace(is_asked_for=False) if is_the_games else self
 
     def accepts(self, definition: Definition) -> bool:
         if not self.is_asked_for:
@@ -98,12 +107,14 @@ class MaterialConverter:
         metadata = MaterialMetadata.find(material)
         if metadata is None or not self.edits_of(material).keeps_passes(metadata):
             return True
-        return bool(metadata.definitions) and not dialect.accepts(from_plain(metadata.definitions[0]))
+        return bool(metadata.definitions) and not dialect.for_material(material).accepts(
+            from_plain(metadata.definitions[0])
+        )
 
     def dialect_for(self, material: bpy.types.Material, dialect: WantedDialect) -> Dialect:
         """Returns the dialect to write in. Unless one is asked for, an imported material keeps to its game's."""
         metadata = MaterialMetadata.find(material)
-        if dialect.is_asked_for or not (metadata and metadata.definitions):
+        if dialect.for_material(material).is_asked_for or not (metadata and metadata.definitions):
             return dialect.name
         old = from_plain(metadata.definitions[0])
         if isinstance(old, Datablock) or old.keyword == "hlms":
@@ -120,6 +131,7 @@ class MaterialConverter:
         self, material: bpy.types.Material, name: str, dialect: WantedDialect, use: MaterialUse
     ) -> MaterialOutput | None:
         metadata, edits = MaterialMetadata.find(material), self.edits_of(material)
+        dialect = dialect.for_material(material)
         appearance, changed = replace(self.appearance_of(material, use), name=name), edits.fields
         old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
         if metadata and not changed and old is None:

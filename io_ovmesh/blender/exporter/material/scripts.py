@@ -45,7 +45,9 @@ def dialect_of(options: ExportOptions, mesh_version: str | None) -> WantedDialec
     usual = Dialect.NEXT if is_next_version(version) else Dialect.RTSS if version == "1.100" else Dialect.FIXED_FUNCTION
     is_for_kenshi = options.resolved.has_kenshi_maps and asked == Dialect.FIXED_FUNCTION
     maps = options.kenshi_maps if is_for_kenshi and options.resolved.texture_format == TextureFormat.DDS else None
-    return WantedDialect(asked or usual, bool(asked or options.resolved.version), maps)
+    game = options.known_game
+    is_games = game and game.target == options.target and options.materials == options.version == "AUTO"
+    return WantedDialect(asked or usual, bool(asked or options.resolved.version), maps, game if is_games else None)
 
 
 def dialect_for_mesh(options: ExportOptions, mesh: bpy.types.Mesh | None) -> WantedDialect:
