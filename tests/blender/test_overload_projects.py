@@ -85,7 +85,7 @@ def test_exporting_again_keeps_the_work_done_in_the_editor(tmp_path, keeps_guids
     assert set(nodes) == {"Head", "Hat", "Daylight", "Spot", "Eye", "World", "Twin", "New"}
     assert [nodes[name].actor_id for name in ("Head", "Hat", "Daylight")] == [ids["Head"], ids["Hat"], ids["Sun"]]
     assert nodes["New"].actor_id == 41
-    assert unshown_components(nodes["Head"]) == ["CPhysicalBox", "Scripts/Spin.lua"]
+    assert (nodes["Head"].colliders[0].mass, unshown_components(nodes["Head"])) == (7, ["Scripts/Spin.lua"])
     stems = {
         name: [one.split("/")[-1] for one in nodes[name].entities[0].materials.values()] for name in ("Head", "Twin")
     }

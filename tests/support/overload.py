@@ -8,6 +8,7 @@ from lxml import etree
 
 import io_ovmesh
 from io_ovmesh.formats.overload.project import assets_folder
+from support.objects import last_report
 from support.scenes import add, wedge
 
 SCRIPT = "<behaviour><type>Scripts/Spin.lua</type><data><speed>3</speed></data></behaviour>"
@@ -107,3 +108,29 @@ def furnished():
 def scene_of(path, *actors):
     path.write_text(f"<root><scene><actors>{''.join(actors)}</actors></scene></root>")
     return path
+
+
+def data_of(actor, kind):
+    return actor.find(f"components/component[type='class OvCore::ECS::Components::{kind}']/data")
+
+
+def values_in(path):
+    """Every value of a scene file by its place, with numbers as numbers and one sign for each rotation."""
+    values = {}
+    for actor in Editor(path).root.iter("actor"):
+        rotation = list(actor.find(".//rotation"))
+        sign = np.sign(
+            sum(float(part.text) * weight for part, weight in zip(rotation, (1, 2.3, 3.7, 5.1), strict=True))
+        )
+        for leaf in (element for element in actor.iter() if len(element) == 0):
+            try:
+                value = float(leaf.text) * (sign if leaf in rotation else 1)
+            except (TypeError, ValueError):
+                value = (leaf.text or "").strip()
+            values[actor.findtext("name"), etree.ElementTree(actor).getpath(leaf)] = value
+    return values
+
+
+def reported(words):
+    """The lines of the last report that hold these words."""
+    return "\n".join(line for line in last_report().splitlines() if words in line)

@@ -5,11 +5,24 @@ from typing import BinaryIO
 
 import numpy as np
 
+from ...geometry.colliders import body_frames, transform_collider, without_scale
+from ...geometry.placement import world_matrices
 from ...model.report import Report
 from ...model.scene import WHITE, Camera, Engine, Entity, Light, Node, Scene
 from ..common.xml_input import Node as Element
 from ..common.xml_input import fault, parse_xml
-from .fields import as_text, parse_element, read_bool, read_float, read_int, read_reference, read_text, read_vector
+from .fields import (
+    as_text,
+    parse_element,
+    read_bool,
+    read_float,
+    read_int,
+    read_like,
+    read_reference,
+    read_text,
+    read_vector,
+)
+from .physics import BODY_FIELDS, from_component
 
 COMPONENT_PREFIX = "class OvCore::ECS::Components::"
 LIGHTS = {"point": "CPointLight", "spot": "CSpotLight", "directional": "CDirectionalLight"}
@@ -33,7 +46,14 @@ def components(actor: Element) -> dict[str, Element]:
 
 
 def unshown_components(node: Node) -> list[str]:
-    """Returns the scripts of a node's actor, and its components that Blender has no counterpart of."""
+    """Returns the scripts of a node's actor, and its components that the node has no place for."""
+    kinds = further_components(node)
+    body = next((kind for kind in kinds if kind in BODY_FIELDS), None)
+    return [kind for kind in kinds if kind != body]
+
+
+def further_components(node: Node) -> list[str]:
+    """Returns the scripts of a node's actor, and its components but for transform, model, lights and camera."""
     actors = [parse_element(extra, "actor") for extra in node.extras]
     scripts = [read_text(script, "type") for actor in actors for script in actor.iterfind("behaviours/behaviour")]
     return [*(kind for actor in actors for kind in components(actor) if kind not in MODELLED), *scripts]
@@ -57,12 +77,27 @@ def read_actors(file: BinaryIO, encoding: str, report: Report) -> Scene:
         lost = parent > 0 and node.parent is None and holder.tag == "scene"
         report.warn("Actors whose parent is missing are at the top", node.name, lost)
     scene.generations()
+    _read_colliders(actors, scene)
     scene.main_camera = next((n for n, node in enumerate(scene.nodes) if node.cameras and node.active), None)
     if scene.main_camera is not None:
         scene.background = scene.nodes[scene.main_camera].cameras[0].background
     ambient = next((light for node in scene.nodes for light in node.lights if light.kind == "ambient"), None)
     scene.ambient = tuple(part * ambient.intensity / MID_GREY for part in ambient.colour) if ambient else None
     return scene
+
+
+def _read_colliders(actors: list[Element], scene: Scene) -> None:
+    """Gives each node its actor's first physical component. Any other is a body of its own, and stays in the extras."""
+    if not any("CPhysical" in node.extras[0] for node in scene.nodes):
+        return
+    for actor, node, world, frame in zip(actors, scene.nodes, world_matrices(scene), body_frames(scene), strict=True):
+        parts = components(actor)
+        if kind := next((kind for kind in parts if kind in BODY_FIELDS), None):
+            collider = from_component(kind, read_like(parts[kind], BODY_FIELDS[kind]), node.name, world)
+            # Under a mirrored or uneven scale, the actor's axes are not those of its parents' rotations.
+            is_plain = np.allclose(world[:3, :3], frame[:3, :3] * np.linalg.norm(world[:3, :3], axis=0))
+            turn = None if is_plain else np.linalg.solve(frame, without_scale(world))
+            node.colliders = [collider if turn is None else transform_collider(collider, turn)]
 
 
 def read_actor(actor: Element) -> Node:

@@ -1,17 +1,20 @@
 """Writes `.ovscene` and `.ovprefab` files. A node's values go into the actor that it came from, if there is one."""
 
 import math
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from lxml import etree
 
+from ...geometry.placement import world_matrices
 from ...model.errors import OvmeshError
+from ...model.report import Report
 from ...model.scene import Camera, Entity, Light, Node, Scene
 from ..common.xml_input import Node as Element
+from .actor_fields import ActorFields, apply_changes, ensure_component, read_fields
 from .actor_reader import (
     AMBIENT_LIGHTS,
-    COMPONENT_PREFIX,
     GEOMETRY,
     LIGHTS,
     MAX_MATERIALS,
@@ -20,7 +23,9 @@ from .actor_reader import (
     SHADOW,
     kind_of,
 )
+from .body_actors import BodyArranger
 from .fields import NO_ASSET, as_text, ensure_child, file_bytes, fill, parse_element, put, put_missing, read_int
+from .physics import BODY_FIELDS, from_component, to_component
 
 ORIGIN = (0.0, 0.0, 0.0)
 AMBIENT_RADIUS = 10_000.0
@@ -33,7 +38,21 @@ def actor_with(kind: str, **data: object) -> str:
     return as_text(actor.element)
 
 
-def write_actors(scene: Scene, as_prefab: bool) -> bytes:
+def write_actors(scene: Scene, as_prefab: bool, report: Report | None = None) -> bytes:
+    """Encodes a scene, with its nodes' colliders as physical components."""
+    scene = replace(scene, nodes=[replace(node) for node in scene.nodes])
+    if scene.colliders():
+        BodyArranger(scene, report or Report()).arrange()
+    for node, world in zip(scene.nodes, world_matrices(scene), strict=True):
+        bodies = [item for item in read_fields(node.extras).components.items() if item[0] in BODY_FIELDS]
+        before = [from_component(*item, node.name, world) for item in bodies[:1]]
+        sides = (ActorFields(components=to_component(one[0], world) if one else {}) for one in (before, node.colliders))
+        node.extras = apply_changes(node.extras, *sides)
+    return encode_actors(scene, as_prefab)
+
+
+def encode_actors(scene: Scene, as_prefab: bool) -> bytes:
+    """Encodes a scene whose physical components are in its nodes' extras."""
     tops = next(iter(scene.generations()), [])
     if as_prefab and len(tops) != 1:
         raise OvmeshError(f"a prefab has one top actor, and this scene has {len(tops)}")
@@ -67,12 +86,7 @@ class _Actor:
 
     def component(self, kind: str) -> Element:
         self._written.add(kind)
-        holder = ensure_child(self.element, "components")
-        component = next((found for found in holder if kind_of(found) == kind), None)
-        if component is None:
-            component = etree.SubElement(holder, "component")
-            put(component, type=COMPONENT_PREFIX + kind)
-        return ensure_child(component, "data")
+        return ensure_component(self.element, kind)
 
     def fill(self, actor_id: int, parent_id: int) -> Element:
         node, actor = self.node, self.element

@@ -2,7 +2,7 @@
 
 import io
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,15 @@ def read_vector(holder: Element, name: str, default: Sequence[float]) -> tuple[f
         part if element is None else read_float(element, axis, part)
         for axis, part in zip("xyzw", default, strict=False)
     )
+
+
+def read_like(holder: Element, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Reads the fields that `defaults` names, each as its default's type. A text is an asset's path."""
+    readers: dict[type, Any] = {bool: read_bool, int: read_int, float: read_float, tuple: read_vector}
+    return {
+        name: read_reference(holder, name) if isinstance(value, str) else readers[type(value)](holder, name, value)
+        for name, value in defaults.items()
+    }
 
 
 def ensure_child(holder: Element, name: str) -> Element:

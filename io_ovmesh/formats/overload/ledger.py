@@ -16,7 +16,8 @@ from ...model.report import Report
 from .material_file import read_ovmat
 from .scene_records import Claim, SceneRecord, take_actors
 
-FOLDERS = ("Models", "Materials", "Textures")
+FOLDERS_OF_0_1 = ("Models", "Materials", "Textures")
+FOLDERS = (*FOLDERS_OF_0_1, "Sounds")
 MARK_OF_0_1 = "0.1.0"
 """Stands for the unknown source of what that release wrote."""
 
@@ -35,7 +36,7 @@ class _SceneRecords:
 
 
 class Ledger:
-    """The manifest's entries for a scene, and for the models, materials and textures in the folder named after it."""
+    """The manifest's entries for a scene, and for the assets in the folder named after it."""
 
     def __init__(self, staging: Staging, assets: Path, claims: Mapping[str, Claim], report: Report) -> None:
         """Opens a scene's ledger. `claims` has what each object of the `.blend` knows of its actor there."""
@@ -45,7 +46,8 @@ class Ledger:
         entry = entries.get(manifest.name_of(staging.named)) or manifest.get(staging.named)
         self.scene = SceneRecord(staging.marks)
         self._others = manifest.details_of(entry, _SceneRecords).sources if entry else []
-        for record in self._others:
+        # This source's own record comes first, since it is newer than any that its objects also know.
+        for record in sorted(self._others, key=lambda record: not staging.is_own_source(record.marks)):
             is_own = staging.is_own_source(record.marks)
             take_actors(self.scene, record, claims, is_own, MARK_OF_0_1 in record.marks, report)
         self._others = [record for record in self._others if record.ids]
@@ -146,7 +148,7 @@ def _migrate_0_1(folder: Path, staging: Staging) -> list[Entry]:
     with about_file(path):
         stored = load_record(_Ledger01, path.read_bytes(), path)
     entries = []
-    for kind in FOLDERS:
+    for kind in FOLDERS_OF_0_1:
         for label, file in getattr(stored, kind).items():
             name = manifest.name_of(folder / kind / (safe_file_name(file.stem) + "." + safe_file_name(file.suffix)))
             text = file.written if kind == "Materials" else ""

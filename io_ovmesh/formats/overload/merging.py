@@ -9,8 +9,9 @@ import numpy as np
 
 from ...model.report import Report
 from ...model.scene import Entity, Node, Scene
-from .actor_reader import read_actor, unshown_components
-from .actor_writer import write_actors
+from .actor_fields import ActorFields, apply_changes, read_fields
+from .actor_reader import further_components, read_actor
+from .actor_writer import encode_actors
 from .fields import parse_element, read_int
 from .scene_records import Actors, SceneRecord, actors_by_id, main_camera_id, parse_scene, scene_of
 from .three_way import is_same, merge_changes
@@ -25,6 +26,8 @@ class NodeOrigin:
     """The id that its object had in this file, perhaps under another name."""
     just_imported: bool = False
     """Whether it came from this file, and has not been exported to it since."""
+    imported: list[str] | None = None
+    """Its extras as they were imported, if they have changed since."""
 
 
 def _is_still(known: Node, actor: Node | None) -> bool:
@@ -35,9 +38,10 @@ def _is_still(known: Node, actor: Node | None) -> bool:
     return known.name == actor.name or bool(models)
 
 
-def _imported_actor(node: Node) -> Node | None:
+def _imported_actor(node: Node, source: NodeOrigin) -> Node | None:
     """Returns the actor as it was when the node's object was imported from it."""
-    actor = parse_element(node.extras[0], "actor") if node.extras else None
+    extras = node.extras if source.imported is None else source.imported
+    actor = parse_element(extras[0], "actor") if extras else None
     return None if actor is None else replace(read_actor(actor), parent=read_int(actor, "parent") or None)
 
 
@@ -53,7 +57,7 @@ class SceneMerger:
         matches = self._assign_ids(ours, sources)
         ids = {source.key: node.actor_id for source, node in zip(sources, ours.nodes, strict=True)}
         # As they will be read again, so that rounding is not taken for a change.
-        fresh = actors_by_id(parse_scene(write_actors(ours, False).decode()))
+        fresh = actors_by_id(parse_scene(encode_actors(ours, False).decode()))
         self._rebind_others(fresh, matches)
         for own, node in fresh.items():
             self.actors[own] = _merge_node(matches[own], node, self.actors[own]) if own in matches else node
@@ -73,7 +77,7 @@ class SceneMerger:
 
     def _assign_ids(self, ours: Scene, sources: Sequence[NodeOrigin]) -> Actors:
         """Returns what each actor that is already there was like when Blender last saw it."""
-        imported = [_imported_actor(node) for node in ours.nodes]
+        imported = list(map(_imported_actor, ours.nodes, sources))
         from_here = [actor if source.just_imported else None for actor, source in zip(imported, sources, strict=True)]
         by_name = [self.bases.get(self.record.ids.get(source.key, 0)) for source in sources]
         by_note = [self.bases.get(source.earlier_id) for source in sources]
@@ -119,7 +123,7 @@ class SceneMerger:
     def _remove(self, gone: set[int]) -> None:
         """Removes the actor of a deleted object; it stays, bare, while something of the user's depends on it."""
         needed = {
-            own for own in gone if set(unshown_components(self.actors[own])) - set(unshown_components(self.bases[own]))
+            own for own in gone if set(further_components(self.actors[own])) - set(further_components(self.bases[own]))
         }
         climbing = [*needed, *(own for own in self.actors if own not in gone)]
         for own in climbing:
@@ -130,7 +134,9 @@ class SceneMerger:
             actor, base = self.actors[own], self.bases[own]
             if own in needed:
                 self.report.warn("Actors of deleted objects stay for what was added to them in Overload", actor.name)
-                self.actors[own] = _merge_node(base, replace(base, entities=[], lights=[], cameras=[]), actor)
+                extras = apply_changes(base.extras, read_fields(base.extras), ActorFields())
+                bare = replace(base, entities=[], lights=[], cameras=[], extras=extras)
+                self.actors[own] = _merge_node(base, bare, actor)
             else:
                 self.report.inform("Actors of deleted objects were removed", self.actors.pop(own).name)
 
@@ -168,6 +174,8 @@ def _merge_node(base: Node, ours: Node, theirs: Node) -> Node:
         active=merge_changes(*(n.active for n in sides)),
         guid=ours.guid,
     )
+    if base.extras != ours.extras:
+        node.extras = apply_changes(theirs.extras, read_fields(base.extras), read_fields(ours.extras))
     turned = not (is_same(base.rotation, ours.rotation) or is_same(base.rotation, np.negative(ours.rotation)))
     moved = not (is_same(base.position, ours.position) and is_same(base.scale, ours.scale))
     # A transform means something only under its parent, so the two come from one side.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...model.report import Report
 from ...model.scene import Engine, Node, Scene
 from .actor_reader import read_actors
-from .actor_writer import distinct_ids, write_actors
+from .actor_writer import distinct_ids, encode_actors
 
 # No object's name holds a control character.
 WORLD_KEY, INSTANCE_MARK = "\x01world", "\x02"
@@ -62,7 +62,7 @@ class SceneRecord:
         return actors_by_id(parse_scene(self.written))
 
     def store(self, actors: Actors, main_camera: int | None) -> None:
-        self.written = write_actors(scene_of(actors, main_camera), False).decode()
+        self.written = encode_actors(scene_of(actors, main_camera), False).decode()
 
 
 def take_actors(

@@ -12,8 +12,9 @@ from ....files.resource_finder import ResourceFinder
 from ....files.staging import Staging
 from ....files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, stem_of, suffix_of
 from ....formats.assets import read_as
+from ....formats.overload.actor_fields import AUDIO_LISTENER, read_fields
 from ....formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, unshown_components
-from ....formats.overload.actor_writer import actor_with, write_actors
+from ....formats.overload.actor_writer import actor_with, encode_actors
 from ....formats.overload.destination import destination_of
 from ....formats.overload.ini_files import NEW_PROJECT, stage_ini
 from ....formats.overload.ledger import Ledger
@@ -24,7 +25,6 @@ from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Claim
 from ....formats.overload.sky import sky_material, sky_node
 from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
 from ....formats.overload.three_way import merge_changes
-from ....geometry.axes import Space
 from ....model.errors import OvmeshError, about_file
 from ....model.options import ReadOptions
 from ....model.overload_options import OverloadExportOptions
@@ -32,7 +32,6 @@ from ....model.report import Report
 from ....model.scene import Engine, Light, Node, Scene
 from ....textures.sky_files import encode_hdr
 from ...common.names import printable
-from ...common.node_axes import NodeAxes
 from ...common.origins import open_file_as_source
 from ...common.progress import Progress
 from ...common.scene_metadata import ObjectMetadata
@@ -47,6 +46,8 @@ from ..scene.world import is_as_imported, render_world
 from .clips import loses_motion
 from .materials import OvmatExporter
 from .models import ModelExporter
+from .nodes import ActorExporter, has_new_speakers
+from .sounds import SoundExporter
 
 POST_PROCESS = "CPostProcessStack"
 SKY_KEY = f"{WORLD_KEY}{INSTANCE_MARK}sky"
@@ -83,14 +84,16 @@ def export_overload(
             builder = MeshExportBuilder(options.for_meshes(), report, progress, writer)
             models = ModelExporter(ledger, assets, staging, builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
-            gathered = NodeExporter(chosen, builder, NodeAxes(Space(), Engine.OVERLOAD))
+            gathered = ActorExporter(chosen, builder)
+            needs_listener = has_new_speakers() and not _has_other_listener(gathered.scene, theirs, ledger)
+            gathered.fill_actors(assets, SoundExporter(ledger, assets, report), needs_listener)
             _warn_of_losses(gathered, builder)
             models.add_all(group_by_geometry(gathered.shown), progress)
             _fill_empty_slots(gathered, ledger, assets)
             is_prefab = suffix_of(path) == OVPREFAB
             sky = None if is_prefab else _stage_sky(gathered.scene, options.max_texture_size, ledger, assets, report)
             scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path))
-            scene_file.write_bytes(write_actors(scene, is_prefab))
+            scene_file.write_bytes(encode_actors(scene, is_prefab))
             ledger.finish()
             if destination.new_project:
                 start = "" if is_prefab else assets.reference_to(path)
@@ -117,6 +120,15 @@ def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) 
             known.add(parent)
             found.append(parent)
     return expand_selection(found) if len(found) > len(objects) else found
+
+
+def _has_other_listener(ours: Scene, theirs: Scene, ledger: Ledger) -> bool:
+    """Tells whether an actor has an audio listener that no export gave it."""
+    given = {
+        own for own, node in ledger.scene.actors().items() if AUDIO_LISTENER in read_fields(node.extras).components
+    }
+    others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id not in given)]
+    return any(AUDIO_LISTENER in read_fields(node.extras).components for node in others)
 
 
 def _warn_of_losses(gathered: NodeExporter, builder: MeshExportBuilder) -> None:
@@ -159,18 +171,20 @@ def _stage_sky(scene: Scene, max_size: int, ledger: Ledger, assets: Assets, repo
     return sky_node(_stage_material(sky_material(assets.reference_to(image)), SKY_KEY, "Sky", ledger, assets))
 
 
-def _origin_of(origin: NodeSource, reference: str) -> NodeOrigin:
+def _origin_of(origin: NodeSource, imported: list[str], reference: str) -> NodeOrigin:
     if origin.instance:
-        return NodeOrigin(origin.obj.name_full + INSTANCE_MARK + origin.instance)
+        return NodeOrigin(origin.obj.name_full + INSTANCE_MARK + origin.instance, imported=[])
     metadata = ObjectMetadata.of(origin.obj)
-    return NodeOrigin(origin.obj.name_full, metadata.actors.get(reference, 0), metadata.imported_from == reference)
+    is_from_here = metadata.imported_from == reference
+    return NodeOrigin(origin.obj.name_full, metadata.actors.get(reference, 0), is_from_here, imported)
 
 
 def _merge_into_scene(
-    gathered: NodeExporter, sky: Node | None, theirs: Scene, path: Path, ledger: Ledger, reference: str
+    gathered: ActorExporter, sky: Node | None, theirs: Scene, path: Path, ledger: Ledger, reference: str
 ) -> Scene:
     ours, report = gathered.scene, gathered.report
-    sources = [_origin_of(origin, reference) for origin in gathered.origins]
+    sources = [_origin_of(*pair, reference) for pair in zip(gathered.origins, gathered.imported, strict=True)]
+    sources += [NodeOrigin(sources[owner].key + INSTANCE_MARK + label, imported=[]) for owner, label in gathered.added]
     for node in ours.nodes:
         node.name = printable(node.name)
         node.cameras = [replace(camera, background=camera.background or ours.background) for camera in node.cameras]

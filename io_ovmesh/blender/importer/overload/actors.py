@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 
 from ....files.suffixes import MODEL_SUFFIXES
+from ....formats.overload.actor_fields import read_fields
 from ....formats.overload.actor_reader import unshown_components
 from ....formats.overload.project import EMBEDDED, Assets, assets_folder, engine_assets, is_engine_asset
 from ....model.errors import OvmeshError, about_file
@@ -19,7 +20,8 @@ from ...common.overload_references import model_checksum
 from ...common.scene_metadata import AssetMetadata, ObjectMetadata
 from ...common.state import remove_all
 from ..run import ImportRun
-from ..scene.builder import ImportedObject, SceneBuilder, set_material
+from ..scene.builder import ImportedObject, set_material
+from .fields import PART_KINDS, ActorBuilder
 from .materials import OvmatImporter, store_reference
 from .models import load_model
 from .sky import import_sky
@@ -31,9 +33,11 @@ def build_actors(
     """Returns the first top object."""
     loader = _AssetLoader(scene.path or Path(name), options or OverloadImportOptions(), run)
     known = {*bpy.data.materials, *bpy.data.images}
-    builder = SceneBuilder(scene, run, loader.import_model)
+    builder = ActorBuilder(scene, run, loader.import_model)
     had_world = access.scene().world is not None
+    loader.load_models(scene)
     top = builder.build(name)
+    builder.show_fields(loader.assets)
     import_sky(scene, name, loader.assets, had_world, run)
     for obj in builder.objects if scene.path else ():
         replace(ObjectMetadata.of(obj), imported_from=loader.reference).store(obj)
@@ -42,8 +46,9 @@ def build_actors(
     # The models' own materials were needed only where an actor names them.
     for kind in (bpy.data.materials, bpy.data.images):
         remove_all([block for block in kind if block not in known and not block.users])
-    for kind_name in (kind_name for node in scene.nodes for kind_name in unshown_components(node)):
-        run.report.inform("Blender does not show these, but they are kept for export", kind_name)
+    for node in scene.nodes:
+        for unshown in sorted(set(unshown_components(node)).difference(PART_KINDS, read_fields(node.extras).scripts)):
+            run.report.inform("Blender does not show these, but they are kept for export", unshown)
     return top
 
 
@@ -59,16 +64,27 @@ class _AssetLoader:
         self._materials = OvmatImporter(self.assets, run.report)
         self._embedded: dict[Path | None, list[bpy.types.Material | None]] = {}
         self._dressed: set[bpy.types.Mesh] = set()
+        self._models: dict[str, bpy.types.Object | None] = {}
+        self._leftovers: set[bpy.types.ID] = set()
+
+    def load_models(self, scene: Scene) -> None:
+        """Loads every model before any is linked, since Blender's importers update the whole scene each time."""
+        for reference in self.run.progress.step_through(list(scene.mesh_uses())):
+            self._models[reference] = self._load_model(reference)
+        remove_all(self._leftovers)
 
     def import_model(self, entity: Entity) -> bpy.types.Object | None:
-        reference, report = entity.mesh, self.run.report
-        path = self.assets.find(reference, MODEL_SUFFIXES) if reference else None
-        if path is None and (not reference or is_engine_asset(reference)):
-            report.warn(
-                "The engine's own models are placeholders; name the Engine Folder to see them",
-                reference,
-                bool(reference),
-            )
+        if shown := self._models.get(entity.mesh):
+            for obj in filter(None, (shown, shown.parent)):
+                self.run.collection.objects.link(obj)
+                self.run.made.append(obj)
+        return shown
+
+    def _load_model(self, reference: str) -> bpy.types.Object | None:
+        report = self.run.report
+        path = self.assets.find(reference, MODEL_SUFFIXES)
+        if path is None and is_engine_asset(reference):
+            report.warn("The engine's own models are placeholders; name the Engine Folder to see them", reference)
             return None
         try:
             if path is None:
@@ -81,6 +97,7 @@ class _AssetLoader:
                     path,
                     (self.assets.engine if is_engine_asset(reference) else self.assets.folder) or path.parent,
                     self.run,
+                    self._leftovers,
                 )
         except OvmeshError as error:
             if not self.options.allow_missing:

@@ -37,16 +37,19 @@ def _keep_frame_rate() -> Iterator[None]:
         render.fps, render.fps_base = before
 
 
-def load_model(path: Path, assets: Path, run: ImportRun) -> bpy.types.Object:
-    """Imports a model, which may refer to `assets`, and returns its mesh's object."""
-    libraries, known_images = follow_side_files(path, run.finder, assets / path.name), set(bpy.data.images)
-    known_objects, known_actions = set(bpy.data.objects), set(bpy.data.actions)
+def load_model(path: Path, assets: Path, run: ImportRun, unused: set[bpy.types.ID]) -> bpy.types.Object:
+    """Imports a model, which may refer to `assets`, and returns its mesh's object, which is in no collection.
+
+    What is to be removed goes into `unused`, since each removal passes over all of Blender's data.
+    """
+    libraries, known_images = follow_side_files(path, run.finder, assets / path.name), bpy.data.images[:]
+    known_objects, known_actions = set(access.scene().objects), bpy.data.actions[:]
     with _keep_frame_rate(), redirect_stdout(io.StringIO()):
         _import(path)
         file_rate = frames_per_second()
-    follow_images(set(bpy.data.images) - known_images, assets / path.name, run.finder)
-    objects = sorted(set(bpy.data.objects) - known_objects, key=lambda obj: obj.session_uid)
-    actions = sorted(set(bpy.data.actions) - known_actions, key=lambda action: action.session_uid)
+    follow_images(_added(bpy.data.images, known_images), assets / path.name, run.finder)
+    objects = sorted(set(access.scene().objects) - known_objects, key=lambda obj: obj.session_uid)
+    actions = _added(bpy.data.actions, known_actions)
     meshes = [obj for obj in objects if obj.type == "MESH" and len(access.mesh_of(obj).polygons)]
     if not meshes:
         remove_all([*objects, *actions])
@@ -68,14 +71,22 @@ def load_model(path: Path, assets: Path, run: ImportRun) -> bpy.types.Object:
     kept = [shown, *rigs[:1]]
     if rigs:
         _bind_rig(rigs[0], rig_matrix, shown, actions, file_rate, run)
-    remove_all([*(leftovers - {*kept, *(obj.data for obj in kept)}), *actions])
-    for obj in kept:
+    for block in (*(leftovers - {*kept, *(obj.data for obj in kept)}), *actions):
+        block.name = f"~{block.session_uid}"  # Its name is free for what stays.
+        unused.add(block)
+    for obj in set(access.scene().objects) - known_objects:
         for collection in obj.users_collection:
             collection.objects.unlink(obj)
-        run.collection.objects.link(obj)
+    for obj in kept:
         obj.name = obj.data.name = blender_name(path.stem)  # type: ignore[union-attr]
-    run.made += kept
     return shown
+
+
+def _added(blocks: Any, known: list[Any]) -> list[Any]:
+    """Returns the datablocks of a kind that were made since `known` was listed, in that order."""
+    return (
+        sorted(set(blocks).difference(known), key=lambda block: block.session_uid) if len(blocks) > len(known) else []
+    )
 
 
 def _import(path: Path) -> None:
