@@ -45,6 +45,10 @@ def components(actor: Element) -> dict[str, Element]:
     return {kind: data for kind, data in found if data is not None}
 
 
+def has_component(node: Node, kind: str) -> bool:
+    return any(kind in extra and kind in components(parse_element(extra, "actor")) for extra in node.extras)
+
+
 def unshown_components(node: Node) -> list[str]:
     """Returns the scripts of a node's actor, and its components that the node has no place for."""
     kinds = further_components(node)
@@ -65,19 +69,25 @@ def read_actors(file: BinaryIO, encoding: str, report: Report) -> Scene:
     if holder is None:
         raise fault(root, "<root> holds neither a <scene> nor a <prefab>")
     actors = holder.findall("actors/actor")
-    scene = Scene([read_actor(actor) for actor in actors], Engine.OVERLOAD)
+    parents = [read_int(actor, "parent") for actor in actors]
+    scene = link_actors(list(map(read_actor, actors)), parents, holder.tag == "prefab", report)
+    _read_colliders(actors, scene)
+    return scene
+
+
+def link_actors(nodes: list[Node], parent_ids: list[int], is_prefab: bool, report: Report) -> Scene:
+    """Makes a scene of the nodes of a file's actors."""
+    scene = Scene(nodes, Engine.OVERLOAD)
     places: dict[int, int] = {}
     for place, node in enumerate(scene.nodes):
         repeated = places.setdefault(node.actor_id, place) != place
         report.warn("Actors share an id, so their children go to the first", node.name, repeated)
-    for actor, node in zip(actors, scene.nodes, strict=True):
-        parent = read_int(actor, "parent")
+    for parent, node in zip(parent_ids, nodes, strict=True):
         node.parent = places.get(parent) if parent > 0 else None
         # A prefab's top actor keeps the id of the parent that it had in its scene.
-        lost = parent > 0 and node.parent is None and holder.tag == "scene"
+        lost = parent > 0 and node.parent is None and not is_prefab
         report.warn("Actors whose parent is missing are at the top", node.name, lost)
     scene.generations()
-    _read_colliders(actors, scene)
     scene.main_camera = next((n for n, node in enumerate(scene.nodes) if node.cameras and node.active), None)
     if scene.main_camera is not None:
         scene.background = scene.nodes[scene.main_camera].cameras[0].background

@@ -1,6 +1,7 @@
 """Writes `.ovscene` and `.ovprefab` files. A node's values go into the actor that it came from, if there is one."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
@@ -24,9 +25,12 @@ from .actor_reader import (
     kind_of,
 )
 from .body_actors import BodyArranger
-from .fields import NO_ASSET, as_text, ensure_child, file_bytes, fill, parse_element, put, put_missing, read_int
+from .fields import NO_ASSET, as_text, ensure_child, fill, parse_element, put, put_missing, read_int
 from .physics import BODY_FIELDS, from_component, to_component
 
+INDENT = "    "
+# With no declaration, since Overload takes whatever comes first for the root.
+FILE = "<root>\n    <{kind}>\n        <actors>\n{actors}        </actors>\n    </{kind}>\n</root>\n"
 ORIGIN = (0.0, 0.0, 0.0)
 AMBIENT_RADIUS = 10_000.0
 
@@ -48,10 +52,16 @@ def write_actors(scene: Scene, as_prefab: bool, report: Report | None = None) ->
         before = [from_component(*item, node.name, world) for item in bodies[:1]]
         sides = (ActorFields(components=to_component(one[0], world) if one else {}) for one in (before, node.colliders))
         node.extras = apply_changes(node.extras, *sides)
-    return encode_actors(scene, as_prefab)
+    return encode_actors(scene, as_prefab).encode()
 
 
-def encode_actors(scene: Scene, as_prefab: bool) -> bytes:
+def encode_actor(node: Node, actor_id: int, parent_id: int) -> str:
+    actor = _Actor(node).fill(actor_id, parent_id)
+    etree.indent(actor, INDENT, level=3)
+    return as_text(actor)
+
+
+def encode_actors(scene: Scene, as_prefab: bool, encode: Callable[[Node, int, int], str] = encode_actor) -> str:
     """Encodes a scene whose physical components are in its nodes' extras."""
     tops = next(iter(scene.generations()), [])
     if as_prefab and len(tops) != 1:
@@ -62,12 +72,9 @@ def encode_actors(scene: Scene, as_prefab: bool) -> bytes:
         # The game looks through the first active camera in the file.
         first = next((n for n, node in enumerate(scene.nodes) if node.cameras and node.active), scene.main_camera)
         order.insert(first, order.pop(scene.main_camera))
-    root = etree.Element("root")
-    actors = ensure_child(ensure_child(root, "prefab" if as_prefab else "scene"), "actors")
-    for place in order:
-        node = scene.nodes[place]
-        actors.append(_Actor(node).fill(ids[place], 0 if node.parent is None else ids[node.parent]))
-    return file_bytes(root)
+    parents = [0 if node.parent is None else ids[node.parent] for node in scene.nodes]
+    actors = "".join(f"{INDENT * 3}{encode(scene.nodes[place], ids[place], parents[place])}\n" for place in order)
+    return FILE.format(kind="prefab" if as_prefab else "scene", actors=actors)
 
 
 def distinct_ids(scene: Scene) -> list[int]:

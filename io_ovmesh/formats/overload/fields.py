@@ -96,7 +96,7 @@ def fill(element: Element, value: Value) -> None:
         element.text = str(np.float32(value + 0.0)).removesuffix(".0")
     elif isinstance(value, int | str):
         try:
-            element.text = str(value)
+            element.text = str(value) or None  # As it would be after reading.
         except ValueError as error:
             raise OvmeshError(f"XML cannot hold the {element.tag!s} {value!r}") from error
     else:

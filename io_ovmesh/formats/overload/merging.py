@@ -9,11 +9,11 @@ import numpy as np
 
 from ...model.report import Report
 from ...model.scene import Entity, Node, Scene
-from .actor_fields import ActorFields, apply_changes, read_fields
+from .actor_cache import ActorCache
+from .actor_fields import apply_changes, read_fields
 from .actor_reader import further_components, read_actor
-from .actor_writer import encode_actors
 from .fields import parse_element, read_int
-from .scene_records import Actors, SceneRecord, actors_by_id, main_camera_id, parse_scene, scene_of
+from .scene_records import Actors, SceneRecord, actors_by_id, main_camera_id, scene_of
 from .three_way import is_same, merge_changes
 
 
@@ -46,9 +46,9 @@ def _imported_actor(node: Node, source: NodeOrigin) -> Node | None:
 
 
 class SceneMerger:
-    def __init__(self, theirs: Scene, record: SceneRecord, report: Report) -> None:
-        self.record, self.report = record, report
-        earlier = parse_scene(record.written)
+    def __init__(self, theirs: Scene, record: SceneRecord, report: Report, cache: ActorCache | None = None) -> None:
+        self.record, self.report, self._cache = record, report, cache or ActorCache()
+        earlier = self._cache.parse(record.written)
         self.actors, self.bases = actors_by_id(theirs), actors_by_id(earlier)
         self._cameras = main_camera_id(earlier), main_camera_id(theirs)
 
@@ -57,7 +57,7 @@ class SceneMerger:
         matches = self._assign_ids(ours, sources)
         ids = {source.key: node.actor_id for source, node in zip(sources, ours.nodes, strict=True)}
         # As they will be read again, so that rounding is not taken for a change.
-        fresh = actors_by_id(parse_scene(encode_actors(ours, False).decode()))
+        fresh = actors_by_id(self._cache.parse(self._cache.encode(ours)))
         self._rebind_others(fresh, matches)
         for own, node in fresh.items():
             self.actors[own] = _merge_node(matches[own], node, self.actors[own]) if own in matches else node
@@ -71,7 +71,7 @@ class SceneMerger:
         camera = main_camera_id(ours) or earlier_camera
         recorded = fresh | {own: self.bases[own] for own in resting.values()}
         self.record.ids = ids | resting
-        self.record.store(recorded, camera)
+        self.record.store(recorded, camera, self._cache)
         takes_over = their_camera is None or earlier_camera not in (None, camera)
         return scene_of(self.actors, camera if takes_over else None)
 
@@ -115,10 +115,10 @@ class SceneMerger:
             for old, new in zip(base.entities, fresh[own].entities, strict=False):
                 changes.setdefault(old.mesh, []).append((old, new if old.mesh == new.mesh else old))
         for own, actor in self.actors.items():
-            for entity in actor.entities if own not in fresh else ():
+            for entity in actor.entities[:1] if own not in fresh else ():
                 pairs = changes.get(entity.mesh, [])
                 if pairs and all(old.materials != new.materials for old, new in pairs):
-                    entity.materials = _rebind(*pairs[0], entity)
+                    actor.entities = [replace(entity, materials=_rebind(*pairs[0], entity))]
 
     def _remove(self, gone: set[int]) -> None:
         """Removes the actor of a deleted object; it stays, bare, while something of the user's depends on it."""
@@ -134,8 +134,7 @@ class SceneMerger:
             actor, base = self.actors[own], self.bases[own]
             if own in needed:
                 self.report.warn("Actors of deleted objects stay for what was added to them in Overload", actor.name)
-                extras = apply_changes(base.extras, read_fields(base.extras), ActorFields())
-                bare = replace(base, entities=[], lights=[], cameras=[], extras=extras)
+                bare = replace(base, entities=[], lights=[], cameras=[], extras=[])
                 self.actors[own] = _merge_node(base, bare, actor)
             else:
                 self.report.inform("Actors of deleted objects were removed", self.actors.pop(own).name)
@@ -167,6 +166,8 @@ def _rebind(base: Entity, ours: Entity, theirs: Entity) -> dict[int, str]:
 
 
 def _merge_node(base: Node, ours: Node, theirs: Node) -> Node:
+    if base.extras == ours.extras and ours.guid == theirs.guid:  # The extras are the whole actor.
+        return theirs
     sides = base, ours, theirs
     node = replace(
         theirs,
@@ -174,8 +175,7 @@ def _merge_node(base: Node, ours: Node, theirs: Node) -> Node:
         active=merge_changes(*(n.active for n in sides)),
         guid=ours.guid,
     )
-    if base.extras != ours.extras:
-        node.extras = apply_changes(theirs.extras, read_fields(base.extras), read_fields(ours.extras))
+    node.extras = apply_changes(theirs.extras, read_fields(base.extras), read_fields(ours.extras))
     turned = not (is_same(base.rotation, ours.rotation) or is_same(base.rotation, np.negative(ours.rotation)))
     moved = not (is_same(base.position, ours.position) and is_same(base.scale, ours.scale))
     # A transform means something only under its parent, so the two come from one side.

@@ -1,14 +1,14 @@
 """Which actors of a scene each source has exported, and what they were like then."""
 
-import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...model.report import Report
 from ...model.scene import Engine, Node, Scene
-from .actor_reader import read_actors
-from .actor_writer import distinct_ids, encode_actors
+from .actor_cache import ActorCache
+from .actor_writer import distinct_ids
 
 # No object's name holds a control character.
 WORLD_KEY, INSTANCE_MARK = "\x01world", "\x02"
@@ -25,22 +25,28 @@ class Claim(NamedTuple):
     guid: int
 
 
+def _renumber(node: Node, actor_id: int, parent: int | None) -> Node:
+    result = copy(node)  # Several times as fast as `replace`.
+    result.actor_id, result.parent = actor_id, parent
+    return result
+
+
 def actors_by_id(scene: Scene) -> Actors:
     ids = distinct_ids(scene)
     return {
-        own: replace(node, actor_id=own, parent=None if node.parent is None else ids[node.parent])
+        own: _renumber(node, own, None if node.parent is None else ids[node.parent])
         for own, node in zip(ids, scene.nodes, strict=True)
     }
 
 
 def scene_of(actors: Actors, main_camera: int | None) -> Scene:
     places = {own: place for place, own in enumerate(actors)}
-    nodes = [replace(node, parent=places.get(node.parent or 0)) for node in actors.values()]
+    nodes = [_renumber(node, node.actor_id, places.get(node.parent or 0)) for node in actors.values()]
     return Scene(nodes, Engine.OVERLOAD, main_camera=places.get(main_camera or 0))
 
 
 def parse_scene(text: str) -> Scene:
-    return read_actors(io.BytesIO(text.encode(errors="replace")), "utf-8", Report()) if text else Scene()
+    return ActorCache().parse(text)
 
 
 def main_camera_id(scene: Scene) -> int | None:
@@ -58,11 +64,11 @@ class SceneRecord:
     ids: dict[str, int] = field(default_factory=dict)
     """By the name of the object or instance."""
 
-    def actors(self) -> Actors:
-        return actors_by_id(parse_scene(self.written))
+    def actors(self, cache: ActorCache | None = None) -> Actors:
+        return actors_by_id((cache or ActorCache()).parse(self.written))
 
-    def store(self, actors: Actors, main_camera: int | None) -> None:
-        self.written = encode_actors(scene_of(actors, main_camera), False).decode()
+    def store(self, actors: Actors, main_camera: int | None, cache: ActorCache | None = None) -> None:
+        self.written = (cache or ActorCache()).encode(scene_of(actors, main_camera))
 
 
 def take_actors(

@@ -12,16 +12,17 @@ from ....files.resource_finder import ResourceFinder
 from ....files.staging import Staging
 from ....files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, stem_of, suffix_of
 from ....formats.assets import read_as
-from ....formats.overload.actor_fields import AUDIO_LISTENER, read_fields
-from ....formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, unshown_components
-from ....formats.overload.actor_writer import actor_with, encode_actors
+from ....formats.overload.actor_cache import ActorCache
+from ....formats.overload.actor_fields import AUDIO_LISTENER
+from ....formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, has_component
+from ....formats.overload.actor_writer import actor_with
 from ....formats.overload.destination import destination_of
 from ....formats.overload.ini_files import NEW_PROJECT, stage_ini
 from ....formats.overload.ledger import Ledger
 from ....formats.overload.material_file import MaterialFile, parse_ovmat, read_ovmat
 from ....formats.overload.merging import NodeOrigin, SceneMerger
 from ....formats.overload.project import Assets
-from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Claim
+from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Actors, Claim
 from ....formats.overload.sky import sky_material, sky_node
 from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
 from ....formats.overload.three_way import merge_changes
@@ -40,6 +41,7 @@ from ...common.state import apply_edits
 from ..baking.baker import MaterialWriter
 from ..builder import MeshExportBuilder
 from ..mesh.slots import EMPTY_SLOT
+from ..reuse.results import Reuse
 from ..scene.instances import group_by_geometry
 from ..scene.nodes import NodeExporter, NodeSource
 from ..scene.world import is_as_imported, render_world
@@ -76,24 +78,28 @@ def export_overload(
         source, manifest = source or open_file_as_source(options.take_over), Manifest(destination.assets.parent)
         with Staging(path, report, source, manifest) as staging, progress.shown():
             staging.lock()
-            theirs = read_as(Scene, path, ReadOptions(), report) if path.is_file() else Scene(engine=Engine.OVERLOAD)
-            scene_file = staging.reserve(path)
+            reuse = Reuse(path, options.for_meshes())
+            cache = reuse.get("actors", tuple, ActorCache, report)
+            cache.start_export()
+            theirs, scene_file = _read_present(path, cache, report), staging.reserve(path)
             ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
             materials = OvmatExporter(ledger, assets, staging, options.max_texture_size, report)
             writer = MaterialWriter(materials.read, materials.abilities_for)
-            builder = MeshExportBuilder(options.for_meshes(), report, progress, writer)
+            builder = MeshExportBuilder(options.for_meshes(), report, progress, writer, reuse)
             models = ModelExporter(ledger, assets, staging, builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = ActorExporter(chosen, builder)
-            needs_listener = has_new_speakers() and not _has_other_listener(gathered.scene, theirs, ledger)
+            needs_listener = has_new_speakers() and not _has_other_listener(
+                gathered.scene, theirs, ledger.scene.actors(cache)
+            )
             gathered.fill_actors(assets, SoundExporter(ledger, assets, report), needs_listener)
             _warn_of_losses(gathered, builder)
             models.add_all(group_by_geometry(gathered.shown), progress)
             _fill_empty_slots(gathered, ledger, assets)
             is_prefab = suffix_of(path) == OVPREFAB
             sky = None if is_prefab else _stage_sky(gathered.scene, options.max_texture_size, ledger, assets, report)
-            scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path))
-            scene_file.write_bytes(encode_actors(scene, is_prefab))
+            scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path), cache)
+            scene_file.write_bytes(cache.encode(scene, is_prefab).encode())
             ledger.finish()
             if destination.new_project:
                 start = "" if is_prefab else assets.reference_to(path)
@@ -102,6 +108,12 @@ def export_overload(
             written = staging.paths
         _store_actor_ids(gathered, assets.reference_to(path))
     return written
+
+
+def _read_present(path: Path, cache: ActorCache, report: Report) -> Scene:
+    if not path.is_file():
+        return Scene(engine=Engine.OVERLOAD)
+    return cache.find(path.read_bytes().decode(errors="replace")) or read_as(Scene, path, ReadOptions(), report)
 
 
 def _claims(reference: str) -> dict[str, Claim]:
@@ -122,13 +134,11 @@ def _with_exported_parents(objects: Sequence[bpy.types.Object], ledger: Ledger) 
     return expand_selection(found) if len(found) > len(objects) else found
 
 
-def _has_other_listener(ours: Scene, theirs: Scene, ledger: Ledger) -> bool:
+def _has_other_listener(ours: Scene, theirs: Scene, exported: Actors) -> bool:
     """Tells whether an actor has an audio listener that no export gave it."""
-    given = {
-        own for own, node in ledger.scene.actors().items() if AUDIO_LISTENER in read_fields(node.extras).components
-    }
+    given = {own for own, node in exported.items() if has_component(node, AUDIO_LISTENER)}
     others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id not in given)]
-    return any(AUDIO_LISTENER in read_fields(node.extras).components for node in others)
+    return any(has_component(node, AUDIO_LISTENER) for node in others)
 
 
 def _warn_of_losses(gathered: NodeExporter, builder: MeshExportBuilder) -> None:
@@ -180,7 +190,13 @@ def _origin_of(origin: NodeSource, imported: list[str], reference: str) -> NodeO
 
 
 def _merge_into_scene(
-    gathered: ActorExporter, sky: Node | None, theirs: Scene, path: Path, ledger: Ledger, reference: str
+    gathered: ActorExporter,
+    sky: Node | None,
+    theirs: Scene,
+    path: Path,
+    ledger: Ledger,
+    reference: str,
+    cache: ActorCache,
 ) -> Scene:
     ours, report = gathered.scene, gathered.report
     sources = [_origin_of(*pair, reference) for pair in zip(gathered.origins, gathered.imported, strict=True)]
@@ -197,7 +213,7 @@ def _merge_into_scene(
         sources.append(NodeOrigin(SKY_KEY))
     exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
     resting = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
-    merger = SceneMerger(theirs, ledger.scene, report)
+    merger = SceneMerger(theirs, ledger.scene, report, cache)
     scene = merger.merge(ours, sources, lambda key: key == SKY_KEY or key.partition(INSTANCE_MARK)[0] not in resting)
     if is_prefab:
         _give_one_top(scene, stem_of(path), set(ledger.scene.ids.values()))
@@ -211,7 +227,7 @@ def _merge_into_scene(
 def _build_world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | None:
     """Builds the actor for gamma correction and ambient light, unless the scene has a post-process stack."""
     others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id != earlier_id)]
-    present = {kind for node in others for kind in unshown_components(node)}
+    present = {kind for kind in (POST_PROCESS, *AMBIENT_LIGHTS) if any(has_component(node, kind) for node in others)}
     if POST_PROCESS in present:
         return None
     ambient = Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=MID_GREY)
@@ -235,8 +251,8 @@ def _store_actor_ids(gathered: NodeExporter, reference: str) -> None:
     """Stores each actor's id on its object, so that a renamed object keeps its actor."""
     for obj, place in gathered.places.items():
         metadata = ObjectMetadata.of(obj)
-        if not obj.library:
-            metadata.actors[reference] = gathered.scene.nodes[place].actor_id
-            metadata.guids[reference] = gathered.scene.nodes[place].guid
+        node, known = gathered.scene.nodes[place], (metadata.actors.get(reference), metadata.guids.get(reference))
+        if not obj.library and (known != (node.actor_id, node.guid) or metadata.imported_from == reference):
+            metadata.actors[reference], metadata.guids[reference] = node.actor_id, node.guid
             metadata.imported_from = "" if metadata.imported_from == reference else metadata.imported_from
             metadata.store(obj)

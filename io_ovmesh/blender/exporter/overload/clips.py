@@ -87,14 +87,18 @@ def _frames_of(source: ClipSource) -> Array:
     return np.append(source.start + step * np.arange(max(round((source.end - source.start) / step), 1)), source.end)
 
 
+def player_for(shown: EntityGeometry, builder: MeshExportBuilder) -> ClipPlayer:
+    owners = dict.fromkeys(filter(None, [shown.armature, *(instance.owner for instance in shown.instances)]))
+    return ClipPlayer(list(owners), (), builder.dependencies)
+
+
 class ModelSampler:
     """For one entity, whose actor stands still."""
 
     def __init__(self, shown: EntityGeometry, matrix: Array, builder: MeshExportBuilder) -> None:
         """Samples in the model's space, to which `matrix` takes the entity's own."""
         self.shown, self.options, self.armature = shown, builder.options, shown.armature
-        owners = dict.fromkeys(filter(None, [self.armature, *(instance.owner for instance in shown.instances)]))
-        self.player = ClipPlayer(list(owners), (), builder.dependencies)
+        self.player = player_for(shown, builder)
         self.probe = Probe(self.player, shown.instances, matrix @ np.linalg.inv(shown.matrix), Anchor(), self.options)
         self.rig, self.bones = SampledRig(self.armature, matrix), FileSkeleton(Skeleton(), [])
         if self.armature:

@@ -1,6 +1,7 @@
 """Gives each entity its model file, and its materials in the order of that file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
@@ -14,16 +15,29 @@ from ....geometry.axes import Space
 from ....geometry.placement import is_flat
 from ....model.choices import Clips
 from ....model.errors import OvmeshError
+from ....model.report import Report
 from ...common.names import name_in_file
 from ...common.overload_references import model_checksum, unedited_reference
 from ...common.progress import Progress
 from ...common.selection import deforming_armature
 from ..builder import MeshExportBuilder
+from ..reuse.digests import round_matrix
+from ..reuse.results import Reuse
 from ..scene.instances import EntityGeometry
 from . import fbx_model
-from .clips import ModelSampler
+from .clips import ModelSampler, player_for
 from .geometry import build_model_geometry
 from .materials import OvmatExporter
+
+
+@dataclass(frozen=True)
+class _Model:
+    """What the next export needs to know of a model that has not changed."""
+
+    signature: str
+    slots: list[tuple[int, int]]
+    clips: list[str]
+    """The one that each of its entities plays; empty for a model without bones."""
 
 
 class ModelExporter:
@@ -67,29 +81,66 @@ class ModelExporter:
         return reference, [(0, slot) for slot in range(len(group[0].instances[0].slots))]
 
     def _stage(self, group: Sequence[EntityGeometry]) -> tuple[str, list[tuple[int, int]]]:
-        first, report = group[0], self.report
-        name, (instances, matrix) = first.file_stem(), first.in_file(Space())
-        for instance in instances:
+        first, report, reuse = group[0], self.report, self.builder.reuse
+        name = first.file_stem()
+        for instance in first.instances:
             kind = "Overload has no shape keys, so these have the shape that they show"
             report.warn(kind, instance.name, bool(instance.source and instance.source.shape_keys))
-        sampler, skins = None, None
         if first.armature and not abs(np.linalg.det(first.matrix)) > 0:
             raise OvmeshError(f"{first.armature.name!r} has a scale of 0")
-        if first.armature or (first.movers and not is_flat(first.matrix)):
-            sampler = ModelSampler(first, first.leftover @ Space().to_file, self.builder)
-            skins = sampler.sample(report)
+        writers: list[Callable[[], bytes]] = []
+
+        def build(notices: Report = report) -> _Model:
+            model, write = self._build(group, name, notices)
+            writers.append(write)
+            return model
+
+        def write() -> bytes:
+            if not writers:  # The model was remembered, but its file is gone.
+                build(Report())
+            return writers[0]()
+
+        model = reuse.get(("model", name), lambda: self._describe(group, reuse), build, report) if reuse else build()
+        path = self.ledger.stage("Models", name, name, fbx_model.SUFFIX, model.signature, write)
+        stage_ini(self.staging, meta_path(path), fbx_model.META | (fbx_model.SKINNED_META if model.clips else {}))
+        for number, shown in enumerate(group):
+            shown.entity.clip = model.clips[number] if model.clips else None
+        return self.assets.reference_to(path), model.slots
+
+    def _describe(self, group: Sequence[EntityGeometry], reuse: Reuse) -> object:
+        """Returns all that `_build` reads."""
+        first = group[0]
+        geometry = reuse.describe_instances(*first.in_file(Space()))
+        if not _is_sampled(first):
+            return geometry
+        player, to_file = (
+            player_for(first, self.builder),
+            first.leftover @ Space().to_file @ np.linalg.inv(first.matrix),
+        )
+        return (
+            *(geometry, first.has_instances, list(map(_assigned_action, group))),
+            round_matrix(first.matrix if first.movers else first.matrix * [1, 1, 1, 0]),
+            reuse.describe_instances(first.instances, to_file),
+            reuse.describe_motion([*player.objects, *player.owners], first.instances, to_file),
+        )
+
+    def _build(self, group: Sequence[EntityGeometry], name: str, report: Report) -> tuple[_Model, Callable[[], bytes]]:
+        """Returns a model, and what writes its file."""
+        first = group[0]
+        instances, matrix = first.in_file(Space())
+        sampler = ModelSampler(first, first.leftover @ Space().to_file, self.builder) if _is_sampled(first) else None
+        skins = sampler.sample(report) if sampler else None
         skeleton = sampler.rig if sampler and skins else None
         geometry = build_model_geometry(instances, matrix, skins, name, report)
         materials = [instances[instance].slots[slot].material for instance, slot in geometry.slots]
         names = [material.name if material else "Default" for material in materials]
-        path = self.ledger.stage(
-            "Models", name, name, fbx_model.SUFFIX, fbx_model.signature(geometry, names, skeleton),
-            lambda: fbx_model.write_fbx(name, geometry, names, skeleton, report),
-        )  # fmt: skip
-        stage_ini(self.staging, meta_path(path), fbx_model.META | (fbx_model.SKINNED_META if skeleton else {}))
-        for shown in group:
-            shown.entity.clip = sampler.clip_of(shown) if sampler and skeleton else None
-        return self.assets.reference_to(path), geometry.slots
+        clips = list(map(sampler.clip_of, group)) if sampler and skeleton else []
+        model = _Model(fbx_model.signature(geometry, names, skeleton), geometry.slots, clips)
+        return model, lambda: fbx_model.write_fbx(name, geometry, names, skeleton, self.report)
+
+
+def _is_sampled(shown: EntityGeometry) -> bool:
+    return bool(shown.armature or (shown.movers and not is_flat(shown.matrix)))
 
 
 def _assigned_action(shown: EntityGeometry) -> bpy.types.Action | None:
