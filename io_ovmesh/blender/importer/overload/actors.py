@@ -72,6 +72,9 @@ class _AssetLoader:
         for reference in self.run.progress.step_through(list(scene.mesh_uses())):
             self._models[reference] = self._load_model(reference)
         remove_all(self._leftovers)
+        for reference, shown in self._models.items():
+            if shown:
+                AssetMetadata(reference, str(self.assets.folder), model_checksum(shown)).store(access.mesh_of(shown))
 
     def import_model(self, entity: Entity) -> bpy.types.Object | None:
         if shown := self._models.get(entity.mesh):
@@ -104,9 +107,7 @@ class _AssetLoader:
                 raise OvmeshError(f"{error.cause}; turn on Allow Missing to import the rest", error.path) from error
             report.warn("Models that are missing or unreadable are placeholders", reference)
             return None
-        mesh = access.mesh_of(shown)
-        self._embedded[path] = list(mesh.materials)
-        AssetMetadata(reference, str(self.assets.folder), model_checksum(shown)).store(mesh)
+        self._embedded[path] = list(access.mesh_of(shown).materials)
         return shown
 
     def assign_materials(self, made: ImportedObject) -> None:

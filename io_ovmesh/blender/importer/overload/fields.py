@@ -31,13 +31,8 @@ class ActorBuilder(SceneBuilder):
         kinds = [kind for kind in PART_KINDS if kind in parts]
         # A probe has one distance, and the object's scale is the actor's.
         if kinds == [AUDIO_SOURCE] or (kinds == [PROBE] and _is_even(self._probe_sides(place, parts[PROBE]))):
-            made.append(ImportedObject(obj := self._new_part(kinds[0], node.name), obj))
+            made.append(ImportedObject(obj := self._new_object(node.name, _new_data(kinds[0], node.name)), obj))
         super()._add_attachments(place, made, lighting)
-
-    def _new_part(self, kind: str, name: str) -> bpy.types.Object:
-        name = blender_name(name)
-        data = bpy.data.speakers.new(name) if kind == AUDIO_SOURCE else bpy.data.lightprobes.new(name, "SPHERE")
-        return self.run.new_object(name, data)
 
     def _scale_of(self, place: int) -> Any:
         """Returns an actor's scale in the world, along Blender's axes."""
@@ -73,7 +68,8 @@ class ActorBuilder(SceneBuilder):
     def _show_part(self, place: int, kind: str, values: Fields, assets: Assets) -> Fields:
         part = holder = self.objects[place]
         if holder.type != ("SPEAKER" if kind == AUDIO_SOURCE else "LIGHT_PROBE"):
-            part = self._new_part(kind, f"{holder.name}_{'speaker' if kind == AUDIO_SOURCE else 'probe'}")
+            name = blender_name(f"{holder.name}_{'speaker' if kind == AUDIO_SOURCE else 'probe'}")
+            part = self.run.new_object(name, _new_data(kind, name))
             part.parent = holder
             part.rotation_euler = Matrix(self.axes.attachment(holder.type in AIMED_TYPES).T.tolist()).to_euler()
             ActorMetadata(is_part=True).store(settings_of(part).actor)
@@ -102,6 +98,11 @@ class ActorBuilder(SceneBuilder):
         sound = bpy.data.sounds.load(str(path), check_existing=True)
         AssetMetadata(reference, str(assets.folder), str(path)).store(sound)
         return sound
+
+
+def _new_data(kind: str, name: str) -> bpy.types.ID:
+    name = blender_name(name)
+    return bpy.data.speakers.new(name) if kind == AUDIO_SOURCE else bpy.data.lightprobes.new(name, "SPHERE")
 
 
 def _is_even(sides: Any) -> bool:
