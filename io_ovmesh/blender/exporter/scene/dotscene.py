@@ -11,11 +11,12 @@ import bpy
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part, safe_file_name
 from ....formats.assets import stage_file
+from ....formats.ogre.collision_meshes import stage_collision_meshes
 from ....geometry.placement import is_flat
 from ....model.errors import OvmeshError
-from ....model.scene import Engine
+from ....model.scene import Engine, Scene
+from ...common.blender2ogre import material_name_of
 from ...common.clip_sources import find_actions
-from ...common.names import name_in_file
 from ...common.node_axes import NodeAxes
 from ...common.origins import Origin
 from ..builder import MeshExport, leading_settings, space_of
@@ -23,6 +24,7 @@ from ..mesh.evaluation import MeshInstance
 from ..mesh.slots import DEFAULT_MATERIAL
 from ..run import ExportRun
 from .back_faces import find_back_faces
+from .collections import MergedCollections, add_batches
 from .instances import EntityGeometry, group_by_geometry
 from .lighting import convert_lighting
 from .node_clips import NodeClipExporter
@@ -36,8 +38,11 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
         raise OvmeshError("there is nothing to export: no object is chosen")
     settings = leading_settings(objects)
     axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
-    gathered = NodeExporter(objects, run.builder, axes)
+    merged = MergedCollections(objects, run.builder)
+    gathered = NodeExporter(merged.others, run.builder, axes)
     NodeClipExporter(gathered, run.options).add_clips()
+    merged.add_to(gathered)
+    add_batches(gathered)
     # A sky box is four faces round.
     world = None if is_as_imported(Engine.OGRE) else render_world(4 * run.options.max_texture_size, run.report)
     # Under ambient light alone, both sides of a face look the same.
@@ -53,6 +58,7 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     add_sky(gathered.scene, world, axes.space, run)
     for group in run.progress.step_through(group_by_geometry(gathered.shown)):
         meshes.add(group)
+    meshes.add_colliders(gathered.scene)
     convert_lighting(gathered.scene, run.materials.shadings, run.materials.usual_shading(), run.report)
     stage_file(run.staging, gathered.scene, run.path, run.options, run.report)
     run.materials.record_user(run.path)
@@ -90,6 +96,9 @@ class _MeshFiles:
             name = self._stage(max(users, key=self._completeness))
             for shown in users:
                 shown.entity.mesh = name
+
+    def add_colliders(self, scene: Scene) -> None:
+        stage_collision_meshes(scene, self.run.folder, self._may_replace, self._objects)
 
     def _needs_baking(self, instance: MeshInstance) -> bool:
         """Tells whether it, or its mesh's own materials, have maps that go with one mesh file."""
@@ -148,7 +157,7 @@ def _override_of(instances: list[MeshInstance]) -> bpy.types.Material | None:
 def _with_own_materials(instance: MeshInstance) -> MeshInstance:
     source: Any = instance.source
     slots = [
-        replace(slot, material=material, material_name=name_in_file(material) if material else DEFAULT_MATERIAL)
+        replace(slot, material=material, material_name=material_name_of(material) if material else DEFAULT_MATERIAL)
         for slot, material in zip(instance.slots, source.materials, strict=True)
     ]
     return replace(instance, slots=slots)
