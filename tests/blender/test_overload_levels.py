@@ -1,10 +1,11 @@
 import wave
 
-import aud
 import bpy
+import numpy as np
 import pytest
 from lxml import etree
 
+import io_ovmesh
 from support.overload import SCRIPT, Editor, asset, by_name, data_of, export, level_in, load, reported, values_in
 from support.scenes import add, wedge
 
@@ -59,13 +60,9 @@ def test_a_speaker_is_an_audio_source_that_the_camera_hears(tmp_path):
     assert values_in(path) == pytest.approx(written, abs=1e-6)
 
 
-def test_packed_foreign_and_missing_sounds(tmp_path):
+def test_packed_unreadable_and_missing_sounds(tmp_path):
     speaker("Packed", hum(tmp_path / "packed.wav")).data.sound.pack()
     speaker("Lost", hum(tmp_path / "lost.wav"))
-    aud.Sound(str(tmp_path / "lost.wav")).write(
-        str(tmp_path / "a.flac"), container=aud.CONTAINER_FLAC, codec=aud.CODEC_FLAC
-    )
-    speaker("Flac", tmp_path / "a.flac")
     (tmp_path / "noise.xyz").write_bytes(b"no sound")
     speaker("Noise", tmp_path / "noise.xyz")
     content = (tmp_path / "packed.wav").read_bytes()
@@ -77,8 +74,17 @@ def test_packed_foreign_and_missing_sounds(tmp_path):
     assert (clips["Lost"], clips["Noise"], clips["Inside"]) == ("?", "?", "own.wav")
     assert "lost.wav" in reported("Sounds were not found")
     assert asset(scene, clips["Packed"]).read_bytes() == content
-    with wave.open(str(asset(scene, clips["Flac"]))) as file:
-        assert file.getnframes() / file.getframerate() == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_sound_of_another_format_becomes_a_wave_of_the_same_length(tmp_path):
+    aud, flac = pytest.importorskip("aud"), tmp_path / "a.flac"
+    aud.Sound(str(hum(tmp_path / "a.wav"))).write(str(flac), container=aud.CONTAINER_FLAC, codec=aud.CODEC_FLAC)
+    speaker("Radio", flac)
+    scene = export(level_in(tmp_path))
+    with wave.open(str(asset(scene, fields_of(scene.path, "Radio", "CAudioSource")["audio_clip"]))) as file:
+        samples = np.frombuffer(file.readframes(9999), "<i2")
+        assert file.getframerate() == 8000
+    assert samples == pytest.approx(np.frombuffer(bytes(range(200)) * 8, "<i2"), abs=1)
 
 
 @pytest.mark.parametrize("kind", ["SPHERE", "VOLUME"])
@@ -198,3 +204,21 @@ def test_a_light_or_collection_that_is_disabled_in_renders_casts_nothing(tmp_pat
     guides.hide_render = True
     assert not by_name(export(path := level_in(tmp_path)))["Sun"].active
     assert Editor(path)["Guide"].findtext(".//visibility_flags") == "0"
+
+
+def test_a_script_of_version_1_8_is_found_by_its_name(tmp_path):
+    path = level_in(tmp_path)
+    (tmp_path / "Game/Scripts").mkdir()
+    (tmp_path / "Game/Scripts/Spin.lua").touch()
+    add("Fan").ovmesh.actor.scripts.add().name = "Spin"
+    export(path)
+    assert (scripts_of(path, "Fan"), reported("not in the project")) == (["Spin"], "")
+
+
+def test_check_names_missing_sounds_and_scripts(tmp_path):
+    speaker("Radio", hum(tmp_path / "hum.wav")).ovmesh.actor.scripts.add().name = "Tune.lua"
+    scene = export(level_in(tmp_path))
+    asset(scene, "level/Sounds/hum.wav").unlink()
+    issues = str(io_ovmesh.check(scene.path))
+    assert "the sound 'level/Sounds/hum.wav' is missing" in issues
+    assert "the script 'Tune.lua' is missing" in issues

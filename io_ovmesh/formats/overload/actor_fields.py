@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from lxml import etree
 
+from ...files.suffixes import LUA_SUFFIXES
 from ..common.xml_input import Node as Element
 from .actor_reader import COMPONENT_PREFIX, REFLECTION, components, kind_of
 from .fields import (
@@ -54,6 +55,12 @@ class ActorFields:
     scripts: list[str] = field(default_factory=list)
     is_reflected: bool = True
     components: dict[str, Fields] = field(default_factory=dict)
+
+    def references(self) -> list[tuple[str, str]]:
+        """Returns the kind and reference of each asset. Overload 1.8's scripts, which have no suffix, are none."""
+        clip = self.components.get(AUDIO_SOURCE, {}).get("audio_clip")
+        scripts = [("script", name) for name in self.scripts if name.lower().endswith(LUA_SUFFIXES)]
+        return [("sound", clip), *scripts] if clip else scripts
 
 
 def read_fields(extras: list[str]) -> ActorFields:

@@ -155,7 +155,7 @@ class ActorExporter(NodeExporter):
         path = Path(os.path.normpath(bpy.path.abspath(name)))
         if path.is_relative_to(assets.folder):
             name = assets.reference_to(path)
-        is_of_1_8 = not path.anchor and (assets.folder.parent / "Scripts" / f"{name}.lua").is_file()
+        is_of_1_8 = not Path(name).anchor and (assets.folder.parent / "Scripts" / f"{name}.lua").is_file()
         is_there = is_of_1_8 or assets.find(name, LUA_SUFFIXES)
         self.report.warn("Scripts are not in the project; actors name them all the same", name, not is_there)
         return name

@@ -4,10 +4,10 @@ import io
 import os
 import tempfile
 import wave
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import aud
 import bpy
 
 from ....files.digests import digest
@@ -19,6 +19,10 @@ from ....model.report import Report
 from ...common.scene_metadata import AssetMetadata
 
 HEADER_BYTES = 64
+
+
+class _UnreadableError(Exception):
+    pass
 
 
 class SoundExporter:
@@ -53,7 +57,7 @@ class SoundExporter:
             return self.assets.reference_to(path)
         try:
             path = self.ledger.stage("Sounds", label, stem, ".wav", digest(content), lambda: _to_wave(content))
-        except aud.error:  # type: ignore[misc]
+        except _UnreadableError:
             self.report.warn("Sounds that Blender cannot read were left out", sound.name)
             return ""
         return self.assets.reference_to(path)
@@ -61,10 +65,17 @@ class SoundExporter:
 
 def _to_wave(content: bytes) -> bytes:
     """Decodes with Blender, whose own writer would pad the end and so spoil a loop."""
+    try:
+        aud: Any = import_module("aud")
+    except ImportError as error:  # Some builds of Blender lack it.
+        raise _UnreadableError from error
     with tempfile.TemporaryDirectory() as scratch:
         (source := Path(scratch, "source")).write_bytes(content)
-        sound: Any = aud.Sound(str(source))  # type: ignore[call-arg]
-        samples, (rate, channels) = sound.data(), sound.specs
+        try:
+            sound = aud.Sound(str(source))
+            samples, (rate, channels) = sound.data(), sound.specs
+        except aud.error as error:
+            raise _UnreadableError from error
     with wave.open(result := io.BytesIO(), "wb") as file:
         file.setparams((channels, 2, round(rate), 0, "NONE", ""))
         file.writeframes((samples * 32768).round().clip(-32768, 32767).astype("<i2").tobytes())
