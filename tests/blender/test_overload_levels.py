@@ -222,3 +222,27 @@ def test_check_names_missing_sounds_and_scripts(tmp_path):
     issues = str(io_ovmesh.check(scene.path))
     assert "the sound 'level/Sounds/hum.wav' is missing" in issues
     assert "the script 'Tune.lua' is missing" in issues
+
+
+def test_the_sky_lights_the_scene_through_one_global_probe(tmp_path):
+    add("Rock", wedge())
+    world = bpy.context.scene.world = bpy.data.worlds.new("Day")
+    if world.node_tree is None:
+        world.use_nodes = True
+    gradient = world.node_tree.nodes.new("ShaderNodeTexGradient")
+    world.node_tree.links.new(gradient.outputs[0], world.node_tree.nodes["Background"].inputs[0])
+    path = level_in(tmp_path)
+
+    def lighting():
+        ambient = export(path, max_texture_size=16).ambient
+        return any(ambient), data_of(Editor(path)["Sky"], "CReflectionProbe") is not None
+
+    assert lighting() == (False, True)
+    room = probe("Room")
+    assert lighting() == (True, True)
+    room.ovmesh.actor.is_global = True
+    assert lighting() == (False, False)
+    bpy.data.objects.remove(room)
+    assert lighting() == (False, True)
+    assert fields_of(path, "Sky", "CReflectionProbe")["capture_position"] == [0, 1000, 0]
+    assert (path.parent / "level/Textures/Sky.hdr.meta").read_text() == "VERTICAL_WRAP=1\n"

@@ -1,5 +1,6 @@
 """The fields of an actor that a scene's nodes have no place for, and that both Blender and the editor set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -88,8 +89,11 @@ def ensure_component(actor: Element, kind: str) -> Element:
     return ensure_child(component, "data")
 
 
-def apply_changes(extras: list[str], before: ActorFields, after: ActorFields) -> list[str]:
-    """Returns a node's extras with what differs between `before` and `after` set. All else stays as it is there."""
+def apply_changes(extras: list[str], before: ActorFields, after: ActorFields, source: Sequence[str] = ()) -> list[str]:
+    """Returns a node's extras with what differs between `before` and `after` set. All else stays as it is there.
+
+    A component that is new to them is copied whole from the extras `source`, if those have it.
+    """
     if before == after:
         return extras
     actor = parse_element(extras[0] if extras else "<actor><name/><tag/><active/><id/><parent/></actor>", "actor")
@@ -101,6 +105,9 @@ def apply_changes(extras: list[str], before: ActorFields, after: ActorFields) ->
         renderer = ensure_component(actor, "CMaterialRenderer")
         others = read_int(renderer, "visibility_flags") & ~REFLECTION
         put(renderer, visibility_flags=others | REFLECTION * after.is_reflected)
+    for kind, data in components(parse_element(source[0], "actor")).items() if source else ():
+        if kind in after.components and kind not in before.components and kind not in components(actor):
+            ensure_component(actor, kind).extend(data)
     _change_components(actor, before.components, after.components)
     if before.scripts != after.scripts:
         _change_scripts(ensure_child(actor, "behaviours"), before.scripts, after.scripts)
@@ -123,7 +130,8 @@ def _change_components(actor: Element, before: dict[str, Fields], after: dict[st
             data = ensure_component(actor, kind)
             written = {name: NO_ASSET if value == "" else value for name, value in values.items()}
             put(data, **{name: value for name, value in written.items() if name in changed})
-            put_missing(data, **written, **EDITOR_FIELDS.get(kind, {}))
+            put_missing(data, **written)
+            put_missing(data, **EDITOR_FIELDS.get(kind, {}))
 
 
 def _change_scripts(holder: Element, before: list[str], after: list[str]) -> None:

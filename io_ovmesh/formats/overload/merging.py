@@ -175,7 +175,7 @@ def _merge_node(base: Node, ours: Node, theirs: Node) -> Node:
         active=merge_changes(*(n.active for n in sides)),
         guid=ours.guid,
     )
-    node.extras = apply_changes(theirs.extras, read_fields(base.extras), read_fields(ours.extras))
+    node.extras = apply_changes(theirs.extras, read_fields(base.extras), read_fields(ours.extras), ours.extras)
     turned = not (is_same(base.rotation, ours.rotation) or is_same(base.rotation, np.negative(ours.rotation)))
     moved = not (is_same(base.position, ours.position) and is_same(base.scale, ours.scale))
     # A transform means something only under its parent, so the two come from one side.

@@ -1,6 +1,7 @@
 """A panorama on Overload's sky sphere."""
 
 from ...model.scene import Entity, Node
+from .actor_fields import GLOBAL, PROBE, ActorFields, apply_changes
 from .actor_writer import actor_with
 from .material_file import MaterialFile, Uniform
 
@@ -11,6 +12,10 @@ SPHERE_TURN = 0.45
 NEVER_CULLED = 0
 DRAW_ORDER = 101
 """Just after the engine's own skies, which a new scene has."""
+PROBE_FIELDS = {
+    "influence_policy": GLOBAL, "influence_size": (0.1, 0.1, 0.1), "box_projection": False,
+    "capture_position": (0.0, 1000.0, 0.0),  # From here it sees the sky alone, as Blender's world light is.
+}  # fmt: skip
 
 
 def is_sky_material(file: MaterialFile) -> bool:
@@ -33,3 +38,8 @@ def sky_node(material: str) -> Node:
     """Returns the sky's actor. The shader keeps the sphere around the camera, wherever the actor is."""
     entity = Entity(SPHERE, materials={0: material}, casts_shadows=False)
     return Node("Sky", entities=[entity], extras=[actor_with("CModelRenderer", frustum_behaviour=NEVER_CULLED)])
+
+
+def add_sky_probe(sky: Node) -> None:
+    """Lets the sky light the scene and show in its reflections. Without a probe, metal is black."""
+    sky.extras = apply_changes(sky.extras, ActorFields(), ActorFields(components={PROBE: PROBE_FIELDS}))

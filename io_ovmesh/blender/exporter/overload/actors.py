@@ -13,18 +13,18 @@ from ....files.staging import Staging
 from ....files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, stem_of, suffix_of
 from ....formats.assets import read_as
 from ....formats.overload.actor_cache import ActorCache
-from ....formats.overload.actor_fields import AUDIO_LISTENER
+from ....formats.overload.actor_fields import AUDIO_LISTENER, GLOBAL, PROBE, read_fields
 from ....formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, has_component
 from ....formats.overload.actor_writer import actor_with
 from ....formats.overload.destination import destination_of
-from ....formats.overload.ini_files import NEW_PROJECT, stage_ini
+from ....formats.overload.ini_files import NEW_PROJECT, meta_path, read_ini, stage_ini
 from ....formats.overload.ledger import Ledger
 from ....formats.overload.material_file import MaterialFile, parse_ovmat, read_ovmat
 from ....formats.overload.merging import NodeOrigin, SceneMerger
 from ....formats.overload.project import Assets
 from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Actors, Claim
-from ....formats.overload.sky import sky_material, sky_node
-from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
+from ....formats.overload.sky import add_sky_probe, sky_material, sky_node
+from ....formats.overload.standard_shader import DEFAULT_MATERIAL, WRAP_MODES, to_file
 from ....formats.overload.three_way import merge_changes
 from ....model.errors import OvmeshError, about_file
 from ....model.options import ReadOptions
@@ -97,7 +97,7 @@ def export_overload(
             models.add_all(group_by_geometry(gathered.shown), progress)
             _fill_empty_slots(gathered, ledger, assets)
             is_prefab = suffix_of(path) == OVPREFAB
-            sky = None if is_prefab else _stage_sky(gathered.scene, options.max_texture_size, ledger, assets, report)
+            sky = None if is_prefab else _stage_sky(gathered.scene, options.max_texture_size, ledger, assets, staging)
             scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path), cache)
             scene_file.write_bytes(cache.encode(scene, is_prefab).encode())
             ledger.finish()
@@ -169,15 +169,17 @@ def _fill_empty_slots(gathered: NodeExporter, ledger: Ledger, assets: Assets) ->
             shown.entity.materials |= dict.fromkeys(empty, reference)
 
 
-def _stage_sky(scene: Scene, max_size: int, ledger: Ledger, assets: Assets, report: Report) -> Node | None:
+def _stage_sky(scene: Scene, max_size: int, ledger: Ledger, assets: Assets, staging: Staging) -> Node | None:
     """Gives a scene the colours of the rendered world, and returns the actor of its sky, if it has one."""
-    if is_as_imported(Engine.OVERLOAD) or (world := render_world(max_size, report)) is None:
+    if is_as_imported(Engine.OVERLOAD) or (world := render_world(max_size, staging.report)) is None:
         return None
     world.give_colours(scene)
     if world.sky is None:
         return None
     content = encode_hdr(world.sky)
     image = ledger.stage("Textures", SKY_KEY, "Sky", ".hdr", digest(content), lambda: content)
+    # Repeated upwards, the ground would show as a spot at the zenith.
+    stage_ini(staging, meta_path(image), {"VERTICAL_WRAP": WRAP_MODES["clamp"]} | read_ini(meta_path(image)))
     return sky_node(_stage_material(sky_material(assets.reference_to(image)), SKY_KEY, "Sky", ledger, assets))
 
 
@@ -205,16 +207,23 @@ def _merge_into_scene(
         node.name = printable(node.name)
         node.cameras = [replace(camera, background=camera.background or ours.background) for camera in node.cameras]
     is_prefab = suffix_of(path) == OVPREFAB
+    exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
+    resting = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
+
+    def is_gone(key: str) -> bool:
+        return key == SKY_KEY or key.partition(INSTANCE_MARK)[0] not in resting
+
+    if sky:
+        replaced = {own for key, own in ledger.scene.ids.items() if is_gone(key)}
+        _light_by_sky(sky, ours, theirs, replaced)
     if not is_prefab and (world := _build_world_node(ours, theirs, ledger.scene.ids.get(WORLD_KEY))):
         ours.nodes.append(world)
         sources.append(NodeOrigin(WORLD_KEY))
     if sky:
         ours.nodes.append(sky)
         sources.append(NodeOrigin(SKY_KEY))
-    exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
-    resting = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
     merger = SceneMerger(theirs, ledger.scene, report, cache)
-    scene = merger.merge(ours, sources, lambda key: key == SKY_KEY or key.partition(INSTANCE_MARK)[0] not in resting)
+    scene = merger.merge(ours, sources, is_gone)
     if is_prefab:
         _give_one_top(scene, stem_of(path), set(ledger.scene.ids.values()))
     else:
@@ -222,6 +231,20 @@ def _merge_into_scene(
             "The game will show nothing until the scene has a camera", "", not any(n.cameras for n in scene.nodes)
         )
     return scene
+
+
+def _light_by_sky(sky: Node, ours: Scene, theirs: Scene, replaced: set[int]) -> None:
+    """Gives the sky a probe unless the scene has a global one, and lets that take the place of ambient light."""
+    others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id not in replaced)]
+    probes = [
+        read_fields(node.extras).components[PROBE] for node in others if node.active and has_component(node, PROBE)
+    ]
+    policies = {probe["influence_policy"] for probe in probes}
+    if GLOBAL not in policies:
+        add_sky_probe(sky)
+    # A model that touches a local probe gets no light from any probe outside that one's box.
+    if policies <= {GLOBAL}:
+        ours.ambient = (0.0, 0.0, 0.0)
 
 
 def _build_world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | None:

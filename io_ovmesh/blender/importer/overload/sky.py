@@ -43,7 +43,7 @@ def import_sky(scene: Scene, name: str, assets: Assets, had_world: bool, run: Im
     panorama = sample_image(pixels[..., :3], across, 1 - up, (True, True))
     image = ImageLoader().image_of(Texture(f"{name}_sky.hdr", content=encode_hdr(panorama)), is_data=True)
     builder = WorldBuilder(name, had_world, run)
-    builder.add_sky(image, not scene.ambient, _vector(skies[-1], "u_Diffuse", 1)[:3])
+    builder.add_sky(image, not any(scene.ambient or ()), _vector(skies[-1], "u_Diffuse", 1)[:3])
     builder.finish(Engine.OVERLOAD)
 
 
