@@ -22,7 +22,7 @@ from ...common.selection import armature_modifiers, is_solid_only
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
 from .extraction import ExtractedMesh, Shape, extract
-from .shape_keys import clear_shape_keys, has_shape_keys, measure_shapes
+from .shape_keys import copy_at_basis, has_shape_keys, measure_shapes
 from .slots import Slot, read_slots
 
 READ_GROUPS = (HANDLE_GROUP.format(""), SUBMESH_GROUP)
@@ -77,8 +77,8 @@ class Evaluator:
     report: Report
     armatures: Mapping[bpy.types.Object, bpy.types.Object] = field(default_factory=dict)
     """The rig of each object that is to be evaluated at rest, with its weights."""
-    keep_ratio: float = 1.0
-    """Below 1, meshes are decimated."""
+    measures_shapes: bool = True
+    """Without it, shape keys are still set to 0, but give no shapes."""
 
     def instances(self, objects: Sequence[bpy.types.Object]) -> dict[bpy.types.Object, list[MeshInstance]]:
         """Evaluates objects. Call it once for many: it walks the whole scene."""
@@ -102,7 +102,7 @@ class Evaluator:
                 shapes = {
                     copy: self.measure_shapes(copy, obj, temp)
                     for copy, obj in copies.items()
-                    if self._exports_shapes(obj) and self.keep_ratio == 1
+                    if self._exports_shapes(obj) and self.measures_shapes
                 }
                 instances += self._extract_all(temp.evaluate(), copies, shapes)
         for mesh_instance in instances:
@@ -114,21 +114,16 @@ class Evaluator:
 
     def _needs_copy(self, obj: bpy.types.Object) -> bool:
         skips_modifiers = bool(obj.modifiers) and not self.options.apply_modifiers
-        return obj in self.armatures or self._exports_shapes(obj) or skips_modifiers or self.keep_ratio < 1
+        return obj in self.armatures or self._exports_shapes(obj) or skips_modifiers
 
     def _make_copy(self, obj: bpy.types.Object, temp: TempScene) -> bpy.types.Object:
-        copy = temp.temp_copy(obj)
+        copy = copy_at_basis(obj, temp, self.report) if self._exports_shapes(obj) else temp.temp_copy(obj)
         deforming = armature_modifiers(copy) if obj in self.armatures else []
         for modifier in copy.modifiers:
             if modifier in deforming or not self.options.apply_modifiers:
                 modifier.show_viewport = False
         if obj in self.armatures and copy.parent_type == "ARMATURE":
             copy.parent_type = "OBJECT"
-        if self._exports_shapes(obj):
-            clear_shape_keys(copy, obj.name, self.report)
-        decimate = copy.modifiers.new("Decimate", "DECIMATE") if self.keep_ratio < 1 else None
-        if isinstance(decimate, bpy.types.DecimateModifier):
-            decimate.ratio = self.keep_ratio
         return copy
 
     def _extract_all(
@@ -150,7 +145,8 @@ class Evaluator:
                 own_shapes = [] if instance.is_instance else shapes.get(holder, [])
                 with part_if_large(len(evaluated.data.loops), 0.7 / len(owners)):
                     extracted[key] = self.extract(evaluated, original, owner, own_shapes)
-            matrix = self._to_user_scene(owner, depsgraph) @ np.array(instance.matrix_world, np.float64)
+            matrix = np.array(instance.matrix_world, np.float64)
+            matrix = self._to_user_scene(owner, depsgraph) @ matrix if owner in self.armatures else matrix
             yield replace(extracted[key], owner=owner, matrix=matrix, path=path_of(instance))
 
     def extract(
@@ -181,7 +177,7 @@ class Evaluator:
         return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes)
 
     def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
-        return measure_shapes(copy, MeshMetadata.of(obj.data), obj.name, temp, self.report)
+        return measure_shapes(copy, obj, temp, self.report)
 
     def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
         """Follows a rig that hangs on a bone, or follows one, and so stands elsewhere in our own scene."""
