@@ -50,8 +50,10 @@ def write_actors(scene: Scene, as_prefab: bool, report: Report | None = None) ->
     for node, world in zip(scene.nodes, world_matrices(scene), strict=True):
         bodies = [item for item in read_fields(node.extras).components.items() if item[0] in BODY_FIELDS]
         before = [from_component(*item, node.name, world) for item in bodies[:1]]
-        sides = (ActorFields(components=to_component(one[0], world) if one else {}) for one in (before, node.colliders))
-        node.extras = apply_changes(node.extras, *sides)
+        old, new = (
+            ActorFields(components=to_component(one[0], world) if one else {}) for one in (before, node.colliders)
+        )
+        node.extras = apply_changes(node.extras, old, new)
     return encode_actors(scene, as_prefab).encode()
 
 
