@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ..files.suffixes import IMAGE_SUFFIXES, MODEL_SUFFIXES, OVMAT_SUFFIXES
+from ..files.suffixes import IMAGE_SUFFIXES, LUA_SUFFIXES, MODEL_SUFFIXES, OVMAT_SUFFIXES, SOUND_SUFFIXES
+from ..formats.overload.actor_fields import read_fields
 from ..formats.overload.material_file import read_ovmat
 from ..formats.overload.project import EMBEDDED, Assets, assets_folder, is_engine_asset
 from ..model.errors import OvmeshError
@@ -47,7 +48,9 @@ def _check_actors(scene: Scene, context: CheckContext) -> Iterator[Issue]:
     assets = Assets(assets_folder(context.path), context.finder)
     wanted = [("model", name) for name in scene.mesh_uses()]
     wanted += [("material", name) for name in scene.material_names()]
+    wanted += dict.fromkeys(pair for node in scene.nodes for pair in read_fields(node.extras).references())
     suffixes = {"model": MODEL_SUFFIXES, "material": OVMAT_SUFFIXES, "texture": IMAGE_SUFFIXES}
+    suffixes |= {"sound": SOUND_SUFFIXES, "script": LUA_SUFFIXES}
     for kind, reference in wanted:
         if is_engine_asset(reference):
             continue

@@ -18,6 +18,7 @@ from .zip_paths import outside_zips
 HIDDEN_FOLDER = ".ovmesh"
 FILE_NAME = "written.jsonl"
 FORMAT_VERSION = 1
+SMALL_FILE = 1 << 20
 DAMAGED = "this record of earlier exports is damaged; restore it, or delete it"
 
 Record = TypeVar("Record")
@@ -116,6 +117,9 @@ class Manifest:
         self.size, self.was_read = 0, False
         self._header, self._line_count = b"", 0
         self._entries: dict[str, Entry] = {}
+        self._lengths: dict[str, int] = {}
+        self._live_size = 0
+        """The sum of `_lengths`, which are those of each file's last line."""
 
     def refresh(self) -> None:
         """Reads what was added since the last call."""
@@ -132,7 +136,8 @@ class Manifest:
             for line in file:
                 if line.strip():
                     entry = load_record(Entry, line, self.path)
-                    self._entries[fold(entry.name)] = entry
+                    self._live_size += len(line) - self._lengths.get(name := fold(entry.name), 0)
+                    self._entries[name], self._lengths[name] = entry, len(line)
                 self.size, self._line_count = self.size + len(line), self._line_count + 1
 
     def name_of(self, path: Path) -> str:
@@ -160,7 +165,8 @@ class Manifest:
 
     def compact(self, scratch: Path) -> None:
         """Drops the lines that later ones have replaced, once they are most of the file."""
-        if self._line_count > 2 * len(self._entries):
+        # The line of a scene can be longer than all the others together.
+        if self._line_count > 2 * len(self._entries) or self.size > 2 * self._live_size + SMALL_FILE:
             self.refresh()
             scratch.write_bytes((_new_header() + "".join(f"{entry.to_json()}\n" for entry in self.entries())).encode())
             scratch.replace(self.path)

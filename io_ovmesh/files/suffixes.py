@@ -28,6 +28,8 @@ COMPOUND_SUFFIXES = (".mesh.xml", ".skeleton.xml", JSON_SUFFIX)
 OVERLOAD_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tga", ".hdr")
 MODEL_SUFFIXES = (".fbx", ".obj", ".gltf", ".glb")
 OVMAT_SUFFIXES = (".ovmat",)
+SOUND_SUFFIXES = (".wav", ".mp3", ".ogg")
+LUA_SUFFIXES = (".lua", ".ovscript")
 IMPORTED_SUFFIXES = (*SCRIPT_SUFFIXES, ".os", ".compositor", ".inc", ".import", ".template")
 """What a script may import."""
 NOT_LOADED_BY_OGRE = (".webp", ".tif", ".tiff", ".exr", ".jp2", ".avif", ".cin", ".dpx", ".rgb", ".sgi")

@@ -34,7 +34,7 @@ def stage_scene(staging: Staging, asset: Scene, path: Path, options: WriteOption
         if asset.engine is Engine.OGRE:
             DotSceneWriter(file, scene, report).write()
         else:
-            file.write(write_actors(asset, suffix_of(path) == OVPREFAB))
+            file.write(write_actors(asset, suffix_of(path) == OVPREFAB, report))
 
 
 def _with_collision_meshes(staging: Staging, scene: Scene, options: WriteOptions, report: Report) -> Scene:

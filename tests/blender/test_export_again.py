@@ -7,7 +7,9 @@ from collections import Counter
 import bpy
 import pytest
 
+from io_ovmesh.blender.exporter.overload import fbx_model, models
 from io_ovmesh.blender.exporter.reuse.cache import RESULTS, ResultCache
+from io_ovmesh.formats.overload import actor_cache
 from io_ovmesh.model.report import Report
 from support import objects
 from support.folders import RED, new_file, open_file, prop, save_as
@@ -249,7 +251,7 @@ def work_done(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize("name", FILES[:2])
+@pytest.mark.parametrize("name", FILES)
 def test_with_no_edit_nothing_is_made_or_touched(tmp_path, name, work_done):
     build_level()
     bake_checker()
@@ -275,6 +277,40 @@ def test_moving_an_object_changes_the_scene_file_alone(tmp_path, moved, work_don
     select(named("Rock"))
     again()
     assert (touched(tmp_path, before), work_done) == (["level.scene"], {})
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_for_overload_an_edit_gives_what_a_first_export_gives(tmp_path, edit, monkeypatch):
+    # Blender's FBX exporter takes most of the time, and its bytes differ each time.
+    monkeypatch.setattr(fbx_model, "write_fbx", lambda _, *parts: fbx_model.signature(*parts[:3]).encode())
+    build_level()
+    export(tmp_path / FILES[2])
+    edit()
+    again()
+    assert_is_fresh(tmp_path, tmp_path / FILES[2])
+
+
+def count_calls(monkeypatch, module, name):
+    calls, original = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *arguments: calls.append(arguments) or original(*arguments))
+    return calls
+
+
+@pytest.mark.parametrize("moved", ["Twin", "Crate", "Rig"])
+def test_moving_an_object_changes_its_actor_alone(tmp_path, moved, monkeypatch):
+    build_level()
+    bones = named("Rig").pose.bones
+    bones[1].constraints.remove(bones[1].constraints[0])
+    export(tmp_path / FILES[2])
+    built, parsed = (
+        count_calls(monkeypatch, models, "build_model_geometry"),
+        count_calls(monkeypatch, actor_cache, "read_actor"),
+    )
+    before = stamps(tmp_path)
+    named(moved).location.y += 3
+    again()
+    assert (touched(tmp_path, before), built) == ([FILES[2]], [])
+    assert [actor.findtext("name") for (actor,) in parsed] == [moved]
 
 
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"?")])

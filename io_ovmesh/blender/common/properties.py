@@ -131,7 +131,24 @@ class MeshSettings(SpaceSettings, bpy.types.PropertyGroup):
 
 
 @with_properties
+class ScriptSettings(bpy.types.PropertyGroup):
+    name: Annotated[str, StringProperty(name="Script", description="Its path below the project's Assets folder")]
+
+
+@with_properties
+class ActorSettings(bpy.types.PropertyGroup):
+    tag: Annotated[str, StringProperty(name="Tag", description="The word by which scripts find this actor")]
+    scripts: Annotated["Items[ScriptSettings]", CollectionProperty(type=ScriptSettings)]
+    loops: Annotated[bool, BoolProperty(name="Loop", description="Play the speaker's sound again when it ends")]
+    is_global: Annotated[
+        bool, BoolProperty(name="Global", description="Reflect in everything that is in no other probe's reach")
+    ]
+    memory: Annotated[str, StringProperty(description="An ActorMetadata, as JSON")]
+
+
+@with_properties
 class ObjectSettings(NamedSettings, bpy.types.PropertyGroup):
+    actor: Annotated[ActorSettings, PointerProperty(type=ActorSettings)]
     lod_value: Annotated[
         float,
         FloatProperty(
@@ -227,6 +244,8 @@ CLASSES = (
     SceneSettings,
     SubmeshSettings,
     MeshSettings,
+    ScriptSettings,
+    ActorSettings,
     ObjectSettings,
     SkeletonFile,
     ArmatureSettings,

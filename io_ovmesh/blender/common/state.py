@@ -10,7 +10,7 @@ from . import access
 
 KINDS = (
     *("objects", "meshes", "armatures", "curves", "actions", "materials", "images", "node_groups"),
-    *("lights", "cameras", "collections", "scenes", "worlds"),
+    *("lights", "cameras", "collections", "scenes", "worlds", "speakers", "sounds", "lightprobes"),
 )
 FEW_OBJECTS = 16
 

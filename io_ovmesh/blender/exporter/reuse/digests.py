@@ -17,6 +17,7 @@ from ....model.vertices import Array
 from ...common import arrays, compat
 from ...common.clip_sources import find_actions, is_armature
 from ...common.dependencies import follows_time, instanced_children, is_animated
+from ...common.metadata import CUSTOM_PROPERTY
 from ...common.properties import settings_of
 from ..baking.cache import Digests as MaterialDigests
 from ..mesh.evaluation import read_group_weights
@@ -199,7 +200,9 @@ class _Walk:
         if isinstance(value, bpy.types.bpy_struct):
             return self.describe_struct(value)
         if isinstance(value, dict) or hasattr(value, "to_dict"):
-            return [(name, self.describe(item)) for name, item in value.items() if name != "ovmesh"]
+            # An export to Overload stores its actors' ids in the custom property.
+            own = "ovmesh", CUSTOM_PROPERTY
+            return [(name, self.describe(item)) for name, item in value.items() if name not in own]
         return [self.describe(item) for item in (sorted(value) if isinstance(value, set) else value)]
 
     def describe_struct(self, struct: Any) -> object:

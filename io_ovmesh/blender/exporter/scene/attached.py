@@ -8,6 +8,7 @@ import numpy as np
 
 from ...common.node_axes import AIMED_TYPES, NodeAxes
 from ...common.scene_metadata import ObjectMetadata
+from ...common.selection import is_solid_only
 
 
 def find_attached(objects: Collection[bpy.types.Object], axes: NodeAxes) -> list[bpy.types.Object]:
@@ -16,7 +17,9 @@ def find_attached(objects: Collection[bpy.types.Object], axes: NodeAxes) -> list
     found: dict[tuple[object, ...], bpy.types.Object] = {}
     for obj in sorted((obj for obj in objects if obj.parent), key=lambda obj: obj.name):
         metadata, parent, data = ObjectMetadata.of(obj), obj.parent, obj.animation_data
-        if not (metadata.attached and parent and parent in objects and parent.type == "EMPTY") or obj in parents:
+        if not (metadata.attached and parent and parent in objects) or obj in parents:
+            continue
+        if parent.type != "EMPTY" and not is_solid_only(parent):
             continue
         place = np.eye(4)
         place[:3, :3] = axes.attachment(obj.type in AIMED_TYPES)

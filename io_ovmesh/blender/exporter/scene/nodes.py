@@ -53,6 +53,8 @@ class NodeSource:
 
 
 class NodeExporter:
+    KNOWN_TYPES: tuple[str, ...] = (*AIMED_TYPES, "EMPTY", "LATTICE")
+
     def __init__(self, objects: Sequence[bpy.types.Object], builder: MeshExportBuilder, axes: NodeAxes) -> None:
         self.axes, self.report, self.dependencies = axes, builder.report, builder.dependencies
         self.scene = Scene(engine=axes.engine)
@@ -96,7 +98,7 @@ class NodeExporter:
         self._add_surroundings()
         for obj in objects:
             kind = "Objects that the engine has no counterpart of became empty nodes"
-            is_known = obj.type in (*AIMED_TYPES, "EMPTY", "LATTICE") or has_content(obj) or is_collider(obj)
+            is_known = obj.type in self.KNOWN_TYPES or has_content(obj) or is_collider(obj)
             self.report.warn(kind, obj.name, not is_known)
 
     def _is_restless(self, obj: bpy.types.Object) -> bool:
