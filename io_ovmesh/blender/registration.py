@@ -15,6 +15,7 @@ from .ui import (
     export_again,
     ogre_operators,
     overload_operators,
+    overload_panel,
     panels,
     preferences,
     preview_operators,
@@ -34,11 +35,12 @@ MODULES = (
     panels,
     overload_operators,
     export_again,
+    overload_panel,
     preview_settings,
     preview_operators,
     preview_panels,
-    clip_list,
     attach_operators,
+    clip_list,
     collider_panel,
 )
 _commands: list[object] = []

@@ -2,7 +2,7 @@
 
 import io
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,15 @@ def read_vector(holder: Element, name: str, default: Sequence[float]) -> tuple[f
     )
 
 
+def read_like(holder: Element, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Reads the fields that `defaults` names, each as its default's type. A text is an asset's path."""
+    readers: dict[type, Any] = {bool: read_bool, int: read_int, float: read_float, tuple: read_vector}
+    return {
+        name: read_reference(holder, name) if isinstance(value, str) else readers[type(value)](holder, name, value)
+        for name, value in defaults.items()
+    }
+
+
 def ensure_child(holder: Element, name: str) -> Element:
     element = holder.find(name)
     return etree.SubElement(holder, name) if element is None else element
@@ -87,7 +96,7 @@ def fill(element: Element, value: Value) -> None:
         element.text = str(np.float32(value + 0.0)).removesuffix(".0")
     elif isinstance(value, int | str):
         try:
-            element.text = str(value)
+            element.text = str(value) or None  # As it would be after reading.
         except ValueError as error:
             raise OvmeshError(f"XML cannot hold the {element.tag!s} {value!r}") from error
     else:
