@@ -118,7 +118,9 @@ class ColliderOutlines:
         self.is_light = lines <= MAX_LIVE_LINES and len(self._outlines) <= MAX_LIVE_BODIES
 
     def placed(self) -> list[PlacedOutline]:
-        found = [(obj, outline) for key, outline in self._outlines if (obj := bpy.data.objects.get(key))]
+        found: list[tuple[Any, Outline]] = [
+            (obj, outline) for key, outline in self._outlines if (obj := bpy.data.objects.get(key))
+        ]
         matrices = np.array([obj.matrix_world for obj, _ in found], np.float64).reshape(-1, 4, 4)
         poses = without_scale(np.nan_to_num(matrices))
         return [PlacedOutline(outline, pose) for (_, outline), pose in zip(found, poses, strict=True)]
