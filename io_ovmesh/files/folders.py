@@ -29,7 +29,7 @@ class Folders:
     def entries(self, folder: Path, name: str) -> list[Path]:
         """Returns whatever has this name in a folder, the one in the same letter case first."""
         listing = self._listing(folder)
-        names = listing.get(fold(name)) or (() if name.isascii() else listing.get(fold(self._as_stored(name)), ()))
+        names = listing.get(fold(name)) or ([] if name.isascii() else listing.get(fold(self._as_stored(name)), []))
         return [through_zips(folder / found) for found in sorted(names, key=lambda found: found != name)]
 
     def file(self, folder: Path, name: str) -> Path | None:
