@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
     preview = FilePreview(arguments.file, options)
     preview.show_level(style.level)
     try:
-        pixels = render_picture(preview.placed(), style, shot)
+        pixels = render_picture(preview.placed(), style, shot, preview.outlines())
     finally:
         release_shared()
     with Staging(arguments.picture, Report(), Source(arguments.file)) as staging:

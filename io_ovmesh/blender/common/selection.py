@@ -1,6 +1,5 @@
 """Which objects an export takes, and how they belong together. The dialog uses it too, so it needs no numpy."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -12,13 +11,12 @@ from ...files.names import fold
 from ...files.suffixes import COLLISION, DOTSCENE, OVPREFAB, stem_of, suffix_of
 from ...model.choices import Scope
 from . import access, compat
-from .collider_objects import named_shape
+from .collider_objects import LEVEL_NAME, is_collider, named_shape
 from .properties import data_settings_of, settings_of
 from .worlds import is_fog_box
 
 SURFACE_TYPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "POINTCLOUD", "VOLUME")
 VISIBILITY_PATHS = ("hide_viewport", "hide_render")
-LEVEL_NAME = re.compile(r"(.*)_LOD_([1-9]\d*)(\.\d+)?")
 ATTACHMENT = "Ogre Attachment"
 """The name of the Child Of constraint that shows a model on a bone of another."""
 
@@ -111,7 +109,7 @@ def lods_by_base() -> dict[bpy.types.Object, dict[int, bpy.types.Object]]:
 def is_solid_only(obj: bpy.types.Object) -> bool:
     """Tells whether an object is a collider that is never drawn."""
     is_unrendered = obj.rigid_body and obj.hide_render and not has_keyed_visibility(obj, "hide_render")
-    return bool(is_unrendered or named_shape(obj))
+    return bool(is_unrendered or named_shape(obj)) and is_collider(obj)
 
 
 def has_content(obj: bpy.types.Object) -> bool:

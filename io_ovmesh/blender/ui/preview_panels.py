@@ -73,6 +73,7 @@ class PreviewPanel(SidebarPanel):
         for name in ("model_sphere", "submesh_spheres", "box"):
             column.prop(settings, name)
         _prop(column, settings, "all_volumes", settings.model_sphere or settings.submesh_spheres or settings.box)
+        column.prop(settings, "colliders")
         column.prop(settings, "frames")
         _prop(column, settings, "frame_size", settings.frames)
 
