@@ -17,6 +17,7 @@ from io_ovmesh.blender.ui.export_folder import path_back_to
 from io_ovmesh.blender.ui.shared_materials import forget_sharers, sharers_of
 from io_ovmesh.files.restoring import restore
 from io_ovmesh.model.errors import OvmeshError
+from io_ovmesh.model.mesh import Lod
 from io_ovmesh.model.options import ExportOptions
 from io_ovmesh.model.report import Report
 from io_ovmesh.textures import dds
@@ -141,8 +142,52 @@ def test_an_unedited_image_never_undoes_someone_elses_work(game):
     session = Session(game)
     bpy.ops.file.pack_all()
     put(game / SKIN, RED)
+    assert (session.export(), session.after[SKIN], names_in(session.mesh)) == ({SKIN}, RED, ["Hero"])
+
+
+def test_a_repaint_can_be_taken_back(game):
+    session = Session(game)
+    bpy.ops.file.pack_all()
+    image = session.paint()
+    assert session.export() == {SKIN}
+    image.buffers_free()
+    assert session.export() == set()
+
+
+def test_a_models_own_levels_and_aliases_are_no_other_users(game):
+    quads(game / "models/hero_far.mesh", "Hero")
+    put(game / "materials/textures/skin_b.png", GREEN)
+    mesh = io_ovmesh.read(game / "models/hero.mesh", report=Report())
+    mesh.lods, mesh.submeshes[0].texture_aliases = [Lod(10, mesh_name="hero_far.mesh")], [("decal", "skin_b.png")]
+    io_ovmesh.write(mesh, game / "models/hero.mesh", report=Report())
+    session = Session(game, import_lods=False)
+    session.paint()
+    session.material.use_backface_culling = True
+    assert (session.export(), names_in(session.mesh)) == ({SCRIPT, "materials/textures/skin_b.png"}, ["Hero"])
+
+
+@pytest.mark.parametrize("name", ["level.scene", "hero.mesh"])
+def test_meshes_that_are_exported_together_share_the_edit(game, name):
+    quads(game / "models/twin.mesh", "Hero")
+    nodes = "".join(f'<node name="{n}"><entity name="{n}" meshFile="{n}.mesh"/></node>' for n in ("hero", "twin"))
+    put(game / "models/level.scene", f'<scene formatVersion="1.1"><nodes>{nodes}</nodes></scene>')
+    session = Session(game, "models/level.scene")
+    session.paint()
+    bpy.ops.export_scene.ogre(filepath=str(game / "models" / name), scope="VISIBLE", split="OBJECT")
+    assert colour_of(game / SKIN) == [255, 0, 0]
+    assert contents(game)[SCRIPT] == PEOPLE
+
+
+def test_a_material_whose_base_is_missing(game):
+    text = 'import * from "Game.material"\nmaterial Hero : GameBase\n{\n  set_texture_alias DiffuseMap skin.png\n}\n'
+    put(game / SCRIPT, text)
+    session = Session(game)
+    session.paint()
+    assert session.export() == {SKIN}
+    session.tint((1, 0, 0, 1))
     session.export()
-    assert (game / SKIN).read_bytes() == RED
+    assert session.after[SCRIPT].decode().startswith(text[:-2])
+    assert session.look().base_colour == (1, 0, 0)
 
 
 @pytest.mark.parametrize("named", ["models/hero.mesh", SKIN, SCRIPT, "."])

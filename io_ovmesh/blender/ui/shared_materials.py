@@ -9,12 +9,13 @@ import bpy
 
 from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, suffix_of
 from ...files.zip_paths import is_zip
-from ...model.choices import Dialect
+from ...model.choices import Dialect, Split
 from ...model.errors import OvmeshError
 from ...model.game import Game
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ..common import access
+from ..common.origins import Origin
 from ..common.properties import settings_of
 from .game_options import export_options, given_options, shown_path
 from .zip_members import mesh_in_zip
@@ -23,11 +24,15 @@ MAX_NAMES_SHOWN = 5
 
 
 @lru_cache(maxsize=16)
-def _find_sharers(target: Path, uids: frozenset[int], encoding: str, game: Game | None) -> dict[str, list[str]]:
+def _find_sharers(
+    target: Path, replaced: frozenset[Path], uids: frozenset[int], encoding: str, game: Game | None
+) -> dict[str, list[str]]:
     from ..exporter.material.sharers import find_sharers  # Slow to load.
 
     with suppress(OvmeshError):
-        return find_sharers([one for one in bpy.data.materials if one.session_uid in uids], target, encoding, game)
+        return find_sharers(
+            [one for one in bpy.data.materials if one.session_uid in uids], target, replaced, encoding, game
+        )
     return {}
 
 
@@ -44,7 +49,15 @@ def sharers_of(path: Path, options: ExportOptions, objects: list[bpy.types.Objec
     if not uids or options.materials == Dialect.NONE or suffix_of(target) not in (*MESH_SUFFIXES, DOTSCENE):
         return {}
     encodings = (settings_of(access.mesh_of(obj)).name_encoding for obj in objects if obj.type == "MESH")
-    return _find_sharers(target, uids, options.name_encoding or next(encodings, "") or "utf-8", options.known_game)
+    is_many = options.split != Split.NONE or suffix_of(target) == DOTSCENE
+    origins = (Origin.of(access.mesh_of(obj)).file for obj in objects if is_many and obj.type == "MESH")
+    return _find_sharers(
+        target,
+        frozenset(map(Path, filter(None, origins))),
+        uids,
+        options.name_encoding or next(encodings, "") or "utf-8",
+        options.known_game,
+    )
 
 
 def draw_sharers(layout: bpy.types.UILayout, operator: Any, objects: list[bpy.types.Object]) -> None:

@@ -145,7 +145,7 @@ class LibraryWriter:
     def _leave_to_truck(self, output: MaterialOutput) -> WrittenMaterial:
         """Writes only the textures of a managed material, which no script may define."""
         name = output.definition.name
-        self.report.inform(MANAGED, name)
+        (self.report.inform if is_managed(output.definition) else self.report.warn)(MANAGED, name)
         for reference, chosen in self._name_files(output).items():
             texture = output.files.get(reference)
             if texture and not self.finder.find_namesake(chosen, self.target):

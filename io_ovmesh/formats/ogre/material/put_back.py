@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Container
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ....files.game_layout import real_path
 from ....files.names import fold, numbered
 from ....files.staging import Status
 from ....model.material import Definition, Statement, Texture
@@ -25,6 +25,7 @@ UPDATED = "Edits were put back into the game's own files"
 VARIANT = "Other meshes share what was edited, so this one got a variant (see Shared Materials)"
 ALSO_CHANGED = "Changed materials are also used by"
 ALSO_DRAWN = "Repainted textures are also used by the materials"
+NEWER_FILE = "Textures that were changed in the game, and not in Blender, stay as the game has them"
 STILL_SHOWN = "Textures were written under a new name, since Blender's nodes still read the game's own"
 
 IsShown = Callable[[Path, str], bool]
@@ -54,13 +55,9 @@ class PutBack:
         is_as_we_left_it = mark_of(theirs) in output.identity.fingerprints
         # An edit that was put back may since have been undone in Blender.
         is_undone = is_as_we_left_it and not is_same(base, theirs)
-        if is_same(base, output.definition) and not (imported.repainted or is_undone):
+        new, has_newer_file = self._find_new_images(output, imported, found)
+        if is_same(base, output.definition) and not (new or is_undone or has_newer_file):
             return None
-        new = {
-            reference: texture
-            for reference, texture in {**output.files, **output.beside}.items()
-            if reference in imported.repainted or reference not in imported.files
-        }
         paths, notes = dict[str, Path](), list[tuple[str, str]]()
         for reference, texture in new.items():
             paths[reference] = self._place_texture(
@@ -93,10 +90,34 @@ class PutBack:
         if changed and self._staging.named in self._staging:
             self._staging.force_backup(self._staging.named)
 
+    def _find_new_images(
+        self, output: MaterialOutput, imported: Imported, found: FoundDefinition
+    ) -> tuple[dict[str, Texture], bool]:
+        """Returns the images that the game is to get, and whether someone else has changed one since it was packed."""
+        new, has_newer_file = {}, False
+        for reference, texture in {**output.files, **output.beside}.items():
+            if reference in imported.repainted or reference not in imported.files:
+                new[reference] = texture
+            elif self._is_outdated(texture, imported, reference, path := self._game.find_texture(reference, found)):
+                assert path is not None
+                if self._game.may_write(path, imported) and self._staging.for_file(path).status(path) is Status.OURS:
+                    new[reference] = replace(texture, name=path.name)  # A repaint that was put back has been undone.
+                else:
+                    has_newer_file = True
+                    self._report.warn(NEWER_FILE, path.name)
+        return new, has_newer_file
+
+    def _is_outdated(self, texture: Texture, imported: Imported, reference: str, path: Path | None) -> bool:
+        """Tells whether Blender holds an image as it was imported, and the game another by now."""
+        if path is None or path == texture.path or fold(path.name) != fold(texture.name):
+            return False
+        own = self._textures.digest_of(texture)
+        return imported.digests.get(reference, "").startswith(own) and self._textures.digest_of(path) != own
+
     def _other_users(self, users: set[Path]) -> list[str]:
         folder = self._folder
-        is_replaced = (real_path(p.parent) == real_path(folder.path) and fold(p.name) in folder.replaced for p in users)
-        return sorted({path.name for path, is_own in zip(users, is_replaced, strict=True) if not is_own})
+        replaced = (there for name in folder.replaced if (there := folder.finder.folders.file(folder.path, name)))
+        return self._game.sharing.names_of_others(users, [self._staging.named, *replaced])
 
     def _place_texture(
         self,

@@ -1,7 +1,7 @@
 """Finds which other materials and meshes of a game would change along with a material or a texture."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from ....files.suffixes import DOTSCENE, MESH_SUFFIXES, suffix_of
 from ....model.errors import OvmeshError
 from ....model.links import Links, links_of
 from ..codec import read_ogre_file
+from ..output_folder import link_name
 from .references import file_references
 from .script_index import DEFINING_SUFFIXES, Script, ScriptIndex
 from .syntax import Node, children_of
@@ -44,6 +45,13 @@ class Sharing:
 
     def users_of_texture(self, path: Path) -> set[Path]:
         return set(self._files_naming(frozenset(self.materials_with(path)), path.name))
+
+    def names_of_others(self, users: Iterable[Path], own: Iterable[Path]) -> list[str]:
+        """Returns the names of those `users` that are neither among `own`, nor a level of detail of one."""
+        own_paths, users = set(map(real_path, own)), set(users)
+        links = (self._links_of(path) for path in users if real_path(path) in own_paths)
+        levels = {fold(last_part(name)) for one in links if one for name in one.files}
+        return sorted({p.name for p in users if real_path(p) not in own_paths and fold(link_name(p)) not in levels})
 
     def has_material(self, mesh: Path, name: str) -> bool:
         return bool((links := self._links_of(mesh)) and name in links.materials)
