@@ -15,8 +15,10 @@ from .choices import (
     Clips,
     Dialect,
     EdgeLists,
+    KenshiMaps,
     LooseParts,
     Scope,
+    SharedMaterials,
     Sharing,
     SkeletonOutput,
     Split,
@@ -123,8 +125,14 @@ class WriteOptions(ReadOptions):
     edge_lists: EdgeLists = option(
         EdgeLists.AUTO, "Edge Lists", "Which triangles meet, stored for stencil shadows", "File"
     )
-    half_floats: bool = option(False, "Half Floats", "Ogre-Next: store positions and UVs in 16 bits", "File")
-    qtangents: bool = option(False, "QTangents", "Ogre-Next: store normal and tangent as one quaternion", "File")
+    half_floats: bool = option(
+        False, "Half Floats", "Store positions and UVs in 16 bits, for Ogre 14.3 and Ogre-Next", "File"
+    )
+    qtangents: bool = option(
+        False, "Packed Normals",
+        "Store normals and tangents in 32 bits each for Ogre 13.4 and later, or as one QTangent for Ogre-Next", "File",
+        other_flag="pack-normals",
+    )  # fmt: skip
     weight_limit: int = option(
         0, "Weight Limit", "The most bones that move one vertex; 0 takes the target's limit, which is 4 for most",
         "Rig", limits=(0, 4), automatic=True,
@@ -243,7 +251,15 @@ class ExportOptions(WriteOptions):
     materials: Dialect = option(
         Dialect.AUTO, "Materials", "Which material script is written, with its textures", "Materials"
     )
+    shared_materials: SharedMaterials = option(
+        SharedMaterials.VARIANT, "Shared Materials",
+        "What an edit changes where other meshes of the game have the same material or texture", "Materials",
+        metadata=False,
+    )  # fmt: skip
     texture_format: TextureFormat = option(TextureFormat.AUTO, "Textures", "The file format of textures", "Materials")
+    kenshi_maps: KenshiMaps = option(
+        KenshiMaps.AUTO, "Kenshi Maps", "Which of Kenshi's shaders the textures are laid out for", "Materials"
+    )
     max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
     bake: bool = option(True, *BAKE)
     bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import bpy
 import numpy as np
 
 from ....geometry.derived_data import checksum
 from ....geometry.rows import compact, split_corners, take
+from ....geometry.sparse_rows import SparseRows, label_corners
 from ....geometry.vectors import dot, orthogonal_to, unit
 from ....model.choices import LooseParts, Tangents
 from ....model.material import Material
@@ -32,9 +34,9 @@ class Shape:
     """A shape key. Going in, offsets are by Blender vertex and normals by corner; coming out, by GPU vertex."""
 
     name: str
-    offsets: Array
-    normals: Array | None
-    """All zero where the shape leaves the normal as it is."""
+    offsets: SparseRows
+    normals: SparseRows | None
+    """Only those that the shape turns."""
     origin: int | None = None
     """Its place among the shapes that the mesh was imported with."""
 
@@ -105,13 +107,14 @@ def extract(
             corner_vertices = corner_vertices[corners]
         channels.at_corners[TANGENT] = tangents
         advance_if_large(len(corner_vertices), 0.7)
-    shape_normals = [s.normals if s.normals is None or corners is None else take(s.normals, corners) for s in shapes]
+    shape_normals = [s.normals if s.normals is None or corners is None else s.normals.take(corners) for s in shapes]
 
     tables = [
         (values, 0 if channels.as_imported and not new_tangents else ROUNDING.get(channel[0], 0))
         for channel, values in channels.at_corners.items()
     ]
-    tables += [(normals, 10 * ROUNDING[Semantic.NORMAL]) for normals in shape_normals if normals is not None]
+    if turned := [normals for normals in shape_normals if normals is not None]:
+        tables.append((label_corners(corner_vertices, turned, 10 * ROUNDING[Semantic.NORMAL]), 0))
     tables += [] if signs is None or signs.min() == signs.max() else [(signs, 0)]
     chosen, numbers = split_corners(corner_vertices, len(positions), tables)
     advance_if_large(len(corner_vertices), 0.5)
@@ -136,16 +139,15 @@ def extract(
     if parts := read_loose_parts(mesh, vertices, loose, name, report):
         _add_loose(surface, parts, read_loose_channels(mesh, metadata) | at_vertices, len(slots))
     for shape, normals in zip(shapes, shape_normals, strict=True):
-        padding = ((0, len(surface.vertices) - len(chosen)), (0, 0))
-        kept = None if normals is None else np.pad(take(normals, chosen), padding)
-        surface.shapes.append(Shape(shape.name, take(shape.offsets, surface.vertices), kept, shape.origin))
+        kept = None if normals is None else normals.take(chosen)
+        surface.shapes.append(Shape(shape.name, shape.offsets.take(surface.vertices), kept, shape.origin))
     return surface
 
 
 def _read_triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | None]:
     """Reads corner numbers, and each triangle's slot unless all are in the first."""
     slots = arrays.read_attribute(mesh, "material_index", "INT", "FACE") if slot_count > 1 else None
-    slots = None if slots is None else np.clip(slots, 0, slot_count - 1)
+    slots = None if slots is None else slots.clip(0, slot_count - 1)
     if len(mesh.loops) == 3 * len(mesh.polygons):
         return np.arange(len(mesh.loops), dtype=np.int32).reshape(-1, 3), slots
     triangles = arrays.read_indices(mesh.loop_triangles, "loops", 3)
@@ -161,9 +163,8 @@ def group_by_slot(primitives: Array, slots: Array | None) -> dict[tuple[int, int
     if (slots[1:] < slots[:-1]).any():
         order = np.argsort(slots.astype(np.uint16), kind="stable")
         primitives, slots = take(primitives, order), take(slots, order)
-    starts = np.flatnonzero(slots[1:] != slots[:-1]) + 1
-    runs = zip(np.split(slots, starts), np.split(primitives, starts), strict=True)
-    return {(int(run[0]), corners): rows for run, rows in runs if len(rows)}
+    runs = pairwise([0, *(np.flatnonzero(slots[1:] != slots[:-1]) + 1).tolist(), len(slots)])
+    return {(int(slots[start]), corners): primitives[start:end] for start, end in runs if end > start}
 
 
 def _needs_new_tangents(slots: Sequence[Slot], channels: Channels, made: MadeUvs) -> bool:
@@ -178,7 +179,8 @@ def _tangent_uvs(
     mesh: bpy.types.Mesh, slots: Sequence[Slot], channels: Channels, uv_sets: Mapping[str, int], made: MadeUvs
 ) -> tuple[str, Array]:
     """Returns the name and values of the normal map's UV map, which is added if its UVs were made."""
-    named = [node.uv_map for slot in slots if (node := normal_map_of(slot.material)) and node.uv_map in mesh.uv_layers]
+    nodes = (normal_map_of(slot.material) for slot in slots) if len(mesh.uv_layers) > 1 else ()
+    named = [node.uv_map for node in nodes if node and node.uv_map in mesh.uv_layers]
     name = [*named, *(name for name, number in uv_sets.items() if number == uv_sets[""]), ""][0]
     uvs = channels.at_corners[Semantic.UV, uv_sets[name]][:, :2] if name else np.zeros((len(mesh.loops), 2), np.float32)
     if changes := made.tangents or ([] if name else [entry[1:] for entry in made.sets]):
@@ -206,7 +208,8 @@ def _mend_directions(surface: ExtractedMesh, new_tangents: bool) -> None:
     if tangents is not None and new_tangents:
         directions = tangents[:, :3]
         bad = ~((np.abs(dot(directions, directions) - 1) < 1e-3) & (np.abs(dot(directions, normals)) < 1e-3))
-        directions[bad] = orthogonal_to(unit(normals[bad]), directions[bad])
+        if bad.any():
+            directions[bad] = orthogonal_to(unit(normals[bad]), directions[bad])
 
 
 def _add_loose(surface: ExtractedMesh, parts: list[LoosePart], known: dict[Channel, Array], slot_count: int) -> None:
