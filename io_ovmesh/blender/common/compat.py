@@ -17,6 +17,8 @@ Player = Any
 """What plays an action: animation data, or an NLA strip."""
 Curves = Any
 """What has `fcurves` and `groups`: a slot's channel bag, or the action itself before Blender 4.4."""
+CYCLES_SEES_PAINT = bpy.app.version >= (5, 2)
+"""Older versions, such as 4.3, bake from an image's file although it was painted since."""
 
 
 def shader_tree(material: bpy.types.Material) -> bpy.types.ShaderNodeTree | None:

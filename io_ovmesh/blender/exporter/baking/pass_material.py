@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import bpy
+import numpy as np
 
 from ....textures.pixels import LUMINANCE
+from ...common import compat
 from ...common.material_reader import occlusion_inputs_of, output_node_of
 from .closures import MIXERS, Closure, Input, closure_of
 from .dependencies import PROCEDURAL
@@ -68,9 +70,26 @@ def build_pass_material(
                 trees.append(copy)
             node.node_tree = copies[node.node_tree]
     for current in trees:
+        for node in (node for node in current.nodes if node.type == "TEX_IMAGE" and node.image):
+            if not compat.CYCLES_SEES_PAINT and node.image.is_dirty and node.image.source == "FILE":
+                node.image = _copy_pixels(node.image, temporary)
         _Nodes(current).adapt_to(stand_in)
         _Nodes(current).replace_shaders("emission" if kind == "occlusion" else kind, is_mixed)
     return material
+
+
+def _copy_pixels(image: Any, temporary: list[bpy.types.ID]) -> Any:
+    """Returns a generated image with the pixels that one has now, saved or not."""
+    width, height = image.size
+    copy: Any = bpy.data.images.new("io_ovmesh paint", width, height, alpha=True, float_buffer=image.is_float)
+    temporary.append(copy)
+    copy.alpha_mode = image.alpha_mode
+    if not image.is_float:  # Floats are linear already.
+        copy.colorspace_settings.name = image.colorspace_settings.name
+    pixels = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    copy.pixels.foreach_set(pixels)
+    return copy
 
 
 class _Nodes:
