@@ -169,7 +169,9 @@ def rig(bench: Bench) -> None:
 
 def scene(bench: Bench) -> None:
     blend, run = bench.blend("crowd"), bench.operator
-    row("2,000 objects, out", run(OURS_OUT, "ogre/a.scene", blend), "glTF", run(GLTF_OUT, "gltf/a.glb", blend), 1)
+    ours = run(OURS_OUT, "ogre/a.scene", blend)
+    row("2,000 objects, out", ours, "glTF", run(GLTF_OUT, "gltf/a.glb", blend), 1)
+    row("The same, both with tangents", ours, "glTF", run(GLTF_OUT, "gltf/a.glb", blend, export_tangents=True))
 
 
 def again(bench: Bench) -> None:

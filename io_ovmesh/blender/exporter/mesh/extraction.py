@@ -147,7 +147,7 @@ def extract(
 def _read_triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | None]:
     """Reads corner numbers, and each triangle's slot unless all are in the first."""
     slots = arrays.read_attribute(mesh, "material_index", "INT", "FACE") if slot_count > 1 else None
-    slots = None if slots is None else slots.clip(0, slot_count - 1)
+    slots = None if slots is None else np.maximum(np.minimum(slots, slot_count - 1), 0)
     if len(mesh.loops) == 3 * len(mesh.polygons):
         return np.arange(len(mesh.loops), dtype=np.int32).reshape(-1, 3), slots
     triangles = arrays.read_indices(mesh.loop_triangles, "loops", 3)

@@ -23,12 +23,11 @@ MOST_ON_SEAMS = 0.08
 """With a greater share of the corners on seams or open edges, Blender is left too many to gain by doing the rest."""
 
 
-def _calculate(mesh: bpy.types.Mesh, uv_name: str, signs: Array) -> tuple[Array, Array]:
-    """Calculates tangents, and only the parities that are 0 in `signs`, which Blender is slow to hand over."""
+def _calculate(mesh: bpy.types.Mesh, uv_name: str, signs: Array | None = None) -> tuple[Array, Array]:
+    """Calculates tangents, and only the parities that `signs` lacks or has as 0, as Blender hands them over slowly."""
     mesh.calc_tangents(uvmap=uv_name)
     directions, loops = arrays.read(mesh.loops, "tangent", width=3), mesh.loops
-    unknown = np.flatnonzero(signs == 0)
-    if len(unknown) * BULK_SPEEDUP > len(signs):
+    if signs is None or len(unknown := np.flatnonzero(signs == 0)) * BULK_SPEEDUP > len(signs):
         signs = arrays.read(loops, "bitangent_sign")
     else:
         signs[unknown] = [loops[corner].bitangent_sign for corner in unknown.tolist()]
@@ -45,10 +44,11 @@ def calculate_mikktspace(
     for each new one, and the fourth is the triangles on the new corners.
     """
     starts = arrays.read_indices(mesh.polygons, "loop_start")
-    sizes = np.diff(starts, append=len(mesh.loops))
+    sizes = np.concatenate([starts[1:], [len(uvs)]], dtype=np.int32) - starts
     if sizes.max() <= LARGEST_FACE:
-        is_large = len(uvs) >= MANY_CORNERS
-        signs = plain_parities(uvs, positions, corner_vertices, starts) if is_large else np.zeros(len(uvs), np.float32)
+        if len(uvs) < MANY_CORNERS:
+            return *_calculate(mesh, uv_name), None, triangles
+        signs = plain_parities(uvs, positions, corner_vertices, starts)
         if len(uvs) > MOST_CORNERS_FOR_BLENDER and _is_mostly_smooth(mesh, uvs, corner_vertices):
             return *_calculate_smooth(mesh, uvs, positions, corner_vertices, starts, signs), None, triangles
         return *_calculate(mesh, uv_name, signs), None, triangles
@@ -96,7 +96,7 @@ def _calculate_on_copy(
     normals = take(arrays.read(mesh.corner_normals, "vector", width=3), corners)
     with _temp_mesh(positions, corner_vertices[corners], sizes, take(uvs, corners)) as copy:
         copy.normals_split_custom_set(list(arrays.as_tuples(normals)))
-        directions, signs = _calculate(copy, "UVMap", np.zeros(len(corners), np.float32))
+        directions, signs = _calculate(copy, "UVMap")
     return orthogonal_to(unit(normals), directions).astype(np.float32, copy=False), signs
 
 
