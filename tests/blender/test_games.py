@@ -95,6 +95,21 @@ def test_what_was_imported_before_the_game_was_set_up_goes_back_as_it_came(tmp_p
     assert [height_in(mesh), height_in(tmp_path / "other/a.mesh")] == pytest.approx([1, 10])
 
 
+def test_a_games_target_leaves_the_games_own_materials(tmp_path, add_game):
+    generator = "rtshader_system\n{\nlighting_stage per_pixel\n}"
+    put(tmp_path / "game/x/all.material", script("Skin", generator))
+    mesh = quads(tmp_path / "game/y/a.mesh", "Skin")
+    add_game(tmp_path / "game", target="OGRE_1_9")
+    add_game(tmp_path / "other", target="OGRE_1_9")
+    before = contents(tmp_path / "game")
+    export(obj := import_mesh(mesh), mesh)
+    assert [name for name, content in contents(tmp_path / "game").items() if before.get(name) != content] == [
+        "y/a.mesh"
+    ]
+    export(obj, tmp_path / "other/a.mesh")
+    assert b"rtshader_system" not in (tmp_path / "other/a.material").read_bytes()
+
+
 def test_export_again_keeps_to_the_named_game(tmp_path, add_game):
     add_game(tmp_path / "game", target="TORCHLIGHT", unit_size=0.1)
     export(cube := objects.add("cube"), path := tmp_path / "other/a.mesh", game="game")
@@ -159,6 +174,13 @@ def test_a_failure_in_one_folder_of_the_game_changes_none(tmp_path):
     with pytest.raises(RuntimeError, match=r"rock\.material"):
         export(painted_cube("Rock", put(tmp_path / "work/rock.png", png(1, 1, 1))), game / "models/rock.mesh")
     assert contents(game) == before
+
+
+def test_a_stored_choice_keeps_its_number_when_targets_are_added(tmp_path, add_game):
+    add_game(tmp_path / "game")
+    properties = preferences().games[0].bl_rna.properties
+    assert properties["target"].enum_items["KENSHI"].value == 14618706
+    assert properties["axes"].enum_items["Z_UP"].value == 11772417
 
 
 def test_the_preferences_write_and_read_a_games_file(tmp_path, add_game):
