@@ -47,6 +47,7 @@ class MeshInstance:
     group_names: list[str] = field(default_factory=list)
     path: tuple[int, ...] = ()
     """Tells the owner's instances apart, on every frame; see `path_of`."""
+    has_modifiers: bool = False
 
 
 def path_of(instance: Any) -> tuple[int, ...]:
@@ -164,6 +165,7 @@ class Evaluator:
         try:
             surface = self.extract_surface(mesh, slots, metadata, original.name, shapes)
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
+            mesh_instance.has_modifiers = bool(original.modifiers)
             names = [group.name for group in evaluated.vertex_groups]
             if names and (owner in self.armatures or any(name.startswith(READ_GROUPS) for name in names)):
                 mesh_instance.group_weights, mesh_instance.group_names = read_group_weights(mesh), names

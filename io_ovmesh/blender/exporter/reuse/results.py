@@ -1,8 +1,7 @@
 """Decides which results of earlier exports still hold."""
 
-from collections.abc import Callable, Hashable, Sequence
-from copy import copy
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +25,7 @@ from .digests import BlockDigests, NotComparableError, round_matrix
 
 Result = TypeVar("Result")
 CHANGED_BY_WRITING = (Mesh, Submesh, Geometry, Lod, Skeleton, FileSkeleton)
+COPIED = (list, dict, *CHANGED_BY_WRITING)
 
 
 class Reuse:
@@ -103,27 +103,32 @@ def describe_value(value: Any) -> object:
     return describe_value(vars(value)) if is_dataclass(value) and not value.__dataclass_params__.frozen else value  # type: ignore[union-attr]
 
 
-def _size_of(value: Any) -> int:
+def _size_of(result: object) -> int:
     """Returns the bytes of the arrays in a result."""
-    if isinstance(value, np.ndarray):
-        return value.nbytes
-    if isinstance(value, dict):
-        return sum(map(_size_of, value.values()))
-    if isinstance(value, (list, tuple)):
-        return sum(map(_size_of, value))
-    return _size_of(vars(value)) if _may_hold_arrays(type(value)) else 0  # type: ignore[arg-type]
+    size, values = 0, [result]
+    for value in values:
+        if (kind := type(value)) is np.ndarray:
+            size += value.nbytes  # type: ignore[attr-defined]
+        elif parts_of := _find_parts(kind):  # type: ignore[arg-type]
+            values += parts_of(value)
+    return size
 
 
 @cache
-def _may_hold_arrays(kind: Any) -> bool:
-    return is_dataclass(kind) and not kind.__dataclass_params__.frozen and not issubclass(kind, FileSkeleton)  # type: ignore[union-attr,arg-type]
+def _find_parts(kind: Any) -> Callable[[Any], Iterable[Any]] | None:
+    """Returns what gives the values in one of this type, if they may be arrays."""
+    if issubclass(kind, list | tuple | dict):
+        return dict.values if issubclass(kind, dict) else iter
+    is_open = is_dataclass(kind) and not kind.__dataclass_params__.frozen and not issubclass(kind, FileSkeleton)  # type: ignore[union-attr,arg-type]
+    return (lambda value: vars(value).values()) if is_open else None
 
 
 def copy_model(value: Result) -> Result:
     """Copies a model as deep as writing it makes changes. Arrays, bones and clips are shared."""
-    duplicate: Any = copy(value)
-    for item in fields(duplicate):
-        setattr(duplicate, item.name, _copy_part(getattr(value, item.name)))
+    duplicate = object.__new__(type(value))
+    vars(duplicate).update(
+        {name: _copy_part(part) if isinstance(part, COPIED) else part for name, part in vars(value).items()}
+    )
     return duplicate
 
 

@@ -63,7 +63,7 @@ class EntityGeometry:
     @property
     def is_modified(self) -> bool:
         """Whether it is anything but one mesh datablock as it is."""
-        return len(self.instances) > 1 or bool(not self.armature and self.maker().modifiers)
+        return len(self.instances) > 1 or (not self.armature and self.instances[0].has_modifiers)
 
     def maker(self) -> bpy.types.Object:
         """Returns an object whose mesh it shows."""

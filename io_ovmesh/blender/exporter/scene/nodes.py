@@ -239,7 +239,7 @@ class NodeExporter:
                 matrix, path = mesh_instance.matrix, mesh_instance.path
                 # A scale of 0 hides a node's children too, so what hides gets a node below the object's.
                 is_apart = obj in self.restless and (bool(path) or obj in self._hiding)
-                own = np.array_equal(matrix, np.array(obj.matrix_world)) and not is_apart
+                own = matrix.tolist() == np.array(obj.matrix_world).tolist() and not is_apart
                 taken = bool(self.scene.nodes[place].entities)
                 at = place if own and not taken else self._add_instance(obj, mesh_instance.name, matrix, path)
                 self._add_entity(at, obj, [mesh_instance], (at != place and bool(path)) or len(instances[obj]) > 1)

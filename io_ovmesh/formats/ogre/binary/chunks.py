@@ -176,6 +176,10 @@ class ChunkWriter:
     def indices(self, indices: Array) -> None:
         self.array(indices, np.uint32 if is_wide(indices) else np.uint16)
 
+    def short_chunk(self, chunk: int, layout: str, *values: object) -> None:
+        """Writes a chunk that holds nothing but these fields."""
+        self.fields("HI" + layout, chunk, HEADER_SIZE + struct.calcsize(self.prefix + layout), *values)
+
     def run(self, chunk: int, record: np.dtype[Any], **columns: Array) -> None:
         """Writes a chunk for each row of the columns."""
         records = np.empty(len(next(iter(columns.values()))), record)

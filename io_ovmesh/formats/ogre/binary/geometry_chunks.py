@@ -116,9 +116,9 @@ def write_geometry(writer: ChunkWriter, geometry: Geometry, version: MeshVersion
         writer.fields("I", len(geometry))
         with writer.chunk(MeshChunk.DECLARATION):
             for element in geometry.elements:
-                with writer.chunk(MeshChunk.ELEMENT):
-                    number = type_id(element, version.types)
-                    writer.fields("5H", element.source, number, element.semantic, offsets[element], element.index)
+                number = type_id(element, version.types)
+                values = element.source, number, element.semantic, offsets[element], element.index
+                writer.short_chunk(MeshChunk.ELEMENT, "5H", *values)
         for source, elements in buffers.items():
             data = encode_buffer(elements, writer.prefix)
             with writer.chunk(MeshChunk.BUFFER):

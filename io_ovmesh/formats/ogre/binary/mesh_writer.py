@@ -79,8 +79,7 @@ def _write_submesh(writer: ChunkWriter, submesh: Submesh, version: MeshVersion) 
             with writer.chunk(MeshChunk.TEXTURE_ALIAS):
                 writer.string(alias)
                 writer.string(texture)
-        with writer.chunk(MeshChunk.OPERATION):
-            writer.fields("H", submesh.operation)
+        writer.short_chunk(MeshChunk.OPERATION, "H", submesh.operation)
         if submesh.geometry is not None:
             _write_weights(writer, MeshChunk.WEIGHT, submesh.geometry.weights)
 
