@@ -17,6 +17,8 @@ from .vectors import dot, lengths
 
 SAME_PLACE = 1e-6
 FEWEST_TRIANGLES = 4
+LARGEST_ERROR, LEEWAY = 0.02, 1.5
+"""Rather than stray by this share of the mesh's size, a level keeps up to this many times the triangles asked for."""
 MOST_PAIRS = 1024
 """Of the vertices at the two ends of an edge. It bounds the work at the tip of a cone."""
 CHEAP_SHARE, CHEAP_SHARE_OF_MANY, MANY_POINTS = 0.1, 0.3, 20_000
@@ -27,12 +29,13 @@ LEAST_COSINE = 0.25
 
 
 def simplify(surface: Surface, ratios: Sequence[float]) -> Iterator[Array]:
-    """Yields triangles for each falling share of their number, in the order that they had, as near to it as can be."""
+    """Yields triangles for each falling share of their number, in the order that they had."""
     simplifier = _Simplifier(surface)
     for ratio in ratios:
         wanted = max(round(len(surface.triangles) * ratio), FEWEST_TRIANGLES)
-        while len(simplifier.triangles) > wanted and simplifier.collapse(len(simplifier.triangles) - wanted):
-            pass
+        simplifier.reduce_to(wanted, LARGEST_ERROR)
+        # The leeway is smaller on early levels, so that each has fewer triangles than the last.
+        simplifier.reduce_to(round(wanted * min(LEEWAY, ratio**-0.25)), np.inf)
         yield simplifier.triangles
 
 
@@ -83,7 +86,11 @@ class _Simplifier:
         edges = _group_sides(take(group_rows(self.points, self.parts, *surface.uvs, *colours)[1], triangles))
         self.quadrics.hold_edges(triangles, np.flatnonzero((np.bincount(edges) == 1)[edges] & ~is_border), SEAM_WEIGHT)
 
-    def collapse(self, surplus: int) -> bool:
+    def reduce_to(self, count: int, largest_error: float) -> None:
+        while len(self.triangles) > count and self._collapse(len(self.triangles) - count, largest_error):
+            pass
+
+    def _collapse(self, surplus: int, largest_error: float) -> bool:
         """Does one pass, which removes at most about `surplus` triangles. Tells whether it removed any."""
         corners = take(self.points, self.triangles)
         vertices = np.flatnonzero(are_used(len(self.points), self.triangles))
@@ -94,7 +101,8 @@ class _Simplifier:
             return False
         owners, replaced, replacements, errors = self._match_vertices(moves, vertices, counts)
         # By the summed error, small parts would vanish first; by the mean one, large faces would lose their shape.
-        costs = np.bincount(owners, errors) / np.sqrt(np.bincount(owners, self.quadrics.areas_of(replaced)) + 1e-30)
+        errors, areas = np.bincount(owners, errors), np.bincount(owners, self.quadrics.areas_of(replaced)) + 1e-30
+        costs = np.where(errors <= areas * largest_error**2, errors / np.sqrt(areas), np.inf)
         chosen = self._choose(moves, costs, corners, surplus)
         chosen = chosen[np.argsort(costs[chosen], kind="stable")]
         chosen = chosen[: np.searchsorted(np.cumsum(moves.face_counts[chosen]), surplus) + 1]

@@ -111,7 +111,7 @@ def test_generated_levels_open_no_edge_between_submeshes_or_objects(tmp_path):
             faces = np.unique(points, axis=0, return_inverse=True)[1].reshape(-1, 3)
             sides = np.stack([faces, np.roll(faces, 1, axis=1)], axis=2).reshape(-1, 2)
             assert sorted(sides.tolist()) == sorted(sides[:, ::-1].tolist())
-            assert len(faces) == pytest.approx(480 >> number, abs=2)
+            assert (480 >> number) - 2 <= len(faces) <= 1.5 * (480 >> number)
 
 
 @pytest.mark.parametrize("options", [{}, {"half_floats": True, "qtangents": True}])

@@ -43,7 +43,13 @@ def test_a_closed_mesh_stays_closed_however_it_is_split(seed):
         sides = np.stack([faces, np.roll(faces, 1, axis=1)], axis=2).reshape(-1, 2)
         assert sorted(sides.tolist()) == sorted(sides[:, ::-1].tolist())
         assert not np.ptp(surface.parts[level], axis=1).any()
-        assert len(level) == pytest.approx(wanted, abs=2)
+        assert wanted - 2 <= len(level) <= 1.5 * wanted
+
+
+def test_a_level_keeps_more_triangles_rather_than_lose_its_shape():
+    flat, rough = flat_surface(), flat_surface()
+    rough.positions[:, 2] = np.random.default_rng(0).random(len(rough.positions))
+    assert [len(next(simplify(surface, [0.125]))) for surface in (flat, rough)] == pytest.approx([64, 96], abs=1)
 
 
 def test_a_flat_sheet_keeps_its_outline_and_turns_no_face():
