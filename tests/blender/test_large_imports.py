@@ -9,8 +9,10 @@ from io_ovmesh.blender.common import arrays
 from io_ovmesh.blender.common.names import name_in_file
 from io_ovmesh.blender.common.selection import lod_of
 from io_ovmesh.blender.importer.scene.object_names import number_repeats
+from io_ovmesh.model.mesh import Lod
 from io_ovmesh.model.scene import Entity, Light, Node, Scene
 from support import samples
+from support.collision_files import GAME_FILE
 from support.objects import add, corners, exported, imported, link, shown_corners
 
 
@@ -54,9 +56,14 @@ def test_each_node_gets_its_own_objects_whatever_the_order_of_names(tmp_path, se
         assert all(modifier.object in family for obj in shown for modifier in obj.modifiers)
 
 
-def test_the_scene_is_evaluated_no_more_often_for_more_rigs(tmp_path):
+def test_the_scene_is_evaluated_no_more_often_for_more_rigs_with_levels_and_colliders(tmp_path):
+    mesh = samples.skinned()
+    mesh.lods = [Lod(10, [submesh.indices[:3] for submesh in mesh.submeshes])]
+
     def count_updates(rigs):
-        paths = [samples.write_rig(tmp_path / f"{rigs}-{number}") for number in range(rigs)]
+        paths = [samples.write_rig(tmp_path / f"{rigs}-{number}", mesh) for number in range(rigs)]
+        for path in paths:
+            path.with_suffix(".xml").write_text(GAME_FILE)
         files, seen = [{"name": str(path.relative_to(tmp_path))} for path in paths], []
         bpy.app.handlers.depsgraph_update_post.append(listener := lambda scene, _: seen.append(scene.name))
         try:
@@ -69,6 +76,8 @@ def test_the_scene_is_evaluated_no_more_often_for_more_rigs(tmp_path):
     assert count_updates(2) == count_updates(5) > 0
     assert len(bpy.data.armatures) == 8
     assert len(bpy.data.scenes) == 1
+    assert len({obj.parent for obj in bpy.data.objects if obj.rigid_body and not obj.parent.rigid_body}) == 8
+    assert sum(obj.hide_get() for obj in bpy.data.objects) == 8
 
 
 @pytest.mark.parametrize(("side", "tilt"), [(8, 0), (8, 0.002), (190, 0.3)])

@@ -1,7 +1,7 @@
 """What the files of one import share."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,7 @@ class ImportRun:
         self.hidden: set[bpy.types.Object] = set()
         """Those of `made` that are to be hidden in the viewport at the end."""
         self.editor = ObjectEditor()
+        self._deferred: dict[Callable[[list[Any], ImportRun], None], list[Any]] = {}
 
     def read_skeleton(self, path: Path) -> Skeleton:
         if path.absolute() not in self.skeleton_files:
@@ -60,6 +61,14 @@ class ImportRun:
         self.collection.objects.link(obj)
         self.made.append(obj)
         return obj
+
+    def defer(self, work: Callable[[list[Any], "ImportRun"], None], item: object) -> None:
+        """Has `work` done once for all its items, after the last file. For what has Blender evaluate the scene."""
+        self._deferred.setdefault(work, []).append(item)
+
+    def finish_deferred(self) -> None:
+        for work in list(self._deferred):
+            work(self._deferred.pop(work), self)
 
     def store_origin(self, settings: Any, path: Path | None = None) -> None:
         """Fills the `SpaceSettings` of a new mesh or armature."""
@@ -88,6 +97,7 @@ def start_import(options: ImportOptions, report: Report, finder: ResourceFinder 
     try:
         with remove_new_on_failure(), run.progress.shown(), closing(run.editor), np.errstate(all="ignore"):
             yield run
+            run.finish_deferred()
     except BaseException:
         run.frame_rate.restore()
         select_only(selected, active)
