@@ -1,6 +1,7 @@
 """Imports a collision file, by itself or from beside a mesh."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -9,11 +10,12 @@ from mathutils import Matrix
 from ...formats.assets import read_as
 from ...formats.ogre.collision_meshes import load_collision_meshes
 from ...geometry.colliders import colliders_in_world, pose_matrix, transform_collider, without_scale
-from ...model.collider import validate_collider
+from ...model.collider import Collider, validate_collider
 from ...model.collision import Collision
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.scene import Scene
+from ...model.vertices import Array
 from ..common import access
 from ..common.collision_metadata import CollisionMetadata, compress, to_collision_file
 from ..common.names import blender_name
@@ -21,6 +23,14 @@ from ..common.origins import store_origin
 from ..common.properties import settings_of
 from .colliders import add_rigid_bodies, new_body_object, object_pose_for
 from .run import ImportRun
+
+
+class _Placed(NamedTuple):
+    """The objects of a file's actors, before they are rigid bodies."""
+
+    collision: Collision
+    bodies: list[tuple[bpy.types.Object, list[Collider]]]
+    offsets: list[Array]
 
 
 def import_collision(
@@ -44,7 +54,19 @@ def import_collision(
         obj.parent, obj.matrix_basis = parent, Matrix(own.tolist())
         bodies.append((obj, colliders))
         offsets.append(np.linalg.inv(own) @ pose)
-    shown, file = add_rigid_bodies(bodies, run), compress(collision.source)
+    run.defer(_make_solid, _Placed(collision, bodies, offsets))
+    return bodies[0][0]
+
+
+def _make_solid(files: list[_Placed], run: ImportRun) -> None:
+    shown = iter(add_rigid_bodies([body for placed in files for body in placed.bodies], run))
+    for placed in files:
+        _store_metadata(placed, [next(shown) for _ in placed.bodies], run)
+
+
+def _store_metadata(placed: _Placed, shown: list[list[bpy.types.Object]], run: ImportRun) -> None:
+    collision, bodies, offsets = placed
+    actors, file = [actor for actor in collision.actors if actor.colliders], compress(collision.source)
     for order, (actor, (obj, _), parts) in enumerate(zip(actors, bodies, shown, strict=True)):
         first = actor.colliders[0]
         kept = {
@@ -58,7 +80,6 @@ def import_collision(
             one.store(holder.data)
         if collision.path:
             store_origin(settings_of(access.mesh_of(obj)), collision.path, run.finder)
-    return bodies[0][0]
 
 
 def import_beside(path: Path, obj: bpy.types.Object, run: ImportRun) -> None:

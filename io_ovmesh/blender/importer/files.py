@@ -42,6 +42,7 @@ def import_files(
                     run.skeleton_files[path.absolute()] = asset
                 import_asset(asset, None, run)
                 came_along.update(map(real_path, filter(None, [_collision_beside(asset, run)])))
+        run.finish_deferred()
         if options.on_active_bone:
             attach_imported(run)
     return run.made

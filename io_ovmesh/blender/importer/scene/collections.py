@@ -17,6 +17,7 @@ MAX_COLLECTIONS = 256
 def sort_into_batches(entities: Sequence[ImportedObject], run: ImportRun) -> None:
     """Moves objects into `static.NAME` and `instanced.NAME`. What cannot be shown so stays in their metadata."""
     collections: dict[str, bpy.types.Collection | None] = {}
+    moved = set()  # Blender would look through the whole collection for each.
     for top, shown, entity in entities:
         for attribute in (name for name in BATCHES if entity and shown.type == "MESH" and entity.attributes.get(name)):
             assert entity is not None
@@ -26,7 +27,8 @@ def sort_into_batches(entities: Sequence[ImportedObject], run: ImportRun) -> Non
             if collection := collections.get(name):
                 for obj in {top, shown}:
                     collection.objects.link(obj)
-                    if collection != run.collection and obj.name in run.collection.objects:
+                    if collection != run.collection and obj not in moved:
+                        moved.add(obj)
                         run.collection.objects.unlink(obj)
                 metadata = ObjectMetadata.of(top)
                 del metadata.entity["attributes"][attribute]
