@@ -153,7 +153,10 @@ def split_corners(
             differs[block][np.flatnonzero(~(gaps <= tolerance)) // table.shape[1]] = True
     in_use = chosen >= 0
     corners = chosen[in_use]
-    numbers = take(np.cumsum(in_use, dtype=np.int32) - 1, corner_vertices)
+    is_compact = len(corners) == vertex_count
+    numbers = (
+        corner_vertices.astype(np.int32) if is_compact else take(np.cumsum(in_use, dtype=np.int32) - 1, corner_vertices)
+    )
     rest = np.flatnonzero(differs)
     keys = [np.round(take(table, rest) / tolerance) if tolerance else take(table, rest) for table, tolerance in tables]
     firsts, groups = group_rows(corner_vertices[rest], *keys)

@@ -8,9 +8,10 @@ import io_ovmesh
 from io_ovmesh.blender.common import arrays
 from io_ovmesh.blender.common.names import name_in_file
 from io_ovmesh.blender.common.selection import lod_of
+from io_ovmesh.blender.importer.overload import actors
 from io_ovmesh.blender.importer.scene.object_names import number_repeats
 from io_ovmesh.model.mesh import Lod
-from io_ovmesh.model.scene import Entity, Light, Node, Scene
+from io_ovmesh.model.scene import Engine, Entity, Light, Node, Scene
 from support import samples
 from support.collision_files import GAME_FILE
 from support.objects import add, corners, exported, imported, link, shown_corners
@@ -93,3 +94,19 @@ def test_custom_normals_are_set_only_where_blender_would_shade_otherwise(tmp_pat
     assert np.allclose(shown_corners(obj)[1], corners(mesh, "normals"), atol=0.015 if tilt else 1e-6)
     assert len(arrays.positions_of(obj.data)) == len(grid.vertices)
     assert np.array_equal(corners(io_ovmesh.from_objects([obj]), "normals"), corners(mesh, "normals"))
+
+
+def test_unused_materials_of_models_are_dropped_early_and_those_that_an_actor_names_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(actors, "MOST_UNUSED_MATERIALS", 0)
+    (assets := tmp_path / "Assets").mkdir()
+    scene = Scene(engine=Engine.OVERLOAD)
+    for name in "abc":
+        (assets / f"{name}.mtl").write_text("newmtl Own\nKd 1 0 0\n")
+        (assets / f"{name}.obj").write_text(f"mtllib {name}.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl Own\nf 1 2 3\n")
+        scene.nodes.append(
+            Node(name, entities=[Entity(f"{name}.obj", materials={1: "b.obj:embedded_material_1.ovmat"})])
+        )
+    samples.write(scene, assets / "a.ovscene")
+    assert bpy.ops.import_scene.overload(filepath=str(assets / "a.ovscene")) == {"FINISHED"}
+    assert [material.name for material in bpy.data.materials] == ["b:Own"]
+    assert all(bpy.data.objects[name].material_slots[1].material.name == "b:Own" for name in "abc")

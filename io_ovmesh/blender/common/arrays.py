@@ -1,9 +1,7 @@
 """Bulk access to Blender's collections and mesh attributes, with the exact types that take the fast path."""
 
-import gc
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -45,18 +43,6 @@ def write(collection: Any, field: str, values: Array, dtype: DTypeLike = np.floa
 def as_tuples(vectors: Array) -> Iterator[Any]:
     """Returns rows as tuples, which calls that take no buffer read faster than arrays or lists."""
     return struct.iter_unpack("3f", np.ascontiguousarray(vectors, np.float32).data)
-
-
-@contextmanager
-def pause_collector() -> Iterator[None]:
-    """Pauses Python's collector, which would search the object made for each vertex for cycles."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def read_attribute(mesh: bpy.types.Mesh, name: str, kind: str | None = None, domain: str | None = None) -> Array | None:

@@ -1,5 +1,6 @@
 """Context managers that leave the user's file as it was."""
 
+import gc
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ KINDS = (
     *("lights", "cameras", "collections", "scenes", "worlds", "speakers", "sounds", "lightprobes"),
 )
 FEW_OBJECTS = 16
+NEW_PER_COLLECTION = 1_000_000
 
 
 def datablocks() -> set[bpy.types.ID]:
@@ -112,6 +114,17 @@ def apply_edits() -> Iterator[None]:
         select_only(editing, active)
         set_mode(mode)
         select_only(selected, active)
+
+
+@contextmanager
+def collect_rarely() -> Iterator[None]:
+    """Slows Python's collector, which would search the objects made for each node or vertex for cycles."""
+    before = gc.get_threshold()
+    gc.set_threshold(NEW_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def frames_per_second() -> float:

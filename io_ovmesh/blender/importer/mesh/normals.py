@@ -12,6 +12,7 @@ from ....geometry.welding import Topology
 from ....model.report import Report
 from ....model.vertices import NORMAL, Array
 from ...common import arrays, mesh_metadata
+from ...common.state import collect_rarely
 
 SHOWN_WELL = float(np.cos(np.radians(0.85)))
 SAME_AS_SMOOTH = 1e-4
@@ -20,7 +21,7 @@ STEPS = 1 << 15
 """From 0 to 1 in a component: finer than the two 16-bit angles in which Blender keeps a custom normal."""
 
 
-@arrays.pause_collector()
+@collect_rarely()
 def set_normals(data: bpy.types.Mesh, topology: Topology, normals: Array, report: Report) -> int:
     """Sets custom normals where Blender's own differ, and keeps the file's exact ones in an attribute for export.
 
