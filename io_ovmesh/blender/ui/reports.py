@@ -10,6 +10,7 @@ import bpy
 from ...model.errors import OvmeshError, legible
 from ...model.report import Report
 from ..common.names import printable
+from ..common.state import collect_rarely
 from .paths import describe_files
 
 HOLDER: Any = bpy.types.WindowManager
@@ -25,7 +26,8 @@ def run_reported(operator: bpy.types.Operator, work: Callable[[Report], str]) ->
     manager: Any = bpy.context.window_manager
     manager.ovmesh_backed_up = ""
     try:
-        summary = legible(work(report))
+        with collect_rarely():
+            summary = legible(work(report))
     except OvmeshError as error:
         manager.ovmesh_report = f"{operator.bl_label} failed\n{error}"
         operator.report({"ERROR"}, str(error))

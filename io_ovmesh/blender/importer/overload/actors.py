@@ -26,6 +26,8 @@ from .materials import OvmatImporter, store_reference
 from .models import load_model
 from .sky import import_sky
 
+MOST_UNUSED_MATERIALS = 64
+
 
 def build_actors(
     scene: Scene, name: str, run: ImportRun, options: OverloadImportOptions | None = None
@@ -69,8 +71,16 @@ class _AssetLoader:
 
     def load_models(self, scene: Scene) -> None:
         """Loads every model before any is linked, since Blender's importers update the whole scene each time."""
+        references = {reference for entity in scene.entities() for reference in entity.materials.values()}
+        named = {self.assets.find(match[1], MODEL_SUFFIXES) for match in map(EMBEDDED.fullmatch, references) if match}
+        kept = set(bpy.data.materials)
         for reference in self.run.progress.step_through(list(scene.mesh_uses())):
             self._models[reference] = self._load_model(reference)
+            # Each change to a new material's nodes has Blender go through all the others.
+            if len(bpy.data.materials) > len(kept) + MOST_UNUSED_MATERIALS:
+                self._embedded = {path: own for path, own in self._embedded.items() if path in named}
+                kept.update(material for own in self._embedded.values() for material in own if material)
+                remove_all([material for material in bpy.data.materials if material not in kept])
         remove_all(self._leftovers)
         for reference, shown in self._models.items():
             if shown:
