@@ -170,6 +170,22 @@ def is_same_shape(first: Collider, second: Collider, tolerance: float = 1e-4) ->
     return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= limit)
 
 
+def has_same_points(first: Collider, second: Collider) -> bool:
+    """Tells whether two colliders differ by no more than rounding, and the order of their vertices and triangles."""
+    if first.shape is not second.shape or first.is_primitive:
+        return is_same_shape(first, second, 2e-6)
+    ours, theirs = (np.sort(_telling_points(one) @ DIRECTIONS[:, -3:], axis=0) for one in (first, second))
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=4e-6 * np.abs(ours).max(initial=1e-3))
+
+
+def _telling_points(collider: Collider) -> Array:
+    """Returns a hull's vertices; of a mesh, a point near the start of each edge, which also tells its direction."""
+    vertices, triangles = surface_of(collider)
+    if collider.shape is Shape.HULL:
+        return vertices
+    return np.reshape(0.8 * vertices[triangles] + 0.2 * vertices[np.roll(triangles, 1, axis=1)], (-1, 3))
+
+
 def share_mass(colliders: Sequence[Collider], mass: float) -> None:
     """Divides a body's mass among its colliders by volume."""
     volumes = np.array([volume_of(collider) for collider in colliders]) + 1e-12

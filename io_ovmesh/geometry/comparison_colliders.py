@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.collider import Collider, Motion
 from ..model.collision import Collision
-from .colliders import colliders_in_world, is_same_shape
+from .colliders import colliders_in_world, has_same_points, is_same_shape, pose_matrix
 
 
 def collision_differences(first: Collision, second: Collision) -> Iterator[str]:
@@ -17,6 +17,21 @@ def collision_differences(first: Collision, second: Collision) -> Iterator[str]:
             yield f"actor {name!r} is only in the {'first' if name in ours else 'second'}"
         else:
             yield from (f"actor {name!r} {line}" for line in _actor_differences(ours[name], theirs[name]))
+
+
+def is_same_but_for_rounding(first: Collision, second: Collision) -> bool:
+    """Tells whether two files have the same actors and shapes in the same order, with the same names and poses."""
+
+    def outline(collision: Collision) -> list[object]:
+        return [(actor.name, [one.name for one in actor.colliders]) for actor in collision.actors]
+
+    if outline(first) != outline(second) or any(collision_differences(first, second)):
+        return False
+    return all(
+        np.allclose(pose_matrix(ours.position, ours.rotation), pose_matrix(theirs.position, theirs.rotation), atol=1e-5)
+        and all(map(has_same_points, colliders_in_world(ours), colliders_in_world(theirs)))
+        for ours, theirs in zip(first.actors, second.actors, strict=True)
+    )
 
 
 def _by_actor(collision: Collision) -> dict[str, list[Collider]]:

@@ -59,6 +59,99 @@ def test_every_shape_survives_export_and_import(tmp_path, name, seed):
         assert_same_bodies(before, colliders_in_blender())
 
 
+@pytest.mark.parametrize(("mass", "motion"), [(1, "static"), (2.5, "dynamic")])
+def test_an_active_body_is_dynamic_in_kenshi_only_once_it_has_a_mass(tmp_path, mass, motion):
+    make_solid(add("Hut", block()), "BOX", "ACTIVE", mass=mass)
+    assert export(tmp_path / "a.xml").colliders()[0].motion == motion
+    assert f"are {motion} in Kenshi" in last_report()
+
+
+def test_an_imported_dynamic_actor_of_one_kilogram_stays_dynamic(tmp_path):
+    door = io_ovmesh.Actor("Door", [io_ovmesh.Collider("box", motion="dynamic")])
+    io_ovmesh.write(io_ovmesh.Collision([door]), tmp_path / "a.xml")
+    imported(tmp_path / "a.xml")
+    assert export(tmp_path / "b.xml").colliders()[0].motion == "dynamic"
+
+
+def test_an_unedited_file_of_the_game_keeps_its_bytes_and_its_cache(tmp_path):
+    (tmp_path / "hut.xml").write_text(GAME_FILE)
+    (tmp_path / "hut.bin").write_bytes(b"NXUSTREAM\0")
+    imported(tmp_path / "hut.xml")
+    export(tmp_path / "hut.xml")
+    assert ((tmp_path / "hut.xml").read_text(), names(tmp_path)) == (GAME_FILE, ["hut.bin", "hut.xml"])
+
+
+@pytest.mark.parametrize(
+    ("collider", "owner"),
+    [
+        *((name, "Crate") for name in ("UCX_Crate", "UCX_Crate_7", "UCX_Crate.003", "UCX_Crate_01.003")),
+        *((name, "Crate.001") for name in ("UCX_Crate.001", "UCX_Crate_01.001", "UCX_Crate.001_02")),
+        *((name, "Crate_02") for name in ("UCX_Crate_02", "UCX_Crate_02_01", "UCX_Crate_02_01.001")),
+    ],
+)
+def test_a_collider_finds_its_owner_by_name(tmp_path, collider, owner):
+    for name in ("Crate", "Crate.001", "Crate_02", collider):
+        add(name, wedge())
+    assert [node.name for node in export(tmp_path / "a.scene").nodes if node.colliders] == [owner]
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("place", ["hidden", "outside"])
+def test_an_instance_has_the_colliders_that_its_collection_does_not_show(tmp_path, place, is_linked):
+    prop = bpy.data.collections.new("Prop")
+    rock = add("Rock", wedge(), location=(1, 0, 0))
+    box = add("UBX_Rock", block((2, 2, 2)), rock, location=(0, 0, 3), hide_viewport=place == "hidden")
+    for obj in (rock, box):
+        (prop if obj == rock or place == "hidden" else bpy.data.collections.new("Solid")).objects.link(obj)
+        bpy.context.scene.collection.objects.unlink(obj)
+    if is_linked:
+        bpy.data.libraries.write(str(tmp_path / "kit.blend"), set(bpy.data.collections))
+        start_again()
+        with bpy.data.libraries.load(str(tmp_path / "kit.blend"), link=True) as (there, here):
+            here.collections = there.collections
+        prop = bpy.data.collections["Prop"]
+    for x in (10, 20):
+        add(f"Copy{x}", instance_type="COLLECTION", instance_collection=prop, location=(x, 0, 0))
+    state, boxes = snapshot(), in_world(export(tmp_path / "a.xml"))
+    assert snapshot() == state
+    assert np.allclose(sorted(box.position.tolist() for box in boxes), [(11, 0, 3), (21, 0, 3)])
+    assert [len(node.colliders) for node in export(tmp_path / "a.scene").nodes if node.entities] == [1, 1]
+
+
+@pytest.mark.parametrize("prefix", ["merge.", "static.", "instanced."])
+def test_colliders_stay_in_place_in_blender2ogre_s_collections(tmp_path, prefix):
+    bpy.context.scene.collection.children.link(collection := bpy.data.collections.new(f"{prefix}Wall"))
+    stone = add("Stone", wedge(), location=(1, 2, 3), scale=(1, 2, 3))
+    for obj in (stone, add("UCX_Stone", wedge(), stone), add("UBX_Post", block()), add_body("Gate", "BOX")):
+        collection.objects.link(obj)
+        bpy.context.scene.collection.objects.unlink(obj)
+    before = colliders_in_blender()
+    assert len(export(tmp_path / "a.scene").entities()) == 2
+    start_again()
+    imported(tmp_path / "a.scene")
+    assert_same_bodies(before, colliders_in_blender())
+
+
+@pytest.mark.parametrize("name", ["a.mesh", "a.xml", "a.scene"])
+def test_a_collection_s_exporter_takes_its_colliders_and_no_others(tmp_path, name):
+    bpy.context.scene.collection.children.link(collection := bpy.data.collections.new("Hut"))
+    collection.objects.link(add("Hut", wedge()))
+    add("UBX_Hut", block()), add("UBX_Tower", block())
+    bpy.ops.export_scene.ogre(filepath=str(tmp_path / name), collection="Hut", target="KENSHI")
+    (box,) = io_ovmesh.read(tmp_path / name.replace(".mesh", ".xml")).colliders()
+    assert box.name == "UBX_Hut"
+
+
+def test_a_collection_that_is_disabled_in_renders_is_solid_and_not_drawn(tmp_path):
+    bpy.context.scene.collection.children.link(collection := bpy.data.collections.new("Solid"))
+    for obj in (add_body("Wall", "BOX"), add("Lamp", bpy.data.lights.new("Lamp", "POINT"))):
+        collection.objects.link(obj)
+        bpy.context.scene.collection.objects.unlink(obj)
+    collection.hide_render = True
+    lamp, wall = export(tmp_path / "a.scene").nodes
+    assert (lamp.lights[0].visible, wall.entities[0].visible, len(wall.colliders)) == (False, False, 1)
+
+
 def test_a_collision_file_has_half_sizes_rows_and_capsules_along_y(tmp_path):
     add_body("Box", "BOX", location=(1, 2, 3), rotation_euler=(0, 0, np.pi / 2), scale=(2, 1, 1))
     add_body("Capsule", "CAPSULE")
@@ -142,6 +235,8 @@ def test_a_game_s_file_keeps_what_blender_does_not_show(tmp_path):
     bpy.ops.import_scene.ogre(directory=str(tmp_path), files=files)
     assert sorted(obj.name for obj in bpy.data.objects["hut"].children) == ["Door", "Walls"]
     before = io_ovmesh.read(tmp_path / "hut_COL.xml")
+    bpy.data.objects["Door"].location.x += 1
+    before.actors[1].position[0] += 1
     export(tmp_path / "hut.mesh")
     assert names(tmp_path, "*.xml") == ["hut_COL.xml"]
     after, tree = io_ovmesh.read(tmp_path / "hut_COL.xml"), etree.parse(tmp_path / "hut_COL.xml")
@@ -286,7 +381,7 @@ def test_each_collection_s_file_gets_the_colliders_in_it(tmp_path):
 
 
 def test_an_import_joins_the_user_s_rigid_body_world_on_any_frame(tmp_path):
-    add_body("Ball", "SPHERE", kind="ACTIVE", location=(0, 0, 9))
+    add_body("Ball", "SPHERE", kind="ACTIVE", location=(0, 0, 9)).rigid_body.mass = 2
     export(tmp_path / "a.xml")
     for frame in range(1, 10):
         bpy.context.scene.frame_set(frame)

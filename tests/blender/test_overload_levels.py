@@ -6,25 +6,25 @@ import pytest
 from lxml import etree
 
 import io_ovmesh
-from support.overload import SCRIPT, Editor, asset, by_name, data_of, export, level_in, load, reported, values_in
+from io_ovmesh.blender.common.lights import world_colour
+from io_ovmesh.formats.overload.material_file import read_ovmat
+from support.overload import (
+    SCRIPT,
+    Editor,
+    asset,
+    by_name,
+    data_of,
+    export,
+    hum,
+    level_in,
+    load,
+    material,
+    probe,
+    reported,
+    speaker,
+    values_in,
+)
 from support.scenes import add, wedge
-
-
-def hum(path):
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, 8000, 0, "NONE", ""))
-        file.writeframes(bytes(range(200)) * 8)
-    return path
-
-
-def speaker(name, path, **placement):
-    obj = add(name, bpy.data.speakers.new(name), **placement)
-    obj.data.sound = bpy.data.sounds.load(str(path))
-    return obj
-
-
-def probe(name, kind="SPHERE", **placement):
-    return add(name, bpy.data.lightprobes.new(name, kind), **placement)
 
 
 def fields_of(path, name, kind):
@@ -133,8 +133,8 @@ def test_tags_and_scripts_merge_with_the_editors(tmp_path):
         door.ovmesh.actor.scripts[-1].name = name
     export(path)
     assert scripts_of(path, "Door") == ["Open.lua", "Creak.lua"]
-    assert "Creak.lua" in reported("not in the project")
-    assert "Open.lua" not in reported("not in the project")
+    assert "Creak.lua" in reported("not found in the project")
+    assert "Open.lua" not in reported("not found in the project")
     with Editor(path) as editor:
         assert editor["Door"].findtext("tag") == "exit"
         editor["Door"].find("tag").text = "trap"
@@ -212,7 +212,7 @@ def test_a_script_of_version_1_8_is_found_by_its_name(tmp_path):
     (tmp_path / "Game/Scripts/Spin.lua").touch()
     add("Fan").ovmesh.actor.scripts.add().name = "Spin"
     export(path)
-    assert (scripts_of(path, "Fan"), reported("not in the project")) == (["Spin"], "")
+    assert (scripts_of(path, "Fan"), reported("not found in the project")) == (["Spin"], "")
 
 
 def test_check_names_missing_sounds_and_scripts(tmp_path):
@@ -246,3 +246,33 @@ def test_the_sky_lights_the_scene_through_one_global_probe(tmp_path):
     assert lighting() == (False, True)
     assert fields_of(path, "Sky", "CReflectionProbe")["capture_position"] == [0, 1000, 0]
     assert (path.parent / "level/Textures/Sky.hdr.meta").read_text() == "VERTICAL_WRAP=1\n"
+
+
+def test_metal_reflects_a_world_of_one_colour(tmp_path):
+    world = bpy.context.scene.world = bpy.data.worlds.new("Day")
+    if world.node_tree is None:
+        world.use_nodes = True
+    world.node_tree.nodes["Background"].inputs[0].default_value = (0.25, 0.5, 2, 1)
+    add("Rock", wedge()).select_set(True)
+    path = level_in(tmp_path)
+    assert "Sky" not in by_name(export(path))
+    add("Bell", wedge()).data.materials.append(material("Brass", Metallic=1))
+    for scope in ("VISIBLE", "SELECTED"):
+        scene = export(path, scope=scope)
+        (sky,) = by_name(scene)["Sky"].entities
+        assert (any(scene.ambient), Editor(path)["Sky"].findtext(".//visibility_flags")) == (False, "4")
+        assert fields_of(path, "Sky", "CReflectionProbe")["influence_policy"] == "1"
+        assert read_ovmat(asset(scene, sky.materials[0])).uniforms["u_Diffuse"] == (0.25, 0.5, 2, 1)
+    written = path.read_bytes()
+    reopen(path)
+    assert world_colour(bpy.context.scene.world) == pytest.approx((0.25, 0.5, 2))
+    export(path)
+    assert path.read_bytes() == written
+
+
+def test_assimp_is_told_to_keep_the_order_of_blended_triangles(tmp_path):
+    add("Rock", wedge())
+    add("Pane", wedge()).data.materials.append(material("Glass", Alpha=0.5))
+    export(path := level_in(tmp_path))
+    kept = [meta.name for meta in path.parent.rglob("*.meta") if "IMPROVE_CACHE_LOCALITY=false" in meta.read_text()]
+    assert kept == ["Pane.fbx.meta"]

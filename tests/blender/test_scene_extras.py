@@ -110,7 +110,7 @@ def test_the_stated_axis_and_unit_follow_the_export(load, output, options, state
     load()
     root = export(output, **options)
     assert (root.get("upAxis"), root.get("unitsPerMeter"), root.get("unitType")) == stated
-    assert ("keeps the axes and units" in last_report()) == bool(options)
+    assert ("not converted to the new axes" in last_report()) == bool(options)
 
 
 def test_ogre_loads_a_scene_with_extras_and_copies(load, output, judge):

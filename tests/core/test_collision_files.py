@@ -15,8 +15,10 @@ from io_ovmesh.geometry import quaternions
 from io_ovmesh.geometry.colliders import bounds_of, colliders_in_world, fit_box, pose_of, surface_of
 from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.model.collider import Motion, Shape
+from io_ovmesh.model.mesh import Mesh, Submesh
 from io_ovmesh.model.scene import Node, Scene
-from support.collision_files import GAME_FILE, POINTS, TRIANGLES, cooked_hull, cooked_mesh
+from io_ovmesh.model.vertices import Element, Geometry, Semantic
+from support.collision_files import GAME_FILE, POINTS, TRIANGLES, as_elements, cooked_hull, cooked_mesh
 
 
 @pytest.fixture
@@ -45,7 +47,7 @@ def test_a_game_s_file_is_read_with_its_cooked_meshes(game_file):
 
 @pytest.mark.parametrize("data", [cooked_hull(), cooked_mesh(), cooked_mesh(0x12, "<u2"), cooked_mesh(0x02, "<u4")])
 def test_cooked_indices_have_any_width(data):
-    vertices, indices = read_cooked(data)
+    vertices, indices, _ = read_cooked(data)
     assert np.array_equal(vertices, POINTS.ravel())
     assert np.array_equal(indices, TRIANGLES.ravel())
 
@@ -168,3 +170,30 @@ def test_meshes_are_written_before_the_elements_that_physx_reads_later(game_file
     collision.actors[0].colliders.reverse()
     io_ovmesh.write(collision, game_file)
     assert re.findall(r"<Nx(\w+)MeshDesc", game_file.read_text()) == ["Convex", "Triangle", "Cloth"]
+
+
+@pytest.mark.parametrize("is_cooked", [False, True])
+def test_the_materials_of_triangles_are_kept_or_reported(tmp_path, is_cooked):
+    plain = "<points>0 0 0 1 0 0 0 2 0 0 0 3</points><triangles>0 2 1 0 1 3 1 2 3 2 0 3</triangles>"
+    mesh = f"<NxSimpleTriangleMesh>{plain}</NxSimpleTriangleMesh><materialIndices>1 0 0 1</materialIndices>"
+    if is_cooked:
+        mesh = as_elements(cooked_mesh(0x0B)[:-20] + np.array([1, 0, 0, 1], "<u2").tobytes())
+    (tmp_path / "a.xml").write_text(GAME_FILE.replace(as_elements(cooked_mesh()), mesh))
+    io_ovmesh.write(collision := io_ovmesh.read(tmp_path / "a.xml"), tmp_path / "b.xml")
+    assert re.findall(r"materialIndices.([\d ]+)", (tmp_path / "b.xml").read_text()) == ["1 0 0 1"]
+    collision.actors[0].colliders[2].triangles = TRIANGLES[:3]
+    io_ovmesh.write(collision, tmp_path / "b.xml", report=(report := Report()))
+    assert "materialIndices" not in (tmp_path / "b.xml").read_text()
+    assert "have other triangles now" in "".join(report.lines())
+
+
+def test_converting_a_folder_mirrors_its_collision_files_and_no_other_xml(game_file):
+    (game_file.parent / "settings.xml").write_text("<settings/>")
+    io_ovmesh.write(triangle_mesh(), game_file.with_suffix(".mesh"))
+    assert main(["convert", str(game_file.parent), str(out := game_file.parent / "out")]) == 0
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["hut.mesh", "hut.xml"]
+    assert (out / "hut.xml").read_bytes() == game_file.read_bytes()
+
+
+def triangle_mesh():
+    return Mesh([Submesh("A", TRIANGLES.ravel().astype("u2"), Geometry([Element(Semantic.POSITION, POINTS)]))])

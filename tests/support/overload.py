@@ -1,6 +1,7 @@
 """Exports to, and looks into, an Overload project."""
 
 import math
+import wave
 
 import bpy
 import numpy as np
@@ -134,3 +135,20 @@ def values_in(path):
 def reported(words):
     """The lines of the last report that hold these words."""
     return "\n".join(line for line in last_report().splitlines() if words in line)
+
+
+def hum(path):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(range(200)) * 8)
+    return path
+
+
+def speaker(name, path, **placement):
+    obj = add(name, bpy.data.speakers.new(name), **placement)
+    obj.data.sound = bpy.data.sounds.load(str(path))
+    return obj
+
+
+def probe(name, kind="SPHERE", **placement):
+    return add(name, bpy.data.lightprobes.new(name, kind), **placement)

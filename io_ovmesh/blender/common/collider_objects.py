@@ -1,8 +1,9 @@
 """Which objects are colliders, and which of them make one body. The dialog uses it too, so it needs no numpy."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -62,43 +63,43 @@ def set_trigger(body: Any, trigger: bool) -> None:
         body.collision_collections = [not trigger, *[False] * (len(body.collision_collections) - 1)]
 
 
-def owner_of(obj: bpy.types.Object) -> bpy.types.Object | None:
-    """Returns the object that a collider is for: its parent, or else the `Crate` of `UBX_Crate_01`."""
-    if obj.parent or not named_shape(obj):
-        return obj.parent
-    name = obj.name[4:]
-    library = obj.library.filepath if obj.library else None
-    objects: Any = bpy.data.objects
-    stems = (name, COPY_NUMBER.sub("", name), NUMBER.sub("", name, count=1))
-    # A copy of both is `Crate.001` and `UBX_Crate_01.001`.
-    names = (re.sub(r"_\d+(\.\d+)$", r"\1", name), *stems) if "." in name else stems
-    return next((found for one in names if (found := objects.get((one, library)))), None)
+class Owners:
+    """Finds what colliders belong to. Use one for many objects, since Blender searches its whole list for a name."""
 
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, bpy.types.Library | None], bpy.types.Object]:
+        return {(obj.name, obj.library): obj for obj in bpy.data.objects}
 
-def body_of(obj: bpy.types.Object) -> bpy.types.Object:
-    """Returns the object whose body a collider is part of, which may be itself."""
-    seen = {obj}
-    while is_collider(obj) and (owner := owner_of(obj)) and owner not in seen and obj.parent_type != "BONE":
-        if obj.rigid_body and not (is_compound(owner) and obj.parent):
-            break
-        seen.add(obj := owner)
-    return obj
+    def owner_of(self, obj: bpy.types.Object) -> bpy.types.Object | None:
+        """Returns the object that a collider is for: its parent, or else the `Crate` of `UBX_Crate_01`."""
+        if obj.parent or not named_shape(obj):
+            return obj.parent
+        name = obj.name[4:]
+        # A copy of both is `Crate.001` and `UBX_Crate_01.001`.
+        names = (name, NUMBER.sub(r"\2", name), COPY_NUMBER.sub("", name), NUMBER.sub("", name))
+        return next((found for one in names if (found := self._by_name.get((one, obj.library)))), None)
 
+    def body_of(self, obj: bpy.types.Object) -> bpy.types.Object:
+        """Returns the object whose body a collider is part of, which may be itself."""
+        seen = {obj}
+        while is_collider(obj) and (owner := self.owner_of(obj)) and owner not in seen and obj.parent_type != "BONE":
+            if obj.rigid_body and not (is_compound(owner) and obj.parent):
+                break
+            seen.add(obj := owner)
+        return obj
 
-def group_bodies(objects: Sequence[bpy.types.Object], others: Iterable[bpy.types.Object] = ()) -> Bodies:
-    """Returns the objects that give each body its shapes, under the object that carries it.
+    def group_bodies(self, objects: Iterable[bpy.types.Object], others: Iterable[bpy.types.Object] = ()) -> Bodies:
+        """Returns the objects that give each body its shapes, under the object that carries it.
 
-    Parts among `others` come with their body. A part whose body is not among `objects` is a body by itself.
-    """
-    chosen = set(objects)
-    bodies: Bodies = {}
-    for obj in sorted(filter(is_collider, chosen.union(others)), key=lambda obj: obj.name_full):
-        if (body := body_of(obj)) in chosen or obj in chosen:
-            bodies.setdefault(body if body in chosen else obj, []).append(obj)
-    for body, parts in bodies.items():
-        # Named colliders stand in for their owner's own shape, and a compound has none.
-        if len(parts) > 1:
-            parts[:] = [part for part in parts if not is_compound(part) and (part != body or named_shape(part))] or [
-                body
-            ]
-    return bodies
+        Parts among `others` come with their body. A part whose body is not among `objects` is a body by itself.
+        """
+        chosen = set(objects)
+        bodies: Bodies = {}
+        for obj in sorted(filter(is_collider, chosen.union(others)), key=lambda obj: obj.name_full):
+            if (body := self.body_of(obj)) in chosen or obj in chosen:
+                bodies.setdefault(body if body in chosen else obj, []).append(obj)
+        for body, parts in bodies.items():
+            # Named colliders stand in for their owner's own shape, and a compound has none.
+            shapes = [part for part in parts if not is_compound(part) and (part != body or named_shape(part))]
+            bodies[body] = shapes or [body]
+        return bodies

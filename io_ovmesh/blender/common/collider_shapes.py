@@ -103,7 +103,7 @@ def convex_hull(points: Array) -> tuple[Array, Array]:
         triangles = read_indices(mesh.loop_triangles, "vertices", 3)
     finally:
         editable.free()
-        bpy.data.meshes.remove(mesh)
+        bpy.data.meshes.remove(mesh, do_unlink=False)  # Unlinking would search the whole file for users.
     if not len(triangles):
         return points, triangles
     used, numbers = np.unique(triangles, return_inverse=True)

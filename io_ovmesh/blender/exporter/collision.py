@@ -1,7 +1,8 @@
 """Exports colliders to Kenshi's collision file, by itself or beside a mesh."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -12,18 +13,22 @@ from ...files.collision_files import find_collision_file
 from ...files.names import fold, numbered
 from ...files.staging import Status
 from ...files.suffixes import COLLISION, stem_of
+from ...files.zip_paths import through_zips
+from ...formats.assets import read_as
 from ...formats.ogre.output_folder import NUMBERED
 from ...formats.physx.writer import stage_collision
 from ...geometry import quaternions
 from ...geometry.colliders import is_flat_shape, pose_matrix, transform_collider, without_scale
+from ...geometry.comparison_colliders import is_same_but_for_rounding
 from ...model.choices import SkeletonOutput, Split
 from ...model.collider import Collider, Motion, Shape
 from ...model.collision import MAX_HULL_SIZE, Actor, Collision
 from ...model.errors import OvmeshError
+from ...model.options import ReadOptions
 from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
-from ..common.collider_objects import is_collider, is_trigger, owner_of
+from ..common.collider_objects import Owners, is_collider, is_trigger
 from ..common.collider_shapes import simplify_hull, thicken_hull
 from ..common.collision_metadata import CollisionMetadata, to_collision_file
 from ..common.names import name_in_file
@@ -35,6 +40,8 @@ from .builder import leading_settings, matrix_to_origin, space_of
 from .colliders import Body, read_bodies, with_colliders
 from .run import ExportRun, MeshFile
 
+STATIC = "These Active rigid bodies are static in Kenshi; give one a mass other than 1 kg to make it dynamic"
+DYNAMIC = "These rigid bodies are dynamic in Kenshi, since they have a mass; make those of a building Passive"
 NO_MESH = "These colliders belong to no mesh, and were left out"
 NOT_IN_MESH = (
     "A mesh file holds no colliders, so these were left out; export a .scene, or for Kenshi choose that target"
@@ -44,7 +51,7 @@ NOT_IN_MESH = (
 def export_collision(chosen: Sequence[bpy.types.Object], run: ExportRun) -> None:
     """Stages the file that the user named. It lies about the origin that the colliders' model has in its mesh file."""
     objects = with_colliders(chosen)
-    owners = filter(None, map(owner_of, filter(is_collider, chosen)))
+    owners = filter(None, map(Owners().owner_of, filter(is_collider, chosen)))
     models = [obj for obj in dict.fromkeys([*chosen, *owners]) if has_content(obj) and obj.type != "ARMATURE"]
     with _at_rest(objects, run):
         bodies = read_bodies(objects, run.report)
@@ -68,7 +75,9 @@ def export_beside(meshes: Sequence[MeshFile], chosen: Sequence[bpy.types.Object]
             _stage(own, to_file, _choose_path(path, own, run), run)
             written.update(own)
         elif is_kenshi and (there := find_collision_file(path, run.folder.finder)):
-            kind = "These meshes have no colliders now, but their earlier collision file stays"
+            kind = (
+                "These meshes have no colliders now; delete their earlier collision file if the game is not to use it"
+            )
             run.report.warn(kind, path.name, run.staging.is_from_source(there))
     if written:
         run.report.extend(notes)
@@ -100,12 +109,15 @@ def _share_out(bodies: list[Body], meshes: Sequence[MeshFile], split: Split) -> 
         share_of |= dict.fromkeys(members, share)
         if split == Split.COLLECTION:
             share_of[members[0].users_collection[0]] = share
+    # Asking each object for its collections would search them all each time.
+    collections = (one for one in share_of if isinstance(one, bpy.types.Collection))
+    owners, by_collection = Owners(), {obj: share_of[one] for one in collections for obj in one.objects}
     for body in bodies:
         related = [body.holder]
-        while is_solid_only(related[-1]) and (owner := owner_of(related[-1])) and owner not in related:
+        while is_solid_only(related[-1]) and (owner := owners.owner_of(related[-1])) and owner not in related:
             related.append(owner)
-        holders = (*related, *body.parts, *(body.holder.users_collection if split == Split.COLLECTION else ()))
-        next((share_of[holder] for holder in holders if holder in share_of), []).append(body)
+        own = (share_of[holder] for holder in (*related, *body.parts) if holder in share_of)
+        next(own, by_collection.get(body.holder, [])).append(body)
     return shares
 
 
@@ -140,8 +152,20 @@ def _stage(bodies: Sequence[Body], mesh_to_file: Array, path: Path, run: ExportR
     actors = [_build_actor(body, to_collision_file(mesh_to_file), run.report) for body in bodies]
     collision = Collision(actors, _metadata_of(bodies[0].obj).file_source)
     for issue in check_collision(collision):
-        run.report.warn("PhysX will not take these as they are", f"{issue.problem}. {issue.remedy}")
-    stage_collision(run.staging, collision, path, run.report)
+        run.report.warn("PhysX may refuse these colliders", f"{issue.problem}. {issue.remedy}")
+    if all(map(_was_imported, bodies)) and _holds(path, collision, run):
+        # That keeps its cooked meshes, and the game's caches of it.
+        run.staging.write(path, through_zips(path).read_bytes())
+    else:
+        stage_collision(run.staging, collision, path, run.report)
+
+
+def _holds(path: Path, collision: Collision, run: ExportRun) -> bool:
+    """Tells whether a file is the one that the colliders came from, and they are unedited."""
+    with suppress(OvmeshError):
+        present = read_as(Collision, through_zips(path), ReadOptions(name_encoding=run.options.encoding), Report())
+        return present.source == collision.source and is_same_but_for_rounding(present, collision)
+    return False
 
 
 def _build_actor(body: Body, to_file: Array, report: Report) -> Actor:
@@ -151,16 +175,14 @@ def _build_actor(body: Body, to_file: Array, report: Report) -> Actor:
     to_actor = np.linalg.inv(pose_matrix(position, rotation)) @ to_file
     is_as_imported = bool(kept.surface and np.allclose(kept.surface, [first.friction, first.bounce, first.trigger]))
     colliders = []
-    pairs = zip(body.colliders, body.parts, strict=True)
+    pairs = zip(kenshi_colliders(body, report), body.parts, strict=True)
     for in_world, part in sorted(pairs, key=lambda pair: _metadata_of(pair[1]).shape_order):
-        colliders.append(collider := transform_collider(fit_for_physx(in_world, report), to_actor))
+        colliders.append(collider := transform_collider(in_world, to_actor))
         if (shape := _metadata_of(part)).shape:
             collider.source = shape.shape
             collider.name = shape.shape_name if part == body.obj or _has_imported_name(part) else collider.name
             if is_as_imported and (own := part.rigid_body):
                 collider.friction, collider.bounce, collider.trigger = own.friction, own.restitution, is_trigger(own)
-    kind = "Active rigid bodies became dynamic actors, which fall; make those of a building Passive"
-    report.inform(kind, body.obj.name, first.motion is Motion.DYNAMIC and not _was_imported(body))
     name = kept.actor_name if kept.actor_name is not None and _has_imported_name(body.obj) else name_in_file(body.obj)
     return Actor(name, colliders, position, rotation, kept.actor)
 
@@ -169,7 +191,21 @@ def _has_imported_name(obj: bpy.types.Object) -> bool:
     return bool(settings_of(obj).shown_name == obj.name)
 
 
-def fit_for_physx(collider: Collider, report: Report) -> Collider:
+def kenshi_colliders(body: Body, report: Report) -> list[Collider]:
+    """Returns a body's colliders as Kenshi gets them.
+
+    A new rigid body is Active in Blender, and the other Kenshi add-ons write every body as static. So an Active one
+    is dynamic only if it was given a mass, or came from a collision file.
+    """
+    colliders = [_fit_for_physx(collider, report) for collider in body.colliders]
+    has_default_mass = np.isclose(sum(collider.mass for collider in colliders), Collider.mass, rtol=1e-6)
+    if colliders[0].motion is Motion.DYNAMIC and not _was_imported(body):
+        report.inform(STATIC if has_default_mass else DYNAMIC, body.obj.name)
+        return [replace(one, motion=Motion.STATIC) for one in colliders] if has_default_mass else colliders
+    return colliders
+
+
+def _fit_for_physx(collider: Collider, report: Report) -> Collider:
     """Returns a collider as PhysX can hold it."""
     if collider.shape is Shape.HULL and len(collider.triangles) and is_flat_shape(collider):
         report.warn("PhysX takes no flat hull, so these got a little thickness", collider.name)

@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...files.names import last_part
+from ...geometry.axes import Space
 from ...geometry.colliders import BOX_FACES, is_same_shape, pose_of, surface_of, transform_collider
 from ...geometry.placement import is_flat
 from ...model.collider import Collider, Motion, Shape
@@ -20,8 +21,6 @@ from ..common.collider_shapes import BLENDER_SHAPES, KnownMeshes, convex_hull, m
 from ..common.names import blender_name, name_in_file, printable, store_name
 from ..common.properties import settings_of
 from .run import ImportRun
-
-Z_TO_Y = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 def new_body_object(name: str, run: ImportRun) -> bpy.types.Object:
@@ -35,7 +34,7 @@ def new_body_object(name: str, run: ImportRun) -> bpy.types.Object:
 
 def object_pose_for(collider: Collider) -> Array:
     """Returns the pose of an object whose rigid body is this primitive. Blender's capsule lies along Z."""
-    return pose_of(collider) @ Z_TO_Y if collider.shape is Shape.CAPSULE else pose_of(collider)
+    return pose_of(collider) @ Space().to_file if collider.shape is Shape.CAPSULE else pose_of(collider)
 
 
 @contextmanager

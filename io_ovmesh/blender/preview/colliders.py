@@ -29,7 +29,7 @@ from ...model.vertices import Array
 from ..common.collider_objects import is_collider
 from ..common.scene_metadata import ObjectMetadata
 from ..exporter.colliders import Body, read_bodies, with_colliders
-from ..exporter.collision import fit_for_physx
+from ..exporter.collision import kenshi_colliders
 from .batches import types, vertex_buffer
 from .content import Key, key_of
 from .outlines import CIRCLE
@@ -59,12 +59,7 @@ class PlacedOutline:
     matrix: Array = field(default_factory=lambda: np.eye(4))
 
 
-def build_outline(colliders: Sequence[Collider], engine: str) -> Outline:
-    """Returns the outline of a body in one of the engines of `Style.colliders`."""
-    if engine == "OVERLOAD":
-        colliders = engine_colliders(colliders)
-    elif engine == "KENSHI":
-        colliders = [fit_for_physx(collider, Report()) for collider in colliders]
+def build_outline(colliders: Sequence[Collider]) -> Outline:
     colour = TRIGGER_COLOUR if colliders[0].trigger else COLOURS[colliders[0].motion]
     return Outline(np.vstack([_lines_of(collider) for collider in colliders]), colour)
 
@@ -134,7 +129,9 @@ def _guess_engine(objects: Sequence[bpy.types.Object]) -> str:
 def _build(body: Body, engine: str) -> tuple[Key, Outline]:
     # A box is fitted along the axes of the body's node.
     to_world = without_scale(body.matrix) @ np.linalg.inv(Space().to_file)
-    outline = build_outline([transform_collider(one, np.linalg.inv(to_world)) for one in body.colliders], engine)
+    in_world = kenshi_colliders(body, Report()) if engine == "KENSHI" else body.colliders
+    colliders = [transform_collider(one, np.linalg.inv(to_world)) for one in in_world]
+    outline = build_outline(engine_colliders(colliders) if engine == "OVERLOAD" else colliders)
     to_holder = np.linalg.inv(without_scale(np.array(body.holder.matrix_world, np.float64))) @ to_world
     return key_of(body.holder), replace(outline, ends=outline.ends @ to_holder[:3, :3].T + to_holder[:3, 3])
 
@@ -142,4 +139,4 @@ def _build(body: Body, engine: str) -> tuple[Key, Outline]:
 def outlines_of_file(collision: Collision, to_blender: Array) -> list[Outline]:
     """Returns the outlines of a collision file's actors, as they are."""
     bodies = ([transform_collider(one, to_blender) for one in colliders_in_world(actor)] for actor in collision.actors)
-    return [build_outline(colliders, "OGRE") for colliders in bodies]
+    return list(map(build_outline, bodies))

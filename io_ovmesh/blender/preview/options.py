@@ -17,9 +17,12 @@ VIEWS = {
     "SUBMESHES": ("Submeshes", "A colour for each submesh"),
 }
 COLLIDER_ENGINES = {
-    "AUTO": ("Automatic", "Kenshi's if that is the export's target, Overload's for its actors, else Ogre's"),
+    "AUTO": (
+        "Automatic",
+        "Kenshi if that is the export target, Overload for objects from or in its projects, else Ogre",
+    ),
     "OGRE": ("Ogre", "Every shape as it is"),
-    "KENSHI": ("Kenshi", "Hulls that are too fine for PhysX are simplified"),
+    "KENSHI": ("Kenshi", "Fine hulls are simplified, and an Active body with the default mass is static"),
     "OVERLOAD": ("Overload", "A box is fitted to each hull, mesh and dynamic compound"),
     "NONE": ("None", "Draw no outlines of colliders"),
 }

@@ -26,7 +26,11 @@ class ColliderPanel(bpy.types.Panel):
     def draw(self, context: Any) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         self.layout.prop(context.object, "ovmesh_trigger")
-        words = "Solid only" if is_solid_only(context.object) else "Drawn too, unless you disable it in renders"
+        words = (
+            "Solid, and not drawn"
+            if is_solid_only(context.object)
+            else "Solid and drawn; disable it in renders to hide it"
+        )
         self.layout.label(text=words, icon="INFO")
 
 
@@ -44,7 +48,7 @@ def register() -> None:
     # Not stored, so that it cannot disagree with the collision collections that it stands for.
     HOLDER.ovmesh_trigger = BoolProperty(  # type: ignore[func-returns-value]
         name="Trigger",
-        description="Report what enters the rigid body, and stop nothing. It takes it out of all collision collections",
+        description="Let things pass through the rigid body, and tell the game. This clears its collision collections",
         get=_get_trigger,
         set=_set_trigger,
         options=set(),

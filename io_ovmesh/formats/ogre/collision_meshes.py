@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...files.names import FileNames, last_part
 from ...geometry.bones import nonzero
-from ...geometry.colliders import body_frames, transform_collider
+from ...geometry.colliders import body_frames, has_same_points, transform_collider
 from ...geometry.placement import world_matrices
 from ...geometry.primitives import primitives
 from ...model.collider import Collider, validate_collider
@@ -20,6 +21,7 @@ from ...model.scene import Node, Scene
 from ...model.vertices import POSITION, Array, Element, Geometry, Semantic, widened
 from .dotscene.physics import give_back_colliders
 from .output_folder import OutputFolder, Test, link_name
+from .present_files import keep_present
 
 
 def _with_scales(scene: Scene) -> Iterator[tuple[Node, Array]]:
@@ -37,23 +39,34 @@ def stage_collision_meshes(
     """Stages a mesh for each collider that has vertices, and leaves the collider with just its name."""
     names, target = FileNames(), folder.options.resolved
     options = WriteOptions(version=target.version or "AUTO", byte_order=folder.options.byte_order)
-    staged: dict[tuple[int, bytes], list[tuple[Array, str]]] = {}
+    staged: dict[tuple[int, bytes, int], list[tuple[Array, str]]] = {}
     for node, scale in _with_scales(scene):
         for place, collider in enumerate(node.colliders):
             if collider.is_primitive or not len(collider.vertices):
                 continue
             validate_collider(collider)
             local = transform_collider(collider, np.diag([*1 / scale, 1]))
-            alike = staged.setdefault((len(local.vertices), local.triangles.tobytes()), [])
-            limit = 1e-4 * np.ptp(local.vertices, axis=0).max()
+            # Instances differ by rounding. There may be thousands, so only meshes of about one extent are compared.
+            kind, extent = (len(local.vertices), local.triangles.tobytes()), np.ptp(local.vertices, axis=0)
+            step = round(1000 * np.log(extent @ (1, 2.3, 5.7) + 1e-30))
+            alike = (one for near in (step, step - 1, step + 1) for one in staged.get((*kind, near), ()))
+            limit = 1e-4 * extent.max()
             file = next((file for other, file in alike if np.abs(other - local.vertices).max() <= limit), None)
             if file is None:
                 stem = last_part(collider.file).removesuffix(".mesh") or f"{collider.name or node.name}_collision"
                 name = names.claim(stem, ".mesh")
                 content = folder.encode(_build_mesh(local), options, name, folder.report)
+                content = keep_present(folder, name, content, partial(_holds_collider, folder, local))
                 file = link_name(folder.place(name, content, may_replace, objects=objects))
-                alike.append((local.vertices, file))
+                staged.setdefault((*kind, step), []).append((local.vertices, file))
             node.colliders[place] = replace(local, file=file, vertices=np.empty((0, 3)), triangles=local.triangles[:0])
+
+
+def _holds_collider(folder: OutputFolder, collider: Collider, there: Path, content: bytes) -> bool:
+    mesh = folder.read(there)
+    if not (isinstance(mesh, Mesh) and there.read_bytes().partition(b"\n")[0] == content.partition(b"\n")[0]):
+        return False  # The first line names the version.
+    return bool(geometry := _read_geometry(mesh)) and has_same_points(collider, replace(collider, **geometry))
 
 
 def _build_mesh(collider: Collider) -> Mesh:

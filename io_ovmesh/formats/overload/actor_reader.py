@@ -86,7 +86,7 @@ def link_actors(nodes: list[Node], parent_ids: list[int], is_prefab: bool, repor
         node.parent = places.get(parent) if parent > 0 else None
         # A prefab's top actor keeps the id of the parent that it had in its scene.
         lost = parent > 0 and node.parent is None and not is_prefab
-        report.warn("Actors whose parent is missing are at the top", node.name, lost)
+        report.warn("These actors name a parent that is missing, so they have none", node.name, lost)
     scene.generations()
     scene.main_camera = next((n for n, node in enumerate(scene.nodes) if node.cameras and node.active), None)
     if scene.main_camera is not None:

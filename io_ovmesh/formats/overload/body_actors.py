@@ -17,11 +17,11 @@ from .fields import parse_element, read_int
 from .physics import BODY_FIELDS, engine_colliders
 
 TOLERANCE = 1e-4
-BOXED = "Overload has no hull or mesh collider, so a box was fitted round these"
-JOINED = "In Overload a body that physics moves has one shape, so a box was fitted round the parts of these"
-DETACHED = "Overload's physics misplaces the child of a moved actor, so these bodies have no parent"
-RECENTRED = "Overload centres a shape on its actor, so these actors lie at their shapes, with their models as children"
-SCRIPTS_MISS = "The scripts of these actors hear of no collisions, since their shapes are on child actors"
+BOXED = "Overload has no hull or mesh collider, so a box was fitted round these; UBX_ boxes can follow them closer"
+JOINED = "An Active body has only one shape in Overload, so a box was fitted round the parts of these"
+DETACHED = "Overload's physics misplaces an Active body whose parent is moved, so these bodies have no parent there"
+RECENTRED = "Overload centres a shape on its actor, so these actors were moved to it, and their models became children"
+SCRIPTS_MISS = "The scripts of these actors get no collision events, since their shapes are on child actors"
 
 
 class BodyArranger:
@@ -30,7 +30,7 @@ class BodyArranger:
     def __init__(self, scene: Scene, report: Report, scripted: Container[int] = ()) -> None:
         self.scene, self.report, self._scripted = scene, report, scripted
         self.added: list[tuple[int, str]] = []
-        """For each new node, the one that it serves, and what tells it from the others of that."""
+        """For each new node, the node that it serves, and a label that is unique among those of that node."""
         self.model_places: dict[int, int] = {}
         """The new node of each one's model, lights and cameras, where they have left it."""
         self._worlds = list(world_matrices(scene))
@@ -112,7 +112,7 @@ class BodyArranger:
         return self._add_node(Node(f"{self.scene.nodes[owner].name} pivot", parent), pivot, owner, label)
 
     def _detach_if_dynamic(self, place: int, moving: set[int]) -> None:
-        """The engine stores a body's place in the world as its actor's local one."""
+        """Takes a falling body off a moved parent, since the engine stores its place in the world as the local one."""
         node = self.scene.nodes[place]
         if node.parent is None or not any(one.motion is Motion.DYNAMIC for one in node.colliders):
             return

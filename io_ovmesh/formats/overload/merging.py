@@ -133,7 +133,10 @@ class SceneMerger:
         for own in gone:
             actor, base = self.actors[own], self.bases[own]
             if own in needed:
-                self.report.warn("Actors of deleted objects stay for what was added to them in Overload", actor.name)
+                self.report.warn(
+                    "These actors of deleted objects were kept, since they have scripts, components or children from Overload",
+                    actor.name,
+                )
                 bare = replace(base, entities=[], lights=[], cameras=[], extras=[])
                 self.actors[own] = _merge_node(base, bare, actor)
             else:

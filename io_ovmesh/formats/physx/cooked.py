@@ -7,11 +7,15 @@ import numpy as np
 from ...model.vertices import Array
 
 TRIANGLE_MESH, CONVEX_MESH, HULL_CHUNK = b"NXS\x01MESH", b"NXS\x01CVXM", b"ICE\x01CVHL"
-HAS_8_BIT_INDICES, HAS_16_BIT_INDICES = 0x08, 0x10
+HAS_MATERIALS, HAS_8_BIT_INDICES, HAS_16_BIT_INDICES = 0x01, 0x08, 0x10
 
 
-def read_cooked(data: bytes) -> tuple[Array, Array]:
-    """Returns vertices and flat indices. Raises ValueError or struct.error for other or damaged data."""
+def read_cooked(data: bytes) -> tuple[Array, Array, Array]:
+    """Returns vertices, flat indices, and the material of each triangle if they have their own.
+
+    Raises ValueError or struct.error for other or damaged data.
+    """
+    flags = 0
     if data.startswith(TRIANGLE_MESH):
         flags, vertex_count, triangle_count = struct.unpack_from("<I12x2I", data, 12)
         start = 36
@@ -27,5 +31,7 @@ def read_cooked(data: bytes) -> tuple[Array, Array]:
     else:
         raise ValueError("not a cooked mesh")
     vertices = np.frombuffer(data, "<f4", 3 * vertex_count, start)
+    indices = np.frombuffer(data, f"<u{width}", 3 * triangle_count, indices_start)
+    materials = np.frombuffer(data, "<u2", triangle_count * (flags & HAS_MATERIALS), indices_start + indices.nbytes)
     with np.errstate(invalid="ignore"):
-        return vertices.astype(np.float64), np.frombuffer(data, f"<u{width}", 3 * triangle_count, indices_start)
+        return vertices.astype(np.float64), indices, materials

@@ -17,6 +17,7 @@ from ..common.xml_input import Node as Element
 from ..common.xml_input import fault, naming_lines, parse_xml
 from .cooked import read_cooked
 from .values import (
+    MATERIAL_INDICES,
     MESH_TAGS,
     ROOT,
     SHAPE_TAGS,
@@ -89,7 +90,7 @@ class _ActorReader:
     def _read_shape(self, element: Element, surfaces: dict[int, tuple[float, float]]) -> Collider:
         shape, base = SHAPES[str(element.tag)], element.find("NxShapeDesc")
         name = "" if base is None else base.get("name", "")
-        collider = Collider(shape, name, *read_pose(base, "localPose"), source=to_source(element))
+        collider = Collider(shape, name, *read_pose(base, "localPose"))
         collider.friction, collider.bounce = surfaces.get(int(read_number(base, "materialIndex")), USUAL_SURFACE)
         collider.trigger = any(read_flag(element.find("NxShapeDesc/NxShapeFlag"), flag) for flag in TRIGGER_FLAGS)
         if shape is Shape.BOX:
@@ -98,36 +99,41 @@ class _ActorReader:
             collider.radius = float(read_numbers(element, "radius", 1)[0])
             collider.height = read_number(element, "height") if shape is Shape.CAPSULE else collider.height
         else:
-            collider.vertices, collider.triangles = self._find_geometry(element, MESH_TAGS[shape])
+            collider.vertices, collider.triangles, materials = self._find_geometry(element, MESH_TAGS[shape])
+            element.attrib.update({MATERIAL_INDICES: materials} if materials else {})
+        collider.source = to_source(element)
         return collider
 
-    def _find_geometry(self, shape: Element, tag: str) -> tuple[Array, Array]:
+    def _find_geometry(self, shape: Element, tag: str) -> tuple[Array, Array, str]:
         name = read_text(shape, "meshData")
         if (mesh := self.meshes.get((tag, name))) is None:
             raise fault(shape, f"<{shape.tag!s}> names the mesh {name!r}, and no <{tag}> has that id")
-        vertices, triangles = self._geometry_of(mesh)
+        vertices, triangles, materials = self._geometry_of(mesh)
         if mesh in self._seen:
             self._repeated += len(vertices) + triangles.size
             require_within(MAX_UNSTORED_INDICES, self._repeated, "vertices and indices in repeated meshes")
         self._seen.add(mesh)
-        return vertices, triangles
+        return vertices, triangles, materials
 
 
-def _read_mesh(mesh: Element) -> tuple[Array, Array]:
-    """Reads the cooked form where there is one, as PhysX does."""
+def _read_mesh(mesh: Element) -> tuple[Array, Array, str]:
+    """Returns vertices, triangles and their materials; from the cooked form where there is one, as PhysX does."""
     plain = next(mesh.iterchildren("NxSimpleTriangleMesh"), mesh)
-    is_flipped = False
+    is_flipped, materials = False, read_text(mesh, MATERIAL_INDICES).replace(",", " ")
     if read_number(mesh, "cookedDataSize"):
         try:
-            vertices, indices = read_cooked(bytes.fromhex("".join(read_text(mesh, "cookedData").split())))
+            vertices, indices, cooked_materials = read_cooked(
+                bytes.fromhex("".join(read_text(mesh, "cookedData").split()))
+            )
         except (ValueError, struct.error):
             raise fault(mesh, f"the cookedData of <{mesh.tag!s}> is damaged, or not of PhysX 2") from None
         if not (np.abs(vertices) <= LARGEST_FLOAT).all():
             raise fault(mesh, f"the cookedData of <{mesh.tag!s}> holds a position that is not finite")
+        materials = " ".join(map(str, cooked_materials.tolist()))
     else:
         vertices, indices = read_numbers(plain, "points"), read_numbers(plain, "triangles")
         is_flipped = read_flag(plain.find("NxMeshFlags"), "NX_MF_FLIPNORMALS")
     if len(wrong := indices[(indices < 0) | (indices >= len(vertices) // 3) | (indices % 1 != 0)]):
         raise fault(mesh, f"a triangle of <{mesh.tag!s}> names vertex {wrong[0]:g}, of only {len(vertices) // 3:,}")
     triangles = indices.astype(np.int32).reshape(-1, 3)
-    return vertices.reshape(-1, 3), triangles[:, ::-1] if is_flipped else triangles
+    return vertices.reshape(-1, 3), triangles[:, ::-1] if is_flipped else triangles, materials

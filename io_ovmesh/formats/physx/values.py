@@ -21,6 +21,8 @@ SHAPE_TAGS = {
     Shape.MESH: "NxTriangleMeshShapeDesc",
 }
 MESH_TAGS = {Shape.HULL: "NxConvexMeshDesc", Shape.MESH: "NxTriangleMeshDesc"}
+MATERIAL_INDICES = "materialIndices"
+"""Of a mesh's triangles. Between reading and writing they are an attribute in the source of its collider."""
 TRIGGER_FLAGS = ("NX_TRIGGER_ON_ENTER", "NX_TRIGGER_ON_LEAVE", "NX_TRIGGER_ON_STAY")
 USUAL_SURFACE = (Collider.friction, Collider.bounce)
 """The friction and bounce of a shape whose material the file leaves to the game."""

@@ -1,5 +1,6 @@
 """Writes a collision file. Meshes are written as plain points and triangles, which PhysX cooks when it loads them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
@@ -18,6 +19,7 @@ from ...model.vertices import Array
 from ..common.xml_input import Node as Element
 from ..common.xml_output import FLOAT
 from .values import (
+    MATERIAL_INDICES,
     MESH_TAGS,
     ROOT,
     SHAPE_TAGS,
@@ -36,10 +38,15 @@ IN_COLLECTION = (
     *("NxSoftBodyMeshDesc", "NxSceneDesc"),
 )
 BEFORE_ACTORS = ("NxGroupsMask", "NxSceneLimits", "NxSceneFlags", "NxMaterialDesc")
+LOST_MATERIALS = "These meshes have other triangles now, so each has one friction and bounce in place of one a triangle"
 
 
 def stage_collision(staging: Staging, collision: Collision, path: Path, report: Report) -> None:
-    content = write_collision(collision, path.name)
+    stage_content(staging, write_collision(collision, path.name, report), path, report)
+
+
+def stage_content(staging: Staging, content: bytes, path: Path, report: Report) -> None:
+    """Stages a collision file, and the removal of the caches that this outdates."""
     staging.write(path, content)
     if not (path.is_file() and path.read_bytes() == content):
         for cache in find_caches(path):
@@ -47,14 +54,14 @@ def stage_collision(staging: Staging, collision: Collision, path: Path, report: 
             report.warn("Kenshi would load these caches in place of the new file, so they were removed", cache.name)
 
 
-def write_collision(collision: Collision, name: str) -> bytes:
+def write_collision(collision: Collision, name: str, report: Report) -> bytes:
     """Returns the file of this name."""
     for collider in collision.colliders():
         validate_collider(collider)
     root = from_source(collision.source, ROOT)
     try:
-        writer = _ActorWriter(_child(root, "NxuPhysicsCollection", id=name, sdkVersion="284", nxuVersion="103"))
-        writer.add_all(collision.actors)
+        collection = _child(root, "NxuPhysicsCollection", id=name, sdkVersion="284", nxuVersion="103")
+        _ActorWriter(collection, report).add_all(collision.actors)
     except ValueError as error:
         raise OvmeshError(f"XML cannot hold a name: {error}") from error
     etree.indent(root, "    ")
@@ -78,6 +85,10 @@ def _numbers(values: Array | Iterable[float]) -> str:
     return " ".join([FLOAT] * len(flat)) % tuple(flat)
 
 
+def _rounded(surface: tuple[float, float]) -> tuple[float, ...]:
+    return tuple(round(value, 6) for value in surface)
+
+
 def _pose(position: Array, rotation: Array) -> str:
     if not np.isfinite([*position, *rotation]).all():
         raise OvmeshError("a position or rotation is not a number")
@@ -92,15 +103,19 @@ def _set_flags(parent: Element, tag: str, identity: str, names: tuple[str, ...],
 
 
 class _ActorWriter:
-    def __init__(self, collection: Element) -> None:
-        self.collection = collection
+    def __init__(self, collection: Element, report: Report) -> None:
+        self.collection, self.report = collection, report
         self.scene = _child(
             collection, "NxSceneDesc", id="collision", hasMaxBounds="false", hasLimits="false", hasFilter="false"
         )
         self._surfaces = read_surfaces(self.scene)
         self._taken = {element.get("id") for element in collection.iter("NxActorDesc", *MESH_TAGS.values())}
-        self._numbers = count()
-        self._meshes: dict[tuple[Shape, bytes, bytes], str] = {}
+        self._numbers, self._free_indices = count(), count(max(self._surfaces, default=-1) + 1)
+        self._meshes: dict[tuple[Shape, bytes, bytes, str], str] = {}
+        # The first material is the scene's default, which the game may change.
+        self._indices = {_rounded(surface): index for index, surface in reversed(self._surfaces.items()) if index}
+        self._new: dict[str, list[Element]] = defaultdict(list)
+        """The materials and meshes that are still to be put in their places, by tag."""
 
     def add_all(self, actors: list[Actor]) -> None:
         elements = [from_source(actor.source, "NxActorDesc") for actor in actors]
@@ -111,11 +126,13 @@ class _ActorWriter:
             self._taken.add(element.get("id", ""))
         for actor, element in zip(actors, elements, strict=True):
             self._fill_actor(element, actor)
-        place = self._after_materials()
-        self.scene[place:place] = elements
-
-    def _after_materials(self) -> int:
-        return max(map(self.scene.index, self.scene.iterchildren(*BEFORE_ACTORS)), default=-1) + 1
+        last = [*self.scene.iterchildren(*BEFORE_ACTORS)][-1:]
+        place = self.scene.index(last[0]) + 1 if last else 0
+        self.scene[place:place] = [*self._new["NxMaterialDesc"], *elements]
+        for tag in MESH_TAGS.values():
+            following = next(self.collection.iterchildren(*IN_COLLECTION[IN_COLLECTION.index(tag) + 1 :]))
+            for mesh in self._new[tag]:
+                following.addprevious(mesh)
 
     def _new_id(self, kind: str) -> str:
         free: Iterator[str] = (name for number in self._numbers if (name := f"{kind}_{number}") not in self._taken)
@@ -153,7 +170,7 @@ class _ActorWriter:
         elif collider.is_primitive:
             element.set("radius", FLOAT % collider.radius)
         else:
-            element.set("meshData", self._add_mesh(collider))
+            element.set("meshData", self._add_mesh(collider, element.attrib.pop(MATERIAL_INDICES, "")))
         if collider.shape == Shape.CAPSULE:
             element.set("height", FLOAT % collider.height)
         base = _child(element, "NxShapeDesc")
@@ -165,33 +182,36 @@ class _ActorWriter:
             _set(base, "materialIndex", str(self._find_material(surface)))
         return element
 
-    def _add_mesh(self, collider: Collider) -> str:
-        key = collider.shape, collider.vertices.tobytes(), collider.triangles.tobytes()
+    def _add_mesh(self, collider: Collider, materials: str) -> str:
+        """Returns the id of a mesh. `materials` are those that its triangles had when it was read."""
+        key = collider.shape, collider.vertices.tobytes(), collider.triangles.tobytes(), materials
         if key not in self._meshes:
             tag = MESH_TAGS[collider.shape]
             self._meshes[key] = self._new_id(tag.removeprefix("Nx").removesuffix("Desc"))
-            later = IN_COLLECTION[IN_COLLECTION.index(tag) + 1 :]
-            next(self.collection.iterchildren(*later)).addprevious(mesh := etree.Element(tag, id=self._meshes[key]))
+            self._new[tag].append(mesh := etree.Element(tag, id=self._meshes[key]))
             plain = mesh if collider.shape == Shape.HULL else _child(mesh, "NxSimpleTriangleMesh")
             _set(plain, "points", _numbers(collider.vertices))
             _set(plain, "triangles", _numbers(collider.triangles))
+            if materials and len(materials.split()) == len(collider.triangles):
+                _set(mesh, MATERIAL_INDICES, materials)
+            elif materials:
+                self.report.warn(LOST_MATERIALS, collider.name or collider.shape)
             _set_flags(mesh, "NxConvexFlags", "flags", ("NX_CF_COMPUTE_CONVEX",), collider.shape == Shape.HULL)
         return self._meshes[key]
 
     def _find_material(self, surface: tuple[float, float]) -> int:
         """Returns the index of a material. PhysX counts them by their place, and the first is the scene's default."""
-        for index, known in self._surfaces.items():
-            if index and np.allclose(known, surface):
-                return index
         if not self._surfaces:
             self._add_material((0.0, 0.0))
-        return self._add_material(surface)
+        if (key := _rounded(surface)) not in self._indices:
+            self._indices[key] = self._add_material(surface)
+        return self._indices[key]
 
     def _add_material(self, surface: tuple[float, float]) -> int:
-        index = max(self._surfaces, default=-1) + 1
+        index = next(self._free_indices)
         self._surfaces[index] = friction, bounce = surface
         material = etree.Element("NxMaterialDesc", id=f"Material_{index}", materialIndex=str(index))
         for name, value in (("dynamicFriction", friction), ("staticFriction", friction), ("restitution", bounce)):
             _set(material, name, FLOAT % value)
-        self.scene.insert(self._after_materials(), material)
+        self._new["NxMaterialDesc"].append(material)
         return index

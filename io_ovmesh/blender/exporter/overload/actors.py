@@ -1,37 +1,31 @@
 """Exports objects into an Overload project: the entry point of the operator and the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import bpy
 
-from ....files.digests import digest
 from ....files.manifest import Manifest, Source
 from ....files.resource_finder import ResourceFinder
 from ....files.staging import Staging
 from ....files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, stem_of, suffix_of
 from ....formats.assets import read_as
 from ....formats.overload.actor_cache import ActorCache
-from ....formats.overload.actor_fields import AUDIO_LISTENER, GLOBAL, PROBE, read_fields
-from ....formats.overload.actor_reader import AMBIENT_LIGHTS, MID_GREY, has_component
-from ....formats.overload.actor_writer import actor_with
+from ....formats.overload.actor_fields import AUDIO_LISTENER
+from ....formats.overload.actor_reader import has_component
 from ....formats.overload.destination import destination_of
-from ....formats.overload.ini_files import NEW_PROJECT, meta_path, read_ini, stage_ini
+from ....formats.overload.ini_files import NEW_PROJECT, stage_ini
 from ....formats.overload.ledger import Ledger
-from ....formats.overload.material_file import MaterialFile, parse_ovmat, read_ovmat
 from ....formats.overload.merging import NodeOrigin, SceneMerger
 from ....formats.overload.project import Assets
 from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Actors, Claim
-from ....formats.overload.sky import add_sky_probe, sky_material, sky_node
-from ....formats.overload.standard_shader import DEFAULT_MATERIAL, WRAP_MODES, to_file
-from ....formats.overload.three_way import merge_changes
+from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
 from ....model.errors import OvmeshError, about_file
 from ....model.options import ReadOptions
 from ....model.overload_options import OverloadExportOptions
 from ....model.report import Report
-from ....model.scene import Engine, Light, Node, Scene
-from ....textures.sky_files import encode_hdr
+from ....model.scene import Engine, Node, Scene
 from ...common.names import printable
 from ...common.origins import open_file_as_source
 from ...common.progress import Progress
@@ -44,17 +38,15 @@ from ..mesh.slots import EMPTY_SLOT
 from ..reuse.results import Reuse
 from ..scene.instances import group_by_geometry
 from ..scene.nodes import NodeExporter, NodeSource
-from ..scene.world import is_as_imported, render_world
 from .clips import loses_motion
+from .environment import SKY_KEY, build_environment
 from .materials import OvmatExporter
 from .models import ModelExporter
 from .nodes import ActorExporter, has_new_speakers
 from .sounds import SoundExporter
 
-POST_PROCESS = "CPostProcessStack"
-SKY_KEY = f"{WORLD_KEY}{INSTANCE_MARK}sky"
 EMPTY_SLOT_KEY = f"{INSTANCE_MARK}empty slot"
-DEFAULT_WORLD = (0.05, 0.05, 0.05)
+NO_CAMERA = "The game will show nothing until the scene has a camera"
 
 
 def export_overload(
@@ -89,16 +81,25 @@ def export_overload(
             models = ModelExporter(ledger, assets, staging, builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = ActorExporter(chosen, builder)
-            needs_listener = has_new_speakers() and not _has_other_listener(
-                gathered.scene, theirs, ledger.scene.actors(cache)
-            )
+            exported = ledger.scene.actors(cache)
+            needs_listener = has_new_speakers() and not _has_other_listener(gathered.scene, theirs, exported)
             gathered.fill_actors(assets, SoundExporter(ledger, assets, report), needs_listener)
             _warn_of_losses(gathered, builder)
             models.add_all(group_by_geometry(gathered.shown), progress)
-            _fill_empty_slots(gathered, ledger, assets)
+            _fill_empty_slots(gathered, materials)
             is_prefab = suffix_of(path) == OVPREFAB
-            sky = None if is_prefab else _stage_sky(gathered.scene, options.max_texture_size, ledger, assets, staging)
-            scene = _merge_into_scene(gathered, sky, theirs, path, ledger, assets.reference_to(path), cache)
+            is_gone = _deletion_test(gathered)
+            world: dict[str, Node] = {}
+            if not is_prefab:
+                replaced = {own for key, own in ledger.scene.ids.items() if key == WORLD_KEY or is_gone(key)}
+                kept = [node for node in theirs.nodes if node.actor_id not in replaced]
+                earlier_sky = exported.get(ledger.scene.ids.get(SKY_KEY, 0))
+                world = build_environment(gathered.scene, kept, earlier_sky, materials, options.max_texture_size)
+            merger = SceneMerger(theirs, ledger.scene, report, cache)
+            scene = merger.merge(*_list_actors(gathered, world, assets.reference_to(path)), is_gone)
+            if is_prefab:
+                _give_one_top(scene, stem_of(path), set(ledger.scene.ids.values()))
+            report.inform(NO_CAMERA, "", not (is_prefab or any(node.cameras for node in scene.nodes)))
             scene_file.write_bytes(cache.encode(scene, is_prefab).encode())
             ledger.finish()
             if destination.new_project:
@@ -149,38 +150,15 @@ def _warn_of_losses(gathered: NodeExporter, builder: MeshExportBuilder) -> None:
         )
 
 
-def _stage_material(file: MaterialFile, label: str, name: str, ledger: Ledger, assets: Assets) -> str:
-    """Stages a material that none of Blender's stands for, and returns its reference."""
-
-    def merge(before: bytes, path: Path) -> bytes:
-        return merge_changes(parse_ovmat(before), parse_ovmat(file.to_bytes()), read_ovmat(path)).to_bytes()
-
-    return assets.reference_to(ledger.stage_merged("Materials", label, name, ".ovmat", file.to_bytes(), merge))
-
-
-def _fill_empty_slots(gathered: NodeExporter, ledger: Ledger, assets: Assets) -> None:
+def _fill_empty_slots(gathered: NodeExporter, materials: OvmatExporter) -> None:
     """Gives empty slots a material, as Overload's default is white and one-sided, unless they came with that."""
     reference = ""
     for shown in gathered.shown:
         empty = [index for index, name in shown.entity.materials.items() if name == DEFAULT_MATERIAL]
         if empty and ObjectMetadata.of(shown.holder).engine != Engine.OVERLOAD:
             file = to_file(EMPTY_SLOT, {}, gathered.report)
-            reference = reference or _stage_material(file, EMPTY_SLOT_KEY, "Default", ledger, assets)
+            reference = reference or materials.stage_own(file, EMPTY_SLOT_KEY, "Default")
             shown.entity.materials |= dict.fromkeys(empty, reference)
-
-
-def _stage_sky(scene: Scene, max_size: int, ledger: Ledger, assets: Assets, staging: Staging) -> Node | None:
-    """Gives a scene the colours of the rendered world, and returns the actor of its sky, if it has one."""
-    if is_as_imported(Engine.OVERLOAD) or (world := render_world(max_size, staging.report)) is None:
-        return None
-    world.give_colours(scene)
-    if world.sky is None:
-        return None
-    content = encode_hdr(world.sky)
-    image = ledger.stage("Textures", SKY_KEY, "Sky", ".hdr", digest(content), lambda: content)
-    # Repeated upwards, the ground would show as a spot at the zenith.
-    stage_ini(staging, meta_path(image), {"VERTICAL_WRAP": WRAP_MODES["clamp"]} | read_ini(meta_path(image)))
-    return sky_node(_stage_material(sky_material(assets.reference_to(image)), SKY_KEY, "Sky", ledger, assets))
 
 
 def _origin_of(origin: NodeSource, imported: list[str], reference: str) -> NodeOrigin:
@@ -191,71 +169,23 @@ def _origin_of(origin: NodeSource, imported: list[str], reference: str) -> NodeO
     return NodeOrigin(origin.obj.name_full, metadata.actors.get(reference, 0), is_from_here, imported)
 
 
-def _merge_into_scene(
-    gathered: ActorExporter,
-    sky: Node | None,
-    theirs: Scene,
-    path: Path,
-    ledger: Ledger,
-    reference: str,
-    cache: ActorCache,
-) -> Scene:
-    ours, report = gathered.scene, gathered.report
+def _deletion_test(gathered: ActorExporter) -> Callable[[str], bool]:
+    """Returns what tells, of an actor's key that this export lacks, whether its source is gone or only left out."""
+    exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
+    left_out = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
+    return lambda key: key == SKY_KEY or key.partition(INSTANCE_MARK)[0] not in left_out
+
+
+def _list_actors(gathered: ActorExporter, world: dict[str, Node], reference: str) -> tuple[Scene, list[NodeOrigin]]:
+    """Returns the scene with the world's actors, and the origin of each node."""
+    ours = gathered.scene
     sources = [_origin_of(*pair, reference) for pair in zip(gathered.origins, gathered.imported, strict=True)]
     sources += [NodeOrigin(sources[owner].key + INSTANCE_MARK + label, imported=[]) for owner, label in gathered.added]
     for node in ours.nodes:
         node.name = printable(node.name)
         node.cameras = [replace(camera, background=camera.background or ours.background) for camera in node.cameras]
-    is_prefab = suffix_of(path) == OVPREFAB
-    exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
-    resting = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
-
-    def is_gone(key: str) -> bool:
-        return key == SKY_KEY or key.partition(INSTANCE_MARK)[0] not in resting
-
-    if sky:
-        replaced = {own for key, own in ledger.scene.ids.items() if is_gone(key)}
-        _light_by_sky(sky, ours, theirs, replaced)
-    if not is_prefab and (world := _build_world_node(ours, theirs, ledger.scene.ids.get(WORLD_KEY))):
-        ours.nodes.append(world)
-        sources.append(NodeOrigin(WORLD_KEY))
-    if sky:
-        ours.nodes.append(sky)
-        sources.append(NodeOrigin(SKY_KEY))
-    merger = SceneMerger(theirs, ledger.scene, report, cache)
-    scene = merger.merge(ours, sources, is_gone)
-    if is_prefab:
-        _give_one_top(scene, stem_of(path), set(ledger.scene.ids.values()))
-    else:
-        report.inform(
-            "The game will show nothing until the scene has a camera", "", not any(n.cameras for n in scene.nodes)
-        )
-    return scene
-
-
-def _light_by_sky(sky: Node, ours: Scene, theirs: Scene, replaced: set[int]) -> None:
-    """Gives the sky a probe unless the scene has a global one, and lets that take the place of ambient light."""
-    others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id not in replaced)]
-    probes = [
-        read_fields(node.extras).components[PROBE] for node in others if node.active and has_component(node, PROBE)
-    ]
-    policies = {probe["influence_policy"] for probe in probes}
-    if GLOBAL not in policies:
-        add_sky_probe(sky)
-    # A model that touches a local probe gets no light from any probe outside that one's box.
-    if policies <= {GLOBAL}:
-        ours.ambient = (0.0, 0.0, 0.0)
-
-
-def _build_world_node(ours: Scene, theirs: Scene, earlier_id: int | None) -> Node | None:
-    """Builds the actor for gamma correction and ambient light, unless the scene has a post-process stack."""
-    others = [*ours.nodes, *(node for node in theirs.nodes if node.actor_id != earlier_id)]
-    present = {kind for kind in (POST_PROCESS, *AMBIENT_LIGHTS) if any(has_component(node, kind) for node in others)}
-    if POST_PROCESS in present:
-        return None
-    ambient = Light("ambient", colour=ours.ambient or DEFAULT_WORLD, intensity=MID_GREY)
-    stack = actor_with(POST_PROCESS, bloom_enabled=False, auto_exposure_enabled=False)
-    return Node("World", lights=[ambient] if present.isdisjoint(AMBIENT_LIGHTS) else [], extras=[stack])
+    ours.nodes += world.values()
+    return ours, [*sources, *map(NodeOrigin, world)]
 
 
 def _give_one_top(scene: Scene, name: str, ours: set[int]) -> None:

@@ -41,6 +41,8 @@ META = {
     # It would change the materials' indices.
     "REMOVE_REDUNDANT_MATERIALS": "false",
 }
+# Assimp would reorder the triangles, and blended ones are drawn over each other in their order.
+BLENDED_META = {"IMPROVE_CACHE_LOCALITY": "false"}
 SKINNED_META = {"PRE_TRANSFORM_VERTICES": "false", "DEBONE": "false"}
 
 

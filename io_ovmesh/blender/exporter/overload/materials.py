@@ -8,7 +8,7 @@ import bpy
 from ....files.names import numbered
 from ....files.staging import Staging
 from ....formats.overload.ledger import Ledger
-from ....formats.overload.material_file import parse_ovmat, read_ovmat
+from ....formats.overload.material_file import MaterialFile, parse_ovmat, read_ovmat
 from ....formats.overload.project import Assets
 from ....formats.overload.standard_shader import DEFAULT_MATERIAL, as_lit, to_file
 from ....formats.overload.textures import TextureExporter
@@ -30,6 +30,9 @@ class OvmatExporter:
         self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), max_size, report)
         self._references: dict[tuple[bpy.types.Material, Material], str] = {}
         self._labels: set[str] = set()
+        self.blended: set[str] = set()
+        """The references of the materials whose picture depends on the order of their triangles."""
+        self.has_metal = False
 
     def _unedited_reference(self, material: bpy.types.Material) -> str:
         return unedited_reference(material, lambda: material_checksum(self.read(material).appearance), self.assets)
@@ -48,16 +51,23 @@ class OvmatExporter:
             reading.report_losses(material.name, self.report, is_baked=baked is not None)
             own_name = "" if appearance.name == reading.appearance.name else appearance.name
             self._references[key] = self._kept(material) or self._stage(material, own_name, as_lit(appearance))
+            self.has_metal |= appearance.metallic > 0 and not appearance.unlit
+            if appearance.alpha_mode in ("BLEND", "ADD"):
+                self.blended.add(self._references[key])
         return self._references[key]
 
     def _stage(self, material: bpy.types.Material, own_name: str, appearance: Material) -> str:
         """Stages a material. `own_name` is that of one that was baked for one mesh."""
-        ours = to_file(appearance, self._textures.export_maps(appearance), self.report).to_bytes()
+        file = to_file(appearance, self._textures.export_maps(appearance), self.report)
+        label = next(label for label in numbered(own_name or material.name_full) if label not in self._labels)
+        self._labels.add(label)
+        return self.stage_own(file, label, own_name or material.name)
+
+    def stage_own(self, file: MaterialFile, label: str, name: str) -> str:
+        """Stages a material file, merged with what the editor changed in it, and returns its reference."""
+        ours = file.to_bytes()
 
         def merge(before: bytes, path: Path) -> bytes:
             return merge_changes(parse_ovmat(before), parse_ovmat(ours), read_ovmat(path)).to_bytes()
 
-        label = next(label for label in numbered(own_name or material.name_full) if label not in self._labels)
-        self._labels.add(label)
-        path = self.ledger.stage_merged("Materials", label, own_name or material.name, ".ovmat", ours, merge)
-        return self.assets.reference_to(path)
+        return self.assets.reference_to(self.ledger.stage_merged("Materials", label, name, ".ovmat", ours, merge))

@@ -54,14 +54,19 @@ class ModelExporter:
         for path in filter(None, (self.assets.find(reference, MODEL_SUFFIXES) for reference in kept if reference)):
             self.ledger.hold(path)
         for group, kept_as in progress.step_through(list(zip(groups, kept, strict=True))):
-            reference, slots = self._keep(group, kept_as) if kept_as else self._stage(group)
-            for shown in group:
-                instances = shown.instances
-                shown.entity.mesh = reference
-                shown.entity.materials = {
-                    index: self.materials.export_material(instances[instance], slot)
-                    for index, (instance, slot) in enumerate(slots)
-                }
+            if kept_as:
+                self._keep(group, kept_as)
+            else:
+                self._stage(group)
+
+    def _give_model(self, group: Sequence[EntityGeometry], reference: str, slots: Sequence[tuple[int, int]]) -> None:
+        """Gives entities a model, and the material of each instance and slot in it."""
+        for shown in group:
+            shown.entity.mesh = reference
+            shown.entity.materials = {
+                index: self.materials.export_material(shown.instances[instance], slot)
+                for index, (instance, slot) in enumerate(slots)
+            }
 
     def _unedited_reference(self, shown: EntityGeometry) -> str:
         instance = shown.instances[0]
@@ -74,17 +79,17 @@ class ModelExporter:
         obj = instance.owner if shown.armature else shown.maker()
         return unedited_reference(instance.source, lambda: model_checksum(obj), self.assets)
 
-    def _keep(self, group: Sequence[EntityGeometry], reference: str) -> tuple[str, list[tuple[int, int]]]:
+    def _keep(self, group: Sequence[EntityGeometry], reference: str) -> None:
         for shown in group:
             if action := shown.armature and _assigned_action(shown):
                 shown.entity.clip = name_in_file(action)
-        return reference, [(0, slot) for slot in range(len(group[0].instances[0].slots))]
+        self._give_model(group, reference, [(0, slot) for slot in range(len(group[0].instances[0].slots))])
 
-    def _stage(self, group: Sequence[EntityGeometry]) -> tuple[str, list[tuple[int, int]]]:
+    def _stage(self, group: Sequence[EntityGeometry]) -> None:
         first, report, reuse = group[0], self.report, self.builder.reuse
         name = first.file_stem()
         for instance in first.instances:
-            kind = "Overload has no shape keys, so these have the shape that they show"
+            kind = "Overload has no shape keys, so these were exported with their present mix"
             report.warn(kind, instance.name, bool(instance.source and instance.source.shape_keys))
         if first.armature and not abs(np.linalg.det(first.matrix)) > 0:
             raise OvmeshError(f"{first.armature.name!r} has a scale of 0")
@@ -102,10 +107,12 @@ class ModelExporter:
 
         model = reuse.get(("model", name), lambda: self._describe(group, reuse), build, report) if reuse else build()
         path = self.ledger.stage("Models", name, name, fbx_model.SUFFIX, model.signature, write)
-        stage_ini(self.staging, meta_path(path), fbx_model.META | (fbx_model.SKINNED_META if model.clips else {}))
+        self._give_model(group, self.assets.reference_to(path), model.slots)
         for number, shown in enumerate(group):
             shown.entity.clip = model.clips[number] if model.clips else None
-        return self.assets.reference_to(path), model.slots
+        blends = any(name in self.materials.blended for shown in group for name in shown.entity.materials.values())
+        flags = (fbx_model.SKINNED_META if model.clips else {}) | (fbx_model.BLENDED_META if blends else {})
+        stage_ini(self.staging, meta_path(path), fbx_model.META | flags)
 
     def _describe(self, group: Sequence[EntityGeometry], reuse: Reuse) -> object:
         """Returns all that `_build` reads."""

@@ -1,7 +1,7 @@
 """Reads objects into nodes with all that an actor holds: its body, sound, probe, tag and scripts."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,6 @@ from ....geometry.axes import Space
 from ....geometry.placement import world_matrices
 from ....model.scene import Engine
 from ...common import access
-from ...common.collider_objects import body_of
 from ...common.node_axes import AIMED_TYPES, NodeAxes
 from ...common.overload_actors import PART_TYPES, ActorMetadata, probe_fields, scripts_of, speaker_fields
 from ...common.properties import settings_of
@@ -49,16 +48,16 @@ class ActorExporter(NodeExporter):
         self.imported = [node.extras for node in self.scene.nodes]
         """The actor that each object's node came from, if any."""
         self.added: list[tuple[int, str]] = []
-        """As BodyArranger's: the nodes that follow those of `origins`."""
+        """For each node that was added for a collider, the node that it serves and a label."""
         self._members = self._find_members()
         self._fields = [ActorFields() for _ in self.origins]
-        self._apply_visibility()
+        self._set_visibility_flags()
 
     def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
         chosen = set(objects)
         marked = (obj for obj in objects if obj.rigid_body and ActorMetadata.of(settings_of(obj).actor).is_part)
         self._bodies = {obj: obj.parent for obj in marked if obj.parent in chosen and is_solid_only(obj)}
-        parts = {obj for obj in objects if is_solid_only(obj) and body_of(obj) in self._bodies}
+        parts = {obj for obj in objects if is_solid_only(obj) and self.owners.body_of(obj) in self._bodies}
         super()._add_objects([obj for obj in objects if obj not in parts])
 
     def _place_of(self, obj: bpy.types.Object) -> int | None:
@@ -89,27 +88,22 @@ class ActorExporter(NodeExporter):
                 members[place].append(shown)
         return members
 
-    def _apply_visibility(self) -> None:
-        """What is disabled in renders casts no light, shadow or reflection."""
-        rendered = set(_rendered_objects(access.scene().collection))
+    def _set_visibility_flags(self) -> None:
+        """Keeps what is disabled in renders from casting light, shadow or reflection."""
         for shown, place in zip(self.shown, self.shown_at, strict=True):
-            shown.entity.visible &= any(one.owner in rendered for one in shown.instances)
             self._show_entity(place, shown.instances[0].owner)
         drawn, parents = set(self.shown_at), {node.parent for node in self.scene.nodes}
         for place, (node, origin) in enumerate(zip(self.scene.nodes, self.origins, strict=True)):
             if node.entities and place not in drawn:
-                node.entities[0].visible &= origin.obj in rendered
                 self._show_entity(place, next((o for o in self._members[place][1:] if o.type == "EMPTY"), origin.obj))
-            for light in node.lights:
-                if light.visible and origin.obj in rendered and not (origin.instance and origin.obj.hide_render):
-                    continue
+            for light in (light for light in node.lights if not light.visible):
                 # An inactive actor would take its children and its other components with it.
                 if place in parents or len(self._members[place]) > 1:
                     light.intensity, light.casts_shadows = 0.0, False
                 else:
                     node.active = False
             if origin.obj.type == "LIGHT_PROBE" and place not in parents:
-                node.active &= origin.obj in rendered and not origin.obj.hide_render
+                node.active &= origin.obj in self.rendered and not origin.obj.hide_render
 
     def _show_entity(self, place: int, obj: bpy.types.Object) -> None:
         entity = self.scene.nodes[place].entities[0]
@@ -157,7 +151,9 @@ class ActorExporter(NodeExporter):
             name = assets.reference_to(path)
         is_of_1_8 = not Path(name).anchor and (assets.folder.parent / "Scripts" / f"{name}.lua").is_file()
         is_there = is_of_1_8 or assets.find(name, LUA_SUFFIXES)
-        self.report.warn("Scripts are not in the project; actors name them all the same", name, not is_there)
+        self.report.warn(
+            "These scripts were not found in the project; copy them into its Assets folder", name, not is_there
+        )
         return name
 
     def _arrange_bodies(self) -> None:
@@ -186,14 +182,6 @@ def _is_part_of(obj: bpy.types.Object, chosen: set[bpy.types.Object]) -> bool:
     return np.allclose(
         local[:3] / [*np.linalg.norm(local[:3, :3], axis=0).clip(1e-9), 1], np.c_[turn, [0] * 3], atol=1e-4
     )
-
-
-def _rendered_objects(collection: bpy.types.Collection) -> Iterator[bpy.types.Object]:
-    """Yields the objects that no collection disables in renders."""
-    if not collection.hide_render:
-        yield from collection.objects
-        for child in collection.children:
-            yield from _rendered_objects(child)
 
 
 def has_new_speakers() -> bool:

@@ -1,5 +1,6 @@
 """Exports a scene: a `.scene` file, and a `.mesh` for each distinct mesh."""
 
+import io
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
@@ -10,8 +11,10 @@ import bpy
 
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part, safe_file_name
-from ....formats.assets import stage_file
+from ....files.zip_paths import is_file, through_zips
 from ....formats.ogre.collision_meshes import stage_collision_meshes
+from ....formats.ogre.dotscene.rounding import differ_only_by_rounding
+from ....formats.ogre.dotscene.writer import DotSceneWriter
 from ....geometry.placement import is_flat
 from ....model.errors import OvmeshError
 from ....model.scene import Engine, Scene
@@ -60,8 +63,15 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
         meshes.add(group)
     meshes.add_colliders(gathered.scene)
     convert_lighting(gathered.scene, run.materials.shadings, run.materials.usual_shading(), run.report)
-    stage_file(run.staging, gathered.scene, run.path, run.options, run.report)
+    _stage_scene(gathered.scene, run)
     run.materials.record_user(run.path)
+
+
+def _stage_scene(scene: Scene, run: ExportRun) -> None:
+    """Stages the `.scene` file, or keeps the one that is there if only rounding would change it."""
+    DotSceneWriter(file := io.BytesIO(), scene, run.report).write()
+    content, present = file.getvalue(), through_zips(run.path).read_bytes() if is_file(run.path) else b""
+    run.staging.write(run.path, present if differ_only_by_rounding(content, present) else content)
 
 
 class _MeshFiles:
@@ -113,6 +123,8 @@ class _MeshFiles:
         stem = safe_file_name(shown.file_stem())
         model = self._build(shown, stem)
         assert model.mesh is not None
+        if not (shown.is_reshaped or shown.is_modified) and shown.instances[0].surface.as_imported:
+            self.run.unedited.add(f"{stem}.mesh")
         return self.run.stage_beside(model, model.mesh, f"{stem}.mesh", self._may_replace, self._objects).name
 
     def _may_replace(self, there: Path) -> bool:

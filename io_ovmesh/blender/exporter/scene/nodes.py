@@ -1,6 +1,6 @@
 """Reads objects into the nodes of a scene of either engine. The meshes that they show are left to the caller."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from ....model.scene import Engine, Entity, Node, Scene, UserData
 from ....model.vertices import Array
 from ...common import access
 from ...common.cameras import export_camera
-from ...common.collider_objects import body_of, is_collider, is_spacer
+from ...common.collider_objects import Owners, is_collider, is_spacer
 from ...common.dependencies import follows_time, is_animated
 from ...common.lights import export_light, world_colour
 from ...common.names import name_in_file
@@ -57,7 +57,7 @@ class NodeExporter:
 
     def __init__(self, objects: Sequence[bpy.types.Object], builder: MeshExportBuilder, axes: NodeAxes) -> None:
         self.axes, self.report, self.dependencies = axes, builder.report, builder.dependencies
-        self.scene = Scene(engine=axes.engine)
+        self.scene, self.owners = Scene(engine=axes.engine), Owners()
         self.origins: list[NodeSource] = []
         self.shown: list[EntityGeometry] = []
         self.places: dict[bpy.types.Object, int] = {}
@@ -69,6 +69,8 @@ class NodeExporter:
         self.shown_at: list[int] = []
         """The node of each of `shown`."""
         self._instance_counts: dict[tuple[int | None, str], int] = {}
+        self.rendered = set(_rendered_objects(access.scene().collection))
+        """The objects that no collection disables in renders."""
 
         options, is_ogre = builder.options, axes.engine is Engine.OGRE
         has_clips = options.clips != Clips.NONE and (is_ogre or options.skeleton != SkeletonOutput.NONE)
@@ -95,6 +97,7 @@ class NodeExporter:
             for shown in self.shown:
                 shown.movers = self._find_movers(shown)
             self._report_lost_motion(objects)
+        self._apply_visibility()
         self._add_surroundings()
         for obj in objects:
             kind = "Objects that the engine has no counterpart of became empty nodes"
@@ -129,7 +132,8 @@ class NodeExporter:
         """Adds a node for each object. A rig's meshes and a body's parts need none, unless something hangs on them."""
         parents = {obj.parent for obj in objects if obj not in self.rigs}
         chosen = set(objects)
-        parts = {obj for obj in objects if is_solid_only(obj) and body_of(obj) != obj and body_of(obj) in chosen}
+        bodies = {obj: self.owners.body_of(obj) for obj in objects if is_solid_only(obj)}
+        parts = {obj for obj, body in bodies.items() if body != obj and body in chosen}
         nodeless = parts.union(obj for obj in self.rigs if not obj.rigid_body)
         wanted = {obj for obj in objects if obj not in nodeless or obj in parents or self._user_data(obj)}
         wanted = {obj for obj in wanted if not is_spacer(obj)}.union(self.rigs.values())
@@ -189,7 +193,7 @@ class NodeExporter:
                 if metadata.engine == Engine.OGRE
                 else unshown_components(Node("", extras=metadata.extras))
             )
-            kind = "What only the other engine understands was left out"
+            kind = "These came from the other engine, and the data that only it reads was left out"
             self.report.warn(kind, obj.name, bool(held or metadata.attributes or metadata.entity.get("placeholder")))
 
     def _add_instance(
@@ -298,6 +302,16 @@ class NodeExporter:
         for shown, place in zip(self.shown, self.shown_at, strict=True):
             shown.leftover = leftovers[place]
 
+    def _apply_visibility(self) -> None:
+        """Hides the entities and lights that a collection, or the holder of their instance, disables in renders."""
+        for node, origin in zip(self.scene.nodes, self.origins, strict=True):
+            for light in node.lights:
+                light.visible &= origin.obj in self.rendered and not (origin.instance and origin.obj.hide_render)
+            for placeholder in (entity for entity in node.entities if entity.mesh):
+                placeholder.visible &= origin.obj in self.rendered
+        for shown in self.shown:
+            shown.entity.visible &= any(one.owner in self.rendered for one in shown.instances)
+
     def _add_surroundings(self) -> None:
         source, scene = access.scene(), self.scene
         metadata, colour = SceneMetadata.of(source), world_colour(source.world)
@@ -317,8 +331,17 @@ class NodeExporter:
         scene.attributes, scene.extras = convert_attributes(metadata.attributes, imported, space), metadata.extras
         if not np.allclose(imported.to_file, space.to_file, atol=0):
             for name in [*(["<scene>"] if scene.extras else []), *(node.name for node in scene.nodes if node.extras)]:
-                self.report.warn("What Blender does not show keeps the axes and units that it was imported with", name)
+                self.report.warn(
+                    "Imported elements that Blender does not show were not converted to the new axes or unit size", name
+                )
         # An object keeps its id before its copies, which have other names than the imported one.
         is_copy = [bool(one.instance) or settings_of(one.obj).shown_name != one.obj.name for one in self.origins]
         order = np.argsort(is_copy, kind="stable")
         drop_repeated_ids([scene.nodes[place] for place in order], metadata.repeated_ids, self.report)
+
+
+def _rendered_objects(collection: bpy.types.Collection) -> Iterator[bpy.types.Object]:
+    if not collection.hide_render:
+        yield from collection.objects
+        for child in collection.children:
+            yield from _rendered_objects(child)

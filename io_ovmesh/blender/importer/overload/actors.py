@@ -24,7 +24,7 @@ from ..scene.builder import ImportedObject, set_material
 from .fields import PART_KINDS, ActorBuilder
 from .materials import OvmatImporter, store_reference
 from .models import load_model
-from .sky import import_sky
+from .sky import find_sky, import_sky, with_sky_colour
 
 MOST_UNUSED_MATERIALS = 64
 
@@ -35,12 +35,14 @@ def build_actors(
     """Returns the first top object."""
     loader = _AssetLoader(scene.path or Path(name), options or OverloadImportOptions(), run)
     known = {*bpy.data.materials, *bpy.data.images}
-    builder = ActorBuilder(scene, run, loader.import_model)
+    sky = find_sky(scene, loader.assets)
+    builder = ActorBuilder(with_sky_colour(scene, sky), run, loader.import_model)
     had_world = access.scene().world is not None
     loader.load_models(scene)
     top = builder.build(name)
     builder.show_fields(loader.assets)
-    import_sky(scene, name, loader.assets, had_world, run)
+    if sky:
+        import_sky(sky, scene, name, loader.assets, had_world, run)
     for obj in builder.objects if scene.path else ():
         replace(ObjectMetadata.of(obj), imported_from=loader.reference).store(obj)
     for made in builder.entities:

@@ -55,7 +55,7 @@ def load_model(path: Path, assets: Path, run: ImportRun, unused: set[bpy.types.I
         remove_all([*objects, *actions])
         raise OvmeshError("it holds no faces")
     rigs = list(dict.fromkeys(rig for obj in meshes if (rig := obj.find_armature())))
-    run.report.warn("Of a model's armatures only the first was kept", path.name, len(rigs) > 1)
+    run.report.warn("Only the first armature was imported from these models", path.name, len(rigs) > 1)
     for obj in objects:
         obj.animation_data_clear()
     for bone in (bone for rig in rigs for bone in access.pose_of(rig).bones):
@@ -188,7 +188,7 @@ def _bind_rig(
         of_bones = {path: tables for path, tables in keys.items() if path.startswith("pose.bones")}
         name = LAYER_NAME.sub("", action.name.removeprefix(f"{rig.name}|"))
         moves = any(np.ptp(table[:, 1]) > 1e-4 for path in keys.keys() - of_bones.keys() for table in keys[path])
-        run.report.warn("Of a model's animation only that of bones was kept", name, moves)
+        run.report.warn("Only the animation of bones was imported from these models", name, moves)
         if of_bones:
             end = max(float(tables[0][-1, 0]) for tables in of_bones.values())
             builder = ActionBuilder(name, end / file_rate, rig, settings_of(data).identity)

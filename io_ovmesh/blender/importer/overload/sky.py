@@ -1,5 +1,7 @@
 """Shows the sky sphere of an Overload scene as Blender's world."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ....files.suffixes import OVERLOAD_IMAGE_SUFFIXES
@@ -18,24 +20,32 @@ from ..scene.world import WorldBuilder, can_show_sky
 WIDEST = 4096
 
 
-def import_sky(scene: Scene, name: str, assets: Assets, had_world: bool, run: ImportRun) -> None:
-    """Imports the sky; of several, the last."""
+def find_sky(scene: Scene, assets: Assets) -> MaterialFile | None:
+    """Returns the material of a scene's sky; of several, the last."""
     references = (entity.materials.get(0, "") for node in scene.nodes if node.active for entity in node.entities)
-    files = (_read_material(reference, assets) for reference in dict.fromkeys(references))
-    skies = [file for file in files if file and is_sky_material(file)]
-    if not skies or not can_show_sky():
+    files = (_read_material(reference, assets) for reference in reversed(dict.fromkeys(references)))
+    return next((file for file in files if file and is_sky_material(file)), None)
+
+
+def with_sky_colour(scene: Scene, sky: MaterialFile | None) -> Scene:
+    """Returns the scene with the colour of a sky that has no image as its ambient light."""
+    return replace(scene, ambient=_vector(sky, "u_Diffuse", 1)[:3]) if sky and not _image_of(sky) else scene
+
+
+def _image_of(sky: MaterialFile) -> str:
+    return next(iter(sky.textures()), "")
+
+
+def import_sky(sky: MaterialFile, scene: Scene, name: str, assets: Assets, had_world: bool, run: ImportRun) -> None:
+    """Shows a sky's image as the world."""
+    if not ((reference := _image_of(sky)) and can_show_sky()):
         return
-    reference = next(iter(skies[-1].textures()), "")
     try:
-        pixels = decode_texture(
-            Texture(reference, assets.find(reference, OVERLOAD_IMAGE_SUFFIXES) if reference else None)
-        )
+        pixels = decode_texture(Texture(reference, assets.find(reference, OVERLOAD_IMAGE_SUFFIXES)))
     except OvmeshError:
         run.report.warn("Skies whose image is missing or unreadable are not shown", reference)
         return
-    tiling, offset = (
-        _vector(skies[-1], f"u_Texture{part}", default) for part, default in (("Tiling", 1), ("Offset", 0))
-    )
+    tiling, offset = (_vector(sky, f"u_Texture{part}", default) for part, default in (("Tiling", 1), ("Offset", 0)))
     width = min(max(pixels.shape[1], 2), WIDEST)
     u, v = np.meshgrid((np.arange(width) + 0.5) / width, 1 - (np.arange(width // 2) + 0.5) / (width // 2))
     across, up = (SPHERE_TURN - u) % 1 * tiling[0] + offset[0], v * tiling[1] + offset[1]
@@ -43,7 +53,7 @@ def import_sky(scene: Scene, name: str, assets: Assets, had_world: bool, run: Im
     panorama = sample_image(pixels[..., :3], across, 1 - up, (True, True))
     image = ImageLoader().image_of(Texture(f"{name}_sky.hdr", content=encode_hdr(panorama)), is_data=True)
     builder = WorldBuilder(name, had_world, run)
-    builder.add_sky(image, not any(scene.ambient or ()), _vector(skies[-1], "u_Diffuse", 1)[:3])
+    builder.add_sky(image, not any(scene.ambient or ()), _vector(sky, "u_Diffuse", 1)[:3])
     builder.finish(Engine.OVERLOAD)
 
 

@@ -226,7 +226,7 @@ class SceneBuilder:
             self.run.report.warn(f"{NO_ACTION}, and were left out", clip.name)
             return
         track = linear_track(clip)
-        kind = "Spline rotations follow plain arcs between their keys"
+        kind = "Spline rotations became linear between their keys"
         self.run.report.warn(kind, clip.name, clip.spline and len(np.unique(track.rotations, axis=0)) > 1)
         rotations = quaternions.multiply(quaternions.normalise(node.rotation), track.rotations)
         keys = Transforms(node.position + track.translations, rotations, node.scale * track.scales)

@@ -33,7 +33,10 @@ class WorldBuilder:
         self.scene, self.run, self.metadata = scene, run, SceneMetadata.of(scene)
         if had_world:
             scene.world.use_fake_user = True
-            run.report.inform("The scene's sky and fog are a new world; the one before is kept", scene.world.name)
+            run.report.inform(
+                "The sky and fog were imported as a new world; the earlier world is kept with a fake user",
+                scene.world.name,
+            )
         if had_world or scene.world is None:
             scene.world = import_world(name, tuple(self.metadata.ambient or (0, 0, 0)))
         self.output = cycles_output(scene.world)

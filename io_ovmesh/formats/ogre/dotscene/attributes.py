@@ -40,5 +40,5 @@ def drop_repeated_ids(nodes: Iterable[Node], allowed: Iterable[str], report: Rep
     for key, node, holder in _with_ids(nodes):
         if key in seen and key not in shared:
             del holder.attributes["id"]
-            report.warn("These were written without their id, which another has too", node.name)
+            report.warn("These were written without their id, since another element has the same", node.name)
         seen.add(key)

@@ -162,7 +162,9 @@ def _add_children(ours: Element, theirs: Element, report: Report) -> None:
             ours.append(element)
         elif present[identity(element)] != content(element):
             subject = f"<{element.tag!s}> {element.get('name', '')}".strip()
-            report.warn("A scene that was imported earlier has these too, and its own stay", subject)
+            report.warn(
+                "A scene that was imported earlier has these elements too, so the new ones were left out", subject
+            )
 
 
 def _is_list(element: Element) -> bool:
