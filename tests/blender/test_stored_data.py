@@ -1,4 +1,4 @@
-"""What users stored with release 0.1.0 must open whole. Its fixtures are never made again."""
+"""What users stored with a release must open whole. Its fixtures are never made again."""
 
 import json
 import zipfile
@@ -7,11 +7,13 @@ from pathlib import Path
 import bpy
 import pytest
 
+from io_ovmesh.blender.common.last_export import LastExport
 from io_ovmesh.geometry.comparison import differences
+from io_ovmesh.model.report import Report
 from support import overload, samples
 from support.folders import new_file, open_file, prop, shown
 from support.material_nodes import feed
-from support.materials import contents, defined_in
+from support.materials import backups, contents, defined_in
 from support.objects import exported, select
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -56,7 +58,10 @@ def test_scene_nodes_keep_what_blender_cannot_show(stored, tmp_path):
     assert 'template="Smoke"' in (tmp_path / "a.scene").read_text()
 
 
-@pytest.mark.parametrize(("operator", "values"), json.loads((FIXTURES / "presets-0.1.0.json").read_text()).items())
+@pytest.mark.parametrize(
+    ("operator", "values"),
+    [item for path in sorted(FIXTURES.glob("presets-*.json")) for item in json.loads(path.read_text()).items()],
+)
 def test_every_value_that_a_preset_may_hold_can_still_be_set(operator, values):
     properties = bpy.context.window_manager.operator_properties_last(operator)
     for name, choices in values.items():
@@ -121,3 +126,52 @@ def test_another_file_does_not_take_the_actors_of_an_overload_project(project):
     prop("Tree")
     names = [node.name for node in overload.export(project / "Game/Assets/level.ovscene").nodes]
     assert sorted(names) == ["Crate", "Rock", "Tree", "World"]
+
+
+@pytest.fixture
+def project_of_0_2(tmp_path):
+    """Two `.blend` files with what 0.2.0 added, their exports, and a game's file."""
+    with zipfile.ZipFile(FIXTURES / "exports-0.2.0.zip") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def test_the_last_export_and_a_games_file_still_lead_to_the_same_files(project_of_0_2):
+    open_file(project_of_0_2 / "level.blend")
+    game, door, record = project_of_0_2 / "mod", bpy.data.objects["Door"], LastExport.of(bpy.context.scene)
+    assert bpy.context.scene.ovmesh.export_on_save
+    assert (record.operator, record.file, record.find_objects(Report())) == ("ogre", "//mod/models/door.mesh", [door])
+    before = contents(game)
+    door.data.vertices[0].co.z = -2
+    feed(bpy.data.materials["Oak"], "Base Color", (0, 1, 0, 1))
+    select(door)
+    mesh = exported(game / "models/door.mesh", **record.options)
+    assert (mesh.version, len(mesh.lods), mesh.submeshes[0].geometry.positions[:, 2].min()) == ("1.8", 1, -4)
+    changed = [name for name, content in contents(game).items() if content != before.get(name)]
+    assert (sorted(changed), backups(game)) == (["models/door.mesh", "scripts/door.material"], [])
+
+
+def test_actors_keep_their_tags_scripts_and_components(project_of_0_2):
+    open_file(project_of_0_2 / "level.blend")
+    path, named = project_of_0_2 / "Game/Assets/level.ovscene", bpy.data.objects
+    actor = named["Door"].ovmesh.actor
+    assert (actor.tag, [script.name for script in actor.scripts]) == ("exit", ["Scripts/Door.lua"])
+    assert named["Bell"].ovmesh.actor.loops
+    assert named["Mirror"].ovmesh.actor.is_global
+    before, names = samples.read(path), contents(path.parent).keys()
+    after = overload.export(path)
+    assert [(node.name, node.actor_id) for node in after.nodes] == [(node.name, node.actor_id) for node in before.nodes]
+    assert [collider.trigger for node in after.nodes for collider in node.colliders] == [True]
+    assert contents(path.parent).keys() == names
+
+
+def test_attachments_clip_lists_and_collision_files_still_go_out_as_they_came(project_of_0_2):
+    open_file(project_of_0_2 / "models.blend")
+    assert bpy.data.objects["sword"].constraints[0].subtarget == "lower"
+    for game, name in (("torchlight", "sword"), ("torchlight", "hero"), ("kenshi", "hut")):
+        select(bpy.data.objects[name])
+        mesh = exported(project_of_0_2 / "out" / f"{name}.mesh", target=game.upper())
+        assert differences(samples.read(project_of_0_2 / game / f"{name}.mesh"), mesh) == []
+    written = contents(project_of_0_2 / "out")
+    assert written["hero.animation"] == (project_of_0_2 / "torchlight/hero.animation").read_bytes()
+    assert written["hut.xml"] == (project_of_0_2 / "kenshi/hut.xml").read_bytes()
