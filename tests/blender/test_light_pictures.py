@@ -253,3 +253,20 @@ def test_keys_before_the_first_frame_do_not_shift_what_plays(judge, tmp_path, fr
     assert_alike(judge, tmp_path, 6)
     (node,) = (node for node in io_ovmesh.read(tmp_path / "a.scene").nodes if node.clips)
     assert (node.clips[0].name, node.clips[0].enabled) == (obj.animation_data.action.name, False)
+
+
+def test_an_output_of_its_own_for_cycles_is_reported(tmp_path):
+    material = ball().data.materials[0]
+    material.node_tree.get_output_node("ALL").target = "EEVEE"
+    add_node(material, "OutputMaterial", {"Surface": output_of(material, "BsdfDiffuse")}, target="CYCLES")
+    exported(tmp_path / "a.mesh")
+    assert "their output for Cycles does: Paint" in last_report()
+
+
+def test_a_baked_map_of_the_roughest_metal_is_as_bright_as_in_cycles(judge, tmp_path):
+    material = ball().data.materials[0]
+    colours = {"Color1": (1,) * 4, "Color2": (0.9,) * 4}
+    for name in ("Metallic", "Roughness"):
+        feed(material, name, output_of(material, "TexChecker", colours))
+    light_evenly()
+    assert_alike(judge, tmp_path, bake_size=64)

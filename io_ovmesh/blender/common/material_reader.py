@@ -33,6 +33,7 @@ ATTRIBUTE = "a colour attribute"
 NOT_BAKED = "Shader nodes that need baking were left out"
 MISSING_GROUP = "Linked node groups were not found, and were left out"
 SRGB_NORMALS = "Normal maps were written as their files are; set them to Non-Color for Blender to show that"
+TWO_OUTPUTS = "Materials were written as EEVEE shows them, and not as their output for Cycles does"
 NO_SUCH_SHADING = "Shading that the engines do not have was left out"
 
 
@@ -68,6 +69,8 @@ class Reading:
     """What baking cannot show either."""
     missing: list[str] = field(default_factory=list)
     """The node groups that are linked from a file that was not found."""
+    has_cycles_output: bool = False
+    """Whether Cycles shows another shader than the one that was read."""
     srgb_normal_map: str = ""
     """The image's name. Its setting is an oversight that bends all normals one way, so the file goes out as it is."""
     colour_attribute: str | None = None
@@ -80,6 +83,7 @@ class Reading:
         for what in self.lost:
             report.warn(NO_SUCH_SHADING, f"{what} in {name}")
         report.inform(SRGB_NORMALS, self.srgb_normal_map, bool(self.srgb_normal_map) and "normal" not in self.unread)
+        report.warn(TWO_OUTPUTS, name, self.has_cycles_output)
         for group in self.missing:
             report.warn(MISSING_GROUP, f"{group} in {name}")
 
@@ -197,6 +201,9 @@ class _TreeReader:
         surface = source_of(output.inputs["Surface"]) if output else None
         if output and output.inputs["Volume"].is_linked:
             reading.lost.append("the volume")
+        in_cycles = output and source.node_tree.get_output_node("CYCLES")
+        if in_cycles and in_cycles != output and source_of(in_cycles.inputs["Surface"]) != surface:
+            reading.has_cycles_output = True
         groups = (node for node in source.node_tree.nodes if node.type == "GROUP") if output else ()
         reading.missing = [g.node_tree.name for g in groups if g.node_tree and g.node_tree.is_missing]
         if not (surface and surface.kind):

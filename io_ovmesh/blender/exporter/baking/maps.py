@@ -26,6 +26,8 @@ BRIGHTEST = 16.0
 """Emission is stored as a share of its brightest texel, but of no more than this, to keep the darker ones apart."""
 CLIPPED = 0.05
 """The mean by which a base colour may exceed white without a warning."""
+ROUGHEST_METAL = 253 / 255
+"""Under a probe, Ogre 14 darkens rougher metal with a visible edge, since its table of reflectance wraps round."""
 PURE_SHARE = 0.999
 FILE_SUFFIXES = {"base": "colour", "alpha": "colour", "metallic": "mr", "roughness": "mr"}
 
@@ -126,6 +128,8 @@ def encode_maps(roles: dict[str, tuple[Array, Array]], packed: Collection[tuple[
         maps["base"] = replace(maps["base"], is_clipped=is_clipped)
     for first, second in (pair for pair in packed if all(role in images for role in pair)):
         one, other = images.pop(first), images.pop(second)
+        if first == "metallic":
+            other = np.where(one > 0.5, np.minimum(other, ROUGHEST_METAL), other)
         content = encode_pixels(np.dstack([one, other] if first == "base" else [np.ones_like(one), other, one]))
         maps |= {role: replace(maps[role], content=content) for role in (first, second)}
     return maps | {role: replace(maps[role], content=encode_pixels(pixels)) for role, pixels in images.items()}
