@@ -60,7 +60,12 @@ def test_a_colour_that_depends_on_the_mesh(tmp_path, passes, layout, kind):
     assert (passes, list(shown.material.textures())) == (["base"], ["base"])
     assert len(shown.geometry.uvs) == 1 + (layout == "overlapping")
     if layout != "none":
-        assert np.array_equal(shown.geometry.uvs[0][shown.triangles.ravel()], before.geometry.uvs[0][before.indices])
+        # A made UV set splits vertices, which changes the order of triangles for the vertex cache.
+        after, earlier = (
+            sorted(np.hstack([geometry.positions, geometry.uvs[0]])[corners].tolist())
+            for geometry, corners in ((shown.geometry, shown.triangles.ravel()), (before.geometry, before.indices))
+        )
+        assert after == earlier
 
 
 def test_generated_coordinates_stay_on_a_deformed_mesh(tmp_path):
