@@ -9,6 +9,7 @@ import numpy as np
 from ..geometry.vectors import unit
 from ..model.material import Colour, Texture
 from ..model.vertices import Array
+from .cache import ENCODED
 from .pixels import LUMINANCE, encode_pixels, stack_planes, to_linear_pixels, to_srgb_pixels
 
 LINEAR_FORMATS = (".exr", ".hdr")
@@ -27,9 +28,9 @@ class TextureConverter:
         self._files: dict[object, bytes] = {}
 
     def make_png(self, like: Texture, tail: str, make: Callable[..., Array], *arguments: object) -> Texture:
-        """Returns a texture of `make(*arguments)`, named and sampled after `like`. Each is made only once."""
+        """Returns a texture of `make(*arguments)`, named and sampled after `like`. `make` may read nothing else."""
         if (key := (make, arguments)) not in self._files:
-            self._files[key] = encode_pixels(make(*arguments))
+            self._files[key] = ENCODED.get((make.__qualname__, arguments), lambda: encode_pixels(make(*arguments)))
         name = f"{PureWindowsPath(like.name).stem}{tail}.png"
         return replace(like, name=name, path=None, content=self._files[key], channel="RGB")
 

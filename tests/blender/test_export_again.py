@@ -11,10 +11,11 @@ from io_ovmesh.blender.exporter.overload import fbx_model, models
 from io_ovmesh.blender.exporter.reuse.cache import RESULTS, ResultCache
 from io_ovmesh.formats.overload import actor_cache
 from io_ovmesh.model.report import Report
+from io_ovmesh.textures.cache import ENCODED
 from support import objects
 from support.folders import RED, new_file, open_file, prop, save_as
-from support.material_nodes import add_node, feed, new_material
-from support.materials import contents
+from support.material_nodes import add_node, feed, levels_of, load, new_material
+from support.materials import contents, png, put
 from support.objects import animate, last_report, select
 from support.samples import read
 
@@ -185,6 +186,7 @@ def assert_is_fresh(folder, path):
     export(path)
     report = last_report()
     RESULTS.clear()
+    ENCODED.clear()
     export(path)
     assert touched(folder, before) == []
     assert last_report() == report
@@ -322,6 +324,16 @@ def test_a_file_that_was_changed_on_disk_is_written_again(tmp_path, damage, name
     damage(tmp_path / "Cube.mesh")
     again()
     assert contents(tmp_path) == before
+
+
+def test_a_texture_that_was_converted_follows_its_file(tmp_path):
+    image = load(put(tmp_path / "art/rough.png", png(10, 10, 10)))
+    image.colorspace_settings.name = "Non-Color"
+    prop("Cube").data.materials.append(new_material("Rough", Roughness=image))
+    export(tmp_path / "out/a.mesh")
+    put(tmp_path / "art/rough.png", png(90, 90, 90))
+    again()
+    assert levels_of(tmp_path / "out/rough_mr.png")[0, 0, 1] == 90
 
 
 def test_the_same_objects_go_out_whatever_is_selected_or_renamed(tmp_path):

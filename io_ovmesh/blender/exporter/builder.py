@@ -196,7 +196,7 @@ class MeshExportBuilder:
             moves = player.owners or any(map(follows_time, player.blocks))
             return (
                 *(model.skeleton_link, encoding, in_scene, reuse.describe_instances(drawn, to_file)),
-                [(level.value, level.own_file, len(level.instances)) for level in levels],
+                [vars(level) | {"instances": len(level.instances)} for level in levels],
                 [(rig.handles, [bone.name for bone in rig.skeleton.bones if bone.name != STATIC_BONE]) for rig in rigs],
                 moves and reuse.describe_motion([*player.objects, *player.owners], drawn, to_file),
             )

@@ -14,6 +14,7 @@ from ....model.material import Material
 from ....model.options import ExportOptions
 from ....model.report import Report
 from ....model.vertices import Array, Semantic
+from ...common.digests import ShaderDigests
 from ...common.images import is_missing
 from ...common.material_reader import Reading, with_uv_sets
 from ...common.progress import Progress
@@ -21,7 +22,6 @@ from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape, extract
 from ..mesh.slots import Slot
 from .abilities import UNWRAPPED, Abilities, Sampling
-from .cache import Digests
 from .cycles import BakeError
 from .faces import Faces
 from .job import BakeJob, Placement, Settings
@@ -85,7 +85,7 @@ class Baker:
     def __init__(self, options: ExportOptions, writer: MaterialWriter, report: Report, progress: Progress) -> None:
         self.options, self.report, self.progress = options, report, progress
         self._read, self._abilities_for = writer.read, cache(writer.abilities_for)
-        self._settings = Settings(options.bake_size, Digests())
+        self._settings = Settings(options.bake_size, ShaderDigests())
         self._names: dict[object, str] = {}
         self._done: dict[bpy.types.Object, list[tuple[MeshInstance, dict[bpy.types.Material, _Result]]]] = {}
 

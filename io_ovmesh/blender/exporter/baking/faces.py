@@ -12,8 +12,9 @@ from ....geometry.rows import group_rows
 from ....geometry.uv_layout import can_hold_bake, number_islands, overlaps, surface_areas
 from ....model.vertices import Array
 from ...common import arrays
+from ...common.digests import digest_mesh
 from ...common.state import remove_all
-from .cache import CACHE, digest_mesh
+from .cache import CACHE
 from .cycles import BAKE_UVS, MARGIN, RENDER_UVS, unwrap, write_uv_map
 
 CUTS = (1, 4, 16, 1024)
@@ -48,7 +49,8 @@ class Faces:
 
     @cached_property
     def digest(self) -> str:
-        return digest_mesh(self.mesh) + arrays.checksum(self.corners)
+        space = np.array([self.mesh.texspace_location, self.mesh.texspace_size])
+        return digest_mesh(self.mesh) + arrays.checksum(self.corners, space)
 
     def uvs(self, uv_set: int) -> Array:
         name = next((name for name, number in self.uv_sets.items() if name and number == uv_set), "")

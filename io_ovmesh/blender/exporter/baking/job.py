@@ -10,9 +10,10 @@ import numpy as np
 
 from ....geometry.uv_layout import tile_size
 from ....model.vertices import Array
+from ...common.digests import ShaderDigests
 from ...common.material_reader import Reading
 from .abilities import UNWRAPPED, Abilities, Sampling
-from .cache import CACHE, Digests
+from .cache import CACHE
 from .cycles import UNIT_SQUARE, Canvas, ObjectValues, bake_pass, random_of, uv_squares
 from .faces import Faces
 from .maps import Map, average, encode_maps, read_roles
@@ -32,7 +33,7 @@ class Settings:
 
     size: int
     """Of each image's sides; 0 to choose it."""
-    digests: Digests
+    digests: ShaderDigests
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from ...common.overload_references import model_checksum, unedited_reference
 from ...common.progress import Progress
 from ...common.selection import deforming_armature
 from ..builder import MeshExportBuilder
-from ..reuse.digests import round_matrix
+from ..reuse.datablocks import round_matrix
 from ..reuse.results import Reuse
 from ..scene.instances import EntityGeometry
 from . import fbx_model

@@ -7,12 +7,12 @@ from functools import partial
 import bpy
 import numpy as np
 
+from ...common.digests import digest_mesh
 from ...common.mesh_metadata import MeshMetadata
 from ...common.temp_scene import TempScene
 from ..baking.evaluation import BakingEvaluator
 from ..mesh.extraction import ExtractedMesh, Shape
 from ..mesh.slots import Slot
-from .digests import digest_mesh
 from .results import Reuse, describe_value
 
 

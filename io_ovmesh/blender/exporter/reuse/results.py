@@ -21,7 +21,7 @@ from ..animation.skeleton import FileSkeleton
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh
 from .cache import RESULTS
-from .digests import BlockDigests, NotComparableError, round_matrix
+from .datablocks import BlockDigests, NotComparableError, round_matrix
 
 Result = TypeVar("Result")
 CHANGED_BY_WRITING = (Mesh, Submesh, Geometry, Lod, Skeleton, FileSkeleton)
@@ -54,25 +54,22 @@ class Reuse:
     def describe_instances(self, instances: Sequence[MeshInstance], to_file: Array) -> list[object]:
         """Returns all that decides the vertices and submeshes which the instances give in a file."""
         return [
-            (
-                *(
-                    one.owner,
-                    one.owner.session_uid,
-                    one.owner.name,
-                    one.name,
-                    one.path,
-                    round_matrix(to_file @ one.matrix),
-                ),
-                self._extracted[id(one.surface)][1] if id(one.surface) in self._extracted else self._read(one.surface),
-                *(one.source, one.source and self._settings_of(one.source), self.describe_slots(one.slots)),
-                *(one.group_names, describe_value(one.group_weights) if one.group_names else None),
-            )
+            vars(one)
+            | {
+                "owner": (one.owner, one.owner.session_uid, one.owner.name),
+                "matrix": round_matrix(to_file @ one.matrix),
+                "surface": self._describe_surface(one.surface),
+                "slots": self.describe_slots(one.slots),
+                "source": (one.source, one.source and self._settings_of(one.source)),
+                "group_weights": one.group_names and describe_value(one.group_weights),
+            }
             for one in instances
         ]
 
-    def _read(self, surface: ExtractedMesh) -> object:
-        self.set_inputs(surface, inputs := describe_value(surface))
-        return inputs
+    def _describe_surface(self, surface: ExtractedMesh) -> object:
+        if id(surface) not in self._extracted:
+            self.set_inputs(surface, describe_value(surface))
+        return self._extracted[id(surface)][1]
 
     def describe_slots(self, slots: Sequence[Any]) -> object:
         return [(slot, slot.material and self.digests.of_material(slot.material)) for slot in slots]

@@ -17,9 +17,9 @@ from ....model.vertices import Array
 from ...common import arrays, compat
 from ...common.clip_sources import find_actions, is_armature
 from ...common.dependencies import follows_time, instanced_children, is_animated
+from ...common.digests import ShaderDigests, digest_mesh
 from ...common.metadata import CUSTOM_PROPERTY
 from ...common.properties import settings_of
-from ..baking.cache import Digests as MaterialDigests
 from ..mesh.evaluation import read_group_weights
 
 TRANSFORM = (
@@ -63,7 +63,6 @@ WALKED = (
     *(bpy.types.Curve, bpy.types.Lattice, bpy.types.Texture, bpy.types.Camera, bpy.types.Light),
 )
 """The datablocks whose properties show all of their content."""
-UNSEEN_ATTRIBUTES = (".select", ".hide", ".uv_select", ".vs.", ".es.", ".pn.", ".corner_edge")
 MATERIAL_SETTINGS = ("name_full", "blend_method", "surface_render_method", "use_backface_culling")
 KEY_FIELDS = ("co", "handle_left", "handle_right")
 EASING_FIELDS = ("back", "amplitude", "period")
@@ -91,7 +90,7 @@ class BlockDigests:
     """For one export."""
 
     def __init__(self) -> None:
-        self._materials = MaterialDigests()
+        self._materials = ShaderDigests()
         self._known: dict[tuple[Any, ...], _Described] = {}
         self._properties: dict[type, Properties] = {}
         self._weights: dict[bpy.types.Mesh, str] = {}
@@ -258,22 +257,6 @@ class _Walk:
             tables.append(arrays.read(curve.sampled_points, "co", width=2))
         own = curve.data_path, curve.array_index, curve.mute, curve.extrapolation, curve.group and curve.group.mute
         return own, self.describe(curve.modifiers), arrays.checksum(*tables)
-
-
-def digest_mesh(mesh: Any) -> str:
-    """Changes with a mesh's faces, attributes and normals, and not with what is selected or hidden in it."""
-    names = [
-        (attribute.name, attribute.data_type, attribute.domain)
-        for attribute in mesh.attributes
-        if attribute.data_type in arrays.FIELDS and not attribute.name.startswith(UNSEEN_ATTRIBUTES)
-    ]
-    tables: list[Any] = [arrays.read_attribute(mesh, name) for name, *_ in sorted(names)]
-    tables.append(arrays.read_indices(mesh.polygons, "loop_start"))
-    if mesh.has_custom_normals:
-        tables.append(arrays.read(mesh.corner_normals, "vector", width=3))
-    layers = [(layer.name, layer.active_render, layer.active) for layer in mesh.uv_layers]
-    colours = mesh.color_attributes.default_color_name, [name for name, kind, _ in names if kind.endswith("COLOR")]
-    return arrays.checksum(*tables) + ascii((sorted(names), list(map(len, tables)), layers, colours))
 
 
 def round_matrix(matrix: Array) -> bytes:

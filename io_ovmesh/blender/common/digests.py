@@ -1,0 +1,99 @@
+"""Digests of meshes and materials, by which an export tells that they are as they were."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import bpy
+import numpy as np
+
+from ...files.digests import digest
+from . import arrays
+from .images import tile_paths_of
+
+DEEPEST_STRUCT = 4
+IMAGE_SETTINGS = (
+    *("source", "alpha_mode", "filepath_raw"),
+    *("generated_type", "generated_width", "generated_height", "use_generated_float"),
+)
+UNSEEN_ATTRIBUTES = (".select", ".hide", ".uv_select", ".vs.", ".es.", ".pn.", ".corner_edge")
+
+
+class ShaderDigests:
+    """Digests of materials, node trees and images, for one export. Moving or selecting nodes changes none."""
+
+    def __init__(self) -> None:
+        self._known: dict[bpy.types.ID, str] = {}
+        self._layout = {*bpy.types.Node.bl_rna.properties.keys(), "select"} - {"mute", "bl_idname", "name"}
+
+    def of(self, block: Any) -> str:
+        if block not in self._known:
+            self._known[block] = ""  # A group may name itself.
+            self._known[block] = digest(ascii(list(self._describe_block(block))).encode())
+        return self._known[block]
+
+    def _describe_block(self, block: Any) -> Iterator[object]:
+        if isinstance(block, bpy.types.Material):
+            yield block.pass_index, block.node_tree and self.of(block.node_tree)
+        elif isinstance(block, bpy.types.NodeTree):
+            tree: Any = block
+            for node in tree.nodes:
+                yield self._describe(node, 0)
+                yield [self._describe(getattr(s, "default_value", None), 0) for s in (*node.inputs, *node.outputs)]
+            for link in tree.links:
+                yield link.from_node.name, link.from_socket.identifier, link.to_node.name, link.to_socket.identifier
+                yield link.is_muted
+        elif isinstance(block, bpy.types.Image):
+            yield from _describe_image(block)
+        else:
+            yield block.name_full, np.array(getattr(block, "matrix_world", ())).tolist()
+
+    def _describe(self, value: Any, depth: int) -> object:
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, bpy.types.ID):
+            return self.of(value)
+        if not isinstance(value, bpy.types.bpy_struct):
+            return [self._describe(item, depth) for item in (sorted(value) if isinstance(value, set) else value)]
+        skipped = self._layout if isinstance(value, bpy.types.Node) else ("rna_type", "select")
+        names = (name for name in value.bl_rna.properties.keys() if name not in skipped)  # noqa: SIM118
+        return [self._describe(getattr(value, name), depth + 1) for name in names if depth < DEEPEST_STRUCT]
+
+
+def _describe_image(image: Any) -> Iterator[object]:
+    yield [getattr(image, name) for name in IMAGE_SETTINGS], image.colorspace_settings.name, image.generated_color[:]
+    yield [digest(packed.packed_file.data) for packed in image.packed_files]
+    yield [(path, stat.st_mtime_ns, stat.st_size) for path in tile_paths_of(image) if (stat := _stat(path))]
+    if image.source in ("SEQUENCE", "MOVIE"):
+        yield bpy.context.scene and bpy.context.scene.frame_current
+    if image.source == "TILED":
+        # Python sees only the first tile's pixels, so unsaved painting counts as a change each time.
+        yield [(tile.number, tile.generated_color[:]) for tile in image.tiles], image.is_dirty and uuid4()
+    elif image.is_dirty:
+        pixels = np.empty(len(image.pixels), np.float32)
+        image.pixels.foreach_get(pixels)
+        yield arrays.checksum(pixels)
+
+
+def _stat(path: Path) -> Any:
+    try:
+        return path.stat()
+    except OSError:
+        return None
+
+
+def digest_mesh(mesh: Any) -> str:
+    """Changes with a mesh's faces, attributes and normals, and not with what is selected or hidden in it."""
+    names = [
+        (attribute.name, attribute.data_type, attribute.domain)
+        for attribute in mesh.attributes
+        if attribute.data_type in arrays.FIELDS and not attribute.name.startswith(UNSEEN_ATTRIBUTES)
+    ]
+    tables: list[Any] = [arrays.read_attribute(mesh, name) for name, *_ in sorted(names)]
+    tables.append(arrays.read_indices(mesh.polygons, "loop_start"))
+    if mesh.has_custom_normals:
+        tables.append(arrays.read(mesh.corner_normals, "vector", width=3))
+    layers = [(layer.name, layer.active_render, layer.active) for layer in mesh.uv_layers]
+    colours = mesh.color_attributes.default_color_name, [name for name, kind, _ in names if kind.endswith("COLOR")]
+    return arrays.checksum(*tables) + ascii((sorted(names), list(map(len, tables)), layers, colours))
