@@ -11,11 +11,13 @@ import io_ovmesh
 from io_ovmesh.blender.cli.command import run_command
 from io_ovmesh.model.option_fields import described
 from io_ovmesh.model.options import ExportOptions, ImportOptions
+from io_ovmesh.model.overload_options import OverloadExportOptions, OverloadImportOptions
 from io_ovmesh.model.targets import TARGETS
 from support import objects, samples
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 OUR_COMMAND = re.compile(r"^(?:blender --command )?ovmesh (?!preview)(.*)", re.MULTILINE)
 
@@ -55,16 +57,41 @@ def test_examples_run(page):
     assert ran
 
 
-def test_every_option_and_target_is_listed():
-    options, targets = ((ROOT / "docs" / name).read_text("utf-8") for name in ("options.md", "targets.md"))
-    for name, _, about in (*described(ImportOptions), *described(ExportOptions)):
-        assert f"| {about.label} | `{name}` |" in options
-        assert name == "target" or all(f"`{choice}`" in options for choice in about.choices or ())
-    assert all(f"`{key.lower().replace('_', '-')}`" in targets for key in TARGETS)
+@pytest.mark.parametrize("kind", [ImportOptions, ExportOptions, OverloadImportOptions, OverloadExportOptions])
+def test_every_option_is_listed(kind):
+    page = (ROOT / "docs" / "options.md").read_text("utf-8")
+    for name, _, about in described(kind):
+        assert f"| {about.label} | `{name}` |" in page
+        assert name == "target" or all(f"`{choice}`" in page for choice in about.choices or ())
+
+
+def test_every_target_is_listed():
+    page = (ROOT / "docs" / "targets.md").read_text("utf-8")
+    assert [key for key in TARGETS if f"`{key.lower().replace('_', '-')}`" not in page] == []
+
+
+def links_of(page):
+    """Each link within the project, as a file and an anchor."""
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    return [((page.parent / file).resolve() if file else page, anchor) for file, anchor in links]
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
-    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text("utf-8")
+    assert [file for file, _ in links_of(page) if not file.exists()] == []
+    assert [(file.name, anchor) for file, anchor in links_of(page) if anchor and anchor not in anchors_of(file)] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert {page.resolve() for page in PAGES if page != README} <= {file for file, _ in links_of(README)}
+
+
+def test_the_architecture_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
+    assert len(paths) > 10
+    assert [path for path in paths if not any((top / path).exists() for top in (ROOT, ROOT / "io_ovmesh"))] == []
