@@ -71,7 +71,9 @@ def test_they_are_the_same_around_every_kind_of_flaw(monkeypatch, left_to_blende
 def test_a_large_mesh_is_left_to_blender_unless_it_is_mostly_smooth(left_to_blender, kind):
     mesh = add("grid", x_subdivisions=200, y_subdivisions=200).data
     mesh.shade_flat() if kind == "flat" else mesh.shade_smooth()
-    if kind == "all seams":
-        arrays.write(mesh.uv_layers[0].uv, "vector", np.tile([0, 0, 1, 0, 1, 1, 0, 1], len(mesh.polygons)))
+    # Not the grid's own UVs, which in Blender 4.3 differ from face to face in their last digit.
+    uvs = arrays.positions_of(mesh)[arrays.corner_vertices_of(mesh), :2]
+    squares = np.tile([0, 0, 1, 0, 1, 1, 0, 1], len(mesh.polygons))
+    arrays.write(mesh.uv_layers[0].uv, "vector", squares if kind == "all seams" else uvs)
     assert_as_in_blender(mesh)
     assert left_to_blender[0] < len(mesh.loops) / 20 if kind == "smooth" else left_to_blender == [len(mesh.loops)]
