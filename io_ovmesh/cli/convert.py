@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..files.game_layout import real_path
-from ..files.games import record_folder
-from ..files.manifest import Manifest, Source
+from ..files.manifest import Source
+from ..files.record_folder import manifest_for
 from ..files.resource_finder import ResourceFinder, folder_of, split_search_folders
 from ..files.staging import Staging
 from ..files.suffixes import DOTSCENE, NEED_BLENDER, suffix_of
@@ -87,7 +87,7 @@ class _Converter:
         self._mirror = {
             real_path(Path(p)): self.folder for p in arguments.paths[:-1] if self.folder and is_folder(Path(p))
         }
-        self.finder_for, self._manifest_of = cache(self._make_finder), cache(Manifest)
+        self.finder_for, self._manifest_of = cache(self._make_finder), cache(manifest_for)
 
     def _make_finder(self, game: Game | None) -> ResourceFinder:
         options = options_in_game(WriteOptions, self.arguments, game)
@@ -111,7 +111,7 @@ class _Converter:
     def _convert_ogre(self, conversion: Conversion, job: Job) -> bool:
         """Returns False where `--update` finds nothing to do."""
         path, output, report = conversion.input, conversion.output, conversion.report
-        manifest = self._manifest_of(record_folder(conversion.output_game, self.folder or folder_of(output)))
+        manifest = self._manifest_of(self.folder or folder_of(output), conversion.output_game)
         entry = conversion.earlier_entry(manifest, output)
         if entry and entry.signature == self._sign(conversion, manifest.details_of(entry, Links)).signature:
             return False

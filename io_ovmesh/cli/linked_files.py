@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..files.game_layout import real_path
+from ..files.game_layout import is_same_path
 from ..files.names import fold, last_part
 from ..files.resource_finder import ResourceFinder
 from ..files.staging import Staging, Status
@@ -49,7 +49,7 @@ class LinkedFiles:
         for reference in links.files:
             if (found := self.finder.find_ogre_file(reference, path)) is None:
                 self.report.warn("Linked files were not found", reference)
-            elif real_path(found) != real_path(self.conversion.input) and (
+            elif not is_same_path(found, self.conversion.input) and (
                 mirrored(found, self.mirror) is None or self.is_taken(found)
             ):
                 name = self._bring_file(found, reference)
@@ -118,8 +118,7 @@ class LinkedFiles:
             status = self.staging.status(there, source=source) if there else Status.ABSENT
             entry = there and self.staging.manifest.get(there)
             if there and (
-                real_path(there) == real_path(path)
-                or (status is Status.OURS and entry and entry.signature == source.signature)
+                is_same_path(there, path) or (status is Status.OURS and entry and entry.signature == source.signature)
             ):
                 return there
             if there and status is Status.EDITED and not is_forced:

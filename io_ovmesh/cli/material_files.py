@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..files.digests import digest_file
-from ..files.game_layout import real_path
+from ..files.game_layout import is_same_path
 from ..files.staging import Status
 from ..files.suffixes import IMAGE_SUFFIXES, SCRIPT_SUFFIXES, suffix_of
 from ..files.zip_paths import through_zips
@@ -65,7 +65,7 @@ class MaterialFiles:
 
     def _differs(self, file: Path, there: Path) -> bool:
         with about_file(file):
-            return real_path(file) != real_path(there) and digest_file(file) != digest_file(there)
+            return not is_same_path(file, there) and digest_file(file) != digest_file(there)
 
     def _clashes(self, file: Path, output: Path, outputs: dict[Path, Path]) -> bool:
         """Tells whether a copy would replace another model's file, be hidden by one, or define a name twice."""

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..files.game_layout import real_path
+from ..files.game_layout import is_same_path, real_path
 from ..files.games import Games
 from ..files.names import fold
 from ..files.resource_finder import ResourceFinder
@@ -67,7 +67,7 @@ def _inputs(paths: list[Path], arguments: Namespace, excluded: Path | None) -> l
 def _mesh_folder(folder: Path, games: Games) -> Path:
     """Returns where single files go that are converted into a folder: for a game's own, its folder of meshes."""
     game = games.for_writing(folder / "_", Report())
-    return game.mesh_folder if game and game.mesh_folder and real_path(game.folders[0]) == real_path(folder) else folder
+    return game.mesh_folder if game and game.mesh_folder and is_same_path(game.folders[0], folder) else folder
 
 
 def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:

@@ -12,8 +12,8 @@ from .host import Host
 
 def add_parser(verbs: Any, _host: Host) -> None:
     words = (
-        "Puts back a file as it was before it was last replaced, with all that the same export replaced; "
-        "or each such file below a folder. What is there now is backed up in turn."
+        "Undoes the last export that backed up a file: puts back all that it replaced, and removes what it added. "
+        "For a folder, it puts back each file below it. What is there now is backed up in turn."
     )
     parser = verbs.add_parser("restore", help="put back replaced files", description=words)
     parser.add_argument("path", type=Path, help="a file or folder")
@@ -26,7 +26,8 @@ def run(arguments: Namespace) -> int:
     if arguments.list:
         lines = [f"{backup.original}: {backup.path}" for backups in find_backups(arguments.path) for backup in backups]
     else:
-        lines = [f"{path}: restored" for path in restore(arguments.path, Report(), arguments.original)]
+        paths = restore(arguments.path, Report(), arguments.original)
+        lines = [f"{path}: {'restored' if path.exists() else 'removed'}" for path in paths]
     for line in lines:
         print(legible(line))
     return 0

@@ -30,6 +30,10 @@ class Backup:
         return _holder(self.folder, self.name) / f"{self.number}.{self.run}.bak"
 
     @property
+    def time(self) -> str:
+        return self.run.rpartition("-")[0]
+
+    @property
     def original(self) -> Path:
         return self.folder / self.name
 
@@ -60,12 +64,13 @@ def all_backups(folder: Path) -> list[list[Backup]]:
     return [backups for name in names if (backups := backups_of(folder, name))]
 
 
-def next_backup(folder: Path, name: str, run: str) -> Backup | None:
-    """Returns the backup that a file is to get; None where the last one holds the same."""
-    earlier = backups_of(folder, name)
-    if earlier and filecmp.cmp(earlier[-1].path, folder / name, shallow=False):
-        return None
-    return Backup(earlier[-1].number + 1 if earlier else 1, run, folder, name)
+def is_backed_up(folder: Path, name: str) -> bool:
+    """Tells whether a file's last backup holds what the file does."""
+    return any(filecmp.cmp(last.path, folder / name, shallow=False) for last in backups_of(folder, name)[-1:])
+
+
+def next_backup(folder: Path, name: str, run: str) -> Backup:
+    return Backup(max((earlier.number for earlier in backups_of(folder, name)), default=0) + 1, run, folder, name)
 
 
 def make_backup(backup: Backup, entry: Entry | None, scratch: Path) -> None:

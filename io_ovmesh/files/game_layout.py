@@ -2,6 +2,8 @@
 
 import os
 import re
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +18,12 @@ USUAL_FOLDERS = (
 )
 LEVELS_UP = 2
 CONFIGURATIONS = ("resources.cfg", "resources2.cfg")
-PERSONAL_FOLDERS = ("downloads", "desktop", "documents", "pictures", "tmp", "temp")
+PERSONAL_FOLDERS = (
+    *("downloads", "desktop", "documents", "my documents", "pictures", "tmp", "temp"),
+    *("onedrive", "dropbox", "google drive", "my drive", "icloud drive", "nextcloud"),
+    *("program files", "program files (x86)", "steamapps"),
+)
+USER_FOLDER = re.compile(r'^XDG_\w+_DIR="(?:\$HOME/)?(.+)"', re.MULTILINE)
 LOCATION = re.compile(r"^[ \t]*(?:FileSystem|Zip)[ \t]*[=:\t](.*)", re.MULTILINE | re.IGNORECASE)
 NETWORK_PATH = re.compile(r"[\\/]{2}")
 VALUE = re.compile(r"""(["'])(?P<quoted>.*?)\1|(?P<plain>.*?)(?:[ \t](?:#|;|//)|$)""")
@@ -25,6 +32,10 @@ VALUE = re.compile(r"""(["'])(?P<quoted>.*?)\1|(?P<plain>.*?)(?:[ \t](?:#|;|//)|
 def real_path(path: Path) -> Path:
     """Returns where a path leads. Unlike `Path.resolve`, it does not raise on links that form a loop."""
     return Path(os.path.realpath(path))
+
+
+def is_same_path(first: Path, second: Path) -> bool:
+    return real_path(first) == real_path(second)
 
 
 def ancestors_of(home: Path) -> list[Path]:
@@ -65,8 +76,20 @@ def configured_folders(configuration: Path, folders: Folders, with_shares: bool 
 
 def is_personal(folder: Path) -> bool:
     """Tells whether a folder is one that mods are unpacked into, and that holds other things too."""
-    general = (Path(folder.anchor), Path(os.path.expanduser("~")))  # noqa: PTH111 - Path's raises without a home.
-    return fold(folder.name) in PERSONAL_FOLDERS or real_path(folder) in map(real_path, general)
+    home, name = Path(os.path.expanduser("~")), fold(folder.name)  # noqa: PTH111 - Path's raises without a home.
+    if name in PERSONAL_FOLDERS or name.startswith("onedrive - "):
+        return True
+    real = real_path(folder)
+    return real == real_path(Path(folder.anchor)) or real in _folders_of_user(home)
+
+
+@cache
+def _folders_of_user(home: Path) -> set[Path]:
+    """Returns a home folder, and Downloads and the like under the names that they have in its language on Linux."""
+    names = [""]
+    with suppress(OSError):
+        names += USER_FOLDER.findall((home / ".config/user-dirs.dirs").read_text("utf-8", "surrogateescape"))
+    return {real_path(home / name) for name in names}
 
 
 def game_trees(home: Path, folders: Folders) -> list[Path]:

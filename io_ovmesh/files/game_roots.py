@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from .folders import MAX_FOLDERS, Folders
-from .game_layout import PERSONAL_FOLDERS, configurations_in, is_personal, real_path
+from .game_layout import PERSONAL_FOLDERS, configurations_in, is_personal, is_same_path, real_path
 from .names import fold
 from .suffixes import MATERIAL_SUFFIXES
 from .zip_paths import ZIP, as_folder, is_zip, zip_around
@@ -64,7 +64,7 @@ def find_roots(home: Path, folders: Folders, named: Sequence[Path] = ()) -> Game
     holders = (base for base in (home, *home.parents) if real_path(base) in map(real_path, named))
     if holder := next(holders, None) if named else None:
         found.mod = found.mod if found.mod and found.mod.is_relative_to(holder) else holder
-    more = [holder if holder and real_path(top) == real_path(holder) else as_folder(top) for top in named]
+    more = [holder if holder and is_same_path(top, holder) else as_folder(top) for top in named]
     found.roots, found.tops = [*dict.fromkeys(found.roots + more)], [*dict.fromkeys(found.tops + more)]
     return found
 

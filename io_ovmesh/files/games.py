@@ -12,7 +12,7 @@ from ..model.game import OUTPUT_FOLDERS, Game
 from ..model.options import ReadOptions
 from ..model.report import Report
 from .folders import is_hidden
-from .game_layout import real_path
+from .game_layout import is_same_path, real_path
 from .game_roots import GAME_FILE, folders_above
 from .resource_finder import folder_of
 from .zip_paths import as_folder, is_file, is_folder, through_zips, zip_around
@@ -51,7 +51,7 @@ class Games:
         if (game := self._find(home := folder_of(path), report)) is None:
             return None
         own = game.folders[0]
-        top = next((base for base in (home, *home.parents) if real_path(base) == real_path(own)), None)
+        top = next((base for base in (home, *home.parents) if is_same_path(base, own)), None)
         # A zip in the game's folder is a package of its own.
         if top is None or zip_around(home / "_") != zip_around(top / "_"):
             return replace(game.without_output_folders(), folders=game.folders if holds(game, home) else ())
@@ -103,7 +103,7 @@ def _depth(folder: Path) -> int:
 
 def _merge(own: Game, base: Game) -> Game:
     """Two descriptions of one folder also share where files go."""
-    if real_path(own.folders[0]) == real_path(base.folders[0]):
+    if is_same_path(own.folders[0], base.folders[0]):
         own = replace(own, **{key: getattr(own, key) or getattr(base, key) for key in OUTPUT_FOLDERS})
     return own.over(base)
 
@@ -123,11 +123,6 @@ def _confine(game: Game, path: Path) -> tuple[Game, list[Path]]:
     home = Path(path.parent)
     inside = tuple(folder for folder in game.folders if _is_writable_in(folder, home))
     return replace(game, folders=inside or (home,)), [folder for folder in game.folders if folder not in inside]
-
-
-def record_folder(game: Game | None, otherwise: Path) -> Path:
-    """Returns the folder whose record covers an output: the game's own, if that sorts new files into its folders."""
-    return game.folders[0] if game and any(getattr(game, key) for key in OUTPUT_FOLDERS) else otherwise
 
 
 def is_chosen(options: ReadOptions, name: str, given: Collection[str]) -> bool:

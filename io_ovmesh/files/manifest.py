@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -65,6 +65,8 @@ class Entry:
     """What only its format knows."""
     stamp: str = ""
     """Of a large file: its size and time, which spare reading it while they are the same."""
+    added_by: str = field(default="", compare=False)
+    """The run that added the file, if that run can be restored."""
 
     def to_json(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value})
@@ -108,11 +110,17 @@ class _Header:
 
 
 class Manifest:
-    """A line for each file, of which the last counts. Lines are appended, so that a batch takes linear time."""
+    """A line for each file, of which the last counts. Lines are appended, so that a batch takes linear time.
 
-    def __init__(self, folder: Path) -> None:
+    The records in the `older` folders are only read. They date from when the game had another root, or none.
+    """
+
+    def __init__(self, folder: Path, older: Iterable[Path] = ()) -> None:
         folder = outside_zips(folder)
         self.folder, self.path = folder, folder / HIDDEN_FOLDER / FILE_NAME
+        records = {other: other / HIDDEN_FOLDER / FILE_NAME for other in older if other != folder}
+        self._older = [other for other, record in records.items() if os.path.isfile(record)]  # noqa: PTH113
+        self._older_entries: dict[str, Entry] = {}
         self._prefix = folder.as_posix().rstrip("/") + "/"
         self.size, self.was_read = 0, False
         self._header, self._line_count = b"", 0
@@ -123,6 +131,8 @@ class Manifest:
 
     def refresh(self) -> None:
         """Reads what was added since the last call."""
+        if not self.was_read:
+            self._older_entries = {fold(e.name): e for other in self._older[::-1] for e in self._read_older(other)}
         self.was_read = True
         if not self.path.exists():
             self.size, self._header, self._line_count, self._entries = 0, b"", 0, {}
@@ -137,19 +147,40 @@ class Manifest:
                 if line.strip():
                     entry = load_record(Entry, line, self.path)
                     self._live_size += len(line) - self._lengths.get(name := fold(entry.name), 0)
+                    self._entries.pop(name, None)  # They stay in the order of their last lines.
                     self._entries[name], self._lengths[name] = entry, len(line)
                 self.size, self._line_count = self.size + len(line), self._line_count + 1
+
+    def _read_older(self, folder: Path) -> Iterator[Entry]:
+        with suppress(OvmeshError):  # Its files then count as someone else's.
+            (older := Manifest(folder)).refresh()
+            for entry in older.entries():
+                if name := self.name_of(folder / entry.name):
+                    marks = [*entry.marks[:1], *(self._older_mark(mark, folder) for mark in entry.marks[1:])]
+                    outputs = [self.name_of(folder / output) for output in entry.outputs]
+                    yield replace(entry, name=name, marks=marks, outputs=outputs, added_by="")
+
+    def _older_mark(self, mark: str, folder: Path) -> str:
+        """Ties a mark to its record, since a source's relative path means another file from another folder."""
+        return f"{mark} {os.path.relpath(folder, self.folder)}"
+
+    def all_marks_of(self, source: Source) -> list[str]:
+        """Returns what this record and the older ones know a source by."""
+        older = (self._older_mark(mark, folder) for folder in self._older for mark in source.marks(folder)[1:])
+        return list(filter(None, (*source.marks(self.folder), *older, source.unsaved_id)))
 
     def name_of(self, path: Path) -> str:
         """Returns a file's path below the folder; empty for one elsewhere. Path's own way is slow."""
         return text[len(self._prefix) :] if (text := path.as_posix()).startswith(self._prefix) else ""
 
     def get(self, path: Path) -> Entry | None:
-        entry = self._entries.get(fold(self.name_of(path)))
+        entry = self._entries.get(name := fold(self.name_of(path))) or self._older_entries.get(name)
         return entry if entry and entry.digest else None
 
     def entries(self) -> list[Entry]:
-        return [entry for entry in self._entries.values() if entry.digest]
+        """Returns those of files that we wrote, the latest last."""
+        older = (entry for name, entry in self._older_entries.items() if name not in self._entries)
+        return [entry for entry in (*older, *self._entries.values()) if entry.digest]
 
     def details_of(self, entry: Entry, kind: type[Record]) -> Record:
         return load_record(kind, entry.details, self.path)

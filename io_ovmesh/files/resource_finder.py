@@ -112,13 +112,9 @@ class ResourceFinder:
         usual = [folder for base in self._bases(home) for folder in usual_folders(base, self.folders)]
         return [*dict.fromkeys([home, *self._named_places, *usual, *self._configured_places(home)])]
 
-    def game_root(self, beside: Path) -> Path | None:
-        """Returns the folder that holds all of a file's mod, else all of its game; None for a file on its own."""
-        return self._roots(folder_of(beside)).root
-
-    def game_meshes(self, beside: Path) -> list[Path]:
-        """Returns every mesh that is loaded along with a file, the nearest first."""
-        return list(self.with_suffix(MESH_SUFFIXES, beside))
+    def roots_of(self, beside: Path) -> GameRoots:
+        """Returns the roots of the game and the mod around a file."""
+        return self._roots(folder_of(beside))
 
     def adopt_imports(self, target: Path, imported_from: Iterable[Path], search_folders: Iterable[Path]) -> None:
         """Takes up the places in which imports from some folders looked, where `target` lies in the same game."""
@@ -142,7 +138,7 @@ class ResourceFinder:
         name = last_part(reference)
         subfolder = reference[: len(reference) - len(name)]
         folders: Iterable[Path] = (folder for beside in besides for folder in self._searched_folders(beside, subfolder))
-        if len(besides) > 1 and (mod := self._roots(folder_of(besides[-1])).mod) and not besides[0].is_relative_to(mod):
+        if len(besides) > 1 and (mod := self.roots_of(besides[-1]).mod) and not besides[0].is_relative_to(mod):
             # A mod's file takes the place of the base game's, also in the base game's scripts.
             in_mod = (folder for folder in self._searched_folders(besides[-1], subfolder) if folder.is_relative_to(mod))
             folders = chain(in_mod, folders)

@@ -1,7 +1,8 @@
 """Puts backed-up files back."""
 
+import heapq
 import os
-from itertools import groupby
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..model.errors import OvmeshError, about_file
@@ -10,33 +11,58 @@ from .backups import BACKUP_FOLDER, Backup, all_backups
 from .manifest import Manifest
 from .resource_finder import ResourceFinder, folder_of
 from .staging import Staging
-from .zip_paths import outside_zips, zip_around
+from .zip_paths import zip_around
+
+
+def _backups_in(folders: Iterable[Path]) -> Iterator[list[Backup]]:
+    for folder in dict.fromkeys(folders):
+        if os.path.isdir(folder / BACKUP_FOLDER):  # noqa: PTH112
+            yield from all_backups(Path(folder))
 
 
 def find_backups(path: Path) -> list[list[Backup]]:
     """Returns the backups of a file, or those of each file below a folder, the oldest first."""
     path = zip_around(path := folder_of(path / "_")) or Path(path)
-    folders = [*path.parents, *(Path(folder) for folder, _, _ in os.walk(path))]
-    found = (backups for folder in folders if (folder / BACKUP_FOLDER).is_dir() for backups in all_backups(folder))
-    if found_here := [backups for backups in found if backups[0].original.is_relative_to(path)]:
-        return found_here
-    raise OvmeshError("there is no backup of it", path)
+    found: dict[Path, list[Backup]] = {}
+    for backups in _backups_in([*path.parents, *(Path(folder) for folder, _, _ in os.walk(path))]):
+        if (file := backups[0].original).is_relative_to(path):
+            # Two records cover a file if its game's root has changed.
+            found[file] = list(heapq.merge(backups, found.get(file, []), key=lambda backup: backup.time))
+    if not found:
+        raise OvmeshError("there is no backup of it", path)
+    return list(found.values())
 
 
 def restore(path: Path, report: Report, original: bool = False) -> list[Path]:
-    """Puts back the last backup of a file, or the first, with all that the same export replaced; returns the files.
+    """Puts back the last backup of a file, or the first, and undoes the rest of that export; returns the files.
 
     For a folder it does so for each file below it. What is there now is backed up in turn.
     """
     with about_file(path := zip_around(path) or path):
         chosen = [backups[0 if original else -1] for backups in find_backups(path)]
         if not path.is_dir():
-            # An export also puts edits back into the other folders of its game.
-            folders = dict.fromkeys(map(outside_zips, [chosen[0].folder, *ResourceFinder(Report()).places(path)]))
-            together = (backup for folder in folders for backups in all_backups(folder) for backup in backups)
-            chosen = [backup for backup in together if backup.run == chosen[0].run]
-        for folder, backups in groupby(chosen, lambda backup: backup.folder):
-            with Staging(path, report, manifest=Manifest(folder)) as staging:
-                for backup in backups:
-                    staging.restore(backup)
-    return [backup.original for backup in chosen]
+            places = [chosen[0].folder, *ResourceFinder(Report()).places(path)]
+            near = _backups_in(folder for place in places for folder in (place, *place.parents))
+            chosen = [backup for backups in near for backup in backups if backup.run == chosen[0].run]
+        top, runs, changed = folder_of(path / "_") if path.is_dir() else None, {b.run for b in chosen}, list[Path]()
+        with Staging(path, report, manifest=Manifest(chosen[0].folder)) as staging:
+            for backup in chosen:
+                staging.for_file(backup.original, Manifest(backup.folder)).restore(backup)
+                changed.append(backup.original)
+            for added in _added_last(staging.manifest, runs):
+                if added not in staging and added.is_relative_to(top or staging.folder):
+                    staging.take_back(added)
+                    changed.append(added)
+    return changed
+
+
+def _added_last(manifest: Manifest, runs: set[str]) -> list[Path]:
+    """Returns the unchanged files that one of the runs has added, unless a later export may have come to need them."""
+    entries = manifest.entries()
+    if not entries or entries[-1].added_by not in runs:
+        return []
+    added = (
+        entry for entry in entries if entry.added_by == entries[-1].added_by and ".." not in Path(entry.name).parts
+    )
+    paths = {manifest.folder / entry.name: entry for entry in added}
+    return [path for path, e in paths.items() if manifest.get(path) is e and not path.is_symlink() and e.matches(path)]

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
@@ -15,11 +15,12 @@ from typing import BinaryIO, Self
 
 from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
-from .backups import Backup, make_backup, next_backup, prune_backups
+from .backups import Backup, is_backed_up, make_backup, next_backup, prune_backups
 from .digests import digest, digest_file, stamp_of
 from .game_layout import real_path
 from .journal import JOURNAL, Journal, old_copy
 from .manifest import Entry, Manifest, Source
+from .record_folder import manifest_for
 from .resource_finder import folder_of
 from .workspace import Workspace
 from .zip_paths import outside_zips, through_zips, zip_around
@@ -63,18 +64,20 @@ class _Change:
 class Staging:
     """Collects files, and moves them into place when its block ends without an error.
 
-    Any that it replaces is backed up, unless that is the same source's unchanged output. `named` is the file that the
-    user asked for; all lie in or below the folder of `manifest`, by default that of `named`.
+    Any that it replaces is backed up, unless that is the same source's unchanged output. If one is, all are, so that
+    the run can be restored as a whole. `named` is the file that the user asked for. All lie below the folder of
+    `manifest`, by default the root of its game.
     """
 
     def __init__(
         self, named: Path, report: Report, source: Source | None = None, manifest: Manifest | None = None
     ) -> None:
         self.named, self.report = folder_of(named) / named.name, report
-        self._manifest = manifest or Manifest(self.named.parent)
+        self._manifest = manifest or manifest_for(self.named.parent)
         self.folder = self._manifest.folder
         self.source = source or Source()
         self._marks_of = cache(lambda source: source.marks(self.folder))
+        self._all_marks_of = cache(self._manifest.all_marks_of)
         self.marks = self._marks_of(self.source)
         self._workspace = Workspace(self.folder)
         self.is_locked = False
@@ -82,23 +85,21 @@ class Staging:
         self._amendments: list[Entry] = []
         self._part_numbers = count()
         self._real_folders: dict[Path, Path] = {}
-        self._next: Staging | None = None
-        """That of another folder, whose files change along with these."""
+        self._others: list[Staging] = []
+        """Those for the files of the game that this one's record does not cover."""
 
     @property
     def paths(self) -> list[Path]:
-        own = [path for path, change in self._changes.items() if change.part]
-        return own + (self._next.paths if self._next else [])
+        return [path for one in (self, *self._others) for path, change in one._changes.items() if change.part]
 
-    def for_file(self, path: Path) -> "Staging":
+    def for_file(self, path: Path, manifest: Manifest | None = None) -> "Staging":
         """Returns the staging for a file of the game, which may lie in another folder. All succeed, or none."""
-        return self if path.is_relative_to(self.folder) else self._later_one_for(path)
-
-    def _later_one_for(self, path: Path) -> "Staging":
-        if self._next is None:
-            self._next = Staging(path, self.report, self.source)
-            self._next._workspace = Workspace(self._next.folder, self._workspace.run)
-        return self._next if self._next.folder == outside_zips(path.parent) else self._next._later_one_for(path)
+        if found := next((one for one in (self, *self._others) if path.is_relative_to(one.folder)), None):
+            return found
+        other = Staging(path, self.report, self.source, manifest)
+        other._workspace = Workspace(other.folder, self._workspace.run)
+        self._others.append(other)
+        return other
 
     @property
     def scratch(self) -> Path:
@@ -134,7 +135,7 @@ class Staging:
         return self.source.takes_over or self._has_marks(self.source, marks)
 
     def _has_marks(self, source: Source, marks: Collection[str]) -> bool:
-        return any(mark in marks for mark in (*self._marks_of(source), source.unsaved_id) if mark)
+        return any(mark in marks for mark in self._all_marks_of(source))
 
     def status(
         self, path: Path, objects: Collection[str] = (), source: Source | None = None, known: str = ""
@@ -212,7 +213,12 @@ class Staging:
     def restore(self, backup: Backup) -> None:
         self.copy(backup.path, backup.original)
         change = self._changes[backup.original]
-        change.entry, change.forces_backup, change.keeps_entry = replace(backup.entry(), name=backup.name), True, True
+        change.entry = replace(backup.entry(), name=self._manifest.name_of(backup.original), added_by="")
+        change.forces_backup = change.keeps_entry = True
+
+    def take_back(self, path: Path) -> None:
+        """Removes a file that a run has added, and its entry."""
+        self._add(path, None).keeps_entry = True
 
     def _normalise(self, path: Path) -> Path:
         return path if path.is_absolute() and ".." not in path.parts else folder_of(path) / path.name
@@ -246,20 +252,16 @@ class Staging:
             if kind is None:
                 self._commit_all()
         finally:
-            self._close()
-
-    def _close(self) -> None:
-        self._workspace.close()
-        if self._next:
-            self._next._close()
+            for one in (self, *self._others):
+                one._workspace.close()
 
     def _commit_all(self) -> None:
-        with about_file(self.named):
-            self._commit() if self._changes else self._commit_next()
-
-    def _commit_next(self) -> None:
-        if self._next:
-            self._next._commit_all()
+        # The file that names the others comes last, so that an engine that watches it finds them.
+        stagings = [one for one in (*self._others, self) if one._changes]
+        with about_file(self.named), ExitStack() as moves:
+            needed = [one._find_needed_backups() for one in stagings]
+            for one, paths in zip(stagings, needed, strict=True):
+                moves.enter_context(one._move_into_place(paths, is_restorable=any(needed)))
 
     def _pack_zips(self) -> None:
         """Replaces the changes inside each zip by one change of that zip."""
@@ -280,14 +282,36 @@ class Staging:
                     write_zip(file, archive, {p.relative_to(archive).as_posix(): c.part for p, c in changed.items()})
             self._changes[archive].loses_nothing, self._changes[archive].forces_backup = loses_nothing, True
 
-    def _commit(self) -> None:
+    def _find_needed_backups(self) -> list[Path]:
+        """Completes the changes, and returns the files that must not be lost."""
         self._pack_zips()
-        digests = {change.entry.name: _complete(change) for change in self._changes.values()}
-        manifest, scratch = self.manifest, self.scratch
+        self.lock()
         for change in self._changes.values():
-            if change.part and not change.is_kept and _holds_part(change.target, change.part, change.digest):
+            if change.part and not change.is_kept and _holds_part(change.target, change.part, _complete(change)):
                 change.part = change.target
+        return [path for path, change in self._changes.items() if self._needs_backup(path, change)]
+
+    def _needs_backup(self, path: Path, change: _Change) -> bool:
+        with about_file(path):
+            if change.loses_nothing or not change.target.exists():
+                return False
+            if not change.is_kept:
+                return change.forces_backup or self.status(path, change.entry.objects, change.source) is not Status.OURS
+            # An original that we go on to own needs its backup now, even if nothing changes yet.
+            return (
+                bool(self.marks)
+                and self.status(path, change.entry.objects, change.source, change.digest) is not Status.OURS
+                and not is_backed_up(self.folder, change.entry.name)
+            )
+
+    @contextmanager
+    def _move_into_place(self, needed: list[Path], is_restorable: bool) -> Iterator[None]:
+        """Moves the files, and undoes that if the block fails."""
+        manifest, scratch = self.manifest, self.scratch
+        digests = {change.entry.name: _complete(change) for change in self._changes.values()}
         moving = {path: change for path, change in self._changes.items() if not change.is_kept}
+        # The named file has a backup of each such run, so that restoring it finds one that changed only a texture.
+        to_back_up = {*needed, *moving, self.named} if is_restorable else set()
         journal, backups = Journal(manifest.size, {c.entry.name: c.digest for c in moving.values()}), list[Backup]()
         try:
             # Whatever needs room on the disk comes first, so that a full one replaces nothing.
@@ -298,14 +322,16 @@ class Staging:
                         _keep_old(change, old_copy(scratch, number))
             for path, change in self._changes.items():
                 with about_file(path):
-                    self._back_up(path, change, backups)
+                    if path in to_back_up and change.target.exists():
+                        self._back_up(path, change, backups)
+                    elif path in to_back_up:
+                        change.entry.added_by = self._workspace.run
             journal.save(scratch)
-            manifest.append(self._entries(digests))
-            # The file that names the others comes last, so that an engine that watches it finds them.
+            manifest.append(sorted(self._entries(digests), key=lambda entry: entry.added_by == self._workspace.run))
             for path, change in sorted(moving.items(), key=lambda item: item[0] == self.named):
                 with about_file(path):
                     change.part.replace(change.target) if change.part else change.target.unlink()
-            self._commit_next()
+            yield
             (scratch / JOURNAL).unlink()
         except BaseException:
             if (scratch / JOURNAL).exists():
@@ -322,18 +348,9 @@ class Staging:
             manifest.compact(scratch / "manifest")
 
     def _back_up(self, path: Path, change: _Change, backups: list[Backup]) -> None:
-        """Keeps the file that is there for good, unless it is ours."""
-        # An original that we go on to own needs its backup now, even if nothing changes yet.
-        if not self.marks if change.is_kept else not change.target.exists():
-            return
-        known = change.digest if change.is_kept else ""
-        status = self.status(path, change.entry.objects, change.source, known)
-        if change.loses_nothing or (status is Status.OURS and (change.is_kept or not change.forces_backup)):
-            return
-        if backup := next_backup(self.folder, change.entry.name, self._workspace.run):
-            self._workspace.make_folder(backup.path.parent)
-            backups.append(backup)
-            make_backup(backup, self.manifest.get(path), self.scratch / "backup")
+        backups.append(backup := next_backup(self.folder, change.entry.name, self._workspace.run))
+        self._workspace.make_folder(backup.path.parent)
+        make_backup(backup, self.manifest.get(path), self.scratch / "backup")
 
     def _entries(self, digests: dict[str, str]) -> Iterator[Entry]:
         yield from self._amendments
@@ -346,7 +363,7 @@ class Staging:
                 if path == self.named and change.source.signature:
                     entry.signature = change.source.signature
                     entry.outputs = sorted({*entry.outputs, *filter(digests.get, digests)})
-                if entry != self.manifest.get(path):
+                if entry.added_by or entry != self.manifest.get(path):
                     yield entry
 
 

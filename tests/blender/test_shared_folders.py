@@ -189,7 +189,7 @@ def test_another_image_of_the_same_name_is_an_edit(tmp_path):
     bpy.data.images["t.png"].filepath = str(put(tmp_path / "art/t.png", png(2)))
     exported(tmp_path / "game/a.mesh")
     assert shown(tmp_path / "game/a.mesh")["texture"] == png(2)
-    assert (tmp_path / "game/t.png").read_bytes() == png(1)
+    assert backups(tmp_path / "game", "t.png") == [png(1)]
 
 
 def test_namesakes_of_programs_frames_and_aliases_are_not_used(tmp_path):

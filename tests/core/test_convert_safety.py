@@ -44,7 +44,7 @@ def test_a_hand_edit_stays_until_it_is_forced_aside(run, mod, tmp_path):
     assert (tmp_path / "out/skin.material").read_bytes() == edited
     run("convert mod/leg.mesh out/ --with-materials --force")
     assert contents(tmp_path / "out") == contents(mod)
-    assert backups(tmp_path) == [edited]
+    assert backups(tmp_path, "skin.material") == [edited]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def make(top, *names):
 def test_a_game_is_found_from_deep_inside(tmp_path, mesh, texture, sign, root):
     mesh, texture, *_ = make(tmp_path, mesh, texture, sign, "g/mods/mine/mine.mod")
     assert find("T.png", mesh) == texture
-    assert ResourceFinder(Report()).game_root(mesh) == tmp_path / root
+    assert ResourceFinder(Report()).roots_of(mesh).root == tmp_path / root
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,8 @@ def test_a_game_is_found_from_deep_inside(tmp_path, mesh, texture, sign, root):
         ("workshop/content/1/2/a.mesh", "workshop/content/1/3/t.png"),
         ("Downloads/models/a/a.mesh", "Downloads/photos/t.png", "Downloads/plugins.cfg"),
         ("home/Downloads/mod/a.mesh", "home/photos/t.png", "home/plugins.cfg"),
+        ("OneDrive - Firm/models/a.mesh", "OneDrive - Firm/photos/t.png", "OneDrive - Firm/materials/a.material"),
+        ("Dropbox/mod/a.mesh", "Dropbox/photos/t.png", "Dropbox/plugins.cfg"),
         ("art/models/mod/a.mesh", "art/photos/t.png", "art/textures/u.png"),
         ("data/mod/a.mesh", "data/photos/t.png", "data/textures/u.png"),
         ("g/models/a.mesh", "g/.git/t.png", "g/plugins.cfg"),
@@ -66,6 +68,15 @@ def test_what_is_not_the_games_stays_out_of_reach(tmp_path, files):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_downloads_is_known_in_any_language(tmp_path, monkeypatch):
+    mesh, *_ = make(tmp_path / "Загрузки", "mod/a.mesh", "photos/t.png", "plugins.cfg")
+    assert find("t.png", mesh)
+    put(tmp_path / ".config/user-dirs.dirs", 'XDG_DOWNLOAD_DIR="$HOME/Загрузки"\n')
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    assert find("t.png", mesh) is None
+
+
 def test_a_game_may_be_reached_by_a_link_but_holds_none(tmp_path):
     make(tmp_path, "disk/g/plugins.cfg", "disk/g/gfx/t.png", "disk/g/a/b/c/a.mesh", "photos/me.png")
     (tmp_path / "link").symlink_to(tmp_path / "disk/g")
@@ -91,5 +102,5 @@ def test_each_folder_is_listed_once_for_all_meshes(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
     for mesh in meshes:
         assert finder.find("missing.png", IMAGE_SUFFIXES, mesh) is None
-        assert sorted(finder.game_meshes(mesh)) == sorted(meshes)
+        assert sorted(finder.with_suffix(".mesh", mesh)) == sorted(meshes)
     assert len(listed) == len(set(listed))

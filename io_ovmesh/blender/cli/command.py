@@ -14,8 +14,8 @@ from ...cli.conversion import Conversion
 from ...cli.flags import options_from, options_in_game
 from ...cli.host import Host
 from ...cli.main import main
-from ...files.games import record_folder
 from ...files.manifest import Manifest, Source
+from ...files.record_folder import manifest_for
 from ...files.suffixes import BLENDER_SUFFIXES, NEED_BLENDER, OVERLOAD_SUFFIXES, suffix_of
 from ...formats.overload.destination import destination_of
 from ...model.choices import Scope
@@ -93,7 +93,7 @@ def _save(conversion: Conversion, source: Source) -> bool:
     arguments = Namespace(**{"scope": Scope.VISIBLE, **vars(conversion.arguments)})
     destination = destination_of(output) if suffix_of(output) in OVERLOAD_SUFFIXES else None
     game = None if suffix_of(output) in BLENDER_SUFFIXES else conversion.output_game
-    manifest = Manifest(destination.assets.parent if destination else record_folder(game, output.parent))
+    manifest = Manifest(destination.assets.parent) if destination else manifest_for(output.parent, game)
     entry = conversion.earlier_entry(manifest, destination.path if destination else output)
     if entry and entry.signature == source.signature:
         return False

@@ -1,7 +1,6 @@
 """Names the meshes and skeletons that an export adds to a folder, so that what is there keeps working."""
 
 import io
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,12 +13,13 @@ from ...files.staging import Staging, Status
 from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...model.errors import OvmeshError, about_file
 from ...model.game import Game
-from ...model.links import Links, links_of
+from ...model.links import Links
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
 from ...model.report import Report
 from ...model.skeleton import Skeleton
 from .codec import read_ogre, read_ogre_file, write_ogre
+from .users import Users
 
 NUMBERED = "Files were written under a new name, since theirs belongs to another model (see Take Over Files)"
 
@@ -47,6 +47,7 @@ class OutputFolder:
         self.spared: set[str] = set()
         """Those of the files that must look and move as they do, whatever their source."""
         self._claimed: dict[str, tuple[str, bytes] | None] = {fold(staging.named.name): None}
+        self._users = Users(finder, staging.named, options.encoding)
         self.read = cache(self._read)
         self.users_of = cache(self._users_of)
 
@@ -166,20 +167,14 @@ class OutputFolder:
 
     def _users_of(self, there: Path) -> set[str]:
         name = link_name(there)
-        users = self._files_naming(name, lambda links: fold(name) in (fold(last_part(link)) for link in links.files))
+
+        def uses(links: Links) -> bool:
+            return fold(name) in (fold(last_part(link)) for link in links.files)
+
+        users = self._users.find(MESH_SUFFIXES + SKELETON_SUFFIXES, [name], uses)
         return {fold(path.name) for path in users if path != there}
 
     def has_other_users(self, material: str) -> bool:
         """Tells whether a mesh that this export leaves has a material."""
-        users = self._files_naming(material, lambda links: material in links.materials)
+        users = self._users.find(MESH_SUFFIXES, [material], lambda links: material in links.materials)
         return any(fold(path.name) not in self.replaced for path in users)
-
-    def _files_naming(self, name: str, names_it: Callable[[Links], bool]) -> Iterator[Path]:
-        # Only its ASCII is certain to be spelled alike in every encoding and letter case.
-        needle = max(re.split(rb"[?&<>\"']", name.encode("ascii", "replace").lower()), key=len)
-        for path in self.finder.with_suffix(MESH_SUFFIXES + SKELETON_SUFFIXES, self.staging.named):
-            with suppress(OSError):
-                if needle in path.read_bytes().lower() and (
-                    (asset := self._read(path)) is None or names_it(links_of(asset))
-                ):
-                    yield path

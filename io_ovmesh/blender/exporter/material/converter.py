@@ -17,7 +17,7 @@ from ....formats.ogre.material.dialects import write_definition
 from ....formats.ogre.material.kenshi_maps import MAP_FIELDS, KenshiLayout, with_maps_named
 from ....formats.ogre.material.library_writer import Imported, MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
-from ....formats.ogre.material.references import file_references, from_plain, key_of, named, needed_keys
+from ....formats.ogre.material.references import files_named_by, from_plain, key_of, named, needed_keys
 from ....formats.ogre.material.script_writer import is_more_than_shown, uses_metal_roughness
 from ....formats.ogre.material.surface_edits import with_surface_of
 from ....formats.ogre.material.texture_layout import TextureLayout
@@ -182,11 +182,11 @@ class MaterialConverter:
                 self.report.warn(MISSING, name, name not in found)
             return MaterialOutput(user, found)
 
-        wanted = _files_named_by(definition)
+        wanted = files_named_by(definition)
         paths = {name: path for name, path in (dict.fromkeys(images) | metadata.files[0]).items() if name in wanted}
         own = {name: texture for name, texture in images.items() if name in metadata.files[0]}
         # What the definition never named came by an alias of the submesh.
-        aliased = {name: own[name] for name in own.keys() - _files_named_by(original)}
+        aliased = {name: own[name] for name in own.keys() - files_named_by(original)}
         is_renamed = original.name not in (definition.name, name_in_file(material))
         source = None if is_renamed else self.imported_as(material, own)
         return replace(output(definition, paths), needs=needs, beside=aliased, imported=source)
@@ -230,7 +230,3 @@ class MaterialConverter:
         changed = changed | {"base_colour"} if dialect.kenshi_maps else changed
         definition = with_maps_named(write_over(script, fitted, metal_roughness, changed, metadata.references), maps)
         return replace(self._with_imported_files(material, definition, names.images, metadata), imported=None)
-
-
-def _files_named_by(definition: Definition) -> set[str]:
-    return {name for sets in file_references(definition).values() for names in sets for name in names}

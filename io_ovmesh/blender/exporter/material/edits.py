@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ....files.digests import digest, digest_file
-from ....files.game_layout import real_path
+from ....files.game_layout import is_same_path
 from ....files.names import fold, last_part
 from ....files.zip_paths import through_zips
 from ....formats.ogre.material.surface_edits import KEYWORDS
@@ -91,7 +91,7 @@ def is_new_image(reference: str, texture: Texture, metadata: MaterialMetadata) -
     if not (imported := metadata.files[0].get(reference)):
         return fold(texture.name) != fold(printable(last_part(reference)))
     old = through_zips(imported)
-    if texture.path and real_path(texture.path) == real_path(old):
+    if texture.path and is_same_path(texture.path, old):
         return False
     with about_file(texture.path or old):
         known = metadata.digests.get(reference) or digest_file(old)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ....files.game_layout import real_path
+from ....files.game_layout import is_same_path
 from ....formats.ogre.material.library_writer import LibraryWriter, MaterialOutput, WrittenMaterial
 from ....formats.ogre.material.put_back import PutBack
 from ....formats.ogre.material.repainted_files import RepaintedFiles
@@ -45,7 +45,7 @@ class GameEdits:
             # A bake in place of the image that it was made from would be applied twice the next time.
             materials = own if self._updates_shared else own | {one for one in bpy.data.materials if one.users}
             nodes = (node for material in materials for node in image_nodes_of(material))
-            shown = {node.image for node in nodes if real_path(path_of(node.image)) == real_path(path)}
+            shown = {node.image for node in nodes if is_same_path(path_of(node.image), path)}
             return any(self._texture_of(image).source != images[reference].source for image in shown)
 
         return self._put_back.write_material(output, is_shown, set(map(name_in_file, own)))

@@ -6,8 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from ....files.digests import digest_file
-from ....files.game_layout import game_trees, real_path
-from ....files.game_roots import GameRoots, find_roots
+from ....files.game_layout import game_trees, is_same_path, real_path
 from ....files.names import fold
 from ....model.material import Definition, Statement
 from ....model.report import Report
@@ -31,16 +30,17 @@ class GameFiles:
 
     def __init__(self, script_index: ScriptIndex, target: Path) -> None:
         self._index, self._target = script_index, target
+        self._roots = script_index.finder.roots_of(target)
         self.sharing = Sharing(script_index, target)
 
     def find_definition(self, imported: Imported) -> FoundDefinition | None:
         """Returns the game's definition of a material, if the export goes back to where that came from."""
         found = self._index.find(key_of(imported.definition), self._target, Report())
-        is_home = imported.folder.is_absolute() and real_path(imported.folder) == real_path(self._target.parent)
+        is_home = imported.folder.is_absolute() and is_same_path(imported.folder, self._target.parent)
         if found is None or is_home:
             return found
         # Over another mesh of the same game that has it, or over the same mesh in a copy of the game.
-        is_same_script = real_path(found.script.path) == real_path(imported.script) or (
+        is_same_script = is_same_path(found.script.path, imported.script) or (
             fold(found.script.path.name) == fold(imported.script.name)
             and mark_of(found.definition) == mark_of(imported.definition)
             and all(self._is_same_file(name, found, known) for name, known in imported.digests.items())
@@ -76,11 +76,6 @@ class GameFiles:
         if changes_definition and is_own(found.script.path):
             users |= self.sharing.users_of_material(found.definition.name)
         return users
-
-    @cached_property
-    def _roots(self) -> GameRoots:
-        finder = self._index.finder
-        return find_roots(self._target.parent, finder.folders, finder.game.folders if finder.game else ())
 
     @cached_property
     def _own_trees(self) -> list[Path]:

@@ -15,7 +15,7 @@ from ....model.report import Report
 from ..output_folder import OutputFolder
 from .own_scripts import DefinitionRecord, OwnScript, ScriptRecord, fingerprint
 from .ownership import MaterialIdentity, ScriptOwnership
-from .references import Key, file_references, key_of, named, rename_needs, with_files, with_tail
+from .references import Key, file_references, files_named_by, key_of, named, rename_needs, with_files, with_tail
 from .script_index import script_index_of
 from .syntax import is_writable
 from .texture_writer import TextureWriter
@@ -25,6 +25,7 @@ from .truck import is_managed
 RENAMED = "Materials were written under a new name, since theirs is taken by a different one"
 DEFINED = "Materials that a script there defines already were not written again"
 EDITED_THERE = "Materials that were changed in their script, and not in Blender, stay as the script has them"
+ALSO_CHANGED = "Changed materials are also used by"
 OTHER_FILE_NAME = "Textures were written under another name"
 MANAGED = "Materials that the managedmaterials of a vehicle file define were not written again"
 NOT_IN_TRUCK = "Textures were written under a name that the vehicle file does not have; put it in managedmaterials"
@@ -242,7 +243,7 @@ class LibraryWriter:
     def _define(self, plan: _Plan) -> None:
         key, output = plan.key, plan.output
         record = DefinitionRecord(list(key), plan.fingerprint, output.identity.name)
-        named_files = {last_part(n) for sets in file_references(plan.definition).values() for s in sets for n in s}
+        named_files = set(map(last_part, files_named_by(plan.definition)))
         for name, texture in plan.files.items():
             digest = self.textures.digest_of(texture)
             if output.imported and self._is_in_same_game(name, texture):
@@ -264,7 +265,7 @@ class LibraryWriter:
             if old.fingerprint == plan.fingerprint:
                 record.material = old.material or record.material
             elif others := self.ownership.other_users(old):
-                self.report.warn("Changed materials are also used by", f"{', '.join(others)} ({key[1]})")
+                self.report.warn(ALSO_CHANGED, f"{', '.join(others)} ({key[1]})")
             if home is None and suffix_of(script.path) == suffix:
                 home = script
             else:
@@ -277,10 +278,10 @@ class LibraryWriter:
 
     def _is_in_same_game(self, name: str, texture: Texture) -> bool:
         """Tells whether a file lies in the target's own game or mod, so that a copy would only be a second one."""
-        root = self.finder.game_root(self.target)
-        there = self.finder.find_namesake(name, self.target)
-        is_elsewhere = root and there and there.parent != self.target.parent and there.is_relative_to(root)
-        return bool(is_elsewhere) and there == texture.path and self.finder.game_root(there) == root  # type: ignore[arg-type]
+        root, there = self.finder.roots_of(self.target).root, self.finder.find_namesake(name, self.target)
+        if not (root and there) or there != texture.path or there.parent == self.target.parent:
+            return False
+        return there.is_relative_to(root) and self.finder.roots_of(there).root == root
 
     def _home(self, suffix: str, definition: Definition) -> OwnScript:
         """Returns our script that is named after the target, or has the next name that no one else's has."""

@@ -15,15 +15,14 @@ from ....textures.pixels import read_bytes
 from ..output_folder import OutputFolder
 from .changes import changes_between, is_same, merge, with_changes
 from .game_files import GameFiles, mark_of
-from .library_writer import Imported, LibraryWriter, MaterialOutput, WrittenMaterial
+from .library_writer import ALSO_CHANGED, Imported, LibraryWriter, MaterialOutput, WrittenMaterial
 from .references import named, with_files
 from .script_edits import ScriptEdits
 from .script_index import FoundDefinition
 from .truck import is_managed
 
 UPDATED = "Edits were put back into the game's own files"
-VARIANT = "Other meshes share what was edited, so this one got a variant (see Shared Materials)"
-ALSO_CHANGED = "Changed materials are also used by"
+VARIANT = "Other meshes share what was edited, so this one got its own copy (Shared Materials can change them all)"
 ALSO_DRAWN = "Repainted textures are also used by the materials"
 NEWER_FILE = "Textures that were changed in the game, and not in Blender, stay as the game has them"
 STILL_SHOWN = "Textures were written under a new name, since Blender's nodes still read the game's own"
@@ -83,12 +82,8 @@ class PutBack:
 
     def finish(self) -> None:
         """Stages the scripts. Call it before the writer's own."""
-        changed = [*self._staged, *self._scripts.stage()]
-        for path in changed:
+        for path in (*self._staged, *self._scripts.stage()):
             self._report.inform(UPDATED, path.name)
-        # Restoring the file that the user named then undoes this export, and no earlier one.
-        if changed and self._staging.named in self._staging:
-            self._staging.force_backup(self._staging.named)
 
     def _find_new_images(
         self, output: MaterialOutput, imported: Imported, found: FoundDefinition

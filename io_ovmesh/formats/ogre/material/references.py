@@ -7,6 +7,7 @@ from typing import Any
 
 from ....files.suffixes import IMAGE_SUFFIXES
 from ....model.material import Datablock, Definition, Statement
+from .changes import property_key
 
 Key = tuple[str, str]
 """A namespace and a name."""
@@ -108,16 +109,29 @@ def _series(statement: Statement) -> list[list[str]]:
     return CUBE_FACES if is_cube and not is_whole else [[""]]
 
 
+def _lines_in_force(owner: Statement) -> Iterator[Statement]:
+    """Yields the properties that no later one overrules, as a material's `texture` does that of its base."""
+    children = owner.children or ()
+    yield from {property_key(line): line for line in children if line.children is None}.values()
+    for block in (child for child in children if child.children is not None):
+        yield from _lines_in_force(block)
+
+
 def file_references(definition: Definition) -> dict[str, list[list[str]]]:
     """Returns each texture or shader source as it is named, with each set of files that this may stand for."""
     if isinstance(definition, Datablock):
         return {name: [[name]] for name in _json_textures(definition.fields)}
     found = {}
-    for statement in definition.walk():
+    for statement in _lines_in_force(definition):
         for place in _file_places(statement, definition.keyword == "hlms"):
             name = texture_name(statement.values) if statement.keyword == "texture" else statement.values[place]
             found[name] = [[with_tail(name, tail) for tail in tails] for tails in _series(statement)]
     return found
+
+
+def files_named_by(definition: Definition) -> set[str]:
+    """Returns every file name that a definition's references may stand for."""
+    return {name for sets in file_references(definition).values() for names in sets for name in names}
 
 
 def with_tail(name: str, tail: str) -> str:

@@ -6,22 +6,17 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from ....files.game_layout import real_path
+from ....files.game_layout import is_same_path, real_path
 from ....files.names import fold, last_part
-from ....files.suffixes import DOTSCENE, MESH_SUFFIXES, suffix_of
+from ....files.suffixes import DOTSCENE, MESH_SUFFIXES
 from ....model.errors import OvmeshError
-from ....model.links import Links, links_of
-from ..codec import read_ogre_file
+from ....model.links import Links
 from ..output_folder import link_name
+from ..users import Users, may_name
 from .references import file_references
 from .script_index import DEFINING_SUFFIXES, Script, ScriptIndex
 from .syntax import Node, children_of
 from .to_material import find_texture_file
-
-
-def _needle(name: str) -> bytes:
-    """Returns the longest part of a name that is spelled alike in every encoding, letter case and format."""
-    return max(re.split(rb"[?&<>\"']", name.encode("ascii", "replace").lower()), key=len)
 
 
 def _bases_within(node: Node) -> Iterator[str]:
@@ -35,7 +30,7 @@ class Sharing:
 
     def __init__(self, script_index: ScriptIndex, beside: Path) -> None:
         self._index, self._beside = script_index, beside
-        self._links_of = cache(self._read_links)
+        self._users = Users(script_index.finder, beside, script_index.encoding)
         self._files_naming = cache(self._find_files_naming)
         self.materials_with = cache(self._find_materials_with)
 
@@ -49,17 +44,17 @@ class Sharing:
     def names_of_others(self, users: Iterable[Path], own: Iterable[Path]) -> list[str]:
         """Returns the names of those `users` that are neither among `own`, nor a level of detail of one."""
         own_paths, users = set(map(real_path, own)), set(users)
-        links = (self._links_of(path) for path in users if real_path(path) in own_paths)
+        links = (self._users.links_of(path) for path in users if real_path(path) in own_paths)
         levels = {fold(last_part(name)) for one in links if one for name in one.files}
         return sorted({p.name for p in users if real_path(p) not in own_paths and fold(link_name(p)) not in levels})
 
     def has_material(self, mesh: Path, name: str) -> bool:
-        return bool((links := self._links_of(mesh)) and name in links.materials)
+        return bool((links := self._users.links_of(mesh)) and name in links.materials)
 
     def _find_materials_with(self, texture: Path) -> set[str]:
         """Returns the names of the materials that draw with a file."""
         stem, names = fold(texture.stem), set()
-        scripts = [script for script in self._scripts if _needle(stem) in _read_lower(script.path)]
+        scripts = [script for script in self._scripts if may_name(script.path, [stem])]
         # A variable may be set in a script that others import.
         has_variables = any(script.root.variables for script in scripts)
         candidates = self._with_heirs(*(name for script in scripts for name in _names_in(script)))
@@ -71,7 +66,7 @@ class Sharing:
                     sets = file_references(found.definition).values() if found else ()
                     alike = (n for s in sets for files in s for n in files if fold(Path(last_part(n)).stem) == stem)
                     paths = (find_texture_file(n, found, self._index, self._beside) for n in alike if found)
-                    if any(path and real_path(path) == real_path(texture) for path in paths):
+                    if any(path and is_same_path(path, texture) for path in paths):
                         names.add(name)
         return names
 
@@ -101,31 +96,22 @@ class Sharing:
         return found
 
     def _find_files_naming(self, materials: Collection[str], texture: str) -> list[Path]:
-        needles, found = {_needle(name) for name in (*materials, texture) if name}, []
-        for path in self._index.finder.with_suffix((*MESH_SUFFIXES, DOTSCENE), self._beside):
-            content = _read_lower(path)
-            if suffix_of(path) == DOTSCENE:
-                given = re.findall(rb"""material(?:name)?\s*=\s*["']([^"']*)""", content)
-                is_user = not {name.encode("utf-8", "replace").lower() for name in materials}.isdisjoint(given)
-            elif is_user := any(needle in content for needle in needles):
-                # One that cannot be read is taken at its word.
-                links = self._links_of(path)
-                is_user = not links or not set(links.materials).isdisjoint(materials)
-                is_user = is_user or bool(links and texture and fold(texture) in map(fold, links.textures))
-            found += [path] * is_user
-        return found
+        def uses(links: Links) -> bool:
+            has_alias = bool(texture) and fold(texture) in map(fold, links.textures)
+            return has_alias or not set(links.materials).isdisjoint(materials)
 
-    def _read_links(self, path: Path) -> Links | None:
-        with suppress(OvmeshError):
-            return links_of(read_ogre_file(path, self._index.encoding))
-        return None
+        meshes = self._users.find(MESH_SUFFIXES, list(filter(None, (*materials, texture))), uses)
+        wanted = {name.encode(self._index.encoding, "replace").lower() for name in materials}
+        wanted |= {name.encode("utf-8", "replace").lower() for name in materials}
+        scenes = self._index.finder.with_suffix(DOTSCENE, self._beside)
+        return [*meshes, *(scene for scene in scenes if not wanted.isdisjoint(_materials_in_scene(scene)))]
 
 
 def _names_in(script: Script) -> list[str]:
     return [*script.bases, *(name for (_, name), _ in script.entries)]
 
 
-def _read_lower(path: Path) -> bytes:
+def _materials_in_scene(path: Path) -> list[bytes]:
     with suppress(OSError):
-        return path.read_bytes().lower()
-    return b""
+        return re.findall(rb"""material(?:name)?\s*=\s*["']([^"']*)""", path.read_bytes().lower())
+    return []
