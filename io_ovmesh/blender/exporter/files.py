@@ -5,9 +5,9 @@ from pathlib import Path
 
 import bpy
 
-from ...files.games import record_folder
-from ...files.manifest import Manifest, Source
+from ...files.manifest import Source
 from ...files.names import fold
+from ...files.record_folder import manifest_for
 from ...files.resource_finder import folder_of
 from ...files.staging import Staging
 from ...files.suffixes import COLLISION, DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
@@ -39,7 +39,7 @@ def export_file(
     suffix = suffix_of(path)
     with about_file(path), apply_edits():
         chosen = objects_in_scope(options.scope, path) if objects is None else objects
-        manifest = Manifest(record_folder(options.known_game, folder_of(path)))
+        manifest = manifest_for(folder_of(path), options.known_game)
         with Staging(path, report, source or open_file_as_source(options.take_over), manifest) as staging:
             run = ExportRun(options, staging, report)
             with run.progress.shown():

@@ -5,11 +5,20 @@ from typing import Any
 
 import bpy
 
-from ...files.suffixes import MESH_SUFFIXES
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES
 from ...files.zip_paths import ZIP, zip_around
 from ..common import access
-from ..common.origins import Origin
+from ..common.origins import Origin, scene_of
 from .paths import file_name_in
+
+
+def path_back_to_scene(objects: list[bpy.types.Object], name: str, options: Any) -> str:
+    """Returns the `.scene` that objects came from, or its zip, and sets the format to suit that; else `name`."""
+    scene = scene_of(objects)
+    if scene is None or not (file := zip_around(scene) or scene).is_file():
+        return name
+    options.file_format = DOTSCENE if file == scene else ZIP
+    return str(file)
 
 
 def path_back_to(obj: bpy.types.Object, name: str, options: Any) -> str:

@@ -8,7 +8,7 @@ import bpy
 from ...files.names import safe_file_name
 from ...files.suffixes import DOTSCENE
 from ...files.zip_paths import is_zip
-from ...model.choices import Binding
+from ...model.choices import Binding, Split
 from ...model.options import ExportOptions, ImportOptions
 from ...model.report import Report
 from ..common import access
@@ -16,7 +16,7 @@ from ..common.properties import settings_of
 from ..common.selection import objects_in_scope
 from . import zip_members
 from .export_dialog import draw_export_options
-from .export_folder import path_back_to
+from .export_folder import path_back_to, path_back_to_scene
 from .file_operators import (
     FOR_ONE_RUN,
     DropHandler,
@@ -103,6 +103,8 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
             folder = name.removesuffix(file_name_in(name).name)
             name = folder + safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)
             name = path_back_to(first, mesh_folder_for(self, name), self)
+        if self.split == Split.NONE and not self.properties.is_property_set("filepath", ghost=False):
+            name = path_back_to_scene(objects_in_scope(self.scope), name, self)
         self.filepath = with_suffix(name, self.file_format, FORMATS)
         forget_sharers()
         return FileExporter.invoke(self, context, event)
@@ -117,7 +119,10 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
 
         if is_zip(path):
             objects = objects_in_scope(options.scope, path) if objects is None else objects
-            path = zip_members.mesh_in_zip(path, objects)
+            if scene := zip_members.scene_in_zip(path, objects, options):
+                path, objects = scene, None
+            else:
+                path = zip_members.mesh_in_zip(path, objects)
         written = export_file(path, options, report, objects)
         return f"Exported {describe_files(sorted(written, key=lambda file: file.name != path.name) or [path])}"
 

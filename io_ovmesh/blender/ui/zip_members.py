@@ -12,11 +12,12 @@ from ...files.folders import is_hidden
 from ...files.names import safe_file_name
 from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, SKELETON_SUFFIXES, stem_of, suffix_of
 from ...files.zip_paths import is_zip, through_zips, zip_around
+from ...model.choices import Scope, Split
 from ...model.errors import OvmeshError, about_file, legible
 from ...model.option_fields import described
-from ...model.options import ImportOptions
+from ...model.options import ExportOptions, ImportOptions
 from ..common import access
-from ..common.origins import Origin
+from ..common.origins import Origin, scene_of
 from ..common.properties import settings_of
 from .paths import chosen_files, describe_files
 
@@ -113,6 +114,13 @@ def with_members(operator: Any, paths: Sequence[Path]) -> list[Path]:
         raise OvmeshError(f"this zip holds {shown}; name one, as in {archive.name}/{names[0]}", archive)
     chosen = [models[label] for label in labels or models if label in models]
     return [*(path for path in paths if not is_zip(path)), *chosen]
+
+
+def scene_in_zip(archive: Path, objects: Sequence[bpy.types.Object], options: ExportOptions) -> Path | None:
+    """Returns the zip's own scene, if the objects are that level's and would else be joined into one of its meshes."""
+    scene = scene_of(objects) if options.split == Split.NONE and options.scope != Scope.SELECTED else None
+    member = scene and (source := zip_around(scene)) and through_zips(archive / scene.relative_to(source))
+    return member if member and member.is_file() else None
 
 
 def mesh_in_zip(archive: Path, objects: Sequence[bpy.types.Object]) -> Path:
