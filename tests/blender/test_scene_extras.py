@@ -63,7 +63,7 @@ def test_entities_of_one_node_keep_their_own_user_data(load, output):
 def test_a_second_scene_adds_to_the_first(load, output):
     load()
     load(SECOND)
-    assert "its own stay: <fog>" in last_report()
+    assert "were left out: <fog>" in last_report()
     root = export(output)
     assert (root.get("author"), root.get("level")) == ("x-author", "2")
     assert root.xpath("externals[1]/item/@name") == ["Spawn", "Exit"]

@@ -18,6 +18,7 @@ from ..common.collider_objects import Bodies, Owners, is_collider, is_compound, 
 from ..common.collider_shapes import KnownMeshes, measure_shape, shape_name
 from ..common.names import name_in_file, was_imported
 from ..common.properties import settings_of
+from ..common.scene_metadata import ObjectMetadata
 from ..common.selection import is_solid_only
 from ..common.temp_scene import temp_scene
 
@@ -161,9 +162,7 @@ class _BodyReader:
             report.inform("Cylinders and cones became convex hulls", part.name, is_round)
             if is_compound(part.parent) and not named_shape(part):
                 report.inform(SCALED_PART, part.name, not np.allclose(part.matrix_local.to_scale()[:], 1, atol=0.01))
-            collider.name = name_in_file(part)
-            if is_solid_only(part) and not collider.is_primitive:
-                collider.file = settings_of(access.mesh_of(part)).file_name if was_imported(part) else ""
+            collider.name, collider.file = _names_of(part, collider)
             if settings:
                 collider.friction, collider.bounce = settings.friction, settings.restitution
                 collider.motion, collider.trigger = motion_of(settings), is_trigger(settings)
@@ -171,6 +170,13 @@ class _BodyReader:
             body.parts.append(part)
         share_mass(body.colliders, settings.mass if settings else 1.0)
         return body
+
+
+def _names_of(part: bpy.types.Object, collider: Collider) -> tuple[str, str]:
+    """Returns a collider's name, and that of its collision mesh if it came from one."""
+    kept = ObjectMetadata.of(part).collider if settings_of(part).shown_name == part.name else {}
+    own_file = settings_of(access.mesh_of(part)).file_name if is_solid_only(part) and was_imported(part) else ""
+    return kept.get("name") or name_in_file(part), "" if collider.is_primitive else kept.get("file") or own_file
 
 
 def _unmeasured(placed: _Placed) -> Iterator[tuple[bpy.types.Object, bpy.types.Object]]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from ...files.digests import digest
@@ -98,7 +99,12 @@ class Ledger:
 
     def hold(self, path: Path) -> None:
         """Keeps this export from replacing a file that it refers to as it is."""
-        self._placed |= {key for key, entry in self._own.items() if self._staging.folder / entry.name == path}
+        if key := self._labels_by_file.get(path):
+            self._placed.add(key)
+
+    @cached_property
+    def _labels_by_file(self) -> dict[Path, tuple[str, str]]:
+        return {self._staging.folder / entry.name: key for key, entry in self._own.items()}
 
     def stage(self, folder: str, label: str, stem: str, suffix: str, signature: str, make: Callable[[], bytes]) -> Path:
         """Stages a file, unless it is there and its signature is the same."""

@@ -10,11 +10,15 @@ import numpy as np
 from ...model.report import Report
 from ...model.scene import Entity, Node, Scene
 from .actor_cache import ActorCache
-from .actor_fields import apply_changes, read_fields
+from .actor_fields import ActorFields, Fields, apply_changes, read_fields
 from .actor_reader import further_components, read_actor
 from .fields import parse_element, read_int
+from .physics import BODY_FIELDS
 from .scene_records import Actors, SceneRecord, actors_by_id, main_camera_id, scene_of
 from .three_way import is_same, merge_changes
+
+KEPT_BARE = "These actors of deleted objects were kept, since they have scripts, components or children from Overload"
+OWN_SHAPE = "These actors keep the physical component that was added in Overload; remove it there to get Blender's"
 
 
 @dataclass
@@ -59,6 +63,8 @@ class SceneMerger:
         # As they will be read again, so that rounding is not taken for a change.
         fresh = actors_by_id(self._cache.parse(self._cache.encode(ours)))
         self._rebind_others(fresh, matches)
+        for own, base in matches.items():
+            self._keep_body_from_editor(base, fresh[own], self.actors[own])
         for own, node in fresh.items():
             self.actors[own] = _merge_node(matches[own], node, self.actors[own]) if own in matches else node
         known = {own for own, base in self.bases.items() if own not in fresh and _is_still(base, self.actors.get(own))}
@@ -108,6 +114,14 @@ class SceneMerger:
             node.actor_id, node.guid = node.actor_id or next(unused), node.guid or secrets.randbits(62) + 1
         return matches
 
+    def _keep_body_from_editor(self, base: Node, ours: Node, theirs: Node) -> None:
+        """Takes our physical component away where the editor gave the actor its own. Two would be two bodies."""
+        if base.extras == theirs.extras or not (present := _bodies_of(theirs)):
+            return
+        if present.keys().isdisjoint(_bodies_of(base)) and (own := _bodies_of(ours)):
+            self.report.warn(OWN_SHAPE, ours.name)
+            ours.extras = apply_changes(ours.extras, ActorFields(components=own), ActorFields())
+
     def _rebind_others(self, fresh: Actors, matches: Actors) -> None:
         """Actors that were not exported may show a model whose materials have changed places."""
         changes: dict[str, list[tuple[Entity, Entity]]] = {}
@@ -133,10 +147,7 @@ class SceneMerger:
         for own in gone:
             actor, base = self.actors[own], self.bases[own]
             if own in needed:
-                self.report.warn(
-                    "These actors of deleted objects were kept, since they have scripts, components or children from Overload",
-                    actor.name,
-                )
+                self.report.warn(KEPT_BARE, actor.name)
                 bare = replace(base, entities=[], lights=[], cameras=[], extras=[])
                 self.actors[own] = _merge_node(base, bare, actor)
             else:
@@ -151,6 +162,11 @@ class SceneMerger:
                 above = self.actors[above].parent
             for member in seen & fresh.keys() if own in seen else ():
                 self.actors[member] = _place_like(fresh[member], self.actors[member])
+
+
+def _bodies_of(node: Node) -> dict[str, Fields]:
+    components = read_fields(node.extras).components if any("CPhysical" in text for text in node.extras) else {}
+    return {kind: values for kind, values in components.items() if kind in BODY_FIELDS}
 
 
 def _place_like(model: Node, node: Node) -> Node:

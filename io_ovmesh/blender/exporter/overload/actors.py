@@ -171,7 +171,7 @@ def _origin_of(origin: NodeSource, imported: list[str], reference: str) -> NodeO
 
 def _deletion_test(gathered: ActorExporter) -> Callable[[str], bool]:
     """Returns what tells, of an actor's key that this export lacks, whether its source is gone or only left out."""
-    exported = {obj.name_full for obj in (*gathered.places, *gathered.rigs)}
+    exported = {obj.name_full for obj in (*gathered.objects, *gathered.places)}
     left_out = {WORLD_KEY, *(obj.name_full for scene in bpy.data.scenes for obj in scene.objects)} - exported
     return lambda key: key == SKY_KEY or key.partition(INSTANCE_MARK)[0] not in left_out
 

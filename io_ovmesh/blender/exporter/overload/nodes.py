@@ -118,8 +118,11 @@ class ActorExporter(NodeExporter):
         for place, objects in enumerate(self._members):
             for obj in objects:
                 self._read_object(obj, place, assets, sounds)
-        if needs_listener and scene.main_camera is not None:
-            fields[scene.main_camera].components[AUDIO_LISTENER] = {}
+        # Where Blender has no active camera, the game takes the first.
+        cameras = (place for place, node in enumerate(scene.nodes) if node.cameras and node.active)
+        eye = next(cameras, None) if scene.main_camera is None else scene.main_camera
+        if needs_listener and eye is not None:
+            fields[eye].components[AUDIO_LISTENER] = {}
         if scene.colliders():
             self._arrange_bodies()
         shown += [ActorFields() for _ in self.added]

@@ -75,6 +75,8 @@ class NodeExporter:
         options, is_ogre = builder.options, axes.engine is Engine.OGRE
         has_clips = options.clips != Clips.NONE and (is_ogre or options.skeleton != SkeletonOutput.NONE)
         objects = with_colliders([obj for obj in objects if has_clips or not is_hidden_for_now(obj)])
+        self.objects = objects
+        """All that are exported, whether or not they have a node of their own."""
         drawn = [obj for obj in objects if has_content(obj) and obj.type != "ARMATURE"]
         evaluator = builder.evaluator(drawn)
         self.rigs = evaluator.armatures

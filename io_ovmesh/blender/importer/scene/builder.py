@@ -215,11 +215,17 @@ class SceneBuilder:
                     obj.matrix_parent_inverse = Matrix(between.tolist())
 
     def _add_bodies(self) -> None:
-        if self.scene.colliders():
-            frames = np.linalg.inv(self.run.space.to_file) @ body_frames(self.scene)
-            nodes = zip(self.scene.nodes, self.objects, frames, strict=True)
-            bodies = [(obj, [transform_collider(one, at) for one in node.colliders]) for node, obj, at in nodes]
-            add_rigid_bodies([body for body in bodies if body[1]], self.run)
+        if not self.scene.colliders():
+            return
+        frames = np.linalg.inv(self.run.space.to_file) @ body_frames(self.scene)
+        bodies = [
+            (obj, [transform_collider(one, frame) for one in node.colliders])
+            for node, obj, frame in zip(self.scene.nodes, self.objects, frames, strict=True)
+            if node.colliders
+        ]
+        for (obj, (first, *_)), parts in zip(bodies, add_rigid_bodies(bodies, self.run), strict=True):
+            if parts == [obj] and self.scene.engine is Engine.OGRE:
+                replace(ObjectMetadata.of(obj), collider={"name": first.name, "file": first.file}).store(obj)
 
     def _add_clip(self, obj: bpy.types.Object, node: Node, clip: NodeClip) -> None:
         if not fits_timeline(clip.length, [clip.track.times]):

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ....formats.ogre.dotscene.fog import Fog
+from ....geometry.colliders import BOX_FACES
 from ....model.scene import WHITE, Colour, Engine
 from ...common import access
 from ...common.lights import import_world, world_colour
@@ -15,7 +16,6 @@ from ...common.worlds import FOG_PROPERTY, cycles_output, is_plain, world_checks
 from ..run import ImportRun
 
 COLUMN_WIDTH = 220
-BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
 def can_show_sky() -> bool:
@@ -79,7 +79,7 @@ class WorldBuilder:
         margin = np.ptp(points, axis=0).max() / 10 or 1
         mesh, material = bpy.data.meshes.new("Fog"), cast("Any", bpy.data.materials.new("Fog"))
         ends = np.transpose([points.min(axis=0) - margin, points.max(axis=0) + margin])
-        mesh.from_pydata(list(product(*ends.tolist())), [], BOX_FACES)
+        mesh.from_pydata(list(product(*ends.tolist())), [], BOX_FACES.tolist())
         mesh.materials.append(material)
         box = bpy.data.objects.new("Fog", mesh)
         self.run.collection.objects.link(box)
