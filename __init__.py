@@ -12,7 +12,7 @@ from typing import Any
 
 _PUBLIC = (
     *("read", "write", "check", "engine_meshes", "to_object", "from_objects", "OvmeshError", "OvmeshWarning", "Report"),
-    *("Mesh", "Submesh", "Skeleton", "Element", "Geometry", "Semantic"),
+    *("Mesh", "Submesh", "Skeleton", "Element", "Geometry", "Semantic", "Actor", "Collider", "Collision"),
 )
 
 

@@ -137,7 +137,7 @@ def test_real_meshes_have_ogres_colours(corpus, judge, tmp_path):
     """`tools/imported_colours.py` takes the whole corpus."""
     results = imported_colours.measure(corpus / "ogitor", judge, tmp_path)
     assert len(results) > 3
-    assert all(diffuse <= TOLERANCE for diffuse, _ in results.values())
+    assert all(diffuse <= TOLERANCE for diffuse, *_ in results.values())
 
 
 def test_a_product_of_textures_needs_no_blending_nodes(tmp_path):
