@@ -52,9 +52,9 @@ class VertexLayout(Choice):
 
 
 class EdgeLists(Choice):
-    AUTO = "AUTO", "Automatic", "Where the mesh came with them"
-    BUILD = "BUILD", "Build", "Always"
-    NONE = "NONE", "None", "Never. Ogre builds them when it needs them"
+    AUTO = "AUTO", "Automatic", "Only if the imported mesh had them"
+    BUILD = "BUILD", "Build", "Store them for every mesh"
+    NONE = "NONE", "None", "Store none. Ogre builds them when it needs them"
 
 
 class Axes(Choice):
@@ -68,12 +68,19 @@ class Axes(Choice):
 class Binding(Choice):
     AUTO = "AUTO", "Automatic", "The selected armature if it came from the same skeleton file, else a new one"
     NEW = "NEW", "New", "A new armature, from the mesh's skeleton file"
-    SELECTED = "SELECTED", "Selected", "The selected armature, by bone handle"
+    SELECTED = "SELECTED", "Selected", "The selected armature, whichever file it came from. Bones match by handle"
     NONE = "NONE", "None", "No armature. Weights and the skeleton's name are kept for export"
 
 
 class Scope(Choice):
-    AUTO = "AUTO", "Automatic", "A scene: all visible. A mesh: the selection, else that file's object, else all"
+    AUTO = (
+        "AUTO",
+        "Automatic",
+        (
+            "The selection. With none, the object that was imported from this file, or else all that are visible. "
+            "A scene takes all that are visible"
+        ),
+    )
     SELECTED = "SELECTED", "Selected", "The selected objects. An armature brings its meshes"
     VISIBLE = "VISIBLE", "Visible", "Every visible object"
 
@@ -85,7 +92,7 @@ class Split(Choice):
 
 
 class LooseParts(Choice):
-    AUTO = "AUTO", "Automatic", "Those that were imported as such, and all where there are no faces"
+    AUTO = "AUTO", "Automatic", "Imported lines and points, and all of a mesh that has no faces"
     ALL = "ALL", "All", "Every loose edge and vertex"
     NONE = "NONE", "None", "Faces only"
 
@@ -102,7 +109,11 @@ class Bones(Choice):
 
 
 class Clips(Choice):
-    ACTIONS = "ACTIONS", "Actions", "Every ticked action that fits, and NLA tracks that arrange their actions"
+    ACTIONS = (
+        "ACTIONS",
+        "Actions",
+        "Each ticked action in the list, and each NLA track that combines or retimes actions",
+    )
     ACTIVE = "ACTIVE", "Active Action", "Only the assigned action"
     NLA_TRACKS = "NLA_TRACKS", "NLA Tracks", "Each NLA track, under its name"
     TIMELINE = "TIMELINE", "Timeline", "The scene's frame range, as Blender plays it"
@@ -110,16 +121,16 @@ class Clips(Choice):
 
 
 class ClipFiles(Choice):
-    AUTO = "AUTO", "Automatic", "As the target needs, which for most is in the skeleton"
+    AUTO = "AUTO", "Automatic", "A file per clip for Torchlight, else in the skeleton"
     SKELETON = "SKELETON", "In the Skeleton", "All in the mesh's skeleton file"
     PER_CLIP = "PER_CLIP", "File per Clip", "A skeleton file for each clip, named after it"
 
 
 class Dialect(Choice):
     AUTO = "AUTO", "Automatic", "As the target or the mesh version needs"
-    RTSS = "RTSS", "Ogre 14", "A .material script with normal maps and metal-roughness for the shader generator"
+    RTSS = "RTSS", "Ogre 14", "A .material script with normal maps and PBR (metal-roughness), for the shader generator"
     FIXED_FUNCTION = "FIXED_FUNCTION", "Fixed Function", "A plain .material script, for older engines"
-    NEXT = "NEXT", "Ogre-Next", "A .material.json file"
+    NEXT = "NEXT", "Ogre-Next", "A .material.json file with HLMS materials"
     NONE = "NONE", "Names Only", "No script and no textures"
 
 
@@ -131,7 +142,11 @@ class KenshiMaps(Choice):
 
 
 class SharedMaterials(Choice):
-    VARIANT = "VARIANT", "Only This Mesh", "The game gets a variant for this mesh, and the others look as they did"
+    VARIANT = (
+        "VARIANT",
+        "Only This Mesh",
+        "This mesh gets its own copy of the material or texture. Others stay as they are",
+    )
     UPDATE = "UPDATE", "All That Share It", "The game's own material or texture changes, for every mesh that has it"
 
 

@@ -55,12 +55,12 @@ MAX_TEXTURE_SIZE = (
 )
 BAKE = (
     "Bake Materials",
-    "Bake with Cycles whatever is more than a plain image or value, and make the UVs that this needs",
+    "Bake procedural and mixed nodes to textures with Cycles. A mesh without a fitting UV map gets one in the file",
     "Materials",
 )
 BAKE_SIZE = (
     "Bake Size",
-    "The width and height of baked images; 0 follows the source images and the surface",
+    "The width and height of baked textures, in pixels; 0 chooses by the material's images and the mesh's size",
     "Materials",
 )
 
@@ -123,7 +123,7 @@ class WriteOptions(ReadOptions):
         VertexLayout.AUTO, "Layout", "How attributes are arranged in vertex buffers", "Geometry", flag="layout"
     )
     edge_lists: EdgeLists = option(
-        EdgeLists.AUTO, "Edge Lists", "Which triangles meet, stored for stencil shadows", "File"
+        EdgeLists.AUTO, "Edge Lists", "Whether the file stores which triangles meet, which stencil shadows need", "File"
     )
     half_floats: bool = option(
         False, "Half Floats", "Store positions and UVs in 16 bits, for Ogre 14.3 and Ogre-Next", "File"
@@ -161,15 +161,23 @@ class WriteOptions(ReadOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions(ViewOptions):
-    axes: Axes = option(Axes.Y_UP, "Axes", "Which way the file's axes lie", "Transform", choices=Axes.texts(Axes.AUTO))
+    axes: Axes = option(
+        Axes.Y_UP, "Axes", "Which way is up and forward in the file", "Transform", choices=Axes.texts(Axes.AUTO)
+    )
     unit_size: float = option(
-        1.0, "Unit Size", "The length in Blender of one unit of the file", "Transform", limits=(1e-6, 1e6)
+        1.0,
+        "Unit Size",
+        "The length in Blender of one unit of the file: 0.01 for a game in centimetres",
+        "Transform",
+        limits=(1e-6, 1e6),
     )
     weld: bool = option(
         True, "Weld Vertices", "Join vertices that were split only for the GPU. Shading and UVs do not change",
         "Geometry",
     )  # fmt: skip
-    import_lods: bool = option(True, "Levels of Detail", "Import them as hidden child objects", "Geometry")
+    import_lods: bool = option(
+        True, "Levels of Detail", "Import the mesh's levels of detail as hidden child objects", "Geometry"
+    )
     import_colliders: bool = option(
         True, "Colliders", "Import the Kenshi collision file beside a mesh as rigid bodies", "Geometry"
     )
@@ -203,20 +211,23 @@ class ExportOptions(WriteOptions):
     split: Split = option(Split.NONE, "Files", "How the objects are divided among mesh files")
     take_over: bool = option(
         False, "Take Over Files",
-        "Back up and replace files beside the named one that came from elsewhere, such as from this .blend under "
-        "another name, in place of numbering the new ones", "File", metadata=False,
+        "Back up and replace files of the same names that another .blend wrote, instead of numbering the new ones. "
+        "Use it after Save As", "File", metadata=False,
     )  # fmt: skip
-    axes: Axes = option(Axes.AUTO, "Axes", "Which way the file's axes lie", "Transform")
+    axes: Axes = option(Axes.AUTO, "Axes", "Which way is up and forward in the file", "Transform")
     unit_size: float = option(
-        0.0, "Unit Size", "The length in Blender of one unit of the file; 0 is as imported, else 1", "Transform",
-        limits=(0, 1e6), automatic=True,
+        0.0, "Unit Size",
+        "The length in Blender of one unit of the file: 0.01 for a game in centimetres. 0 is as imported, else 1",
+        "Transform", limits=(0, 1e6), automatic=True,
     )  # fmt: skip
     apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
     loose: LooseParts = option(
         LooseParts.AUTO, "Loose Parts", "Whether loose edges and vertices become lines and points", "Geometry"
     )
     shape_keys: bool = option(True, "Shape Keys", "Export shape keys as poses, and their actions", "Geometry")
-    skeleton: SkeletonOutput = option(SkeletonOutput.WRITE, "Skeleton", "What is written of the armature", "Rig")
+    skeleton: SkeletonOutput = option(
+        SkeletonOutput.WRITE, "Skeleton", "Whether the armature is written as a .skeleton file", "Rig"
+    )
     bones: Bones = option(Bones.WITHOUT_CONTROLS, "Bones", "Which bones are exported", "Rig")
     renumber_bones: bool = option(
         False, "Renumber Bones",
@@ -227,12 +238,13 @@ class ExportOptions(WriteOptions):
     clip_files: ClipFiles = option(ClipFiles.AUTO, "Clip Files", "Where skeleton clips are written", "Animation")
     tolerance: float = option(
         0.00025, "Tolerance",
-        "How far sampled animation may stray for the sake of fewer keys, in radians and as a share of the rig's size",
+        "How far a clip may differ from Blender's motion, in radians and as a share of the rig's size. "
+        "A higher value gives fewer keys",
         "Animation", limits=(1e-6, 0.1),
     )  # fmt: skip
     deformation_limit: float = option(
         32.0, "Deformation Limit",
-        "The most megabytes of pose animation in a mesh for motion that bones cannot give; 0 leaves that motion out",
+        "Motion that bones cannot give, such as cloth, is stored as poses of at most this many megabytes; 0 is none",
         "Animation", limits=(0, 2000),
     )  # fmt: skip
     generated_lods: int = option(
@@ -253,7 +265,7 @@ class ExportOptions(WriteOptions):
     )
     shared_materials: SharedMaterials = option(
         SharedMaterials.VARIANT, "Shared Materials",
-        "What an edit changes where other meshes of the game have the same material or texture", "Materials",
+        "Which meshes change when you have edited a material or texture that others in the game use too", "Materials",
         metadata=False,
     )  # fmt: skip
     texture_format: TextureFormat = option(TextureFormat.AUTO, "Textures", "The file format of textures", "Materials")

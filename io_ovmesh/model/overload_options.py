@@ -11,8 +11,8 @@ from .options import BAKE, BAKE_SIZE, MAX_TEXTURE_SIZE, ExportOptions
 class OverloadImportOptions(Options):
     engine_folder: str = option(
         "", "Engine Folder",
-        "Where Overload is installed, for its own models and materials. Empty: the OVERLOAD_FOLDER environment "
-        "variable, else they become placeholders",
+        "Where Overload is installed. If it is empty and OVERLOAD_FOLDER is not set, the engine's own models "
+        "come in as placeholders",
     )  # fmt: skip
     search_folders: str = option(
         "", "Search Folders", "Folders outside the project that its files may refer to, separated by ;"
@@ -32,11 +32,13 @@ class OverloadExportOptions(Options):
             "VISIBLE": ("Visible", "Every visible object"),
         },
     )  # fmt: skip
-    create_project: bool = option(True, "Create Project", "Make an Overload project if the file lies in none")
+    create_project: bool = option(
+        True, "Create Project", "Make a new Overload project if the file is not in one", "Project"
+    )
     take_over: bool = option(
         False, "Take Over Files",
-        "Treat the actors and files that another .blend exported into this scene as this one's, after a backup",
-        metadata=False,
+        "Replace the actors and files that another .blend exported into this scene, with a backup. Use after Save As",
+        "Project", metadata=False,
     )  # fmt: skip
     apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
     skeleton: SkeletonOutput = option(

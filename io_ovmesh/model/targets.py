@@ -38,31 +38,31 @@ class Target:
 
 TARGETS = {
     "AS_IMPORTED": Target(
-        "As Imported",
-        "What the mesh came with; new meshes and materials suit Ogre 13.3 and later",
+        "Automatic",
+        "An imported mesh goes out as it came. A new one suits Ogre 13.3 and later",
         weight_limit=None,
     ),
     "OGRE_14": Target(
         "Ogre 13.3 and 14",
-        "Version 1.100 with parity tangents and shader-generator materials",
+        "Version 1.100 with parity tangents, and PBR materials for the shader generator (RTSS)",
         engine=OGRE_14,
         version="1.100", colour_storage="ubyte_norm", tangents=Tangents.PARITY, materials=Dialect.RTSS,
     ),
     "OGRE_1_10": Target(
         "Ogre 1.10 to 13.2",
-        "Version 1.100 with old-style colours and fixed-function materials",
+        "Version 1.100 with packed vertex colours and fixed-function materials",
         engine=OGRE_1_10,
         version="1.100", colour_storage="colour_abgr", materials=Dialect.FIXED_FUNCTION,
     ),
     "OGRE_1_9": Target(
         "Ogre 1.9 and RViz",
-        "Version 1.8 with old-style colours and fixed-function materials",
+        "Version 1.8 with packed vertex colours and fixed-function materials",
         engine=OGRE_1_9,
         version="1.8", colour_storage="colour_abgr", materials=Dialect.FIXED_FUNCTION,
     ),
     "OGRE_NEXT": Target(
         "Ogre-Next",
-        "Version 2.1 R2 with parity tangents and JSON materials",
+        "Version 2.1 R2 with parity tangents, and HLMS materials in JSON",
         engine=OGRE_NEXT,
         version="2.1", sharing=Sharing.OWN, tangents=Tangents.PARITY, materials=Dialect.NEXT,
     ),

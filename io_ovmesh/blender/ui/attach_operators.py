@@ -49,7 +49,7 @@ class AttachToBone(bpy.types.Operator):
 
     bone: bpy.props.StringProperty(
         name="Bone",
-        description="A bone, or an Empty on a bone. By default the active one",
+        description="The bone, or the Empty on a bone, that carries the mesh. By default the active one",
         search=_list_bones,
         options={"SKIP_SAVE"},
     )
@@ -68,6 +68,10 @@ class AttachToBone(bpy.types.Operator):
     def invoke(self, context: Any, _event: Any) -> Any:
         self.bone = self._chosen_bone(context)
         return context.window_manager.invoke_props_dialog(self, confirm_text="Attach")
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(self, "bone", text="", icon="BONE_DATA", placeholder="Choose a bone")
 
     def execute(self, context: Any) -> set[Any]:
         from ..common.attachments import attach_to_bone
@@ -106,6 +110,7 @@ class AttachmentPanel(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Engine"
+    bl_order = 3
     layout: Any
 
     @classmethod

@@ -244,6 +244,7 @@ class SidebarClipsPanel(ClipsPanel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Engine"
+    bl_order = 1
 
 
 CLASSES = (ClipRow, ClipList, ClipRows, TickClips, PlayClip, RetimeClips, DataClipsPanel, SidebarClipsPanel)

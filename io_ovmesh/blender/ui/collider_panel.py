@@ -7,17 +7,16 @@ from bpy.props import BoolProperty
 
 from ..common.collider_objects import is_trigger, set_trigger
 from ..common.selection import is_solid_only
+from .panels import SettingsPanel
 
 HOLDER: Any = bpy.types.Object
 
 
-class ColliderPanel(bpy.types.Panel):
+class ColliderPanel(SettingsPanel):
     bl_idname = "PHYSICS_PT_ovmesh_collider"
-    bl_space_type = "PROPERTIES"
-    bl_region_type = "WINDOW"
     bl_context = "physics"
     bl_label = "Engine Collider"
-    layout: Any
+    bl_options = set()
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -26,7 +25,7 @@ class ColliderPanel(bpy.types.Panel):
     def draw(self, context: Any) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         self.layout.prop(context.object, "ovmesh_trigger")
-        words = "Solid only" if is_solid_only(context.object) else "Drawn too, unless you disable it in renders"
+        words = "Invisible in the engine" if is_solid_only(context.object) else "Visible, unless disabled in renders"
         self.layout.label(text=words, icon="INFO")
 
 
@@ -44,7 +43,7 @@ def register() -> None:
     # Not stored, so that it cannot disagree with the collision collections that it stands for.
     HOLDER.ovmesh_trigger = BoolProperty(  # type: ignore[func-returns-value]
         name="Trigger",
-        description="Report what enters the rigid body, and stop nothing. It takes it out of all collision collections",
+        description="Let other bodies pass through, and only tell the game. This clears the rigid body's collections",
         get=_get_trigger,
         set=_set_trigger,
         options=set(),

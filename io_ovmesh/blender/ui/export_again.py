@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,10 @@ from .cancellable import Cancellable
 from .ogre_operators import ExportOgre
 from .overload_operators import ExportOverload
 from .paths import absolute, file_name_in
-from .reports import INFORMATION
+from .reports import INFORMATION, last_warnings, show_report
 
-EXPORTERS: dict[str, Any] = {kind.bl_idname.partition(".")[2]: kind for kind in (ExportOgre, ExportOverload)}
-ELSEWHERE = "the last export was made from this .blend in another place or under another name; export it once by hand"
+EXPORTERS: dict[str, Any] = {kind.short_name(): kind for kind in (ExportOgre, ExportOverload)}
+ELSEWHERE = "this .blend was moved, copied or renamed since its last export; export it once by hand, with File > Export"
 CACHE_MODULE = f"{__name__.rpartition('.ui.')[0]}.exporter.reuse.cache"
 
 _keys: list[tuple[Any, Any]] = []
@@ -88,7 +89,8 @@ class ExportAgain(bpy.types.Operator, Cancellable):
 def _menu_entry(menu: Any, context: Any) -> None:
     if (record := LastExport.of(context.scene)).source:
         name = file_name_in(record.file).name or "Collections"
-        menu.layout.operator(ExportAgain.bl_idname, text=f"Export {name} Again", translate=False)
+        menu.layout.separator()
+        menu.layout.operator(ExportAgain.bl_idname, text=f"Export {name} Again", icon="FILE_REFRESH", translate=False)
         menu.layout.prop(settings_of(context.scene), "export_on_save")
 
 
@@ -103,12 +105,12 @@ def _after_save(path: str, *_: object) -> None:
     scene = bpy.context.scene
     if not (scene and settings_of(scene).export_on_save and path and Path(path) == Path(bpy.data.filepath)):
         return
-    operators: Any = bpy.ops
-    try:
-        operators.export_scene.ovmesh_again()
-    except RuntimeError:
-        if not bpy.app.background:
-            operators.wm.ovmesh_report("INVOKE_DEFAULT")
+    known = last_warnings()
+    with suppress(RuntimeError):  # The report has it.
+        bpy.ops.export_scene.ovmesh_again()  # type: ignore[attr-defined]
+        if last_warnings() <= known:
+            return
+    show_report()  # The status bar says only that the file was saved.
 
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]

@@ -14,7 +14,7 @@ from ...model.errors import OvmeshError
 from ...model.report import Report
 from ..common import access
 from ..common.compat import PATH_OPTIONS
-from ..common.last_export import record_collection_export, record_export
+from ..common.last_export import LastExport, record_collection_export, record_export
 from ..common.selection import expand_selection
 from .cancellable import Cancellable
 from .game_options import given_options
@@ -39,8 +39,23 @@ class FileImporter(ImportHelper):
 class FileExporter(ExportHelper, Cancellable):
     """A subclass has `formats`, a `file_format` from `format_property`, `options_class`, `choose` and `export`."""
 
+    # An export notes bone handles and its own settings in the .blend. Without an undo step of its own, undoing the
+    # next edit would drop them too.
+    bl_options = {"UNDO", "PRESET"}
+
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
     collection: StringProperty(options=FOR_ONE_RUN, description="The collection to export")
+
+    @classmethod
+    def short_name(cls: Any) -> str:
+        """Returns the name below `bpy.ops.export_scene`."""
+        return str(cls.bl_idname.partition(".")[2])
+
+    def last_file(self: Any) -> str:
+        """Returns what this operator last wrote, which Blender itself forgets when it is closed."""
+        record = LastExport.of(access.scene())
+        is_own = record.is_from_open_file and record.operator == self.short_name()
+        return self.filepath or (str(absolute(record.file)) if is_own else "")
 
     def file_name(self: Any) -> str:
         """Returns the path, with the format's suffix unless it has one of ours."""
@@ -75,12 +90,7 @@ class FileExporter(ExportHelper, Cancellable):
             if self.collection:
                 record_collection_export()
             else:
-                record_export(
-                    type(self).bl_idname.partition(".")[2],
-                    path,
-                    options,
-                    None if _takes_all(options, path) else objects,
-                )
+                record_export(self.short_name(), path, options, None if _takes_all(options, path) else objects)
             return summary
 
         return self.run_cancellable(context, work)

@@ -1,8 +1,7 @@
 """What the import and export dialogs take from the game that their file lies in, and show of it."""
 
 import os
-import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from ...model.options import ExportOptions, ImportOptions, ReadOptions
 from ...model.report import Report
 from ..common.games import games_named, options_for_export, options_for_import
 from .paths import absolute, file_name_in
+from .text_rows import draw_rows, wrap_rows
 
 LINE_LENGTH = 34
 
@@ -26,7 +26,7 @@ Objects = Iterable[bpy.types.Object]
 
 
 def game_property() -> Any:
-    words = "A game of the preferences or its ovmesh.toml, or none. Empty: the game that the file lies in"
+    words = "The name of a game in the preferences, the path of an ovmesh.toml, or none. Empty: the file's own game"
     return StringProperty(name="Game", description=words, options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})
 
 
@@ -75,36 +75,37 @@ def shown_path(operator: Any) -> Path | None:
     return None
 
 
-def draw_game(operator: Any, objects: Objects | None = None) -> dict[str, Any]:
-    """Says which game applies, and returns the options that it decides. `objects` are an export's."""
-    options: ReadOptions
-    if (path := shown_path(operator)) is None:
-        return {}
+def draw_game(operator: Any, objects: Objects | None = None) -> tuple[Any, set[str]]:
+    """Says which game applies. `objects` are an export's.
+
+    Returns the options that the run will have, and the names of those that the game decides.
+    """
+    kind: Any = ImportOptions if objects is None else ExportOptions
+    path = shown_path(operator)
     try:
-        if objects is None:
+        options = own = kind.taken_from(operator)
+        if path and objects is None:
             options = import_options(operator, [path / "_" if is_zip(path) else path], Report())
-        else:
-            options = export_options(
-                path, ExportOptions.taken_from(operator), given_options(operator), objects, Report()
-            )
+        elif path:
+            options = export_options(path, own, given_options(operator), objects, Report())
     except OvmeshError as error:
-        column = operator.layout.box().column(align=True)
-        for number, line in enumerate(textwrap.wrap(f"{(error.path or path).name}: {error.cause}", LINE_LENGTH)):
-            column.label(text=line, icon="BLANK1" if number else "ERROR", translate=False)
-        return {}
-    return _draw_values(operator, options, options.known_game) if options.known_game else {}
+        text = f"{error.path.name}: {error.cause}" if error.path else error.cause
+        draw_rows(operator.layout.box(), wrap_rows(text, "ERROR", LINE_LENGTH))
+        return kind(), set()
+    if not (game := options.known_game):
+        return options, set()
+    decided = {name for name in game.options() if hasattr(own, name)}
+    decided -= {name for name in decided if is_chosen(own, name, given_options(operator))}
+    rows = [(line, "BLANK1") for line in _describe_game(game, options, decided)]
+    draw_rows(operator.layout.box(), [(f"Game: {game.name}", "FILE_FOLDER"), *rows])
+    return options, decided
 
 
-def _draw_values(operator: Any, options: ReadOptions, game: Game) -> dict[str, Any]:
-    column, decided = operator.layout.box().column(align=True), {}
-    column.label(text=f"Game: {game.name}", icon="FILE_FOLDER", translate=False)
+def _describe_game(game: Game, options: ReadOptions, decided: Collection[str]) -> Iterator[str]:
     for name, _, about in (row for row in described(type(options)) if row[0] in game.options()):
-        text = "as set below"
-        if not is_chosen(type(options).taken_from(operator), name, given_options(operator)):
-            value = decided[name] = getattr(options, name)
-            text = about.choices[value][0] if about.choices else f"{value:g}" if isinstance(value, float) else value
-        column.label(text=f"{about.label}: {text}", icon="BLANK1", translate=False)
+        value = getattr(options, name)
+        text = about.choices[value][0] if about.choices else f"{value:g}" if isinstance(value, float) else value
+        yield f"{about.label}: {text if name in decided else 'as set below'}"
     for label, folder in (("Scripts", game.script_folder), ("Textures", game.texture_folder)):
-        if folder:
-            column.label(text=f"{label}: {folder.relative_to(game.folders[0])}", icon="BLANK1", translate=False)
-    return decided
+        if folder and isinstance(options, ExportOptions):
+            yield f"{label}: {folder.relative_to(game.folders[0])}"

@@ -42,7 +42,7 @@ FORMATS = {
     ".zip": ("Mod (.zip)", "A mesh with its skeleton and materials in a zip, whose other files are kept"),
     ".xml": ("Kenshi Collision (.xml)", "The rigid bodies and UBX_, USP_, UCP_ and UCX_ objects, as PhysX XML"),
 }
-IMPORT_PANELS = {"Transform": True, "Geometry": True, "Rig": True, "Materials": True, "Names": False}
+IMPORT_PANELS = ("Transform", "Geometry", "Rig", "Materials", "Names")
 
 
 @with_options(ImportOptions)
@@ -63,7 +63,7 @@ class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
 
     def draw(self, _context: Any) -> None:
         zip_members.draw_list(self)
-        idle = [*draw_game(self), *(["import_clips"] if self.properties.armature == Binding.NONE else [])]
+        idle = [*draw_game(self)[1], *(["import_clips"] if self.properties.armature == Binding.NONE else [])]
         draw_options(self, ImportOptions, IMPORT_PANELS, idle)
 
     def execute(self, _context: Any) -> set[Any]:
@@ -86,7 +86,6 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
 
     bl_idname = "export_scene.ogre"
     bl_label = "Export Ogre"
-    bl_options = {"PRESET"}
 
     filename_ext = ".mesh"
     formats, options_class, choose = FORMATS, ExportOptions, staticmethod(objects_in_scope)
@@ -96,7 +95,7 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     in_game = staticmethod(export_options)
 
     def invoke(self: Any, context: Any, event: Any) -> Any:
-        name = self.filepath or bpy.data.filepath or "untitled"
+        name = self.last_file() or bpy.data.filepath or "untitled"
         first = next((obj for obj in objects_in_scope(self.scope) if obj.type == "MESH"), None)
         # Offering the last name for another object would invite overwriting the wrong file.
         if first and self.file_format != DOTSCENE and not self.properties.is_property_set("filepath", ghost=False):

@@ -1,12 +1,14 @@
 """Turns an options dataclass into an operator's properties and panels."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 import bpy
 
 from ...model.option_fields import Description, Options, described
 
+LONGEST_LABEL = 14
+"""In characters: a longer one may not fit beside its field in the file browser."""
 Operator = TypeVar("Operator", bound=type)
 
 
@@ -40,25 +42,36 @@ def with_options(kind: type[Options]) -> Callable[[Operator], Operator]:
 def draw_options(
     operator: bpy.types.Operator,
     kind: type[Options],
-    panels: dict[str, bool],
+    panels: Sequence[str],
     idle: Collection[str] = (),
     extras: Callable[[str, bpy.types.UILayout], None] | None = None,
 ) -> None:
-    """Draws the groups in `panels`, each open or closed at first; `idle` options are greyed."""
+    """Draws the options of no group, then a closed panel for each group in `panels`. `idle` options are greyed."""
     layout: Any = operator.layout
     layout.use_property_split, layout.use_property_decorate = True, False
-    for group, starts_open in {"": True, **panels}.items():
+    for group in ("", *panels):
         body = layout
         if group:
-            header, body = layout.panel(f"{operator.bl_idname}_{group}", default_closed=not starts_open)
+            header, body = layout.panel(f"{operator.bl_idname}_{group}", default_closed=True)
             header.label(text=group)
         if body:
             for name, _, description in described(kind):
                 if description.group == group:
-                    row = body.row()
-                    row.active = name not in idle
-                    row.prop(operator, name)
-                    if description.automatic and not getattr(operator.properties, name):
-                        row.label(text="Auto")
+                    _draw_option(body.row(), operator, name, description, name not in idle)
             if extras:
                 extras(group, body)
+
+
+def _draw_option(row: Any, operator: Any, name: str, description: Description, is_active: bool) -> None:
+    row.active, value = is_active, getattr(operator.properties, name)
+    if len(description.label) > LONGEST_LABEL and not isinstance(value, bool):
+        row.use_property_split = False
+        split = row.split(factor=0.5)
+        left = split.row()
+        left.alignment = "RIGHT"
+        left.label(text=description.label)
+        split.prop(operator, name, text="")
+    else:
+        row.prop(operator, name)
+    if description.automatic and not value:
+        row.label(text="Auto")

@@ -20,15 +20,19 @@ from .file_operators import (
     format_property,
     is_in_file_browser,
     registration,
+    with_suffix,
 )
+from .game_options import shown_path
 from .option_properties import draw_options, with_options
-from .paths import chosen_files, describe_files, file_name_in
+from .paths import chosen_files, describe_files
 from .reports import run_reported
+from .text_rows import draw_rows
 
 FORMATS = {
-    OVSCENE: ("Scene (.ovscene)", "A level with ambient light and post-processing, for every version"),
-    OVPREFAB: ("Prefab (.ovprefab)", "One tree of actors to place in scenes, for versions after 1.8"),
+    OVSCENE: ("Scene (.ovscene)", "A level with ambient light and post-processing, for Overload 1.8 and later"),
+    OVPREFAB: ("Prefab (.ovprefab)", "One tree of actors to place in scenes, for versions of Overload after 1.8"),
 }
+PANELS = ("Project", "Geometry", "Animation", "Materials")
 
 
 @with_options(OverloadImportOptions)
@@ -42,7 +46,7 @@ class ImportOverload(bpy.types.Operator, FileImporter):  # type: ignore[misc]
     filter_glob: filter_property(FORMATS)
 
     def draw(self, _context: Any) -> None:
-        draw_options(self, OverloadImportOptions, {})
+        draw_options(self, OverloadImportOptions, ())
 
     def execute(self, _context: Any) -> set[Any]:
         from ..importer.files import import_overload
@@ -60,30 +64,36 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
 
     bl_idname = "export_scene.overload"
     bl_label = "Export Overload"
-    bl_options = {"PRESET"}
 
     filename_ext = OVSCENE
     formats, options_class, choose = FORMATS, OverloadExportOptions, staticmethod(objects_for_overload)
     filter_glob: filter_property(FORMATS)
     file_format: format_property(FORMATS)
 
+    def invoke(self: Any, context: Any, event: Any) -> Any:
+        if name := self.last_file():
+            self.filepath = name
+            self.check(context)
+        return FileExporter.invoke(self, context, event)
+
     def draw(self: Any, context: Any) -> None:
-        path = Path(bpy.path.abspath(self.file_name())).absolute()
-        destination = destination_of(path) if file_name_in(self.filepath).name else None
+        named = Path(f"_{self.file_format}")
+        path = shown_path(self)
+        destination = destination_of(Path(with_suffix(str(path), self.file_format, FORMATS))) if path else None
         in_browser = is_in_file_browser(context)
 
         def extras(group: str, layout: bpy.types.UILayout) -> None:
             if group == "Animation" and self.clips == Clips.ACTIONS and self.skeleton != SkeletonOutput.NONE:
-                chosen = objects_for_overload(self.scope, path) if in_browser else context.collection.all_objects
+                chosen = objects_for_overload(self.scope, named) if in_browser else context.collection.all_objects
                 draw_clips(layout, context, expand_selection(chosen), in_dialog=True)
             if group or destination is None:
                 return
-            column, project = layout.box().column(align=True), destination.assets.parent
+            project = destination.assets.parent
             state = "Project" if not destination.new_project else "New project" if self.create_project else "No project"
-            column.label(text=f"{state}: {project.name}", icon="FILE_FOLDER", translate=False)
-            column.label(text=str(destination.path.relative_to(project)), icon="FILE", translate=False)
+            rows = [(f"{state}: {project.name}", "FILE_FOLDER"), (str(destination.path.relative_to(project)), "FILE")]
             if in_browser:
-                column.label(text=f"Objects: {len(objects_for_overload(self.scope, path)):,}", icon="OBJECT_DATA")
+                rows.append((f"Objects: {len(objects_for_overload(self.scope, named)):,}", "OBJECT_DATA"))
+            draw_rows(layout.box(), rows)
 
         idle = {
             "scope": not in_browser,
@@ -91,8 +101,7 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
             "create_project": destination and not destination.new_project,
         }
         self.draw_format()
-        panels = {"Geometry": True, "Animation": True, "Materials": True}
-        draw_options(self, OverloadExportOptions, panels, [name for name, is_idle in idle.items() if is_idle], extras)
+        draw_options(self, OverloadExportOptions, PANELS, [name for name, is_idle in idle.items() if is_idle], extras)
 
     @staticmethod
     def export(

@@ -119,7 +119,7 @@ class MaterialPanel(SettingsPanel):
         if settings.script:
             self.layout.label(text=f"Imported from {settings.script}", translate=False)
         elif settings.memory:
-            self.layout.label(text="Its script was not read, so none is written unless you edit it", icon="INFO")
+            self.layout.label(text="No script was found, so only its name is exported until you edit it", icon="INFO")
 
 
 CLASSES = (MaterialPanel, NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)

@@ -29,7 +29,7 @@ HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
 
 def _choice(name: str, description: str, choices: Mapping[str, tuple[str, str]]) -> Any:
     items = [(key, *texts, zlib.crc32(key.encode()) % 0xFFFFFF + 1) for key, texts in choices.items()]
-    unset = (UNSET, "Not Set", "Leave it to the import or export", 0)
+    unset = (UNSET, "Not Set", "Use what the import or export dialog says", 0)
     return EnumProperty(name=name, description=description, items=[unset, *items], update=_mark_changed)
 
 
@@ -57,7 +57,10 @@ def _output_folder(key: str, name: str, description: str) -> Any:
 
 class GameFolder(bpy.types.PropertyGroup):
     path: StringProperty(
-        name="Folder", description="A folder or zip, with all below it", subtype="DIR_PATH", update=_make_absolute
+        name="Folder",
+        description="A folder or zip. Its subfolders are searched too",
+        subtype="DIR_PATH",
+        update=_make_absolute,
     )
 
 
@@ -66,9 +69,9 @@ class GameSettings(bpy.types.PropertyGroup):
     target: _choice(
         "Target", "The engine or game that exports are for", {k: (t.label, t.description) for k, t in TARGETS.items()}
     )
-    axes: _choice("Axes", "Which way the axes of its files lie", Axes.texts(Axes.AUTO))
+    axes: _choice("Axes", "Which way is up and forward in the game's files", Axes.texts(Axes.AUTO))
     unit_size: FloatProperty(
-        name="Unit Size", description="The length in Blender of one unit of its files; 0 is not set", min=0, max=1e6,
+        name="Unit Size", description="The length in Blender of one game unit; 0 is not set", min=0, max=1e6,
         precision=4, update=_mark_changed,
     )  # fmt: skip
     name_encoding: StringProperty(
@@ -232,7 +235,7 @@ class Preferences(bpy.types.AddonPreferences):
 
     def draw(self, _context: Any) -> None:
         layout: Any = self.layout
-        layout.label(text="Games: imports and exports in a game's folders take its settings.")
+        layout.label(text="Games: a file in a game's folders is imported and exported with that game's settings.")
         row = layout.row()
         row.template_list("OVMESH_UL_games", "", self, "games", self, "active_game", rows=3)
         buttons = row.column(align=True)

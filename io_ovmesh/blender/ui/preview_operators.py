@@ -12,7 +12,7 @@ from ..preview.options import PlacedFileOptions
 from . import preview_settings
 from .option_properties import draw_options, with_options
 from .paths import absolute
-from .reports import run_reported
+from .reports import run_reported, show_report
 
 FRAMING_DISTANCE = 3.5
 """In radii of the model's sphere, through a 50 mm lens."""
@@ -28,7 +28,7 @@ class PreviewFile(bpy.types.Operator, ImportHelper):  # type: ignore[misc]
     filter_glob: StringProperty(default="*.mesh;*.mesh.xml", options={"HIDDEN"})
 
     def draw(self, _context: Any) -> None:
-        draw_options(self, PlacedFileOptions, {"Names": False})
+        draw_options(self, PlacedFileOptions, ("Names",))
 
     def execute(self, context: Any) -> set[Any]:
         from ..preview.from_file import FilePreview
@@ -71,7 +71,7 @@ class CloseFile(bpy.types.Operator):
 
 
 class CheckExport(bpy.types.Operator):
-    """Try an export of the previewed objects, writing nothing, to see its warnings and run the rules of ovmesh check"""
+    """List what an export of the previewed objects would warn about. No file is written"""
 
     bl_idname = "view3d.ovmesh_preview_check"
     bl_label = "Check Export"
@@ -82,7 +82,7 @@ class CheckExport(bpy.types.Operator):
 
     def invoke(self, context: Any, _event: Any) -> set[Any]:
         status = self.execute(context)
-        bpy.ops.wm.ovmesh_report("INVOKE_DEFAULT")  # type: ignore[attr-defined]
+        show_report()
         return status
 
     def execute(self, _context: Any) -> set[Any]:

@@ -1,6 +1,5 @@
 """The preview's switch in the Overlays popover, and its panels in the sidebar."""
 
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -9,6 +8,7 @@ from ...model.errors import legible
 from ...model.options import ExportOptions
 from . import preview_settings
 from .preview_operators import BakeMaterials, CheckExport, CloseFile, PreviewFile
+from .text_rows import draw_rows, wrap_rows
 
 if TYPE_CHECKING:
     from ..preview.content import PreviewMesh
@@ -44,22 +44,26 @@ class SidebarPanel(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Engine"
+    bl_order = 2
     layout: Any
 
 
 class PreviewPanel(SidebarPanel):
     bl_idname = "VIEW3D_PT_ovmesh_preview"
     bl_label = "Engine Preview"
+    bl_order = 0
 
     def draw_header(self, context: Any) -> None:
         self.layout.prop(context.window_manager.ovmesh_preview, "enabled", text="")
 
     def draw(self, context: Any) -> None:
         settings = context.window_manager.ovmesh_preview
-        if settings.enabled and not context.space_data.overlay.show_overlays:
+        if not settings.enabled:
+            self.layout.label(text="Tick to see what the engine gets")
+            return
+        if not context.space_data.overlay.show_overlays:
             self.layout.label(text="Overlays are hidden", icon="INFO")
         column = self.layout.column()
-        column.active = settings.enabled
         column.row().prop(settings, "scope", expand=True)
         column.prop(settings, "view", text="")
         if settings.view in LEGENDS:
@@ -70,6 +74,11 @@ class PreviewPanel(SidebarPanel):
         _prop(column, settings, "scene_lights", settings.view == "ENGINE" and settings.opacity > 0)
         _prop(column, settings, "normal_maps", settings.view in ("ENGINE", "LIT") and settings.opacity > 0)
         _prop(column, settings, "back_faces", settings.opacity > 0)
+        header, body = self.layout.panel("ovmesh_preview_outlines", default_closed=True)
+        header.label(text="Bounds, Colliders and Tangents")
+        if not body:
+            return
+        column = body.column(align=True)
         for name in ("model_sphere", "submesh_spheres", "box"):
             column.prop(settings, name)
         _prop(column, settings, "all_volumes", settings.model_sphere or settings.submesh_spheres or settings.box)
@@ -94,7 +103,7 @@ class ObjectPanel(SidebarPanel):
         content, waiting = entry.shown.content, entry.waiting
         self.layout.label(text=content.name, icon="OBJECT_DATA", translate=False)
         if waiting:
-            self.layout.label(text="Waiting for a pause", icon="TIME")
+            self.layout.label(text="Updates when you pause", icon="TIME")
         column = self.layout.column()
         column.active = not waiting
         _draw_content(column, content, overlay.tracker.volumes.of(entry.key), context, "object")
@@ -115,12 +124,13 @@ class TotalsPanel(SidebarPanel):
         tracker = preview_settings.start_overlay().tracker
         contents, wanted = [entry.shown.content for entry in tracker.entries.values()], tracker.wanted
         rows = {f"{wanted.scope.title()} Objects": f"{len(contents):,}", **totals(contents, wanted.export)}
-        _draw_rows(self.layout, list(rows.items()))
+        _draw_table(self.layout, list(rows.items()))
 
 
 class FilePanel(SidebarPanel):
     bl_idname = "VIEW3D_PT_ovmesh_file"
     bl_label = "Mesh File"
+    bl_order = 4
 
     def draw(self, context: Any) -> None:
         self.layout.operator(PreviewFile.bl_idname, text="Preview File...", icon="FILEBROWSER")
@@ -168,7 +178,7 @@ def figures(content: "PreviewMesh", volumes: "Volumes | None") -> dict[str, str]
     return rows | {label: f"{round(float(value), 4) + 0.0:,.6g}" for label, value in lengths.items()}
 
 
-def _draw_rows(layout: Any, rows: list[tuple[str, str]]) -> None:
+def _draw_table(layout: Any, rows: list[tuple[str, str]]) -> None:
     column = layout.column(align=True)
     column.scale_y = 0.85
     for label, value in rows:
@@ -180,16 +190,13 @@ def _draw_rows(layout: Any, rows: list[tuple[str, str]]) -> None:
 
 
 def _draw_content(layout: Any, content: "PreviewMesh", volumes: "Volumes | None", context: Any, kind: str) -> None:
-    _draw_rows(
+    _draw_table(
         layout,
         list((figures(content, volumes) | (totals([content], ExportOptions()) if kind == "file" else {})).items()),
     )
     width = (context.region.width / context.preferences.system.ui_scale - TEXT_MARGINS) / CHARACTER_WIDTH
     for warning in content.warnings:
-        column = layout.box().column(align=True)
-        column.scale_y = 0.85
-        for number, line in enumerate(textwrap.wrap(warning, max(12, int(width)))):
-            column.label(text=line, icon="BLANK1" if number else "ERROR", translate=False)
+        draw_rows(layout.box(), wrap_rows(warning, "ERROR", max(12, int(width)))).scale_y = 0.85
     header, body = layout.panel(f"ovmesh_preview_{kind}_submeshes", default_closed=True)
     header.label(text="Triangles by Submesh")
     if body:
@@ -199,8 +206,8 @@ def _draw_content(layout: Any, content: "PreviewMesh", volumes: "Volumes | None"
         ]
         if len(rows) > MAX_SUBMESHES_LISTED:
             rows[MAX_SUBMESHES_LISTED:] = [(f"and {len(rows) - MAX_SUBMESHES_LISTED:,} more", "")]
-        _draw_rows(body, rows)
+        _draw_table(body, rows)
 
 
-CLASSES = (OverlayPanel, PreviewPanel, TotalsPanel, ObjectPanel, FilePanel)
+CLASSES = (OverlayPanel, PreviewPanel, ObjectPanel, TotalsPanel, FilePanel)
 register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

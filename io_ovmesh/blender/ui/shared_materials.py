@@ -13,14 +13,12 @@ from ...model.choices import Dialect, Split
 from ...model.errors import OvmeshError
 from ...model.game import Game
 from ...model.options import ExportOptions
-from ...model.report import Report
 from ..common import access
 from ..common.origins import Origin
 from ..common.properties import settings_of
-from .game_options import export_options, given_options, shown_path
+from .game_options import shown_path
+from .text_rows import MAX_NAMES_SHOWN, draw_rows, first_rows
 from .zip_members import mesh_in_zip
-
-MAX_NAMES_SHOWN = 5
 
 
 @lru_cache(maxsize=16)
@@ -60,21 +58,17 @@ def sharers_of(path: Path, options: ExportOptions, objects: list[bpy.types.Objec
     )
 
 
-def draw_sharers(layout: bpy.types.UILayout, operator: Any, objects: list[bpy.types.Object]) -> None:
+def draw_sharers(layout: Any, operator: Any, options: ExportOptions, objects: list[bpy.types.Object]) -> None:
     sharers = {}
     with suppress(OvmeshError):
-        if objects and (path := shown_path(operator)):
-            given = ExportOptions.taken_from(operator), given_options(operator)
-            sharers = sharers_of(path, export_options(path, *given, objects, Report()), objects)
+        if path := shown_path(operator):
+            sharers = sharers_of(path, options, objects)
     if not sharers:
         return
     box = layout.box()
     box.use_property_split = False
     for material, names in list(sharers.items())[:MAX_NAMES_SHOWN]:
-        column = box.column(align=True)
-        column.label(text=f"{material} is shared with", icon="LINKED", translate=False)
-        for name in names[:MAX_NAMES_SHOWN]:
-            column.label(text=name, icon="BLANK1", translate=False)
-        if len(names) > MAX_NAMES_SHOWN:
-            column.label(text=f"and {len(names) - MAX_NAMES_SHOWN:,} more", icon="BLANK1")
+        others = first_rows([(name, "BLANK1") for name in names])
+        draw_rows(box, [(f"{material} is shared with", "LINKED"), *others])
+    box.label(text="Your edit changes:")
     box.column().prop(operator, "shared_materials", expand=True)

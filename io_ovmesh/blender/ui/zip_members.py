@@ -33,7 +33,10 @@ class OVMESH_UL_zip_members(bpy.types.UIList):
     def draw_item(
         self, _context: Any, layout: Any, _data: Any, item: Any, _icon: Any, _owner: Any, _name: Any, *_: Any
     ) -> None:
-        layout.prop(item, "is_chosen", text=item.name, translate=False)
+        row = layout.row(align=True)
+        row.use_property_split = False
+        row.prop(item, "is_chosen", text="")
+        row.label(text=item.name, translate=False)
 
 
 def models_in(archive: Path) -> list[Path]:
