@@ -17,7 +17,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser = argparse.ArgumentParser(description=__doc__)
     jobs = parser.add_subparsers(dest="job", required=True)
-    jobs.add_parser("demo", parents=[with_blender], help="take a sample through Blender to .mesh and back")
+    jobs.add_parser("demo", parents=[with_blender], help="export a rigged model, and picture it in the engine")
     jobs.add_parser("test", parents=[with_blender], allow_abbrev=False, help="run the tests; takes pytest's arguments")
     jobs.add_parser("setup", parents=[with_blender], help="only find or install Blender")
     engines = jobs.add_parser("engines", help="install the engines that judge tests/engines (Debian, as root)")

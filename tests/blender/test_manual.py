@@ -43,7 +43,7 @@ def files_of_the_examples(tmp_path, monkeypatch):
 @pytest.mark.filterwarnings("ignore::io_ovmesh.OvmeshWarning")
 @pytest.mark.usefixtures("files_of_the_examples")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```" in page.read_text("utf-8")], ids=lambda page: page.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
 def test_examples_run(page):
     ran = 0

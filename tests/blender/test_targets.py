@@ -1,7 +1,6 @@
 """What an export does for the engine of its target."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import bpy
 import numpy as np
@@ -12,6 +11,7 @@ from io_ovmesh.blender.common import compat
 from io_ovmesh.blender.ui.export_dialog import suited_engines
 from io_ovmesh.geometry.scale_rules import play_clip
 from io_ovmesh.model.animation import Clip
+from io_ovmesh.model.options import ExportOptions
 from io_ovmesh.model.skeleton import AnimationLink
 from support import samples
 from support.folders import RED, prop
@@ -61,7 +61,7 @@ def test_unused_colours_do_not_tint_an_unlit_material(tmp_path, target, has_colo
     ],
 )
 def test_the_dialog_says_which_engines_the_output_suits(target, words):
-    options = SimpleNamespace(target=target, version="AUTO", materials="AUTO")
+    options = ExportOptions(target=target)
     assert suited_engines(options, [prop("Rock", colour=RED)]) == words
 
 

@@ -51,9 +51,9 @@ class Judge:
         pose = [f"--animation={animation}", f"--time={time}"] if animation else []
         return self._run("render", path, png, *pose, screen=True)
 
-    def picture(self, path: Path, png: Path, size: int) -> str:
+    def picture(self, path: Path, png: Path, size: int, clip: str = "", time: float = 0) -> str:
         """Draws a .scene through its first camera, and returns the warnings and errors of Ogre's log."""
-        return self._run(path, png, str(size), screen=True, module="ogre_judge.picture")
+        return self._run(path, png, str(size), clip, str(time), screen=True, module="ogre_judge.picture")
 
     def load_game(self, configuration: Path) -> dict[str, Any]:
         """Loads every mesh of a resources.cfg's folders and zips: see ogre_judge.game."""

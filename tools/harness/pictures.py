@@ -111,8 +111,8 @@ def compare(judge: Judge, folder: Path, size: int = 256, shows_sky: bool = False
     return Comparison(draw_in_cycles(folder / "blender.png", size, shows_sky), ogre, report.lines(), log)
 
 
-def draw_in_ogre(judge: Judge, path: Path, size: int) -> tuple[Any, str]:
-    log = judge.picture(path, png := path.with_name("ogre.png"), size)
+def draw_in_ogre(judge: Judge, path: Path, size: int, clip: str = "", time: float = 0) -> tuple[Any, str]:
+    log = judge.picture(path, png := path.with_name("ogre.png"), size, clip, time)
     return decode_texture(Texture(png.name, png)), log
 
 

@@ -1,4 +1,4 @@
-"""Draws a .scene through its first camera. Its arguments: SCENE OUT.png SIZE"""
+"""Draws a .scene through its first camera. Its arguments: SCENE OUT.png SIZE CLIP SECONDS"""
 
 import sys
 import xml.etree.ElementTree as ET
@@ -10,7 +10,7 @@ from .engine import GROUP, Engine, installed, leave
 from .render import start_shader_generator
 
 
-def main(path: Path, picture: Path, size: int) -> None:
+def main(path: Path, picture: Path, size: int, clip: str, time: float) -> None:
     engine = Engine(gl=True)
     engine.root.loadPlugin(installed("lib/*/OGRE*/Plugin_DotScene.so*"))
     _resolver = start_shader_generator(engine)  # must live for as long as Ogre draws
@@ -20,6 +20,10 @@ def main(path: Path, picture: Path, size: int) -> None:
 
     # Ogre's loader leaves the field of view and the background to the game.
     root = ET.parse(path).getroot()
+    for entity in (engine.scene.getEntity(one.attrib["name"]) for one in root.iter("entity") if clip):
+        if entity.hasAnimationState(clip):
+            entity.getAnimationState(clip).setEnabled(True)
+            entity.getAnimationState(clip).setTimePosition(time)
     element = next(root.iter("camera"))
     camera = engine.scene.getCamera(element.attrib["name"])
     camera.setFOVy(Ogre.Radian(float(element.attrib["fov"])))
@@ -39,4 +43,4 @@ def main(path: Path, picture: Path, size: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4], float(sys.argv[5]))
