@@ -14,6 +14,7 @@ from ..files.staging import Staging
 from ..files.suffixes import DOTSCENE, NEED_BLENDER, suffix_of
 from ..files.zip_paths import is_folder, through_zips
 from ..formats.assets import find_material_files, read_file, stage_file
+from ..model.collision import Collision
 from ..model.game import Game
 from ..model.links import Links, links_of
 from ..model.mesh import Mesh
@@ -118,6 +119,11 @@ class _Converter:
         reading, options = conversion.ogre_options()
         asset = read_file(path, reading, report, spare_cores(self.arguments), conversion.finder)
         with Staging(output, report, conversion.sign(path), manifest) as staging:
+            if self.folder and isinstance(asset, Collision):
+                from ..formats.physx.writer import stage_content  # Slow to load.
+
+                stage_content(staging, path.read_bytes(), output, report)  # A copy keeps its cooked meshes.
+                return True
             # Before the folder is locked, since the asset seldom has to change for what comes along.
             stage_file(staging, asset, output, options, report)
             links = links_of(asset)

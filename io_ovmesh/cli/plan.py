@@ -9,7 +9,7 @@ from ..files.game_layout import is_same_path, real_path
 from ..files.games import Games
 from ..files.names import fold
 from ..files.resource_finder import ResourceFinder
-from ..files.suffixes import MESH_SUFFIXES, NEED_BLENDER, SKELETON_SUFFIXES, stem_of, suffix_of
+from ..files.suffixes import COLLISION, MESH_SUFFIXES, NEED_BLENDER, SKELETON_SUFFIXES, stem_of, suffix_of
 from ..files.zip_paths import is_file, is_folder, is_zip, through_zips
 from ..model.report import Report
 from .flags import UsageError, games_of
@@ -79,6 +79,9 @@ def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
             Job(str(path), str((for_files if path in named else folder) / _rename(relative, arguments.to)))
             for path, relative in inputs
         ]
+        if arguments.to in (None, *OGRE_FORMS):
+            collisions = expand_inputs(filter(is_folder, paths[:-1]), (COLLISION,), folder)
+            jobs += [Job(str(path), str(folder / relative)) for path, relative in collisions if path not in named]
     elif _names_output(arguments):
         if arguments.to and suffix_of(_rename(paths[0], arguments.to)) != suffix_of(paths[1]):
             raise UsageError(

@@ -31,6 +31,8 @@ class ObjectMetadata(ElementMetadata):
     """The node's values for the names that its entity has too."""
     data_name: str = ""
     """The name of the light or camera, where that was not its node's."""
+    collider: dict[str, str] = field(default_factory=dict)
+    """The name and file of the collider that became the object's own rigid body shape, in an Ogre scene."""
     inactive: bool = False
     attached: bool = False
     """Whether it shared its parent's node."""

@@ -14,6 +14,7 @@ from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging
 from ...formats.assets import stage_file
 from ...formats.ogre.output_folder import OutputFolder, Test, link_name
+from ...formats.ogre.present_files import keep_present
 from ...model.choices import SkeletonOutput
 from ...model.mesh import Mesh
 from ...model.options import ExportOptions
@@ -64,6 +65,8 @@ class ExportRun:
         writer = MaterialWriter(self.materials.read, self.materials.abilities_for)
         self.builder = MeshExportBuilder(options, report, self.progress, writer, self._reuse)
         self._skeletons: list[ExportedSkeleton] = []
+        self.unedited: set[str] = set()
+        """The names of imported meshes whose files stay if they hold the same, in whatever order of vertices."""
 
     def lock_folder(self) -> None:
         """Locks the folder. Call it before looking there, and as late as can be, since other exports then wait."""
@@ -110,6 +113,8 @@ class ExportRun:
         written = self._earlier_file(model, mesh, name)
         if (content := written.read()) is None:
             content = self.folder.encode(mesh, model.options, name, written.start())
+            if name in self.unedited:
+                content = keep_present(self.folder, name, content, self.folder.holds_same)
             written.digest = digest(content)
         self.report.extend(written.report)
         path = written.path = self.folder.place(name, content, may_replace, objects=objects)
