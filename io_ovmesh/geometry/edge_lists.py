@@ -13,7 +13,7 @@ NO_TRIANGLE = 0xFFFFFFFF
 
 
 def can_store_edge_lists(mesh: Mesh) -> bool:
-    """Returns ogre finds a group's vertices by counting submeshes, so those that own theirs must come first."""
+    """Tells whether Ogre could read them. It finds vertices by counting submeshes, so shared ones must come last."""
     owners = [submesh.geometry is not None for submesh in mesh.submeshes]
     indexed = all(submesh.operation.corners == 3 and len(submesh.indices) for submesh in mesh.submeshes)
     return bool(owners) and indexed and owners == sorted(owners, reverse=True)

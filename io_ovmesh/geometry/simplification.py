@@ -4,6 +4,7 @@ Vertices in one place, split for UVs, normals or materials, are one point and co
 Each pass collapses many cheap edges that share no triangle.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from .quadrics import BORDER_WEIGHT, SEAM_WEIGHT, Quadrics, Surface
 from .rows import are_used, group_rows, take
 from .vectors import dot, lengths
 
-SAME_PLACE = 1e-6
+SAME_PLACE = 1e-5
+"""Of the mesh's size. The two sides of a seam may lie this far apart."""
 FEWEST_TRIANGLES = 4
 LARGEST_ERROR, LEEWAY = 0.02, 1.5
 """Rather than stray by this share of the mesh's size, a level keeps up to this many times the triangles asked for."""
@@ -26,16 +28,24 @@ CHEAP_SHARE, CHEAP_SHARE_OF_MANY, MANY_POINTS = 0.1, 0.3, 20_000
 ROUNDS, MOST_ROUNDS = 3, 12
 LEAST_COSINE = 0.25
 """Of the angle by which a collapse may turn a face."""
+LOST_AREA_WEIGHT, THINNING_WEIGHT = 0.3, 0.02
+"""A blade can shrink to nothing without leaving its planes. So lost area costs too, and more where faces are long."""
 
 
-def simplify(surface: Surface, ratios: Sequence[float]) -> Iterator[Array]:
-    """Yields triangles for each falling share of their number, in the order that they had."""
+def simplify(surface: Surface, ratios: Sequence[float], room: float = np.inf) -> Iterator[Array]:
+    """Yields triangles for each falling share of their number, in the order that they had.
+
+    The shares of all levels add up to at most `room`, as far as edges can collapse.
+    """
+    wanted = np.array(ratios, float)
+    wanted *= min(room / wanted.sum(), 1)
+    # The leeway is smaller on early levels, so that each has fewer triangles than the last.
+    extra = wanted * (np.minimum(LEEWAY, wanted**-0.25) - 1)
+    extra *= np.clip((room - wanted.sum()) / (extra.sum() + 1e-30), 0, 1)
     simplifier = _Simplifier(surface)
-    for ratio in ratios:
-        wanted = max(round(len(surface.triangles) * ratio), FEWEST_TRIANGLES)
-        simplifier.reduce_to(wanted, LARGEST_ERROR)
-        # The leeway is smaller on early levels, so that each has fewer triangles than the last.
-        simplifier.reduce_to(round(wanted * min(LEEWAY, ratio**-0.25)), np.inf)
+    for shares in zip(wanted, wanted + extra, strict=True):
+        for share, largest_error in zip(shares, (LARGEST_ERROR, np.inf), strict=True):
+            simplifier.reduce_to(max(round(len(surface.triangles) * share), FEWEST_TRIANGLES), largest_error)
         yield simplifier.triangles
 
 
@@ -68,10 +78,28 @@ def _group_sides(corners: Array) -> Array:
     return group_rows(np.minimum(corners, following).ravel(), np.maximum(corners, following).ravel())[1]
 
 
+def _find_points(surface: Surface) -> tuple[Array, Array]:
+    """Returns a vertex of each point, and the point of each vertex. Rounding may lie between those on open edges."""
+    firsts, points = group_rows(surface.positions)
+    corners = take(points, surface.triangles)
+    edges = _group_sides(corners)
+    on_border = np.unique(corners.ravel()[(np.bincount(edges) == 1)[edges]])
+    cells, leaders = surface.places[firsts[on_border]] / SAME_PLACE, np.arange(len(firsts))
+    # Each axis can part two near points in one grid, so one of four shifted grids has them in the same cell.
+    for shift in (0, 0.25, 0.5, 0.75):
+        _, groups = group_rows(np.floor(cells + shift).astype(np.int32))
+        least = np.full(len(groups), len(leaders))
+        np.minimum.at(least, groups, leaders[on_border])
+        leaders[on_border] = least[groups]
+    return firsts, leaders[points]
+
+
 class _Simplifier:
     def __init__(self, surface: Surface) -> None:
-        firsts, points = group_rows(np.rint(surface.places / SAME_PLACE).astype(np.int32))
-        self.points, self.places, self.parts = points.astype(np.intp), surface.places[firsts], surface.parts
+        firsts, self.points = _find_points(surface)
+        self.places, self.parts = surface.places[firsts], surface.parts
+        self.lost_areas = np.zeros(len(firsts))
+        """By the collapses onto each point."""
         self.quadrics, self.random = Quadrics(surface), np.random.default_rng(0)
         self._hold_outlines(surface)
         self.triangles = surface.triangles[has_three_vertices(take(self.points, surface.triangles))].astype(np.intp)
@@ -102,10 +130,11 @@ class _Simplifier:
         owners, replaced, replacements, errors = self._match_vertices(moves, vertices, counts)
         # By the summed error, small parts would vanish first; by the mean one, large faces would lose their shape.
         errors, areas = np.bincount(owners, errors), np.bincount(owners, self.quadrics.areas_of(replaced)) + 1e-30
-        costs = np.where(errors <= areas * largest_error**2, errors / np.sqrt(areas), np.inf)
-        chosen = self._choose(moves, costs, corners, surplus)
+        costs = np.maximum(errors, 0) / np.sqrt(areas)
+        chosen, lost_areas = self._choose(moves, costs, np.sqrt(areas) * largest_error**2, corners, surplus)
         chosen = chosen[np.argsort(costs[chosen], kind="stable")]
         chosen = chosen[: np.searchsorted(np.cumsum(moves.face_counts[chosen]), surplus) + 1]
+        np.add.at(self.lost_areas, moves.targets[chosen], lost_areas[chosen])
         done = are_used(len(costs), chosen)[owners]
         self.quadrics.merge(replaced[done], replacements[done])
         numbers = np.arange(len(self.points))
@@ -138,23 +167,31 @@ class _Simplifier:
         best = _find_least(errors, np.cumsum(choices) - choices)
         return owners, replaced, second[best], errors[best]
 
-    def _choose(self, moves: _Moves, costs: Array, corners: Array, surplus: int) -> Array:
-        """Returns cheap moves that turn no face over, no two of which change the same triangle."""
-        costs, starts, count = costs.copy(), _run_starts(moves.sources), len(self.places)
+    def _choose(self, moves: _Moves, costs: Array, highest: Array, corners: Array, surplus: int) -> tuple[Array, Array]:
+        """Returns cheap moves that turn no face over, no two of which change the same triangle, and the lost areas.
+
+        Faces are looked at only for the moves that seem cheap, whose `costs` then rise by what is found.
+        """
+        errors, lost_areas = costs.copy(), np.zeros(len(costs))
+        starts, count = _run_starts(moves.sources), len(self.places)
         is_free, chosen = np.ones(count, bool), np.empty(0, np.intp)
         share = CHEAP_SHARE if len(starts) < MANY_POINTS else CHEAP_SHARE_OF_MANY
         cheap_count = int(max(min(len(starts) * share, surplus * 0.75), len(starts) / 100))
-        for round_number in range(MOST_ROUNDS):
-            if round_number >= ROUNDS and len(chosen) > cheap_count // 8:
+        for round_number in itertools.count():
+            costs[costs > highest] = np.inf
+            if round_number >= ROUNDS and len(chosen) > (cheap_count // 8 if round_number < MOST_ROUNDS else 0):
                 break
             best = _find_least(costs, starts)
             limit = np.partition(costs[best], cheap_count)[cheap_count]
             best = best[(costs[best] <= limit) & np.isfinite(costs[best]) & is_free[moves.sources[best]]]
+            if not len(best):
+                break
             targets = np.arange(count)
             targets[moves.sources[best]] = moves.targets[best]
             near = corners[_any_corner(targets[corners] != corners)]
-            turns = self._find_turning(near, targets)[moves.sources[best]]
-            costs[best[turns]], best = np.inf, best[~turns]
+            added, lost_areas[best] = (found[moves.sources[best]] for found in self._try_moves(near, targets))
+            costs[best] = errors[best] + added
+            best = best[np.isfinite(costs[best]) & (costs[best] <= np.minimum(1.5 * limit, highest[best]))]
             # By cost alone, few points on a smooth surface would come before all of their neighbours.
             ranks = np.full(count, np.inf)
             ranks[moves.sources[best]] = np.argsort(np.argsort(costs[best])) + self.random.random(len(best)) * len(best)
@@ -163,18 +200,25 @@ class _Simplifier:
             best = best[~are_used(count, near[at_corners > least[:, None]])[moves.sources[best]]]
             is_free[near[_any_corner(are_used(count, moves.sources[best])[near])]] = False
             chosen = np.concatenate([chosen, best])
-        return chosen
+        return chosen, lost_areas
 
-    def _find_turning(self, corners: Array, targets: Array) -> Array:
-        """Tells the points that would turn one of these faces too far, each moving alone to its target."""
+    def _try_moves(self, corners: Array, targets: Array) -> tuple[Array, Array]:
+        """Moves each point alone to its target. Returns what its faces add to the cost, and the area lost so far."""
         faces, places = np.nonzero(targets[corners] != corners)
         moved, second, third = (corners[faces, (places + step) % 3] for step in range(3))
-        stays = (targets[moved] != second) & (targets[moved] != third)
-        moved, origin = moved[stays], take(self.places, second[stays])
-        side = take(self.places, third[stays]) - origin
-        before, after = (np.cross(side, take(self.places, point) - origin) for point in (moved, targets[moved]))
-        turned = dot(before, after) <= LEAST_COSINE * lengths(before) * lengths(after)
-        return are_used(len(targets), moved[turned & (dot(before, before) > 0)])
+        stays, origin = (targets[moved] != second) & (targets[moved] != third), take(self.places, second)
+        side = take(self.places, third) - origin
+        arms = [take(self.places, point) - origin for point in (moved, targets[moved])]
+        before, after = (np.cross(side, arm) for arm in arms)
+        old_areas, new_areas = lengths(before) / 2, lengths(after) / 2
+        turned = stays & (old_areas > 0) & (dot(before, after) <= LEAST_COSINE * 4 * old_areas * new_areas)
+        old, new = (np.bincount(moved, areas, len(targets)) for areas in (old_areas, new_areas))
+        lost, reach = np.maximum(old - new, 0), np.zeros(len(targets))
+        np.maximum.at(reach, moved[~stays], np.maximum(lengths(side[~stays]), lengths(arms[0][~stays])))
+        lost_areas = np.maximum(self.lost_areas + old - new, 0)
+        added = LOST_AREA_WEIGHT * lost_areas**1.5 + THINNING_WEIGHT * (lost / (old + 1e-30)) ** 2 * reach**3
+        added[moved[turned]] = np.inf
+        return added, lost_areas
 
 
 def _any_corner(flags: Array) -> Array:

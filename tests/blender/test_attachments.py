@@ -75,6 +75,19 @@ def test_a_sword_lies_where_ogre_attaches_it_and_goes_out_as_it_came(judge, tmp_
     assert names_in(tmp_path / "both/leg.skeleton") == names_in(tmp_path / "leg.skeleton")
 
 
+def test_in_a_scene_a_sword_joins_a_copy_of_its_characters_mesh(tmp_path, sword):
+    leg = imported(write_rig(tmp_path))
+    leg.name, leg.parent.name = "skin", "leg"
+    (node,) = exported(tmp_path / "a.scene").nodes
+    before = (tmp_path / node.entities[0].mesh).read_bytes()
+    attach(imported(tmp_path / "sword.mesh"), leg, "foot")
+    (armed,) = exported(tmp_path / "a.scene").nodes
+    assert "cannot attach to bones" in last_report()
+    assert (armed.entities[0].mesh, (tmp_path / node.entities[0].mesh).read_bytes()) == ("leg_sword.mesh", before)
+    counts = [len(objects.corners(read(tmp_path / name), "positions")) for name in ("leg.mesh", "leg_sword.mesh")]
+    assert counts[1] == counts[0] + 1
+
+
 def test_a_sword_moved_in_the_hand_of_a_scaled_rig_goes_out_as_it_is_shown(judge, tmp_path):
     armature, _ = arm()
     armature.scale, armature.rotation_euler = (0.5,) * 3, (1, 0, 0.3)

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import io_ovmesh
-from harness.playback import largest_gap
+from harness.playback import largest_gap, play, shown_positions
 from io_ovmesh.blender.common import arrays
 from io_ovmesh.geometry.cache_order import count_misses
 from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.model.mesh import Mesh, Submesh
 from support import objects, samples
 from support.objects import add, animate, corners, exported, imported, select
+from support.scenes import farthest
 
 
 def head(levels=1):
@@ -95,6 +96,29 @@ def test_generated_levels_add_only_indices(tmp_path, smooth):
     assert (tmp_path / "b.mesh").stat().st_size < 1.2 * (tmp_path / "a.mesh").stat().st_size
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mesh", {}),
+        ("a.mesh", {"half_floats": True, "qtangents": True}),
+        ("a.mesh", {"target": "OGRE_NEXT"}),
+        ("a.mesh", {"target": "TORCHLIGHT", "geometry": "SHARED"}),
+        ("a.mesh.xml", {}),
+    ],
+)
+def test_levels_add_at_most_35_percent_where_vertices_are_small(tmp_path, name, options):
+    obj = add("ico_sphere", subdivisions=4, calc_uvs=False)
+    obj.data.shade_smooth()
+    points = arrays.positions_of(obj.data)
+    arrays.write(obj.data.vertices, "co", points * np.random.default_rng(0).uniform(0.7, 1, (len(points), 1)))
+    obj.data.update()
+    sizes = []
+    for levels in (0, 3):
+        assert len(exported(tmp_path / name, generated_lods=levels, **options).lods) == levels
+        sizes.append((tmp_path / name).stat().st_size)
+    assert 1.2 < sizes[1] / sizes[0] <= 1.35
+
+
 def test_generated_levels_open_no_edge_between_submeshes_or_objects(tmp_path):
     ball = add("uv_sphere")
     for name in "AB":
@@ -168,6 +192,42 @@ def test_keys_count_from_their_relative_key_within_their_group():
     poses = io_ovmesh.from_objects([obj], report=io_ovmesh.Report()).poses
     assert [set(pose.offsets[:, 0].tolist()) - {0} for pose in poses] == [{-1}, {0.5, -1.5}]
     assert objects.snapshot() == before
+
+
+@pytest.mark.parametrize("group", ["", "upper"])
+def test_held_keys_show_in_the_engine_as_in_blender(tmp_path, judge, group):
+    tube = bending_arm()
+    for name, value, axis in (("Fat", 0.6, 0), ("Tall", 1, 2)):
+        block = tube.shape_key_add(name=name, from_mix=False)
+        block.value, block.vertex_group = value, group * (name == "Fat")
+        for point in block.data:
+            point.co[axis] *= 2
+    before = objects.snapshot()
+    mesh = exported(tmp_path / "a.mesh")
+    assert objects.snapshot() == before
+    assert "as these shape keys show it" in objects.last_report()
+    assert [pose.name for pose in mesh.poses if pose.offsets.any()][:3] == ["Muscle", "Fat", "Tall"]
+    meta, dumped = judge.dump(tmp_path / "a.mesh")
+    bpy.data.shape_keys[0].animation_data.action = None
+    bpy.data.shape_keys[0].key_blocks["Muscle"].value = 0
+    for clip, owner in (("Push", tube.parent), ("Flex", bpy.data.shape_keys[0])):
+        tube.parent.animation_data.action = None
+        tube.parent.pose.bones["lower"].location = 0, 0, 0
+        play([owner], clip, meta["animations"][clip][1])
+        assert farthest(shown_positions([tube]), dumped[f"0/anim/{clip}/1"].reshape(-1, 3)) < 5e-3
+
+
+def test_new_keys_at_1_and_imported_poses_stay_out_of_the_mesh(tmp_path):
+    obj = add("cube")
+    obj.shape_key_add(name="Basis")
+    block = obj.shape_key_add(name="Smile")
+    block.data[0].co.x, block.value = -3, 1
+    first = exported(tmp_path / "a.mesh")
+    assert np.abs(corners(first, "positions")).max() == 1
+    assert "poses for the game to apply" in objects.last_report()
+    imported(tmp_path / "a.mesh").data.shape_keys.key_blocks["Smile"].value = 0.5
+    assert differences(first, exported(tmp_path / "b.mesh")) == []
+    assert "poses for the game to apply" in objects.last_report()
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

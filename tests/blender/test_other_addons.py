@@ -116,6 +116,19 @@ def test_link_only_says_when_the_skeleton_is_not_there_or_is_another(tmp_path, s
     assert "has these bones elsewhere" in last_report()
 
 
+def test_link_only_takes_the_name_that_an_import_gave_and_not_blenders(tmp_path, stock, foreign):
+    select(weighted(foreign, "foot"))
+    foreign.name = "Armature.001"
+    assert exported(tmp_path / "a.mesh", skeleton="LINK").skeleton_link == "leg.skeleton"
+    foreign.name = "Hero"
+    write(stock, tmp_path / "game/leg.skeleton")
+    write(stock, tmp_path / "game/Idle.skeleton")
+    assert exported(tmp_path / "game/a.mesh", skeleton="LINK").skeleton_link == "leg.skeleton"
+    foreign.name = foreign.data.name = "Armature"
+    with pytest.raises(RuntimeError, match="needs a skeleton that exists"):
+        exported(tmp_path / "mod/a.mesh", skeleton="LINK")
+
+
 def test_link_only_finds_the_skeleton_of_a_new_rig_or_refuses(tmp_path):
     armature, tube = arm()
     hat = weighted(armature, "lower")

@@ -27,10 +27,7 @@ def areas(surface, triangles):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_closed_mesh_stays_closed_however_it_is_split(seed):
-    chance, (triangles, uvs) = np.random.default_rng(seed), sheet(16)
-    around, across = (uvs % 1 * 2 * np.pi).T
-    radius = 1 + 0.4 * np.cos(across)
-    points = np.column_stack([radius * np.cos(around), radius * np.sin(around), 0.4 * np.sin(across)])
+    chance, (triangles, points), uvs = np.random.default_rng(seed), ring(), sheet(16)[1]
     # Patches have their own vertices and UVs, and one of three parts.
     patches = np.linalg.norm(uvs[triangles[:, 0], None] - chance.random((2 + 5 * seed, 2)), axis=2).argmin(axis=1)
     keys, corners = np.unique(patches[:, None] * len(uvs) + triangles, return_inverse=True)
@@ -50,6 +47,61 @@ def test_a_level_keeps_more_triangles_rather_than_lose_its_shape():
     flat, rough = flat_surface(), flat_surface()
     rough.positions[:, 2] = np.random.default_rng(0).random(len(rough.positions))
     assert [len(next(simplify(surface, [0.125]))) for surface in (flat, rough)] == pytest.approx([64, 96], abs=1)
+
+
+def ring(size=16):
+    """A closed torus, as triangles and points."""
+    triangles, uvs = sheet(size)
+    around, across = (uvs % 1 * 2 * np.pi).T
+    radius = 1 + 0.4 * np.cos(across)
+    return triangles, np.column_stack([radius * np.cos(around), radius * np.sin(around), 0.4 * np.sin(across)])
+
+
+def plain_surface(triangles, points):
+    return Surface(triangles, np.zeros(len(points), int), points, points * 0)
+
+
+def count_open_edges(faces):
+    edges = np.sort(np.stack([faces, np.roll(faces, 1, axis=1)], axis=2).reshape(-1, 2))
+    return (np.unique(edges, axis=0, return_counts=True)[1] == 1).sum()
+
+
+def test_all_levels_fit_in_their_room():
+    rough = flat_surface()
+    rough.positions[:, 2] = np.random.default_rng(0).random(len(rough.positions))
+    for room in (0.6, 1):
+        assert sum(map(len, simplify(rough, [0.5, 0.25, 0.125], room))) == pytest.approx(512 * room, abs=5)
+
+
+def test_a_thin_blade_stays():
+    triangles, points = ring()
+    blade = np.array([(2, 0, 0), (2, 0.03, 0), (2, 0, 0.01), (4, 0, 0)])
+    faces = np.array([(0, 1, 2), (0, 3, 1), (1, 3, 2), (2, 3, 0)]) + len(points)
+    *_, last = simplify(plain_surface(np.vstack([triangles, faces]), np.vstack([points, blade])), [0.5, 0.25, 0.125])
+    assert faces.max() in last
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_seam_stays_shut_whose_sides_differ_by_rounding(seed):
+    triangles, points = ring()
+    welded = np.unique(points, axis=0, return_inverse=True)[1].ravel()[triangles.ravel()]
+    apart = points[triangles.ravel()] + np.random.default_rng(seed).normal(0, 5e-7, (triangles.size, 3))
+    levels = list(simplify(plain_surface(np.arange(triangles.size).reshape(-1, 3), apart), [0.5, 0.125]))
+    assert [count_open_edges(welded[level]) for level in levels] == [0, 0]
+    assert len(levels[-1]) <= 96
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_walls_inside_a_closed_mesh_open_no_edge(seed):
+    """Cubes that share one wall where they touch, so that three or four faces meet at an edge."""
+    cells, quads = np.argwhere(np.random.default_rng(seed).random((4, 4, 4)) < 0.5), set()
+    for cell in cells @ (25, 5, 1):
+        for normal, u, v in ((25, 5, 1), (5, 1, 25), (1, 25, 5)):
+            quads |= {(at, at + u, at + u + v, at + v) for at in (cell, cell + normal)}
+    triangles = np.array(sorted(quads))[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    levels = list(simplify(plain_surface(triangles, np.argwhere(np.ones((5, 5, 5))) * 1.0), [0.5, 0.25, 0.125]))
+    assert list(map(count_open_edges, levels)) == [0, 0, 0]
+    assert len(levels[0]) < 0.7 * len(triangles)
 
 
 def test_a_flat_sheet_keeps_its_outline_and_turns_no_face():

@@ -34,6 +34,7 @@ def foreign_handles(armature: bpy.types.Armature) -> dict[int, bpy.types.Bone]:
     return holders
 
 
-def skeleton_named_after(armature: bpy.types.Object) -> str:
-    """Returns the file that an armature stands for, since those importers name it after its skeleton."""
-    return re.sub(r"(?i)\.skeleton$", "", NUMBER.sub("", armature.name)) + ".skeleton"
+def skeletons_named_after(armature: bpy.types.Object) -> list[str]:
+    """Returns the files that an armature may stand for: those importers name object and data after the skeleton."""
+    names = (re.sub(r"(?i)\.skeleton$", "", NUMBER.sub("", block.name)) for block in (armature, armature.data) if block)
+    return [f"{name}.skeleton" for name in dict.fromkeys(names)]

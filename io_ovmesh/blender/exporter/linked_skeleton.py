@@ -1,6 +1,7 @@
 """Finds and checks the skeleton that a mesh links to where the export writes none."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,13 @@ from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.skeleton import MAX_BONES, Skeleton
 from ..common import access
-from ..common.foreign_rigs import is_foreign, skeleton_named_after
+from ..common.foreign_rigs import is_foreign, skeletons_named_after
 from ..common.properties import settings_of
 from ..common.rig import Rig
 from .builder import MeshExport
 
-NAME_IT = "import the game's skeleton and bind the mesh to that, or type its name under Armature Properties > Ogre"
+AFTER_DEFAULT_NAME = "Armature.skeleton"
+"""Blender gave this name, so it says nothing of the game's file."""
 
 
 def link_to_existing_skeleton(model: MeshExport, meshes: Sequence[Mesh], folder: OutputFolder) -> None:
@@ -59,7 +61,10 @@ def _find_misplaced(rig: Rig, skeleton: Skeleton, handles: Sequence[int]) -> lis
 
 
 def _find_link(rig: Rig, after_mesh: str, handles: Sequence[int], folder: OutputFolder) -> str:
-    """Returns the name of the skeleton that an armature was imported from by another add-on, or was exported as."""
+    """Returns the name of the skeleton that an armature was imported from by another add-on, or was exported as.
+
+    Only a name that such an import gave is taken without its file, which the game then has.
+    """
 
     def fits(path: Path) -> bool:
         skeleton = folder.read(path)
@@ -69,22 +74,19 @@ def _find_link(rig: Rig, after_mesh: str, handles: Sequence[int], folder: Output
             and all(skeleton.bones[handle].name == rig.skeleton.bones[handle].name for handle in handles)
         )
 
-    def find_nearby() -> Iterator[Path]:
-        yield from filter(fits, named)
+    def find_beside() -> Iterator[Path]:
         # Files of one clip have the same bones, but no mesh links to them.
         beside = list(filter(fits, folder.finder.folders.files(folder.path, SKELETON_SUFFIXES)))
         yield from beside if len(beside) == 1 else filter(folder.users_of, beside)
 
-    after_rig, came_from_file = skeleton_named_after(rig.object), is_foreign(access.armature_data(rig.object))
-    links = [after_rig] if came_from_file else [after_mesh, after_rig]
+    after_rig, was_imported = skeletons_named_after(rig.object), is_foreign(access.armature_data(rig.object))
+    links = after_rig if was_imported else [after_mesh, *after_rig]
     named = [there for link in links if (there := next(folder.candidates(link))[1])]
-    if found := (named[0] if came_from_file and named else next(find_nearby(), None)):
+    if found := next(chain(filter(fits, named), named if was_imported else (), find_beside(), named), None):
         return link_name(found)
-    if came_from_file:
-        return after_rig
-    if named:
-        return link_name(named[0])
+    if was_imported and (given := [link for link in after_rig if link != AFTER_DEFAULT_NAME]):
+        return given[0]
     raise OvmeshError(
         f"Link Only needs a skeleton that exists, and none here has the bones of {rig.object.name!r}. "
-        f"Set Skeleton to Write, {NAME_IT}"
+        "Set Skeleton to Write, or type the name of the game's skeleton under Armature Properties > Ogre"
     )

@@ -26,6 +26,7 @@ from ...common.clip_sources import (
 from ...common.dependencies import Dependencies, follows_time, instanced_children, is_animated, is_simulated
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
+from ..mesh.shape_keys import find_applied_keys
 from .rest_values import REST, RestValues
 
 PART_PATHS = ("pose.bones[", "key_blocks[")
@@ -43,6 +44,8 @@ class ChannelDefaults:
             name: arrays.read(self.parts, name, width=len(rest)).reshape(-1, len(rest))
             for name, rest in self.rest.items()
         }
+        self.applied = find_applied_keys(owner) if self.is_key else {}
+        """The values of the shape keys that are part of the mesh."""
 
     @cached_property
     def animated(self) -> dict[tuple[str, int], bpy.types.FCurve]:
@@ -65,9 +68,11 @@ class ChannelDefaults:
         if clip_source.playing.get(self.owner) == Playback():
             return self.present
         is_left_out = self.is_key and self.owner not in clip_source.playing and not is_driven(self.owner)
-        if clip_source.imported or is_left_out:
-            return {name: np.tile(rest, (len(self.parts), 1)) for name, rest in self.rest.items()}
-        return self._kept
+        if not (clip_source.imported or is_left_out):
+            return self._kept
+        if self.is_key:
+            return {"value": np.array([[self.applied.get(block.name, 0)] for block in self.parts])}
+        return {name: np.tile(rest, (len(self.parts), 1)) for name, rest in self.rest.items()}
 
     def put(self, values: dict[str, Array]) -> None:
         for name, table in values.items():

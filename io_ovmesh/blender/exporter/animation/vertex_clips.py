@@ -164,7 +164,8 @@ class PoseExporter:
         is_edited = not action or (settings_of(action).frame_rate and not is_unedited(action))
         if is_edited and frames[-1] < clip_source.end:  # Older engines do not hold the last key.
             frames, values = np.append(frames, clip_source.end), np.vstack([values, values[-1]])
-        shown = {block.name: column * (not block.mute) for block, column in zip(blocks, values.T, strict=True)}
+        posed = [not (block.mute or block.name in self.player.channels[key].applied) for block in blocks]
+        shown = {block.name: column for block, column in zip(blocks, (values * posed).T, strict=True)}
         return clip_source.times_of(frames), shown
 
     def _sample_values(self, key: Any, clip_source: ClipSource) -> tuple[Array, Array]:

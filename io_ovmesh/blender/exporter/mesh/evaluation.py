@@ -22,7 +22,7 @@ from ...common.selection import armature_modifiers, is_solid_only
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
 from .extraction import ExtractedMesh, Shape, extract
-from .shape_keys import copy_at_basis, has_shape_keys, measure_shapes
+from .shape_keys import copy_at_rest, has_shape_keys, measure_shapes
 from .slots import Slot, read_slots
 
 READ_GROUPS = (HANDLE_GROUP.format(""), SUBMESH_GROUP)
@@ -79,7 +79,7 @@ class Evaluator:
     armatures: Mapping[bpy.types.Object, bpy.types.Object] = field(default_factory=dict)
     """The rig of each object that is to be evaluated at rest, with its weights."""
     measures_shapes: bool = True
-    """Without it, shape keys are still set to 0, but give no shapes."""
+    """Without it, the mesh is still taken without its poses, but those are not measured."""
 
     def instances(self, objects: Sequence[bpy.types.Object]) -> dict[bpy.types.Object, list[MeshInstance]]:
         """Evaluates objects. Call it once for many: it walks the whole scene."""
@@ -118,7 +118,7 @@ class Evaluator:
         return obj in self.armatures or self._exports_shapes(obj) or skips_modifiers
 
     def _make_copy(self, obj: bpy.types.Object, temp: TempScene) -> bpy.types.Object:
-        copy = copy_at_basis(obj, temp, self.report) if self._exports_shapes(obj) else temp.temp_copy(obj)
+        copy = copy_at_rest(obj, temp, self.report) if self._exports_shapes(obj) else temp.temp_copy(obj)
         deforming = armature_modifiers(copy) if obj in self.armatures else []
         for modifier in copy.modifiers:
             if modifier in deforming or not self.options.apply_modifiers:

@@ -1,6 +1,7 @@
 """Makes levels of detail that draw fewer triangles from the very vertices of their mesh."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,14 +13,20 @@ from ....geometry.rows import compact, take
 from ....geometry.simplification import simplify
 from ....geometry.vectors import unit
 from ....geometry.welding import stack_channel
-from ....model.vertices import COLOUR, NORMAL, POSITION, Array, Semantic
+from ....model.mesh import MAX_16_BIT_VERTICES
+from ....model.options import ExportOptions
+from ....model.vertices import COLOUR, COLOUR_SEMANTICS, NORMAL, POSITION, Array, Channel, Semantic
 from .evaluation import MeshInstance
 
 BONE_REACH = 0.02
 """How far two bones are taken to move apart, as a share of the mesh's size."""
+MOST_GROWTH = 0.34
+"""What three levels may add to a file, unless they are to keep more than half of the triangles."""
 
 
-def generate_levels(instances: Sequence[MeshInstance], ratios: Sequence[float]) -> list[list[MeshInstance]]:
+def generate_levels(
+    instances: Sequence[MeshInstance], ratios: Sequence[float], options: ExportOptions
+) -> list[list[MeshInstance]]:
     """Returns the instances of each level. They are simplified together, so that no gap opens where they meet."""
     keys = [(n, key) for n, instance in enumerate(instances) for key in instance.surface.parts if key[1] == 3]
     if not keys:
@@ -35,7 +42,11 @@ def generate_levels(instances: Sequence[MeshInstance], ratios: Sequence[float]) 
     parts = np.repeat(np.arange(len(keys)), list(map(len, rows)))
     surface_of_all = _gather(instances, [number for number, _ in keys], rows, np.concatenate(triangles), parts)
     levels, sources = [], np.concatenate(rows).astype(np.int32)
-    for kept in simplify(surface_of_all, ratios):
+    room = np.inf
+    if len(ratios) > 1 and ratios[0] <= 0.5:
+        share = _share_of_indices([(instances[number], key[0]) for number, key in keys], rows, triangles, options)
+        room = MOST_GROWTH / share * sum(ratios) / sum(ratios[:3])
+    for kept in simplify(surface_of_all, ratios, room):
         own = [dict(instance.surface.parts) for instance in instances]
         split = np.split(take(sources, kept), np.searchsorted(parts[kept[:, 0]], np.arange(1, len(keys))))
         for (number, key), part in zip(keys, split, strict=True):
@@ -43,6 +54,28 @@ def generate_levels(instances: Sequence[MeshInstance], ratios: Sequence[float]) 
         own = [{key: part for key, part in found.items() if len(part)} for found in own]
         levels.append([replace(one, surface=replace(one.surface, parts=own[n])) for n, one in enumerate(instances)])
     return levels
+
+
+def _share_of_indices(
+    slots: list[tuple[MeshInstance, int]], rows: list[Array], triangles: list[Array], options: ExportOptions
+) -> float:
+    """Estimates how much of the file is indices. It errs on the high side, as it counts no weights or poses."""
+    geometries = [None if (slot := instance.slots[n]).shares else slot.material_name for instance, n in slots]
+    vertex_counts, vertex_bytes = Counter[str | None](), 0
+    for (instance, _), geometry, used in zip(slots, geometries, rows, strict=True):
+        vertex_counts[geometry] += len(used)
+        channels = instance.surface.channels.items()
+        vertex_bytes += len(used) * sum(_size_of(channel, values.shape[1], options) for channel, values in channels)
+    widths = (4 if vertex_counts[geometry] > MAX_16_BIT_VERTICES else 2 for geometry in geometries)
+    index_bytes = sum(part.size * width for part, width in zip(triangles, widths, strict=True))
+    return index_bytes / (index_bytes + vertex_bytes)
+
+
+def _size_of(channel: Channel, width: int, options: ExportOptions) -> int:
+    """Returns the fewest bytes that a vertex may take for an attribute."""
+    if channel == POSITION or channel[0] is Semantic.UV:
+        return width * (2 if options.half_floats else 4)
+    return 4 if options.qtangents or channel[0] in COLOUR_SEMANTICS else 12
 
 
 def _gather(

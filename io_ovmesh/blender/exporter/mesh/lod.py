@@ -44,7 +44,7 @@ def gather_lods(
     if not numbers:
         ratios = [evaluator.options.lod_ratio**number for number in range(1, evaluator.options.generated_lods + 1)]
         base = [instance for found in instances.values() for instance in found]
-        return [LodExport(0, level) for level in _simplify(base, ratios)]
+        return [LodExport(0, level) for level in _simplify(base, ratios, evaluator)]
     rigs = {level: evaluator.armatures[obj] for obj in own if obj in evaluator.armatures for level in own[obj].values()}
     without_shapes = replace(evaluator, armatures=rigs, options=replace(evaluator.options, shape_keys=False))
     evaluated = without_shapes.instances([level for levels in own.values() for level in levels.values()])
@@ -85,16 +85,16 @@ def _follow_base(
         return [replace(first, surface=replace(first.surface, parts=parts)), *base[1:]]
     if first.surface.as_imported:
         return None
-    report.warn("The mesh has other faces than its imported levels of detail, so those were decimated anew", level.name)
-    return _simplify(base, [min(record[3], 0.999)])[0]
+    report.warn("The faces of the mesh were edited, so its imported levels of detail were decimated anew", level.name)
+    return _simplify(base, [min(record[3], 0.999)], evaluator)[0]
 
 
-def _simplify(instances: list[MeshInstance], ratios: list[float]) -> list[list[MeshInstance]]:
+def _simplify(instances: list[MeshInstance], ratios: list[float], evaluator: Evaluator) -> list[list[MeshInstance]]:
     if not ratios:
         return []
     from .generated_lods import generate_levels  # A plain export is spared loading it.
 
-    return generate_levels(instances, ratios)
+    return generate_levels(instances, ratios, evaluator.options)
 
 
 def _move_to_base(instances: list[MeshInstance], level: bpy.types.Object, base: bpy.types.Object) -> list[MeshInstance]:

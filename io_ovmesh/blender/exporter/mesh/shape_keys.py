@@ -18,6 +18,8 @@ from .extraction import Shape
 
 UNTURNED_NORMAL = 1e-3
 UNMOVED = 1e-7
+APPLIED = "The mesh is written as these shape keys show it, and their poses add to that"
+NOT_APPLIED = "These shape keys are poses for the game to apply; turn off Shape Keys to write the mesh as it is shown"
 
 
 def has_shape_keys(obj: bpy.types.Object) -> bool:
@@ -25,34 +27,64 @@ def has_shape_keys(obj: bpy.types.Object) -> bool:
     return bool(key and key.use_relative and len(key.key_blocks) > 1)
 
 
-def _report_held_keys(obj: bpy.types.Object, report: Report) -> None:
-    key: Any = access.keys_of(obj)
+def _find_held_keys(key: Any) -> list[Any]:
+    """Returns the shape keys that show, and that no action or driver moves."""
+    if not (shown := [block for block in key.key_blocks[1:] if block.value and not block.mute]):
+        return []
     drivers = key.animation_data.drivers if key.animation_data else ()
     animated = {path for path, _ in animated_channels(key)} | {driver.data_path for driver in drivers}
-    for block in key.key_blocks[1:]:
-        held = block.value != 0 and not block.mute and block.path_from_id("value") not in animated
-        report.warn(
-            "The mesh is written with its shape keys at 0; the engine must apply these poses",
-            f"{block.name} of {obj.name}",
-            held,
-        )
+    return [block for block in shown if block.path_from_id("value") not in animated]
 
 
-def copy_at_basis(obj: bpy.types.Object, temp: TempScene, report: Report) -> bpy.types.Object:
-    """Returns a temporary copy that shows the basis. It has one more key, since each evaluation copies all keys."""
-    _report_held_keys(obj, report)
+def _find_origins(key: Any) -> dict[str, int | None]:
+    """Returns the place of each shape key among those that its mesh was imported with."""
+    names = [block.name for block in key.key_blocks[1:]]
+    imported = [shown for shown, *_ in MeshMetadata.of(key.user).shapes]
+    return dict(zip(names, match_by_name(names, imported), strict=True))
+
+
+def find_applied_keys(key: Any) -> dict[str, float]:
+    """Returns the values of the held shape keys that go into the mesh itself, since a pose has no value of its own.
+
+    An imported pose stays the game's to apply. Nor do keys count that are all at 1, where Blender 5 puts new ones.
+    """
+    if not (held := _find_held_keys(key)):
+        return {}
+    origins = _find_origins(key)
+    values = {block.name: block.value for block in held if origins[block.name] is None}
+    return values if any(value != 1 for value in values.values()) else {}
+
+
+def copy_at_rest(obj: bpy.types.Object, temp: TempScene, report: Report) -> bpy.types.Object:
+    """Returns a temporary copy that shows the mesh without poses. It has few keys, since each evaluation copies all."""
+    key: Any = access.keys_of(obj)
+    applied = find_applied_keys(key)
+    for block in _find_held_keys(key):
+        if block.name in applied:
+            report.inform(APPLIED, f"{block.name} of {obj.name}")
+        else:
+            report.warn(NOT_APPLIED, f"{block.name} of {obj.name}")
     copy = obj.copy()
     temp.temporary.append(copy)
     data = copy.data = bpy.data.meshes.new_from_object(obj)  # Unlike `copy`, this leaves the keys behind.
     temp.temporary.append(data)
     copy.hide_viewport = copy.show_only_shape_key = False
-    basis = arrays.read(access.keys_of(obj).reference_key.points, "co", width=3)
-    for name in ("Basis", "Measured"):
-        block = copy.shape_key_add(name=name, from_mix=False)
-        arrays.write(block.points, "co", basis)
-        block.value = 0
+    basis, by_group = _points_of(key.reference_key), dict[str, Array]()
+    for name, value in applied.items():
+        block = key.key_blocks[name]
+        offsets = value * (_points_of(block) - _points_of(block.relative_key))
+        by_group[block.vertex_group] = by_group.get(block.vertex_group, basis) + offsets
+    # The basis, the key on which shapes are measured, and the applied ones.
+    for value, group, points in [(0, "", basis), (0, "", basis), *((1, *item) for item in by_group.items())]:
+        block = copy.shape_key_add(from_mix=False)
+        arrays.write(block.points, "co", points)
+        block.value, block.vertex_group = value, group
     temp.add(copy)
     return copy
+
+
+def _points_of(block: Any) -> Array:
+    return arrays.read(block.points, "co", width=3)
 
 
 def _read_normals(mesh: Any, by_vertex: bool) -> Array:
@@ -66,12 +98,12 @@ def _find_changes(values: Array, rest: Array, tolerance: float) -> Array:
 
 
 class _Measurer:
-    """Shows shapes on the one key of a copy, and compares with its basis."""
+    """Shows shapes on one key of a copy, and compares with the copy at rest."""
 
     def __init__(self, copy: bpy.types.Object, temp: TempScene, with_normals: bool) -> None:
         self.copy, self.depsgraph = copy, temp.evaluate()
-        basis, self.block = access.keys_of(copy).key_blocks
-        self.basis = arrays.read(basis.points, "co", width=3)
+        basis, self.block, *_ = access.keys_of(copy).key_blocks
+        self.basis = _points_of(basis)
         mesh = self.evaluate()
         self.positions, self.corner_vertices = arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)
         self.normals = _read_normals(mesh, by_vertex=False) if with_normals else None
@@ -110,9 +142,9 @@ class _Measurer:
 
 
 def measure_shapes(copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene, report: Report) -> list[Shape]:
-    """Shows each key of an object in turn on its `copy_at_basis`, unless the key's own points say all."""
+    """Shows each key of an object in turn on its `copy_at_rest`, unless the key's own points say all."""
     (basis, *blocks), metadata = access.keys_of(obj).key_blocks, MeshMetadata.of(obj.data)
-    origins = match_by_name([block.name for block in blocks], [shown for shown, *_ in metadata.shapes])
+    origins = _find_origins(access.keys_of(obj)).values()
     with_normals = not metadata.shapes or any(digest is not None for *_, digest in metadata.shapes)
     measurer = _Measurer(copy, temp, with_normals)
     unedited = metadata.surface_checksum == surface_checksum(
@@ -121,8 +153,8 @@ def measure_shapes(copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScen
     modified = any(m.show_viewport for m in copy.modifiers) or copy.parent_type in ("ARMATURE", "LATTICE")
     shapes = []
     for block, origin in zip(blocks, origins, strict=True):
-        points, other = arrays.read(block.points, "co", width=3), block.relative_key
-        relative = measurer.basis if other == basis else arrays.read(other.points, "co", width=3)
+        points, other = _points_of(block), block.relative_key
+        relative = measurer.basis if other == basis else _points_of(other)
         as_imported = origin is not None and unedited and metadata.shapes[origin][3] in (None, checksum(points))
         if (as_imported or not with_normals) and not modified and not block.vertex_group:
             offsets, turned = measurer.offsets_between(points, relative), None
