@@ -31,6 +31,12 @@ def is_flat(matrices: Array) -> Array:
     return np.asarray(np.abs(np.linalg.det(linear)) <= 1e-9 * np.linalg.norm(linear, axis=-2).prod(axis=-1))
 
 
+def nearest_rotation(linear: Array) -> Array:
+    """Returns the rotation in a 3 by 3 matrix. A mirror counts as a negative scale."""
+    left, _, right = np.linalg.svd(linear)
+    return np.asarray(left @ right * np.sign(np.linalg.det(left @ right)))
+
+
 def decompose(matrices: Array, signs: Array) -> Transforms:
     """Decomposes without shear. Scales take `signs`, but X's gives way for a matrix of the other handedness."""
     linear = matrices[..., :3, :3]

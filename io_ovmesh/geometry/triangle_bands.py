@@ -31,10 +31,10 @@ def order_in_bands(lists: Sequence[Array], vertex_count: int) -> list[Array]:
     order = search.order()
     if len(lists) > 1:
         order = order[np.argsort(owners[order], kind="stable")]
-    return [_put_off(part, vertex_count) for part in np.split(take(triangles, order), np.cumsum(counts)[:-1])]
+    return [_delay_triangles(part, vertex_count) for part in np.split(take(triangles, order), np.cumsum(counts)[:-1])]
 
 
-def _put_off(triangles: Array, vertex_count: int) -> Array:
+def _delay_triangles(triangles: Array, vertex_count: int) -> Array:
     """Delays each triangle until one of its vertices is drawn for the last time, which evens the edges of bands."""
     last_uses = np.empty(vertex_count, np.int32)
     last_uses.put(triangles, np.arange(len(triangles), dtype=np.int32).repeat(3))

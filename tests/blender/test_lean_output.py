@@ -119,6 +119,12 @@ def test_levels_add_at_most_35_percent_where_vertices_are_small(tmp_path, name, 
     assert 1.2 < sizes[1] / sizes[0] <= 1.35
 
 
+def test_a_vertex_group_is_not_repeated_in_levels(tmp_path):
+    head().vertex_groups.new(name="ogre.vertex.group.hit").add(range(507), 1, "REPLACE")
+    mesh = exported(tmp_path / "a.mesh", generated_lods=1)
+    assert [len(indices) // 3 for indices in (mesh.submeshes[1].indices, *mesh.lods[0].indices)] == [3936, 1968, 1]
+
+
 def test_generated_levels_open_no_edge_between_submeshes_or_objects(tmp_path):
     ball = add("uv_sphere")
     for name in "AB":

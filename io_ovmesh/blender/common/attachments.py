@@ -41,7 +41,7 @@ def _frame_on_bone(armature: bpy.types.Object, name: str) -> Array:
 
 
 def _frame_on_empty(armature: bpy.types.Object, empty: bpy.types.Object) -> Array:
-    """Returns the same for an Empty, whose bone does not take its scale."""
+    """Returns the matrix from the file's space of an attached mesh to an Empty's. Its bone has no scale."""
     scale = np.array(empty.matrix_world.to_scale())
     if not scale.all():
         raise OvmeshError(f"{empty.name!r} has a scale of 0")
@@ -57,7 +57,7 @@ def attach_to_bone(obj: bpy.types.Object, armature: bpy.types.Object, name: str)
     else:
         raise OvmeshError(f"{armature.name!r} has no bone {name!r}")
     if obj in (target, *carriers_of(target)):
-        raise OvmeshError(f"{obj.name!r} cannot hang on what it moves itself")
+        raise OvmeshError(f"{obj.name!r} cannot hang on a bone that it moves itself; choose another rig")
     if (constraint := attachment_of(obj)) is None:
         constraint = obj.constraints.new("CHILD_OF")
         constraint.name = ATTACHMENT

@@ -13,6 +13,7 @@ from ...formats.ogre.codec import read_ogre
 from ...geometry import quaternions
 from ...geometry.bone_axes import BoneChannels
 from ...geometry.bones import Transforms, bind_pose, local_bind_pose, parent_scales, size_of_rig, to_parent_space
+from ...geometry.placement import nearest_rotation
 from ...geometry.vectors import lengths
 from ...model.report import Report
 from ...model.skeleton import Bone, Skeleton
@@ -107,9 +108,7 @@ class Rig:
 
     @cached_property
     def turn(self) -> Array:
-        """The placement's rotation; a mirror counts as a negative scale."""
-        left, _, right = np.linalg.svd(self.placement[:3, :3])
-        return np.asarray(left @ right * np.sign(np.linalg.det(left @ right)))
+        return nearest_rotation(self.placement[:3, :3])
 
     @cached_property
     def scale(self) -> float:
@@ -175,6 +174,11 @@ class Rig:
     @cached_property
     def bind(self) -> Transforms:
         return bind_pose(self.skeleton)
+
+    @cached_property
+    def size(self) -> float:
+        """Of the armature's own bones, so that those which the last export added for Empties change no key."""
+        return size_of_rig(Transforms(*(table[list(self.handles.values())] for table in self.bind)))
 
     @cached_property
     def channels(self) -> list[BoneChannels]:

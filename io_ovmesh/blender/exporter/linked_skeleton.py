@@ -8,7 +8,7 @@ import numpy as np
 
 from ...files.suffixes import SKELETON_SUFFIXES
 from ...formats.ogre.output_folder import OutputFolder, link_name
-from ...geometry.bones import SAME_PLACE, bind_pose, size_of_rig
+from ...geometry.bones import SAME_PLACE, bind_pose
 from ...model.errors import OvmeshError
 from ...model.mesh import Mesh
 from ...model.skeleton import MAX_BONES, Skeleton
@@ -52,7 +52,7 @@ def link_to_existing_skeleton(model: MeshExport, meshes: Sequence[Mesh], folder:
 
 def _find_misplaced(rig: Rig, skeleton: Skeleton, handles: Sequence[int]) -> list[str]:
     """Returns the names of the bones whose handles a skeleton lacks, or has in another place."""
-    theirs, near = bind_pose(skeleton).positions, SAME_PLACE * size_of_rig(rig.bind)
+    theirs, near = bind_pose(skeleton).positions, SAME_PLACE * rig.size
     return [
         rig.skeleton.bones[handle].name
         for handle in handles

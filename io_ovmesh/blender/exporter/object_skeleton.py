@@ -7,7 +7,7 @@ from ...formats.ogre.output_folder import OutputFolder, link_name
 from ...model.report import Report
 from .animation.skeleton import FileSkeleton
 from .builder import MeshExport
-from .skeleton_files import skeleton_options
+from .rig_files import skeleton_options
 
 
 def stage_object_skeleton(

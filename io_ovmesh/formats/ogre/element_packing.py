@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...geometry.bounds import all_positions
 from ...geometry.reindex import with_geometries
 from ...geometry.vectors import diagonal, unit
 from ...model.choices import EdgeLists, VertexLayout
@@ -19,6 +20,7 @@ from .versions import MeshVersion
 DIRECTIONS = (Semantic.NORMAL, Semantic.TANGENT, Semantic.BINORMAL)
 LARGEST_ROUNDING = 1 / 1024
 """Of a texture's width, or of the mesh's size."""
+ANIMATED = "Ogre animates no smaller types"
 NEEDS = {
     Storage.PACKED: "Packed normals need Ogre 13.4 or later, not on Direct3D, and do not suit StaticGeometry",
     Storage.HALF: "Half floats need Ogre 14.3 or later; as positions, they suit no stencil shadows or StaticGeometry",
@@ -47,9 +49,9 @@ def pack_elements(mesh: Mesh, options: WriteOptions, report: Report) -> Mesh:
     keeps_edges = options.edge_lists == EdgeLists.AUTO and mesh.edge_lists is not None
     has_edge_lists = keeps_edges or options.edge_lists == EdgeLists.BUILD
     # Submeshes meet at their borders, so either all positions are rounded or none.
-    points = np.concatenate([np.empty((0, 3), np.float32), *(g.positions for g in mesh.geometries().values())])
+    points = all_positions(mesh)
     position_obstacle = (
-        "Ogre animates only those" if mesh.skeleton_link or posed
+        ANIMATED if mesh.skeleton_link or posed
         else "stencil shadows need them" if has_edge_lists
         else "" if _survives_halving(points, diagonal(points))
         else "half floats are too coarse so far from the origin"
@@ -58,7 +60,7 @@ def pack_elements(mesh: Mesh, options: WriteOptions, report: Report) -> Mesh:
     def pack(element: Element, is_animated: bool) -> Element:
         values = element.values
         if options.qtangents and element.semantic in DIRECTIONS:
-            obstacle = "Ogre animates only those" if is_animated and element.semantic is Semantic.NORMAL else ""
+            obstacle = ANIMATED if is_animated and element.semantic is Semantic.NORMAL else ""
             parity = np.where(widened(values, 4, 1)[:, 3] < 0, -1, 1)
             storage, values = Storage.PACKED, np.column_stack([unit(widened(values, 3)), parity])
         elif options.half_floats and element.semantic is Semantic.POSITION:

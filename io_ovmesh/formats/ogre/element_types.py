@@ -1,5 +1,7 @@
 """Vertex element types: their ids in each engine, and their bytes."""
 
+from functools import cache
+
 import numpy as np
 
 from ...model.errors import OvmeshError
@@ -78,6 +80,7 @@ def type_id(element: Element, types: dict[int, ElementType]) -> int:
     return next(number for number, kind in types.items() if kind == wanted)
 
 
+@cache
 def size_of(kind: ElementType) -> int:
     storage, components = kind
     return 4 if storage in BIT_FIELDS else np.dtype(COMPONENTS[storage][0]).itemsize * components

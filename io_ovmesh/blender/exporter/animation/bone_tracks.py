@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 
 from ....geometry.axes import keeps_angles
-from ....geometry.bones import size_of_rig
 from ....geometry.keyframes import end_with_clip, gaps, play_alike, still_track
 from ....geometry.playing import reduce_together
 from ....geometry.sampling import largest_key_errors, sample_adaptively
@@ -43,7 +42,7 @@ class ClipExporter:
         """The clips that went out as they were imported."""
         self.rig, self.player, self.tolerance, self.report = rig, player, tolerance, report
         self.imported = ImportedClips(rig)
-        self.size = size_of_rig(rig.bind)
+        self.size = rig.size
         self.pose_bones = access.pose_of(rig.object).bones
         self.places = [self.pose_bones.find(bone.name) if bone else 0 for bone in rig.bones]
 

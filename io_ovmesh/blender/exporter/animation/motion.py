@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import bpy
 import numpy as np
 
-from ....geometry.bones import size_of_rig
 from ....model.animation import Clip
 from ....model.choices import Clips, SkeletonOutput
 from ....model.options import ExportOptions
@@ -68,7 +67,7 @@ class MotionExporter:
         """Looks at what Blender shows in the clips that are not just as they were imported."""
         checked = [source for source in self.sources if self.writes_bones and not self._is_unedited(source, instances)]
         if instances and checked:
-            size = max((size_of_rig(exporter.rig.bind) for exporter in self._exporters), default=0)
+            size = max((exporter.rig.size for exporter in self._exporters), default=0)
             self.probe = Probe(self.player, instances, to_file, self.anchor, self.options, size)
             self.observations = self.probe.observe(checked)
         elif self._exporters:

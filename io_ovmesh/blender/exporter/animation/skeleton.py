@@ -49,7 +49,7 @@ def build_rig(armature: bpy.types.Object, to_file: Array, options: ExportOptions
         raise OvmeshError(f"{armature.name!r} has a scale of 0")
     rig = Rig(armature, bones, placement, known)
     for handle, bone in foreign_handles(data).items():
-        kind = "These bones went out with their Handle, and not with their OGREID; set Handle to -1 for that"
+        kind = "These bones were exported with their Handle; set it to -1 to use their OGREID"
         report.inform(kind, bone.name, rig.handles.get(bone.name, handle) != handle)
     moved = sum(old not in (None, new) for new, old in enumerate(rig.known_handles))
     report.warn("Bones got other handles; export the other meshes of this skeleton again", armature.name, moved)

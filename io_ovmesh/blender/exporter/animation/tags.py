@@ -7,8 +7,8 @@ import numpy as np
 
 from ....geometry import quaternions
 from ....geometry.axes import Space
-from ....geometry.bones import Transforms, below, size_of_rig
-from ....geometry.placement import is_flat
+from ....geometry.bones import Transforms, below
+from ....geometry.placement import is_flat, nearest_rotation
 from ....model.choices import Axes, Bones
 from ....model.options import ExportOptions
 from ....model.report import Report
@@ -34,11 +34,11 @@ def find_tags(rig: Rig, options: ExportOptions, report: Report) -> list[Tag]:
     """Returns a bone for each Empty on a bone of the rig, less those that steer its bones or have a bone's name."""
     taken = {rig.skeleton.bones[handle].name for handle in rig.handles.values()}
     controls = set() if options.bones == Bones.ALL else _find_controls(rig.object)
-    empties = [obj for obj in empties_on_bones(rig.object) if obj not in controls and name_in_file(obj) not in taken]
-    if not (empties := [obj for obj in empties if parent_bone_of(obj) in rig.handles]):
+    on_exported = (obj for obj in empties_on_bones(rig.object) if parent_bone_of(obj) in rig.handles)
+    if not (empties := [obj for obj in on_exported if obj not in controls and name_in_file(obj) not in taken]):
         return []
     for empty in filter(is_animated, empties):
-        report.warn("An Empty goes out as a bone that has no keys; animate a bone in its place", empty.name)
+        report.warn("The animation of an Empty on a bone is not exported; use a bone in its place", empty.name)
     axes = settings_of(access.armature_data(rig.object)).axes if options.axes == Axes.AUTO else options.axes
     resting = override_attributes(rig.object.data, pose_position="REST")
     with at_rest(empties, Dependencies()), resting, temp_scene() as temp:
@@ -49,8 +49,8 @@ def find_tags(rig: Rig, options: ExportOptions, report: Report) -> list[Tag]:
     bones = []
     for empty, matrix in zip(empties, matrices, strict=True):
         placed, parent = rig.placement @ matrix, rig.handles[parent_bone_of(empty) or ""]
-        left, _, right = np.linalg.svd(np.eye(3) if is_flat(placed) else placed[:3, :3] @ Space(axes).rotation.T)
-        turn = quaternions.from_matrices(left @ right * np.sign(np.linalg.det(left @ right)))
+        linear = np.eye(3) if is_flat(placed) else placed[:3, :3] @ Space(axes).rotation.T
+        turn = quaternions.from_matrices(nearest_rotation(linear))
         above = Transforms(*(table[parent] for table in rig.bind))
         bones.append(Bone(name_in_file(empty), parent, *below(above, Transforms(placed[:3, 3], turn, np.ones(3)))))
     return _with_handles(bones, rig)
@@ -62,10 +62,10 @@ def _find_controls(armature: bpy.types.Object) -> set[Any]:
 
 
 def _with_handles(bones: list[Bone], rig: Rig) -> list[Tag]:
-    """Finds each bone among those of the skeleton that the armature lacks: by name, or by place once renamed."""
+    """Gives each bone the handle of an earlier export, found by its name or, once renamed, by its place."""
     vacant = {handle: bone for handle, bone in enumerate(rig.skeleton.bones) if rig.bones[handle] is None}
     by_name, names = {bone.name: handle for handle, bone in vacant.items()}, {bone.name for bone in bones}
-    stock, near = len(imported_skeleton(access.armature_data(rig.object)).bones), UNMOVED * size_of_rig(rig.bind)
+    stock, near = len(imported_skeleton(access.armature_data(rig.object)).bones), UNMOVED * rig.size
     unclaimed = {handle: bone for handle, bone in vacant.items() if handle >= stock and bone.name not in names}
     tags = []
     for bone in bones:

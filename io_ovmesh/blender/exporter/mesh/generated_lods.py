@@ -2,15 +2,15 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ....geometry.axes import normal_matrix, transform
 from ....geometry.quadrics import Surface
 from ....geometry.rows import compact, take
-from ....geometry.simplification import simplify
+from ....geometry.simplification import LEEWAY, simplify
 from ....geometry.vectors import unit
 from ....geometry.welding import stack_channel
 from ....model.mesh import MAX_16_BIT_VERTICES
@@ -22,53 +22,75 @@ BONE_REACH = 0.02
 """How far two bones are taken to move apart, as a share of the mesh's size."""
 MOST_GROWTH = 0.34
 """What three levels may add to a file, unless they are to keep more than half of the triangles."""
+HEADER_BYTES = 51
+"""Of one submesh in three levels."""
+
+
+@dataclass
+class _Part:
+    """The triangles of one material slot, on vertices of their own, as their submesh may have them."""
+
+    number: int
+    instance: MeshInstance
+    key: tuple[int, int]
+    rows: Array
+    """Of the instance's vertices."""
+    triangles: Array
+    """As numbers among the vertices of all parts."""
+
+    @property
+    def geometry(self) -> str | None:
+        slot = self.instance.slots[self.key[0]]
+        return None if slot.shares else slot.material_name
 
 
 def generate_levels(
     instances: Sequence[MeshInstance], ratios: Sequence[float], options: ExportOptions
 ) -> list[list[MeshInstance]]:
     """Returns the instances of each level. They are simplified together, so that no gap opens where they meet."""
-    keys = [(n, key) for n, instance in enumerate(instances) for key in instance.surface.parts if key[1] == 3]
-    if not keys:
+    if not (parts := list(_find_parts(instances))):
         return [list(instances) for _ in ratios]
-    # Each part gets vertices of its own, as its submesh may.
-    rows, triangles, count = [], [], 0
-    for number, key in keys:
-        surface = instances[number].surface
-        used, numbers = compact(len(surface.vertices), surface.parts[key])
-        rows.append(used)
-        triangles.append(take(numbers, surface.parts[key]) + count)
-        count += len(used)
-    parts = np.repeat(np.arange(len(keys)), list(map(len, rows)))
-    surface_of_all = _gather(instances, [number for number, _ in keys], rows, np.concatenate(triangles), parts)
-    levels, sources = [], np.concatenate(rows).astype(np.int32)
-    room = np.inf
-    if len(ratios) > 1 and ratios[0] <= 0.5:
-        share = _share_of_indices([(instances[number], key[0]) for number, key in keys], rows, triangles, options)
-        room = MOST_GROWTH / share * sum(ratios) / sum(ratios[:3])
-    for kept in simplify(surface_of_all, ratios, room):
+    surface, levels = _join_parts(instances, parts), []
+    sources = np.concatenate([part.rows for part in parts]).astype(np.int32)
+    for kept in simplify(surface, ratios, _find_room(parts, ratios, options)):
         own = [dict(instance.surface.parts) for instance in instances]
-        split = np.split(take(sources, kept), np.searchsorted(parts[kept[:, 0]], np.arange(1, len(keys))))
-        for (number, key), part in zip(keys, split, strict=True):
-            own[number][key] = part
-        own = [{key: part for key, part in found.items() if len(part)} for found in own]
+        starts = np.searchsorted(surface.parts[kept[:, 0]], np.arange(1, len(parts)))
+        for part, triangles in zip(parts, np.split(take(sources, kept), starts), strict=True):
+            own[part.number][part.key] = triangles
+        own = [{key: rows for key, rows in found.items() if len(rows)} for found in own]
         levels.append([replace(one, surface=replace(one.surface, parts=own[n])) for n, one in enumerate(instances)])
     return levels
 
 
-def _share_of_indices(
-    slots: list[tuple[MeshInstance, int]], rows: list[Array], triangles: list[Array], options: ExportOptions
-) -> float:
-    """Estimates how much of the file is indices. It errs on the high side, as it counts no weights or poses."""
-    geometries = [None if (slot := instance.slots[n]).shares else slot.material_name for instance, n in slots]
+def _find_parts(instances: Sequence[MeshInstance]) -> Iterator[_Part]:
+    count = 0
+    for number, instance in enumerate(instances):
+        for key, triangles in instance.surface.parts.items():
+            if key[1] == 3:
+                rows, numbers = compact(len(instance.surface.vertices), triangles)
+                yield _Part(number, instance, key, rows, take(numbers, triangles) + count)
+                count += len(rows)
+
+
+def _find_room(parts: Sequence[_Part], ratios: Sequence[float], options: ExportOptions) -> float:
+    """Returns what the levels' shares of the triangles may add up to. It counts no weights or poses, to be safe."""
+    if len(ratios) < 2 or ratios[0] > 0.5:
+        return np.inf
     vertex_counts, vertex_bytes = Counter[str | None](), 0
-    for (instance, _), geometry, used in zip(slots, geometries, rows, strict=True):
-        vertex_counts[geometry] += len(used)
-        channels = instance.surface.channels.items()
-        vertex_bytes += len(used) * sum(_size_of(channel, values.shape[1], options) for channel, values in channels)
-    widths = (4 if vertex_counts[geometry] > MAX_16_BIT_VERTICES else 2 for geometry in geometries)
-    index_bytes = sum(part.size * width for part, width in zip(triangles, widths, strict=True))
-    return index_bytes / (index_bytes + vertex_bytes)
+    for part in parts:
+        vertex_counts[part.geometry] += len(part.rows)
+        channels = part.instance.surface.channels.items()
+        vertex_bytes += len(part.rows) * sum(_size_of(channel, table.shape[1], options) for channel, table in channels)
+
+    def index_bytes(ratio: float) -> float:
+        # A level's vertices come first, so its indices may be narrower than the mesh's.
+        is_wide = {name: count * min(ratio * LEEWAY, 1) > MAX_16_BIT_VERTICES for name, count in vertex_counts.items()}
+        return ratio * sum(part.triangles.size * (4 if is_wide[part.geometry] else 2) for part in parts)
+
+    submeshes = {part.instance.slots[part.key[0]].material_name for part in parts}
+    allowed = MOST_GROWTH * (vertex_bytes + index_bytes(1))
+    allowed = max(allowed - HEADER_BYTES * (len(submeshes) - 1), allowed / 2)
+    return sum(ratios) * allowed / sum(map(index_bytes, ratios[:3]))
 
 
 def _size_of(channel: Channel, width: int, options: ExportOptions) -> int:
@@ -78,13 +100,12 @@ def _size_of(channel: Channel, width: int, options: ExportOptions) -> int:
     return 4 if options.qtangents or channel[0] in COLOUR_SEMANTICS else 12
 
 
-def _gather(
-    instances: Sequence[MeshInstance], owners: list[int], rows: list[Array], triangles: Array, parts: Array
-) -> Surface:
+def _join_parts(instances: Sequence[MeshInstance], parts: Sequence[_Part]) -> Surface:
     """Joins the vertices of all parts, in the world's axes."""
+    counts = [len(part.rows) for part in parts]
 
     def join(tables: Sequence[Array]) -> Array:
-        return np.concatenate([take(tables[owner], used) for owner, used in zip(owners, rows, strict=True)])
+        return np.concatenate([take(tables[part.number], part.rows) for part in parts])
 
     # Far from the origin, single floats would be too coarse.
     matrices = [one.matrix - np.pad(instances[0].matrix[:3, 3:], ((0, 1), (3, 0))) for one in instances]
@@ -95,11 +116,11 @@ def _gather(
     )
     found = {}
     for channel in sorted({c for channels, _ in placed for c in channels if c == COLOUR or c[0] is Semantic.UV}):
-        tables = [instances[owner].surface.channels.get(channel) for owner in owners]
-        taken = [None if table is None else take(table, used) for table, used in zip(tables, rows, strict=True)]
-        found[channel] = stack_channel(channel, taken, list(map(len, rows)), 2)
+        tables = ((part.instance.surface.channels.get(channel), part.rows) for part in parts)
+        found[channel] = stack_channel(channel, [t if t is None else take(t, rows) for t, rows in tables], counts, 2)
     colours = found.pop(COLOUR, None)
-    surface = Surface(triangles, parts, positions, unit(normals), [uvs[:, :2] for uvs in found.values()], colours)
+    triangles, numbers = np.concatenate([part.triangles for part in parts]), np.repeat(np.arange(len(parts)), counts)
+    surface = Surface(triangles, numbers, positions, unit(normals), [uvs[:, :2] for uvs in found.values()], colours)
     if any(instance.surface.shapes or instance.group_names for instance in instances):
         surface.motion = join([_sum_motion(instance, surface.size) for instance in instances])
     return surface

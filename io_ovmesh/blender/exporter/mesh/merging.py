@@ -147,9 +147,8 @@ class MergedVertices:
                     added[name] = SubmeshParts(slot, MaterialUse(None, {}), 3, [[] for _ in levels])
                 added[name].members.append((instance, 0))
                 turned = triangles[:, [0, 2, 1]] if mirrors(self.matrices[place]) else triangles
-                # It is for the game to read, so it is the same at every distance.
-                for level in added[name].levels:
-                    level.append(turned + self.starts[place])
+                # It is for the game to read, and would stick out of a lower level.
+                added[name].levels[0].append(turned + self.starts[place])
         self.groups += added.values()
 
     def _group_by_submesh(self, levels: Sequence[Sequence[MeshInstance]], report: Report) -> list[SubmeshParts]:

@@ -25,7 +25,7 @@ def _is_as_imported(group: SubmeshParts) -> bool:
 
 
 def _order_for_cache(merged: MergedVertices, levels: list[list[Array]], blends: Callable[[MaterialUse], bool]) -> None:
-    """Reorders the triangles of each submesh and level, unless their order is the file's or shows in the picture."""
+    """Reorders the triangles of each submesh and level, except those of unedited imports and blended materials."""
     places = []
     for number, group in enumerate(merged.groups):
         if group.corners == 3 and not blends(group.use):
