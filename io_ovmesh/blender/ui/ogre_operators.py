@@ -8,7 +8,7 @@ import bpy
 from ...files.names import safe_file_name
 from ...files.suffixes import DOTSCENE
 from ...files.zip_paths import is_zip
-from ...model.choices import Binding
+from ...model.choices import Binding, Split
 from ...model.options import ExportOptions, ImportOptions
 from ...model.report import Report
 from ..common import access
@@ -16,7 +16,7 @@ from ..common.properties import settings_of
 from ..common.selection import objects_in_scope
 from . import zip_members
 from .export_dialog import draw_export_options
-from .export_folder import path_back_to
+from .export_folder import path_back_to, path_back_to_scene
 from .file_operators import (
     FOR_ONE_RUN,
     DropHandler,
@@ -42,7 +42,7 @@ FORMATS = {
     ".zip": ("Mod (.zip)", "A mesh with its skeleton and materials in a zip, whose other files are kept"),
     ".xml": ("Kenshi Collision (.xml)", "The rigid bodies and UBX_, USP_, UCP_ and UCX_ objects, as PhysX XML"),
 }
-IMPORT_PANELS = {"Transform": True, "Geometry": True, "Rig": True, "Materials": True, "Names": False}
+IMPORT_PANELS = ("Transform", "Geometry", "Rig", "Materials", "Names")
 
 
 @with_options(ImportOptions)
@@ -63,7 +63,7 @@ class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
 
     def draw(self, _context: Any) -> None:
         zip_members.draw_list(self)
-        idle = [*draw_game(self), *(["import_clips"] if self.properties.armature == Binding.NONE else [])]
+        idle = [*draw_game(self)[1], *(["import_clips"] if self.properties.armature == Binding.NONE else [])]
         draw_options(self, ImportOptions, IMPORT_PANELS, idle)
 
     def execute(self, _context: Any) -> set[Any]:
@@ -86,7 +86,6 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
 
     bl_idname = "export_scene.ogre"
     bl_label = "Export Ogre"
-    bl_options = {"PRESET"}
 
     filename_ext = ".mesh"
     formats, options_class, choose = FORMATS, ExportOptions, staticmethod(objects_in_scope)
@@ -96,13 +95,15 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     in_game = staticmethod(export_options)
 
     def invoke(self: Any, context: Any, event: Any) -> Any:
-        name = self.filepath or bpy.data.filepath or "untitled"
+        name = self.last_file() or bpy.data.filepath or "untitled"
         first = next((obj for obj in objects_in_scope(self.scope) if obj.type == "MESH"), None)
         # Offering the last name for another object would invite overwriting the wrong file.
         if first and self.file_format != DOTSCENE and not self.properties.is_property_set("filepath", ghost=False):
             folder = name.removesuffix(file_name_in(name).name)
             name = folder + safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)
             name = path_back_to(first, mesh_folder_for(self, name), self)
+        if self.split == Split.NONE and not self.properties.is_property_set("filepath", ghost=False):
+            name = path_back_to_scene(objects_in_scope(self.scope), name, self)
         self.filepath = with_suffix(name, self.file_format, FORMATS)
         forget_sharers()
         return FileExporter.invoke(self, context, event)
@@ -117,7 +118,10 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
 
         if is_zip(path):
             objects = objects_in_scope(options.scope, path) if objects is None else objects
-            path = zip_members.mesh_in_zip(path, objects)
+            if scene := zip_members.scene_in_zip(path, objects, options):
+                path, objects = scene, None
+            else:
+                path = zip_members.mesh_in_zip(path, objects)
         written = export_file(path, options, report, objects)
         return f"Exported {describe_files(sorted(written, key=lambda file: file.name != path.name) or [path])}"
 
