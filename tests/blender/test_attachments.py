@@ -86,6 +86,13 @@ def test_in_a_scene_a_sword_joins_a_copy_of_its_characters_mesh(tmp_path, sword)
     assert (armed.entities[0].mesh, (tmp_path / node.entities[0].mesh).read_bytes()) == ("leg_sword.mesh", before)
     counts = [len(objects.corners(read(tmp_path / name), "positions")) for name in ("leg.mesh", "leg_sword.mesh")]
     assert counts[1] == counts[0] + 1
+    select(obj := bpy.data.objects["sword"])
+    before = objects.snapshot()
+    (node,) = exported(tmp_path / "alone/a.scene", scope="SELECTED", materials="NONE").nodes
+    x, y, z = obj.matrix_world.translation
+    assert (objects.snapshot(), tuple(node.position)) == (before, pytest.approx((x, z, -y), abs=1e-5))
+    assert sorted(contents(tmp_path / "alone")) == ["a.scene", "sword.mesh"]
+    assert not differences(sword, read(tmp_path / "alone/sword.mesh"))
 
 
 def test_a_sword_moved_in_the_hand_of_a_scaled_rig_goes_out_as_it_is_shown(judge, tmp_path):

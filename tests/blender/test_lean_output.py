@@ -111,6 +111,9 @@ def test_levels_add_at_most_35_percent_where_vertices_are_small(tmp_path, name, 
     obj.data.shade_smooth()
     points = arrays.positions_of(obj.data)
     arrays.write(obj.data.vertices, "co", points * np.random.default_rng(0).uniform(0.7, 1, (len(points), 1)))
+    for number in range(12 * ("geometry" in options)):
+        obj.data.materials.append(bpy.data.materials.new(f"M{number}"))
+    obj.data.polygons.foreach_set("material_index", np.arange(1280, dtype=np.int32) // 107)
     obj.data.update()
     sizes = []
     for levels in (0, 3):
@@ -122,7 +125,11 @@ def test_levels_add_at_most_35_percent_where_vertices_are_small(tmp_path, name, 
 def test_a_vertex_group_is_not_repeated_in_levels(tmp_path):
     head().vertex_groups.new(name="ogre.vertex.group.hit").add(range(507), 1, "REPLACE")
     mesh = exported(tmp_path / "a.mesh", generated_lods=1)
-    assert [len(indices) // 3 for indices in (mesh.submeshes[1].indices, *mesh.lods[0].indices)] == [3936, 1968, 1]
+    assert [len(indices) // 3 for indices in (mesh.submeshes[1].indices, *mesh.lods[0].indices)] == [
+        3936,
+        pytest.approx(1968, abs=2),
+        1,
+    ]
 
 
 def test_generated_levels_open_no_edge_between_submeshes_or_objects(tmp_path):

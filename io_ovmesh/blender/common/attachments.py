@@ -19,6 +19,8 @@ from .rig import Rig, assign_handles, known_skeleton
 from .selection import ATTACHMENT, armature_of, attached_model_of, attachment_of, carriers_of, empties_on_bones
 from .state import override_attributes
 
+CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+
 
 def _space_of(obj: bpy.types.Object) -> Space:
     settings = data_settings_of(obj) if obj.type in ("MESH", "ARMATURE") else None
@@ -69,12 +71,17 @@ def attach_to_bone(obj: bpy.types.Object, armature: bpy.types.Object, name: str)
 
 
 @contextmanager
-def detach_for_export(objects: Sequence[bpy.types.Object], split: Split) -> Iterator[None]:
-    """Takes attached models off their bones for the block, unless they go into one file with the rig that has them."""
+def detach_for_export(objects: Sequence[bpy.types.Object], split: Split | None = None) -> Iterator[None]:
+    """Takes attached models off their bones for the block, unless they go into one file with the rig that has them.
+
+    Without `split`, the file is a scene, in which they stay where they are shown.
+    """
 
     def shares_file(model: bpy.types.Object) -> bool:
         rig = armature_of(attachment_of(model).target)
         holders = (obj for obj in objects if armature_of(obj) == rig and attached_model_of(obj) is None)
+        if split is None:
+            return any(holders)
         if split == Split.COLLECTION:
             return any(obj.type != "ARMATURE" and obj.users_collection[0] in model.users_collection for obj in holders)
         return split == Split.NONE and any(obj.type != "ARMATURE" for obj in holders)
@@ -85,5 +92,9 @@ def detach_for_export(objects: Sequence[bpy.types.Object], split: Split) -> Iter
             stack.callback(access.view_layer().update)
             for model in alone:
                 stack.enter_context(override_attributes(attachment_of(model), target=None))
+                if split is None:
+                    for name in CHANNELS:
+                        stack.callback(setattr, model, name, getattr(model, name)[:])
+                    model.matrix_world = model.matrix_world.copy()
             access.view_layer().update()
         yield

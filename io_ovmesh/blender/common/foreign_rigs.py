@@ -6,13 +6,13 @@ from typing import Any
 import bpy
 
 from ...model.skeleton import MAX_BONES
+from .names import NUMBER_AT_END
 from .properties import settings_of
 
 HANDLE_PROPERTY = "OGREID"
 HELPER_PREFIX = "H_"
 CORRECTION = (0.5, -0.5, -0.5, -0.5)
 """Those importers lay Ogre's X, Y and Z along a bone's Y, Z and X."""
-NUMBER = re.compile(r"\.\d{3,}$")
 
 
 def _foreign_handle(bone: Any) -> int | None:
@@ -28,7 +28,8 @@ def foreign_handles(armature: bpy.types.Armature) -> dict[int, bpy.types.Bone]:
     """Returns the bone of each `OGREID`. A duplicated bone copies it; the likeliest original keeps it."""
     holders: dict[int, bpy.types.Bone] = {}
     bones: list[bpy.types.Bone] = list(armature.bones) if is_foreign(armature) else []
-    for bone in sorted(bones, key=lambda bone: (bone.name.startswith(HELPER_PREFIX), bool(NUMBER.search(bone.name)))):
+    bones.sort(key=lambda bone: (bone.name.startswith(HELPER_PREFIX), bool(NUMBER_AT_END.search(bone.name))))
+    for bone in bones:
         if (handle := _foreign_handle(bone)) is not None:
             holders.setdefault(handle, bone)
     return holders
@@ -36,5 +37,5 @@ def foreign_handles(armature: bpy.types.Armature) -> dict[int, bpy.types.Bone]:
 
 def skeletons_named_after(armature: bpy.types.Object) -> list[str]:
     """Returns the files that an armature may stand for: those importers name object and data after the skeleton."""
-    names = (re.sub(r"(?i)\.skeleton$", "", NUMBER.sub("", block.name)) for block in (armature, armature.data) if block)
-    return [f"{name}.skeleton" for name in dict.fromkeys(names)]
+    names = (NUMBER_AT_END.sub("", block.name) for block in (armature, armature.data) if block)
+    return list(dict.fromkeys(re.sub(r"(?i)\.skeleton$", "", name) + ".skeleton" for name in names))

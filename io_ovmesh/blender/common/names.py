@@ -11,6 +11,8 @@ from .properties import settings_of
 
 LONGEST_NAME_BYTES = 63
 CONTROL_CHARACTERS = re.compile("[\x00-\x1f]")
+NUMBER_AT_END = re.compile(r"\.\d{3,}$")
+"""What Blender adds to a name that is taken."""
 
 
 def printable(name: str) -> str:

@@ -60,7 +60,8 @@ def export_file(
                 elif suffix == DOTSCENE:
                     from .scene.dotscene import export_scene  # Slow to load.
 
-                    export_scene(chosen, run)
+                    with detach_for_export(chosen):
+                        export_scene(chosen, run)
                 else:
                     raise OvmeshError(
                         f"the name must end in {', '.join(MESH_SUFFIXES + SKELETON_SUFFIXES)}, .xml or .scene"

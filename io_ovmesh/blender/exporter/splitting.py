@@ -13,8 +13,8 @@ from ...model.choices import SkeletonOutput, Split
 from ...model.options import ExportOptions
 from ..common import access
 from ..common.blender2ogre import MERGE, collections_by_object, merged_name, merged_origin
-from ..common.foreign_rigs import NUMBER, is_foreign
-from ..common.names import blender_name
+from ..common.foreign_rigs import is_foreign
+from ..common.names import NUMBER_AT_END, blender_name
 from ..common.properties import settings_of
 from ..common.selection import armature_of, attachment_of, deforming_armature, with_merged_objects
 
@@ -64,7 +64,7 @@ def file_name_of(holder: bpy.types.ID, suffix: str) -> tuple[str, str]:
     if imported := _imported_name(holder):
         stem = stem_of(Path(imported))
         namesake = bpy.data.objects.get(shown := blender_name(stem))
-        is_numbered = NUMBER.sub("", holder.name) == shown and _imported_name(namesake) != imported
+        is_numbered = NUMBER_AT_END.sub("", holder.name) == shown and _imported_name(namesake) != imported
         if holder.name == shown or is_numbered:
             own_suffix = imported[len(stem) :]
             return safe_file_name(stem), own_suffix if fold(own_suffix) == fold(suffix) else suffix

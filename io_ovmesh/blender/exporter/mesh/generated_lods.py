@@ -76,11 +76,15 @@ def _find_room(parts: Sequence[_Part], ratios: Sequence[float], options: ExportO
     """Returns what the levels' shares of the triangles may add up to. It counts no weights or poses, to be safe."""
     if len(ratios) < 2 or ratios[0] > 0.5:
         return np.inf
-    vertex_counts, vertex_bytes = Counter[str | None](), 0
+    together: dict[tuple[int, str | None], list[_Part]] = {}
     for part in parts:
-        vertex_counts[part.geometry] += len(part.rows)
-        channels = part.instance.surface.channels.items()
-        vertex_bytes += len(part.rows) * sum(_size_of(channel, table.shape[1], options) for channel, table in channels)
+        together.setdefault((part.number, part.geometry), []).append(part)
+    vertex_counts, vertex_bytes = Counter[str | None](), 0
+    for first, *others in together.values():
+        count = len(np.unique(np.concatenate([part.rows for part in (first, *others)])))
+        vertex_counts[first.geometry] += count
+        channels = first.instance.surface.channels.items()
+        vertex_bytes += count * sum(_size_of(channel, table.shape[1], options) for channel, table in channels)
 
     def index_bytes(ratio: float) -> float:
         # A level's vertices come first, so its indices may be narrower than the mesh's.
