@@ -7,6 +7,7 @@ from collections import Counter
 import bpy
 import pytest
 
+from io_ovmesh.blender.common.attachments import attach_to_bone
 from io_ovmesh.blender.exporter.overload import fbx_model, models
 from io_ovmesh.blender.exporter.reuse.cache import RESULTS, ResultCache
 from io_ovmesh.formats.overload import actor_cache
@@ -201,6 +202,83 @@ def test_an_edit_reaches_the_files(tmp_path, edit):
     again()
     assert contents(tmp_path) != before
     assert_is_fresh(tmp_path, tmp_path / FILES[0])
+
+
+def build_wardrobe():
+    """What the communities' add-ons left in a file: a rig with `OGREID`, a tag and a sword, and merged props."""
+    armature, skin = objects.arm()
+    with objects.editing(armature) as bones:
+        bones.new("H_pole").tail = 0, 1, 0
+    for handle, name in enumerate(("upper", "lower")):
+        armature.data.bones[name]["OGREID"] = handle
+    action = animate(armature.pose.bones["lower"], "location", {1: (0, 0, 0), 9: (0, 1, 0)}, "Hop")
+    action.pose_markers.new("HIT").frame = 3
+    tag = objects.link("tag_hand", None)
+    tag.parent, tag.parent_type, tag.parent_bone = armature, "BONE", "lower"
+    attach_to_bone(prop("Sword"), armature, "tag_hand")
+    skin.shape_key_add(name="Basis")
+    skin.shape_key_add(name="Fat").data[0].co.x += 0.3
+    skin.data.shape_keys.key_blocks["Fat"].value = 0.5
+    head = objects.add("monkey")
+    head.name = "Head"
+    head.data.shade_smooth()
+    head.data.materials.append(new_material("Paint", Base_Color=(*RED, 1)))
+    head.data.color_attributes.new("Alpha", "BYTE_COLOR", "POINT")
+    head.vertex_groups.new(name="ogre.vertex.group.hit").add(range(100), 1, "REPLACE")
+    bpy.context.scene.collection.children.link(merged := bpy.data.collections.new("merge.hut"))
+    for obj in (prop("Wall", 3), prop("Roof", 5)):
+        merged.objects.link(obj)
+    bpy.context.scene.frame_set(1)
+
+
+def rename_alpha():
+    named("Head").data.attributes["Alpha"].name = "Tint"
+    named("Head").data.update()  # Blender does not evaluate it again by itself.
+
+
+def swap_ids():
+    for handle, name in enumerate(("lower", "upper")):
+        named("Rig").data.bones[name]["OGREID"] = handle
+
+
+WARDROBE_EDITS = [
+    assign('objects["tag_hand"].location', (0.5, 0, 0)),
+    assign('objects["tag_hand"].parent_bone', "upper"),
+    assign('objects["Rig"].data.bones["H_pole"].name', "pole"),
+    assign('objects["Sword"].location', (0, 0.5, 0)),
+    assign('objects["Head"].vertex_groups[0].name', "ogre.vertex.group.soft"),
+    assign('objects["Head"].data.attributes["Alpha"].data[0].color', (0.2, 0, 0, 1)),
+    assign('objects["Tube"].data.shape_keys.key_blocks["Fat"].value', 0.8),
+    assign('actions["Hop"].pose_markers[0].frame', 5),
+    assign('actions["Hop"].pose_markers[0].name', "STEP"),
+    assign('collections["merge.hut"].instance_offset', (1, 2, 3)),
+    assign('materials["Paint"].surface_render_method', "BLENDED"),
+    assign('materials["Paint"].node_tree.nodes["Principled BSDF"].inputs["Alpha"].default_value', 0.5),
+    call("group member", lambda: named("Head").vertex_groups[0].add(range(200), 1, "REPLACE")),
+    call("merged member", lambda: bpy.data.collections["merge.hut"].objects.link(named("Head"))),
+    call("new tag", lambda: bpy.context.scene.collection.objects.link(named("tag_hand").copy())),
+    swap_ids,
+    assign('objects["tag_hand"].name', "tag_left"),
+    rename_alpha,
+    assign('collections["merge.hut"].name', "merge.shed"),
+    assign('materials["Paint"].name', "extern.Rock"),
+]
+
+
+@pytest.mark.parametrize("name", ["level.scene", "each.mesh"])
+def test_edits_for_games_and_other_addons_reach_the_files(tmp_path, name):
+    build_wardrobe()
+    options = {"target": "TORCHLIGHT_2", "generated_lods": 1, "split": "NONE" if name == FILES[0] else "OBJECT"}
+    export(tmp_path / name, **options)
+    for case in [*WARDROBE_EDITS, call("ratio", lambda: options.update(lod_ratio=0.3))]:
+        before = contents(tmp_path)
+        getattr(case, "values", [case])[0]()
+        export(tmp_path / name, **options)
+        assert contents(tmp_path) != before, case
+        before = contents(tmp_path)
+        RESULTS.clear()
+        export(tmp_path / name, **options)
+        assert contents(tmp_path) == before, case
 
 
 def editable_numbers():

@@ -22,6 +22,7 @@ from ..common import access
 from ..common.properties import settings_of
 from ..common.selection import armature_of
 from ..exporter.builder import leading_settings, space_of
+from ..exporter.mesh.blending import BlendTest
 from ..exporter.mesh.evaluation import Evaluator, MeshInstance, has_mesh, walk_depsgraph
 from ..exporter.mesh.lod import gather_lods, set_lods
 from ..exporter.mesh.merging import MaterialUse, MergedVertices
@@ -186,9 +187,8 @@ def _merge(obj: bpy.types.Object, found: _Gathered) -> ObjectPreview:
     try:
         if found.instances:
             merged = MergedVertices([found.instances], space.to_file, None, found.report)
-            content = PreviewMesh(
-                obj.name, build_submeshes(merged, space.to_file, found.report)[0], space, found.blender_vertices
-            )
+            mesh = build_submeshes(merged, space.to_file, found.report, BlendTest())[0]
+            content = PreviewMesh(obj.name, mesh, space, found.blender_vertices)
             groups = [merged.groups[part.material_index] for part in content.parts]
             uses, content.copies = [g.use for g in groups], [len(g.members) for g in groups]
     except OvmeshError as error:

@@ -21,11 +21,13 @@ from ....formats.overload.merging import NodeOrigin, SceneMerger
 from ....formats.overload.project import Assets
 from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY, Actors, Claim
 from ....formats.overload.standard_shader import DEFAULT_MATERIAL, to_file
+from ....model.choices import Split
 from ....model.errors import OvmeshError, about_file
 from ....model.options import ReadOptions
 from ....model.overload_options import OverloadExportOptions
 from ....model.report import Report
 from ....model.scene import Engine, Node, Scene
+from ...common.attachments import detach_for_export
 from ...common.names import printable
 from ...common.origins import open_file_as_source
 from ...common.progress import Progress
@@ -68,7 +70,8 @@ def export_overload(
             raise OvmeshError("there is nothing to export: no object is chosen")
         path, assets, progress = destination.path, Assets(destination.assets, ResourceFinder(report)), Progress()
         source, manifest = source or open_file_as_source(options.take_over), Manifest(destination.assets.parent)
-        with Staging(path, report, source, manifest) as staging, progress.shown():
+        detached = detach_for_export(chosen, Split.NONE if suffix_of(path) == OVPREFAB else None)
+        with Staging(path, report, source, manifest) as staging, progress.shown(), detached:
             staging.lock()
             reuse = Reuse(path, options.for_meshes())
             cache = reuse.get("actors", tuple, ActorCache, report)

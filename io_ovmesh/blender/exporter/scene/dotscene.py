@@ -121,6 +121,10 @@ class _MeshFiles:
 
     def _stage(self, shown: EntityGeometry) -> str:
         stem = safe_file_name(shown.file_stem())
+        for name in shown.attached_names():
+            self.run.report.inform(
+                "A scene cannot attach to bones, so these were joined with a copy of their rig's mesh", name
+            )
         model = self._build(shown, stem)
         assert model.mesh is not None
         if not (shown.is_reshaped or shown.is_modified) and shown.instances[0].surface.as_imported:

@@ -18,7 +18,7 @@ from ...common.arrays import checksum
 from ...common.clip_sources import find_actions
 from ...common.properties import settings_of
 from ...common.scene_metadata import AssetMetadata
-from ...common.selection import parent_bone_of
+from ...common.selection import attached_model_of, parent_bone_of
 from ..mesh.evaluation import MeshInstance
 
 IDENTITY = np.eye(4)
@@ -70,6 +70,11 @@ class EntityGeometry:
         name = self.instances[0].name
         return self.holder if self.holder.name == name else bpy.data.objects.get(name) or self.holder
 
+    def attached_names(self) -> list[str]:
+        """Returns the models that are attached to its rig's bones, and joined with that rig's own meshes."""
+        models = {attached_model_of(one.owner) or self.holder for one in self.instances} if self.armature else set()
+        return sorted(model.name for model in models - {self.holder}) if self.holder in models else []
+
     def file_stem(self) -> str:
         """Names the file as imported; else after the object, or the mesh that several objects show as it is."""
         if self.stem:
@@ -79,6 +84,8 @@ class EntityGeometry:
             stem = stem_of(Path(imported))
         else:
             stem = source.name if source and source.users > 1 else (self.armature or self.maker()).name
+        # The character's own file must not gain what is only attached to it.
+        stem = "_".join([stem, *self.attached_names()])
         return stem + ("" if not self.is_reshaped else "_mirrored" if mirrors(self.leftover) else "_sheared")
 
 
