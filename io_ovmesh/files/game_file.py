@@ -14,7 +14,7 @@ from ..model.options import ExportOptions
 from ..model.report import Report
 
 LARGEST_FILE = 1 << 16
-UNKNOWN = "Settings of a game that this release does not know were ignored"
+UNKNOWN = "Unknown settings in ovmesh.toml were ignored; check their spelling, or update io_ovmesh"
 SLASHES = "write paths with / or in 'single quotes'"
 
 
@@ -42,11 +42,11 @@ def _parse(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         content = file.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
-        raise OvmeshError(f"a game's file holds at most {LARGEST_FILE >> 10} kB")
+        raise OvmeshError(f"an ovmesh.toml may hold at most {LARGEST_FILE >> 10} kB")
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise OvmeshError("a game's file must be saved as UTF-8") from error
+        raise OvmeshError("an ovmesh.toml must be saved as UTF-8") from error
     except (ValueError, RecursionError) as error:
         advice = SLASHES if b"\\" in content else 'its lines look like target = "kenshi" or unit_size = 0.1'
         raise OvmeshError(f"this is not TOML: {error}; {advice}") from error
@@ -85,7 +85,7 @@ def format_game(game: Game, path: Path) -> bytes:
         if isinstance(value, Path):
             with suppress(ValueError):
                 return Path(os.path.relpath(value, path.parent)).as_posix()
-            raise OvmeshError(f"{value} is on another drive, and a game's file holds only relative paths", path)
+            raise OvmeshError(f"{value} is on another drive, and an ovmesh.toml holds only relative paths", path)
         return value
 
     game = replace(game, target=game.target.lower().replace("_", "-"), axes=game.axes.lower().replace("_", "-"))

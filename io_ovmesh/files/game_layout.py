@@ -56,7 +56,7 @@ def configured_folders(configuration: Path, folders: Folders, with_shares: bool 
     try:
         lines = LOCATION.findall(configuration.read_text("utf-8-sig", "surrogateescape"))[:MAX_FOLDERS]
     except OSError as error:
-        folders.report.warn("Could not be read", f"{configuration} ({error.strerror})")
+        folders.report.warn("A resources.cfg could not be read", f"{configuration} ({error.strerror})")
         return []
     found = []
     for line in (line.strip(" \t=") for line in lines):

@@ -19,7 +19,7 @@ from .zip_paths import as_folder, is_file, is_folder, through_zips, zip_around
 
 NO_GAME = "none"
 NOT_TRUSTED = (
-    "Folders outside that of a game's file are searched only if the file is named, or loaded in the preferences"
+    "An ovmesh.toml lists folders outside its own; to search them, use Load Game File in the preferences, or --game"
 )
 
 GameName = str | os.PathLike[str] | None

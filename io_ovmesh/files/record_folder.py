@@ -10,7 +10,7 @@ from .game_layout import real_path
 from .game_roots import MOD_FOLDERS, find_roots, folders_above
 from .manifest import Manifest
 from .names import fold
-from .zip_paths import outside_zips
+from .zip_paths import is_folder, outside_zips
 
 
 def manifest_for(home: Path, game: Game | None = None) -> Manifest:
@@ -22,9 +22,11 @@ def manifest_for(home: Path, game: Game | None = None) -> Manifest:
 
 def _find_root(home: Path, game: Game | None) -> Path:
     roots = find_roots(home, Folders(Report()), game.folders if game else ())
-    # A mod's folder may not exist yet, and its record must not end up in the base game.
-    new_mod = next((base for base in folders_above(home) if fold(base.parent.name) in MOD_FOLDERS), None)
-    root = roots.mod or new_mod or (roots.root if roots.root in roots.tops else None)
+    root = roots.mod or (roots.root if roots.root in roots.tops else None)
+    # A mod that has no files yet is not known as one, and its record must not end up in the base game.
+    for base in folders_above(home) if roots.mod is None else ():
+        if fold(base.parent.name) in MOD_FOLDERS and (base.is_relative_to(root) if root else not is_folder(base)):
+            root = base
     return root if root and _can_serve(outside_zips(root), outside_zips(home)) else home
 
 

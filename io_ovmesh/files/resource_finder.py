@@ -30,7 +30,7 @@ from .zip_paths import as_folder, is_folder, list_zipped, through_zips, zip_arou
 SORTED_FOLDERS = ("textures", "programs")
 """Their files are often sorted into subfolders."""
 OUTSIDE = "Files outside the game's folders were not read; to allow one, add its folder to Search Folders"
-WRONG_KIND = "Files of another kind than their use needs were not read; to allow one, give it the usual suffix"
+WRONG_KIND = "Files whose suffix is not that of an image, script, shader or mesh, as needed, were not read; rename them"
 
 Cached = TypeVar("Cached")
 Suffixes = tuple[str, ...]

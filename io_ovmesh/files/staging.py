@@ -232,7 +232,9 @@ class Staging:
             if target.is_dir():
                 raise OvmeshError("this is a folder, not a file")
             if is_written and target.exists() and not os.access(target, os.W_OK):
-                raise PermissionError(errno.EACCES, "the file is read-only")
+                raise PermissionError(
+                    errno.EACCES, "the file is read-only; make it writable, or export to another folder"
+                )
         change = self._changes[path] = _Change(target, part, Entry(self._manifest.name_of(path)), self.source)
         return change
 

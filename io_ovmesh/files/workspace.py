@@ -20,6 +20,7 @@ SECONDS_TO_WAIT = 300
 SECONDS_BETWEEN_TRIES = 0.001
 SECONDS_OF_REFUSAL = 2 if sys.platform == "win32" else 0
 WINDOWS_HIDDEN = 2
+NOT_WRITABLE = "permission to write here is denied; work on a copy of the game, or export to a folder of your own"
 
 Result = TypeVar("Result")
 
@@ -81,7 +82,10 @@ class Workspace:
                 raise OvmeshError("the record of exports must not be a link; remove it", path)
         deadline = time.monotonic() + SECONDS_TO_WAIT
         while time.monotonic() < deadline:
-            _retry_refused(self._make_hidden_folder)
+            try:
+                _retry_refused(self._make_hidden_folder)
+            except PermissionError as error:
+                raise OvmeshError(NOT_WRITABLE, self.folder) from error
             with suppress(FileNotFoundError):  # Another run has just removed the folder, as it was empty.
                 if _retry_refused(lock.try_acquire):
                     return

@@ -11,7 +11,7 @@ from io_ovmesh.blender.ui.export_folder import path_back_to_scene
 from io_ovmesh.files.restoring import restore
 from io_ovmesh.model.errors import OvmeshError
 from io_ovmesh.model.report import Report
-from support.material_nodes import export, import_mesh, new_material, squares
+from support.material_nodes import export, feed, import_mesh, new_material, squares
 from support.materials import contents, defined_in, names_in, put, quads, script
 from support.small_game import GREEN, SCRIPT, SKIN, Session, colour_of, small_game
 
@@ -168,6 +168,22 @@ def test_a_texture_that_the_material_overrules_is_neither_missed_nor_shared(game
     assert "white.png" not in bpy.context.window_manager.ovmesh_report
     session.paint()
     assert (session.export(), session.report) == ({SKIN}, "")
+
+
+@pytest.mark.parametrize("edit", ["sides", "gloss", "tint"])
+def test_a_new_value_leaves_textures_that_a_new_material_would_have_baked(game, edit):
+    unit = "texture skin.png\ntex_coord_set 3"  # The mesh has two.
+    put(game / SCRIPT, script("Hero", unit=unit))
+    session = Session(game)
+    if edit == "sides":
+        session.material.use_backface_culling = False
+    elif edit == "gloss":
+        feed(session.material, "Specular IOR Level", 0.5)
+        feed(session.material, "Roughness", 0.3)
+    else:
+        session.tint(BLUE)
+    assert session.export() == {SCRIPT}
+    assert unit in session.after[SCRIPT].decode()
 
 
 def test_a_read_only_texture_stops_the_export(game, monkeypatch):

@@ -121,7 +121,7 @@ def test_only_a_named_file_leads_outside_its_folder(tmp_path):
     put(tmp_path / "base/y/a.png", png(1))
     file, mesh = put(tmp_path / "mod/ovmesh.toml", 'folders = [".", "../base"]'), quads(tmp_path / "mod/a.mesh", "M")
     assert "is missing" in io_ovmesh.check(mesh, report=(report := Report()))[0].problem
-    assert "only if the file is named" in report.information()[0]
+    assert "Load Game File" in report.information()[0]
     assert io_ovmesh.check(mesh, game=file) == []
 
 

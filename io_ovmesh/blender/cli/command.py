@@ -100,7 +100,9 @@ def _save(conversion: Conversion, source: Source) -> bool:
     if destination:
         export_overload(output, options_from(OverloadExportOptions, arguments), report, source=source)
         if destination.path != output:
-            report.warn("It must lie among the project's assets, so it was written as", str(destination.path))
+            report.warn(
+                "An Overload scene must lie in the project's Assets folder, so it was written as", str(destination.path)
+            )
     elif suffix_of(output) in BLENDER_SUFFIXES:
         other_formats.save(output, source, report)
     else:

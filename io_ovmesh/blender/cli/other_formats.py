@@ -54,7 +54,7 @@ def _operators_for(suffix: str) -> Iterator[Any]:
 
 def _require_finished(result: set[str]) -> None:
     if "FINISHED" not in result:
-        raise OvmeshError("Blender gave up on it")
+        raise OvmeshError("Blender's own importer or exporter failed, and gave no reason")
 
 
 def load(path: Path, finder: ResourceFinder) -> None:

@@ -19,7 +19,7 @@ from ....formats.ogre.material.library_writer import Imported, MaterialOutput
 from ....formats.ogre.material.ownership import MaterialIdentity
 from ....formats.ogre.material.references import files_named_by, from_plain, key_of, named, needed_keys
 from ....formats.ogre.material.script_writer import is_more_than_shown, uses_metal_roughness
-from ....formats.ogre.material.surface_edits import with_surface_of
+from ....formats.ogre.material.surface_edits import KEYWORDS, with_surface_of
 from ....formats.ogre.material.texture_layout import TextureLayout
 from ....formats.ogre.material.truck import as_script_material, is_managed
 from ....model.choices import Dialect, KenshiMaps
@@ -110,6 +110,16 @@ class MaterialConverter:
         return bool(metadata.definitions) and not dialect.for_material(material).accepts(
             from_plain(metadata.definitions[0])
         )
+
+    def may_be_baked(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
+        """Tells whether baked maps may replace its textures. A new tint, gloss or culling leaves the game's own."""
+        if not self.is_written_anew(material, dialect):
+            return False
+        metadata = MaterialMetadata.find(material)
+        if not (metadata and metadata.definitions) or metadata.blended or metadata.shown.get("unread"):
+            return True
+        is_accepted = dialect.for_material(material).accepts(from_plain(metadata.definitions[0]))
+        return not (is_accepted and self.edits_of(material).fields <= {"base_colour", *KEYWORDS})
 
     def dialect_for(self, material: bpy.types.Material, dialect: WantedDialect) -> Dialect:
         """Returns the dialect to write in. Unless one is asked for, an imported material keeps to its game's."""

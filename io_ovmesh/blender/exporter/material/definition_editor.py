@@ -18,7 +18,7 @@ from ...common.material_metadata import MaterialMetadata
 
 MISSING = "Textures were not found, so only their names were written"
 WRITTEN_ANEW = "Materials were written anew, without the passes, shaders or settings that Blender cannot show"
-NO_SUCH_MAP = "The game's shaders take the maps that they did, so these were not added or removed"
+NO_SUCH_MAP = "These maps were not added or removed, since the game's shaders expect a fixed set of textures"
 SHADERS_DECIDE = "The game's shaders decide whether they use these edited settings"
 NOT_MANAGED = "A managed material holds only a texture, transparency and sides, and not"
 SURFACE_ROLES = ("metallic", "roughness")

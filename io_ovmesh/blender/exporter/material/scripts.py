@@ -60,7 +60,7 @@ def abilities_for(
 ) -> Abilities | None:
     dialect = dialect_for_mesh(options, mesh)
     kind = Dialect.RTSS if dialect.kenshi_maps else converter.dialect_for(material, dialect)  # Kenshi has those maps.
-    return OGRE.get(kind) if converter.is_written_anew(material, dialect) else None
+    return OGRE.get(kind) if converter.may_be_baked(material, dialect) else None
 
 
 class MaterialExporter:

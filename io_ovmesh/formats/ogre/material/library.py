@@ -52,7 +52,10 @@ def stage_materials(
     script_dialect = Dialect.FIXED_FUNCTION if options.resolved.materials == Dialect.FIXED_FUNCTION else Dialect.RTSS
     dialect = Dialect.NEXT if as_json else script_dialect
     own = [definition for definition in asset.definitions if isinstance(definition, Datablock) == as_json]
-    report.warn("Definitions of the other engine keep only their look", count=len(asset.definitions) - len(own))
+    report.warn(
+        "Materials converted between Ogre and Ogre-Next keep only their colours and textures",
+        count=len(asset.definitions) - len(own),
+    )
     known: dict[str, list[Definition]] = {}
     for definition in (definition for definition in own if key_of(definition)[0] == "material"):
         known.setdefault(definition.name, []).append(definition)
@@ -62,7 +65,9 @@ def stage_materials(
         old = known[material.name].pop(0) if known.get(material.name) else None
         if old and material in unchanged:
             return old
-        report.warn("Changed materials were written anew, with only their look", material.name, old is not None)
+        report.warn(
+            "Changed materials were written anew, with only their colours and textures", material.name, old is not None
+        )
         return write_definition(dialect, drop_unwritable(material, dialect, report))
 
     definitions = [d for d in own if key_of(d)[0] != "material"] + list(map(definition_of, asset.materials))

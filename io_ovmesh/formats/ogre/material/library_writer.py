@@ -22,14 +22,14 @@ from .texture_writer import TextureWriter
 from .to_material import find_texture_files
 from .truck import is_managed
 
-RENAMED = "Materials were written under a new name, since theirs is taken by a different one"
-DEFINED = "Materials that a script there defines already were not written again"
+RENAMED = "Materials were written under a new name, since a different material has theirs"
+DEFINED = "Materials that a script of the game defines already were not written again"
 EDITED_THERE = "Materials that were changed in their script, and not in Blender, stay as the script has them"
 ALSO_CHANGED = "Changed materials are also used by"
 OTHER_FILE_NAME = "Textures were written under another name"
 MANAGED = "Materials that the managedmaterials of a vehicle file define were not written again"
 NOT_IN_TRUCK = "Textures were written under a name that the vehicle file does not have; put it in managedmaterials"
-OTHER_INCLUDE = "Shaders include these files, of which the folder has other versions that stay"
+OTHER_INCLUDE = "Shaders will include the folder's own versions of these files, which differ from the imported ones"
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ UPDATED = "Edits were put back into the game's own files"
 VARIANT = "Other meshes share what was edited, so this one got its own copy (Shared Materials can change them all)"
 ALSO_DRAWN = "Repainted textures are also used by the materials"
 NEWER_FILE = "Textures that were changed in the game, and not in Blender, stay as the game has them"
-STILL_SHOWN = "Textures were written under a new name, since Blender's nodes still read the game's own"
+STILL_SHOWN = "Textures were written under a new name, since a material in Blender still needs the original file"
 
 IsShown = Callable[[Path, str], bool]
 """Tells whether Blender needs a file as it is, given the reference whose new image would replace it."""

@@ -20,7 +20,7 @@ from .definition_edits import read_definition
 from .library_writer import MaterialOutput
 from .texture_formats import NOT_CONVERTED
 
-OTHER_FORMAT = "Textures were written in another format than the game's, which cannot be written or hold their alpha"
+OTHER_FORMAT = "Repainted textures changed their format, since the game's cannot be written or has no alpha"
 FORMATS = {".tga": "TARGA", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
 """Blender's names for those that it writes for us."""
 WITHOUT_ALPHA = ("JPEG", "BMP")

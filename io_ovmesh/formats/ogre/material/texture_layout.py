@@ -104,7 +104,11 @@ class TextureLayout:
 
     def _warn_of_sampling(self, material: Material, first: Texture | None, second: Texture | None) -> None:
         differs = first and second and _sampling(first) != _sampling(second)
-        self.report.warn("Textures that had to become one were mapped differently", material.name, bool(differs))
+        self.report.warn(
+            "Textures with different UV maps or mappings were packed into one, which can have only one mapping",
+            material.name,
+            bool(differs),
+        )
 
     def _make_image(self, like: Texture, tail: str, make: Callable[..., Array], *arguments: object) -> Texture | None:
         """Makes an image from textures; None, with a warning, if one is missing or cannot be decoded."""
