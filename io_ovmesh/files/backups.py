@@ -1,11 +1,13 @@
 """Copies of replaced files. They end in `.bak`, so that no engine loads them, even from a recursive location."""
 
 import filecmp
+import json
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from ..model.errors import OvmeshError
 from .game_layout import real_path
@@ -42,9 +44,15 @@ class Backup:
         stored = self.path.with_suffix(".entry")
         return load_record(Entry, stored.read_bytes(), stored) if stored.is_file() else Entry(self.name)
 
+    def other_folders(self) -> list[Path]:
+        """Returns the folders of the other records that the same run wrote to."""
+        stored = self.path.with_suffix(".others")
+        names = load_record(list[str], stored.read_bytes(), stored) if stored.is_file() else []
+        return [Path(os.path.normpath(self.folder / name)) for name in names if not PureWindowsPath(name).anchor]
+
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
-        self.path.with_suffix(".entry").unlink(missing_ok=True)
+        for suffix in (".bak", ".entry", ".others"):
+            self.path.with_suffix(suffix).unlink(missing_ok=True)
 
 
 def _holder(folder: Path, name: str) -> Path:
@@ -73,15 +81,20 @@ def next_backup(folder: Path, name: str, run: str) -> Backup:
     return Backup(max((earlier.number for earlier in backups_of(folder, name)), default=0) + 1, run, folder, name)
 
 
-def make_backup(backup: Backup, entry: Entry | None, scratch: Path) -> None:
-    """Copies the file by way of `scratch`, so that a backup is whole or absent."""
+def make_backup(backup: Backup, entry: Entry | None, folders: Iterable[Path], scratch: Path) -> None:
+    """Copies the file by way of `scratch`, so that a backup is whole or absent. `folders` are all of its run."""
     if not real_path(backup.path).is_relative_to(real_path(backup.folder) / HIDDEN_FOLDER):
         raise OvmeshError("this is a link that leads out of the folder; remove it", backup.path.parent)
     shutil.copy2(backup.original, scratch)
     backup.path.parent.mkdir(parents=True, exist_ok=True)
+    others = [
+        os.path.relpath(f, backup.folder) for f in folders if f != backup.folder and f.drive == backup.folder.drive
+    ]
+    backup.remove()  # A download may hold links under these names.
     if entry:
-        backup.path.with_suffix(".entry").unlink(missing_ok=True)
         backup.path.with_suffix(".entry").write_text(entry.to_json(), "ascii")
+    if others:
+        backup.path.with_suffix(".others").write_text(json.dumps(others), "ascii")
     scratch.replace(backup.path)
 
 

@@ -9,7 +9,7 @@ from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
 from .backups import BACKUP_FOLDER, Backup, all_backups
 from .manifest import Manifest
-from .resource_finder import ResourceFinder, folder_of
+from .resource_finder import folder_of
 from .staging import Staging
 from .zip_paths import zip_around
 
@@ -41,18 +41,19 @@ def restore(path: Path, report: Report, original: bool = False) -> list[Path]:
     with about_file(path := zip_around(path) or path):
         chosen = [backups[0 if original else -1] for backups in find_backups(path)]
         if not path.is_dir():
-            places = [chosen[0].folder, *ResourceFinder(Report()).places(path)]
-            near = _backups_in(folder for place in places for folder in (place, *place.parents))
+            near = _backups_in([chosen[0].folder, *chosen[0].other_folders()])
             chosen = [backup for backups in near for backup in backups if backup.run == chosen[0].run]
-        top, runs, changed = folder_of(path / "_") if path.is_dir() else None, {b.run for b in chosen}, list[Path]()
-        with Staging(path, report, manifest=Manifest(chosen[0].folder)) as staging:
-            for backup in chosen:
-                staging.for_file(backup.original, Manifest(backup.folder)).restore(backup)
-                changed.append(backup.original)
-            for added in _added_last(staging.manifest, runs):
-                if added not in staging and added.is_relative_to(top or staging.folder):
-                    staging.take_back(added)
-                    changed.append(added)
+        runs, changed = {backup.run for backup in chosen}, [backup.original for backup in chosen]
+        with Staging(path, report, manifest=Manifest(chosen[0].folder)) as first:
+            stagings = [first.for_file(backup.original, Manifest(backup.folder)) for backup in chosen]
+            for staging, backup in zip(stagings, chosen, strict=True):
+                staging.restore(backup)
+            for staging in dict.fromkeys(stagings):
+                top = folder_of(path / "_") if path.is_dir() else staging.folder
+                for added in _added_last(staging.manifest, runs):
+                    if added not in staging and added.is_relative_to(top):
+                        staging.take_back(added)
+                        changed.append(added)
     return changed
 
 

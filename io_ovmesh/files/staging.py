@@ -262,8 +262,9 @@ class Staging:
         stagings = [one for one in (*self._others, self) if one._changes]
         with about_file(self.named), ExitStack() as moves:
             needed = [one._find_needed_backups() for one in stagings]
+            folders = [one.folder for one in stagings] if any(needed) else []
             for one, paths in zip(stagings, needed, strict=True):
-                moves.enter_context(one._move_into_place(paths, is_restorable=any(needed)))
+                moves.enter_context(one._move_into_place(paths, folders))
 
     def _pack_zips(self) -> None:
         """Replaces the changes inside each zip by one change of that zip."""
@@ -307,13 +308,13 @@ class Staging:
             )
 
     @contextmanager
-    def _move_into_place(self, needed: list[Path], is_restorable: bool) -> Iterator[None]:
-        """Moves the files, and undoes that if the block fails."""
+    def _move_into_place(self, needed: list[Path], folders: list[Path]) -> Iterator[None]:
+        """Moves the files, and undoes that if the block fails. `folders` are all of the run, if it makes backups."""
         manifest, scratch = self.manifest, self.scratch
         digests = {change.entry.name: _complete(change) for change in self._changes.values()}
         moving = {path: change for path, change in self._changes.items() if not change.is_kept}
         # The named file has a backup of each such run, so that restoring it finds one that changed only a texture.
-        to_back_up = {*needed, *moving, self.named} if is_restorable else set()
+        to_back_up = {*needed, *moving, self.named} if folders else set()
         journal, backups = Journal(manifest.size, {c.entry.name: c.digest for c in moving.values()}), list[Backup]()
         try:
             # Whatever needs room on the disk comes first, so that a full one replaces nothing.
@@ -325,7 +326,9 @@ class Staging:
             for path, change in self._changes.items():
                 with about_file(path):
                     if path in to_back_up and change.target.exists():
-                        self._back_up(path, change, backups)
+                        backups.append(backup := next_backup(self.folder, change.entry.name, self._workspace.run))
+                        self._workspace.make_folder(backup.path.parent)
+                        make_backup(backup, manifest.get(path), folders, scratch / "backup")
                     elif path in to_back_up:
                         change.entry.added_by = self._workspace.run
             journal.save(scratch)
@@ -348,11 +351,6 @@ class Staging:
             for backup in backups:
                 prune_backups(self.folder, backup.name)
             manifest.compact(scratch / "manifest")
-
-    def _back_up(self, path: Path, change: _Change, backups: list[Backup]) -> None:
-        backups.append(backup := next_backup(self.folder, change.entry.name, self._workspace.run))
-        self._workspace.make_folder(backup.path.parent)
-        make_backup(backup, self.manifest.get(path), self.scratch / "backup")
 
     def _entries(self, digests: dict[str, str]) -> Iterator[Entry]:
         yield from self._amendments

@@ -5,8 +5,10 @@ import zipfile
 from types import SimpleNamespace
 
 import bpy
+import numpy as np
 import pytest
 
+from io_ovmesh.blender.exporter.material.image_files import encode_image
 from io_ovmesh.blender.ui.export_folder import path_back_to_scene
 from io_ovmesh.files.restoring import restore
 from io_ovmesh.model.errors import OvmeshError
@@ -123,6 +125,51 @@ def test_save_and_reopen_between_exports(game, is_shared, tmp_path, image_is):
             assert session.export() == {SCRIPT, VARIANT if is_shared else SKIN}
         assert names_in(session.mesh) == ["Hero_2" if is_shared else "Hero"]
         assert colour_of(session.look().base_texture.path) == [255 * part for part in colour[:3]]
+
+
+@pytest.mark.parametrize("way", ["moved", "copied"])
+def test_a_game_in_another_place_is_still_the_game(game, is_shared, tmp_path, way):
+    put(game / SCRIPT, script("Hero", unit="texture skin.tga"))
+    put(game / "materials/textures/skin.tga", encode_image(np.full((4, 4, 3), 0.5, np.float32), "TARGA_RAW"))
+    session = Session(game)
+    session.paint().pack()
+    session.game = shutil.copytree(game, tmp_path / "far/game")
+    session.mesh, texture = session.game / "models/hero.mesh", f"materials/textures/skin{'_2' * is_shared}.tga"
+    if way == "moved":
+        shutil.rmtree(game)
+    for colour in (BLUE, YELLOW, (1, 0, 0, 1)):
+        session.paint(colour)
+        session.material.use_backface_culling = False
+        assert session.export() == {SCRIPT, texture}
+        assert (session.after[texture][2], colour_of(session.game / texture)) == (2, [255 * p for p in colour[:3]])
+
+
+def test_restore_reaches_the_search_folders(tmp_path):
+    put(tmp_path / "g/art/a.material", script("Hero", unit="texture skin.png"))
+    put(tmp_path / "g/pictures_of_it/skin.png", GREEN)
+    quads(tmp_path / "g/things/hero.mesh", "Hero")
+    session = Session(tmp_path / "g", "things/hero.mesh", search_folders=str(tmp_path / "g"))
+    session.paint()
+    session.material.use_backface_culling = False
+    assert session.export() == {"art/a.material", "pictures_of_it/skin.png"}
+    restore(session.mesh, Report())
+    assert contents(session.game) == session.before
+
+
+def test_a_vehicle_in_a_zip_is_repainted_apart_from_its_namesake_in_the_next(tmp_path):
+    truck = "Car\nmanagedmaterials\nHero flexmesh_standard skin.png\nend\n"
+    for name, content in {"car.truck": truck, "skin.png": GREEN}.items():
+        put(tmp_path / "car" / name, content)
+    quads(tmp_path / "car/body.mesh", "Hero")
+    for name in ("one", "two"):
+        shutil.make_archive(tmp_path / "game/mods" / name, "zip", tmp_path / "car")
+    session = Session(tmp_path / "game/mods", "one.zip/body.mesh")
+    for colour in (BLUE, YELLOW):
+        session.paint(colour)
+        assert session.export() == {"one.zip"}
+    shutil.unpack_archive(session.game / "one.zip", tmp_path / "out")
+    assert contents(tmp_path / "out").keys() == contents(tmp_path / "car").keys()
+    assert (colour_of(tmp_path / "out/skin.png"), (tmp_path / "out/car.truck").read_text()) == ([255, 255, 0], truck)
 
 
 def test_import_anew_between_exports(game, is_shared):

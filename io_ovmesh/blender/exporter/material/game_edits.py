@@ -1,11 +1,13 @@
 """Blender's side of putting edits back into a game: the formats of new images, and the files that it still reads."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
 
 from ....files.game_layout import is_same_path
+from ....files.suffixes import IMAGE_SUFFIXES
 from ....formats.ogre.material.library_writer import LibraryWriter, MaterialOutput, WrittenMaterial
 from ....formats.ogre.material.put_back import PutBack
 from ....formats.ogre.material.repainted_files import RepaintedFiles
@@ -32,10 +34,19 @@ class GameEdits:
     ) -> None:
         self._updates_shared, self._texture_of = options.shared_materials == SharedMaterials.UPDATE, texture_of
         self._put_back = PutBack(writer, folder, self._updates_shared)
-        self.with_game_formats = RepaintedFiles(decode_texture, encode_image, folder.report).apply
+        self._folder, self._repainted = folder, RepaintedFiles(decode_texture, encode_image, folder.report)
         self.finish = self._put_back.finish
         self.model: MeshExport | None = None
         """The one whose materials are being written."""
+
+    def with_game_formats(self, output: MaterialOutput) -> MaterialOutput:
+        """Gives new images the formats of those that they replace, also in a game that has moved since the import."""
+        if (imported := output.imported) and imported.repainted:
+            finder, target = self._folder.finder, self._folder.staging.named
+            gone = {name: path for name, path in imported.files.items() if path and not path.is_file()}
+            moved = {name: finder.find(path.name, IMAGE_SUFFIXES, target) or path for name, path in gone.items()}
+            output = replace(output, imported=replace(imported, files={**imported.files, **moved}))
+        return self._repainted.apply(output)
 
     def put_back(self, output: MaterialOutput, images: Mapping[str, Texture]) -> WrittenMaterial | None:
         """Writes a material into its game, if that is where it goes. `images` are its textures as Blender has them."""

@@ -1,6 +1,6 @@
 """Which of a game's scripts and textures an export puts its edits back into."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -26,10 +26,12 @@ def mark_of(definition: Definition) -> str:
 
 
 class GameFiles:
-    """For an export to `target`."""
+    """For an export to `target`. `was_put_back` tells whether an earlier one of the same source changed a file."""
 
-    def __init__(self, script_index: ScriptIndex, target: Path) -> None:
-        self._index, self._target = script_index, target
+    def __init__(
+        self, script_index: ScriptIndex, target: Path, was_put_back: Callable[[Path], bool] = lambda _: False
+    ) -> None:
+        self._index, self._target, self._was_put_back = script_index, target, was_put_back
         self._roots = script_index.finder.roots_of(target)
         self.sharing = Sharing(script_index, target)
 
@@ -39,16 +41,22 @@ class GameFiles:
         is_home = imported.folder.is_absolute() and is_same_path(imported.folder, self._target.parent)
         if found is None or is_home:
             return found
-        # Over another mesh of the same game that has it, or over the same mesh in a copy of the game.
-        is_same_script = is_same_path(found.script.path, imported.script) or (
-            fold(found.script.path.name) == fold(imported.script.name)
-            and mark_of(found.definition) == mark_of(imported.definition)
-            and all(self._is_same_file(name, found, known) for name, known in imported.digests.items())
-        )
-        return found if is_same_script and self.sharing.has_material(self._target, found.definition.name) else None
+        # Over another mesh of the same game that has it, or over the same mesh in a game that was copied or moved.
+        script = found.script.path
+        if not (is_same_path(script, imported.script) or self._is_copy(found, imported)):
+            return None
+        has_variant = self._was_put_back(script) and self._was_put_back(self._target)
+        return found if has_variant or self.sharing.has_material(self._target, found.definition.name) else None
 
-    def _is_same_file(self, reference: str, found: FoundDefinition, digest: str) -> bool:
-        return (path := self.find_texture(reference, found)) is None or digest_file(path) == digest
+    def _is_copy(self, found: FoundDefinition, imported: Imported) -> bool:
+        """Tells whether a material and its textures are those that were imported, but for our own edits."""
+        script = found.script.path
+        if fold(script.name) != fold(imported.script.name):
+            return False
+        textures = ((self.find_texture(name, found), known) for name, known in imported.digests.items())
+        return (mark_of(found.definition) == mark_of(imported.definition) or self._was_put_back(script)) and all(
+            path is None or digest_file(path) == known or self._was_put_back(path) for path, known in textures
+        )
 
     def find_texture(self, reference: str, found: FoundDefinition) -> Path | None:
         return find_texture_file(reference, found, self._index, self._target)

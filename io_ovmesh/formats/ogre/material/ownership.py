@@ -79,6 +79,10 @@ class ScriptOwnership:
         is_own = all(entry is None or self.staging.is_own_source(entry.marks) for entry in entries)
         return is_same and is_own and self.spared.isdisjoint(map(fold, others))
 
+    def has_file(self, name: str) -> bool:
+        """Tells whether a texture or shader was written for a script of ours."""
+        return name in self._file_records
+
     def wrote_file(self, name: str, digest: str) -> bool:
         return any(record.files[name] == digest for _, record in self._file_records.get(name, ()))
 

@@ -37,7 +37,7 @@ class PutBack:
     def __init__(self, writer: LibraryWriter, folder: OutputFolder, updates_shared: bool) -> None:
         self._writer, self._folder, self._updates_shared = writer, folder, updates_shared
         self._staging, self._report, self._textures = folder.staging, folder.report, writer.textures
-        self._game = GameFiles(writer.script_index, folder.staging.named)
+        self._game = GameFiles(writer.script_index, folder.staging.named, self._was_put_back)
         self._scripts = ScriptEdits(writer)
         self._claimed: dict[str, str] = {}
         """By name: the mark of what this export means by it."""
@@ -84,6 +84,14 @@ class PutBack:
         """Stages the scripts. Call it before the writer's own."""
         for path in (*self._staged, *self._scripts.stage()):
             self._report.inform(UPDATED, path.name)
+
+    def _was_put_back(self, path: Path) -> bool:
+        """Tells whether this source has changed a file of the game, and did not write it anew with a script of ours."""
+        ownership = self._writer.ownership
+        if path in ownership.known or ownership.has_file(path.name) or not path.is_relative_to(self._staging.folder):
+            return False
+        entry = self._staging.manifest.get(path)
+        return bool(entry and not self._staging.source.takes_over and self._staging.is_own_source(entry.marks))
 
     def _find_new_images(
         self, output: MaterialOutput, imported: Imported, found: FoundDefinition
