@@ -1,19 +1,18 @@
 """What the dialogs offer, grey and remember."""
 
-from types import SimpleNamespace
-
 import bpy
 import pytest
 
 from io_ovmesh.blender.ui import export_again, overload_operators
 from io_ovmesh.blender.ui.export_dialog import idle_options
+from io_ovmesh.blender.ui.export_folder import overload_scene_of
 from io_ovmesh.blender.ui.ogre_operators import ExportOgre
 from io_ovmesh.blender.ui.text_rows import first_rows
 from io_ovmesh.model.option_fields import described
 from io_ovmesh.model.options import ExportOptions
 from io_ovmesh.model.overload_options import OverloadExportOptions
 from support import samples
-from support.folders import RED, open_file, prop, save_as
+from support.folders import RED, new_file, open_file, prop, save_as
 from support.objects import exported, imported
 
 
@@ -64,13 +63,19 @@ def test_a_reopened_file_offers_the_place_of_its_last_export(tmp_path):
     exported(path := tmp_path / "game" / "rock.mesh")
     save_as(tmp_path / "rock.blend")
     open_file(tmp_path / "rock.blend")
-
-    def offered(kind):
-        return kind.last_file(SimpleNamespace(filepath="", short_name=kind.short_name))
-
-    assert [offered(ExportOgre), offered(overload_operators.ExportOverload)] == [str(path), ""]
+    assert [ExportOgre.last_file(), overload_operators.ExportOverload.last_file()] == [str(path), ""]
     save_as(tmp_path / "copy.blend")
-    assert offered(ExportOgre) == ""
+    assert ExportOgre.last_file() == ""
+
+
+@pytest.mark.parametrize("name", ["Scenes/level.ovscene", "crate.ovprefab"])
+def test_an_imported_overload_scene_is_offered_again_and_a_prefab_is_not(tmp_path, name):
+    prop("Rock")
+    bpy.ops.export_scene.overload(filepath=(path := str(tmp_path / "Game" / "Assets" / name)))
+    new_file()
+    bpy.ops.import_scene.overload(filepath=path)
+    prop("Added")
+    assert overload_scene_of(bpy.context.scene.objects) == (path if name.endswith(".ovscene") else "")
 
 
 def test_saving_shows_each_warning_of_its_export_once_and_each_failure(tmp_path, monkeypatch):

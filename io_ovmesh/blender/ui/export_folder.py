@@ -1,11 +1,12 @@
 """Where the export dialog opens for a model that was imported."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ...files.suffixes import DOTSCENE, MESH_SUFFIXES
+from ...files.suffixes import DOTSCENE, MESH_SUFFIXES, OVSCENE
 from ...files.zip_paths import ZIP, zip_around
 from ..common import access
 from ..common.origins import Origin, scene_of
@@ -19,6 +20,17 @@ def path_back_to_scene(objects: list[bpy.types.Object], name: str, options: Any)
         return name
     options.file_format = DOTSCENE if file == scene else ZIP
     return str(file)
+
+
+def overload_scene_of(objects: Collection[bpy.types.Object]) -> str:
+    """Returns the one Overload scene that objects were imported from, or nothing."""
+    from ..common.scene_metadata import AssetMetadata, ObjectMetadata  # Slow to load.
+
+    references = {ObjectMetadata.of(obj).imported_from.replace("\\", "/") for obj in objects}
+    folders = {AssetMetadata.of(access.mesh_of(obj)).assets for obj in objects if obj.type == "MESH"} - {""}
+    paths = (Path(folder, name) for folder in folders for name in references if name.lower().endswith(OVSCENE))
+    found = list(filter(Path.is_file, paths))
+    return str(found[0]) if len(found) == 1 else ""
 
 
 def path_back_to(obj: bpy.types.Object, name: str, options: Any) -> str:

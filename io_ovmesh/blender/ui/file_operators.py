@@ -51,11 +51,14 @@ class FileExporter(ExportHelper, Cancellable):
         """Returns the name below `bpy.ops.export_scene`."""
         return str(cls.bl_idname.partition(".")[2])
 
-    def last_file(self: Any) -> str:
-        """Returns what this operator last wrote, which Blender itself forgets when it is closed."""
+    @classmethod
+    def last_file(cls) -> str:
+        """Returns what this operator last wrote from the scene. Blender remembers one file, and only until it quits."""
         record = LastExport.of(access.scene())
-        is_own = record.is_from_open_file and record.operator == self.short_name()
-        return self.filepath or (str(absolute(record.file)) if is_own else "")
+        return str(absolute(record.file)) if record.is_from_open_file and record.operator == cls.short_name() else ""
+
+    def is_file_given(self: Any) -> bool:
+        return bool(self.properties.is_property_set("filepath", ghost=False))
 
     def file_name(self: Any) -> str:
         """Returns the path, with the format's suffix unless it has one of ours."""

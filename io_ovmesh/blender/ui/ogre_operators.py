@@ -95,15 +95,17 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     in_game = staticmethod(export_options)
 
     def invoke(self: Any, context: Any, event: Any) -> Any:
-        name = self.last_file() or bpy.data.filepath or "untitled"
-        first = next((obj for obj in objects_in_scope(self.scope) if obj.type == "MESH"), None)
-        # Offering the last name for another object would invite overwriting the wrong file.
-        if first and self.file_format != DOTSCENE and not self.properties.is_property_set("filepath", ghost=False):
-            folder = name.removesuffix(file_name_in(name).name)
-            name = folder + safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)
-            name = path_back_to(first, mesh_folder_for(self, name), self)
-        if self.split == Split.NONE and not self.properties.is_property_set("filepath", ghost=False):
-            name = path_back_to_scene(objects_in_scope(self.scope), name, self)
+        name = self.filepath
+        if not self.is_file_given():
+            name, objects = self.last_file() or name or bpy.data.filepath or "untitled", objects_in_scope(self.scope)
+            first = next((obj for obj in objects if obj.type == "MESH"), None)
+            # Offering the last name for another object would invite overwriting the wrong file.
+            if first and self.file_format != DOTSCENE:
+                folder = name.removesuffix(file_name_in(name).name)
+                name = folder + safe_file_name(settings_of(access.mesh_of(first)).file_name or first.name)
+                name = path_back_to(first, mesh_folder_for(self, name), self)
+            if self.split == Split.NONE:
+                name = path_back_to_scene(objects, name, self)
         self.filepath = with_suffix(name, self.file_format, FORMATS)
         forget_sharers()
         return FileExporter.invoke(self, context, event)

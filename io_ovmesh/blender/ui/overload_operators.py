@@ -12,6 +12,7 @@ from ...model.overload_options import OverloadExportOptions, OverloadImportOptio
 from ...model.report import Report
 from ..common.selection import expand_selection, objects_for_overload
 from .clip_list import draw_clips
+from .export_folder import overload_scene_of
 from .file_operators import (
     DropHandler,
     FileExporter,
@@ -71,7 +72,7 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     file_format: format_property(FORMATS)
 
     def invoke(self: Any, context: Any, event: Any) -> Any:
-        if name := self.last_file():
+        if not self.is_file_given() and (name := self.last_file() or overload_scene_of(context.scene.objects)):
             self.filepath = name
             self.check(context)
         return FileExporter.invoke(self, context, event)
