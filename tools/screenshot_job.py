@@ -111,7 +111,7 @@ def make_game(models: Path) -> Steps:
     with in_largest_area():
         add_dinosaur()
         operators.export_scene.ogre(filepath=str(models / "Dino.mesh"), target="OGRE_1_10", bake_size=256)
-    shutil.rmtree(models / ".ovmesh")
+    shutil.rmtree(next((Path.home() / "Games").rglob(".ovmesh")))
     shutil.copy(models / "Dino.mesh", models / "Baby.mesh")
     shutil.make_archive(str(Path.home() / "herd"), "zip", models.parent)
 
