@@ -1,4 +1,4 @@
-"""Loads every folder of a game, and draws one of its meshes. The arguments are the game, the mesh's name and a PNG."""
+"""Loads every folder and zip of a game, and draws a mesh of it. The arguments: the game, the mesh's name, a PNG."""
 
 import sys
 from pathlib import Path
@@ -19,6 +19,8 @@ def draw(game: Path, mesh: str, picture: Path) -> NoReturn:
     for folder in (game, *sorted(path for path in game.rglob("*") if path.is_dir())):
         if ".ovmesh" not in folder.parts:
             engine.groups.addResourceLocation(str(folder), "FileSystem", GROUP)
+    for archive in sorted(game.rglob("*.zip")):
+        engine.groups.addResourceLocation(str(archive), "Zip", GROUP)
     engine.groups.initialiseAllResourceGroups()
     entity = engine.scene.createEntity(mesh)
     engine.scene.getRootSceneNode().attachObject(entity)
