@@ -25,7 +25,8 @@ MOST_PAIRS = 1024
 """Of the vertices at the two ends of an edge. It bounds the work at the tip of a cone."""
 CHEAP_SHARE, CHEAP_SHARE_OF_MANY, MANY_POINTS = 0.1, 0.3, 20_000
 """Of the points, those that a pass may move. Fewer give a better shape, in more passes."""
-ROUNDS, MOST_ROUNDS = 3, 12
+ROUNDS = 3
+"""Of choosing moves in a pass. More follow while too few are found."""
 LEAST_COSINE = 0.25
 """Of the angle by which a collapse may turn a face."""
 LOST_AREA_WEIGHT, THINNING_WEIGHT = 0.3, 0.02
@@ -179,13 +180,15 @@ class _Simplifier:
         cheap_count = int(max(min(len(starts) * share, surplus * 0.75), len(starts) / 100))
         for round_number in itertools.count():
             costs[costs > highest] = np.inf
-            if round_number >= ROUNDS and len(chosen) > (cheap_count // 8 if round_number < MOST_ROUNDS else 0):
+            if round_number >= ROUNDS and len(chosen) > cheap_count // 8:
                 break
             best = _find_least(costs, starts)
             limit = np.partition(costs[best], cheap_count)[cheap_count]
-            best = best[(costs[best] <= limit) & np.isfinite(costs[best]) & is_free[moves.sources[best]]]
-            if not len(best):
+            best = best[np.isfinite(costs[best]) & is_free[moves.sources[best]]]
+            if not (is_cheap := costs[best] <= limit).any():
                 break
+            # Where most moves turn out dear, as on a heap of sticks, it is faster to try those of all points at once.
+            best = best[is_cheap] if round_number < ROUNDS else best
             targets = np.arange(count)
             targets[moves.sources[best]] = moves.targets[best]
             near = corners[_any_corner(targets[corners] != corners)]
