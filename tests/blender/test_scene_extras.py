@@ -63,7 +63,7 @@ def test_entities_of_one_node_keep_their_own_user_data(load, output):
 def test_a_second_scene_adds_to_the_first(load, output):
     load()
     load(SECOND)
-    assert "its own stay: <fog>" in last_report()
+    assert "were left out: <fog>" in last_report()
     root = export(output)
     assert (root.get("author"), root.get("level")) == ("x-author", "2")
     assert root.xpath("externals[1]/item/@name") == ["Spawn", "Exit"]
@@ -110,7 +110,7 @@ def test_the_stated_axis_and_unit_follow_the_export(load, output, options, state
     load()
     root = export(output, **options)
     assert (root.get("upAxis"), root.get("unitsPerMeter"), root.get("unitType")) == stated
-    assert ("keeps the axes and units" in last_report()) == bool(options)
+    assert ("not converted to the new axes" in last_report()) == bool(options)
 
 
 def test_ogre_loads_a_scene_with_extras_and_copies(load, output, judge):

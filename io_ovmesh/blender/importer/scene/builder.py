@@ -215,18 +215,24 @@ class SceneBuilder:
                     obj.matrix_parent_inverse = Matrix(between.tolist())
 
     def _add_bodies(self) -> None:
-        if self.scene.colliders():
-            frames = np.linalg.inv(self.run.space.to_file) @ body_frames(self.scene)
-            nodes = zip(self.scene.nodes, self.objects, frames, strict=True)
-            bodies = [(obj, [transform_collider(one, at) for one in node.colliders]) for node, obj, at in nodes]
-            add_rigid_bodies([body for body in bodies if body[1]], self.run)
+        if not self.scene.colliders():
+            return
+        frames = np.linalg.inv(self.run.space.to_file) @ body_frames(self.scene)
+        bodies = [
+            (obj, [transform_collider(one, frame) for one in node.colliders])
+            for node, obj, frame in zip(self.scene.nodes, self.objects, frames, strict=True)
+            if node.colliders
+        ]
+        for (obj, (first, *_)), parts in zip(bodies, add_rigid_bodies(bodies, self.run), strict=True):
+            if parts == [obj] and self.scene.engine is Engine.OGRE:
+                replace(ObjectMetadata.of(obj), collider={"name": first.name, "file": first.file}).store(obj)
 
     def _add_clip(self, obj: bpy.types.Object, node: Node, clip: NodeClip) -> None:
         if not fits_timeline(clip.length, [clip.track.times]):
             self.run.report.warn(f"{NO_ACTION}, and were left out", clip.name)
             return
         track = linear_track(clip)
-        kind = "Spline rotations follow plain arcs between their keys"
+        kind = "Spline rotations became linear between their keys"
         self.run.report.warn(kind, clip.name, clip.spline and len(np.unique(track.rotations, axis=0)) > 1)
         rotations = quaternions.multiply(quaternions.normalise(node.rotation), track.rotations)
         keys = Transforms(node.position + track.translations, rotations, node.scale * track.scales)
