@@ -1,4 +1,7 @@
-"""The README's first command: exports a rigged model with a procedural material, and pictures what arrives."""
+"""The README's first command: exports a rigged model with a procedural material, and pictures what arrives.
+
+Its arguments: -- FOLDER [PICTURE_SIZE]
+"""
 
 import shutil
 import sys
@@ -61,9 +64,10 @@ def export_and_draw(folder: Path, judge: Judge | None, size: int) -> Comparison:
 
 
 def main() -> None:
-    folder, judge = Path(sys.argv[sys.argv.index("--") + 1]).resolve(), find_judge()
+    name, *size = sys.argv[sys.argv.index("--") + 1 :]
+    folder, judge = Path(name).resolve(), find_judge()
     registration.register()
-    export_and_draw(folder, judge, SIZE).write_pair(folder / "demo.png")
+    export_and_draw(folder, judge, int(size[0]) if size else SIZE).write_pair(folder / "demo.png")
     print(f"\nA rigged model with a procedural material was exported to {folder / 'ogre'}:")
     print(*(f"  {path.name}" for path in sorted(folder.glob("ogre/[!.]*"))), sep="\n")
     print(f"Open {folder / 'demo.png'}\n  Left: the model in Blender, halfway through its clip.")
