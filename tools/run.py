@@ -57,7 +57,8 @@ def do_job(options: argparse.Namespace) -> int:
         return 0
     if options.job == "demo":
         (BUILD / "demo").mkdir(parents=True, exist_ok=True)
-        return blender.run_script(TOOLS / "demo_job.py", BUILD / "demo").returncode
+        size = ["256"] if blender.emulated else []  # The full picture would take ten minutes.
+        return blender.run_script(TOOLS / "demo_job.py", BUILD / "demo", *size).returncode
     return blender.run_script(options.file, *options.arguments).returncode
 
 
