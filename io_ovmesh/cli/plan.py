@@ -81,7 +81,8 @@ def plan_jobs(arguments: Namespace, finder: ResourceFinder) -> list[Job]:
         ]
         if arguments.to in (None, *OGRE_FORMS):
             collisions = expand_inputs(filter(is_folder, paths[:-1]), (COLLISION,), folder)
-            jobs += [Job(str(path), str(folder / relative)) for path, relative in collisions if path not in named]
+            listed = {path for path, _ in inputs}  # Among them, each folder that could not be listed.
+            jobs += [Job(str(path), str(folder / relative)) for path, relative in collisions if path not in listed]
     elif _names_output(arguments):
         if arguments.to and suffix_of(_rename(paths[0], arguments.to)) != suffix_of(paths[1]):
             raise UsageError(
