@@ -53,7 +53,8 @@ class Dependencies:
     def may_move(self, obj: bpy.types.ID) -> bool:
         """Tells whether anything that the object depends on is animated, or follows the time."""
         if obj not in self._moving:
-            self._moving[obj] = any(is_animated(block) or follows_time(block) for block in self.of(obj))
+            blocks = () if _is_plain_mesh(obj) else self.of(obj)
+            self._moving[obj] = any(is_animated(block) or follows_time(block) for block in blocks)
         return self._moving[obj]
 
     @cached_property
@@ -79,6 +80,16 @@ class Dependencies:
         variables = (variable for curve in _drivers_of(block) for variable in curve.driver.variables)
         scenes = [bpy.context.scene] if any(variable.type == "CONTEXT_PROP" for variable in variables) else []
         return sorted([*self._references.get(block, ()), *scenes], key=lambda used: used.name_full)
+
+
+def _is_plain_mesh(obj: Any) -> bool:
+    """Tells, quickly, that it is one of the thousands of props of a level that refer to nothing but a mesh."""
+    if obj.id_type != "OBJECT" or obj.type != "MESH" or obj.instance_type != "NONE":
+        return False
+    mesh = obj.data
+    return not (
+        obj.animation_data or obj.parent or obj.modifiers or obj.constraints or mesh.animation_data or mesh.shape_keys
+    )
 
 
 def instanced_children(obj: bpy.types.Object) -> tuple[bpy.types.Object, ...]:

@@ -1,7 +1,6 @@
 """What the files of one export share."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import ref
@@ -47,12 +46,6 @@ class WrittenFile:
         """Forgets the file, and returns the report for encoding it anew."""
         self.digest, self.report = "", Report()
         return self.report
-
-    def read(self) -> bytes | None:
-        with suppress(OSError):
-            if self.path and digest(content := self.path.read_bytes()) == self.digest:
-                return content
-        return None
 
 
 class ExportRun:
@@ -111,15 +104,17 @@ class ExportRun:
 
     def _place(self, model: MeshExport, mesh: Mesh, name: str, may_replace: Test, objects: Collection[str]) -> Path:
         written = self._earlier_file(model, mesh, name)
-        if (content := written.read()) is None:
+        if not (written.path and self.folder.keep(name, written.path, written.digest, may_replace, objects)):
             content = self.folder.encode(mesh, model.options, name, written.start())
             if name in self.unedited:
                 content = keep_present(self.folder, name, content, self.folder.holds_same)
-            written.digest = digest(content)
+            written.path, written.digest = (
+                self.folder.place(name, content, may_replace, objects=objects),
+                digest(content),
+            )
         self.report.extend(written.report)
-        path = written.path = self.folder.place(name, content, may_replace, objects=objects)
-        self.materials.record_user(path, mesh)
-        return path
+        self.materials.record_user(written.path, mesh)
+        return written.path
 
     def _earlier_file(self, model: MeshExport, mesh: Mesh, name: str) -> WrittenFile:
         """Returns what is known of the file that the same mesh gave before, with the names that it has now."""

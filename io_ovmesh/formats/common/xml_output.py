@@ -16,10 +16,13 @@ ROWS_PER_BLOCK = 4096
 ESCAPES = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
 )
+PLAIN = re.compile(r"[\w ./-]*", re.ASCII)
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _quoted(value: object) -> str:
+    if isinstance(value, str) and PLAIN.fullmatch(value):
+        return f'"{value}"'
     if isinstance(value, bool):
         return f'"{str(value).lower()}"'
     if isinstance(value, float | np.floating):
@@ -49,7 +52,7 @@ class XmlWriter:
         self.file.write(("\t" * self.depth + content + "\n").encode())
 
     def _opening(self, tag: str, attributes: dict[str, object]) -> str:
-        return f"<{tag}" + "".join(f" {k}={_quoted(v)}" for k, v in attributes.items() if v is not None)
+        return f"<{tag}" + "".join([f" {k}={_quoted(v)}" for k, v in attributes.items() if v is not None])
 
     def leaf(self, tag: str, /, **attributes: object) -> None:
         self.line(self._opening(tag, attributes) + "/>")

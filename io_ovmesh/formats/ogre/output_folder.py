@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ...files.digests import digest, digest_file
 from ...files.game_layout import ancestors_of
 from ...files.names import fold, last_part, numbered, safe_file_name
 from ...files.resource_finder import ResourceFinder
@@ -46,7 +47,8 @@ class OutputFolder:
         """The folded names of the files that this export writes anew."""
         self.spared: set[str] = set()
         """Those of the files that must look and move as they do, whatever their source."""
-        self._claimed: dict[str, tuple[str, bytes] | None] = {fold(staging.named.name): None}
+        self._claimed: dict[str, tuple[str, str] | None] = {fold(staging.named.name): None}
+        """By folded name: the reference that a file stands for, and the digest of its content."""
         self._users = Users(finder, staging.named, options.encoding)
         self.read = cache(self._read)
         self.users_of = cache(self._users_of)
@@ -86,10 +88,10 @@ class OutputFolder:
     ) -> Path:
         """Returns the file that holds `content`, which is staged unless one that is there `serves` in its place."""
         serves = serves or (lambda there: self.holds_same(there, content))
-        chosen = None
+        chosen, claim = None, (reference, digest(content))
         for path, there in self.candidates(reference, only_here):
             if fold(path.name) in self._claimed:
-                if self._claimed[fold(path.name)] == (reference, content):
+                if self._claimed[fold(path.name)] == claim:
                     return there or path
             elif there is None or (self.is_writable(there) and may_replace(there)):
                 chosen = there or path
@@ -103,8 +105,17 @@ class OutputFolder:
         wanted = next(self.candidates(reference))[0]
         if fold(chosen.name) != fold(wanted.name) and fold(wanted.name) not in self._claimed:
             self.report.warn(NUMBERED, f"{wanted.name} as {chosen.name}")
-        self._claimed[fold(chosen.name)] = reference, content
+        self._claimed[fold(chosen.name)] = claim
         return chosen
+
+    def keep(self, reference: str, path: Path, known: str, may_replace: Test, objects: Collection[str]) -> bool:
+        """Does what `place` does, if a file of this very name may be replaced and has the `known` digest."""
+        is_its_own = path.name == reference and fold(reference) not in self._claimed
+        if not (is_its_own and self.is_writable(path) and may_replace(path) and self.staging.keep(path, known)):
+            return False
+        self.staging.entry(path).objects = sorted(objects)
+        self._claimed[fold(reference)] = reference, known
+        return True
 
     def is_writable(self, there: Path) -> bool:
         is_file_here = there.parent == self.path and there.is_file() and not there.is_symlink()
@@ -148,7 +159,7 @@ class OutputFolder:
         for scene in (scene for scene in self.other_scenes() if self.staging.status(scene) is Status.FOREIGN):
             used = self.meshes_of(scene)
             for path in (path for path in self.staging.paths if fold(link_name(path)) in used and path.is_file()):
-                if (claim := self._claimed.get(fold(path.name))) and claim[1] != path.read_bytes():
+                if (claim := self._claimed.get(fold(path.name))) and claim[1] != digest_file(path):
                     self.staging.force_backup(path)
                     self.report.warn("Changed meshes are also used by", f"{scene.name} ({path.name})")
 

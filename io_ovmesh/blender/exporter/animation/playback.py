@@ -215,7 +215,7 @@ def _put_back(changed: Sequence[Any]) -> None:
 @contextmanager
 def at_rest(objects: Iterable[bpy.types.Object], dependencies: Dependencies) -> Iterator[bool]:
     """Shows the objects as they are where no clip plays, and tells whether that differs. Bones and shape keys stay."""
-    blocks = dict.fromkeys(block for obj in objects for block in dependencies.of(obj))
+    blocks = dict.fromkeys(block for obj in objects if dependencies.may_move(obj) for block in dependencies.of(obj))
     resting = []
     for owner in filter(is_animated, blocks):
         held = sorted(dict(held_actions(owner)).items(), key=lambda found: found[0].name)

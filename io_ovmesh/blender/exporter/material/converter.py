@@ -82,6 +82,7 @@ class MaterialConverter:
         self.read = cache(MaterialReader(self.texture_of).examine)
         self.edits_of = cache(self._find_edits)
         self._game_uses = cache(_is_in_scripts_near)
+        self._on_uv_sets = cache(lambda material, uv_sets: with_uv_sets(self.read(material).appearance, dict(uv_sets)))
 
     def _find_edits(self, material: bpy.types.Material) -> Edits:
         metadata = MaterialMetadata.find(material)
@@ -135,7 +136,7 @@ class MaterialConverter:
         return Dialect.FIXED_FUNCTION if is_unknown else dialect.name
 
     def appearance_of(self, material: bpy.types.Material, use: MaterialUse) -> Material:
-        return use.appearance or with_uv_sets(self.read(material).appearance, use.uv_sets)
+        return use.appearance or self._on_uv_sets(material, tuple(use.uv_sets.items()))
 
     def convert(
         self, material: bpy.types.Material, name: str, dialect: WantedDialect, use: MaterialUse

@@ -1,10 +1,10 @@
 """Evaluates objects, with their modifiers and instances, into extracted meshes."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import bmesh
 import bpy
@@ -25,6 +25,7 @@ from .extraction import ExtractedMesh, Shape, extract
 from .shape_keys import copy_at_rest, has_shape_keys, measure_shapes
 from .slots import Slot, read_slots
 
+Derived = TypeVar("Derived")
 READ_GROUPS = (HANDLE_GROUP.format(""), SUBMESH_GROUP)
 NO_SURFACE = ("CURVES", "POINTCLOUD", "VOLUME", "GPENCIL", "GREASEPENCIL")
 
@@ -148,7 +149,7 @@ class Evaluator:
                     extracted[key] = self.extract(evaluated, original, owner, own_shapes)
             matrix = np.array(instance.matrix_world, np.float64)
             matrix = self._to_user_scene(owner, depsgraph) @ matrix if owner in self.armatures else matrix
-            yield replace(extracted[key], owner=owner, matrix=matrix, path=path_of(instance))
+            yield MeshInstance(**vars(extracted[key]) | {"owner": owner, "matrix": matrix, "path": path_of(instance)})
 
     def extract(
         self,
@@ -180,6 +181,10 @@ class Evaluator:
 
     def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
         return measure_shapes(copy, obj, temp, self.report)
+
+    def derive(self, instances: Sequence[MeshInstance], how: object, make: Callable[[], Derived]) -> Derived:
+        """Returns what `make` makes of instances alone, which a subclass may remember."""
+        return make()
 
     def _to_user_scene(self, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Array:
         """Follows a rig that hangs on a bone, or follows one, and so stands elsewhere in our own scene."""

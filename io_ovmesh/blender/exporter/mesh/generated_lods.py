@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,10 +46,10 @@ class _Part:
 
 def generate_levels(
     instances: Sequence[MeshInstance], ratios: Sequence[float], options: ExportOptions
-) -> list[list[MeshInstance]]:
-    """Returns the instances of each level. They are simplified together, so that no gap opens where they meet."""
+) -> list[list[dict[tuple[int, int], Array]]]:
+    """Returns each instance's parts in each level. They are simplified together, so that no gap opens between them."""
     if not (parts := list(_find_parts(instances))):
-        return [list(instances) for _ in ratios]
+        return [[instance.surface.parts for instance in instances] for _ in ratios]
     surface, levels = _join_parts(instances, parts), []
     sources = np.concatenate([part.rows for part in parts]).astype(np.int32)
     for kept in simplify(surface, ratios, _find_room(parts, ratios, options)):
@@ -57,8 +57,7 @@ def generate_levels(
         starts = np.searchsorted(surface.parts[kept[:, 0]], np.arange(1, len(parts)))
         for part, triangles in zip(parts, np.split(take(sources, kept), starts), strict=True):
             own[part.number][part.key] = triangles
-        own = [{key: rows for key, rows in found.items() if len(rows)} for found in own]
-        levels.append([replace(one, surface=replace(one.surface, parts=own[n])) for n, one in enumerate(instances)])
+        levels.append([{key: rows for key, rows in found.items() if len(rows)} for found in own])
     return levels
 
 

@@ -94,7 +94,11 @@ def _simplify(instances: list[MeshInstance], ratios: list[float], evaluator: Eva
         return []
     from .generated_lods import generate_levels  # A plain export is spared loading it.
 
-    return generate_levels(instances, ratios, evaluator.options)
+    levels = evaluator.derive(instances, ratios, lambda: generate_levels(instances, ratios, evaluator.options))
+    return [
+        [replace(one, surface=replace(one.surface, parts=parts)) for one, parts in zip(instances, level, strict=True)]
+        for level in levels
+    ]
 
 
 def _move_to_base(instances: list[MeshInstance], level: bpy.types.Object, base: bpy.types.Object) -> list[MeshInstance]:

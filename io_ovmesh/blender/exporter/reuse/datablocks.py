@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from math import isfinite
 from typing import Any
 
 import bpy
@@ -124,7 +125,9 @@ class BlockDigests:
         return found, places, sees_world and round_matrix(to_file)
 
     def of_settings(self, mesh: bpy.types.Mesh) -> object:
-        return _Walk(mesh, self._properties).describe(settings_of(mesh))
+        """Describes our settings on a mesh, but for those of submeshes, which its slots hold."""
+        settings = settings_of(mesh)
+        return [getattr(settings, name) for name, is_plain in _properties_of(settings, self._properties) if is_plain]
 
     def _describe_material(self, material: bpy.types.Material) -> object:
         own = [getattr(material, name, None) for name in MATERIAL_SETTINGS], material.diffuse_color[:]
@@ -160,6 +163,12 @@ class BlockDigests:
             return block.name_full, digest_mesh(block), walk.describe(held)
         children = instanced_children(block) if isinstance(block, bpy.types.Object) else ()
         return walk.describe_struct(block), walk.describe(children)
+
+
+def _properties_of(struct: Any, known: dict[type, Properties]) -> Properties:
+    if type(struct) not in known:
+        known[type(struct)] = _list_properties(struct)
+    return known[type(struct)]
 
 
 def _list_properties(struct: Any) -> Properties:
@@ -215,11 +224,9 @@ class _Walk:
         self.sees_world |= isinstance(
             struct, bpy.types.Constraint | bpy.types.Driver | bpy.types.Modifier
         ) and _sees_world(struct)
-        if type(struct) not in self._properties:
-            self._properties[type(struct)] = _list_properties(struct)
         values = {
             name: getattr(struct, name) if is_plain else self.describe(getattr(struct, name))
-            for name, is_plain in self._properties[type(struct)]
+            for name, is_plain in _properties_of(struct, self._properties)
         }
         if self._keyed and isinstance(struct, bpy.types.PoseBone | bpy.types.ShapeKey):
             self._drop_keyed(values, struct.path_from_id())
@@ -259,7 +266,10 @@ class _Walk:
         return own, self.describe(curve.modifiers), arrays.checksum(*tables)
 
 
-def round_matrix(matrix: Array) -> bytes:
+def round_matrix(matrix: Array) -> object:
     """Drops what lies below the precision of Blender's matrices, which moving an object and its file alike leaves."""
-    size = np.abs(matrix[:3, :3]).max() or 1.0
-    return bytes(((matrix[:3] / size).round(6) + 0.0).tobytes() + np.float32(size).tobytes())
+    rows = matrix[:3].tolist()
+    size = max(abs(value) for row in rows for value in row[:3]) or 1.0
+    return np.float32(size), [round(value / size * 1e6) for row in rows for value in row] if isfinite(
+        sum(map(sum, rows))
+    ) else rows

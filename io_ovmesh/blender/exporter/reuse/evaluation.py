@@ -1,6 +1,6 @@
 """The evaluation of objects that extracts only the meshes which have changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +11,7 @@ from ...common.digests import digest_mesh
 from ...common.mesh_metadata import MeshMetadata
 from ...common.temp_scene import TempScene
 from ..baking.evaluation import BakingEvaluator
+from ..mesh.evaluation import Derived, MeshInstance
 from ..mesh.extraction import ExtractedMesh, Shape
 from ..mesh.slots import Slot
 from .results import Reuse, describe_value
@@ -39,3 +40,11 @@ class ReusingEvaluator(BakingEvaluator):
         return self.reuse.get(
             ("shapes", obj.name), describe, partial(super().measure_shapes, copy, obj, temp), self.report
         )
+
+    def derive(self, instances: Sequence[MeshInstance], how: object, make: Callable[[], Derived]) -> Derived:
+        if not instances:
+            return make()
+        to_first = np.eye(4)
+        to_first[:3, 3] = -instances[0].matrix[:3, 3]
+        inputs = how, self.reuse.describe_instances(instances, to_first)
+        return self.reuse.get(("derived", instances[0].name), lambda: inputs, make, self.report)

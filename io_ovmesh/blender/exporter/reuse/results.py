@@ -131,7 +131,7 @@ def copy_model(value: Result) -> Result:
 
 def _copy_part(value: Any) -> Any:
     if isinstance(value, list):
-        return list(map(_copy_part, value))
+        return list(map(_copy_part, value) if value and isinstance(value[0], COPIED) else value)
     if isinstance(value, dict):
         return {key: _copy_part(item) for key, item in value.items()}
     return copy_model(value) if isinstance(value, CHANGED_BY_WRITING) else value

@@ -23,8 +23,8 @@ class MergedCollections:
     def __init__(self, objects: Sequence[bpy.types.Object], builder: MeshExportBuilder) -> None:
         self.builder, collections = builder, collections_by_object(MERGE)
         self.members: dict[bpy.types.Collection, list[bpy.types.Object]] = {}
-        self.others: list[bpy.types.Object] = []
-        for obj in with_colliders(with_merged_objects(objects, collections)) if collections else objects:
+        self.others = [] if collections else list(objects)
+        for obj in with_colliders(with_merged_objects(objects, collections)) if collections else ():
             is_member = obj in collections and has_content(obj)
             if is_member and not (armature_of(obj) or obj.rigid_body or builder.dependencies.may_move(obj)):
                 self.members.setdefault(collections[obj], []).append(obj)

@@ -1,5 +1,6 @@
 """What an entity shows, and which entities can share a file."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -50,7 +51,7 @@ class EntityGeometry:
 
     @property
     def is_reshaped(self) -> bool:
-        return bool((self.leftover != IDENTITY).any())
+        return self.leftover.tolist() != IDENTITY.tolist()
 
     def in_file(self, space: Space, with_levels: bool = False) -> tuple[list[MeshInstance], Array]:
         """Returns the instances, and their matrix to the mesh file's space. Rigs and levels start in the world."""
@@ -96,8 +97,12 @@ def _rounded(matrix: Array) -> bytes:
 def group_by_geometry(everything: Sequence[EntityGeometry]) -> list[list[EntityGeometry]]:
     """Groups the entities that differ in nothing but their materials."""
     checksums: dict[int, Hashable] = {}
+    surfaces = {id(one.surface): one.source for shown in everything for one in shown.instances}
+    forms = Counter(surfaces.values())
 
     def content(instance: MeshInstance) -> Hashable:
+        if forms[instance.source] == 1:
+            return instance.source
         if id(surface := instance.surface) not in checksums:
             weights = instance.group_weights
             tables = [*surface.channels.values(), *surface.parts.values()]
@@ -107,8 +112,9 @@ def group_by_geometry(everything: Sequence[EntityGeometry]) -> list[list[EntityG
         return checksums[id(surface)]
 
     groups: dict[Hashable, list[EntityGeometry]] = {}
-    for shown in everything:
-        key = [_rounded(shown.leftover), shown.movers, *map(content, shown.instances)]
+    leftovers = np.reshape([shown.leftover for shown in everything], (-1, 16)).round(4) + 0.0
+    for shown, leftover in zip(everything, leftovers, strict=True):
+        key = [leftover.tobytes(), shown.movers, *map(content, shown.instances)]
         if armature := shown.armature:
             undo = np.linalg.pinv(shown.matrix)
             key += [(_rounded(undo @ instance.matrix), parent_bone_of(instance.owner)) for instance in shown.instances]

@@ -1,7 +1,9 @@
 """Reads objects into the nodes of a scene of either engine. The meshes that they show are left to the caller."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any
 
 import bpy
@@ -65,6 +67,7 @@ class NodeExporter:
         """The objects that go on their parent's node."""
         self.signs: Array = np.empty((0, 3))
         """Of each node's scale."""
+        self._metadata_of = cache(ObjectMetadata.of)
         self._entity_data: dict[bpy.types.Object, UserData] = {}
         self.shown_at: list[int] = []
         """The node of each of `shown`."""
@@ -101,7 +104,7 @@ class NodeExporter:
             self._report_lost_motion(objects)
         self._apply_visibility()
         self._add_surroundings()
-        for obj in objects:
+        for obj in (obj for obj in objects if obj not in found):
             kind = "Objects that the engine has no counterpart of became empty nodes"
             is_known = obj.type in self.KNOWN_TYPES or has_content(obj) or is_collider(obj)
             self.report.warn(kind, obj.name, not is_known)
@@ -126,9 +129,8 @@ class NodeExporter:
         if self.scene.engine is Engine.OVERLOAD:
             blocks += [slot.material for shown in self.shown for one in shown.instances for slot in one.slots]
         report_keyed_settings(blocks, self.report)
-        for obj in objects:
-            kind = "Lights cannot be hidden by keys in the engine, so these stay on"
-            self.report.warn(kind, obj.name, obj.type == "LIGHT" and has_keyed_visibility(obj))
+        for obj in (obj for obj in objects if obj.type == "LIGHT" and has_keyed_visibility(obj)):
+            self.report.warn("Lights cannot be hidden by keys in the engine, so these stay on", obj.name)
 
     def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
         """Adds a node for each object. A rig's meshes and a body's parts need none, unless something hangs on them."""
@@ -141,7 +143,7 @@ class NodeExporter:
         wanted = {obj for obj in wanted if not is_spacer(obj)}.union(self.rigs.values())
         attached = find_attached(wanted, self.axes)
         for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
-            metadata = ObjectMetadata.of(obj)
+            metadata = self._metadata_of(obj)
             node = Node(name_in_file(obj), active=not metadata.inactive)
             if metadata.engine == self.scene.engine:
                 metadata.give_extras(node)
@@ -168,7 +170,7 @@ class NodeExporter:
         return self.places.get(obj, self._attached.get(obj))
 
     def _add_node(self, node: Node, origin: NodeSource) -> int:
-        if not np.isfinite(origin.matrix).all():
+        if not math.isfinite(sum(origin.matrix.ravel().tolist())):
             raise OvmeshError(f"the transform of {origin.obj.name!r} is not a number")
         self.scene.nodes.append(node)
         self.origins.append(origin)
@@ -176,7 +178,7 @@ class NodeExporter:
 
     def _fill(self, node: Node, obj: bpy.types.Object) -> None:
         """Fills a node with all that its object holds, except meshes."""
-        metadata, data = ObjectMetadata.of(obj), self._user_data(obj)
+        metadata, data = self._metadata_of(obj), self._user_data(obj)
         name = name_in_file(obj) if obj in self._attached else ""
         if metadata.engine == self.scene.engine:
             self._entity_data[obj] = {key: data.pop(key) for key in metadata.entity.get("user_data", ()) if key in data}
@@ -207,12 +209,12 @@ class NodeExporter:
         return self._add_node(Node(f"{holder.name}/{label}", parent), NodeSource(holder, matrix, aimed, label, path))
 
     def _build_entity(self, holder: bpy.types.Object, visible: bpy.types.Object) -> Entity:
-        metadata = ObjectMetadata.of(holder)
+        metadata = self._metadata_of(holder)
         known = metadata.entity if metadata.engine == self.scene.engine else {}
-        entity = Entity(
-            **{"mesh": "", **{item.name: known[item.name] for item in fields(Entity) if item.name in known}}
-        )
-        entity.materials = {int(index): name for index, name in entity.materials.items()}
+        entity = Entity("")
+        if known:
+            entity = replace(entity, **{item.name: known[item.name] for item in fields(Entity) if item.name in known})
+            entity.materials = {int(index): name for index, name in entity.materials.items()}
         entity.visible, entity.casts_shadows = not visible.hide_render, visible.visible_shadow
         entity.user_data = self._entity_data.get(holder, {})
         return entity
@@ -238,14 +240,15 @@ class NodeExporter:
                 of_rigs.setdefault(self.rigs[obj], []).extend(instances[obj])
                 continue
             place = places[obj]
-            if obj in self._joined and len(instances[obj]) > 1 and not is_flat(np.array(obj.matrix_world)):
+            own_matrix = self.origins[place].matrix if obj in self.places else np.array(obj.matrix_world)
+            if obj in self._joined and len(instances[obj]) > 1 and not is_flat(own_matrix):
                 self._add_joined(obj, place, instances[obj])
                 continue
             for mesh_instance in instances[obj]:
                 matrix, path = mesh_instance.matrix, mesh_instance.path
                 # A scale of 0 hides a node's children too, so what hides gets a node below the object's.
                 is_apart = obj in self.restless and (bool(path) or obj in self._hiding)
-                own = matrix.tolist() == np.array(obj.matrix_world).tolist() and not is_apart
+                own = matrix.tolist() == own_matrix.tolist() and not is_apart
                 taken = bool(self.scene.nodes[place].entities)
                 at = place if own and not taken else self._add_instance(obj, mesh_instance.name, matrix, path)
                 self._add_entity(at, obj, [mesh_instance], (at != place and bool(path)) or len(instances[obj]) > 1)
@@ -262,7 +265,8 @@ class NodeExporter:
             self.shown[-1].is_joined = True
 
     def _add_instanced_lights_and_cameras(self) -> None:
-        for owner, instance in walk_depsgraph(bpy.context.evaluated_depsgraph_get(), {*self.places, *self.rigs}):
+        holders = {obj for obj in (*self.places, *self.rigs) if obj.is_instancer or obj.modifiers}
+        for owner, instance in walk_depsgraph(bpy.context.evaluated_depsgraph_get(), holders) if holders else ():
             if instance.is_instance and (content := instance.object).type in AIMED_TYPES:
                 place = self._add_instance(
                     owner, content.name, np.array(instance.matrix_world), path_of(instance), aimed=True
