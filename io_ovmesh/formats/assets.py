@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from ..files.collision_files import is_collision_file
 from ..files.games import GameName, Games, with_game
-from ..files.resource_finder import ResourceFinder
+from ..files.manifest import Manifest
+from ..files.resource_finder import ResourceFinder, folder_of
 from ..files.staging import Staging
 from ..files.suffixes import (
     COLLISION,
@@ -75,7 +76,10 @@ def write(
     """
     if isinstance(asset, Skeleton) and options.get("version") == "1.10":
         options["version"] = BEFORE_SKELETON_1_80[-1]  # For a mesh, 1.10 would mean 1.100.
-    with reporting(report) as used, Staging(Path(path), used) as staging:
+    # A new file needs no backup, which spares a script that writes many the search for their game's root.
+    is_new = not os.path.lexists(zip_around(Path(path)) or path)
+    manifest = Manifest(folder_of(Path(path))) if is_new else None
+    with reporting(report) as used, Staging(Path(path), used, manifest=manifest) as staging:
         known = Games(game).for_writing(Path(path), used)
         stage_file(staging, asset, Path(path), with_game(WriteOptions(**options), known, options), used)
 

@@ -233,6 +233,26 @@ def test_a_new_value_leaves_textures_that_a_new_material_would_have_baked(game, 
     assert unit in session.after[SCRIPT].decode()
 
 
+@pytest.mark.parametrize("is_painted", [False, True])
+def test_a_glowing_material_keeps_its_base_and_normal_map(game, is_painted):
+    stage = "rtshader_system\n{\nlighting_stage normal_map white.png\n}"
+    own = script(
+        "Hero : Base", "// Hers", "specular 0.05 0.05 0.05 2", "emissive 0.05 0.05 0.05", stage, unit="texture skin.png"
+    )
+    text = 'import Base from "base.material"\n' + own.replace("_unit", "_unit decal").replace(
+        "{", '{\nset $tint "1 1 1"', 1
+    )
+    put(game / SCRIPT, text)
+    session = Session(game)
+    feed(session.material, "Alpha", 0.5)
+    if is_painted:
+        session.paint()
+    for _ in range(2):
+        assert session.export() == {SCRIPT, *[SKIN] * is_painted}
+        assert set(text.splitlines()) - set(session.after[SCRIPT].decode().splitlines()) <= {'set $tint "1 1 1"'}
+        assert (session.look().alpha, session.look().alpha_mode) == (0.5, "BLEND")
+
+
 def test_a_read_only_texture_stops_the_export(game, monkeypatch):
     session = Session(game)
     session.paint()

@@ -77,6 +77,7 @@ def test_downloads_is_known_in_any_language(tmp_path, monkeypatch):
     assert find("t.png", mesh) is None
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
 def test_a_game_may_be_reached_by_a_link_but_holds_none(tmp_path):
     make(tmp_path, "disk/g/plugins.cfg", "disk/g/gfx/t.png", "disk/g/a/b/c/a.mesh", "photos/me.png")
     (tmp_path / "link").symlink_to(tmp_path / "disk/g")

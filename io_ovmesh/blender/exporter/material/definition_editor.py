@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
+from ....files.names import fold, last_part
 from ....formats.ogre.material.definition_edits import has_shaders, read_definition, with_edits, with_new_pass
 from ....formats.ogre.material.hlms import write_datablock
 from ....formats.ogre.material.references import from_plain, key_of, named
@@ -66,18 +68,20 @@ class DefinitionEditor:
         before = read_definition(old, {need.name: need for need in needs if key_of(need)[0] == "sampler"})
         fitted = self._fit(old, before, look)
         changed = changed | _fields_between(look, fitted)
+        plain = _plain_references(old, before, fitted) if metadata.blended else metadata.references
+        references = plain or {}
         # Roles that had a texture choose their references first.
-        roles = sorted(fitted.textures().items(), key=lambda item: item[0] not in metadata.references)
-        textures = {role: names.name(texture, metadata.references.get(role, "")) for role, texture in roles}
+        roles = sorted(fitted.textures().items(), key=lambda item: item[0] not in references)
+        textures = {role: names.name(texture, references.get(role, "")) for role, texture in roles}
         edited: dict[str, Any] = {name: getattr(fitted, name) for name in changed - {"unread"}}
         for role, texture in textures.items():
-            was, is_kept = before.textures().get(role), texture.name == metadata.references.get(role)
+            was, is_kept = before.textures().get(role), texture.name == references.get(role)
             if was and is_kept:  # A submesh's alias may stand for the texture that the definition names.
                 texture = replace(texture, name=was.name) if f"{role}_texture" in changed else was  # noqa: PLW2901
             edited[f"{role}_texture"] = texture
         after = replace(before, **edited)
         self._report_limits(old, before, after)
-        new = None if metadata.blended else with_edits(old, before, after, self._metal_roughness)
+        new = None if plain is None else with_edits(old, before, after, self._metal_roughness)
         whole: dict[str, Any] = {f"{role}_texture": texture for role, texture in textures.items()}
         return named(new or self._write_anew(old, replace(fitted, **whole), changed), look.name), names.images
 
@@ -118,6 +122,19 @@ class DefinitionEditor:
         shown = Statement("material", (), (shown_technique(old),))
         self._report.warn(WRITTEN_ANEW, look.name, is_more_than_shown(shown, look))
         return with_new_pass(old, write_over(old, look, self._metal_roughness, changed, self._metadata.references))
+
+
+def _plain_references(old: Definition, before: Material, look: Material) -> dict[str, str] | None:
+    """Returns by role what a script calls its textures, if it only multiplies them and `look` has the same ones.
+
+    Such a script is imported as blending nodes only because Ogre adds emission in sRGB, and can be edited line by line.
+    """
+    if not isinstance(old, Statement) or is_more_than_shown(shown := shown_technique(old), before):
+        return None
+    operations = (line for line in shown.walk() if line.keyword.startswith(("colour_op", "alpha_op")))
+    stems = [{role: fold(Path(last_part(t.name)).stem) for role, t in m.textures().items()} for m in (before, look)]
+    is_plain = stems[0] == stems[1] and all(line.values == ("modulate",) for line in operations)
+    return {role: texture.name for role, texture in before.textures().items()} if is_plain else None
 
 
 def _fields_between(first: Material, second: Material) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -85,13 +86,19 @@ def with_new_pass(old: Statement, new: Statement) -> Statement:
 def _agree(found: Material, expected: Material, before: Material, after: Material) -> bool:
     """Tells whether two materials agree in the fields that differ between `before` and `after`."""
 
-    def is_close(name: str) -> bool:
+    def agrees(name: str) -> bool:
         first, second = getattr(found, name), getattr(expected, name)
         if isinstance(first, Texture) and isinstance(second, Texture):
             return first.name == second.name
-        return bool(np.allclose(first, second, atol=1e-4) if isinstance(first, float | tuple) else first == second)
+        return _is_close(first, second)
 
-    return all(is_close(f.name) for f in fields(Material) if getattr(before, f.name) != getattr(after, f.name))
+    names = (field.name for field in fields(Material))
+    return all(agrees(name) for name in names if not _is_close(getattr(before, name), getattr(after, name)))
+
+
+def _is_close(first: Any, second: Any) -> bool:
+    """Allows for Blender's single precision, and the few digits of a script."""
+    return bool(np.allclose(first, second, atol=1e-4) if isinstance(first, float | tuple) else first == second)
 
 
 def _write_hlms(material: Material) -> Statement:
