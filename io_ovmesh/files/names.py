@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count
 from pathlib import PureWindowsPath
 
@@ -11,6 +12,7 @@ WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECA
 LONGEST_STEM_BYTES = 200
 
 
+@lru_cache(4096)
 def last_part(reference: str) -> str:
     """Returns the file name in a reference that may be a path of any system."""
     return PureWindowsPath(reference).name

@@ -229,7 +229,7 @@ class Staging:
             if path in self._changes:
                 raise OvmeshError("two outputs would have this name")
             target = self._follow_links(path)
-            if target.is_dir():
+            if is_written and target.is_dir():
                 raise OvmeshError("this is a folder, not a file")
             if is_written and target.exists() and not os.access(target, os.W_OK):
                 raise PermissionError(
@@ -240,10 +240,11 @@ class Staging:
 
     def _follow_links(self, path: Path) -> Path:
         """Returns where a path leads. Only the named file may leave the folder: a download can hold any link."""
-        if path.parent not in self._real_folders:
-            self._real_folders[path.parent] = real_path(path.parent)
-        target = real_path(path) if path.is_symlink() else self._real_folders[path.parent] / path.name
-        if path == self.named or target == path:
+        if (folder := path.parent) not in self._real_folders:
+            self._real_folders[folder] = real_path(folder)
+        real_folder = self._real_folders[folder]
+        target = real_path(path) if path.is_symlink() else path if real_folder == folder else real_folder / path.name
+        if target is path or path == self.named or target == path:
             return target
         if not any(target.is_relative_to(real_path(top)) for top in (self.folder, self.named.parent)):
             raise OvmeshError("this is a link that leads out of the folder, so it is not written; remove the link")
@@ -296,7 +297,7 @@ class Staging:
 
     def _needs_backup(self, path: Path, change: _Change) -> bool:
         with about_file(path):
-            if change.loses_nothing or not change.target.exists():
+            if change.loses_nothing or not (change.is_kept or change.target.exists()):
                 return False
             if not change.is_kept:
                 return change.forces_backup or self.status(path, change.entry.objects, change.source) is not Status.OURS

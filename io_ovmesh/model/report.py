@@ -40,8 +40,9 @@ class Report:
             self._information[kind, legible(subject)] += int(count)
 
     def extend(self, other: "Report") -> None:
-        self._counts.update(other._counts)
-        self._information.update(other._information)
+        if other._counts or other._information:
+            self._counts.update(other._counts)
+            self._information.update(other._information)
 
     @contextmanager
     def recording(self) -> Iterator["Report"]:

@@ -108,9 +108,9 @@ class Node(HasExtras):
 
     name: str
     parent: int | None = None
-    position: Array = field(default_factory=lambda: np.zeros(3))
-    rotation: Array = field(default_factory=lambda: np.array([1.0, 0, 0, 0]))
-    scale: Array = field(default_factory=lambda: np.ones(3))
+    position: Array = field(default_factory=np.zeros(3).copy)
+    rotation: Array = field(default_factory=np.array([1.0, 0, 0, 0]).copy)
+    scale: Array = field(default_factory=np.ones(3).copy)
     entities: list[Entity] = field(default_factory=list)
     lights: list[Light] = field(default_factory=list)
     cameras: list[Camera] = field(default_factory=list)

@@ -86,7 +86,8 @@ def detach_for_export(objects: Sequence[bpy.types.Object], split: Split | None =
             return any(obj.type != "ARMATURE" and obj.users_collection[0] in model.users_collection for obj in holders)
         return split == Split.NONE and any(obj.type != "ARMATURE" for obj in holders)
 
-    models = dict.fromkeys(filter(None, map(attached_model_of, objects)))
+    may_hang = (obj for obj in objects if obj.constraints or obj.parent or obj.modifiers)
+    models = dict.fromkeys(filter(None, map(attached_model_of, may_hang)))
     with ExitStack() as stack:
         if alone := [model for model in models if attachment_of(model).target and not shares_file(model)]:
             stack.callback(access.view_layer().update)

@@ -85,15 +85,12 @@ def _stat(path: Path) -> Any:
 
 def digest_mesh(mesh: Any) -> str:
     """Changes with a mesh's faces, attributes and normals, and not with what is selected or hidden in it."""
-    names = [
-        (attribute.name, attribute.data_type, attribute.domain)
-        for attribute in mesh.attributes
-        if attribute.data_type in arrays.FIELDS and not attribute.name.startswith(UNSEEN_ATTRIBUTES)
-    ]
-    tables: list[Any] = [arrays.read_attribute(mesh, name) for name, *_ in sorted(names)]
+    listed = (((attribute.name, attribute.data_type, attribute.domain), attribute) for attribute in mesh.attributes)
+    found = {key: one for key, one in listed if key[1] in arrays.FIELDS and not key[0].startswith(UNSEEN_ATTRIBUTES)}
+    tables = [arrays.read(found[key].data, *arrays.FIELDS[key[1]]) for key in sorted(found)]
     tables.append(arrays.read_indices(mesh.polygons, "loop_start"))
     if mesh.has_custom_normals:
         tables.append(arrays.read(mesh.corner_normals, "vector", width=3))
     layers = [(layer.name, layer.active_render, layer.active) for layer in mesh.uv_layers]
-    colours = mesh.color_attributes.default_color_name, [name for name, kind, _ in names if kind.endswith("COLOR")]
-    return arrays.checksum(*tables) + ascii((sorted(names), list(map(len, tables)), layers, colours))
+    colours = mesh.color_attributes.default_color_name, [name for name, kind, _ in found if kind.endswith("COLOR")]
+    return arrays.checksum(*tables) + ascii((sorted(found), list(map(len, tables)), layers, colours))

@@ -26,7 +26,7 @@ def armature_modifiers(obj: bpy.types.Object) -> list[Any]:
 
 
 def deforming_armature(obj: bpy.types.Object) -> bpy.types.Object | None:
-    modifiers = armature_modifiers(obj)
+    modifiers = obj.modifiers and armature_modifiers(obj)
     return modifiers[0].object if modifiers else obj.parent if obj.parent_type == "ARMATURE" else None
 
 
@@ -46,7 +46,7 @@ def attached_model_of(obj: bpy.types.Object) -> bpy.types.Object | None:
 
 def _parent_and_bone(obj: bpy.types.Object) -> tuple[bpy.types.Object | None, str | None]:
     """Returns what an object hangs on, by a Child Of constraint or else as a child, and on which bone."""
-    for constraint in obj.constraints:
+    for constraint in obj.constraints or ():
         if isinstance(constraint, bpy.types.ChildOfConstraint) and constraint.enabled and constraint.influence == 1:
             target = constraint.target
             if target and target.type == "ARMATURE" and constraint.subtarget:

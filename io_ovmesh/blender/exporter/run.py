@@ -57,6 +57,8 @@ class ExportRun:
         self._reuse = Reuse(self.path, options)
         writer = MaterialWriter(self.materials.read, self.materials.abilities_for)
         self.builder = MeshExportBuilder(options, report, self.progress, writer, self._reuse)
+        self.meshes_by_digest: dict[str, set[str]] = self._reuse.get("meshes", tuple, dict, report)
+        """Of the scene file that the last export wrote, under its digest."""
         self._skeletons: list[ExportedSkeleton] = []
         self.unedited: set[str] = set()
         """The names of imported meshes whose files stay if they hold the same, in whatever order of vertices."""

@@ -50,6 +50,7 @@ class OutputFolder:
         self._claimed: dict[str, tuple[str, str] | None] = {fold(staging.named.name): None}
         """By folded name: the reference that a file stands for, and the digest of its content."""
         self._users = Users(finder, staging.named, options.encoding)
+        self.is_file_here = cache(self._is_file_here)
         self.read = cache(self._read)
         self.users_of = cache(self._users_of)
 
@@ -118,8 +119,10 @@ class OutputFolder:
         return True
 
     def is_writable(self, there: Path) -> bool:
-        is_file_here = there.parent == self.path and there.is_file() and not there.is_symlink()
-        return is_file_here and fold(there.name) not in self.spared
+        return self.is_file_here(there) and fold(there.name) not in self.spared
+
+    def _is_file_here(self, there: Path) -> bool:
+        return there.parent == self.path and there.is_file() and not there.is_symlink()
 
     def holds_same(self, there: Path, content: bytes) -> bool:
         from ...geometry.comparison import differences

@@ -85,6 +85,7 @@ class Baker:
     def __init__(self, options: ExportOptions, writer: MaterialWriter, report: Report, progress: Progress) -> None:
         self.options, self.report, self.progress = options, report, progress
         self._read, self._abilities_for = writer.read, cache(writer.abilities_for)
+        self._reading_to_bake = cache(self._read_if_unsuited)
         self._settings = Settings(options.bake_size, ShaderDigests())
         self._names: dict[object, str] = {}
         self._done: dict[bpy.types.Object, list[tuple[MeshInstance, dict[bpy.types.Material, _Result]]]] = {}
@@ -95,13 +96,17 @@ class Baker:
         """Finds, quickly, the materials that the engine cannot show on a mesh as they are."""
         found = {}
         for material in filter(None, materials) if self.options.bake else ():
-            if (reading := self._read(material)) is None or suits_every_engine(reading, uv_sets):
+            if (reading := self._reading_to_bake(material, tuple(uv_sets.items()))) is None:
                 continue
             if abilities := self._abilities_for(material, source):
                 samplings = samplings_of(with_uv_sets(reading.appearance, uv_sets), abilities)
                 if unread_roles(reading, abilities, mesh, uv_sets) or (uv_sets and misfits(samplings, abilities, None)):
                     found[material] = reading, abilities
         return found
+
+    def _read_if_unsuited(self, material: bpy.types.Material, uv_sets: tuple[tuple[str, int], ...]) -> Reading | None:
+        reading = self._read(material)
+        return None if reading is None or suits_every_engine(reading, dict(uv_sets)) else reading
 
     def materials_of(self, instance: MeshInstance, mesh: Any) -> dict[bpy.types.Material, tuple[Reading, Abilities]]:
         drawn = (instance.slots[slot].material for slot, corners in instance.surface.parts if corners == 3)

@@ -1,6 +1,7 @@
 """The material scripts and textures of an export."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,7 @@ class MaterialExporter:
         self._model: MeshExport | None = None
         self._converter = MaterialConverter(report)
         self._formatter = TextureFormatter(decode_texture, options, folder)
+        self._dialect_for = cache(partial(dialect_of, options))
         self._written: dict[object, WrittenMaterial | None] = {}
         self._names_in_script: dict[str, str] = {}
         self._fingerprints: dict[tuple[bpy.types.Material, str], None] = {}
@@ -106,7 +108,7 @@ class MaterialExporter:
         """Exports a model's materials before its mesh is written, and may rename those of its submeshes."""
         if model.mesh is None or self.options.materials == Dialect.NONE:
             return
-        dialect, encoding = dialect_of(self.options, model.mesh.version), model.options.encoding
+        dialect, encoding = self._dialect_for(model.mesh.version), model.options.encoding
         self._model = model
         if dialect.kenshi_maps == KenshiMaps.AUTO:
             dialect = dialect._replace(kenshi_maps=KenshiMaps.ARMOUR if model.skeleton_link else KenshiMaps.OBJECT)

@@ -61,8 +61,9 @@ def walk_depsgraph(
 ) -> Iterator[tuple[bpy.types.Object, Any]]:
     """Yields each instance that one of some objects shows, itself included, with that object. None may be kept."""
     for instance in depsgraph.object_instances:
-        holder: Any = (instance.parent or instance.object).original  # type: ignore[union-attr]
-        if holder in holders and instance.show_self and not is_solid_only(instance.object.original):  # type: ignore[union-attr,arg-type]
+        shown: Any = instance.object.original  # type: ignore[union-attr]
+        holder: Any = instance.parent.original if instance.is_instance else shown  # type: ignore[union-attr]
+        if holder in holders and instance.show_self and not is_solid_only(shown):
             yield holder, instance
 
 
@@ -86,10 +87,9 @@ class Evaluator:
         """Evaluates objects. Call it once for many: it walks the whole scene."""
         depsgraph = bpy.context.evaluated_depsgraph_get()
         found: dict[bpy.types.Object, list[MeshInstance]] = {obj: [] for obj in objects}
-        for obj in objects:
-            keys = access.keys_of(obj)
-            kind = "Absolute shape keys cannot be poses; the mesh is written as it is shown"
-            self.report.warn(kind, obj.name, bool(self.options.shape_keys and keys and not keys.use_relative))
+        for obj in objects if self.options.shape_keys and bpy.data.shape_keys else ():
+            if (keys := access.keys_of(obj)) and not keys.use_relative:
+                self.report.warn("Absolute shape keys cannot be poses; the mesh is written as it is shown", obj.name)
         in_view = {obj.original for obj in depsgraph.objects}
         # An instancer that hides itself is not among those, and a copy of it would have no children to repeat.
         in_view |= {obj for obj in objects if obj not in in_view and instanced_children(obj) and obj.visible_get()}
@@ -115,7 +115,7 @@ class Evaluator:
         return self.options.shape_keys and has_shape_keys(obj)
 
     def _needs_copy(self, obj: bpy.types.Object) -> bool:
-        skips_modifiers = bool(obj.modifiers) and not self.options.apply_modifiers
+        skips_modifiers = not self.options.apply_modifiers and bool(obj.modifiers)
         return obj in self.armatures or self._exports_shapes(obj) or skips_modifiers
 
     def _make_copy(self, obj: bpy.types.Object, temp: TempScene) -> bpy.types.Object:
@@ -140,7 +140,7 @@ class Evaluator:
             evaluated, owner = instance.object, owners[holder]
             if not has_mesh(evaluated, owner, self.report):
                 continue
-            materials = (slot.material for slot in evaluated.material_slots)
+            materials = [slot.material for slot in evaluated.material_slots]
             key = (evaluated.data.as_pointer(), owner in self.armatures, *materials)
             if key not in extracted:
                 original = owners.get(evaluated.original, evaluated.original)
@@ -149,7 +149,9 @@ class Evaluator:
                     extracted[key] = self.extract(evaluated, original, owner, own_shapes)
             matrix = np.array(instance.matrix_world, np.float64)
             matrix = self._to_user_scene(owner, depsgraph) @ matrix if owner in self.armatures else matrix
-            yield MeshInstance(**vars(extracted[key]) | {"owner": owner, "matrix": matrix, "path": path_of(instance)})
+            placed = MeshInstance(**vars(extracted[key]))  # Faster than `replace`.
+            placed.owner, placed.matrix, placed.path = owner, matrix, path_of(instance)
+            yield placed
 
     def extract(
         self,

@@ -26,7 +26,13 @@ class ReusingEvaluator(BakingEvaluator):
     def extract_surface(
         self, mesh: bpy.types.Mesh, slots: list[Slot], metadata: MeshMetadata, name: str, shapes: Sequence[Shape]
     ) -> ExtractedMesh:
-        inputs = digest_mesh(mesh), self.reuse.describe_slots(slots), metadata, self.options, describe_value(shapes)
+        inputs = (
+            digest_mesh(mesh),
+            self.reuse.describe_slots(slots),
+            metadata,
+            self.options.loose,
+            describe_value(shapes),
+        )
         extract = partial(super().extract_surface, mesh, slots, metadata, name, shapes)
         surface = self.reuse.get(("surface", name), lambda: inputs, extract, self.report)
         self.reuse.set_inputs(surface, inputs)

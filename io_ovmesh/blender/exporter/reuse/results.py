@@ -17,15 +17,14 @@ from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import is_armature
 from ...common.selection import empties_on_bones, parent_bone_of
-from ..animation.skeleton import FileSkeleton
+from ..animation.skeleton import ExportedSkeleton, FileSkeleton
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh
 from .cache import RESULTS
 from .datablocks import BlockDigests, NotComparableError, round_matrix
 
 Result = TypeVar("Result")
-CHANGED_BY_WRITING = (Mesh, Submesh, Geometry, Lod, Skeleton, FileSkeleton)
-COPIED = (list, dict, *CHANGED_BY_WRITING)
+CHANGED_BY_WRITING = frozenset([list, dict, Mesh, Submesh, Geometry, Lod, Skeleton, FileSkeleton, ExportedSkeleton])
 
 
 class Reuse:
@@ -33,7 +32,9 @@ class Reuse:
 
     def __init__(self, destination: Path, options: ExportOptions) -> None:
         RESULTS.start_export()
-        self.destination, self.options, self.digests = destination, options, BlockDigests()
+        self.destination, self.digests = str(destination), BlockDigests()
+        # The earlier export's own object, if equal, which Python then need not compare for each result.
+        self._options = RESULTS.get(self.destination, options, lambda: options, lambda _: 0, Report())
         self._extracted: dict[int, tuple[ExtractedMesh, object]] = {}
         self._settings_of = cache(self.digests.of_settings)
 
@@ -42,7 +43,7 @@ class Reuse:
     ) -> Result:
         """Returns what `make` gave when `describe` last gave the same. It must not be changed; see `copy_model`."""
         try:
-            inputs = self.options, describe()
+            inputs = self._options, describe()
         except NotComparableError:
             return make()
         return RESULTS.get((self.destination, subject), inputs, make, _size_of, report)
@@ -123,15 +124,15 @@ def _find_parts(kind: Any) -> Callable[[Any], Iterable[Any]] | None:
 def copy_model(value: Result) -> Result:
     """Copies a model as deep as writing it makes changes. Arrays, bones and clips are shared."""
     duplicate = object.__new__(type(value))
-    vars(duplicate).update(
-        {name: _copy_part(part) if isinstance(part, COPIED) else part for name, part in vars(value).items()}
-    )
+    parts = vars(duplicate)
+    for name, part in vars(value).items():
+        parts[name] = _copy_part(part) if type(part) in CHANGED_BY_WRITING else part
     return duplicate
 
 
 def _copy_part(value: Any) -> Any:
     if isinstance(value, list):
-        return list(map(_copy_part, value) if value and isinstance(value[0], COPIED) else value)
+        return [_copy_part(item) if type(item) in CHANGED_BY_WRITING else item for item in value]
     if isinstance(value, dict):
-        return {key: _copy_part(item) for key, item in value.items()}
-    return copy_model(value) if isinstance(value, CHANGED_BY_WRITING) else value
+        return {key: _copy_part(item) if type(item) in CHANGED_BY_WRITING else item for key, item in value.items()}
+    return copy_model(value)

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ....files.digests import digest_file
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part, safe_file_name
 from ....files.zip_paths import is_file, through_zips
@@ -16,7 +17,7 @@ from ....formats.ogre.collision_meshes import stage_collision_meshes
 from ....formats.ogre.dotscene.rounding import differ_only_by_rounding
 from ....formats.ogre.dotscene.writer import DotSceneWriter
 from ....geometry.placement import is_flat
-from ....model.errors import OvmeshError
+from ....model.errors import OvmeshError, about_file
 from ....model.scene import Engine, Scene
 from ...common.blender2ogre import material_name_of
 from ...common.clip_sources import find_actions
@@ -72,6 +73,16 @@ def _stage_scene(scene: Scene, run: ExportRun) -> None:
     DotSceneWriter(file := io.BytesIO(), scene, run.report).write()
     content, present = file.getvalue(), through_zips(run.path).read_bytes() if is_file(run.path) else b""
     run.staging.write(run.path, present if differ_only_by_rounding(content, present) else content)
+    names = (*(entity.mesh for entity in scene.entities()), *(collider.file for collider in scene.colliders()))
+    if not any(node.extras for node in scene.nodes) and not scene.extras:
+        run.meshes_by_digest.clear()
+        run.meshes_by_digest[run.staging.digest_of(run.path)] = {fold(last_part(name)) for name in set(names) if name}
+
+
+def _earlier_meshes(run: ExportRun) -> set[str]:
+    """Returns the folded names of the meshes of the scene file that is there, unread if the last export wrote it."""
+    with about_file(run.path):
+        return run.meshes_by_digest.get(digest_file(through_zips(run.path))) or run.folder.meshes_of(run.path)
 
 
 class _MeshFiles:
@@ -82,7 +93,7 @@ class _MeshFiles:
         """What the manifest says that the scene's meshes were made of."""
         sources = {instance.source for shown in everything for instance in shown.instances if instance.source}
         self._imported = {real_path(Path(file)) for source in sources if (file := Origin.of(source).file)}
-        named = (folder.finder.folders.file(folder.path, name) for name in folder.meshes_of(run.path))
+        named = (folder.finder.folders.file(folder.path, name) for name in _earlier_meshes(run))
         self._earlier = {path for path in named if path and folder.is_writable(path)}
         folder.replaced |= {fold(path.name) for path in self._earlier if self._may_replace(path)}
         self._bakes_own: dict[object, bool] = {}
@@ -96,7 +107,7 @@ class _MeshFiles:
         """Exports a mesh. An entity can replace all of its materials by one; other differences need another file."""
         variants: dict[tuple[Any, ...], list[EntityGeometry]] = {}
         for shown in group:
-            if not self._needs_baking(shown.instances[0]) and (material := _override_of(shown.instances)):
+            if (material := _override_of(shown.instances)) and not self._needs_baking(shown.instances[0]):
                 if material not in self._overrides:
                     self._overrides[material] = self._export_override(shown)
                 shown.entity.material = self._overrides[material]
@@ -157,7 +168,7 @@ class _MeshFiles:
         by_owner: dict[bpy.types.Object, list[MeshInstance]] = {}
         for instance in instances:
             by_owner.setdefault(instance.owner, []).append(instance)
-        if shown.has_instances or is_flat(shown.matrix):
+        if shown.has_instances or (has_levels and is_flat(shown.matrix)):
             self.run.report.warn("Instances were written without levels of detail", name, has_levels)
             builder = self._without_levels
         return builder.build([*filter(None, [shown.armature]), *by_owner], name, by_owner, to_file)

@@ -55,7 +55,7 @@ class EntityGeometry:
 
     def in_file(self, space: Space, with_levels: bool = False) -> tuple[list[MeshInstance], Array]:
         """Returns the instances, and their matrix to the mesh file's space. Rigs and levels start in the world."""
-        if is_flat(self.matrix) or not (self.armature or with_levels or self.is_joined):
+        if not (self.armature or with_levels or self.is_joined) or is_flat(self.matrix):
             return [
                 replace(instance, matrix=IDENTITY.copy()) for instance in self.instances
             ], self.leftover @ space.to_file

@@ -1,6 +1,5 @@
 """Reads objects into the nodes of a scene of either engine. The meshes that they show are left to the caller."""
 
-import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -9,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....formats.ogre.dotscene.attributes import convert_attributes, drop_repeated_ids
+from ....formats.ogre.dotscene.attributes import convert_attributes, drop_repeated_ids, repeated_ids
 from ....formats.overload.actor_reader import MAX_MATERIALS, unshown_components
 from ....geometry.axes import Space
 from ....geometry.colliders import body_frames, transform_collider
@@ -19,6 +18,7 @@ from ....model.errors import OvmeshError
 from ....model.scene import Engine, Entity, Node, Scene, UserData
 from ....model.vertices import Array
 from ...common import access
+from ...common.arrays import matrices_of
 from ...common.cameras import export_camera
 from ...common.collider_objects import Owners, is_collider, is_spacer
 from ...common.dependencies import follows_time, is_animated
@@ -81,7 +81,7 @@ class NodeExporter:
         self.objects = objects
         """All that are exported, whether or not they have a node of their own."""
         drawn = [obj for obj in objects if has_content(obj) and obj.type != "ARMATURE"]
-        evaluator = builder.evaluator(drawn)
+        self._drawn, evaluator = set(drawn), builder.evaluator(drawn)
         self.rigs = evaluator.armatures
         """The armature of each object that is part of a rig's mesh."""
         self.restless = dict.fromkeys(obj for obj in drawn if has_clips and is_ogre and self._is_restless(obj))
@@ -104,7 +104,7 @@ class NodeExporter:
             self._report_lost_motion(objects)
         self._apply_visibility()
         self._add_surroundings()
-        for obj in (obj for obj in objects if obj not in found):
+        for obj in (obj for obj in objects if obj not in self._drawn):
             kind = "Objects that the engine has no counterpart of became empty nodes"
             is_known = obj.type in self.KNOWN_TYPES or has_content(obj) or is_collider(obj)
             self.report.warn(kind, obj.name, not is_known)
@@ -136,20 +136,19 @@ class NodeExporter:
         """Adds a node for each object. A rig's meshes and a body's parts need none, unless something hangs on them."""
         parents = {obj.parent for obj in objects if obj not in self.rigs}
         chosen = set(objects)
-        bodies = {obj: self.owners.body_of(obj) for obj in objects if is_solid_only(obj)}
+        bodies = {obj: self.owners.body_of(obj) for obj in objects if obj not in self._drawn and is_solid_only(obj)}
         parts = {obj for obj, body in bodies.items() if body != obj and body in chosen}
         nodeless = parts.union(obj for obj in self.rigs if not obj.rigid_body)
         wanted = {obj for obj in objects if obj not in nodeless or obj in parents or self._user_data(obj)}
         wanted = {obj for obj in wanted if not is_spacer(obj)}.union(self.rigs.values())
         attached = find_attached(wanted, self.axes)
+        matrices = dict(zip(bpy.data.objects, matrices_of(bpy.data.objects, "matrix_world"), strict=True))
         for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
             metadata = self._metadata_of(obj)
             node = Node(name_in_file(obj), active=not metadata.inactive)
             if metadata.engine == self.scene.engine:
                 metadata.give_extras(node)
-            self.places[obj] = self._add_node(
-                node, NodeSource(obj, np.array(obj.matrix_world), obj.type in AIMED_TYPES)
-            )
+            self.places[obj] = self._add_node(node, NodeSource(obj, matrices[obj], obj.type in AIMED_TYPES))
         self._attached = {obj: self.places[obj.parent] for obj in attached if obj.parent}
         for obj, place in (self.places | self._attached).items():
             self._fill(self.scene.nodes[place], obj)
@@ -170,8 +169,6 @@ class NodeExporter:
         return self.places.get(obj, self._attached.get(obj))
 
     def _add_node(self, node: Node, origin: NodeSource) -> int:
-        if not math.isfinite(sum(origin.matrix.ravel().tolist())):
-            raise OvmeshError(f"the transform of {origin.obj.name!r} is not a number")
         self.scene.nodes.append(node)
         self.origins.append(origin)
         return len(self.origins) - 1
@@ -304,6 +301,8 @@ class NodeExporter:
         may_mirror = np.array([is_ogre or any(entity.mesh for entity in node.entities) for node in nodes], bool)
         may_mirror[self.shown_at] = is_ogre
         matrices = np.array([origin.matrix for origin in self.origins], np.float64).reshape(-1, 4, 4)
+        if not (is_finite := np.isfinite(matrices).all(axis=(1, 2))).all():
+            raise OvmeshError(f"the transform of {self.origins[is_finite.argmin()].obj.name!r} is not a number")
         leftovers = place_nodes(self.scene, self.axes.to_file(matrices, aimed), self.signs, may_mirror)
         for shown, place in zip(self.shown, self.shown_at, strict=True):
             shown.leftover = leftovers[place]
@@ -313,8 +312,8 @@ class NodeExporter:
         for node, origin in zip(self.scene.nodes, self.origins, strict=True):
             for light in node.lights:
                 light.visible &= origin.obj in self.rendered and not (origin.instance and origin.obj.hide_render)
-            for placeholder in (entity for entity in node.entities if entity.mesh):
-                placeholder.visible &= origin.obj in self.rendered
+            for entity in node.entities:
+                entity.visible &= not entity.mesh or origin.obj in self.rendered  # One with a mesh is a placeholder.
         for shown in self.shown:
             shown.entity.visible &= any(one.owner in self.rendered for one in shown.instances)
 
@@ -341,9 +340,10 @@ class NodeExporter:
                     "Imported elements that Blender does not show were not converted to the new axes or unit size", name
                 )
         # An object keeps its id before its copies, which have other names than the imported one.
-        is_copy = [bool(one.instance) or settings_of(one.obj).shown_name != one.obj.name for one in self.origins]
-        order = np.argsort(is_copy, kind="stable")
-        drop_repeated_ids([scene.nodes[place] for place in order], metadata.repeated_ids, self.report)
+        if repeated_ids(scene.nodes):
+            is_copy = [bool(one.instance) or settings_of(one.obj).shown_name != one.obj.name for one in self.origins]
+            order = np.argsort(is_copy, kind="stable")
+            drop_repeated_ids([scene.nodes[place] for place in order], metadata.repeated_ids, self.report)
 
 
 def _rendered_objects(collection: bpy.types.Collection) -> Iterator[bpy.types.Object]:

@@ -3,6 +3,7 @@
 import io
 import math
 from collections import defaultdict
+from functools import cache
 from typing import BinaryIO
 from xml.sax.saxutils import escape
 
@@ -35,6 +36,11 @@ NAMED = {
 }
 
 
+@cache
+def _transform_lines(depth: int) -> str:
+    return TRANSFORM.replace("><", ">\n" + "\t" * depth + "<")
+
+
 class DotSceneWriter:
     def __init__(self, file: BinaryIO, scene: Scene, report: Report) -> None:
         self.file, self.scene, self.report = file, scene, report
@@ -43,6 +49,8 @@ class DotSceneWriter:
         self._holders: list[HasExtras] = [scene]
         """In the order of their elements."""
         self._children = scene.children()
+        tables = ([getattr(node, name) for node in scene.nodes] for name in ("position", "rotation", "scale"))
+        self._transforms = (np.hstack([np.array(table, np.float64) for table in tables]) + 0.0).tolist()
         self._taken: dict[str, dict[str, int]] = defaultdict(dict)
 
     def write(self) -> None:
@@ -107,9 +115,9 @@ class DotSceneWriter:
         node = self.scene.nodes[place]
         self._holders.append(node)
         with self.xml.element("node", name=self._make_unique("node", node.name) if node.name else None):
-            numbers = (*(node.position + 0.0).tolist(), *(node.rotation + 0.0).tolist(), *node.scale)
-            self.xml.line(TRANSFORM.replace("><", ">\n" + "\t" * self.xml.depth + "<") % numbers)
-            self._write_user_data(node.user_data | to_user_data(node.colliders))
+            self.xml.line(_transform_lines(self.xml.depth) % tuple(self._transforms[place]))
+            if node.user_data or node.colliders:
+                self._write_user_data(node.user_data | to_user_data(node.colliders))
             if node.clips:
                 with self.xml.element("animations"):
                     for clip in node.clips:
