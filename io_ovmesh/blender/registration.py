@@ -1,8 +1,14 @@
-"""Registers the extension. It imports neither numpy nor lxml, so that Blender starts fast."""
+"""Registers the extension. It imports neither numpy nor lxml, so that Blender starts fast.
+
+Each of `MODULES` lists what it adds to Blender: `CLASSES`, `PROPERTIES` as (type, name, property), and `CALLBACKS` as
+(menu or list of handlers, function). Its `register` and `unregister`, if it has them, do the rest.
+"""
 
 import sys
+from contextlib import ExitStack
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from typing import Any
 
 import bpy
 
@@ -43,7 +49,7 @@ MODULES = (
     clip_list,
     collider_panel,
 )
-_commands: list[object] = []
+_undo = ExitStack()
 
 
 def _command(arguments: list[str]) -> int:
@@ -63,14 +69,29 @@ def _require_lxml() -> None:
         )
 
 
+def _register_module(module: Any) -> None:
+    for kind in getattr(module, "CLASSES", ()):
+        bpy.utils.register_class(kind)
+        _undo.callback(bpy.utils.unregister_class, kind)
+    for holder, name, definition in getattr(module, "PROPERTIES", ()):
+        setattr(holder, name, definition)
+        _undo.callback(delattr, holder, name)
+    for callbacks, function in getattr(module, "CALLBACKS", ()):
+        callbacks.append(function)
+        _undo.callback(callbacks.remove, function)
+    if hasattr(module, "register"):
+        module.register()
+    if hasattr(module, "unregister"):
+        _undo.callback(module.unregister)
+
+
 def register() -> None:
     _require_lxml()
     for module in MODULES:
-        module.register()
-    _commands.append(bpy.utils.register_cli_command("ovmesh", _command))  # type: ignore[func-returns-value]
+        _register_module(module)
+    command = bpy.utils.register_cli_command("ovmesh", _command)  # type: ignore[func-returns-value]
+    _undo.callback(bpy.utils.unregister_cli_command, command)
 
 
 def unregister() -> None:
-    bpy.utils.unregister_cli_command(_commands.pop())
-    for module in reversed(MODULES):
-        module.unregister()
+    _undo.close()

@@ -261,6 +261,7 @@ HOLDERS: dict[Any, type[bpy.types.PropertyGroup]] = {
     bpy.types.Scene: SceneSettings,
     bpy.types.Material: MaterialSettings,
 }
+PROPERTIES = [(holder, "ovmesh", PointerProperty(type=kind)) for holder, kind in HOLDERS.items()]  # type: ignore[func-returns-value]
 
 
 @overload
@@ -285,17 +286,3 @@ def settings_of(holder: Any) -> Any:
 def data_settings_of(obj: bpy.types.Object) -> MeshSettings | ArmatureSettings:
     """Returns the settings of a mesh object's or an armature object's data."""
     return obj.data.ovmesh  # type: ignore[union-attr]
-
-
-def register() -> None:
-    for kind in CLASSES:
-        bpy.utils.register_class(kind)
-    for holder, settings in HOLDERS.items():
-        holder.ovmesh = PointerProperty(type=settings)  # type: ignore[func-returns-value]
-
-
-def unregister() -> None:
-    for holder in HOLDERS:
-        del holder.ovmesh
-    for kind in reversed(CLASSES):
-        bpy.utils.unregister_class(kind)

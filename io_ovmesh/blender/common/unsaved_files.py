@@ -38,11 +38,4 @@ def _forget_id(*_: object) -> None:
     id_until_next_load.cache_clear()
 
 
-def register() -> None:
-    bpy.app.handlers.save_pre.append(_store_id)
-    bpy.app.handlers.load_post.append(_forget_id)
-
-
-def unregister() -> None:
-    bpy.app.handlers.save_pre.remove(_store_id)
-    bpy.app.handlers.load_post.remove(_forget_id)
+CALLBACKS = ((bpy.app.handlers.save_pre, _store_id), (bpy.app.handlers.load_post, _forget_id))

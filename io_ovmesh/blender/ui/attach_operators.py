@@ -14,6 +14,7 @@ from ..common.selection import (
     empties_on_bones,
     lod_of,
 )
+from .panels import SidebarPanel
 
 
 def _model_of(obj: bpy.types.Object) -> bpy.types.Object:
@@ -104,14 +105,10 @@ class DetachFromBone(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class AttachmentPanel(bpy.types.Panel):
+class AttachmentPanel(SidebarPanel):
     bl_idname = "VIEW3D_PT_ovmesh_attachment"
     bl_label = "Attachment"
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Engine"
     bl_order = 3
-    layout: Any
 
     @classmethod
     def poll(cls, _context: Any) -> bool:
@@ -134,15 +131,4 @@ def _draw_in_parent_menu(menu: Any, _context: Any) -> None:
 
 
 CLASSES = (AttachToBone, DetachFromBone, AttachmentPanel)
-
-
-def register() -> None:
-    for kind in CLASSES:
-        bpy.utils.register_class(kind)
-    bpy.types.VIEW3D_MT_object_parent.append(_draw_in_parent_menu)
-
-
-def unregister() -> None:
-    bpy.types.VIEW3D_MT_object_parent.remove(_draw_in_parent_menu)
-    for kind in reversed(CLASSES):
-        bpy.utils.unregister_class(kind)
+CALLBACKS = ((bpy.types.VIEW3D_MT_object_parent, _draw_in_parent_menu),)

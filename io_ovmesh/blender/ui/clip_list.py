@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from ..common.clip_sources import ClipSource
 
 # The window manager holds the rows, since it may be written to while a panel is drawn.
-HOLDER: Any = bpy.types.WindowManager
 IN_PANEL, IN_DIALOG = "ovmesh_clips", "ovmesh_export_clips"
 FEWEST_ROWS, MAX_ROWS = 3, 10
 
@@ -248,17 +247,7 @@ class SidebarClipsPanel(ClipsPanel):
 
 
 CLASSES = (ClipRow, ClipList, ClipRows, TickClips, PlayClip, RetimeClips, DataClipsPanel, SidebarClipsPanel)
-
-
-def register() -> None:
-    for kind in CLASSES:
-        bpy.utils.register_class(kind)
-    for name in (IN_PANEL, IN_DIALOG):
-        setattr(HOLDER, name, bpy.props.PointerProperty(type=ClipList))  # type: ignore[func-returns-value]
-
-
-def unregister() -> None:
-    for name in (IN_PANEL, IN_DIALOG):
-        delattr(HOLDER, name)
-    for kind in reversed(CLASSES):
-        bpy.utils.unregister_class(kind)
+PROPERTIES = [
+    (bpy.types.WindowManager, name, bpy.props.PointerProperty(type=ClipList))  # type: ignore[func-returns-value]
+    for name in (IN_PANEL, IN_DIALOG)
+]

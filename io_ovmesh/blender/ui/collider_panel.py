@@ -9,8 +9,6 @@ from ..common.collider_objects import is_trigger, set_trigger
 from ..common.selection import is_solid_only
 from .panels import SettingsPanel
 
-HOLDER: Any = bpy.types.Object
-
 
 class ColliderPanel(SettingsPanel):
     bl_idname = "PHYSICS_PT_ovmesh_collider"
@@ -38,18 +36,13 @@ def _set_trigger(obj: Any, value: bool) -> None:
         set_trigger(obj.rigid_body, value)
 
 
-def register() -> None:
-    bpy.utils.register_class(ColliderPanel)
-    # Not stored, so that it cannot disagree with the collision collections that it stands for.
-    HOLDER.ovmesh_trigger = BoolProperty(  # type: ignore[func-returns-value]
-        name="Trigger",
-        description="Let other bodies pass through, and only tell the game. This clears the rigid body's collections",
-        get=_get_trigger,
-        set=_set_trigger,
-        options=set(),
-    )
-
-
-def unregister() -> None:
-    del HOLDER.ovmesh_trigger
-    bpy.utils.unregister_class(ColliderPanel)
+# Not stored, so that it cannot disagree with the collision collections that it stands for.
+TRIGGER = BoolProperty(  # type: ignore[func-returns-value]
+    name="Trigger",
+    description="Let other bodies pass through, and only tell the game. This clears the rigid body's collections",
+    get=_get_trigger,
+    set=_set_trigger,
+    options=set(),
+)
+CLASSES = (ColliderPanel,)
+PROPERTIES = ((bpy.types.Object, "ovmesh_trigger", TRIGGER),)

@@ -125,14 +125,16 @@ def _forget_results() -> None:
         cache.RESULTS.clear()
 
 
-HANDLERS = {"save_pre": _before_save, "save_post": _after_save, "load_post": _after_load}
+CLASSES = (ExportAgain,)
+CALLBACKS = (
+    (bpy.types.TOPBAR_MT_file_export, _menu_entry),
+    (bpy.app.handlers.save_pre, _before_save),
+    (bpy.app.handlers.save_post, _after_save),
+    (bpy.app.handlers.load_post, _after_load),
+)
 
 
 def register() -> None:
-    bpy.utils.register_class(ExportAgain)
-    bpy.types.TOPBAR_MT_file_export.append(_menu_entry)
-    for name, handler in HANDLERS.items():
-        getattr(bpy.app.handlers, name).append(handler)
     manager: Any = bpy.context.window_manager
     if manager and (configuration := manager.keyconfigs.addon):
         keymap = configuration.keymaps.new(name="Window")
@@ -143,8 +145,4 @@ def unregister() -> None:
     while _keys:
         keymap, item = _keys.pop()
         keymap.keymap_items.remove(item)
-    for name, handler in HANDLERS.items():
-        getattr(bpy.app.handlers, name).remove(handler)
-    bpy.types.TOPBAR_MT_file_export.remove(_menu_entry)
-    bpy.utils.unregister_class(ExportAgain)
     _forget_results()

@@ -143,25 +143,11 @@ class DropHandler(bpy.types.FileHandler):
         return bool(poll_file_object_drop(context))  # type: ignore[func-returns-value]
 
 
-def registration(classes: Sequence[Any], menu_text: str) -> tuple[Callable[[], None], Callable[[], None]]:
-    """Makes `register` and `unregister` for an import operator, an export operator and their file handler."""
+def menu_entries(classes: Sequence[Any], text: str) -> list[tuple[Any, Any]]:
+    """Returns the entries of File > Import and File > Export for the first two classes."""
 
     def entry_of(operator: Any) -> Callable[[Any, Any], None]:
-        return lambda menu, _context: menu.layout.operator(operator.bl_idname, text=menu_text)
+        return lambda menu, _context: menu.layout.operator(operator.bl_idname, text=text)
 
-    menus: list[Any] = [bpy.types.TOPBAR_MT_file_import, bpy.types.TOPBAR_MT_file_export]
-    entries = dict(zip(menus, map(entry_of, classes), strict=False))
-
-    def register() -> None:
-        for kind in classes:
-            bpy.utils.register_class(kind)
-        for menu, entry in entries.items():
-            menu.append(entry)
-
-    def unregister() -> None:
-        for menu, entry in entries.items():
-            menu.remove(entry)
-        for kind in reversed(classes):
-            bpy.utils.unregister_class(kind)
-
-    return register, unregister
+    menus = bpy.types.TOPBAR_MT_file_import, bpy.types.TOPBAR_MT_file_export
+    return list(zip(menus, map(entry_of, classes), strict=False))

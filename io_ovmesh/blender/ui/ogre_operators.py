@@ -24,7 +24,7 @@ from .file_operators import (
     FileImporter,
     filter_property,
     format_property,
-    registration,
+    menu_entries,
     with_suffix,
 )
 from .game_options import draw_game, export_options, game_property, import_options, mesh_folder_for
@@ -137,4 +137,5 @@ class OgreFileHandler(DropHandler):
     bl_file_extensions = ".mesh;.skeleton;.scene;.xml;.zip"
 
 
-register, unregister = registration((ImportOgre, ExportOgre, OgreFileHandler), "Ogre (.mesh, .skeleton, .scene)")
+CLASSES = (ImportOgre, ExportOgre, OgreFileHandler)
+CALLBACKS = menu_entries(CLASSES, "Ogre (.mesh, .skeleton, .scene)")

@@ -20,7 +20,7 @@ from .file_operators import (
     filter_property,
     format_property,
     is_in_file_browser,
-    registration,
+    menu_entries,
     with_suffix,
 )
 from .game_options import shown_path
@@ -122,6 +122,5 @@ class OverloadFileHandler(DropHandler):
     bl_file_extensions = ";".join(OVERLOAD_SUFFIXES)
 
 
-register, unregister = registration(
-    (ImportOverload, ExportOverload, OverloadFileHandler), "Overload (.ovscene, .ovprefab)"
-)
+CLASSES = (ImportOverload, ExportOverload, OverloadFileHandler)
+CALLBACKS = menu_entries(CLASSES, "Overload (.ovscene, .ovprefab)")

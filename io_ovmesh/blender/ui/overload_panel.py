@@ -58,4 +58,3 @@ class ActorPanel(SettingsPanel):
 
 
 CLASSES = (AddScript, RemoveScript, ActorPanel)
-register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

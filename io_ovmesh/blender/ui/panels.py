@@ -23,6 +23,14 @@ class SettingsPanel(bpy.types.Panel):
             self.layout.prop(settings_of(holder), name)
 
 
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Engine"
+    bl_order = 2
+    layout: Any
+
+
 class NameSubmeshes(bpy.types.Operator):
     """Add a name field for each material slot, so that a game can find its submesh"""
 
@@ -123,4 +131,3 @@ class MaterialPanel(SettingsPanel):
 
 
 CLASSES = (MaterialPanel, NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)
-register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

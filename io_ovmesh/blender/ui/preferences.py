@@ -270,9 +270,7 @@ def _draw_game(layout: Any, stored: Any) -> None:
         row.prop(stored, key, text=text, placeholder="Where you export" if key == "mesh_folder" else "Beside the mesh")
 
 
-register, unregister = bpy.utils.register_classes_factory(  # type: ignore[misc, func-returns-value]
-    (
-        *(GameFolder, GameSettings, OVMESH_UL_games, Preferences),
-        *(AddGame, RemoveGame, AddFolder, RemoveFolder, LoadGame, SaveGame),
-    )
+CLASSES = (
+    *(GameFolder, GameSettings, OVMESH_UL_games, Preferences),
+    *(AddGame, RemoveGame, AddFolder, RemoveFolder, LoadGame, SaveGame),
 )

@@ -123,4 +123,3 @@ class BakeMaterials(bpy.types.Operator):
 
 
 CLASSES = (PreviewFile, CloseFile, CheckExport, BakeMaterials)
-register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

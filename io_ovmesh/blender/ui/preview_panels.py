@@ -7,6 +7,7 @@ import bpy
 from ...model.errors import legible
 from ...model.options import ExportOptions
 from . import preview_settings
+from .panels import SidebarPanel
 from .preview_operators import BakeMaterials, CheckExport, CloseFile, PreviewFile
 from .text_rows import draw_rows, wrap_rows
 
@@ -38,14 +39,6 @@ class OverlayPanel(bpy.types.Panel):
         row = self.layout.split()
         row.prop(settings, "enabled")
         _prop(row, settings, "view", settings.enabled, text="")
-
-
-class SidebarPanel(bpy.types.Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Engine"
-    bl_order = 2
-    layout: Any
 
 
 class PreviewPanel(SidebarPanel):
@@ -210,4 +203,3 @@ def _draw_content(layout: Any, content: "PreviewMesh", volumes: "Volumes | None"
 
 
 CLASSES = (OverlayPanel, PreviewPanel, ObjectPanel, TotalsPanel, FilePanel)
-register, unregister = bpy.utils.register_classes_factory(CLASSES)  # type: ignore[func-returns-value, misc]

@@ -11,8 +11,6 @@ from .option_properties import with_options
 if TYPE_CHECKING:
     from ..preview.overlay import Overlay
 
-# The window manager holds the settings, so that they are neither undone nor seen by the dependency graph.
-HOLDER: Any = bpy.types.WindowManager
 _running: list["Overlay"] = []
 
 
@@ -70,14 +68,8 @@ def _on_load(*_: Any) -> None:
     _stop()
 
 
-def register() -> None:
-    bpy.utils.register_class(PreviewSettings)
-    HOLDER.ovmesh_preview = PointerProperty(type=PreviewSettings)  # type: ignore[func-returns-value]
-    bpy.app.handlers.load_pre.append(_on_load)
-
-
-def unregister() -> None:
-    _stop()
-    bpy.app.handlers.load_pre.remove(_on_load)
-    del HOLDER.ovmesh_preview
-    bpy.utils.unregister_class(PreviewSettings)
+CLASSES = (PreviewSettings,)
+# The window manager holds the settings, so that they are neither undone nor seen by the dependency graph.
+PROPERTIES = ((bpy.types.WindowManager, "ovmesh_preview", PointerProperty(type=PreviewSettings)),)  # type: ignore[func-returns-value]
+CALLBACKS = ((bpy.app.handlers.load_pre, _on_load),)
+unregister = _stop

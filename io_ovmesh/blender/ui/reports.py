@@ -13,7 +13,6 @@ from ..common.state import collect_rarely
 from .paths import describe_files
 from .text_rows import draw_rows, wrap_rows
 
-HOLDER: Any = bpy.types.WindowManager
 DIALOG_WIDTH = 640
 CHARACTERS_PER_LINE = 100
 MAX_LINES_SHOWN = 30
@@ -117,16 +116,9 @@ def _menu_entry(menu: Any, context: Any) -> None:
         menu.layout.operator(ShowReport.bl_idname, icon="INFO")
 
 
-def register() -> None:
-    HOLDER.ovmesh_report = bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[func-returns-value]
-    HOLDER.ovmesh_backed_up = bpy.props.StringProperty(options={"SKIP_SAVE"})  # type: ignore[func-returns-value]
-    bpy.utils.register_class(RestoreFiles)
-    bpy.utils.register_class(ShowReport)
-    bpy.types.TOPBAR_MT_file.append(_menu_entry)
-
-
-def unregister() -> None:
-    bpy.types.TOPBAR_MT_file.remove(_menu_entry)
-    bpy.utils.unregister_class(ShowReport)
-    bpy.utils.unregister_class(RestoreFiles)
-    del HOLDER.ovmesh_report, HOLDER.ovmesh_backed_up
+CLASSES = (RestoreFiles, ShowReport)
+PROPERTIES = [
+    (bpy.types.WindowManager, name, bpy.props.StringProperty(options={"SKIP_SAVE"}))  # type: ignore[func-returns-value]
+    for name in ("ovmesh_report", "ovmesh_backed_up")
+]
+CALLBACKS = ((bpy.types.TOPBAR_MT_file, _menu_entry),)

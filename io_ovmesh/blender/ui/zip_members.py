@@ -141,4 +141,4 @@ def mesh_in_zip(archive: Path, objects: Sequence[bpy.types.Object]) -> Path:
     )
 
 
-register, unregister = bpy.utils.register_classes_factory((ZipMember, OVMESH_UL_zip_members))  # type: ignore[misc, func-returns-value]
+CLASSES = (ZipMember, OVMESH_UL_zip_members)
