@@ -99,5 +99,18 @@ def matrices_of(collection: Any, field: str) -> Array:
     return read(collection, field, width=16).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64)
 
 
+def pixels_of(image: Any) -> Array:
+    """Reads an image's pixels as one flat array, with the bottom row first."""
+    pixels = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    return pixels
+
+
+def face_slots_of(mesh: bpy.types.Mesh, slot_count: int) -> Array:
+    """Returns each face's material slot. Blender shows the last one for a number beyond it."""
+    slots = read_attribute(mesh, "material_index", "INT", "FACE")
+    return np.zeros(len(mesh.polygons), np.int32) if slots is None else slots.clip(0, max(slot_count - 1, 0))
+
+
 def checksum(*tables: Array) -> str:
     return digest(*(np.ascontiguousarray(table).reshape(-1).view(np.uint8).data for table in tables))

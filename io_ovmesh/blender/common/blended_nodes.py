@@ -6,9 +6,8 @@ from typing import Any
 
 import bpy
 
-from . import compat
 from .images import path_of
-from .sockets import Socket, source_of
+from .sockets import Socket, shown_sources, source_of
 
 REFERENCE = "_ovmesh_texture"
 """The custom property of an image node that holds what the script calls its texture."""
@@ -19,13 +18,6 @@ NODE_SETTINGS = (
 # Principled has other inputs in each Blender version. These are zero where they are unused.
 LAYERS = ("Metallic", "Transmission Weight", "Subsurface Weight", "Coat Weight", "Sheen Weight")
 COLOURS = ("Base Color", "Alpha", "Emission Color", "Emission Strength")
-
-
-def _outputs(material: bpy.types.Material) -> list[Socket]:
-    tree = compat.shader_tree(material)
-    output = tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
-    ends = [source_of(output.inputs[name]) for name in ("Surface", "Displacement")] if output else []
-    return [found for end in ends for found in end.upstream()]
 
 
 def _describe(found: Socket, numbers: dict[Socket, int], file_names: Mapping[str, str]) -> Iterator[object]:
@@ -50,6 +42,6 @@ def digest_nodes(material: bpy.types.Material, file_names: Mapping[str, str] | N
 
     With the `file_names` that its references had at import, each node counts as having that image still.
     """
-    numbers = {found: number for number, found in enumerate(_outputs(material))}
+    numbers = {found: number for number, found in enumerate(shown_sources(material))}
     described = [list(_describe(found, numbers, file_names or {})) for found in numbers]
     return hashlib.sha256(ascii(described).encode()).hexdigest()[:16]

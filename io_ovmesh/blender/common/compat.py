@@ -26,6 +26,13 @@ def shader_tree(material: bpy.types.Material) -> bpy.types.ShaderNodeTree | None
     return material.node_tree if bpy.app.version >= (5, 0) or material.use_nodes else None
 
 
+def turn_on_nodes(holder: Any) -> Any:
+    """Returns the node tree of a material or world. Before Blender 5, a new one has none."""
+    if holder.node_tree is None:
+        holder.use_nodes = True
+    return holder.node_tree
+
+
 def new_curves(action: bpy.types.Action, owner: bpy.types.ID) -> tuple[Curves, Slot]:
     """Makes room in a new action for the curves of one datablock."""
     untyped: Any = action

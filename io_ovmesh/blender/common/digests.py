@@ -71,9 +71,7 @@ def _describe_image(image: Any) -> Iterator[object]:
         # Python sees only the first tile's pixels, so unsaved painting counts as a change each time.
         yield [(tile.number, tile.generated_color[:]) for tile in image.tiles], image.is_dirty and uuid4()
     elif image.is_dirty:
-        pixels = np.empty(len(image.pixels), np.float32)
-        image.pixels.foreach_get(pixels)
-        yield arrays.checksum(pixels)
+        yield arrays.checksum(arrays.pixels_of(image))
 
 
 def _stat(path: Path) -> Any:

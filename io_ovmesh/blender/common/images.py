@@ -1,6 +1,8 @@
 """Blender's images as textures, and their pixels. Nothing is decoded where a copy will do."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,6 +16,7 @@ from ...model.errors import OvmeshError
 from ...model.material import Texture
 from ...model.vertices import Array
 from ...textures.pixels import encode_pixels, read_bytes, to_srgb_pixels
+from .arrays import pixels_of
 from .names import printable
 
 SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"DDS ": ".dds", b"RIFF": ".webp", b"v/1\x01": ".exr"}
@@ -60,30 +63,41 @@ def _with_suffix(name: str, suffix: str) -> str:
 
 def _read_pixels(image: Any) -> Array:
     width, height = image.size
-    flat = np.empty(width * height * image.channels, np.float32)
-    image.pixels.foreach_get(flat)
     pixels = np.ones((height, width, 4), np.float32)
-    stored = flat.reshape(height, width, -1)[::-1]
-    pixels[..., : max(image.channels, 3)] = stored
+    pixels[..., : max(image.channels, 3)] = pixels_of(image).reshape(height, width, -1)[::-1]
     if image.is_float and not image.colorspace_settings.is_data:
         pixels[..., :3] = to_srgb_pixels(pixels[..., :3])
     return pixels
 
 
-def decode_texture(texture: Texture) -> Array:
-    """Decodes to (height, width, 4) float32, top row first, as the file stores them."""
-    content = read_bytes(texture)
-    image: Any = bpy.data.images.new("io_ovmesh decoding", 1, 1)
+@contextmanager
+def temp_image(width: int = 1, height: int = 1, alpha: bool = False) -> Iterator[Any]:
+    image = bpy.data.images.new("io_ovmesh image", width, height, alpha=alpha)
     try:
-        image.pack(data=content, data_len=len(content))
-        image.source = "FILE"
-        image.alpha_mode = "CHANNEL_PACKED"
-        image.colorspace_settings.name = DATA_SPACE
-        if not all(image.size):
-            raise OvmeshError(f"Blender cannot decode the texture {texture.name!r}", texture.path)
-        return _read_pixels(image)
+        yield image
     finally:
         bpy.data.images.remove(image)
+
+
+def load_into(image: Any, content: bytes | None, path: bytes | str = "", is_data: bool = True) -> None:
+    """Has a new image show a file's content, or without that the file at `path`."""
+    if content is not None:
+        image.pack(data=content, data_len=len(content))
+    image.source = "FILE"
+    if path:
+        image.filepath_raw = path
+    # An engine does not multiply colour by alpha.
+    image.alpha_mode = "CHANNEL_PACKED"
+    image.colorspace_settings.name = DATA_SPACE if is_data else "sRGB"
+
+
+def decode_texture(texture: Texture) -> Array:
+    """Decodes to (height, width, 4) float32, top row first, as the file stores them."""
+    with temp_image() as image:
+        load_into(image, read_bytes(texture))
+        if is_missing(image):
+            raise OvmeshError(f"Blender cannot decode the texture {texture.name!r}", texture.path)
+        return _read_pixels(image)
 
 
 def packed_content(texture: Texture) -> bytes | None:
@@ -118,13 +132,6 @@ class ImageLoader:
                 path = path.with_name(PurePath(name).stem + path.suffix)
             if path and content and (packed := _packed_image(path, content, is_data)):
                 return self._images.setdefault(key, packed)
-            image: Any = bpy.data.images.new(name, 1, 1)
-            if content:
-                image.pack(data=content, data_len=len(content))
-            image.source = "FILE"
-            image.filepath_raw = os.fsencode(path) if path else f"{NOT_FOUND}{name}"
-            # An engine does not multiply colour by alpha.
-            image.alpha_mode = "CHANNEL_PACKED"
-            image.colorspace_settings.name = DATA_SPACE if is_data else "sRGB"
-            self._images[key] = image
+            image = self._images[key] = bpy.data.images.new(name, 1, 1)
+            load_into(image, content or None, os.fsencode(path) if path else f"{NOT_FOUND}{name}", is_data)
         return self._images[key]

@@ -8,6 +8,7 @@ import bpy
 from ...model.report import Report
 from ...model.scene import WHITE, Colour, Engine, Light
 from . import access
+from .compat import turn_on_nodes
 from .names import blender_name
 from .node_axes import NodeAxes
 from .scene_metadata import LightMetadata
@@ -129,8 +130,7 @@ def world_colour(world: bpy.types.World | None) -> Colour | None:
 def import_world(name: str, colour: Colour) -> bpy.types.World:
     world = bpy.data.worlds.new(blender_name(name))
     world.color = colour
-    if world.node_tree is None:
-        world.use_nodes = True
+    turn_on_nodes(world)
     if node := _background_node(world):
         node.inputs["Color"].default_value = (*colour, 1)
     return world

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import bpy
@@ -10,10 +11,9 @@ from ...model.material import BLACK, WHITE, Colour, Material, Texture, TextureCh
 from ...model.report import Report
 from ...textures.convert import LINEAR_FORMATS
 from ...textures.pixels import LUMINANCE
-from . import compat
 from .images import texture_of
 from .names import name_in_file
-from .sockets import Socket, source_of
+from .sockets import Socket, output_node_of, source_of
 
 WRAPS: dict[str, Wrap] = {"REPEAT": "wrap", "EXTEND": "clamp", "MIRROR": "mirror", "CLIP": "border"}
 CHANNELS: dict[str, TextureChannel] = {"Red": "R", "Green": "G", "Blue": "B"}
@@ -97,12 +97,6 @@ def with_uv_sets(material: Material, uv_sets: Mapping[str, int]) -> Material:
     return material.with_textures(lambda t: replace(t, uv_set=uv_sets.get(t.uv_map, uv_sets.get("", 0))))
 
 
-def output_node_of(material: Any) -> Any:
-    """Returns the Material Output that is shown, or None."""
-    tree = compat.shader_tree(material)
-    return tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
-
-
 def occlusion_inputs_of(tree: Any) -> list[Any]:
     """Reads occlusion from the group that glTF's importer uses, since Principled has no such input."""
     groups = (node for node in tree.nodes if node.type == "GROUP" and "Occlusion" in node.inputs)
@@ -165,11 +159,10 @@ def uv_map_of(source: Socket) -> str | None:
 
 
 class MaterialReader:
-    """Keeps the images that it had to encode, so use one for a whole export."""
+    """Without `make_texture` it keeps the images that it had to encode, so use one for a whole export."""
 
-    def __init__(self, make_texture: Callable[[bpy.types.Image], Texture] = texture_of) -> None:
-        self._make_texture = make_texture
-        self._textures: dict[bpy.types.Image, Texture] = {}
+    def __init__(self, make_texture: Callable[[bpy.types.Image], Texture] | None = None) -> None:
+        self._texture_of = make_texture or cache(texture_of)
 
     def read(self, material: bpy.types.Material, report: Report) -> Material:
         """Reads a material without baking. Textures name their UV map: `with_uv_sets` numbers them."""
@@ -179,11 +172,6 @@ class MaterialReader:
 
     def examine(self, material: bpy.types.Material) -> Reading:
         return _TreeReader(material, self._texture_of).read()
-
-    def _texture_of(self, image: bpy.types.Image) -> Texture:
-        if image not in self._textures:
-            self._textures[image] = self._make_texture(image)
-        return self._textures[image]
 
 
 class _TreeReader:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from . import compat
+
 MAX_STEPS = 1_000
 
 
@@ -63,6 +65,19 @@ def source_of(socket: Any, groups: tuple[Any, ...] = ()) -> Socket:
             break
         socket = onward
     return Socket(socket, groups)
+
+
+def output_node_of(material: Any) -> Any:
+    """Returns the Material Output that is shown, or None."""
+    tree = compat.shader_tree(material)
+    return tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
+
+
+def shown_sources(material: Any) -> list[Socket]:
+    """Returns every output that has a say in a material's surface or displacement."""
+    output = output_node_of(material)
+    ends = [source_of(output.inputs[name]) for name in ("Surface", "Displacement")] if output else []
+    return [found for end in ends for found in end.upstream()]
 
 
 def _counterpart(node: Any, output: Any) -> Any:

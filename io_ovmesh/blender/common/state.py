@@ -29,12 +29,14 @@ def remove_all(blocks: set[bpy.types.ID] | list[bpy.types.ID]) -> None:
 
 @contextmanager
 def remove_new_on_failure() -> Iterator[None]:
-    """Removes the datablocks that the block made if it fails."""
-    before = datablocks()
+    """Removes the datablocks and the rigid body world that the block made if it fails."""
+    before, had_world = datablocks(), access.scene().rigidbody_world is not None
     try:
         yield
     except BaseException:
         remove_all(datablocks() - before)
+        if access.scene().rigidbody_world and not had_world:
+            bpy.ops.rigidbody.world_remove()
         raise
 
 
@@ -69,6 +71,19 @@ def set_mode(mode: Any) -> None:
             bpy.ops.object.mode_set(mode=mode)
 
 
+@contextmanager
+def edit_in(scene: bpy.types.Scene, obj: bpy.types.Object) -> Iterator[None]:
+    """Has an object of a scene of our own in Edit Mode for the block."""
+    layer = scene.view_layers[0]
+    layer.objects.active = obj
+    with bpy.context.temp_override(scene=scene, view_layer=layer, edit_object=obj):
+        set_mode("EDIT")
+        try:
+            yield
+        finally:
+            set_mode("OBJECT")
+
+
 class ObjectEditor:
     """Edits objects in a scene of its own, since each change of mode has Blender evaluate the whole scene."""
 
@@ -78,16 +93,10 @@ class ObjectEditor:
     @contextmanager
     def edit_mode(self, obj: bpy.types.Object) -> Iterator[None]:
         scene = self._scene = self._scene or bpy.data.scenes.new("io_ovmesh editor")
-        layer = scene.view_layers[0]
         scene.collection.objects.link(obj)
         try:
-            layer.objects.active = obj
-            with bpy.context.temp_override(scene=scene, view_layer=layer):
-                set_mode("EDIT")
-                try:
-                    yield
-                finally:
-                    set_mode("OBJECT")
+            with edit_in(scene, obj):
+                yield
         finally:
             scene.collection.objects.unlink(obj)
 

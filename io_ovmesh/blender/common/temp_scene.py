@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import bpy
 
 from . import access, compat
 from .state import override_attributes, remove_all
+
+Block = TypeVar("Block", bound=bpy.types.ID)
 
 
 class TempScene:
@@ -34,13 +36,20 @@ class TempScene:
     def add(self, obj: bpy.types.Object) -> None:
         self.scene.collection.objects.link(obj)
 
+    def adopt(self, block: Block) -> Block:
+        """Has a datablock removed along with the scene."""
+        self.temporary.append(block)
+        return block
+
+    def new_object(self, name: str, data: Any) -> bpy.types.Object:
+        self.add(obj := self.adopt(bpy.data.objects.new(name, data)))
+        return obj
+
     def temp_copy(self, obj: bpy.types.Object) -> bpy.types.Object:
         """Returns a copy that may be changed at will, shape keys included."""
-        copy = obj.copy()
-        self.temporary.append(copy)
+        copy = self.adopt(obj.copy())
         if getattr(obj.data, "shape_keys", None):
-            data = copy.data = access.mesh_of(obj).copy()
-            self.temporary.append(data)
+            copy.data = self.adopt(access.mesh_of(obj).copy())
         copy.hide_viewport = False
         self.add(copy)
         return copy

@@ -1,7 +1,6 @@
 """Makes rigid bodies of colliders."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -35,18 +34,6 @@ def new_body_object(name: str, run: ImportRun) -> bpy.types.Object:
 def object_pose_for(collider: Collider) -> Array:
     """Returns the pose of an object whose rigid body is this primitive. Blender's capsule lies along Z."""
     return pose_of(collider) @ Space().to_file if collider.shape is Shape.CAPSULE else pose_of(collider)
-
-
-@contextmanager
-def remove_world_on_failure() -> Iterator[None]:
-    """Removes the rigid body world that the block made if it fails."""
-    had_world = access.scene().rigidbody_world is not None
-    try:
-        yield
-    except BaseException:
-        if access.scene().rigidbody_world and not had_world:
-            bpy.ops.rigidbody.world_remove()
-        raise
 
 
 def add_rigid_bodies(

@@ -20,7 +20,6 @@ from ...model.scene import Engine, Scene
 from ...model.skeleton import Skeleton
 from .animation.attaching import attach_imported
 from .assets import import_mesh, import_skeleton
-from .colliders import remove_world_on_failure
 from .run import ImportRun, start_import
 
 ADDED_TO_MESHES = (*SKELETON_SUFFIXES, COLLISION)
@@ -30,7 +29,7 @@ def import_files(
     paths: Sequence[Path], options: ImportOptions, report: Report, finder: ResourceFinder | None = None
 ) -> list[bpy.types.Object]:
     """Imports all of the files or none, and returns the objects that were made."""
-    with remove_world_on_failure(), start_import(options, report, finder) as run:
+    with start_import(options, report, finder) as run:
         came_along: set[Path] = set()
         # Meshes first, so that skeletons and collision files chosen with them add to them.
         for path in run.progress.step_through(sorted(paths, key=lambda path: suffix_of(path) in ADDED_TO_MESHES)):
@@ -91,10 +90,7 @@ def import_overload(
     """Imports all of the files or none, and returns the objects that were made."""
     from .overload.actors import build_actors
 
-    with (
-        remove_world_on_failure(),
-        start_import(ImportOptions(search_folders=options.search_folders), report, finder) as run,
-    ):
+    with start_import(ImportOptions(search_folders=options.search_folders), report, finder) as run:
         for path in run.progress.step_through(paths):
             with about_file(path):
                 if suffix_of(path) not in OVERLOAD_SUFFIXES:

@@ -53,28 +53,36 @@ def surface_batch(part: EngineMesh) -> Any:
     return types.GPUBatch(type="TRIS", buf=vertex_buffer(part.vertices, ATTRIBUTES), elem=indices)
 
 
-@cache
-def surface_shader() -> Any:
-    info, between = types.GPUShaderCreateInfo(), types.GPUStageInterfaceInfo("ovmesh_surface")
-    for location, (name, columns) in enumerate(ATTRIBUTES.items()):
-        kind = f"VEC{columns.stop - columns.start}"
-        info.vertex_in(location, kind, name)
-        if name != "position":
-            between.smooth(kind, f"surface_{name}")
+def compile_shader(
+    name: str, info: Any, attributes: dict[str, slice], varyings: dict[str, str], constants: dict[str, object]
+) -> Any:
+    """Compiles `NAME_vertex.glsl` and `NAME_fragment.glsl`. `info` has their uniforms."""
+    between = types.GPUStageInterfaceInfo(f"ovmesh_{name}")
+    for location, (attribute, columns) in enumerate(attributes.items()):
+        info.vertex_in(location, f"VEC{columns.stop - columns.start}", attribute)
+    for varying, kind in varyings.items():
+        between.smooth(kind, f"surface_{varying}")
     info.vertex_out(between)
     info.fragment_out(0, "VEC4", "pixel")
+    for constant, value in constants.items():
+        info.define(constant, str(value))
+    info.vertex_source(Path(__file__).with_name(f"{name}_vertex.glsl").read_text("utf-8"))
+    info.fragment_source(Path(__file__).with_name(f"{name}_fragment.glsl").read_text("utf-8"))
+    return shaders.create_from_info(info)
+
+
+@cache
+def surface_shader() -> Any:
+    info = types.GPUShaderCreateInfo()
     info.typedef_source(PLACEMENT)
     info.uniform_buf(0, "Placement", "placement")
     info.sampler(0, "FLOAT_2D", "image")
     for name, kind in CONSTANTS.items():
         info.push_constant(kind, name)
-    for number, view in enumerate(VIEWS):
-        info.define(f"VIEW_{view}", str(number))
-    for number, wrap in enumerate(WRAPS):
-        info.define(f"WRAP_{wrap.upper()}", str(number))
-    info.vertex_source(Path(__file__).with_name("surface_vertex.glsl").read_text("utf-8"))
-    info.fragment_source(Path(__file__).with_name("surface_fragment.glsl").read_text("utf-8"))
-    return shaders.create_from_info(info)
+    numbers: dict[str, object] = {f"VIEW_{view}": number for number, view in enumerate(VIEWS)}
+    numbers |= {f"WRAP_{wrap.upper()}": number for number, wrap in enumerate(WRAPS)}
+    varyings = {"uv": "VEC2", "normal": "VEC3", "tangent": "VEC3", "bitangent": "VEC3"}
+    return compile_shader("surface", info, ATTRIBUTES, varyings, numbers)
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ...formats.ogre.dotscene.lighting import GAMMA
 from ...formats.ogre.material.blending import BLEND_FACTORS
 from ...geometry.axes import mirrors
 from . import lighting, passes
-from .batches import ATTRIBUTES, LATER_ATTRIBUTES, PLACEMENT, blank_texture, shaders, state, types
+from .batches import ATTRIBUTES, LATER_ATTRIBUTES, PLACEMENT, blank_texture, compile_shader, state, types
 from .camera import Camera
 from .content import PlacedMesh
 from .engine_materials import EngineMaterial
@@ -37,13 +36,7 @@ STEPS = {"over": "ALPHA_PREMULT", "multiply": "MULTIPLY", "add": "ADDITIVE_PREMU
 
 @cache
 def engine_shader() -> Any:
-    info, between = types.GPUShaderCreateInfo(), types.GPUStageInterfaceInfo("ovmesh_engine")
-    for location, (name, columns) in enumerate((ATTRIBUTES | LATER_ATTRIBUTES).items()):
-        info.vertex_in(location, f"VEC{columns.stop - columns.start}", name)
-    for name, kind in VARYINGS.items():
-        between.smooth(kind, f"surface_{name}")
-    info.vertex_out(between)
-    info.fragment_out(0, "VEC4", "pixel")
+    info = types.GPUShaderCreateInfo()
     info.typedef_source(STRUCTS)
     for slot, block in enumerate((("Placement", "placement"), ("PassData", "pass_data"), ("SceneData", "scene"))):
         info.uniform_buf(slot, *block)
@@ -51,11 +44,7 @@ def engine_shader() -> Any:
         info.sampler(place, "FLOAT_2D", f"image_{place}")
     for name in ("loaded_units", "hidden_side", "front_side", "blend_step", "has_probe"):
         info.push_constant("INT", name)
-    for name, value in _shader_constants().items():
-        info.define(name, str(value))
-    info.vertex_source(Path(__file__).with_name("engine_vertex.glsl").read_text("utf-8"))
-    info.fragment_source(Path(__file__).with_name("engine_fragment.glsl").read_text("utf-8"))
-    return shaders.create_from_info(info)
+    return compile_shader("engine", info, ATTRIBUTES | LATER_ATTRIBUTES, VARYINGS, _shader_constants())
 
 
 def _shader_constants() -> dict[str, object]:

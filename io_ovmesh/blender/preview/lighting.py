@@ -19,6 +19,7 @@ from ...model.vertices import Array
 from ...textures.panorama import mean_colour
 from ...textures.pixels import to_linear_pixels
 from ..common import access
+from ..common.arrays import pixels_of
 from ..common.lights import export_light, world_colour
 from ..common.node_axes import NodeAxes
 from ..common.selection import visible_objects
@@ -113,9 +114,8 @@ def _ambient_of(world: bpy.types.World | None) -> Colour | None:
 @lru_cache(maxsize=4)
 def _average_image(uid: int, _path: str) -> Colour:
     image: Any = next(image for image in bpy.data.images if image.session_uid == uid)
-    (width, height), pixels = image.size, np.empty(len(image.pixels), np.float32)
-    image.pixels.foreach_get(pixels)
-    panorama = pixels.reshape(height, width, -1)[..., [0, 1, 2] if image.channels > 2 else [0] * 3]
+    width, height = image.size
+    panorama = pixels_of(image).reshape(height, width, -1)[..., [0, 1, 2] if image.channels > 2 else [0] * 3]
     return tuple(mean_colour(panorama if image.is_float else to_linear_pixels(panorama)).tolist())
 
 

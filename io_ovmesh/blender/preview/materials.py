@@ -7,20 +7,11 @@ import bpy
 
 from ...model.material import Material, Texture
 from ...model.report import Report
-from ..common.material_reader import MaterialReader
+from ..common.material_reader import MaterialReader, name_texture
 from .content import PreviewMaterial, key_of
 from .passes import uv_rows
 
 NOT_ON_FIRST_UVS = "The engine layout has one UV map, so in the Lit view normal maps on another are not shown"
-
-
-class _NamingReader(MaterialReader):
-    """Gives textures that only name their image: encoding a painted one at each stroke would be slow."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.images: dict[str, Any] = {image.name_full: image for image in bpy.data.images}
-        self._textures.update({image: Texture(name) for name, image in self.images.items()})
 
 
 def plain_material(material: Material) -> PreviewMaterial:
@@ -36,7 +27,8 @@ def normal_mapped_material(material: Material, texture: Texture, normal_map: Any
 
 
 def read_materials(materials: Sequence[Any], later_uv_maps: Collection[str], report: Report) -> list[PreviewMaterial]:
-    reader, appearance = _NamingReader(), {None: PreviewMaterial()}
+    # Textures only name their image: encoding a painted one at each stroke would be slow.
+    reader, appearance = MaterialReader(name_texture), {None: PreviewMaterial()}
     for source in filter(None, dict.fromkeys(materials)):
         material = reader.read(source, Report())
         appearance[source] = plain_material(material)
@@ -45,6 +37,6 @@ def read_materials(materials: Sequence[Any], later_uv_maps: Collection[str], rep
         if texture.uv_map in later_uv_maps:
             report.warn(NOT_ON_FIRST_UVS, source.name)
         else:
-            image = reader.images[texture.name]
+            image = next(image for image in bpy.data.images if image.name_full == texture.name)
             appearance[source] = normal_mapped_material(material, texture, key_of(image))
     return [appearance[material] for material in materials]

@@ -6,7 +6,6 @@ from math import prod
 from typing import Any
 from weakref import WeakValueDictionary
 
-import bpy
 import gpu
 
 from ...files.digests import digest
@@ -17,7 +16,7 @@ from ...model.options import ExportOptions
 from ...textures.dds import power_of_two_size
 from ...textures.resize import Size, capped_size
 from ..common.compat import start_gpu
-from ..common.images import DATA_SPACE, packed_content
+from ..common.images import load_into, packed_content, temp_image
 
 DDS_HEADER_BYTES = 128
 ALPHA_DEPTHS = (16, 32, 64, 128)
@@ -66,14 +65,9 @@ class TextureLoader:
 
 def _upload(texture: Texture, file_size: int) -> LoadedTexture | None:
     """Uploads a texture through an image, which alone gives mipmaps."""
-    image: Any = bpy.data.images.new("io_ovmesh preview", 1, 1)
-    try:
-        if (content := packed_content(texture)) is not None:
-            image.pack(data=content, data_len=len(content))
-        image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
-        if content is None:
-            image.filepath_raw = bytes(texture.path or b"")
-        image.colorspace_settings.name = DATA_SPACE
+    with temp_image() as image:
+        content = packed_content(texture)
+        load_into(image, content, bytes(texture.path or b"") if content is None else "")
         width, height = image.size
         if not width:
             return None
@@ -85,5 +79,3 @@ def _upload(texture: Texture, file_size: int) -> LoadedTexture | None:
             start_gpu()  # Without a context, `from_image` crashes Blender.
             loaded.on_gpu = gpu.texture.from_image(image)
         return loaded
-    finally:
-        bpy.data.images.remove(image)

@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
-from ...common.material_reader import constant_factor_of, mirror_share_of, occlusion_inputs_of, output_node_of
-from ...common.sockets import Socket, source_of
+from ...common.material_reader import constant_factor_of, mirror_share_of, occlusion_inputs_of
+from ...common.sockets import Socket, output_node_of, source_of
 
 Input = str | float
 """The name of one of the node's inputs, or a value."""

@@ -12,7 +12,7 @@ from mathutils import Matrix
 
 from ....model.vertices import Array
 from ...common import arrays
-from ...common.state import remove_all
+from ...common.state import edit_in, remove_all
 from ...common.temp_scene import TempScene, temp_scene
 from .closures import Surface
 from .generated import GENERATED
@@ -62,9 +62,7 @@ def write_uv_map(mesh: bpy.types.Mesh, name: str, uvs: Array) -> None:
 @contextmanager
 def _stand_in(temp: TempScene, mesh: bpy.types.Mesh) -> Iterator[Any]:
     """Makes an object of the mesh, which operators take for the only selected one."""
-    obj, layer = bpy.data.objects.new("io_ovmesh stand-in", mesh), temp.scene.view_layers[0]
-    temp.temporary.append(obj)
-    temp.add(obj)
+    obj, layer = temp.new_object("io_ovmesh stand-in", mesh), temp.scene.view_layers[0]
     temp.evaluate()
     obj.select_set(True, view_layer=layer)
     layer.objects.active = obj
@@ -74,21 +72,15 @@ def _stand_in(temp: TempScene, mesh: bpy.types.Mesh) -> Iterator[Any]:
 
 
 def unwrap(positions: Array, corner_vertices: Array, sizes: Array, margin: float) -> Array:
-    """Returns uVs for each corner of some faces, by Smart UV Project, with `margin` around each island."""
+    """Returns UVs for each corner of some faces, by Smart UV Project, with `margin` around each island."""
     with temp_scene() as temp:
-        mesh = bpy.data.meshes.new("io_ovmesh unwrapping")
-        temp.temporary.append(mesh)
+        mesh = temp.adopt(bpy.data.meshes.new("io_ovmesh unwrapping"))
         arrays.add_faces(mesh, positions, corner_vertices, sizes)
         write_uv_map(mesh, BAKE_UVS, np.zeros((len(corner_vertices), 2)))
         mesh.uv_layers.active_index = 0
-        with _stand_in(temp, mesh) as obj:
-            bpy.ops.object.mode_set(mode="EDIT")
-            try:
-                with bpy.context.temp_override(edit_object=obj):
-                    bpy.ops.mesh.select_all(action="SELECT")
-                    bpy.ops.uv.smart_project(margin_method="FRACTION", island_margin=margin, correct_aspect=False)
-            finally:
-                bpy.ops.object.mode_set(mode="OBJECT")
+        with _stand_in(temp, mesh) as obj, edit_in(temp.scene, obj):
+            bpy.ops.mesh.select_all(action="SELECT")
+            bpy.ops.uv.smart_project(margin_method="FRACTION", island_margin=margin, correct_aspect=False)
         return arrays.read(mesh.uv_layers[BAKE_UVS].uv, "vector", width=2)
 
 
@@ -133,8 +125,7 @@ def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
                 raise BakeError(str(error).strip()) from error
         if "FINISHED" not in outcome:
             raise BakeError("Cycles stopped")
-        pixels = np.empty(len(image.pixels), np.float32)
-        image.pixels.foreach_get(pixels)
+        pixels = arrays.pixels_of(image)
     return np.nan_to_num(pixels, copy=False).reshape(canvas.size[1], canvas.size[0], 4)[::-1]
 
 
@@ -145,8 +136,7 @@ def _uneven_scale(matrix: Array) -> Array:
 
 def _stretched(source: bpy.types.Mesh, stretch: Array, temp: TempScene) -> Any:
     """Corrects for scale: Blender bakes normals in the object's space, but an engine turns them after scaling."""
-    mesh: Any = source.copy()
-    temp.temporary.append(mesh)
+    mesh: Any = temp.adopt(source.copy())
     location, size = np.array(mesh.texspace_location) * stretch, np.array(mesh.texspace_size) * stretch
     mesh.transform(Matrix.Diagonal([*stretch.tolist(), 1]))
     mesh.use_auto_texspace, mesh.texspace_location, mesh.texspace_size = False, location, size

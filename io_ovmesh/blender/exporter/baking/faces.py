@@ -36,8 +36,7 @@ class Faces:
     ) -> None:
         self.mesh, self.uv_sets, self.is_imported = mesh, uv_sets, is_imported
         sizes = np.diff(arrays.read_indices(mesh.polygons, "loop_start"), append=len(mesh.loops))
-        indices = arrays.read_attribute(mesh, "material_index", "INT", "FACE")
-        chosen = np.isin(np.zeros(len(sizes)) if indices is None else np.clip(indices, 0, slot_count - 1), list(slots))
+        chosen = np.isin(arrays.face_slots_of(mesh, slot_count), list(slots))
         of_faces = np.repeat(chosen, sizes)
         self.sizes: Array = sizes[chosen]
         self.corners: Array = np.flatnonzero(of_faces)

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import bpy
-import numpy as np
 
 from ....textures.pixels import LUMINANCE
 from ...common import compat
-from ...common.material_reader import occlusion_inputs_of, output_node_of
+from ...common.arrays import pixels_of
+from ...common.material_reader import occlusion_inputs_of
+from ...common.node_builder import NodeBuilder
+from ...common.sockets import output_node_of
 from .closures import MIXERS, Closure, Input, closure_of
 from .dependencies import PROCEDURAL
 from .generated import GENERATED
@@ -86,17 +88,12 @@ def _copy_pixels(image: Any, temporary: list[bpy.types.ID]) -> Any:
     copy.alpha_mode = image.alpha_mode
     if not image.is_float:  # Floats are linear already.
         copy.colorspace_settings.name = image.colorspace_settings.name
-    pixels = np.empty(len(image.pixels), np.float32)
-    image.pixels.foreach_get(pixels)
-    copy.pixels.foreach_set(pixels)
+    copy.pixels.foreach_set(pixels_of(image))
     return copy
 
 
-class _Nodes:
+class _Nodes(NodeBuilder):
     """Adds nodes to one tree. Their inputs are outputs of that tree, or values."""
-
-    def __init__(self, tree: Any) -> None:
-        self.tree = tree
 
     def adapt_to(self, stand_in: StandIn) -> None:
         generated = self.add("Attribute", attribute_name=GENERATED).node.outputs["Vector"]
@@ -180,12 +177,7 @@ class _Nodes:
         return first
 
     def add(self, kind: str, *inputs: Any, **settings: Any) -> Any:
-        node = self.tree.nodes.new(f"ShaderNode{kind}")
-        for name, value in settings.items():
-            setattr(node, name, value)
-        for socket, value in zip(node.inputs, inputs, strict=False):
-            self.feed(socket, value)
-        return node.outputs[0]
+        return self.add_node(kind, *inputs, **settings).outputs[0]
 
     def feed(self, socket: Any, value: Any) -> None:
         """Feeds an input. `value` may also be another input, which stands for whatever that one gets."""
@@ -193,11 +185,8 @@ class _Nodes:
             other: Any = value
             links = (link for link in other.links if link.is_valid and not link.is_muted)
             value = next((link.from_socket for link in links), None) or other.default_value
-        if isinstance(value, bpy.types.NodeSocket):
-            self.tree.links.new(value, socket)
-        elif isinstance(value, float):
-            socket.default_value = (value, value, value, 1) if socket.type == "RGBA" else value
-        elif socket.type == "VALUE":
-            socket.default_value = float(LUMINANCE @ value[:3])
-        else:
-            socket.default_value = value
+        if isinstance(value, float):
+            value = (value, value, value, 1) if socket.type == "RGBA" else value
+        elif socket.type == "VALUE" and not isinstance(value, bpy.types.NodeSocket):
+            value = float(LUMINANCE @ value[:3])
+        super().feed(socket, value)

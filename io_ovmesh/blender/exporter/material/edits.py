@@ -17,9 +17,9 @@ from ....model.material import Texture
 from ....model.report import Report
 from ...common.blended_nodes import REFERENCE, digest_nodes
 from ...common.material_metadata import MaterialMetadata, snapshot_material
-from ...common.material_reader import Reading, output_node_of
+from ...common.material_reader import Reading
 from ...common.names import printable
-from ...common.sockets import source_of
+from ...common.sockets import shown_sources
 
 IMAGE_FIELDS = ("name", "unsaved")
 """Of a texture's snapshot: what says which image it is, and not how that is used."""
@@ -39,10 +39,7 @@ class Edits:
 
 def image_nodes_of(material: bpy.types.Material) -> Iterator[Any]:
     """Yields the Image Texture nodes that have an image, and a say in how a material looks."""
-    output = output_node_of(material)
-    for name in ("Surface", "Displacement") if output else ():
-        sources = source_of(output.inputs[name]).upstream()
-        yield from (found.node for found in sources if found.kind == "TEX_IMAGE" and found.node.image)
+    return (found.node for found in shown_sources(material) if found.kind == "TEX_IMAGE" and found.node.image)
 
 
 def find_edits(

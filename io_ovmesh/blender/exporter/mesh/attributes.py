@@ -151,9 +151,7 @@ def _shown_colours(slots: Sequence[Slot], names: Sequence[str]) -> dict[int, str
 
 
 def _colours_by_slot(mesh: bpy.types.Mesh, shown: dict[int, str], slot_count: int) -> Array:
-    indices = arrays.read_attribute(mesh, "material_index", "INT", "FACE")
-    sizes = arrays.read_indices(mesh.polygons, "loop_total")
-    slots = np.repeat(np.zeros_like(sizes) if indices is None else np.clip(indices, 0, slot_count - 1), sizes)
+    slots = np.repeat(arrays.face_slots_of(mesh, slot_count), arrays.read_indices(mesh.polygons, "loop_total"))
     tables = {name: _spread_to_corners(mesh, mesh.attributes[name]) for name in dict.fromkeys(shown.values())}
     colours = next(iter(tables.values())).copy()
     for slot, name in shown.items():

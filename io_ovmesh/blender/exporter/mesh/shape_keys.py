@@ -64,10 +64,8 @@ def copy_at_rest(obj: bpy.types.Object, temp: TempScene, report: Report) -> bpy.
             report.inform(APPLIED, f"{block.name} of {obj.name}")
         else:
             report.warn(NOT_APPLIED, f"{block.name} of {obj.name}")
-    copy = obj.copy()
-    temp.temporary.append(copy)
-    data = copy.data = bpy.data.meshes.new_from_object(obj)  # Unlike `copy`, this leaves the keys behind.
-    temp.temporary.append(data)
+    copy = temp.adopt(obj.copy())
+    copy.data = temp.adopt(bpy.data.meshes.new_from_object(obj))  # Unlike `copy`, this leaves the keys behind.
     copy.hide_viewport = copy.show_only_shape_key = False
     basis, by_group = _points_of(key.reference_key), dict[str, Array]()
     for name, value in applied.items():

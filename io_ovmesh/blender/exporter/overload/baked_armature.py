@@ -12,7 +12,7 @@ from ....model.report import Report
 from ....model.vertices import Array
 from ...common import access, arrays
 from ...common.actions import ActionBuilder
-from ...common.state import frames_per_second
+from ...common.state import edit_in, frames_per_second
 from ...common.temp_scene import TempScene
 from .clips import SampledRig
 
@@ -22,9 +22,7 @@ SHEAR_TOLERANCE = 2e-3
 def bake_armature(rig: SampledRig, weighted: set[str], temp: TempScene, report: Report) -> bpy.types.Object:
     """Copies an armature, with each clip as an NLA strip that has a sample at each frame."""
     data = access.armature_data(rig.armature).copy() if rig.armature else bpy.data.armatures.new("io_ovmesh rig")
-    copy = bpy.data.objects.new("io_ovmesh rig", data)
-    temp.temporary += [data, copy]
-    temp.add(copy)
+    copy = temp.new_object("io_ovmesh rig", temp.adopt(data))
     data.animation_data_clear()
     data.pose_position = "POSE"
     data.transform(Matrix(rig.matrix.tolist()))
@@ -46,19 +44,13 @@ def bake_armature(rig: SampledRig, weighted: set[str], temp: TempScene, report: 
 
 
 def _add_bones(rig: bpy.types.Object, rests: dict[str, Array], parent: str, temp: TempScene) -> None:
-    layer = temp.scene.view_layers[0]
-    layer.update()
-    layer.objects.active = rig
-    with bpy.context.temp_override(scene=temp.scene, view_layer=layer, active_object=rig, object=rig):
-        bpy.ops.object.mode_set(mode="EDIT")
-        try:
-            bones = {name: access.armature_data(rig).edit_bones.new(name) for name in rests}
-            for name, bone in bones.items():
-                bone.tail = (0, 1, 0)
-                bone.matrix = Matrix(rests[name].tolist())
-                bone.parent = None if name == parent else bones.get(parent)
-        finally:
-            bpy.ops.object.mode_set(mode="OBJECT")
+    temp.scene.view_layers[0].update()
+    with edit_in(temp.scene, rig):
+        bones = {name: access.armature_data(rig).edit_bones.new(name) for name in rests}
+        for name, bone in bones.items():
+            bone.tail = (0, 1, 0)
+            bone.matrix = Matrix(rests[name].tolist())
+            bone.parent = None if name == parent else bones.get(parent)
 
 
 def _add_clip(
@@ -67,8 +59,7 @@ def _add_clip(
     keys = decompose(bases, np.ones(3))
     shears = np.abs(compose(keys) - bases).max(axis=(0, 2, 3))
     builder = ActionBuilder(name, 0, rig, "")
-    temp.temporary.append(builder.action)
-    builder.action.frame_end = len(bases) - 1
+    temp.adopt(builder.action).frame_end = len(bases) - 1
     times = np.arange(len(bases)) / frames_per_second()
     tables = {
         "location": keys.positions,

@@ -77,10 +77,8 @@ def write_fbx(
 
 
 def _build_mesh_object(geometry: ModelGeometry, skeleton: SampledRig | None, temp: TempScene) -> bpy.types.Object:
-    mesh = bpy.data.meshes.new("io_ovmesh model")
-    obj = bpy.data.objects.new(mesh.name, mesh)
-    temp.temporary += [mesh, obj]
-    temp.add(obj)
+    mesh = temp.adopt(bpy.data.meshes.new("io_ovmesh model"))
+    obj = temp.new_object(mesh.name, mesh)
     _, firsts, numbers = np.unique(geometry.points, return_index=True, return_inverse=True)
     if skeleton and geometry.skin:
         bones = dict(enumerate(skeleton.bone_names))
@@ -93,9 +91,7 @@ def _build_mesh_object(geometry: ModelGeometry, skeleton: SampledRig | None, tem
     arrays.write(layer.uv, "vector", geometry.vertices[corners, COLUMNS[FIRST_UV]])
     arrays.write_attribute(mesh, "material_index", "INT", "FACE", geometry.material_indices)
     for number in range(len(geometry.slots)):
-        material = bpy.data.materials.new(f"io_ovmesh material {number}")
-        temp.temporary.append(material)
-        mesh.materials.append(material)
+        mesh.materials.append(temp.adopt(bpy.data.materials.new(f"io_ovmesh material {number}")))
     return obj
 
 

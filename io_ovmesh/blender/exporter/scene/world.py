@@ -15,6 +15,7 @@ from ....model.scene import Colour, Engine, Scene
 from ....model.vertices import Array
 from ....textures.panorama import mean_colour
 from ...common import access
+from ...common.compat import turn_on_nodes
 from ...common.images import decode_texture
 from ...common.scene_metadata import SceneMetadata
 from ...common.state import datablocks, remove_all
@@ -109,10 +110,7 @@ def _build_scene(world: Any) -> Any:
 
 def _enclose_camera(scene: Any) -> None:
     """Puts the camera inside clear glass, since a ray that has passed it is no camera ray."""
-    material: Any = bpy.data.materials.new(scene.name)
-    if material.node_tree is None:
-        material.use_nodes = True
-    tree = material.node_tree
+    tree = turn_on_nodes(material := bpy.data.materials.new(scene.name))
     glass = tree.nodes.new("ShaderNodeBsdfRefraction")
     glass.inputs["IOR"].default_value, glass.inputs["Roughness"].default_value = 1.0001, 0
     glass.inputs["Color"].default_value = (1, 1, 1, 1)

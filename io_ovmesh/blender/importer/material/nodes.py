@@ -9,8 +9,10 @@ import bpy
 from ....model.formula import ONE, ZERO, Blending, Formula, constant
 from ....model.material import BLACK, WHITE, Colour, Material, Texture
 from ...common.blended_nodes import REFERENCE
+from ...common.compat import turn_on_nodes
 from ...common.images import ImageLoader
 from ...common.mesh_metadata import uv_map_name
+from ...common.node_builder import NodeBuilder
 from .srgb_groups import srgb_group
 
 EXTENSIONS = {"wrap": "REPEAT", "clamp": "EXTEND", "mirror": "MIRROR", "border": "CLIP"}
@@ -26,9 +28,7 @@ def build_material(
 ) -> None:
     """Replaces the nodes of `target`. `blending` takes the place of the material's colours and alpha."""
     untyped: Any = target
-    if target.node_tree is None:
-        target.use_nodes = True
-    _TreeBuilder(untyped.node_tree, images).build(material, blending)
+    _TreeBuilder(turn_on_nodes(target), images).build(material, blending)
     target.use_backface_culling = not material.two_sided
     is_sorted = material.alpha_mode in ("BLEND", "ADD") and not material.blends_with_depth
     is_sorted = is_sorted or bool(blending and blending.transmission != ZERO)
@@ -41,9 +41,10 @@ def _result(node: Any) -> Socket:
     return next(socket for socket in node.outputs if socket.enabled)
 
 
-class _TreeBuilder:
+class _TreeBuilder(NodeBuilder):
     def __init__(self, tree: Any, images: ImageLoader) -> None:
-        self.tree, self.images = tree, images
+        super().__init__(tree)
+        self.images = images
         self.image_nodes: dict[tuple[Texture | None, bool], Any] = {}
         self.separators: dict[Any, Any] = {}
         self.results: dict[Formula, Socket] = {}
@@ -135,22 +136,10 @@ class _TreeBuilder:
             self.feed(inputs["Emission Color"], self.add_colour((red, green, blue), factors))
             self.feed(inputs["Emission Strength"], strength)
 
-    def add_node(self, kind: str, *inputs: Any, **settings: Any) -> Any:
-        node = self.tree.nodes.new(f"ShaderNode{kind}")
-        node.select = False
-        for name, value in settings.items():
-            setattr(node, name, value)
-        for socket, value in zip((socket for socket in node.inputs if socket.enabled), inputs, strict=False):
-            self.feed(socket, value)
-        return node
-
     def feed(self, socket: Socket, value: Any) -> None:
-        if isinstance(value, bpy.types.NodeSocket):
-            self.tree.links.new(value, socket)
-        elif isinstance(value, Formula):
-            socket.default_value = {"VALUE": value.colour[0], "RGBA": (*value.colour, 1)}.get(socket.type, value.colour)
-        else:
-            socket.default_value = value
+        if isinstance(value, Formula):
+            value = {"VALUE": value.colour[0], "RGBA": (*value.colour, 1)}.get(socket.type, value.colour)
+        super().feed(socket, value)
 
     def add_math(self, operation: str, first: Any, second: float) -> Socket:
         return self.add_node("Math", first, second, operation=operation).outputs[0]

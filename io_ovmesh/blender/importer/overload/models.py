@@ -17,13 +17,12 @@ from ...common import access, arrays, compat
 from ...common.actions import ActionBuilder
 from ...common.external_files import follow_images, follow_side_files
 from ...common.fbx_files import fbx_module
-from ...common.names import blender_name
+from ...common.names import NUMBER_AT_END, blender_name
 from ...common.properties import settings_of
 from ...common.state import frames_per_second, remove_all
 from ..run import ImportRun
 
 NEW_MATERIAL = re.compile(r"^\s*newmtl\s+(.+?)\s*$", re.MULTILINE)
-NUMBERED = re.compile(r"\.\d{3,}$")
 LAYER_NAME = re.compile(r"\|(Base ?Layer|Layer ?\d*)$")
 
 
@@ -109,12 +108,6 @@ def _import(path: Path) -> None:
         raise OvmeshError(f"Blender cannot import it: {cause}")
 
 
-def _slot_numbers(mesh: bpy.types.Mesh) -> np.ndarray:
-    if (numbers := arrays.read_attribute(mesh, "material_index")) is None:
-        return np.zeros(len(mesh.polygons), np.int32)
-    return numbers.clip(0, max(len(mesh.materials) - 1, 0))
-
-
 def _materials(obj: bpy.types.Object) -> list[bpy.types.Material | None]:
     return [slot.material for slot in obj.material_slots] or [None]
 
@@ -125,12 +118,13 @@ def _material_order(
     """Orders materials as Overload does. FBX: by first use. OBJ: a default, then all of the MTL files'."""
     used: dict[bpy.types.Material | None, None] = {}
     for obj in meshes:
-        numbers, materials = _slot_numbers(access.mesh_of(obj)), _materials(obj)
+        materials = _materials(obj)
+        numbers = arrays.face_slots_of(access.mesh_of(obj), len(access.mesh_of(obj).materials))
         used |= dict.fromkeys(materials[n] for n in numbers[np.sort(np.unique(numbers, return_index=True)[1])])
     if path.suffix.lower() != ".obj":
         return list(used)
     names = [n for file in libraries for n in NEW_MATERIAL.findall(file.read_text(errors="replace"))]
-    by_name = {NUMBERED.sub("", m.name): m for m in used if m} | {m.name: m for m in used if m and m.name in names}
+    by_name = {NUMBER_AT_END.sub("", m.name): m for m in used if m} | {m.name: m for m in used if m and m.name in names}
     listed = [None, *(by_name.get(name) for name in dict.fromkeys(names))]
     return [*listed, *(material for material in used if material not in listed)]
 
@@ -144,7 +138,9 @@ def _join(
         leftovers.add(mesh)
         mesh.transform(matrix, shape_keys=True)
         # Joining would merge equal materials and move the slots, so the order travels apart from them.
-        arrays.write_attribute(mesh, "ovmesh_slot", "INT", "FACE", places[_slot_numbers(mesh)])
+        arrays.write_attribute(
+            mesh, "ovmesh_slot", "INT", "FACE", places[arrays.face_slots_of(mesh, len(mesh.materials))]
+        )
         if mesh.uv_layers:
             mesh.uv_layers[0].name = "UVMap"
         obj.parent, obj.matrix_basis = None, Matrix()

@@ -5,15 +5,12 @@ objects wait under numbers that sort first and ascend, and get their names at th
 Debian's also looks for each renamed object from the start, so it is best to make them in that order too.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import count, islice
 
 import bpy
 
-from ...common.names import LONGEST_NAME_BYTES, blender_name, store_name
-
-NUMBER_AT_END = re.compile(r"\.\d{3,}$")
+from ...common.names import LONGEST_NAME_BYTES, NUMBER_AT_END, blender_name, store_name
 
 
 def number_repeats(names: Sequence[str], taken: Iterable[str]) -> list[str]:

@@ -10,7 +10,9 @@ from ....formats.ogre.dotscene.fog import Fog
 from ....geometry.colliders import BOX_FACES
 from ....model.scene import WHITE, Colour, Engine
 from ...common import access
+from ...common.compat import turn_on_nodes
 from ...common.lights import import_world, world_colour
+from ...common.node_builder import NodeBuilder
 from ...common.scene_metadata import SceneMetadata
 from ...common.worlds import FOG_PROPERTY, cycles_output, is_plain, world_checksum
 from ..run import ImportRun
@@ -84,29 +86,21 @@ class WorldBuilder:
         box = bpy.data.objects.new("Fog", mesh)
         self.run.collection.objects.link(box)
         box[FOG_PROPERTY], box.display_type, box.hide_select = True, "BOUNDS", True
-        if material.node_tree is None:
-            material.use_nodes = True
-        material.node_tree.nodes.clear()
+        turn_on_nodes(material).nodes.clear()
         return material.node_tree.nodes.new("ShaderNodeOutputMaterial")
 
 
-class _NodeRow:
+class _NodeRow(NodeBuilder):
     """Adds shader nodes from left to right, up to an output node."""
 
     def __init__(self, output: Any) -> None:
-        self.output, self.tree, self._count = output, output.id_data, 0
+        super().__init__(output.id_data)
+        self.output, self._count = output, 0
 
     def add(self, kind: str, *inputs: Any, **settings: Any) -> Any:
         """Returns the new node's outputs."""
-        node = self.tree.nodes.new(f"ShaderNode{kind}")
+        node = self.add_node(kind, *inputs, **settings)
         node.location, self._count = (COLUMN_WIDTH * self._count, 0), self._count + 1
-        for name, value in settings.items():
-            setattr(node, name, value)
-        for socket, value in zip(node.inputs, inputs, strict=False):
-            if hasattr(value, "is_output"):
-                self.tree.links.new(value, socket)
-            else:
-                socket.default_value = value
         return node.outputs
 
     def end(self, shader: Any, name: str) -> None:
