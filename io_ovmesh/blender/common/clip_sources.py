@@ -183,17 +183,22 @@ def _find_clip_sources(
         actions = {data.action: played_slot(data, owner)}
     for action, slot in actions.items():
         if unticked or choice == Clips.ACTIVE or settings_of(action).export:
-            span = (action.frame_start, action.frame_end) if action.use_frame_range else _keyed_span(action)
-            yield ClipSource(name_in_file(action), *span, {owner: Playback(action, slot)})
+            yield action_source(owner, action, slot)
     for number, track in enumerate(_tracks(owner)):
         if len(track.strips) and (choice == Clips.NLA_TRACKS or (choice == Clips.ACTIONS and _arranges_strips(track))):
-            yield ClipSource(
-                track.name, track.strips[0].frame_start, track.strips[-1].frame_end, {owner: Playback(track=number)}
-            )
+            yield track_source(owner, number)
 
 
-def _keyed_span(action: bpy.types.Action) -> tuple[float, float]:
-    return action.curve_frame_range[0], action.curve_frame_range[1]
+def action_source(owner: Owner, action: bpy.types.Action, slot: compat.Slot) -> ClipSource:
+    """Returns the clip of an action: its manual frame range, or else that of its keys."""
+    start, end = (action.frame_start, action.frame_end) if action.use_frame_range else action.curve_frame_range[:]
+    return ClipSource(name_in_file(action), start, end, {owner: Playback(action, slot)})
+
+
+def track_source(owner: Owner, number: int) -> ClipSource:
+    track = owner.animation_data.nla_tracks[number]
+    playing = {owner: Playback(track=number)}
+    return ClipSource(track.name, track.strips[0].frame_start, track.strips[-1].frame_end, playing)
 
 
 def gather_clip_sources(owners: Sequence[Owner], choice: Clips, unticked: bool = False) -> list[ClipSource]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import bpy
 
-from ...model.material import Material, Texture
+from ...formats.ogre.material.references import from_plain
+from ...model.material import Definition, Material, Texture
 from ...model.report import Report
 from .metadata import Metadata
 from .properties import settings_of
@@ -30,6 +31,10 @@ class MaterialMetadata(Metadata):
     """The `digest_nodes` just after import, if the nodes blend textures in a way that `shown` cannot describe."""
     digests: dict[str, str] = field(default_factory=dict)
     """Of the files that are shown, as they were at import, by what the definition calls them."""
+
+    def definition(self) -> Definition | None:
+        """Returns the material's own, if a script was read."""
+        return from_plain(self.definitions[0]) if self.definitions else None
 
     def changed_fields(self, shown: Snapshot) -> set[str]:
         return {name for name, value in self.shown.items() if shown.get(name, value) != value}

@@ -40,14 +40,13 @@ def model_checksum(obj: bpy.types.Object) -> str:
         arrays.read(mesh.corner_normals, "vector", width=3).round(2) + 0.0,
         np.empty(0) if slots is None else slots,
         *(arrays.read(layer.uv, "vector", width=2) for layer in mesh.uv_layers),
-        *(arrays.read(key.points, "co", width=3) * key.value for key in _shape_keys(mesh)),
+        *(
+            arrays.read(key.points, "co", width=3) * key.value
+            for key in (mesh.shape_keys.key_blocks if mesh.shape_keys else ())
+        ),
     ]
     armature = deforming_armature(obj)
     return checksum(*tables, *(_rig_tables(obj, armature) if armature else ()))
-
-
-def _shape_keys(mesh: bpy.types.Mesh) -> list[bpy.types.ShapeKey]:
-    return list(mesh.shape_keys.key_blocks) if mesh.shape_keys else []
 
 
 def _rig_tables(obj: bpy.types.Object, armature: bpy.types.Object) -> Iterator[Array]:

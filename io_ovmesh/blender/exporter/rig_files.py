@@ -48,10 +48,8 @@ class RigFiles:
     def is_ours(self, there: Path) -> bool:
         if (status := self.staging.status(there, self.objects)) is not Status.FOREIGN:
             return self.exported.edited or status is Status.OURS
-        return self.staging.manifest.get(there) is None and self._outputs_of_0_1().get(there.name) == digest_file(there)
-
-    def _outputs_of_0_1(self) -> dict[str, str]:
-        return json.loads(self.settings.outputs or "{}")
+        outputs_of_0_1 = json.loads(self.settings.outputs or "{}")
+        return self.staging.manifest.get(there) is None and outputs_of_0_1.get(there.name) == digest_file(there)
 
 
 def _with_every_bone(clip: Clip, bone_count: int) -> Clip:

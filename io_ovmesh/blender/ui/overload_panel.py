@@ -40,10 +40,6 @@ class ActorPanel(SettingsPanel):
     bl_label = "Overload Actor"
     bl_context = "object"
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return context.object is not None
-
     def draw(self, context: Any) -> None:
         layout, settings = self.layout, settings_of(context.object).actor
         layout.use_property_split, layout.use_property_decorate = True, False

@@ -16,6 +16,12 @@ class SettingsPanel(bpy.types.Panel):
     bl_label = "Ogre"
     bl_options = {"DEFAULT_CLOSED"}
     layout: Any
+    holder = "object"
+    """The member of the context that it is about."""
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return getattr(context, cls.holder, None) is not None
 
     def draw_settings(self, holder: Any, *names: str) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
@@ -91,10 +97,7 @@ class LevelPanel(SettingsPanel):
 class ArmaturePanel(SettingsPanel):
     bl_idname = "DATA_PT_ovmesh_armature"
     bl_context = "data"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(context.armature)
+    holder = "armature"
 
     def draw(self, context: Any) -> None:
         self.draw_settings(context.armature, "file_name", "axes", "unit_size")
@@ -103,10 +106,7 @@ class ArmaturePanel(SettingsPanel):
 class BonePanel(SettingsPanel):
     bl_idname = "BONE_PT_ovmesh"
     bl_context = "bone"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(context.bone)
+    holder = "bone"
 
     def draw(self, context: Any) -> None:
         self.draw_settings(context.bone, "handle")
@@ -115,10 +115,7 @@ class BonePanel(SettingsPanel):
 class MaterialPanel(SettingsPanel):
     bl_idname = "MATERIAL_PT_ovmesh"
     bl_context = "material"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return getattr(context, "material", None) is not None
+    holder = "material"
 
     def draw(self, context: Any) -> None:
         settings = settings_of(context.material)

@@ -96,10 +96,11 @@ def _add_game() -> Any:
 
 class GameOperator(bpy.types.Operator):
     bl_options = {"INTERNAL"}
+    needs_game = True
 
     @classmethod
     def poll(cls, _context: Any) -> bool:
-        return active_game() is not None
+        return (active_game() if cls.needs_game else preferences()) is not None
 
     def invoke(self: Any, context: Any, _event: Any) -> Any:
         if not {"directory", "filepath"}.intersection(self.properties.bl_rna.properties.keys()):
@@ -113,12 +114,9 @@ class AddGame(GameOperator):
 
     bl_idname = "preferences.ovmesh_add_game"
     bl_label = "Add Game"
+    needs_game = False
 
     directory: StringProperty(subtype="DIR_PATH", options=HIDDEN)
-
-    @classmethod
-    def poll(cls, _context: Any) -> bool:
-        return preferences() is not None
 
     def execute(self, _context: Any) -> set[Any]:
         def work(report: Report) -> str:
@@ -187,13 +185,10 @@ class LoadGame(GameOperator):
 
     bl_idname = "preferences.ovmesh_load_game"
     bl_label = "Load Game File"
+    needs_game = False
 
     filepath: StringProperty(subtype="FILE_PATH", options=HIDDEN)
     filter_glob: StringProperty(default="*.toml", options=HIDDEN)
-
-    @classmethod
-    def poll(cls, _context: Any) -> bool:
-        return preferences() is not None
 
     def execute(self, _context: Any) -> set[Any]:
         return run_reported(self, lambda report: _load(absolute(self.filepath), report))

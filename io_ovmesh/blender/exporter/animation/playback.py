@@ -1,7 +1,7 @@
 """Plays clips in a scene of our own, on all that moves some objects, and puts back what that changes."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -89,8 +89,8 @@ def ancestors_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return [obj, *ancestors_of(obj.parent)] if obj.parent else [obj]
 
 
-class ClipPlayer:
-    """Plays clips on the user's own datablocks, since constraints and drivers point at those, and puts them back."""
+class ClipPlayer(AbstractContextManager["ClipPlayer"]):
+    """Plays clips on the user's own datablocks, since constraints and drivers point at those. `with` puts them back."""
 
     def __init__(
         self, objects: Sequence[bpy.types.Object], keys: Collection[Owner], dependencies: Dependencies
@@ -186,7 +186,7 @@ class ClipPlayer:
         for action, slot in sorted(find_actions(owner).items(), key=lambda found: found[0].name):
             yield [curve for curve in compat.curves_of(action, slot) if curve.data_path not in parts]
 
-    def restore(self) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._played:
             _put_back([*self.channels.values(), *self._values.values()])
 

@@ -91,11 +91,11 @@ class MaterialConverter:
     def imported_as(self, material: bpy.types.Material, images: Mapping[str, Texture] | None = None) -> Imported | None:
         """Returns what a material was at import; None if it had no definition. `images` are by their references."""
         metadata, origin = MaterialMetadata.find(material), Origin.of(material)
-        if not (metadata and metadata.definitions):
+        if metadata is None or (old := metadata.definition()) is None:
             return None
         images = self.edits_of(material).images if images is None else images
         return Imported(
-            from_plain(metadata.definitions[0]), Path(origin.file or settings_of(material).script), Path(origin.folder),
+            old, Path(origin.file or settings_of(material).script), Path(origin.folder),
             list(map(Path, origin.search_folders)),
             {name: through_zips(path) if path else None for name, path in metadata.files[0].items()}, metadata.digests,
             {name for name, texture in images.items() if is_new_image(name, texture, metadata)},
@@ -108,26 +108,23 @@ class MaterialConverter:
         metadata = MaterialMetadata.find(material)
         if metadata is None or not self.edits_of(material).keeps_passes(metadata):
             return True
-        return bool(metadata.definitions) and not dialect.for_material(material).accepts(
-            from_plain(metadata.definitions[0])
-        )
+        return (old := metadata.definition()) is not None and not dialect.for_material(material).accepts(old)
 
     def may_be_baked(self, material: bpy.types.Material, dialect: WantedDialect) -> bool:
         """Tells whether baked maps may replace its textures. A new tint, gloss or culling leaves the game's own."""
         if not self.is_written_anew(material, dialect):
             return False
-        metadata = MaterialMetadata.find(material)
-        if not (metadata and metadata.definitions) or metadata.blended or metadata.shown.get("unread"):
+        metadata = MaterialMetadata.of(material)
+        if (old := metadata.definition()) is None or metadata.blended or metadata.shown.get("unread"):
             return True
-        is_accepted = dialect.for_material(material).accepts(from_plain(metadata.definitions[0]))
+        is_accepted = dialect.for_material(material).accepts(old)
         return not (is_accepted and self.edits_of(material).fields <= {"base_colour", *KEYWORDS})
 
     def dialect_for(self, material: bpy.types.Material, dialect: WantedDialect) -> Dialect:
         """Returns the dialect to write in. Unless one is asked for, an imported material keeps to its game's."""
         metadata = MaterialMetadata.find(material)
-        if dialect.for_material(material).is_asked_for or not (metadata and metadata.definitions):
+        if dialect.for_material(material).is_asked_for or metadata is None or (old := metadata.definition()) is None:
             return dialect.name
-        old = from_plain(metadata.definitions[0])
         if isinstance(old, Datablock) or old.keyword == "hlms":
             return Dialect.NEXT
         if needs_generator(old) or has_shaders(old):
@@ -144,7 +141,7 @@ class MaterialConverter:
         metadata, edits = MaterialMetadata.find(material), self.edits_of(material)
         dialect = dialect.for_material(material)
         appearance, changed = replace(self.appearance_of(material, use), name=name), edits.fields
-        old: Definition | None = from_plain(metadata.definitions[0]) if metadata and metadata.definitions else None
+        old = metadata.definition() if metadata else None
         if metadata and not changed and old is None:
             return None
         if metadata and old and edits.keeps_passes(metadata) and dialect.accepts(old):

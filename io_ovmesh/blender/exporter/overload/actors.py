@@ -81,7 +81,7 @@ def export_overload(
             materials = OvmatExporter(ledger, assets, staging, options.max_texture_size, report)
             writer = MaterialWriter(materials.read, materials.abilities_for)
             builder = MeshExportBuilder(options.for_meshes(), report, progress, writer, reuse)
-            models = ModelExporter(ledger, assets, staging, builder, materials)
+            models = ModelExporter(builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
             gathered = ActorExporter(chosen, builder)
             exported = ledger.scene.actors(cache)

@@ -136,12 +136,10 @@ class ModelSampler:
         require_within(MAX_BONE_SAMPLES, most, f"samples of bones are needed for one clip of {name!r}", SHORTEN)
         if self.armature and not self.sources:
             report_unchecked_skins(self.shown.instances, report)
-        try:
+        with self.player:
             observations = self.probe.observe(self.sources)
             sampled = {seen: self._sample_armature(seen.source) for seen in observations}
             self._add_object_bones(sampled)
-        finally:
-            self.player.restore()
         for seen in observations if self.shown.has_instances else ():
             seen.newcomers.clear()  # They are in the holder's other models.
         skins = build_skins(self.shown.instances, self.bones, ENGINE_LIMIT, report) if self.rig.bone_names else None

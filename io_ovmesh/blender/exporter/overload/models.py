@@ -6,11 +6,8 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ....files.staging import Staging
 from ....files.suffixes import MODEL_SUFFIXES
 from ....formats.overload.ini_files import meta_path, stage_ini
-from ....formats.overload.ledger import Ledger
-from ....formats.overload.project import Assets
 from ....geometry.axes import Space
 from ....geometry.placement import is_flat
 from ....model.choices import Clips
@@ -41,12 +38,9 @@ class _Model:
 
 
 class ModelExporter:
-    def __init__(
-        self, ledger: Ledger, assets: Assets, staging: Staging, builder: MeshExportBuilder, materials: OvmatExporter
-    ) -> None:
-        self.ledger, self.assets, self.staging, self.builder = ledger, assets, staging, builder
-        self.clips, self.report = builder.options.clips, builder.report
-        self.materials = materials
+    def __init__(self, builder: MeshExportBuilder, materials: OvmatExporter) -> None:
+        self.builder, self.clips, self.report = builder, builder.options.clips, builder.report
+        self.materials, self.ledger, self.assets = materials, materials.ledger, materials.assets
 
     def add_all(self, groups: Sequence[Sequence[EntityGeometry]], progress: Progress) -> None:
         """Exports groups of entities that have one geometry, and may differ in their materials."""
@@ -112,7 +106,7 @@ class ModelExporter:
             shown.entity.clip = model.clips[number] if model.clips else None
         blends = any(name in self.materials.blended for shown in group for name in shown.entity.materials.values())
         flags = (fbx_model.SKINNED_META if model.clips else {}) | (fbx_model.BLENDED_META if blends else {})
-        stage_ini(self.staging, meta_path(path), fbx_model.META | flags)
+        stage_ini(self.materials.staging, meta_path(path), fbx_model.META | flags)
 
     def _describe(self, group: Sequence[EntityGeometry], reuse: Reuse) -> object:
         """Returns all that `_build` reads."""

@@ -90,9 +90,9 @@ class ActorExporter(NodeExporter):
 
     def _set_visibility_flags(self) -> None:
         """Keeps what is disabled in renders from casting light, shadow or reflection."""
-        for shown, place in zip(self.shown, self.shown_at, strict=True):
-            self._show_entity(place, shown.instances[0].owner)
-        drawn, parents = set(self.shown_at), {node.parent for node in self.scene.nodes}
+        for shown in self.shown:
+            self._show_entity(shown.place, shown.instances[0].owner)
+        drawn, parents = {shown.place for shown in self.shown}, {node.parent for node in self.scene.nodes}
         for place, (node, origin) in enumerate(zip(self.scene.nodes, self.origins, strict=True)):
             if node.entities and place not in drawn:
                 self._show_entity(place, next((o for o in self._members[place][1:] if o.type == "EMPTY"), origin.obj))
@@ -166,10 +166,10 @@ class ActorExporter(NodeExporter):
         self._fields += [ActorFields() for _ in self.added]
         for old, new in arranger.model_places.items():
             self._fields[new].is_reflected, self._fields[old].is_reflected = self._fields[old].is_reflected, True
-        self.shown_at = [arranger.model_places.get(place, place) for place in self.shown_at]
-        if leftovers is not None:
-            for shown, place in zip(self.shown, self.shown_at, strict=True):
-                shown.leftover = leftovers[place] @ shown.leftover
+        for shown in self.shown:
+            shown.place = arranger.model_places.get(shown.place, shown.place)
+            if leftovers is not None:
+                shown.leftover = leftovers[shown.place] @ shown.leftover
         for node, fields, world in zip(self.scene.nodes, self._fields, world_matrices(self.scene), strict=True):
             if node.colliders:
                 fields.components |= to_component(node.colliders.pop(), world)

@@ -4,6 +4,7 @@ import io
 import os
 import tempfile
 import wave
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -28,15 +29,10 @@ class _UnreadableError(Exception):
 class SoundExporter:
     def __init__(self, ledger: Ledger, assets: Assets, report: Report) -> None:
         self.ledger, self.assets, self.report = ledger, assets, report
-        self._references: dict[bpy.types.Sound, str] = {}
-
-    def export_sound(self, sound: bpy.types.Sound) -> str:
-        """Returns a sound's reference; empty if there is nothing to play."""
-        if sound not in self._references:
-            self._references[sound] = self._export(sound)
-        return self._references[sound]
+        self.export_sound = cache(self._export)
 
     def _export(self, sound: Any) -> str:
+        """Returns a sound's reference; empty if there is nothing to play."""
         path = Path(os.path.normpath(bpy.path.abspath(sound.filepath.replace("\\", "/"), library=sound.library)))
         metadata = AssetMetadata.of(sound)
         reference = metadata.reference if metadata.checksum == str(path) else ""

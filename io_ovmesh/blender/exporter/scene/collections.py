@@ -48,12 +48,10 @@ class MergedCollections:
             node = Node(name, position=(gathered.axes.space.to_file @ matrix)[:3, 3], entities=[entity])
             for obj in members:
                 node.user_data |= export_user_data(obj, gathered.report)
-            shown = EntityGeometry(entity, members[0], instances, matrix, movers=frozenset([collection]), stem=name)
-            shown.is_joined = True
+            place = gathered.add_node(node, NodeSource(members[0], matrix, False, name))
+            shown = EntityGeometry(entity, place, members[0], instances, matrix, movers=frozenset([collection]))
+            shown.is_joined, shown.stem = True, name
             gathered.shown.append(shown)
-            gathered.shown_at.append(len(gathered.scene.nodes))
-            gathered.scene.nodes.append(node)
-            gathered.origins.append(NodeSource(members[0], matrix, False, name))
 
 
 def add_batches(gathered: NodeExporter) -> None:
@@ -61,12 +59,12 @@ def add_batches(gathered: NodeExporter) -> None:
     for attribute in BATCHES:
         if not (collections := collections_by_object(attribute)):
             continue
-        for shown, place in zip(gathered.shown, gathered.shown_at, strict=True):
+        for shown in gathered.shown:
             owners = (shown.maker(), shown.holder, *(instance.owner for instance in shown.instances))
             collection = next((collections[obj] for obj in owners if obj in collections), None)
             if collection and (name := name_after_prefix(collection)):
                 shown.entity.attributes = shown.entity.attributes | {attribute: name}
                 gathered.report.inform(GAME_MAKES, collection.name)
-                node = gathered.scene.nodes[place]
+                node = gathered.scene.nodes[shown.place]
                 is_stuck = attribute == "static" and bool(node.clips)
                 gathered.report.warn("Static geometry does not follow the clips of its node", node.name, is_stuck)

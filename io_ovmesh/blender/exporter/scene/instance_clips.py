@@ -43,19 +43,16 @@ class InstanceClipExporter:
     def add_clips(self) -> None:
         origins = self.gathered.origins
         places = [p for p, origin in enumerate(origins) if origin.instance and origin.obj in self.gathered.restless]
-        try:
-            with self.player.playing(self.source, self.holders) as temp:
-                glimpse = self._measure(places, choose_moments(self.source, len(SHARES)), temp)
-                still = np.broadcast_to((*STILL_KEY, 1), glimpse.shape)
-                differs = self._errors(still, still, 0, glimpse) > self.tolerance
-                moving = np.array(places, np.intp)[(differs | (glimpse[..., 10] == 0)).any(axis=0)].tolist()
-                if len(moving) * (self.source.end - self.source.start) > MAX_SAMPLES:
-                    for place in moving:
-                        self.report.warn(TOO_MANY, origins[place].obj.name)
-                elif moving:
-                    self._sample(moving, temp)
-        finally:
-            self.player.restore()
+        with self.player, self.player.playing(self.source, self.holders) as temp:
+            glimpse = self._measure(places, choose_moments(self.source, len(SHARES)), temp)
+            still = np.broadcast_to((*STILL_KEY, 1), glimpse.shape)
+            differs = self._errors(still, still, 0, glimpse) > self.tolerance
+            moving = np.array(places, np.intp)[(differs | (glimpse[..., 10] == 0)).any(axis=0)].tolist()
+            if len(moving) * (self.source.end - self.source.start) > MAX_SAMPLES:
+                for place in moving:
+                    self.report.warn(TOO_MANY, origins[place].obj.name)
+            elif moving:
+                self._sample(moving, temp)
         for name in sorted(self._newcomers):
             self.report.warn(NEWCOMERS, name)
 

@@ -30,6 +30,8 @@ class EntityGeometry:
     """The geometry of one entity: an object's own, one of its instances, or all the meshes of a rig."""
 
     entity: Entity
+    place: int
+    """Of its node, among the scene's."""
     holder: bpy.types.Object
     instances: list[MeshInstance]
     matrix: Array

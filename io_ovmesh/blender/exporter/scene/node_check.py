@@ -24,18 +24,14 @@ def find_straying_nodes(gathered: NodeExporter, valid_until: dict[int, float], t
 
     `valid_until` holds the seconds for which a node's enabled clip stands for the timeline, if not for all of it.
     """
-    watched = [
-        (place, shown)
-        for place, shown in zip(gathered.shown_at, gathered.shown, strict=True)
-        if gathered.dependencies.may_move(shown.holder)
-    ]
+    watched = [shown for shown in gathered.shown if gathered.dependencies.may_move(shown.holder)]
     if not watched:
         return {}
-    times, worlds = _measure_worlds(gathered, [shown for _, shown in watched])
+    times, worlds = _measure_worlds(gathered, watched)
     played = _play_nodes(gathered, times)
     errors, points = dict[int, float](), [np.zeros((0, 3))]
-    for (place, shown), own in zip(watched, worlds, strict=True):
-        until = np.inf
+    for shown, own in zip(watched, worlds, strict=True):
+        place, until = shown.place, np.inf
         above: int | None = place
         while above is not None:
             until, above = min(until, valid_until.get(above, np.inf)), gathered.scene.nodes[above].parent
@@ -67,14 +63,11 @@ def _measure_worlds(gathered: NodeExporter, watched: list[EntityGeometry]) -> tu
     frames = choose_moments(source, len(SHARES))
     frames = frames[np.unique(np.linspace(0, len(frames) - 1, 2 * len(SHARES)).astype(np.intp))]
     worlds = np.full((len(watched), len(frames), 4, 4), np.nan)
-    try:
-        with player.playing(source, list(holders)) as temp:
-            for column, depsgraph in enumerate(step_through(temp, frames, simulates=False)):
-                for holder, instance in walk_depsgraph(depsgraph, holders):
-                    if (row := rows.get((holder, path_of(instance)))) is not None:
-                        worlds[row, column] = instance.matrix_world
-    finally:
-        player.restore()
+    with player, player.playing(source, list(holders)) as temp:
+        for column, depsgraph in enumerate(step_through(temp, frames, simulates=False)):
+            for holder, instance in walk_depsgraph(depsgraph, holders):
+                if (row := rows.get((holder, path_of(instance)))) is not None:
+                    worlds[row, column] = instance.matrix_world
     return source.times_of(frames), worlds
 
 

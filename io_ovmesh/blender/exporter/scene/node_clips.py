@@ -25,14 +25,15 @@ from ...common.clip_sources import (
     SHORTEN,
     ClipSource,
     Playback,
+    action_source,
     first_frames,
     held_actions,
     played_slot,
     timeline_source,
+    track_source,
 )
 from ...common.clip_timing import report_speed
 from ...common.dependencies import is_animated
-from ...common.names import name_in_file
 from ...common.properties import settings_of
 from ...common.scene_metadata import ElementMetadata
 from ...common.temp_scene import TempScene, temp_scene
@@ -70,18 +71,15 @@ def _own_clip_sources(obj: bpy.types.Object, choice: Clips) -> Iterator[ClipSour
         [] if choice == Clips.NLA_TRACKS else [data, *(s for _, t in tracks if t.mute for s in t.strips)]
     )
     for action, slot in {player.action: played_slot(player, obj) for player in players if player.action}.items():
-        playback = Playback(action, slot)
-        if (choice == Clips.ACTIVE or settings_of(action).export) and _moves(playback):
-            start, end = action.frame_range if action.use_frame_range else action.curve_frame_range
+        if (choice == Clips.ACTIVE or settings_of(action).export) and _moves(Playback(action, slot)):
+            source = action_source(obj, action, slot)
             # Objects move in concert, so the assigned actions of all start with the scene.
             if action == data.action and not action.use_frame_range:
-                start = min(start, access.scene().frame_start)
-            yield ClipSource(name_in_file(action), start, end, {obj: playback})
+                source.start = min(source.start, access.scene().frame_start)
+            yield source
     for number, track in played:
         if any(_moves(Playback(strip.action, played_slot(strip, obj))) for strip in track.strips if strip.action):
-            yield ClipSource(
-                track.name, track.strips[0].frame_start, track.strips[-1].frame_end, {obj: Playback(track=number)}
-            )
+            yield track_source(obj, number)
 
 
 def _moves(playback: Playback, paths: tuple[str, ...] = MOVING_PATHS) -> bool:
@@ -158,13 +156,11 @@ class NodeClipExporter:
         player = ClipPlayer([motion.obj], (), self.gathered.dependencies)
         parent = self.nodes[motion.place].parent
         objects = [motion.obj, *([] if parent is None else [self.gathered.origins[parent].obj])]
-        try:
+        with player:
             for source in player.gather(Clips.ACTIONS):
                 if not (source.is_timeline or player.is_assigned(source) or motion.obj in source.playing):
                     with player.playing(source, objects) as temp:
                         self._sample([Motion(motion.place, motion.obj, source)], [motion.obj], temp)
-        finally:
-            player.restore()
 
     def _sample_all(self, motions: list[Motion]) -> None:
         """Samples the motions, in one pass for all that have the same frames."""

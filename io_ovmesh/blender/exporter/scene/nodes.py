@@ -69,8 +69,6 @@ class NodeExporter:
         """Of each node's scale."""
         self._metadata_of = cache(ObjectMetadata.of)
         self._entity_data: dict[bpy.types.Object, UserData] = {}
-        self.shown_at: list[int] = []
-        """The node of each of `shown`."""
         self._instance_counts: dict[tuple[int | None, str], int] = {}
         self.rendered = set(_rendered_objects(access.scene().collection))
         """The objects that no collection disables in renders."""
@@ -148,7 +146,7 @@ class NodeExporter:
             node = Node(name_in_file(obj), active=not metadata.inactive)
             if metadata.engine == self.scene.engine:
                 metadata.give_extras(node)
-            self.places[obj] = self._add_node(node, NodeSource(obj, matrices[obj], obj.type in AIMED_TYPES))
+            self.places[obj] = self.add_node(node, NodeSource(obj, matrices[obj], obj.type in AIMED_TYPES))
         self._attached = {obj: self.places[obj.parent] for obj in attached if obj.parent}
         for obj, place in (self.places | self._attached).items():
             self._fill(self.scene.nodes[place], obj)
@@ -168,7 +166,7 @@ class NodeExporter:
     def _place_of(self, obj: bpy.types.Object) -> int | None:
         return self.places.get(obj, self._attached.get(obj))
 
-    def _add_node(self, node: Node, origin: NodeSource) -> int:
+    def add_node(self, node: Node, origin: NodeSource) -> int:
         self.scene.nodes.append(node)
         self.origins.append(origin)
         return len(self.origins) - 1
@@ -200,10 +198,10 @@ class NodeExporter:
     def _add_instance(
         self, owner: bpy.types.Object, name: str, matrix: Array, path: tuple[int, ...], aimed: bool = False
     ) -> int:
-        parent = self._place_of(owner) if owner not in self.rigs else self._place_of(self.rigs[owner])
+        parent = self._place_of(holder := self.rigs.get(owner, owner))
         number = self._instance_counts[parent, name] = self._instance_counts.get((parent, name), 0) + 1
-        holder, label = self.rigs.get(owner, owner), f"{name}.{number}"
-        return self._add_node(Node(f"{holder.name}/{label}", parent), NodeSource(holder, matrix, aimed, label, path))
+        label = f"{name}.{number}"
+        return self.add_node(Node(f"{holder.name}/{label}", parent), NodeSource(holder, matrix, aimed, label, path))
 
     def _build_entity(self, holder: bpy.types.Object, visible: bpy.types.Object) -> Entity:
         metadata = self._metadata_of(holder)
@@ -226,8 +224,7 @@ class NodeExporter:
             entity = self._build_entity(holder, owner)
             entity.material, entity.materials = "", {}
         node.entities.append(entity)
-        self.shown.append(EntityGeometry(entity, holder, instances, origin.matrix, has_instances))
-        self.shown_at.append(place)
+        self.shown.append(EntityGeometry(entity, place, holder, instances, origin.matrix, has_instances))
 
     def _add_instances(self, instances: dict[bpy.types.Object, list[MeshInstance]]) -> None:
         of_rigs: dict[bpy.types.Object, list[MeshInstance]] = {}
@@ -272,8 +269,8 @@ class NodeExporter:
 
     def _add_bodies(self, bodies: Sequence[Body]) -> dict[int, Body]:
         """Finds each body's node. An instance that is not drawn gets one here."""
-        shown_at = zip(self.shown, self.shown_at, strict=True) if bodies else ()
-        instances = {(one.owner, one.path): place for shown, place in shown_at for one in shown.instances}
+        drawn = self.shown if bodies else ()
+        instances = {(one.owner, one.path): shown.place for shown in drawn for one in shown.instances}
         found: dict[int, Body] = {}
         for body in bodies:
             place = instances.get((body.holder, body.path)) if body.path else self._place_of(body.obj)
@@ -299,13 +296,13 @@ class NodeExporter:
             self.signs[rows] *= self.signs[np.array([nodes[row].parent for row in rows])]
             self.signs[aimed] = 1
         may_mirror = np.array([is_ogre or any(entity.mesh for entity in node.entities) for node in nodes], bool)
-        may_mirror[self.shown_at] = is_ogre
+        may_mirror[[shown.place for shown in self.shown]] = is_ogre
         matrices = np.array([origin.matrix for origin in self.origins], np.float64).reshape(-1, 4, 4)
         if not (is_finite := np.isfinite(matrices).all(axis=(1, 2))).all():
             raise OvmeshError(f"the transform of {self.origins[is_finite.argmin()].obj.name!r} is not a number")
         leftovers = place_nodes(self.scene, self.axes.to_file(matrices, aimed), self.signs, may_mirror)
-        for shown, place in zip(self.shown, self.shown_at, strict=True):
-            shown.leftover = leftovers[place]
+        for shown in self.shown:
+            shown.leftover = leftovers[shown.place]
 
     def _apply_visibility(self) -> None:
         """Hides the entities and lights that a collection, or the holder of their instance, disables in renders."""

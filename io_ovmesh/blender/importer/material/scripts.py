@@ -49,7 +49,7 @@ class MaterialImporter:
         self._images, self._reader = ImageLoader(), MaterialReader()
         self._digest_of = cache(_digest_of)
         self._asked: dict[object, bpy.types.Material] = {}
-        self._warned: set[tuple[str, str]] = set()
+        self._warn_once = cache(report.warn)
         self._existing: dict[tuple[str, str], bpy.types.Material] = {}
         for material in bpy.data.materials:
             if metadata := MaterialMetadata.find(material):
@@ -84,11 +84,6 @@ class MaterialImporter:
                 unlit = name == "BaseWhiteNoLighting"
                 self._asked[question] = self._build(Material(name, PLACEHOLDER_COLOUR, unlit=unlit), MaterialMetadata())
         return self._asked[question]
-
-    def _warn_once(self, kind: str, subject: str) -> None:
-        if (kind, subject) not in self._warned:
-            self._warned.add((kind, subject))
-            self._report.warn(kind, subject)
 
     def _import_defined(
         self, appearance: Material, blending: Blending | None, found: FoundDefinition, beside: Path

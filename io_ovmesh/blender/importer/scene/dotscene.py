@@ -10,7 +10,6 @@ from ....files.suffixes import stem_of
 from ....formats.assets import read_as
 from ....formats.ogre.dotscene.extras import unread_tags
 from ....formats.ogre.dotscene.lighting import Shading, commonest_shading
-from ....formats.ogre.material.references import from_plain
 from ....formats.ogre.material.scene_light import shading_of
 from ....model.errors import about_file
 from ....model.mesh import Mesh
@@ -56,8 +55,8 @@ def _find_shading(entities: list[ImportedObject], beside: Path, run: ImportRun) 
     )
     shadings: Counter[Shading] = Counter()
     for material, count in materials.items():
-        if material and (definitions := MaterialMetadata.of(material).definitions):
-            shadings[shading_of(from_plain(definitions[0]))] += count
+        if material and (definition := MaterialMetadata.of(material).definition()):
+            shadings[shading_of(definition)] += count
         elif material and name_in_file(material) == "BaseWhite":
             shadings[Shading.FIXED_FUNCTION] += count
     return commonest_shading(shadings.elements(), Shading.UNKNOWN)

@@ -9,7 +9,7 @@ import numpy as np
 from ....formats.common.xml_input import Node as Element
 from ....formats.ogre.dotscene.fog import read_fog
 from ....formats.ogre.dotscene.sky import find_sky, sample_sky
-from ....formats.ogre.material.references import file_references, from_plain
+from ....formats.ogre.material.references import file_references
 from ....formats.ogre.material.script_reader import shown_passes
 from ....model.errors import OvmeshError
 from ....model.material import Statement, Texture
@@ -58,7 +58,7 @@ def import_environment(scene: Scene, name: str, beside: Path, had_world: bool, r
 def _has_probe(run: ImportRun) -> bool:
     """Tells whether the imported objects have image-based lighting."""
     materials = {slot.material for obj in run.made for slot in obj.material_slots if slot.material}
-    definitions = (from_plain(plain) for one in materials for plain in MaterialMetadata.of(one).definitions[:1])
+    definitions = (MaterialMetadata.of(one).definition() for one in materials)
     statements = (inner for one in definitions if isinstance(one, Statement) for inner in one.walk())
     return any(statement.keyword == "image_based_lighting" for statement in statements)
 
@@ -80,7 +80,7 @@ def _import_panorama(sky: Element, material: bpy.types.Material, name: str, run:
 
 def _read_images(metadata: MaterialMetadata, is_cube: bool) -> list[Array]:
     """Returns the six faces of a material's first texture, or its one image, or nothing."""
-    definition = from_plain(metadata.definitions[0]) if metadata.definitions else None
+    definition = metadata.definition()
     units = shown_passes(definition)[0].objects("texture_unit") if isinstance(definition, Statement) else []
     files, names = metadata.files[0] if units else {}, list[str]()
     for spellings in file_references(units[0]).values() if units else ():
