@@ -242,9 +242,8 @@ class Staging:
         """Returns where a path leads. Only the named file may leave the folder: a download can hold any link."""
         if (folder := path.parent) not in self._real_folders:
             self._real_folders[folder] = real_path(folder)
-        real_folder = self._real_folders[folder]
-        target = real_path(path) if path.is_symlink() else path if real_folder == folder else real_folder / path.name
-        if target is path or path == self.named or target == path:
+        target = real_path(path) if path.is_symlink() else self._real_folders[folder] / path.name
+        if target == path or path == self.named:
             return target
         if not any(target.is_relative_to(real_path(top)) for top in (self.folder, self.named.parent)):
             raise OvmeshError("this is a link that leads out of the folder, so it is not written; remove the link")

@@ -65,5 +65,5 @@ def test_a_scaled_part_is_as_large_as_it_is_shown_although_the_simulation_ignore
     add_body("BOX", (1, 1, 1), parent=add_body("COMPOUND"), scale=(3, 3, 3))
     report = Report()
     read_bodies(list(bpy.context.scene.objects), report)
-    assert "simulation needs it applied" in repr(report)
+    assert "physics ignores the scale" in repr(report)
     assert (top_in_export(), top_in_simulation()) == pytest.approx((1.5, 0.5), abs=0.05)
