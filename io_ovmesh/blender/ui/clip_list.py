@@ -10,6 +10,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringPrope
 from ...model.errors import legible
 from ..common.properties import settings_of
 from ..common.selection import armature_of, expand_selection
+from .panels import SidebarPanel
 
 if TYPE_CHECKING:
     from ..common.clip_sources import ClipSource
@@ -237,12 +238,9 @@ class DataClipsPanel(ClipsPanel):
     bl_context = "data"
 
 
-class SidebarClipsPanel(ClipsPanel):
+class SidebarClipsPanel(ClipsPanel, SidebarPanel):
     bl_idname = "VIEW3D_PT_ovmesh_clips"
     bl_label = "Clips"
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Engine"
     bl_order = 1
 
 

@@ -12,7 +12,7 @@ def wrap_rows(text: str, icon: str, width: int) -> list[tuple[str, str]]:
     return [(line, "BLANK1" if number else icon) for number, line in enumerate(textwrap.wrap(text, width))]
 
 
-def first_rows(rows: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+def first_rows(rows: Sequence[tuple[str, str]], most: int = MAX_NAMES_SHOWN) -> list[tuple[str, str]]:
     """Returns the first rows of a list, and one that counts the others."""
     return [*rows[:most], *([(f"and {len(rows) - most:,} more", "BLANK1")] if len(rows) > most else [])]
 

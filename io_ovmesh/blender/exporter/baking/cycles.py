@@ -98,7 +98,7 @@ def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
     with temp_scene() as temp:
         _set_up(temp.scene)
         image: Any = bpy.data.images.new("io_ovmesh bake", *canvas.size, alpha=True, float_buffer=True, is_data=True)
-        temp.temporary.append(image)
+        temp.adopt(image)
         image.generated_color = (0, 0, 0, 0)
         values, matrix = canvas.values, np.array(canvas.values.matrix)
         stretch = _uneven_scale(matrix) if kind == "normal" else np.ones(3)
@@ -106,7 +106,7 @@ def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
             mesh = _stretched(mesh, stretch, temp)
             matrix[:3, :3] /= stretch
         stand_in = StandIn(values.random, GENERATED in mesh.attributes, tuple(stretch.tolist()))
-        copy = build_pass_material(surface.material, kind, surface.is_mixed, stand_in, temp.temporary)
+        copy = build_pass_material(surface.material, kind, surface.is_mixed, stand_in, temp)
         target = copy.node_tree.nodes.active = copy.node_tree.nodes.new("ShaderNodeTexImage")
         target.image, target.select = image, True
         mesh.materials.clear()

@@ -15,6 +15,7 @@ from ...common.arrays import pixels_of
 from ...common.material_reader import occlusion_inputs_of
 from ...common.node_builder import NodeBuilder
 from ...common.sockets import output_node_of
+from ...common.temp_scene import TempScene
 from .closures import MIXERS, Closure, Input, closure_of
 from .dependencies import PROCEDURAL
 from .generated import GENERATED
@@ -44,11 +45,10 @@ class StandIn:
 
 
 def build_pass_material(
-    source: bpy.types.Material, kind: Pass, is_mixed: bool, stand_in: StandIn, temporary: list[bpy.types.ID]
+    source: bpy.types.Material, kind: Pass, is_mixed: bool, stand_in: StandIn, temp: TempScene
 ) -> Any:
-    """Builds a pass's material, adding to `temporary`. With `is_mixed`, values are multiplied by their alpha."""
-    material: Any = source.copy()
-    temporary.append(material)
+    """Builds a pass's material, which goes with `temp`. With `is_mixed`, values are multiplied by their alpha."""
+    material: Any = temp.adopt(source.copy())
     material.animation_data_clear()
     material.displacement_method, material.cycles.emission_sampling = "BUMP", "NONE"
     tree, output = material.node_tree, output_node_of(material)
@@ -67,24 +67,23 @@ def build_pass_material(
         current.animation_data_clear()
         for node in (node for node in current.nodes if node.type == "GROUP" and node.node_tree):
             if node.node_tree not in copies:
-                copies[node.node_tree] = copy = node.node_tree.copy()
-                temporary.append(copy)
+                copies[node.node_tree] = copy = temp.adopt(node.node_tree.copy())
                 trees.append(copy)
             node.node_tree = copies[node.node_tree]
     for current in trees:
         for node in (node for node in current.nodes if node.type == "TEX_IMAGE" and node.image):
             if not compat.CYCLES_SEES_PAINT and node.image.is_dirty and node.image.source == "FILE":
-                node.image = _copy_pixels(node.image, temporary)
+                node.image = _copy_pixels(node.image, temp)
         _Nodes(current).adapt_to(stand_in)
         _Nodes(current).replace_shaders("emission" if kind == "occlusion" else kind, is_mixed)
     return material
 
 
-def _copy_pixels(image: Any, temporary: list[bpy.types.ID]) -> Any:
+def _copy_pixels(image: Any, temp: TempScene) -> Any:
     """Returns a generated image with the pixels that one has now, saved or not."""
     width, height = image.size
     copy: Any = bpy.data.images.new("io_ovmesh paint", width, height, alpha=True, float_buffer=image.is_float)
-    temporary.append(copy)
+    temp.adopt(copy)
     copy.alpha_mode = image.alpha_mode
     if not image.is_float:  # Floats are linear already.
         copy.colorspace_settings.name = image.colorspace_settings.name

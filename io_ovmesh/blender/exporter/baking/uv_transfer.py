@@ -1,6 +1,6 @@
 """Gives a level of detail the UVs on which its base was baked."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -26,17 +26,15 @@ class UvTransfer:
 
     def __init__(self, positions: Array, uvs: Array) -> None:
         self.positions, self.uvs = positions, uvs
-        self._islands: dict[int, tuple[Array, BVHTree]] = {}
+        self._island = cache(self._build_island)
 
     @cached_property
     def _whole(self) -> tuple[Array, BVHTree]:
         return number_islands(self.uvs), _tree_of(self.positions)
 
-    def _island(self, number: int) -> tuple[Array, BVHTree]:
-        if number not in self._islands:
-            members = np.flatnonzero(self._whole[0] == number)
-            self._islands[number] = members, _tree_of(self.positions[members])
-        return self._islands[number]
+    def _build_island(self, number: int) -> tuple[Array, BVHTree]:
+        members = np.flatnonzero(self._whole[0] == number)
+        return members, _tree_of(self.positions[members])
 
     def uvs_at(self, corners: Array, sizes: Array) -> Array:
         """Transfers UVs to the corners of faces. Each face stays on the island that lies nearest to its centre."""

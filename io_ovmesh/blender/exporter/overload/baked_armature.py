@@ -11,7 +11,7 @@ from ....geometry.placement import compose, decompose
 from ....model.report import Report
 from ....model.vertices import Array
 from ...common import access, arrays
-from ...common.actions import ActionBuilder
+from ...common.actions import KEYED, ActionBuilder
 from ...common.state import edit_in, frames_per_second
 from ...common.temp_scene import TempScene
 from .clips import SampledRig
@@ -61,15 +61,11 @@ def _add_clip(
     builder = ActionBuilder(name, 0, rig, "")
     temp.adopt(builder.action).frame_end = len(bases) - 1
     times = np.arange(len(bases)) / frames_per_second()
-    tables = {
-        "location": keys.positions,
-        "rotation_quaternion": quaternions.without_flips(keys.rotations),
-        "scale": keys.scales,
-    }
+    tables = keys.positions, quaternions.without_flips(keys.rotations), keys.scales
     for number, bone in enumerate(access.armature_data(rig).bones):
         kind = "Overload's bones cannot shear, so these differ from Blender"
         report.warn(kind, f"{bone.name} in {name}", shears[number] > SHEAR_TOLERANCE and bone.name in weighted)
-        for path, table in tables.items():
+        for path, table in zip(KEYED, tables, strict=True):
             builder.add(access.pose_of(rig).bones[bone.name].path_from_id(path), times, table[:, number])
     builder.stash()
     data: Any = rig.animation_data

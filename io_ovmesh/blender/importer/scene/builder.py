@@ -20,9 +20,8 @@ from ....geometry.node_keyframes import linear_track
 from ....geometry.placement import compose, is_flat, local_transforms, world_matrices
 from ....model.budgets import require_within
 from ....model.scene import Engine, Entity, HasExtras, Node, NodeClip, Scene
-from ....model.vertices import Array
 from ...common import access, compat
-from ...common.actions import NO_ACTION, ActionBuilder, fits_timeline
+from ...common.actions import KEYED, NO_ACTION, ActionBuilder, fits_timeline
 from ...common.cameras import import_camera
 from ...common.lights import import_light, import_world, world_colour
 from ...common.names import blender_name
@@ -238,10 +237,8 @@ class SceneBuilder:
         keys = Transforms(node.position + track.translations, rotations, node.scale * track.scales)
         locations, rotations, scales = self.axes.channels(keys, obj.type in AIMED_TYPES)
         builder = ActionBuilder(clip.name, clip.length, obj, "")
-        paths: dict[str, Array] = {
-            "location": locations, "rotation_quaternion": quaternions.without_flips(rotations), "scale": scales,
-        }  # fmt: skip
-        for path, values in paths.items() if len(track.times) else ():
+        tables = locations, quaternions.without_flips(rotations), scales
+        for path, values in zip(KEYED, tables, strict=True) if len(track.times) else ():
             builder.add(path, track.times, values, "Object Transforms")
         builder.action.use_cyclic = clip.loops
         ElementMetadata().take_extras(clip).store(builder.action)
