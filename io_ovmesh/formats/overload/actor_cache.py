@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from ...model.report import Report
 from ...model.scene import Node, Scene
+from ..common.xml_trees import parse_element
 from .actor_reader import link_actors, read_actor, read_actors
 from .actor_writer import encode_actor, encode_actors
-from .fields import parse_element, read_int
+from .fields import read_int
 
 Result = TypeVar("Result")
 

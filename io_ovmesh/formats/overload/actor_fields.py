@@ -9,18 +9,9 @@ from lxml import etree
 
 from ...files.suffixes import LUA_SUFFIXES
 from ..common.xml_input import Node as Element
+from ..common.xml_trees import as_text, ensure_child, parse_element
 from .actor_reader import COMPONENT_PREFIX, REFLECTION, components, kind_of
-from .fields import (
-    NO_ASSET,
-    as_text,
-    ensure_child,
-    parse_element,
-    put,
-    put_missing,
-    read_int,
-    read_like,
-    read_text,
-)
+from .fields import NO_ASSET, put, put_missing, read_int, read_like, read_text
 from .physics import BODY_DEFAULTS, BODY_FIELDS
 
 AUDIO_SOURCE, AUDIO_LISTENER, PROBE = "CAudioSource", "CAudioListener", "CReflectionProbe"
@@ -56,6 +47,9 @@ class ActorFields:
     scripts: list[str] = field(default_factory=list)
     is_reflected: bool = True
     components: dict[str, Fields] = field(default_factory=dict)
+
+    def bodies(self) -> dict[str, Fields]:
+        return {kind: values for kind, values in self.components.items() if kind in BODY_FIELDS}
 
     def references(self) -> list[tuple[str, str]]:
         """Returns the kind and reference of each asset. Overload 1.8's scripts, which have no suffix, are none."""

@@ -11,17 +11,8 @@ from ...model.report import Report
 from ...model.scene import WHITE, Camera, Engine, Entity, Light, Node, Scene
 from ..common.xml_input import Node as Element
 from ..common.xml_input import fault, parse_xml
-from .fields import (
-    as_text,
-    parse_element,
-    read_bool,
-    read_float,
-    read_int,
-    read_like,
-    read_reference,
-    read_text,
-    read_vector,
-)
+from ..common.xml_trees import as_text, parse_element
+from .fields import read_bool, read_float, read_int, read_like, read_reference, read_text, read_vector
 from .physics import BODY_FIELDS, from_component
 
 COMPONENT_PREFIX = "class OvCore::ECS::Components::"

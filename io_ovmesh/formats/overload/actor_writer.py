@@ -13,6 +13,7 @@ from ...model.errors import OvmeshError
 from ...model.report import Report
 from ...model.scene import Camera, Entity, Light, Node, Scene
 from ..common.xml_input import Node as Element
+from ..common.xml_trees import as_text, ensure_child, parse_element
 from .actor_fields import ActorFields, apply_changes, ensure_component, read_fields
 from .actor_reader import (
     AMBIENT_LIGHTS,
@@ -25,8 +26,8 @@ from .actor_reader import (
     kind_of,
 )
 from .body_actors import BodyArranger
-from .fields import NO_ASSET, as_text, ensure_child, fill, parse_element, put, put_missing, read_int
-from .physics import BODY_FIELDS, from_component, to_component
+from .fields import NO_ASSET, fill, put, put_missing, read_int
+from .physics import from_component, to_component
 
 INDENT = "    "
 # With no declaration, since Overload takes whatever comes first for the root.
@@ -48,8 +49,7 @@ def write_actors(scene: Scene, as_prefab: bool, report: Report | None = None) ->
     if scene.colliders():
         BodyArranger(scene, report or Report()).arrange()
     for node, world in zip(scene.nodes, world_matrices(scene), strict=True):
-        bodies = [item for item in read_fields(node.extras).components.items() if item[0] in BODY_FIELDS]
-        before = [from_component(*item, node.name, world) for item in bodies[:1]]
+        before = [from_component(*item, node.name, world) for item in read_fields(node.extras).bodies().items()]
         old, new = (
             ActorFields(components=to_component(one[0], world) if one else {}) for one in (before, node.colliders)
         )

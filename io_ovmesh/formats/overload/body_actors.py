@@ -12,9 +12,10 @@ from ...model.collider import Collider, Motion, Shape
 from ...model.report import Report
 from ...model.scene import Node, Scene
 from ...model.vertices import Array
+from ..common.xml_trees import parse_element
 from .actor_fields import read_fields
-from .fields import parse_element, read_int
-from .physics import BODY_FIELDS, engine_colliders
+from .fields import read_int
+from .physics import engine_colliders
 
 TOLERANCE = 1e-4
 BOXED = "Overload has no hull or mesh collider, so a box was fitted round these; UBX_ boxes can follow them closer"
@@ -129,8 +130,7 @@ def _came_as_child_body(node: Node, kinematic: bool = True) -> bool:
     """Tells whether Overload had the actor as a child with a body, which then stays as it is."""
     if not (node.extras and read_int(parse_element(node.extras[0], "actor"), "parent")):
         return False
-    bodies = (values for kind, values in read_fields(node.extras).components.items() if kind in BODY_FIELDS)
-    return any(kinematic or not values["is_kinematic"] for values in bodies)
+    return any(kinematic or not values["is_kinematic"] for values in read_fields(node.extras).bodies().values())
 
 
 def _at_origin(collider: Collider) -> Collider:

@@ -1,35 +1,20 @@
 """Overload's XML, in which every value is the text of an element, and a vector has an element for each component."""
 
-import io
 import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from lxml import etree
 
 from ...model.errors import OvmeshError
 from ...model.vertices import LARGEST_FLOAT
 from ..common.xml_input import Node as Element
-from ..common.xml_input import fault, parse_xml, to_number
+from ..common.xml_input import fault, to_number
+from ..common.xml_trees import ensure_child
 
 NO_ASSET = "?"
 
 Value = bool | int | float | str | Sequence[float]
-
-
-def parse_element(content: str | bytes, root: str) -> Element:
-    return parse_xml(io.BytesIO(content.encode() if isinstance(content, str) else content), (root,))
-
-
-def as_text(element: Element) -> str:
-    return etree.tostring(element, encoding="unicode", with_tail=False)
-
-
-def file_bytes(root: Element) -> bytes:
-    """Encodes a file with no declaration, since Overload takes whatever comes first for the root."""
-    etree.indent(root, "    ")
-    return as_text(root).encode() + b"\n"
 
 
 def read_text(holder: Element, name: str) -> str:
@@ -80,11 +65,6 @@ def read_like(holder: Element, defaults: Mapping[str, Any]) -> dict[str, Any]:
         name: read_reference(holder, name) if isinstance(value, str) else readers[type(value)](holder, name, value)
         for name, value in defaults.items()
     }
-
-
-def ensure_child(holder: Element, name: str) -> Element:
-    element = holder.find(name)
-    return etree.SubElement(holder, name) if element is None else element
 
 
 def fill(element: Element, value: Value) -> None:

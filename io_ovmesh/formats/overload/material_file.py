@@ -10,7 +10,8 @@ from ...files.suffixes import OVERLOAD_IMAGE_SUFFIXES
 from ...model.errors import about_file
 from ..common.xml_input import Node as Element
 from ..common.xml_input import fault
-from .fields import NO_ASSET, ensure_child, file_bytes, parse_element, put, read_reference, read_text, read_vector
+from ..common.xml_trees import as_text, ensure_child, parse_element
+from .fields import NO_ASSET, put, read_reference, read_text, read_vector
 
 Uniform = str | tuple[float, ...]
 """Only the shader knows whether a text is a number or a texture."""
@@ -34,7 +35,8 @@ class MaterialFile:
         for name, value in self.uniforms.items():
             put(etree.SubElement(uniforms, "uniform"), name=name, value=value)
         put(root, features=",".join(sorted(self.features)))
-        return file_bytes(root)
+        etree.indent(root, "    ")
+        return as_text(root).encode() + b"\n"  # With no declaration: Overload takes whatever comes first for the root.
 
 
 def parse_ovmat(content: bytes) -> MaterialFile:

@@ -9,11 +9,11 @@ import numpy as np
 
 from ...model.report import Report
 from ...model.scene import Entity, Node, Scene
+from ..common.xml_trees import parse_element
 from .actor_cache import ActorCache
 from .actor_fields import ActorFields, Fields, apply_changes, read_fields
 from .actor_reader import further_components, read_actor
-from .fields import parse_element, read_int
-from .physics import BODY_FIELDS
+from .fields import read_int
 from .scene_records import Actors, SceneRecord, actors_by_id, main_camera_id, scene_of
 from .three_way import is_same, merge_changes
 
@@ -165,8 +165,7 @@ class SceneMerger:
 
 
 def _bodies_of(node: Node) -> dict[str, Fields]:
-    components = read_fields(node.extras).components if any("CPhysical" in text for text in node.extras) else {}
-    return {kind: values for kind, values in components.items() if kind in BODY_FIELDS}
+    return read_fields(node.extras).bodies() if any("CPhysical" in text for text in node.extras) else {}
 
 
 def _place_like(model: Node, node: Node) -> Node:

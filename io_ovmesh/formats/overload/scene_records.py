@@ -45,10 +45,6 @@ def scene_of(actors: Actors, main_camera: int | None) -> Scene:
     return Scene(nodes, Engine.OVERLOAD, main_camera=places.get(main_camera or 0))
 
 
-def parse_scene(text: str) -> Scene:
-    return ActorCache().parse(text)
-
-
 def main_camera_id(scene: Scene) -> int | None:
     return None if scene.main_camera is None else scene.nodes[scene.main_camera].actor_id
 
@@ -95,7 +91,7 @@ def take_actors(
     taken.add(WORLD_KEY)
     moved = {key: number for key, number in other.ids.items() if key.partition(INSTANCE_MARK)[0] in taken}
     other.ids = {key: number for key, number in other.ids.items() if key not in moved}
-    cameras = [main_camera_id(parse_scene(record.written)) for record in (own, other)]
+    cameras = [main_camera_id(ActorCache().parse(record.written)) for record in (own, other)]
     own.store({n: actors[n] for n in moved.values() if n in actors} | own.actors(), cameras[0] or cameras[1])
     other.store({n: actors[n] for n in other.ids.values() if n in actors}, cameras[1])
     # Two sources may each have an object of one name.

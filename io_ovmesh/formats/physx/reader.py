@@ -15,6 +15,7 @@ from ...model.report import Report
 from ...model.vertices import LARGEST_FLOAT, Array
 from ..common.xml_input import Node as Element
 from ..common.xml_input import fault, naming_lines, parse_xml
+from ..common.xml_trees import as_text
 from .cooked import read_cooked
 from .values import (
     MATERIAL_INDICES,
@@ -30,7 +31,6 @@ from .values import (
     read_pose,
     read_surfaces,
     read_text,
-    to_source,
 )
 
 # PhysX writes the path of the source file as it is, ampersands included. In UTF-16 a zero byte is beside each.
@@ -57,13 +57,13 @@ def read_collision(content: bytes, encoding: str, report: Report) -> Collision:
     for actor, element in zip(actors, solid, strict=True):
         for shape in _shapes_of(element):
             element.remove(shape)
-        actor.source = to_source(element)
+        actor.source = as_text(element)
         element.getparent().remove(element)  # type: ignore[union-attr]
     named = {read_text(shape, "meshData") for shape in root.iter(*SHAPES)}
     for (_, name), mesh in reader.meshes.items():
         if name not in named:
             collection.remove(mesh)
-    return Collision(actors, to_source(root))
+    return Collision(actors, as_text(root))
 
 
 def _shapes_of(actor: Element) -> list[Element]:
@@ -101,7 +101,7 @@ class _ActorReader:
         else:
             collider.vertices, collider.triangles, materials = self._find_geometry(element, MESH_TAGS[shape])
             element.attrib.update({MATERIAL_INDICES: materials} if materials else {})
-        collider.source = to_source(element)
+        collider.source = as_text(element)
         return collider
 
     def _find_geometry(self, shape: Element, tag: str) -> tuple[Array, Array, str]:

@@ -1,16 +1,13 @@
 """The small values of a collision file. PhysX takes each from an attribute or from an element of its name."""
 
-import io
-
 import numpy as np
-from lxml import etree
 
 from ...geometry import quaternions
 from ...geometry.colliders import volume_of, without_scale
 from ...model.collider import Collider, Shape
 from ...model.vertices import LARGEST_FLOAT, Array
 from ..common.xml_input import Node as Element
-from ..common.xml_input import fault, parse_xml
+from ..common.xml_input import fault
 
 ROOT = "NXUSTREAM2"
 SHAPE_TAGS = {
@@ -74,12 +71,3 @@ def read_mass(actor: Element, colliders: list[Collider]) -> float:
     """Returns the mass that an actor states, or else that which its density gives it."""
     by_density = read_number(actor, "density") * sum(map(volume_of, colliders))
     return read_number(actor.find("NxBodyDesc"), "mass") or by_density or 1.0
-
-
-def to_source(element: Element) -> str:
-    return etree.tostring(element, encoding="unicode", with_tail=False)
-
-
-def from_source(source: str, tag: str) -> Element:
-    """Parses what `to_source` gave, or makes an empty element. Text that was broken in a `.blend` is refused."""
-    return parse_xml(io.BytesIO(source.encode()), (tag,), huge=True) if source else etree.Element(tag)

@@ -18,6 +18,7 @@ from ...model.report import Report
 from ...model.vertices import Array
 from ..common.xml_input import Node as Element
 from ..common.xml_output import FLOAT
+from ..common.xml_trees import encode_document, ensure_child, parse_element
 from .values import (
     MATERIAL_INDICES,
     MESH_TAGS,
@@ -25,7 +26,6 @@ from .values import (
     SHAPE_TAGS,
     TRIGGER_FLAGS,
     USUAL_SURFACE,
-    from_source,
     read_flag,
     read_mass,
     read_number,
@@ -58,25 +58,22 @@ def write_collision(collision: Collision, name: str, report: Report) -> bytes:
     """Returns the file of this name."""
     for collider in collision.colliders():
         validate_collider(collider)
-    root = from_source(collision.source, ROOT)
+    root = _from_source(collision.source, ROOT)
     try:
-        collection = _child(root, "NxuPhysicsCollection", id=name, sdkVersion="284", nxuVersion="103")
+        collection = ensure_child(root, "NxuPhysicsCollection", id=name, sdkVersion="284", nxuVersion="103")
         _ActorWriter(collection, report).add_all(collision.actors)
     except ValueError as error:
         raise OvmeshError(f"XML cannot hold a name: {error}") from error
-    etree.indent(root, "    ")
-    return etree.tostring(root, encoding="UTF-8", doctype='<?xml version="1.0" encoding="UTF-8"?>') + b"\n"
+    return encode_document(root, "    ")
 
 
-def _child(parent: Element, tag: str, /, **attributes: str) -> Element:
-    """Returns the child of this tag, which is made with these attributes if it is missing."""
-    found = parent.find(tag)
-    return etree.SubElement(parent, tag, attributes) if found is None else found
+def _from_source(source: str, tag: str) -> Element:
+    return parse_element(source, tag, huge=True) if source else etree.Element(tag)
 
 
 def _set(element: Element, name: str, text: str) -> None:
     element.attrib.pop(name, None)
-    _child(element, name).text = text
+    ensure_child(element, name).text = text
 
 
 def _numbers(values: Array | Iterable[float]) -> str:
@@ -99,13 +96,13 @@ def _set_flags(parent: Element, tag: str, identity: str, names: tuple[str, ...],
     """Sets or clears flags, unless some of them already say the same."""
     if any(read_flag(parent.find(tag), name) for name in names) != value:
         for name in names:
-            _set(_child(parent, tag, id=identity), name, str(value).lower())
+            _set(ensure_child(parent, tag, id=identity), name, str(value).lower())
 
 
 class _ActorWriter:
     def __init__(self, collection: Element, report: Report) -> None:
         self.collection, self.report = collection, report
-        self.scene = _child(
+        self.scene = ensure_child(
             collection, "NxSceneDesc", id="collision", hasMaxBounds="false", hasLimits="false", hasFilter="false"
         )
         self._surfaces = read_surfaces(self.scene)
@@ -118,7 +115,7 @@ class _ActorWriter:
         """The materials and meshes that are still to be put in their places, by tag."""
 
     def add_all(self, actors: list[Actor]) -> None:
-        elements = [from_source(actor.source, "NxActorDesc") for actor in actors]
+        elements = [_from_source(actor.source, "NxActorDesc") for actor in actors]
         # Joints name actors by id, so each keeps its own before any gets a new one.
         for element in elements:
             if element.get("id") in self._taken:
@@ -152,7 +149,7 @@ class _ActorWriter:
         element.extend([self._build_shape(collider) for collider in actor.colliders])
 
     def _fill_body(self, actor: Element, colliders: list[Collider], motion: Motion) -> None:
-        body, mass = _child(actor, "NxBodyDesc", id="body"), sum(collider.mass for collider in colliders)
+        body, mass = ensure_child(actor, "NxBodyDesc", id="body"), sum(collider.mass for collider in colliders)
         is_stated = read_number(body, "mass") or read_number(actor, "density")
         if not (is_stated and np.isclose(mass, read_mass(actor, colliders), rtol=1e-4)):
             # PhysX finds an inertia of 0 from the shapes, but triggers do not count.
@@ -164,7 +161,7 @@ class _ActorWriter:
 
     def _build_shape(self, collider: Collider) -> Element:
         tag = SHAPE_TAGS[collider.shape]
-        element = from_source(collider.source if collider.source.startswith(f"<{tag}") else "", tag)
+        element = _from_source(collider.source if collider.source.startswith(f"<{tag}") else "", tag)
         if collider.shape == Shape.BOX:
             element.set("dimensions", _numbers(np.divide(collider.size, 2)))
         elif collider.is_primitive:
@@ -173,7 +170,7 @@ class _ActorWriter:
             element.set("meshData", self._add_mesh(collider, element.attrib.pop(MATERIAL_INDICES, "")))
         if collider.shape == Shape.CAPSULE:
             element.set("height", FLOAT % collider.height)
-        base = _child(element, "NxShapeDesc")
+        base = ensure_child(element, "NxShapeDesc")
         base.set("name", collider.name)
         _set(base, "localPose", _pose(collider.position, collider.rotation))
         _set_flags(base, "NxShapeFlag", "shapeFlags", TRIGGER_FLAGS, collider.trigger)
@@ -189,7 +186,7 @@ class _ActorWriter:
             tag = MESH_TAGS[collider.shape]
             self._meshes[key] = self._new_id(tag.removeprefix("Nx").removesuffix("Desc"))
             self._new[tag].append(mesh := etree.Element(tag, id=self._meshes[key]))
-            plain = mesh if collider.shape == Shape.HULL else _child(mesh, "NxSimpleTriangleMesh")
+            plain = mesh if collider.shape == Shape.HULL else ensure_child(mesh, "NxSimpleTriangleMesh")
             _set(plain, "points", _numbers(collider.vertices))
             _set(plain, "triangles", _numbers(collider.triangles))
             if materials and len(materials.split()) == len(collider.triangles):

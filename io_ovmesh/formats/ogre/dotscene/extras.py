@@ -3,7 +3,6 @@
 An element that is read only in part is kept without that part, and is joined to the one that is written in its place.
 """
 
-import io
 from collections.abc import Iterator
 from copy import deepcopy
 from xml.sax.saxutils import escape
@@ -14,7 +13,7 @@ from ....model.errors import OvmeshError
 from ....model.report import Report
 from ....model.scene import HasExtras
 from ...common.xml_input import Node as Element
-from ...common.xml_input import parse_xml
+from ...common.xml_trees import as_text, parse_element
 from .values import property_value, read_finite
 
 TRANSFORM = ("position", "rotation", "quaternion", "scale")
@@ -89,7 +88,7 @@ def _unread_part(element: Element) -> Element:
 def store_extras(part: Element, holder: HasExtras) -> None:
     holder.attributes = dict(part.items())
     holder.extras = [escape(part.text)] if part.text else []
-    holder.extras += [etree.tostring(inner, encoding="unicode", with_tail=False) for inner in part]
+    holder.extras += map(as_text, part)
 
 
 def keep_extras(element: Element, holder: HasExtras) -> None:
@@ -99,8 +98,7 @@ def keep_extras(element: Element, holder: HasExtras) -> None:
 
 def parse_extras(holder: HasExtras) -> Element:
     """Returns the holder's attributes and extras as one element. Text that was broken in a `.blend` is refused."""
-    text = f"<kept>{''.join(holder.extras)}</kept>"
-    kept = parse_xml(io.BytesIO(text.encode()), ("kept",)) if holder.extras else etree.Element("kept")
+    kept = parse_element(f"<kept>{''.join(holder.extras)}</kept>", "kept") if holder.extras else etree.Element("kept")
     try:
         kept.attrib.update(holder.attributes)
     except ValueError as error:

@@ -20,6 +20,7 @@ from ....textures.panorama import (
 from ....textures.pixels import to_srgb_pixels
 from ....textures.sky_files import encode_cube
 from ...common.xml_input import Node as Element
+from ...common.xml_trees import ensure_child
 from .extras import parse_extras, store_extras
 from .values import child, read_bool, read_finite, read_rotation
 
@@ -67,8 +68,7 @@ def find_sky(holder: HasExtras) -> Element | None:
 def replace_sky(scene: Scene, material: str) -> None:
     """Gives a scene a sky box in place of any sky that it has; with no material, none."""
     kept = parse_extras(scene)
-    environment = kept.find("environment")
-    environment = etree.SubElement(kept, "environment") if environment is None else environment
+    environment = ensure_child(kept, "environment")
     environment[:] = [element for element in environment if element.tag not in SKIES]
     if material:
         # The box's corners must lie within the far clip distance.

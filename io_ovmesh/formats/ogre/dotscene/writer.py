@@ -8,7 +8,6 @@ from typing import BinaryIO
 from xml.sax.saxutils import escape
 
 import numpy as np
-from lxml import etree
 
 from ....geometry.keyframes import resample
 from ....model.collider import validate_collider
@@ -18,6 +17,7 @@ from ....model.scene import Camera, Colour, Entity, HasExtras, Light, Node, Node
 from ...common.names import UNDECODED
 from ...common.xml_input import parse_xml
 from ...common.xml_output import NOT_IN_XML, XmlWriter, row_template
+from ...common.xml_trees import encode_document
 from .extras import TIME_DIGITS, WITH_OWN_EXTRAS, parse_extras, restore_extras
 from .physics import COLLISION_FILE, lone_collision_file, to_user_data
 from .reader import DEEPEST_NESTING
@@ -98,8 +98,7 @@ class DotSceneWriter:
                         named.set("name", unique)
                         named.attrib.pop("id", None)
             restore_extras(element, kept)
-        etree.indent(root, "\t")
-        return etree.tostring(root, encoding="UTF-8", doctype='<?xml version="1.0" encoding="UTF-8"?>') + b"\n"
+        return encode_document(root, "\t")
 
     def _make_unique(self, kind: str, name: str) -> str:
         """Makes a name unique. Ogre stops at the second node, entity, light, camera or animation of one name."""
