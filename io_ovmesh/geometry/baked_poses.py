@@ -8,6 +8,7 @@ from ..model.animation import Pose, PoseKey, PoseTrack, VertexClip
 from ..model.mesh import Mesh
 from ..model.vertices import Array
 from .keyframes import influence_curves
+from .tangents import face_normals
 from .vectors import lengths, unit
 
 BYTES_PER_VERTEX = 34
@@ -43,8 +44,7 @@ def choose_shapes(times: Array, shapes: Array, tolerance: float) -> Array:
 
 
 def _face_normals_at(positions: Array, triangles: Array, spots: Array) -> Array:
-    a, b, c = (positions[corner] for corner in triangles.T)
-    faces, at = np.cross(b - a, c - a), spots[triangles].ravel()
+    faces, at = face_normals(positions, triangles), spots[triangles].ravel()
     sums = [np.bincount(at, column.repeat(3), len(spots)) for column in faces.T]
     return unit(np.column_stack(sums))[spots]
 

@@ -1,6 +1,7 @@
 """Bone transforms by Ogre's rule: scale passes down axis by axis, and nothing shears."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,18 +23,25 @@ class Transforms(NamedTuple):
     rotations: Array
     scales: Array
 
+    @classmethod
+    def of(cls, holders: Sequence[Any]) -> "Transforms":
+        """Stacks the local transforms of bones or nodes."""
+        return cls(
+            np.array([one.position for one in holders], np.float64).reshape(-1, 3),
+            quaternions.normalise(np.array([one.rotation for one in holders]).reshape(-1, 4)),
+            np.array([one.scale for one in holders], np.float64).reshape(-1, 3),
+        )
+
+    def take(self, rows: Array | list[int]) -> "Transforms":
+        return Transforms(*(table[rows] for table in self))
+
 
 def nonzero(scales: Array) -> Array:
     return np.where(np.abs(scales) < 1e-12, 1e-12, scales)
 
 
 def local_bind_pose(skeleton: Skeleton) -> Transforms:
-    bones = skeleton.bones
-    return Transforms(
-        np.array([bone.position for bone in bones], np.float64).reshape(-1, 3),
-        quaternions.normalise(np.array([bone.rotation for bone in bones]).reshape(-1, 4)),
-        np.array([bone.scale for bone in bones], np.float64).reshape(-1, 3),
-    )
+    return Transforms.of(skeleton.bones)
 
 
 def to_model_space(skeleton: Skeleton, local: Transforms) -> Transforms:
@@ -62,8 +70,7 @@ def to_parent_space(skeleton: Skeleton, model: Transforms) -> Transforms:
     positions, rotations, scales = (array.copy() for array in model)
     children = [handle for handle, bone in enumerate(skeleton.bones) if bone.parent is not None]
     parents = [bone.parent for bone in skeleton.bones if bone.parent is not None]
-    above, own = (Transforms(*(table[rows] for table in model)) for rows in (parents, children))
-    positions[children], rotations[children], scales[children] = below(above, own)
+    positions[children], rotations[children], scales[children] = below(model.take(parents), model.take(children))
     return Transforms(positions, rotations, scales)
 
 

@@ -13,7 +13,8 @@ from ..model.vertices import Array
 from . import quaternions
 from .axes import mirrors
 from .bones import Transforms
-from .placement import compose, decompose, local_transforms, world_matrices
+from .placement import compose, decompose, local_transforms, parents_of, world_matrices
+from .tangents import face_normals
 from .vectors import dot, unit
 
 SEGMENTS = 16
@@ -44,11 +45,9 @@ def without_scale(matrix: Array) -> Array:
 
 def body_frames(scene: Scene) -> Array:
     """Returns the (nodes, 4, 4) matrices from each node's colliders to the world."""
-    rotations = local_transforms(scene).rotations
+    rotations, parents = local_transforms(scene).rotations, parents_of(scene)
     for rows in scene.generations()[1:]:
-        rotations[rows] = quaternions.multiply(
-            rotations[np.array([scene.nodes[row].parent for row in rows])], rotations[rows]
-        )
+        rotations[rows] = quaternions.multiply(rotations[parents[rows]], rotations[rows])
     return compose(Transforms(world_matrices(scene)[:, :3, 3], rotations, np.ones((len(rotations), 3))))
 
 
@@ -133,9 +132,8 @@ def is_flat_shape(collider: Collider) -> bool:
 
 def face_planes(vertices: Array, triangles: Array) -> tuple[Array, Array]:
     """Returns the unit normal of each triangle, and its plane's distance from the origin."""
-    corners = vertices[triangles]
-    normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-    return normals, dot(normals, corners[:, 0])
+    normals = unit(face_normals(vertices, triangles))
+    return normals, dot(normals, vertices[triangles[:, 0]])
 
 
 def count_faces(hull: Collider) -> int:
@@ -193,15 +191,15 @@ def share_mass(colliders: Sequence[Collider], mass: float) -> None:
         collider.mass = float(mass * (volume / volumes.sum()))
 
 
-def fit_box(colliders: Sequence[Collider], turned: bool = True) -> Collider:
+def fit_box(colliders: Sequence[Collider]) -> Collider:
     """Returns a small box round colliders, with their mass and the first one's other settings.
 
-    Unless `turned`, or where turning it gains little, its sides follow the axes that the colliders are given in.
+    Where turning it gains little, its sides follow the axes that the colliders are given in.
     """
     surfaces = [surface_of(collider) for collider in colliders]
     points = np.vstack([vertices for vertices, _ in surfaces])
     own = [pose_of(collider)[:3, :3] for collider in colliders[:FACES_TRIED]]
-    tried = [np.eye(3), *(own + _likely_axes(points, np.vstack([v[t] for v, t in surfaces])) if turned else ())]
+    tried = [np.eye(3), *own, *_likely_axes(points, np.vstack([v[t] for v, t in surfaces]))]
     bounds = np.array([bounds_of(colliders, axes) for axes in tried])
     sizes = bounds[:, 1] - bounds[:, 0]
     volumes = (sizes + 1e-3 * sizes.max()).prod(axis=1)  # Flat boxes are compared by their area.

@@ -64,7 +64,7 @@ def _mesh_differences(first: Mesh, second: Mesh) -> Iterator[str]:
         yield from _unequal("LOD strategy", first.lod_strategy, second.lod_strategy)
     yield from _unequal("poses", *(sorted({pose.name for pose in mesh.poses}) for mesh in (first, second)))
     for name, ours, theirs in _paired(first.clips, second.clips):
-        yield from _vertex_clip_differences(name, ours, theirs)
+        yield from _length_differences(f"animation {name!r}", ours, theirs)
     for number, (ours, theirs) in enumerate(zip(first.submeshes, second.submeshes, strict=False)):
         place = f"submesh {number}"
         for name in ("material", "name", "texture_aliases"):
@@ -74,11 +74,11 @@ def _mesh_differences(first: Mesh, second: Mesh) -> Iterator[str]:
     yield from corner_differences(first, second, diagonal(all_positions(first)))
 
 
-def _vertex_clip_differences(name: str, first: VertexClip | None, second: VertexClip | None) -> Iterator[str]:
+def _length_differences(what: str, first: Clip | VertexClip | None, second: Clip | VertexClip | None) -> Iterator[str]:
     if first is None or second is None:
-        yield f"animation {name!r} is only in the {'second' if first is None else 'first'}"
+        yield f"{what} is only in the {'second' if first is None else 'first'}"
     else:
-        yield from _apart(f"animation {name!r} length", first.length, second.length, TOLERANCE)
+        yield from _apart(f"{what} length", first.length, second.length, TOLERANCE)
 
 
 def _skeleton_differences(first: Skeleton, second: Skeleton) -> Iterator[str]:
@@ -100,14 +100,12 @@ def _skeleton_differences(first: Skeleton, second: Skeleton) -> Iterator[str]:
         if turn > KEY_TOLERANCE:
             yield f"{place} rotation: {np.degrees(turn):.3g} degrees apart"
     for name, ours, theirs in _paired(without_base_keys(first.clips), without_base_keys(second.clips)):
-        yield from _clip_differences(name, ours, theirs, size)
+        yield from _length_differences(f"clip {name!r}", ours, theirs)
+        if ours and theirs:
+            yield from _track_differences(name, ours, theirs, size)
 
 
-def _clip_differences(name: str, first: Clip | None, second: Clip | None, size: float) -> Iterator[str]:
-    if first is None or second is None:
-        yield f"clip {name!r} is only in the {'second' if first is None else 'first'}"
-        return
-    yield from _apart(f"clip {name!r} length", first.length, second.length, TOLERANCE)
+def _track_differences(name: str, first: Clip, second: Clip, size: float) -> Iterator[str]:
     tracks = [{track.bone: sort_by_time(track) for track in clip.tracks} for clip in (first, second)]
     pairs = {
         bone: [by_bone.get(bone) or still_track(bone, np.zeros(1)) for by_bone in tracks]

@@ -12,7 +12,7 @@ from ..model.animation import MorphKey, MorphTrack, Pose, PoseTrack
 from ..model.mesh import Mesh
 from ..model.vertices import Array, Geometry
 from .keyframes import influence_curves, without_pose_base_keys
-from .rows import group_rows
+from .rows import group_rows, ranges
 
 SAME_INFLUENCE = 1e-6
 
@@ -67,9 +67,8 @@ class Motion:
         """Returns the `entries` of some vertices, which are numbered by their place in `wanted`."""
         vertices, places, offsets = self.entries
         starts, ends = (np.searchsorted(vertices, wanted.astype(np.int64) + step) for step in (0, 1))
-        owners = np.repeat(np.arange(len(wanted)), ends - starts)
-        found = (ends - np.cumsum(ends - starts))[owners] + np.arange(len(owners))
-        return owners, places[found], offsets[found]
+        found = ranges(starts, ends - starts)
+        return np.repeat(np.arange(len(wanted)), ends - starts), places[found], offsets[found]
 
     def offsets_at(self, playback: Playback, time: float) -> Array:
         """Returns the offset of each vertex at one time of a clip."""

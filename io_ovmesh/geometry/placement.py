@@ -49,26 +49,18 @@ def decompose(matrices: Array, signs: Array) -> Transforms:
     return Transforms(matrices[..., :3, 3], quaternions.from_matrices(left @ right), sizes)
 
 
-def _rows(transforms: Transforms, rows: Array | list[int]) -> Transforms:
-    return Transforms(*(table[rows] for table in transforms))
-
-
-def _parents(scene: Scene) -> Array:
+def parents_of(scene: Scene) -> Array:
     """Returns each node's parent; -1 for a top node, the last row of a table that ends in the identity."""
     return np.array([-1 if node.parent is None else node.parent for node in scene.nodes], np.intp)
 
 
 def local_transforms(scene: Scene) -> Transforms:
-    return Transforms(
-        np.array([node.position for node in scene.nodes], np.float64).reshape(-1, 3),
-        quaternions.normalise(np.array([node.rotation for node in scene.nodes]).reshape(-1, 4)),
-        np.array([node.scale for node in scene.nodes], np.float64).reshape(-1, 3),
-    )
+    return Transforms.of(scene.nodes)
 
 
 def world_matrices(scene: Scene) -> Array:
     """Returns (nodes, 4, 4) matrices, as the scene's engine computes them."""
-    local, parents = local_transforms(scene), _parents(scene)
+    local, parents = local_transforms(scene), parents_of(scene)
     matrices = compose(local)
     for rows in scene.generations()[1:]:
         matrices[rows] = matrices[parents[rows]] @ matrices[rows]
@@ -84,10 +76,10 @@ def place_nodes(scene: Scene, worlds: Array, signs: Array, may_mirror: Array) ->
 
     That is a shear, or a mirror where `may_mirror` is false: Overload would show such an actor inside out.
     """
-    parents, padded = _parents(scene), np.concatenate([worlds, np.eye(4)[None]])
+    parents, padded = parents_of(scene), np.concatenate([worlds, np.eye(4)[None]])
     if scene.engine is Engine.OGRE:
         world = decompose(padded, np.vstack([signs, np.ones(3)]))
-        local, reached = below(_rows(world, parents), _rows(world, np.arange(len(worlds)))), compose(world)
+        local, reached = below(world.take(parents), world.take(np.arange(len(worlds)))), compose(world)
     else:
         local, reached = local_transforms(scene), padded
         for rows in scene.generations():

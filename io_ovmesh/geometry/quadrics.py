@@ -11,6 +11,7 @@ import numpy as np
 
 from ..model.vertices import Array
 from .rows import take
+from .tangents import face_normals
 from .vectors import diagonal, dot, extent, lengths, unit
 
 # How much each attribute counts beside the distance from the surface.
@@ -80,8 +81,7 @@ def add_rows(totals: Array, rows: Array, values: Array) -> None:
 class Quadrics:
     def __init__(self, surface: Surface) -> None:
         self.places, triangles = surface.places, surface.triangles
-        first, second, third = take(self.places, triangles.T)
-        crosses = np.cross(second - first, third - first)
+        crosses = face_normals(self.places, triangles)
         self.normals, self.areas = unit(crosses), lengths(crosses) / 2
         values = _weigh_attributes(surface, self.areas)
         points = np.column_stack([self.places, np.ones(len(values))])

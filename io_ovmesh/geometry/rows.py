@@ -125,6 +125,11 @@ def ranks_in_groups(groups: Array) -> Array:
     return ranks
 
 
+def ranges(starts: Array, counts: Array) -> Array:
+    """Returns so many consecutive numbers from each start, one run after the other."""
+    return np.asarray(np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))
+
+
 def compact(count: int, *index_lists: Array) -> tuple[Array, Array]:
     """Returns those of `count` rows that the indices use, and each row's number among them (-1 if unused)."""
     kept = np.flatnonzero(are_used(count, *index_lists))

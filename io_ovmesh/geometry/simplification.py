@@ -13,7 +13,7 @@ import numpy as np
 from ..model.vertices import Array
 from .primitives import has_three_vertices
 from .quadrics import BORDER_WEIGHT, SEAM_WEIGHT, Quadrics, Surface
-from .rows import are_used, group_rows, take
+from .rows import are_used, group_rows, ranges, take
 from .vectors import dot, lengths
 
 SAME_PLACE = 1e-5
@@ -61,10 +61,6 @@ class _Moves(NamedTuple):
 
 def _run_starts(ordered: Array) -> Array:
     return np.flatnonzero(np.concatenate([[len(ordered) > 0], ordered[1:] != ordered[:-1]]))
-
-
-def _ranges(starts: Array, counts: Array) -> Array:
-    return np.asarray(np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))
 
 
 def _find_least(values: Array, starts: Array) -> Array:
@@ -161,9 +157,9 @@ class _Simplifier:
         """Returns, for each vertex of each move's source: the move, the vertex, its best replacement, and the error."""
         starts = np.cumsum(counts) - counts
         owners = np.repeat(np.arange(len(moves.sources)), counts[moves.sources])
-        replaced, targets = vertices[_ranges(starts[moves.sources], counts[moves.sources])], moves.targets[owners]
+        replaced, targets = vertices[ranges(starts[moves.sources], counts[moves.sources])], moves.targets[owners]
         choices = counts[targets]
-        first, second = replaced.repeat(choices), vertices[_ranges(starts[targets], choices)]
+        first, second = replaced.repeat(choices), vertices[ranges(starts[targets], choices)]
         errors = np.where(self.parts[first] == self.parts[second], self.quadrics.measure(first, second), np.inf)
         best = _find_least(errors, np.cumsum(choices) - choices)
         return owners, replaced, second[best], errors[best]

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..model.vertices import Array
 from .rows import ROWS_IN_CACHE, in_blocks
+from .winding import as_complex
 
 FULL_TURN, TURN_TOLERANCE = 2 * np.pi, 0.01
 SAMPLE_STEP = 61
@@ -19,7 +20,7 @@ QUAD_HALVES = np.array([[0, 0], [1, 2], [2, 3]])[..., None]
 
 def estimate_share_on_seams(corner_vertices: Array, uvs: Array, vertex_count: int) -> float:
     """Returns about what share of the corners have another UV than the last corner of their vertex."""
-    points, last = _as_complex(uvs), np.zeros(vertex_count, np.complex64)
+    points, last = as_complex(uvs), np.zeros(vertex_count, np.complex64)
     for block, vertices in in_blocks(corner_vertices):
         last[vertices] = points[block]
     return float(np.mean(last[corner_vertices[::SAMPLE_STEP]] != points[::SAMPLE_STEP]))
@@ -36,7 +37,7 @@ def smooth_tangents(
     count = 3 * (len(uvs) - 2 * len(starts))
     vertices, shares, turns = np.empty(count, np.intp), np.empty((3, count), np.float32), np.empty(count)
     axes, normal_axes = np.ascontiguousarray(positions.T), np.ascontiguousarray(normals.T)
-    points, end = _as_complex(uvs), 0
+    points, end = as_complex(uvs), 0
     for corners in _triangles(starts, points, axes, corner_vertices):
         block = slice(end, end := end + corners.size)
         vertices[block] = corner_vertices.take(corners).ravel()
@@ -49,10 +50,6 @@ def smooth_tangents(
     length = np.sqrt(_dot(sums, sums))
     # Tangents that cancel out leave a direction that depends on rounding.
     return np.ascontiguousarray((sums / np.where(is_simple & (length > 1), length, np.nan)).T)
-
-
-def _as_complex(uvs: Array) -> Array:
-    return np.ascontiguousarray(uvs, np.float32).view(np.complex64)[:, 0]
 
 
 def _dot(first: Array, second: Array) -> Array:

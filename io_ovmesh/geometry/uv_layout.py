@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..model.vertices import Array
-from .rows import group_rows
+from .rows import group_rows, ranges
 from .vectors import lengths
 
 GRID = 256
@@ -44,7 +44,7 @@ def count_layers(uvs: Array) -> Array:
     batches = np.flatnonzero(np.diff(np.cumsum(counts) // TEXELS_AT_ONCE)) + 1
     for batch in np.split(np.arange(len(uvs)), batches):
         owners = np.repeat(batch, counts[batch])
-        ranks = np.arange(len(owners)) - np.repeat(np.cumsum(counts[batch]) - counts[batch], counts[batch])
+        ranks = ranges(np.zeros_like(batch), counts[batch])
         texels = low[owners] + np.column_stack(np.divmod(ranks, sizes[owners, 1]))
         spokes = points[owners] - texels[:, None]
         sides = _cross(spokes, np.roll(spokes, 1, axis=1))

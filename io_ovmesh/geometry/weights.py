@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.vertices import Array, Geometry, Weights
-from .rows import ranks_in_groups
+from .rows import ranges, ranks_in_groups
 
 ENGINE_LIMIT = 4
 
@@ -69,5 +69,5 @@ def gathered(weights: Weights, sources: Array, vertex_count: int) -> Weights:
     counts = np.bincount(weights.vertices, minlength=vertex_count)
     starts, wanted = (np.cumsum(counts) - counts)[sources], counts[sources]
     vertices = np.repeat(np.arange(len(sources), dtype=np.uint32), wanted)
-    entries = order[np.repeat(starts - (np.cumsum(wanted) - wanted), wanted) + np.arange(len(vertices))]
+    entries = order[ranges(starts, wanted)]
     return Weights(vertices, weights.bones[entries], weights.values[entries])

@@ -12,6 +12,10 @@ LEAST_AREA = 1e-30
 SCATTER = 0.7548777
 
 
+def as_complex(uvs: Array) -> Array:
+    return np.ascontiguousarray(uvs, np.float32).view(np.complex64)[:, 0]
+
+
 def plain_parities(uvs: Array, positions: Array, corner_vertices: Array, starts: Array) -> Array:
     """Returns 1 or -1 for each corner of triangles and quads, given the first corner of each face.
 
@@ -20,7 +24,7 @@ def plain_parities(uvs: Array, positions: Array, corner_vertices: Array, starts:
     """
     parities = np.zeros(len(uvs), np.float32)
     sizes = np.diff(starts, append=len(uvs))
-    points = np.ascontiguousarray(uvs, np.float32).view(np.complex64)[:, 0]
+    points = as_complex(uvs)
     with np.errstate(all="ignore"):
         # One number for each place; two places with the same only send a face the slow way.
         places = positions[:, 0] + positions[:, 1] * SCATTER + positions[:, 2] * SCATTER**2
