@@ -32,6 +32,7 @@ class Semantic(IntEnum):
 
 BLEND_SEMANTICS = (Semantic.BLEND_WEIGHTS, Semantic.BLEND_INDICES, Semantic.BLEND_WEIGHTS_2, Semantic.BLEND_INDICES_2)
 COLOUR_SEMANTICS = (Semantic.COLOUR, Semantic.SPECULAR)
+DIRECTION_SEMANTICS = (Semantic.NORMAL, Semantic.TANGENT, Semantic.BINORMAL)
 
 Channel = tuple[Semantic, int]
 """A semantic and its set number, such as the second UV set: `(Semantic.UV, 1)`."""

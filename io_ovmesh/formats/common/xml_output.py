@@ -1,9 +1,9 @@
 """Writes XML text: quoted names, and rows of numbers in blocks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ...model.errors import OvmeshError, legible
 from ...model.vertices import Array
 from .names import ENCODING_ADVICE, UNDECODED
 
+Item = TypeVar("Item")
 FLOAT = "%.9g"  # Nine digits bring every float32 back exactly.
 ROWS_PER_BLOCK = 4096
 ESCAPES = str.maketrans(
@@ -64,6 +65,12 @@ class XmlWriter:
         yield
         self.depth -= 1
         self.line(f"</{tag}>")
+
+    def each_in(self, tag: str, items: Collection[Item]) -> Iterator[Item]:
+        """Yields the items while an element is open. With no items there is no element."""
+        if items:
+            with self.element(tag):
+                yield from items
 
     def rows(self, template: str, *tables: Array) -> None:
         """Writes a line for each row of the tables, whose columns fill the template's placeholders."""

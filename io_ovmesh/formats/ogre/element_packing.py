@@ -12,12 +12,11 @@ from ...model.engines import OGRE_14
 from ...model.mesh import Mesh
 from ...model.options import WriteOptions
 from ...model.report import Report
-from ...model.vertices import Array, Element, Geometry, Semantic, Storage, channel_name, widened
+from ...model.vertices import DIRECTION_SEMANTICS, Array, Element, Geometry, Semantic, Storage, channel_name, widened
 from .element_limits import known_types
 from .element_types import as_stored
 from .versions import MeshVersion
 
-DIRECTIONS = (Semantic.NORMAL, Semantic.TANGENT, Semantic.BINORMAL)
 LARGEST_ROUNDING = 1 / 1024
 """Of a texture's width, or of the mesh's size."""
 ANIMATED = "Ogre animates no smaller types"
@@ -59,7 +58,7 @@ def pack_elements(mesh: Mesh, options: WriteOptions, report: Report) -> Mesh:
 
     def pack(element: Element, is_animated: bool) -> Element:
         values = element.values
-        if options.qtangents and element.semantic in DIRECTIONS:
+        if options.qtangents and element.semantic in DIRECTION_SEMANTICS:
             obstacle = ANIMATED if is_animated and element.semantic is Semantic.NORMAL else ""
             parity = np.where(widened(values, 4, 1)[:, 3] < 0, -1, 1)
             storage, values = Storage.PACKED, np.column_stack([unit(widened(values, 3)), parity])

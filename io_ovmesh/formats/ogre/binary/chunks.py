@@ -180,6 +180,12 @@ class ChunkWriter:
         """Writes a chunk that holds nothing but these fields."""
         self.fields("HI" + layout, chunk, HEADER_SIZE + struct.calcsize(self.prefix + layout), *values)
 
+    def name_chunk(self, chunk: int, name: str, *numbers: float) -> None:
+        """Writes a chunk that holds a name, and perhaps floats after it."""
+        with self.chunk(chunk):
+            self.string(name)
+            self.fields("f" * len(numbers), *numbers)
+
     def run(self, chunk: int, record: np.dtype[Any], **columns: Array) -> None:
         """Writes a chunk for each row of the columns."""
         records = np.empty(len(next(iter(columns.values()))), record)

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....model.vertices import Array, Element, Geometry, Semantic, Storage
+from ....model.vertices import DIRECTION_SEMANTICS, Array, Element, Geometry, Semantic, Storage
 from ..element_types import NEXT_TYPES, OGRE_14_TYPES, ElementType, decode, encode_buffer, size_of, type_id, type_of
 from ..versions import MeshVersion
 from .chunk_ids import MeshChunk
 from .chunks import ChunkReader, ChunkWriter
 
 MAX_ELEMENTS = 64
-DIRECTIONS = (Semantic.NORMAL, Semantic.TANGENT, Semantic.BINORMAL)
 PACKED_OR_HALF_2, HALF_1_OR_4 = 35, 36
 
 
@@ -49,7 +48,7 @@ def read_buffer(reader: ChunkReader, count: int, stride: int) -> Array:
 def _has_next_types(declaration: list[Declared], buffers: dict[int, Array]) -> bool:
     """Tells whether Ogre-Next wrote this version 1.100, and so means half floats by two of Ogre 14's ids."""
     for element in declaration[:MAX_ELEMENTS]:
-        if element.type_id == PACKED_OR_HALF_2 and element.semantic not in DIRECTIONS:
+        if element.type_id == PACKED_OR_HALF_2 and element.semantic not in DIRECTION_SEMANTICS:
             return True
         if element.type_id == HALF_1_OR_4 and element.source in buffers:
             later = [e.offset for e in declaration if e.source == element.source and e.offset > element.offset]

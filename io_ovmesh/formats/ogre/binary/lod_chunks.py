@@ -91,8 +91,7 @@ def _write_usage(writer: ChunkWriter, lod: Lod, value: float) -> None:
     with writer.chunk(MeshChunk.LOD_USAGE):
         writer.fields("f", value)
         if lod.mesh_name is not None:
-            with writer.chunk(MeshChunk.LOD_MANUAL):
-                writer.string(lod.mesh_name)
+            writer.name_chunk(MeshChunk.LOD_MANUAL, lod.mesh_name)
         for indices in lod.indices:
             with writer.chunk(MeshChunk.LOD_GENERATED):
                 writer.fields("I?", len(indices), is_wide(indices))

@@ -1,4 +1,4 @@
-"""Writes a binary mesh that `fitting` has fitted to its version."""
+"""Writes a binary mesh that `version_limits` has fitted to its version."""
 
 import numpy as np
 
@@ -91,8 +91,7 @@ def _write_weights(writer: ChunkWriter, chunk: int, weights: Weights) -> None:
 
 def _write_skeleton_link(writer: ChunkWriter, mesh: Mesh) -> None:
     if mesh.skeleton_link:
-        with writer.chunk(MeshChunk.SKELETON_LINK):
-            writer.string(mesh.skeleton_link)
+        writer.name_chunk(MeshChunk.SKELETON_LINK, mesh.skeleton_link)
 
 
 def _write_names(writer: ChunkWriter, mesh: Mesh) -> None:

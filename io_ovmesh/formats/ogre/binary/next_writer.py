@@ -71,13 +71,11 @@ def _write_level(writer: ChunkWriter, indices: Array, geometry: Geometry | None,
             writer.fields("?", is_wide(indices))
             writer.indices(indices)
         if geometry is None:
-            with writer.chunk(MeshChunk.NEXT_REUSED_GEOMETRY):
-                writer.fields("B", 0)
+            writer.short_chunk(MeshChunk.NEXT_REUSED_GEOMETRY, "B", 0)
         else:
             _write_geometry(writer, geometry)
         if operation is not Operation.TRIANGLE_LIST:
-            with writer.chunk(MeshChunk.NEXT_OPERATION):
-                writer.fields("H", operation)
+            writer.short_chunk(MeshChunk.NEXT_OPERATION, "H", operation)
 
 
 def _write_geometry(writer: ChunkWriter, geometry: Geometry) -> None:

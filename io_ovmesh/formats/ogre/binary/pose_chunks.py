@@ -81,20 +81,14 @@ def write_poses(writer: ChunkWriter, poses: list[Pose], version: MeshVersion) ->
                     writer.run(MeshChunk.POSE_VERTEX, POSE_VERTEX_WITH_NORMAL, **columns, normal=pose.normals)
 
 
-def write_base_key(writer: ChunkWriter, chunk: int, base_key: BaseKey | None) -> None:
-    if base_key:
-        with writer.chunk(chunk):
-            writer.string(base_key.clip)
-            writer.fields("f", base_key.time)
-
-
 def write_clips(writer: ChunkWriter, clips: list[VertexClip], version: MeshVersion) -> None:
     with writer.chunk(MeshChunk.CLIPS):
         for clip in clips:
             with writer.chunk(MeshChunk.CLIP):
                 writer.string(clip.name)
                 writer.fields("f", clip.length)
-                write_base_key(writer, MeshChunk.BASE_KEY, clip.base_key)
+                if clip.base_key:
+                    writer.name_chunk(MeshChunk.BASE_KEY, clip.base_key.clip, clip.base_key.time)
                 for track in clip.tracks:
                     _write_track(writer, track, version)
 
@@ -109,8 +103,7 @@ def _write_track(writer: ChunkWriter, track: PoseTrack | MorphTrack, version: Me
             with writer.chunk(MeshChunk.POSE_KEY):
                 writer.fields("f", key.time)
                 for influence in key.influences:
-                    with writer.chunk(MeshChunk.POSE_INFLUENCE):
-                        writer.fields("Hf", *influence)
+                    writer.short_chunk(MeshChunk.POSE_INFLUENCE, "Hf", *influence)
 
 
 def _write_morph(writer: ChunkWriter, key: MorphKey, version: MeshVersion) -> None:

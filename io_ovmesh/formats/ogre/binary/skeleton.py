@@ -10,7 +10,6 @@ from ....model.vertices import Array
 from ..versions import SKELETON_HEADERS, unknown_version
 from .chunk_ids import BONE_KEY, BONE_KEY_WITH_SCALE, SkeletonChunk
 from .chunks import ChunkReader, ChunkWriter
-from .pose_chunks import write_base_key
 
 # A bone's stored length leaves out its name, and tells whether a scale follows.
 BONE_LENGTH, BONE_LENGTH_WITH_SCALE = 36, 48
@@ -96,8 +95,7 @@ def _read_track(reader: ChunkReader) -> BoneTrack:
 
 def write_skeleton(writer: ChunkWriter, skeleton: Skeleton) -> None:
     if skeleton.version != "1.10":
-        with writer.chunk(SkeletonChunk.BLEND_MODE):
-            writer.fields("H", int(skeleton.cumulative))
+        writer.short_chunk(SkeletonChunk.BLEND_MODE, "H", int(skeleton.cumulative))
     for handle, bone in enumerate(skeleton.bones):
         scaled = _is_scaled(bone.scale)
         writer.fields("HI", SkeletonChunk.BONE, BONE_LENGTH_WITH_SCALE if scaled else BONE_LENGTH)
@@ -107,14 +105,11 @@ def write_skeleton(writer: ChunkWriter, skeleton: Skeleton) -> None:
             writer.array(values, np.float32)
     for handle, bone in enumerate(skeleton.bones):
         if bone.parent is not None:
-            with writer.chunk(SkeletonChunk.PARENT):
-                writer.fields("HH", handle, bone.parent)
+            writer.short_chunk(SkeletonChunk.PARENT, "HH", handle, bone.parent)
     for clip in skeleton.clips:
         _write_clip(writer, clip)
     for link in skeleton.links:
-        with writer.chunk(SkeletonChunk.LINK):
-            writer.string(link.skeleton)
-            writer.fields("f", link.scale)
+        writer.name_chunk(SkeletonChunk.LINK, link.skeleton, link.scale)
 
 
 def _is_scaled(scales: Array) -> bool:
@@ -125,7 +120,8 @@ def _write_clip(writer: ChunkWriter, clip: Clip) -> None:
     with writer.chunk(SkeletonChunk.CLIP):
         writer.string(clip.name)
         writer.fields("f", clip.length)
-        write_base_key(writer, SkeletonChunk.BASE_KEY, clip.base_key)
+        if clip.base_key:
+            writer.name_chunk(SkeletonChunk.BASE_KEY, clip.base_key.clip, clip.base_key.time)
         for track in clip.tracks:
             with writer.chunk(SkeletonChunk.TRACK):
                 writer.fields("H", track.bone)

@@ -33,18 +33,13 @@ def write_mesh_xml(xml: XmlWriter, mesh: Mesh) -> None:
         _write_weights(xml, mesh.shared_geometry)
         if mesh.lods:
             _write_lods(xml, mesh)
-        if named := [(n, submesh.name) for n, submesh in enumerate(mesh.submeshes) if submesh.name]:
-            with xml.element("submeshnames"):
-                for number, name in named:
-                    xml.leaf("submeshname", name=name, index=number)
-        if mesh.poses:
-            with xml.element("poses"):
-                for pose in mesh.poses:
-                    _write_pose(xml, pose)
-        if mesh.clips:
-            with xml.element("animations"):
-                for clip in mesh.clips:
-                    _write_clip(xml, clip)
+        named = [(n, submesh.name) for n, submesh in enumerate(mesh.submeshes) if submesh.name]
+        for number, name in xml.each_in("submeshnames", named):
+            xml.leaf("submeshname", name=name, index=number)
+        for pose in xml.each_in("poses", mesh.poses):
+            _write_pose(xml, pose)
+        for clip in xml.each_in("animations", mesh.clips):
+            _write_clip(xml, clip)
         _write_extremes(xml, mesh)
 
 
@@ -56,10 +51,8 @@ def _write_submesh(xml: XmlWriter, submesh: Submesh) -> None:
         use32bitindexes=is_wide(submesh.indices),
         operationtype=submesh.operation.name.lower(),
     ):
-        if submesh.texture_aliases:
-            with xml.element("textures"):
-                for alias, texture in submesh.texture_aliases:
-                    xml.leaf("texture", alias=alias, name=texture)
+        for alias, texture in xml.each_in("textures", submesh.texture_aliases):
+            xml.leaf("texture", alias=alias, name=texture)
         if len(submesh.indices):
             _write_faces(xml, "faces", "count", submesh.indices, submesh.operation)
         if submesh.geometry is not None:
@@ -173,8 +166,6 @@ def _write_morph(xml: XmlWriter, key: MorphKey) -> None:
 
 def _write_extremes(xml: XmlWriter, mesh: Mesh) -> None:
     found = [(n, s.extremes) for n, s in enumerate(mesh.submeshes) if s.extremes is not None and len(s.extremes)]
-    if found:
-        with xml.element("extremes"):
-            for number, points in found:
-                with xml.element("submesh_extremes", index=number):
-                    xml.rows(row_template("position", "xyz"), points)
+    for number, points in xml.each_in("extremes", found):
+        with xml.element("submesh_extremes", index=number):
+            xml.rows(row_template("position", "xyz"), points)

@@ -109,14 +109,10 @@ def write_skeleton_xml(xml: XmlWriter, skeleton: Skeleton) -> None:
             for bone in skeleton.bones:
                 if bone.parent is not None:
                     xml.leaf("boneparent", bone=bone.name, parent=names[bone.parent])
-        if skeleton.clips:
-            with xml.element("animations"):
-                for clip in skeleton.clips:
-                    _write_clip(xml, clip, names)
-        if skeleton.links:
-            with xml.element("animationlinks"):
-                for link in skeleton.links:
-                    xml.leaf("animationlink", skeletonName=link.skeleton, scale=link.scale)
+        for clip in xml.each_in("animations", skeleton.clips):
+            _write_clip(xml, clip, names)
+        for link in xml.each_in("animationlinks", skeleton.links):
+            xml.leaf("animationlink", skeletonName=link.skeleton, scale=link.scale)
 
 
 def _write_clip(xml: XmlWriter, clip: Clip, names: list[str]) -> None:
