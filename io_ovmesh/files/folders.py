@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class Folders:
         self.report, self._encoding = report, encoding
         self._listings: dict[Path, dict[str, list[str]]] = {}
         self._subfolders: dict[Path, list[Path]] = {}
-        self._trees: dict[Path, list[Path]] = {}
+        self.tree = cache(self._find_tree)
 
     def entries(self, folder: Path, name: str) -> list[Path]:
         """Returns whatever has this name in a folder, the one in the same letter case first."""
@@ -56,17 +57,15 @@ class Folders:
         self._listing(folder)
         return self._subfolders.get(folder, [])
 
-    def tree(self, top: Path) -> list[Path]:
+    def _find_tree(self, top: Path) -> list[Path]:
         """Returns a folder and those below it that are not hidden, the nearest first."""
-        if top not in self._trees:
-            found = [top]
-            for folder in found:
-                found += self.subfolders(folder)[: MAX_FOLDERS - len(found)]
-                if len(found) == MAX_FOLDERS:
-                    self.report.warn(f"Only {MAX_FOLDERS:,} folders were searched under", str(top))
-                    break
-            self._trees[top] = found
-        return self._trees[top]
+        found = [top]
+        for folder in found:
+            found += self.subfolders(folder)[: MAX_FOLDERS - len(found)]
+            if len(found) == MAX_FOLDERS:
+                self.report.warn(f"Only {MAX_FOLDERS:,} folders were searched under", str(top))
+                break
+        return found
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:

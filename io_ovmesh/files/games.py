@@ -40,7 +40,7 @@ class Games:
 
     def __init__(self, named: GameName = None, kept: Iterable[Game] = ()) -> None:
         self._named, self._kept = os.fspath(named or ""), [game for game in kept if game.folders]
-        self._files: dict[Path, tuple[Game, Report]] = {}
+        self._files: dict[Path, Game] = {}
 
     def for_reading(self, path: Path, report: Report) -> Game | None:
         game = self._find(folder_of(path), report)
@@ -91,10 +91,9 @@ class Games:
         from .game_file import read_game  # Slow to load.
 
         if path not in self._files:
-            self._files[path] = read_game(path, notes := Report()), notes
-            for notice in notes:
-                report.warn(*notice)
-        return self._files[path][0]
+            self._files[path] = read_game(path, notes := Report())
+            report.extend(notes)
+        return self._files[path]
 
 
 def _depth(folder: Path) -> int:

@@ -4,8 +4,8 @@ import errno
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cache
 from itertools import count
@@ -15,17 +15,15 @@ from typing import BinaryIO, Self
 
 from ..model.errors import OvmeshError, about_file
 from ..model.report import Report
-from .backups import Backup, is_backed_up, make_backup, next_backup, prune_backups
+from .backups import Backup, is_backed_up
 from .digests import digest, digest_file, stamp_of
 from .game_layout import real_path
-from .journal import JOURNAL, Journal, old_copy
 from .manifest import Entry, Manifest, Source
+from .moving import Change, Mover
 from .record_folder import manifest_for
 from .resource_finder import folder_of
 from .workspace import Workspace
 from .zip_paths import outside_zips, through_zips, zip_around
-
-BACKED_UP = "Replaced files were backed up; `ovmesh restore FILE`, or Restore in Blender's report, puts them back"
 
 
 class Status(Enum):
@@ -37,28 +35,6 @@ class Status(Enum):
     EDITED = auto()
     """Written from this source, and changed since."""
     FOREIGN = auto()
-
-
-@dataclass
-class _Change:
-    target: Path
-    """With links followed."""
-    part: Path | None
-    """The new content; None removes the file."""
-    entry: Entry
-    source: Source
-    forces_backup: bool = False
-    keeps_entry: bool = False
-    """Whether the entry is complete as it is."""
-    digest: str = ""
-    """Of the new content, once that is known."""
-    loses_nothing: bool = False
-    """For a zip: whether we wrote it, and each member that changes is its source's own."""
-
-    @property
-    def is_kept(self) -> bool:
-        """Whether the file already holds the new content, and is not touched."""
-        return self.part == self.target
 
 
 class Staging:
@@ -81,10 +57,10 @@ class Staging:
         self.marks = self._marks_of(self.source)
         self._workspace = Workspace(self.folder)
         self.is_locked = False
-        self._changes: dict[Path, _Change] = {}
+        self._changes: dict[Path, Change] = {}
         self._amendments: list[Entry] = []
         self._part_numbers = count()
-        self._real_folders: dict[Path, Path] = {}
+        self._real_folder = cache(real_path)
         self._others: list[Staging] = []
         """Those for the files of the game that this one's record does not cover."""
 
@@ -190,6 +166,11 @@ class Staging:
                 file.write(content)
             self._changes[self._normalise(path)].digest = known
 
+    def put_back(self, path: Path, content: bytes) -> None:
+        """Writes a file of the game, which may lie in another folder, and backs it up even if it is ours."""
+        (staging := self.for_file(path)).write(path, content)
+        staging.force_backup(path)
+
     def keep(self, path: Path, new_digest: str) -> bool:
         """Stages a file as it is, if its content has this digest, and tells whether it has."""
         with about_file(path):
@@ -201,7 +182,7 @@ class Staging:
 
     def digest_of(self, path: Path) -> str:
         """Returns the digest of a staged file, which must be complete."""
-        return _complete(self._changes[self._normalise(path)])
+        return self._changes[self._normalise(path)].complete()
 
     def copy(self, source: Path, path: Path) -> None:
         with about_file(source), source.open("rb") as original, self.open(path) as file:
@@ -223,7 +204,7 @@ class Staging:
     def _normalise(self, path: Path) -> Path:
         return path if path.is_absolute() and ".." not in path.parts else folder_of(path) / path.name
 
-    def _add(self, path: Path, part: Path | None, is_written: bool = True) -> _Change:
+    def _add(self, path: Path, part: Path | None, is_written: bool = True) -> Change:
         path = self._normalise(path)
         with about_file(path):
             if path in self._changes:
@@ -235,14 +216,12 @@ class Staging:
                 raise PermissionError(
                     errno.EACCES, "the file is read-only; make it writable, or export to another folder"
                 )
-        change = self._changes[path] = _Change(target, part, Entry(self._manifest.name_of(path)), self.source)
+        change = self._changes[path] = Change(target, part, Entry(self._manifest.name_of(path)), self.source)
         return change
 
     def _follow_links(self, path: Path) -> Path:
         """Returns where a path leads. Only the named file may leave the folder: a download can hold any link."""
-        if (folder := path.parent) not in self._real_folders:
-            self._real_folders[folder] = real_path(folder)
-        real_folder = self._real_folders[folder]
+        real_folder = self._real_folder(folder := path.parent)
         target = real_path(path) if path.is_symlink() else path if real_folder == folder else real_folder / path.name
         if target is path or path == self.named or target == path:
             return target
@@ -265,7 +244,8 @@ class Staging:
             needed = [one._find_needed_backups() for one in stagings]
             folders = [one.folder for one in stagings] if any(needed) else []
             for one, paths in zip(stagings, needed, strict=True):
-                moves.enter_context(one._move_into_place(paths, folders))
+                mover = Mover(one.named, one.manifest, one._workspace, one.report)
+                moves.enter_context(mover.move(one._changes, one._entries(), paths, folders))
 
     def _pack_zips(self) -> None:
         """Replaces the changes inside each zip by one change of that zip."""
@@ -273,7 +253,7 @@ class Staging:
             return
         from .zip_writing import write_zip  # Slow to load.
 
-        self._amendments = list(self._entries({c.entry.name: _complete(c) for c in self._changes.values()}))
+        self._amendments = list(self._entries())
         for archive in archives:
             inside = {path: self._changes.pop(path) for path in list(self._changes) if zip_around(path) == archive}
             changed = {p: c for p, c in inside.items() if digest_file(through_zips(p)) != c.digest}
@@ -291,11 +271,10 @@ class Staging:
         self._pack_zips()
         self.lock()
         for change in self._changes.values():
-            if change.part and not change.is_kept and _holds_part(change.target, change.part, _complete(change)):
-                change.part = change.target
+            change.keep_if_same()
         return [path for path, change in self._changes.items() if self._needs_backup(path, change)]
 
-    def _needs_backup(self, path: Path, change: _Change) -> bool:
+    def _needs_backup(self, path: Path, change: Change) -> bool:
         with about_file(path):
             if change.loses_nothing or not (change.is_kept or change.target.exists()):
                 return False
@@ -308,52 +287,8 @@ class Staging:
                 and not is_backed_up(self.folder, change.entry.name)
             )
 
-    @contextmanager
-    def _move_into_place(self, needed: list[Path], folders: list[Path]) -> Iterator[None]:
-        """Moves the files, and undoes that if the block fails. `folders` are all of the run, if it makes backups."""
-        manifest, scratch = self.manifest, self.scratch
-        digests = {change.entry.name: _complete(change) for change in self._changes.values()}
-        moving = {path: change for path, change in self._changes.items() if not change.is_kept}
-        # The named file has a backup of each such run, so that restoring it finds one that changed only a texture.
-        to_back_up = {*needed, *moving, self.named} if folders else set()
-        journal, backups = Journal(manifest.size, {c.entry.name: c.digest for c in moving.values()}), list[Backup]()
-        try:
-            # Whatever needs room on the disk comes first, so that a full one replaces nothing.
-            for number, (path, change) in enumerate(moving.items()):
-                with about_file(path):
-                    self._workspace.make_folder(change.target.parent)
-                    if change.target.exists():
-                        _keep_old(change, old_copy(scratch, number))
-            for path, change in self._changes.items():
-                with about_file(path):
-                    if path in to_back_up and change.target.exists():
-                        backups.append(backup := next_backup(self.folder, change.entry.name, self._workspace.run))
-                        self._workspace.make_folder(backup.path.parent)
-                        make_backup(backup, manifest.get(path), folders, scratch / "backup")
-                    elif path in to_back_up:
-                        change.entry.added_by = self._workspace.run
-            journal.save(scratch)
-            manifest.append(sorted(self._entries(digests), key=lambda entry: entry.added_by == self._workspace.run))
-            for path, change in sorted(moving.items(), key=lambda item: item[0] == self.named):
-                with about_file(path):
-                    change.part.replace(change.target) if change.part else change.target.unlink()
-            yield
-            (scratch / JOURNAL).unlink()
-        except BaseException:
-            if (scratch / JOURNAL).exists():
-                journal.undo(scratch, {change.entry.name: change.target for change in self._changes.values()})
-            for backup in backups:
-                backup.remove()
-            raise
-        for backup in backups:
-            self.report.inform(BACKED_UP, backup.name)
-            self.report.backed_up.append(backup.original)
-        with suppress(OSError):
-            for backup in backups:
-                prune_backups(self.folder, backup.name)
-            manifest.compact(scratch / "manifest")
-
-    def _entries(self, digests: dict[str, str]) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[Entry]:
+        digests = {change.entry.name: change.complete() for change in self._changes.values()}
         yield from self._amendments
         for path, change in self._changes.items():
             if change.keeps_entry:
@@ -366,25 +301,3 @@ class Staging:
                     entry.outputs = sorted({*entry.outputs, *filter(digests.get, digests)})
                 if entry.added_by or entry != self.manifest.get(path):
                     yield entry
-
-
-def _complete(change: _Change) -> str:
-    """Returns the digest of the new content, after which that must not change."""
-    change.digest = change.digest or (digest_file(change.part) if change.part else "")
-    return change.digest
-
-
-def _holds_part(target: Path, part: Path, new_digest: str) -> bool:
-    with about_file(target):
-        return target.is_file() and target.stat().st_size == part.stat().st_size and digest_file(target) == new_digest
-
-
-def _keep_old(change: _Change, copy: Path) -> None:
-    """Keeps the file that is there until the run has succeeded."""
-    try:
-        os.link(change.target, copy)
-    except OSError:  # FAT and some network disks have no hard links.
-        shutil.copy2(change.target, copy)
-    if change.part:
-        with suppress(OSError):
-            shutil.copymode(change.target, change.part)
