@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.mesh import Mesh, Operation, target_name
-from ..model.report import SUBJECTS_PER_LINE, Report
+from ..model.report import Report, list_some
 from ..model.vertices import Array, Weights
 from .primitives import LIST_OF, drawn_indices, expand
 
@@ -31,9 +31,8 @@ def drop_bad_indices(mesh: Mesh, name: str, report: Report) -> None:
 
 def _numbered(what: str, bad: Array) -> str:
     """Lists numbers, as in `triangles 2, 5`."""
-    numbers = np.flatnonzero(bad)
-    rest = f" and {len(numbers) - SUBJECTS_PER_LINE:,} more" if len(numbers) > SUBJECTS_PER_LINE else ""
-    return f"{what}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:SUBJECTS_PER_LINE]))}{rest}"
+    numbers = np.flatnonzero(bad).tolist()
+    return f"{what}{'s' * (len(numbers) > 1)} {list_some(numbers)}"
 
 
 def _drop_primitives(mesh: Mesh, number: int, name: str, report: Report) -> None:

@@ -126,6 +126,15 @@ class Statement:
     def name(self) -> str:
         return self.values[0] if self.values else ""
 
+    @property
+    def properties(self) -> "list[Statement]":
+        return [child for child in self.children or () if child.children is None]
+
+    @property
+    def blocks(self) -> "list[Statement]":
+        """Its objects, of any keyword."""
+        return [child for child in self.children or () if child.children is not None]
+
     def objects(self, keyword: str) -> "list[Statement]":
         return [child for child in self.children or () if child.keyword == keyword and child.children is not None]
 

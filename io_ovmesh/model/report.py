@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -73,16 +73,18 @@ class Report:
         return _join_subjects(self._information, SUBJECTS_PER_LINE)
 
 
-def _join_subjects(counts: Counter[tuple[str, str]], most_subjects: int | None) -> list[str]:
+def _join_subjects(counts: Counter[tuple[str, str]], most: int | None) -> list[str]:
     by_kind: dict[str, list[str]] = {}
     for (kind, subject), count in counts.items():
         by_kind.setdefault(kind, []).append(f"{subject} ({count:,})".strip() if count > 1 else subject)
-    lines = []
-    for kind, subjects in by_kind.items():
-        shown = subjects[:most_subjects]
-        rest = f" and {len(subjects) - len(shown):,} more" if len(subjects) > len(shown) else ""
-        lines.append(f"{kind}: {', '.join(filter(None, shown))}{rest}" if any(shown) else kind)
-    return lines
+    return [f"{kind}: {list_some(own, most)}" if any(own[:most]) else kind for kind, own in by_kind.items()]
+
+
+def list_some(items: Sequence[object], most: int | None = SUBJECTS_PER_LINE) -> str:
+    """Lists the first items, as in `a, b and 3 more`."""
+    shown = items[:most]
+    rest = f" and {len(items) - len(shown):,} more" if len(items) > len(shown) else ""
+    return ", ".join(filter(None, map(str, shown))) + rest
 
 
 class OvmeshWarning(UserWarning):

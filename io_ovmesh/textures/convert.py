@@ -39,6 +39,9 @@ class TextureConverter:
         pixels = self.decode(texture)
         return pixels[..., :3] @ LUMINANCE if texture.channel == "RGB" else pixels[..., "RGBA".index(texture.channel)]
 
+    def read_scaled(self, texture: Texture | None, factor: float) -> Array | float:
+        return self.read_channel(texture) * factor if texture else factor
+
     def read_colours(self, texture: Texture) -> Array:
         """Returns sRGB and alpha; a single channel becomes grey."""
         if texture.channel != "RGB":
@@ -76,10 +79,7 @@ class TextureConverter:
         self, roughness: Texture | None, rough: float, metallic: Texture | None, metal: float
     ) -> Array:
         """Returns roughness in green and metalness in blue, each with its factor applied."""
-        pairs = (roughness, rough), (metallic, metal)
-        return stack_planes(
-            [1.0, *(self.read_channel(texture) * factor if texture else factor for texture, factor in pairs)]
-        )
+        return stack_planes([1.0, self.read_scaled(roughness, rough), self.read_scaled(metallic, metal)])
 
     def apply_normal_strength(self, texture: Texture, strength: float) -> Array:
         """Does what Blender's Normal Map node does with its strength."""

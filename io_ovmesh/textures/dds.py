@@ -64,8 +64,16 @@ def encode_dds(mipmaps: Iterable[Array], compression: Compression) -> bytes:
 def _encode_level(levels: Array, compression: Compression) -> bytes:
     if compression == "NONE":
         return levels[..., [2, 1, 0, 3]].tobytes()
+    return compress_blocks(levels, compression.lower())
+
+
+def pad_to_blocks(levels: Array) -> Array:
+    return np.pad(levels, [(0, -side % BLOCK) for side in levels.shape[:2]] + [(0, 0)], mode="edge")
+
+
+def compress_blocks(levels: Array, compression: str) -> bytes:
+    """Takes RGBA bytes, and etcpak's name for a compression."""
     import etcpak
 
-    compress = {"BC1": etcpak.compress_bc1, "BC3": etcpak.compress_bc3, "BC5": etcpak.compress_bc5}[compression]
-    blocks = np.pad(levels, [(0, -side % BLOCK) for side in levels.shape[:2]] + [(0, 0)], mode="edge")
-    return compress(blocks.tobytes(), blocks.shape[1], blocks.shape[0])
+    padded = pad_to_blocks(levels)
+    return bytes(getattr(etcpak, f"compress_{compression}")(padded.tobytes(), padded.shape[1], len(padded)))

@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from ..model.vertices import Array
-from .dds import BLOCK, HAS_LINEAR_SIZE, HEADER_SIZE, IS_COMPRESSED, can_compress, encode_dds, power_of_two_size
+from . import dds
+from .dds import BLOCK, HAS_LINEAR_SIZE, HEADER_SIZE, IS_COMPRESSED
 from .pixels import LUMINANCE, to_levels
 from .resize import Usage, mipmaps
 
@@ -62,9 +63,9 @@ def repaint_dds(old: bytes, old_levels: Array | None, pixels: Array, usage: Usag
     is_cut_out = compression == "bc1" and np.isin(alpha, (0, 255)).all()
     holds_alpha = masks[3] if is_plain else compression in ("bc2", "bc3", "bc7") or is_cut_out
     if size != (old_height, old_width) and not is_plain:
-        size = power_of_two_size(size, 0)
-    if not (is_plain or (compression and can_compress())) or not (holds_alpha or alpha.min() == 255):
-        return encode_dds(mipmaps(pixels, size, usage), "BC3" if can_compress() else "NONE")
+        size = dds.power_of_two_size(size, 0)
+    if not (is_plain or (compression and dds.can_compress())) or not (holds_alpha or alpha.min() == 255):
+        return dds.encode_dds(mipmaps(pixels, size, usage), "BC3" if dds.can_compress() else "NONE")
     encode: Callable[[Array], bytes] = partial(_compress, compression)
     if is_plain:
         encode = partial(_pack, bits, masks, bool(kind & IS_LUMINANCE))
@@ -81,13 +82,9 @@ def repaint_dds(old: bytes, old_levels: Array | None, pixels: Array, usage: Usag
     return b"".join([header, *encoded])
 
 
-def _padded(levels: Array) -> Array:
-    return np.pad(levels, [(0, -side % BLOCK) for side in levels.shape[:2]] + [(0, 0)], mode="edge")
-
-
 def _blocks_of(levels: Array) -> Array:
     """Returns (blocks, 16, channels)."""
-    padded = _padded(levels)
+    padded = dds.pad_to_blocks(levels)
     rows = padded.reshape(len(padded) // BLOCK, BLOCK, -1, BLOCK, padded.shape[2])
     return rows.swapaxes(1, 2).reshape(-1, BLOCK * BLOCK, padded.shape[2])
 
@@ -114,11 +111,10 @@ def _pack(bits: int, masks: list[int], is_grey: bool, levels: Array) -> bytes:
 
 
 def _compress(compression: str, levels: Array) -> bytes:
-    import etcpak
-
-    padded, alpha = _padded(levels), _blocks_of(levels)[..., 3]
-    compress = getattr(etcpak, f"compress_{compression.replace('bc2', 'bc3')}")
-    blocks = np.frombuffer(compress(padded.tobytes(), padded.shape[1], len(padded)), np.uint8).reshape(len(alpha), -1)
+    alpha = _blocks_of(levels)[..., 3]
+    blocks = np.frombuffer(dds.compress_blocks(levels, compression.replace("bc2", "bc3")), np.uint8).reshape(
+        len(alpha), -1
+    )
     if compression == "bc2":
         nibbles = np.rint(alpha / 17).astype(np.uint8)
         blocks = np.hstack([nibbles[:, ::2] | nibbles[:, 1::2] << 4, blocks[:, 8:]])

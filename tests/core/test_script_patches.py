@@ -7,10 +7,11 @@ import pytest
 
 from io_ovmesh.files.resource_finder import ResourceFinder
 from io_ovmesh.formats.ogre.material.changes import is_same
-from io_ovmesh.formats.ogre.material.definition_edits import read_definition, with_edits
+from io_ovmesh.formats.ogre.material.definition_edits import with_edits
 from io_ovmesh.formats.ogre.material.references import with_files
 from io_ovmesh.formats.ogre.material.script_index import ScriptIndex
 from io_ovmesh.formats.ogre.material.script_patch import patch_script
+from io_ovmesh.formats.ogre.material.to_material import read_definition
 from io_ovmesh.formats.ogre.material.truck import managed_lines, to_definition
 from io_ovmesh.model.report import Report
 

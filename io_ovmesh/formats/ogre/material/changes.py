@@ -46,7 +46,7 @@ def property_key(line: Statement) -> tuple[str, ...]:
 
 
 def _properties(owner: Statement) -> dict[tuple[str, ...], Statement]:
-    lines = {property_key(line): line for line in owner.children or () if line.children is None}
+    lines = {property_key(line): line for line in owner.properties}
     return {key: line for key, line in lines.items() if " ".join(line.values) != DEFAULTS.get(line.keyword)}
 
 
@@ -56,8 +56,7 @@ def changes_between(old: Statement, new: Statement, address: Address = ()) -> It
     for key in after | before:
         if before.get(key) != after.get(key):
             yield Change(address, before.get(key), after.get(key))
-    blocks = (child for owner in (old, new) for child in owner.children or () if child.children is not None)
-    for keyword in dict.fromkeys(block.keyword for block in blocks):
+    for keyword in dict.fromkeys(block.keyword for block in old.blocks + new.blocks):
         olds, news = list(enumerate(old.objects(keyword))), new.objects(keyword)
         while len(olds) > len(news):
             place = next((n for n, (_, block) in enumerate(olds) if block not in news[n : n + 1]), -1)
@@ -78,9 +77,8 @@ def with_changes(owner: Statement, changes: Iterable[Change]) -> Statement:
     children: list[Statement | None] = list(owner.children or ())
 
     def place_of(keyword: str, number: int) -> int:
-        return [n for n, c in enumerate(owner.children or ()) if c.keyword == keyword and c.children is not None][
-            number
-        ]
+        places = [n for n, c in enumerate(owner.children or ()) if c.keyword == keyword and c.children is not None]
+        return places[number]
 
     for step in dict.fromkeys(change.address[0] for change in changes if change.address):
         inner = [change._replace(address=change.address[1:]) for change in changes if change.address[:1] == (step,)]
@@ -141,5 +139,5 @@ def in_order(statement: Statement) -> Statement:
     if statement.children is None:
         return statement
     lines = [line for _, line in sorted(_properties(statement).items(), key=lambda item: item[0])]
-    blocks = sorted((child for child in statement.children if child.children is not None), key=lambda b: b.keyword)
+    blocks = sorted(statement.blocks, key=lambda block: block.keyword)
     return replace(statement, children=(*lines, *map(in_order, blocks)))

@@ -1,6 +1,6 @@
 """Carries an edit of a material's look into its definition, whose techniques, passes and shaders stay."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import fields, replace
 from itertools import pairwise
 from typing import Any
@@ -10,31 +10,22 @@ import numpy as np
 from ....model.material import Datablock, Definition, Material, Statement, Texture
 from .back_faces import BACK_FACES
 from .changes import Change, changes_between, merge_fields, property_key, with_changes
-from .hlms import read_datablock, read_hlms, write_datablock
-from .references import texture_name
+from .hlms import read_datablock, write_datablock
+from .references import plain_technique, texture_name
 from .script_reader import (
     OFF,
     is_programmed,
     main_pass,
-    read_script_material,
     shown_passes,
     shown_technique,
-    unplaced_textures,
 )
 from .script_writer import uses_metal_roughness, write_script_material
+from .to_material import read_definition
 from .truck import is_managed, with_managed_look
 from .values import words
 
 OF_FIRST_PASS = ("scene_blend", "depth_write", "alpha_rejection")
 HLMS_SLOTS = {"diffuse": "base", "normal": "normal", "roughness": "roughness", "metalness": "metallic"}
-
-
-def read_definition(definition: Definition, samplers: Mapping[str, Statement] | None = None) -> Material:
-    if isinstance(definition, Datablock):
-        return read_datablock(definition)
-    if definition.keyword == "hlms":
-        return read_hlms(definition)
-    return read_script_material(definition, samplers or {}, unplaced_textures(definition, {}))
 
 
 def has_shaders(definition: Definition) -> bool:
@@ -119,23 +110,17 @@ def _block_key(block: Statement) -> tuple[str, ...]:
     return block.keyword, texture_name(block.get("texture")) or (*block.get("colour_op_ex"), "")[0]
 
 
-def _blocks(one: Statement) -> dict[tuple[str, ...], Statement]:
-    return {_block_key(child): child for child in one.children or () if child.children is not None}
-
-
 def _with_edited_passes(old: Statement, baseline: Statement, new: Statement, base: Texture | None) -> Statement | None:
     """Makes the changes between two passes that we wrote in each technique that shows the same surface."""
-    before, after = (
-        replace(one, children=tuple(c for c in one.children or () if c.children is None)) for one in (baseline, new)
-    )
-    lines, olds, news = list(changes_between(before, after)), _blocks(baseline), _blocks(new)
+    before, after = (replace(one, children=tuple(one.properties)) for one in (baseline, new))
+    lines = list(changes_between(before, after))
+    olds, news = ({_block_key(block): block for block in one.blocks} for one in (baseline, new))
     added = [block for key, block in news.items() if key not in olds]
     units = new.objects("texture_unit")
     if not has_shaders(old) and any(unit in added and later not in added for unit, later in pairwise(units)):
         return None
     if lines and not any(technique.objects("pass") for technique in old.objects("technique")):
-        empty = Statement("technique", (), (Statement("pass", (), ()),))
-        old = replace(old, children=(*(c for c in old.children or () if c.keyword != "technique"), empty))
+        old = replace(old, children=(*(c for c in old.children or () if c.keyword != "technique"), plain_technique([])))
     shown = shown_technique(old)
 
     def edit_block(block: Statement, is_fixed: bool) -> Statement | None:

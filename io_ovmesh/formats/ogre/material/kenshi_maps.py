@@ -12,6 +12,7 @@ from ....model.report import Report
 from ....model.vertices import Array
 from ....textures.convert import TextureConverter
 from ....textures.pixels import stack_planes, to_srgb_pixels
+from .references import plain_technique
 
 MAP_FIELDS = {"normal_texture", "normal_strength", "metallic", "metallic_texture", "roughness_texture"}
 NO_CUT_OUT = "Kenshi cuts a surface out by the alpha of its normal map, and these materials have none"
@@ -20,8 +21,7 @@ SCHEME = "kenshi_maps"
 
 def with_maps_named(material: Statement, maps: list[Texture]) -> Statement:
     """Adds a technique that is never drawn, by which the maps go wherever the material does."""
-    units = tuple(Statement("texture_unit", (), (Statement("texture", (texture.name,)),)) for texture in maps)
-    technique = Statement("technique", (), (Statement("scheme", (SCHEME,)), Statement("pass", (), units)))
+    technique = plain_technique((texture.name for texture in maps), scheme=SCHEME)
     return replace(material, children=(*(material.children or ()), technique)) if maps else material
 
 
@@ -32,7 +32,7 @@ def _is_dds(texture: Texture | None) -> bool:
 
 class KenshiLayout:
     def __init__(self, converter: TextureConverter, report: Report) -> None:
-        self._converter, self._report = converter, report
+        self._converter, self._read, self._report = converter, converter.read_scaled, report
 
     def apply(self, material: Material, kind: KenshiMaps) -> tuple[Material, list[Texture]]:
         """Returns what a fixed-function script can show of a material, and the other maps."""
@@ -59,9 +59,6 @@ class KenshiLayout:
             material = replace(material, base_colour=WHITE, base_texture=diffuse, alpha_mode="OPAQUE")
             material = replace(material, alpha=1.0, alpha_texture=None, roughness_texture=None)
         return replace(material, normal_texture=None, metallic=0.0, metallic_texture=None), maps
-
-    def _read(self, texture: Texture | None, factor: float) -> Array | float:
-        return self._converter.read_channel(texture) * factor if texture else factor
 
     def _pack_diffuse(self, material: Material) -> Array:
         """Returns the colour, with gloss as its alpha. An image's alpha that Blender does not show is that."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from ....files.names import fold, numbered
 from ....files.staging import Status
 from ....model.material import Definition, Statement, Texture
-from ....model.report import Report
+from ....model.report import Report, list_some
 from ....textures.pixels import read_bytes
 from ..output_folder import OutputFolder
 from .changes import changes_between, is_same, merge, with_changes
@@ -117,10 +117,11 @@ class PutBack:
         own = self._textures.digest_of(texture)
         return imported.digests.get(reference, "").startswith(own) and self._textures.digest_of(path) != own
 
-    def _other_users(self, users: set[Path]) -> list[str]:
+    def _other_users(self, users: set[Path]) -> str:
+        """Lists some of those that this export does not replace; no text if there are none."""
         folder = self._folder
         replaced = (there for name in folder.replaced if (there := folder.finder.folders.file(folder.path, name)))
-        return self._game.sharing.names_of_others(users, [self._staging.named, *replaced])
+        return list_some(self._game.sharing.names_of_others(users, [self._staging.named, *replaced]), 5)
 
     def _place_texture(
         self,
@@ -154,9 +155,9 @@ class PutBack:
             if is_shown(old, reference):
                 notes.append((STILL_SHOWN, old.name))
             elif others and not self._updates_shared:
-                notes.append((VARIANT, f"{old.name}, with {_listed(others)}"))
+                notes.append((VARIANT, f"{old.name}, with {others}"))
             else:
-                notes += [(ALSO_CHANGED, f"{_listed(others)} ({old.name})")] if others else []
+                notes += [(ALSO_CHANGED, f"{others} ({old.name})")] if others else []
                 notes += [(ALSO_DRAWN, n) for n in sorted(game.sharing.materials_with(old) - {found.definition.name})]
                 return old
         chosen = self._folder.textures / "_" if self._folder.textures != self._folder.path else None
@@ -188,9 +189,7 @@ class PutBack:
         self._textures.reserve(path.name, texture)
         if path not in self._staged and self._textures.digest_of(path) != self._textures.digest_of(texture):
             self._staged[path] = self._textures.digest_of(texture)
-            staging = self._staging.for_file(path)
-            staging.write(path, read_bytes(texture))
-            staging.force_backup(path)
+            self._staging.put_back(path, read_bytes(texture))
 
     def _write_definition(
         self,
@@ -207,13 +206,13 @@ class PutBack:
         # Maps that were baked on one mesh fit no other.
         may_update = self._updates_shared and output.definition.name == name
         if self._claimed.get(name, mark) == mark and (may_update or not others):
-            notes += [(ALSO_CHANGED, f"{_listed(others)} ({name})")] if others else []
+            notes += [(ALSO_CHANGED, f"{others} ({name})")] if others else []
             self._scripts.change(found, wanted)
             return name
         is_free = partial(self._may_be_variant, found, wanted, output, other_names)
         variant = next(other for other in numbered(name) if self._claimed.get(other, mark) == mark and is_free(other))
         notes[:] = [note for note in notes if note[0] != VARIANT]
-        notes.append((VARIANT, f"{name} as {variant}" + f", with {_listed(others)}" * bool(others)))
+        notes.append((VARIANT, f"{name} as {variant}" + f", with {others}" * bool(others)))
         self._scripts.change(found, named(wanted, variant))
         return variant
 
@@ -244,7 +243,3 @@ def _with_textures_of(ours: Definition, merged: Definition, names: Container[str
         return merged
     changes = changes_between(merged, ours)
     return with_changes(merged, (c for c in changes if c.new and c.new.keyword == "texture" and c.new.name in names))
-
-
-def _listed(names: list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

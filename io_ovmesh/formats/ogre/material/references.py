@@ -1,6 +1,6 @@
 """The files and the other definitions that a definition names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -111,9 +111,8 @@ def _series(statement: Statement) -> list[list[str]]:
 
 def _lines_in_force(owner: Statement) -> Iterator[Statement]:
     """Yields the properties that no later one overrules, as a material's `texture` does that of its base."""
-    children = owner.children or ()
-    yield from {property_key(line): line for line in children if line.children is None}.values()
-    for block in (child for child in children if child.children is not None):
+    yield from {property_key(line): line for line in owner.properties}.values()
+    for block in owner.blocks:
         yield from _lines_in_force(block)
 
 
@@ -132,6 +131,13 @@ def file_references(definition: Definition) -> dict[str, list[list[str]]]:
 def files_named_by(definition: Definition) -> set[str]:
     """Returns every file name that a definition's references may stand for."""
     return {name for sets in file_references(definition).values() for names in sets for name in names}
+
+
+def plain_technique(textures: Iterable[str], *lines: Statement, scheme: str = "") -> Statement:
+    """Returns a technique of one pass. Under a `scheme` that no game has, it is never drawn and only names files."""
+    units = (Statement("texture_unit", (), (Statement("texture", (name,)),)) for name in textures)
+    settings = [Statement("scheme", (scheme,))] if scheme else []
+    return Statement("technique", (), (*settings, Statement("pass", (), (*lines, *units))))
 
 
 def with_tail(name: str, tail: str) -> str:

@@ -16,9 +16,9 @@ from ....textures.convert import LINEAR_FORMATS, TextureConverter
 from ....textures.dds_repaint import repaint_dds
 from ....textures.pixels import encode_pixels, read_bytes, stack_planes, to_levels
 from ....textures.resize import Usage, resize, usage_of
-from .definition_edits import read_definition
 from .library_writer import MaterialOutput
 from .texture_formats import NOT_CONVERTED
+from .to_material import read_definition
 
 OTHER_FORMAT = "Repainted textures changed their format, since the game's cannot be written or has no alpha"
 FORMATS = {".tga": "TARGA", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}

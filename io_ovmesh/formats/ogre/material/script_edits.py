@@ -43,9 +43,7 @@ class ScriptEdits:
         contents = {path: self._encode(path, text) for path, text in self._texts.items()}
         changed = [path for path, content in contents.items() if content != self._old_contents[path]]
         for path in changed:
-            staging = self._writer.staging.for_file(path)
-            staging.write(path, contents[path])
-            staging.force_backup(path)
+            self._writer.staging.put_back(path, contents[path])
         return changed
 
     def _read(self, path: Path) -> None:

@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from ....files.names import last_part
@@ -78,7 +78,7 @@ class ScriptIndex:
     def __init__(self, finder: ResourceFinder, encoding: str) -> None:
         self.finder, self.encoding = finder, encoding
         self._scripts: dict[Path, Script | OvmeshError] = {}
-        self._indexes: dict[Path, dict[str, list[Path]]] = {}
+        self._index = cache(self._build_index)
         self._resolved: dict[int, FoundDefinition | None] = {}
 
     def text(self, path: Path) -> str:
@@ -179,15 +179,14 @@ class ScriptIndex:
     def resolve_all(self, script: Script) -> list[FoundDefinition]:
         return [found for _, entry in script.entries if (found := self.resolve(entry, script))]
 
-    def _index(self, folder: Path) -> dict[str, list[Path]]:
+    def _build_index(self, folder: Path) -> dict[str, list[Path]]:
         """Returns the scripts in which each name may be defined."""
-        if folder not in self._indexes:
-            index = self._indexes[folder] = {}
-            for path in self.finder.folders.files(folder, DEFINING_SUFFIXES):
-                with suppress(OvmeshError):
-                    for name in _skim(self.text(path), suffix_of(path)):
-                        index.setdefault(name, []).append(path)
-        return self._indexes[folder]
+        index: dict[str, list[Path]] = {}
+        for path in self.finder.folders.files(folder, DEFINING_SUFFIXES):
+            with suppress(OvmeshError):
+                for name in _skim(self.text(path), suffix_of(path)):
+                    index.setdefault(name, []).append(path)
+        return index
 
     def _mentions(self, name: str, beside: Path, more_places: Sequence[Path] = ()) -> Iterator[Path]:
         stem = stem_of(beside).casefold()

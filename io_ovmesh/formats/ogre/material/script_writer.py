@@ -174,12 +174,12 @@ def with_settings_of(old: Statement, new: Statement, changed: set[str], same_tex
 
     kept = [line for line in _properties(old_pass) if is_kept(line)]
     fresh = [line for line in _properties(new_pass) if line.keyword not in {other.keyword for other in kept}]
-    blocks = [with_unit_settings(block) for block in new_pass.children or () if block.children is not None]
+    blocks = [with_unit_settings(block) for block in new_pass.blocks]
     general = [line for line in _properties(old) if not line.keyword.startswith("lod_")]
     return replace(new, children=(*general, _block("technique", _block("pass", *fresh, *kept, *blocks))))
 
 
 def _properties(statement: Statement) -> list[Statement]:
     """Returns those that hold without a base or an import."""
-    lines = (child for child in statement.children or () if child.children is None)
+    lines = statement.properties
     return [line for line in lines if line.keyword != "set_texture_alias" and not any(map(VARIABLE.match, line.values))]

@@ -15,9 +15,9 @@ from ....textures.convert import LINEAR_FORMATS
 from ....textures.pixels import encode_pixels, read_bytes
 from ....textures.resize import Usage, capped_size, mipmaps, resize, usage_of
 from ..output_folder import OutputFolder
-from .definition_edits import read_definition
 from .library_writer import MaterialOutput
 from .references import file_references, texture_name
+from .to_material import read_definition
 
 UNCOMPRESSED = "DDS textures were written uncompressed, since the package etcpak is not installed"
 NOT_CONVERTED = "Textures could not be read, and keep their format and size"

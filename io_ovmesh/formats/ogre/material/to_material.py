@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from ....files.suffixes import IMAGE_SUFFIXES
 from ....model.formula import Blending
-from ....model.material import Datablock, Material, Statement, Texture
+from ....model.material import Datablock, Definition, Material, Statement, Texture
 from ....model.report import Report
 from .blending import read_blending
 from .hlms import read_datablock, read_hlms
@@ -33,18 +33,22 @@ def find_texture_files(found: FoundDefinition, script_index: ScriptIndex, beside
     return {name: path or find_texture_file(name, found, script_index, beside) for name, path in files.items()}
 
 
+def read_definition(
+    definition: Definition, samplers: Mapping[str, Statement] | None = None, aliases: Mapping[str, str] | None = None
+) -> Material:
+    """Textures keep the names that the definition gives them. `aliases` are a submesh's."""
+    if isinstance(definition, Datablock):
+        return read_datablock(definition)
+    if definition.keyword == "hlms":
+        return read_hlms(definition)
+    statement = with_aliases(definition, aliases or {})
+    return read_script_material(statement, samplers or {}, unplaced_textures(statement, aliases or {}))
+
+
 def to_material(
     found: FoundDefinition, script_index: ScriptIndex, beside: Path, aliases: Mapping[str, str] | None = None
 ) -> Material:
-    """Textures keep the names that the definition gives them. `aliases` are a submesh's."""
-    definition = found.definition
-    if isinstance(definition, Datablock):
-        material = read_datablock(definition)
-    elif definition.keyword == "hlms":
-        material = read_hlms(definition)
-    else:
-        statement, samplers = with_aliases(definition, aliases or {}), samplers_of(found, script_index)
-        material = read_script_material(statement, samplers, unplaced_textures(statement, aliases or {}))
+    material = read_definition(found.definition, samplers_of(found, script_index), aliases)
     return material.with_textures(partial(_located, found, script_index, beside))
 
 

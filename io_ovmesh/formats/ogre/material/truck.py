@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....model.material import Definition, Material, Statement
+from .references import plain_technique
 
 TRUCK_SUFFIXES = (".truck", ".load", ".trailer", ".car", ".boat", ".airplane", ".train", ".machine", ".fixed")
 MANAGED = "managed_material"
@@ -62,14 +63,10 @@ def to_definition(managed: ManagedLine) -> Statement:
 def _define(name: str, kind: str, textures: list[str], two_sided: bool) -> Statement:
     """Returns a material that looks as the undamaged vehicle does. A second technique names the other textures."""
 
-    def technique(lines: tuple[Statement, ...], names: list[str], *settings: Statement) -> Statement:
-        units = (Statement("texture_unit", (), (Statement("texture", (texture,)),)) for texture in names)
-        return Statement("technique", (), (*settings, Statement("pass", (), (*lines, *units))))
-
     lines = TRANSPARENT * kind.endswith("transparent") + (Statement("cull_hardware", ("none",)),) * two_sided
     others = [other for other in textures[1:] if not other.startswith("-")]
-    hidden = [technique((), others, Statement("scheme", (MANAGED,)))] if others else []
-    return Statement("material", (name,), (Statement(MANAGED, (kind,)), technique(lines, textures[:1]), *hidden))
+    hidden = [plain_technique(others, scheme=MANAGED)] if others else []
+    return Statement("material", (name,), (Statement(MANAGED, (kind,)), plain_technique(textures[:1], *lines), *hidden))
 
 
 def _settings_of(material: Statement) -> tuple[str, list[str], bool]:
