@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ....files.names import fold, last_part
-from ....formats.ogre.material.definition_edits import has_shaders, read_definition, with_edits, with_new_pass
+from ....formats.ogre.material.definition_edits import has_shaders, with_edits, with_new_pass
 from ....formats.ogre.material.hlms import write_datablock
 from ....formats.ogre.material.references import from_plain, key_of, named
 from ....formats.ogre.material.script_reader import shown_technique
 from ....formats.ogre.material.script_writer import is_more_than_shown, with_settings_of, write_script_material
 from ....formats.ogre.material.texture_layout import TextureLayout
+from ....formats.ogre.material.to_material import read_definition
 from ....formats.ogre.material.truck import MANAGED_FIELDS, is_managed
 from ....model.choices import Dialect
 from ....model.material import Definition, Material, Statement, Texture
