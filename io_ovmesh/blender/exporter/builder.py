@@ -175,7 +175,7 @@ class MeshExportBuilder:
         anchor = anchor or (None if in_scene else Anchor())
 
         def fill() -> MeshExport:
-            try:
+            with player:
                 motion = MotionExporter(player, anchor, self.options, self.report)
                 motion.sample_rigs(rigs, resting, self.progress)
                 motion.observe(base, to_file)
@@ -183,8 +183,6 @@ class MeshExportBuilder:
                 model.skeleton_link = model.skeleton_link or (f"{name}.skeleton" if model.bones else "")
                 if instances:
                     self._add_mesh(model, base, levels, to_file, motion)
-            finally:
-                player.restore()
             for asset in filter(None, (model.mesh, *model.level_files.values())):
                 report_faults(asset, name, self.report)
             if model.bones and motion.writes_bones:
