@@ -11,7 +11,7 @@ from ..files.manifest import Source
 from ..files.record_folder import manifest_for
 from ..files.resource_finder import ResourceFinder, folder_of, split_search_folders
 from ..files.staging import Staging
-from ..files.suffixes import DOTSCENE, NEED_BLENDER, suffix_of
+from ..files.suffixes import DOTSCENE, MESH_SUFFIXES, NEED_BLENDER, suffix_of
 from ..files.zip_paths import is_folder, through_zips
 from ..formats.assets import find_material_files, read_file, stage_file
 from ..model.collision import Collision
@@ -102,7 +102,8 @@ class _Converter:
         finder = self.finder_for(self.games.for_reading(source, report))
         output_game = self.games.for_writing(output, report)
         finder.start_job(report)
-        if needs_host := _needs_host(source, output):
+        makes_levels = getattr(self.arguments, "generated_lods", 0) and suffix_of(output) in MESH_SUFFIXES
+        if needs_host := makes_levels or _needs_host(source, output):
             source, output = folder_of(source) / source.name, folder_of(output) / output.name
         conversion = Conversion(source, output, self.arguments, self._settings, finder, report, output_game)
         host = self.arguments.host

@@ -87,3 +87,10 @@ def test_two_different_rigs_of_one_skeleton_name_each_get_a_skeleton(tmp_path):
         read(tmp_path / "out" / read(tmp_path / f"out/{name}.mesh").skeleton_link) for name in ("big", "small")
     )
     assert big.bones[3].position == pytest.approx(2 * small.bones[3].position)
+
+
+def test_levels_are_generated_from_one_mesh_file_to_another(tmp_path):
+    objects.add("uv_sphere")
+    objects.exported(tmp_path / "a.mesh")
+    assert convert(tmp_path / "a.mesh", tmp_path / "out" / "a.mesh", "--generated-lods", 2) == 0
+    assert len(read(tmp_path / "out" / "a.mesh").lods) == 2

@@ -6,6 +6,7 @@ import pytest
 
 import io_ovmesh
 from io_ovmesh.geometry.placement import world_matrices
+from support import objects
 from support.motion import scatter
 from support.scenes import Y_UP, add, awkward_tree, farthest, in_ogre, moved, shown_points, start_again, wedge
 
@@ -238,3 +239,11 @@ def test_the_active_camera_is_active_again_after_import(tmp_path):
     start_again()
     bpy.ops.import_scene.ogre(filepath=str(tmp_path / "a.scene"))
     assert bpy.context.scene.camera.name == "D"
+
+
+@pytest.mark.parametrize("frame", [1, 3])
+def test_a_scene_that_is_shown_in_mid_motion_says_where_the_engine_starts(tmp_path, frame):
+    objects.animate(objects.add("cube"), "location", {1: (0, 0, 0), 5: (2, 0, 0)}, "Slide")
+    bpy.context.scene.frame_set(frame)
+    bpy.ops.export_scene.ogre(filepath=str(tmp_path / "a.scene"))
+    assert ("Blender now shows: frame 3" in objects.last_report()) == (frame == 3)

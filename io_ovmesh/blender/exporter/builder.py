@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 
 import bpy
@@ -10,13 +10,9 @@ import numpy as np
 
 from ...checks.meshes import report_faults
 from ...files.names import fold, last_part
-from ...formats.ogre.version_limits import with_buffers_for_animation
-from ...formats.ogre.versions import LEGACY
 from ...geometry.axes import Space
-from ...geometry.weights import ENGINE_LIMIT
 from ...model.choices import Axes, Clips, LooseParts, SkeletonOutput
 from ...model.errors import OvmeshError
-from ...model.mesh import Mesh
 from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.vertices import Array
@@ -28,50 +24,20 @@ from ..common.progress import Progress
 from ..common.properties import SpaceSettings, data_settings_of, settings_of
 from ..common.selection import armature_of, has_content, is_hidden_for_now, lods_by_base, rigs_among
 from .animation.check import has_keyed_settings, report_keyed_settings, report_rigid_bodies
-from .animation.deformation import DeformationExporter
 from .animation.deformers import find_deformers
 from .animation.motion import MotionExporter, anchor_of
 from .animation.playback import ClipPlayer, at_rest
 from .animation.pose_sampler import Anchor
-from .animation.skeleton import STATIC_BONE, ExportedSkeleton, FileSkeleton, build_rig
-from .animation.skinning import build_skins, check_against_stock, pin_unweighted
-from .animation.vertex_clips import PoseExporter
+from .animation.skeleton import STATIC_BONE, build_rig
+from .assembly import MeshAssembler, MeshExport, any_was_imported
 from .baking.baker import Baker, MaterialWriter
 from .baking.evaluation import BakingEvaluator
 from .mesh.blending import BlendTest
 from .mesh.evaluation import Evaluator, MeshInstance
-from .mesh.lod import LodExport, gather_lods, set_lods
-from .mesh.merging import MaterialUse, MergedVertices, with_own_vertices
-from .mesh.submeshes import build_submeshes
+from .mesh.lod import gather_lods
 from .reuse.evaluation import ReusingEvaluator
 from .reuse.results import Reuse, copy_model
 from .splitting import origin_of
-
-
-@dataclass(eq=False)
-class MeshExport:
-    """What one mesh file holds, and what goes beside it."""
-
-    options: ExportOptions
-    """With the name encoding that the objects were imported with."""
-    mesh: Mesh | None = None
-    bones: FileSkeleton | None = None
-    skeleton_link: str = ""
-    is_link_given: bool = False
-    """Whether the mesh or its armature names the skeleton, which is otherwise named after the file."""
-    materials: list[MaterialUse] = field(default_factory=list)
-    """Of each submesh."""
-    level_materials: dict[str, list[MaterialUse]] = field(default_factory=dict)
-    level_files: dict[str, Mesh] = field(default_factory=dict)
-    built: "MeshExport | None" = None
-    """What this is a copy of: the same object for as long as exports find nothing changed."""
-    to_file: Array = field(default_factory=lambda: np.eye(4))
-    """From Blender's world."""
-
-    @property
-    def skeleton(self) -> ExportedSkeleton | None:
-        """The bones, where they are an armature's rather than only those of moving objects."""
-        return self.bones if isinstance(self.bones, ExportedSkeleton) else None
 
 
 def leading_settings(objects: Sequence[bpy.types.Object]) -> SpaceSettings | None:
@@ -153,7 +119,9 @@ class MeshExportBuilder:
             levels = gather_lods(instances, self.level_objects, evaluator) if instances else []
             # Armour made for an imported rig takes that rig's axes, units and encoding.
             follows_rig = (
-                armature and settings_of(access.armature_data(armature)).imported and not _was_imported(list(instances))
+                armature
+                and settings_of(access.armature_data(armature)).imported
+                and not any_was_imported(list(instances))
             )
             settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
             if to_file is None:
@@ -182,7 +150,9 @@ class MeshExportBuilder:
                 model.bones = motion.build_bones(may_add=not model.skeleton_link)
                 model.skeleton_link = model.skeleton_link or (f"{name}.skeleton" if model.bones else "")
                 if instances:
-                    self._add_mesh(model, base, levels, to_file, motion)
+                    MeshAssembler(self.options, self.report, self._blends).add_mesh(
+                        model, base, levels, to_file, motion
+                    )
             for asset in filter(None, (model.mesh, *model.level_files.values())):
                 report_faults(asset, name, self.report)
             if model.bones and motion.writes_bones:
@@ -219,78 +189,6 @@ class MeshExportBuilder:
         carriers = {armature_of(obj) for obj in objects if obj.type != "ARMATURE"}
         return [armature for armature in armatures if armature in carriers] or armatures
 
-    def _add_mesh(
-        self,
-        model: MeshExport,
-        base: list[MeshInstance],
-        levels: list[LodExport],
-        to_file: Array,
-        motion: MotionExporter,
-    ) -> None:
-        merged = self._merge_vertices(
-            model, [base, *(level.instances for level in levels if not level.own_file)], to_file
-        )
-        mesh, rows = build_submeshes(merged, to_file, self.report, self._blends)
-        self._apply_settings(mesh, merged, model.skeleton_link, bool(model.bones))
-        set_lods(mesh, levels, self.options.lod_distance)
-        if any(instance.surface.shapes for instance in base):
-            PoseExporter(mesh, merged, rows, motion.player, self.options.tolerance).export(motion.sources)
-        if motion.probe:
-            deformation = DeformationExporter(mesh, merged, rows, model.bones, motion.probe, self.options)
-            deformation.export(motion.observations, self.report)
-        if self.options.resolved.engine is None and _was_imported([instance.owner for instance in base]):
-            _keep_poses_as_imported(mesh, base, self.report)
-        if mesh.poses or mesh.clips:
-            mesh = with_buffers_for_animation(mesh, skinned_too=False)
-        if (
-            mesh.version == "2.1"
-            and not self.options.resolved.version
-            and (mesh.poses or mesh.clips or any(level.own_file for level in levels))
-        ):
-            self.report.warn(
-                "Version 2.1 holds no poses or manual levels, so 1.100 was written, which Ogre-Next also loads"
-            )
-            mesh = replace(mesh, version=LEGACY.name)  # Ogre-Next's own form of 1.100, which is written as that.
-        model.mesh = mesh
-        model.materials = [group.use for group in merged.groups]
-        for level in levels:
-            if level.own_file and any(instance.surface.parts for instance in level.instances):
-                merged = self._merge_vertices(
-                    model, [[instance for instance in level.instances if instance.surface.parts]], to_file
-                )
-                lower = build_submeshes(merged, to_file, self.report, self._blends)[0]
-                model.level_files[level.own_file] = lower
-                model.level_materials[level.own_file] = [group.use for group in merged.groups]
-                self._apply_settings(lower, merged, model.skeleton_link, bool(model.bones))
-
-    def _merge_vertices(self, model: MeshExport, levels: list[list[MeshInstance]], to_file: Array) -> MergedVertices:
-        options, rig = self.options, model.skeleton.rig if model.skeleton else None
-        instances = with_own_vertices(levels)
-        skins = (
-            build_skins(instances, model.bones, options.resolved.weight_limit or ENGINE_LIMIT, self.report)
-            if model.skeleton_link
-            else None
-        )
-        merged = MergedVertices(levels, to_file, skins, self.report)
-        merged.add_vertex_groups(levels)
-        pin_unweighted(merged, model.bones, options.skeleton == SkeletonOutput.WRITE, self.report)
-        if rig and merged.skin and options.skeleton == SkeletonOutput.LINK:
-            check_against_stock(merged.skin, rig, self.report)
-        return merged
-
-    def _apply_settings(self, mesh: Mesh, merged: MergedVertices, link: str, has_rig: bool) -> None:
-        came_weighted = any(group.slot.metadata.weighted for group in merged.groups)
-        if link and came_weighted and not has_rig and merged.skin is None:
-            self.report.warn("The mesh has no armature any more, so it was written without its skeleton", link)
-        else:
-            mesh.skeleton_link = link
-        source = next((instance.source for instance in merged.instances if instance.source), None)
-        settings = settings_of(source) if source else None
-        mesh.version = "1.100" if settings is None or settings.version == "AUTO" else settings.version
-        if settings:
-            mesh.byte_order = "big" if settings.big_endian else "little"
-            mesh.edge_lists, mesh.lod_strategy = [] if settings.edge_lists else None, settings.lod_strategy
-
 
 def _evaluate_drawn(
     objects: list[bpy.types.Object], known: Mapping[bpy.types.Object, list[MeshInstance]] | None, evaluator: Evaluator
@@ -310,18 +208,6 @@ def _evaluate_drawn(
         return drawing(replace(evaluator, options=replace(evaluator.options, loose=LooseParts.ALL)).instances(objects))
     evaluator.report.extend(report)
     return instances
-
-
-def _keep_poses_as_imported(mesh: Mesh, instances: Sequence[MeshInstance], report: Report) -> None:
-    """Drops the normals of poses, unless the file had some and so shows that its engine plays them."""
-    had_normals = any(digest is not None for instance in instances for *_, digest in instance.metadata.shapes)
-    if not had_normals and any(pose.normals is not None for pose in mesh.poses):
-        report.inform("Poses got no normals, at which Ogre 1.10 and earlier stop; the target Ogre 14 writes them")
-        mesh.poses = [replace(pose, normals=None) for pose in mesh.poses]
-
-
-def _was_imported(objects: list[bpy.types.Object]) -> bool:
-    return any(obj.type == "MESH" and settings_of(access.mesh_of(obj)).identity for obj in objects)
 
 
 def matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:

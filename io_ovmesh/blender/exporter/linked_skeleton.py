@@ -16,7 +16,7 @@ from ..common import access
 from ..common.foreign_rigs import is_foreign, skeletons_named_after
 from ..common.properties import settings_of
 from ..common.rig import Rig
-from .builder import MeshExport
+from .assembly import MeshExport
 
 AFTER_DEFAULT_NAME = "Armature.skeleton"
 """Blender gave this name, so it says nothing of the game's file."""

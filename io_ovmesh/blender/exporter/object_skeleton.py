@@ -6,7 +6,7 @@ from pathlib import Path
 from ...formats.ogre.output_folder import OutputFolder, link_name
 from ...model.report import Report
 from .animation.skeleton import FileSkeleton
-from .builder import MeshExport
+from .assembly import MeshExport
 from .rig_files import skeleton_options
 
 

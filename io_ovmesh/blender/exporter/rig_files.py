@@ -18,7 +18,7 @@ from ...model.skeleton import Skeleton
 from ..common import access
 from ..common.properties import settings_of
 from .animation.skeleton import ExportedSkeleton
-from .builder import MeshExport
+from .assembly import MeshExport
 
 CHANGED_THERE = "The skeleton file has changed since it was imported, and stays as it is now"
 

@@ -22,8 +22,9 @@ from ...model.vertices import Array
 from ..common.origins import adopt_imports
 from ..common.progress import Progress
 from .animation.skeleton import ExportedSkeleton
+from .assembly import MeshExport
 from .baking.baker import MaterialWriter
-from .builder import MeshExport, MeshExportBuilder
+from .builder import MeshExportBuilder
 from .linked_skeleton import link_to_existing_skeleton
 from .material.scripts import MaterialExporter
 from .object_skeleton import stage_object_skeleton

@@ -26,7 +26,7 @@ from ..common.properties import NO_HANDLE, settings_of
 from ..common.rig import imported_skeleton, linked_skeletons, store_file, stored_bytes
 from .animation.imported_clips import without_unchosen_clips
 from .animation.skeleton import ExportedSkeleton
-from .builder import MeshExport
+from .assembly import MeshExport
 from .clip_files import ClipFileWriter
 from .rig_files import CHANGED_THERE, RigFiles
 

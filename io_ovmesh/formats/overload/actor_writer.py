@@ -15,16 +15,7 @@ from ...model.scene import Camera, Entity, Light, Node, Scene
 from ..common.xml_input import Node as Element
 from ..common.xml_trees import as_text, ensure_child, parse_element
 from .actor_fields import ActorFields, apply_changes, ensure_component, read_fields
-from .actor_reader import (
-    AMBIENT_LIGHTS,
-    GEOMETRY,
-    LIGHTS,
-    MAX_MATERIALS,
-    MODELLED,
-    REFLECTION,
-    SHADOW,
-    kind_of,
-)
+from .actor_reader import AMBIENT_LIGHTS, GEOMETRY, LIGHTS, MAX_MATERIALS, MODELLED, REFLECTION, SHADOW, kind_of
 from .body_actors import BodyArranger
 from .fields import NO_ASSET, fill, put, put_missing, read_int
 from .physics import from_component, to_component

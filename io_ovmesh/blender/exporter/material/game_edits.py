@@ -17,7 +17,7 @@ from ....model.material import Texture
 from ....model.options import ExportOptions
 from ...common.images import decode_texture, path_of
 from ...common.names import name_in_file
-from ..builder import MeshExport
+from ..assembly import MeshExport
 from .edits import image_nodes_of
 from .image_files import encode_image
 

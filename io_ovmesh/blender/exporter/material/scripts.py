@@ -28,8 +28,8 @@ from ...common.images import decode_texture, path_of
 from ...common.material_metadata import store_fingerprint
 from ...common.material_reader import Reading
 from ...common.properties import settings_of
+from ..assembly import MeshExport
 from ..baking.abilities import OGRE, Abilities
-from ..builder import MeshExport
 from ..mesh.merging import MaterialUse
 from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect

@@ -9,13 +9,7 @@ import bpy
 import numpy as np
 
 from ....files.suffixes import LUA_SUFFIXES
-from ....formats.overload.actor_fields import (
-    AUDIO_LISTENER,
-    AUDIO_SOURCE,
-    PROBE,
-    ActorFields,
-    apply_changes,
-)
+from ....formats.overload.actor_fields import AUDIO_LISTENER, AUDIO_SOURCE, PROBE, ActorFields, apply_changes
 from ....formats.overload.body_actors import BodyArranger
 from ....formats.overload.physics import to_component
 from ....formats.overload.project import Assets

@@ -23,7 +23,8 @@ from ...common.blender2ogre import material_name_of
 from ...common.clip_sources import find_actions
 from ...common.node_axes import NodeAxes
 from ...common.origins import Origin
-from ..builder import MeshExport, leading_settings, space_of
+from ..assembly import MeshExport
+from ..builder import leading_settings, space_of
 from ..mesh.evaluation import MeshInstance
 from ..mesh.slots import DEFAULT_MATERIAL
 from ..run import ExportRun

@@ -46,6 +46,7 @@ from .nodes import NodeExporter
 
 TRANSFORM_PATHS = (*OBJECT_REST, "constraints[")
 MOVING_PATHS = (*TRANSFORM_PATHS, '["')  # Drivers may read custom properties.
+STARTS_OVER = "The engine plays moving objects from the start of their clips, while Blender now shows"
 STRAYS = "With their enabled clips these nodes stray from Blender's timeline, mostly since Ogre's cannot shear"
 
 
@@ -126,6 +127,9 @@ class NodeClipExporter:
         if gathered.restless:
             InstanceClipExporter(gathered, self.options.tolerance).add_clips()
         self._check()
+        scene = access.scene()
+        if scene.frame_current != scene.frame_start and any(node.clips for node in self.nodes):
+            self.report.inform(STARTS_OVER, f"frame {scene.frame_current}")
 
     def _check(self) -> None:
         """Checks every node: one may stray without motion of its own, as a turned child of a stretching parent."""

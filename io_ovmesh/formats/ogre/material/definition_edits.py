@@ -12,13 +12,7 @@ from .back_faces import BACK_FACES
 from .changes import Change, changes_between, merge_fields, property_key, with_changes
 from .hlms import read_datablock, write_datablock
 from .references import plain_technique, texture_name
-from .script_reader import (
-    OFF,
-    is_programmed,
-    main_pass,
-    shown_passes,
-    shown_technique,
-)
+from .script_reader import OFF, is_programmed, main_pass, shown_passes, shown_technique
 from .script_writer import uses_metal_roughness, write_script_material
 from .to_material import read_definition
 from .truck import is_managed, with_managed_look

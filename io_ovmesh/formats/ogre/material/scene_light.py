@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ....model.material import Datablock, Definition, Statement, Texture
 from ..dotscene.lighting import Shading
-from .script_reader import shown_passes
+from .script_reader import OFF, shown_passes
 from .script_writer import uses_metal_roughness
 
 
@@ -15,7 +15,7 @@ def shading_of(definition: Definition) -> Shading:
     if uses_metal_roughness(definition):
         return Shading.METAL_ROUGHNESS
     passes = shown_passes(definition)
-    is_unlit = all(one.get("lighting") in (("off",), ("false",)) or _is_black(one.get("diffuse")) for one in passes)
+    is_unlit = all(one.get("lighting") in OFF or _is_black(one.get("diffuse")) for one in passes)
     return Shading.UNLIT if passes and is_unlit else Shading.FIXED_FUNCTION
 
 
