@@ -356,7 +356,8 @@ def test_moving_an_object_changes_the_scene_file_alone(tmp_path, moved, work_don
     bpy.context.scene.frame_set(3)
     select(named("Rock"))
     again()
-    assert (touched(tmp_path, before), work_done) == (["level.scene"], {})
+    # The keyed handle stands elsewhere on this frame.
+    assert (touched(tmp_path, before), work_done) == (["level.scene"], {"node clips": 1})
 
 
 @pytest.mark.parametrize("edit", EDITS)
@@ -391,6 +392,17 @@ def test_moving_an_object_changes_its_actor_alone(tmp_path, moved, monkeypatch):
     again()
     assert (touched(tmp_path, before), built) == ([FILES[2]], [])
     assert [actor.findtext("name") for (actor,) in parsed] == [moved]
+
+
+def test_moving_a_prop_samples_no_other_objects_motion_again(tmp_path, work_done):
+    build_level()
+    export(tmp_path / "level.scene")
+    assert work_done["node clips"] == 1
+    work_done.clear()
+    named("Twin").location.y += 3
+    again()
+    assert work_done == {}
+    assert any(node.clips for node in read(tmp_path / "level.scene").nodes)
 
 
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"?")])

@@ -55,10 +55,10 @@ class ExportRun:
         self.progress = Progress()
         self.folder = OutputFolder(staging, ResourceFinder(report, game=options.known_game), options, report)
         self.materials = MaterialExporter(options, self.folder, report)
-        self._reuse = Reuse(self.path, options)
+        self.reuse = Reuse(self.path, options)
         writer = MaterialWriter(self.materials.read, self.materials.abilities_for)
-        self.builder = MeshExportBuilder(options, report, self.progress, writer, self._reuse)
-        self.meshes_by_digest: dict[str, set[str]] = self._reuse.get("meshes", tuple, dict, report)
+        self.builder = MeshExportBuilder(options, report, self.progress, writer, self.reuse)
+        self.meshes_by_digest: dict[str, set[str]] = self.reuse.get("meshes", tuple, dict, report)
         """Of the scene file that the last export wrote, under its digest."""
         self._skeletons: list[ExportedSkeleton] = []
         self.unedited: set[str] = set()
@@ -133,7 +133,7 @@ class ExportRun:
                 [lod.mesh_name for lod in mesh.lods],
             )
 
-        return self._reuse.get(("file", name), describe, WrittenFile, self.report)
+        return self.reuse.get(("file", name), describe, WrittenFile, self.report)
 
     def _stage_linked_files(self, model: MeshExport, mesh: Mesh, objects: Collection[str]) -> None:
         """Stages materials, skeleton and manual levels, and gives the mesh the names that they got."""

@@ -45,7 +45,7 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
     merged = MergedCollections(objects, run.builder)
     gathered = NodeExporter(merged.others, run.builder, axes)
-    NodeClipExporter(gathered, run.options).add_clips()
+    NodeClipExporter(gathered, run.options).add_clips(run.reuse)
     merged.add_to(gathered)
     add_batches(gathered)
     # A sky box is four faces round.

@@ -40,6 +40,7 @@ from ...common.temp_scene import TempScene, temp_scene
 from ..animation.motion import anchor_of
 from ..animation.playback import ClipPlayer
 from ..animation.rest_values import OBJECT_REST, RestValues
+from ..reuse.results import Reuse, describe_value
 from .instance_clips import InstanceClipExporter
 from .node_check import find_straying_nodes
 from .nodes import NodeExporter
@@ -106,9 +107,48 @@ class NodeClipExporter:
         self._shifted: set[int] = set()
         """The nodes whose own clip does not start with the timeline, and so would play out of step."""
 
-    def add_clips(self) -> None:
-        if self.options.clips == Clips.NONE:
+    def add_clips(self, reuse: Reuse) -> None:
+        gathered, scene = self.gathered, access.scene()
+        if self.options.clips == Clips.NONE or not (places := self._find_moving()):
             return
+        if gathered.restless:  # They get nodes that depend on their motion.
+            self._make_clips(places)
+        else:
+            made = reuse.get(
+                "node clips", lambda: self._describe(places, reuse), lambda: self._make_clips(places), self.report
+            )
+            for place, clips in zip(places, made, strict=True):
+                self.nodes[place].clips = list(clips)
+        if scene.frame_current != scene.frame_start and any(node.clips for node in self.nodes):
+            self.report.inform(STARTS_OVER, f"frame {scene.frame_current}")
+
+    def _find_moving(self) -> list[int]:
+        """Returns the nodes that may move, and those above them."""
+        may_move = self.gathered.dependencies.may_move
+        return sorted(self._with_parents({n for n, one in enumerate(self.gathered.origins) if may_move(one.obj)}))
+
+    def _with_parents(self, places: set[int]) -> set[int]:
+        while parents := {parent for place in places if (parent := self.nodes[place].parent) is not None} - places:
+            places = places | parents
+        return places
+
+    def _describe(self, places: list[int], reuse: Reuse) -> object:
+        """Returns all that decides the clips of some nodes."""
+        gathered, numbers = self.gathered, {place: number for number, place in enumerate(places)}
+        to_file, origins = gathered.axes.space.to_file, [gathered.origins[place] for place in places]
+        shown = [one for one in gathered.shown if one.place in numbers]
+        instances = [instance for one in shown for instance in one.instances]
+        nodes = [
+            (node.name, numbers.get(node.parent), node.position, node.rotation, node.scale)  # type: ignore[arg-type]
+            for node in (self.nodes[place] for place in places)
+        ]
+        return (
+            describe_value([nodes, origins, [(numbers[one.place], one.leftover) for one in shown], to_file]),
+            reuse.describe_instances(instances, to_file),
+            reuse.describe_motion([origin.obj for origin in origins], instances, to_file),
+        )
+
+    def _make_clips(self, places: list[int]) -> list[list[NodeClip]]:
         gathered, motions = self.gathered, []
         # The clips of these skeletons already hold what the armature's actions do to the object.
         in_skeleton = {rig for rig in set(gathered.rigs.values()) if anchor_of(rig, self.options) != rig}
@@ -127,17 +167,13 @@ class NodeClipExporter:
         if gathered.restless:
             InstanceClipExporter(gathered, self.options.tolerance).add_clips()
         self._check()
-        scene = access.scene()
-        if scene.frame_current != scene.frame_start and any(node.clips for node in self.nodes):
-            self.report.inform(STARTS_OVER, f"frame {scene.frame_current}")
+        return [list(self.nodes[place].clips) for place in places]
 
     def _check(self) -> None:
         """Checks every node: one may stray without motion of its own, as a turned child of a stretching parent."""
         origins, tolerance = self.gathered.origins, self.options.tolerance
         straying = find_straying_nodes(self.gathered, self._valid_until, tolerance)
-        above = set(straying)
-        while parents := {parent for place in above if (parent := self.nodes[place].parent) is not None} - above:
-            above |= parents
+        above = self._with_parents(set(straying))
         again = [(p, origins[p].obj) for p in sorted(above | self._shifted) if not origins[p].instance]
         if again := [
             (p, obj) for p, obj in again if not self.nodes[p].clips or p in self._shifted or self._mixes_actions(obj)
