@@ -405,6 +405,13 @@ def test_moving_a_prop_samples_no_other_objects_motion_again(tmp_path, work_done
     assert any(node.clips for node in read(tmp_path / "level.scene").nodes)
 
 
+def test_a_rig_that_repeats_its_children_is_compared_without_our_copies_of_them(tmp_path):
+    build_level()
+    named("Rig").instance_type = "VERTS"
+    export(tmp_path / "level.scene")
+    assert_is_fresh(tmp_path, tmp_path / "level.scene")
+
+
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"?")])
 @pytest.mark.parametrize("name", ["level.scene", "Cube.mesh"])
 def test_a_file_that_was_changed_on_disk_is_written_again(tmp_path, damage, name):

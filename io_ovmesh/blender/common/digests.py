@@ -85,10 +85,15 @@ def digest_mesh(mesh: Any) -> str:
     """Changes with a mesh's faces, attributes and normals, and not with what is selected or hidden in it."""
     listed = (((attribute.name, attribute.data_type, attribute.domain), attribute) for attribute in mesh.attributes)
     found = {key: one for key, one in listed if key[1] in arrays.FIELDS and not key[0].startswith(UNSEEN_ATTRIBUTES)}
-    tables = [arrays.read(found[key].data, *arrays.FIELDS[key[1]]) for key in sorted(found)]
-    tables.append(arrays.read_indices(mesh.polygons, "loop_start"))
+    # One at a time, so that each takes the memory of the last. A UV map reads faster as such.
+    holders = {layer.name: layer.uv for layer in mesh.uv_layers}
+    sums = [
+        arrays.checksum(arrays.read(holders.get(key[0]) or found[key].data, *arrays.FIELDS[key[1]]))
+        for key in sorted(found)
+    ]
+    sums.append(arrays.checksum(arrays.read_indices(mesh.polygons, "loop_start")))
     if mesh.has_custom_normals:
-        tables.append(arrays.read(mesh.corner_normals, "vector", width=3))
+        sums.append(arrays.checksum(arrays.read(mesh.corner_normals, "vector", width=3)))
     layers = [(layer.name, layer.active_render, layer.active) for layer in mesh.uv_layers]
     colours = mesh.color_attributes.default_color_name, [name for name, kind, _ in found if kind.endswith("COLOR")]
-    return arrays.checksum(*tables) + ascii((sorted(found), list(map(len, tables)), layers, colours))
+    return ascii((sums, sorted(found), layers, colours))

@@ -16,11 +16,9 @@ from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
 from ..common.properties import settings_of
-from .animation.deformation import DeformationExporter
 from .animation.motion import MotionExporter
 from .animation.skeleton import ExportedSkeleton, FileSkeleton
 from .animation.skinning import build_skins, check_against_stock, pin_unweighted
-from .animation.vertex_clips import PoseExporter
 from .mesh.blending import BlendTest
 from .mesh.evaluation import MeshInstance
 from .mesh.lod import LodExport, set_lods
@@ -77,8 +75,12 @@ class MeshAssembler:
         self._apply_settings(mesh, merged, model.skeleton_link, bool(model.bones))
         set_lods(mesh, levels, self.options.lod_distance)
         if any(instance.surface.shapes for instance in base):
+            from .animation.vertex_clips import PoseExporter  # A still mesh is spared loading these.
+
             PoseExporter(mesh, merged, rows, motion.player, self.options.tolerance).export(motion.sources)
         if motion.probe:
+            from .animation.deformation import DeformationExporter
+
             deformation = DeformationExporter(mesh, merged, rows, model.bones, motion.probe, self.options)
             deformation.export(motion.observations, self.report)
         if self.options.resolved.engine is None and any_was_imported([instance.owner for instance in base]):

@@ -25,11 +25,8 @@ from .animation.skeleton import ExportedSkeleton
 from .assembly import MeshExport
 from .baking.baker import MaterialWriter
 from .builder import MeshExportBuilder
-from .linked_skeleton import link_to_existing_skeleton
 from .material.scripts import MaterialExporter
-from .object_skeleton import stage_object_skeleton
 from .reuse.results import Reuse
-from .skeleton_files import SkeletonWriter, store_handles
 
 MeshFile = tuple[Path, Sequence[bpy.types.Object], Array]
 """A mesh file, its objects, and the matrix from the world to it."""
@@ -72,11 +69,15 @@ class ExportRun:
 
     def stage_rig(self, model: MeshExport, exported: ExportedSkeleton) -> str:
         """Stages the skeleton of a model, and returns its link."""
+        from .skeleton_files import SkeletonWriter  # A still mesh is spared loading what writes skeletons.
+
         self._skeletons.append(exported)
         return SkeletonWriter(model, exported, self.folder, self.report).write_beside(model.skeleton_link)
 
     def stage_skeleton(self, model: MeshExport, exported: ExportedSkeleton) -> None:
         """Stages a skeleton alone, as the file that the user named."""
+        from .skeleton_files import SkeletonWriter
+
         self.lock_folder()
         SkeletonWriter(model, exported, self.folder, self.report).write_named()
         self._skeletons.append(exported)
@@ -103,6 +104,8 @@ class ExportRun:
         """Stores what the next export needs to know. Call it once the files are in place."""
         self.materials.store_fingerprints()
         for exported in self._skeletons:
+            from .skeleton_files import store_handles
+
             store_handles(exported)
 
     def _place(self, model: MeshExport, mesh: Mesh, name: str, may_replace: Test, objects: Collection[str]) -> Path:
@@ -141,6 +144,8 @@ class ExportRun:
         self.lock_folder()
         self.materials.add(model)
         if model.bones and model.options.skeleton == SkeletonOutput.WRITE:
+            from .object_skeleton import stage_object_skeleton
+
             link = (
                 self.stage_rig(model, model.skeleton)
                 if model.skeleton
@@ -149,6 +154,8 @@ class ExportRun:
             for linking in (linking for linking in meshes if linking.skeleton_link):
                 linking.skeleton_link = link
         elif mesh.skeleton_link:
+            from .linked_skeleton import link_to_existing_skeleton
+
             link_to_existing_skeleton(model, meshes, folder)
 
         def may_replace(there: Path) -> bool:

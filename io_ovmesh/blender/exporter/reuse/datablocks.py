@@ -107,6 +107,8 @@ class BlockDigests:
             described = self._describe_block(block)
             found[block] = block.session_uid, described.digest, block in weighed or self._weights_of(block)
             used, sees_world = list(described.used), sees_world or described.sees_world
+            # Not remembered with the rest, since our own temporary copies are among them at times.
+            used += instanced_children(block) if isinstance(block, bpy.types.Object) else ()
             if with_actions and (is_armature(block) or is_animated(block) or isinstance(block, bpy.types.Key)):
                 actions = find_actions(block)
                 found[block] = found[block], [(action, slot and slot.handle) for action, slot in actions.items()]
@@ -161,8 +163,7 @@ class BlockDigests:
         if isinstance(block, bpy.types.Mesh):
             held = block.shape_keys, block.animation_data, block.materials, settings_of(block)
             return block.name_full, digest_mesh(block), walk.describe(held)
-        children = instanced_children(block) if isinstance(block, bpy.types.Object) else ()
-        return walk.describe_struct(block), walk.describe(children)
+        return walk.describe_struct(block)
 
 
 def _properties_of(struct: Any, known: dict[type, Properties]) -> Properties:
