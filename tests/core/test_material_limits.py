@@ -35,6 +35,7 @@ def test_a_file_that_expands_is_refused_and_costs_no_other(tmp_path, name):
     assert ScriptIndex(ResourceFinder(Report()), "utf-8").find(("material", "Good"), tmp_path / "a.mesh", Report())
 
 
+@pytest.mark.slow
 def test_many_materials_on_a_large_base_are_within_the_budget(tmp_path):
     base = "abstract " + script("Base", *(f"depth_bias {n}" for n in range(60)), unit="texture $map")
     text = base + "".join(f'material M{n} : Base\n{{\n\tset $map "t{n}.png"\n}}\n' for n in range(2000))

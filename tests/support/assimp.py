@@ -66,7 +66,10 @@ Scene = struct(
 
 @cache
 def library():
-    assimp = c.CDLL(ctypes.util.find_library("assimp") or pytest.skip("Assimp is not installed"))
+    try:
+        assimp = c.CDLL(ctypes.util.find_library("assimp") or pytest.skip("Assimp is not installed"))
+    except OSError as error:  # An emulated Python finds the host's library, which is for another processor.
+        pytest.skip(f"Assimp is not installed for this Python: {error}")
     if (assimp.aiGetVersionMajor(), assimp.aiGetVersionMinor()) < (5, 4):
         pytest.skip("this Assimp is older than Overload's")
     assimp.aiImportFile.restype, assimp.aiGetErrorString.restype = c.POINTER(Scene), c.c_char_p

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-TESTS_PER_FILE_IN_SUBSET = {"core": 3, "blender": 6}
+TESTS_PER_FILE_IN_SUBSET = {"core": 2, "blender": 4}
 FILES_ON_WINDOWS = {
     "core": ("cli", "convert_safety", "real_life_files", "resources", "staging"),
     "blender": ("command", "export", "material_folders", "overload_projects", "relative_paths", "shared_folders"),

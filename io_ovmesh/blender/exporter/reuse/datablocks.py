@@ -184,8 +184,10 @@ def _list_properties(struct: Any) -> Properties:
 
 
 def _sees_world(struct: Any) -> bool:
-    """Tells whether a constraint, driver or modifier may read the world's coordinates."""
-    return not isinstance(struct, bpy.types.Modifier) or getattr(struct, "texture_coords", "") == "GLOBAL"
+    """Tells whether it is a constraint, driver or modifier that may read the world's coordinates."""
+    if isinstance(struct, bpy.types.Modifier):
+        return getattr(struct, "texture_coords", "") == "GLOBAL"
+    return isinstance(struct, bpy.types.Constraint | bpy.types.Driver)
 
 
 class _Walk:
@@ -222,9 +224,7 @@ class _Walk:
             return self._describe_curve(struct)
         if isinstance(struct, bpy.types.DriverVariable) and struct.type == "CONTEXT_PROP":
             raise NotComparableError
-        self.sees_world |= isinstance(
-            struct, bpy.types.Constraint | bpy.types.Driver | bpy.types.Modifier
-        ) and _sees_world(struct)
+        self.sees_world |= _sees_world(struct)
         values = {
             name: getattr(struct, name) if is_plain else self.describe(getattr(struct, name))
             for name, is_plain in _properties_of(struct, self._properties)
@@ -270,7 +270,7 @@ class _Walk:
 def round_matrix(matrix: Array) -> object:
     """Drops what lies below the precision of Blender's matrices, which moving an object and its file alike leaves."""
     rows = matrix[:3].tolist()
+    if not isfinite(sum(map(sum, rows))):
+        return rows
     size = max(abs(value) for row in rows for value in row[:3]) or 1.0
-    return np.float32(size), [round(value / size * 1e6) for row in rows for value in row] if isfinite(
-        sum(map(sum, rows))
-    ) else rows
+    return np.float32(size), [round(value / size * 1e6) for row in rows for value in row]
