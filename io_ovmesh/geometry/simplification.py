@@ -27,6 +27,7 @@ CHEAP_SHARE, CHEAP_SHARE_OF_MANY, MANY_POINTS = 0.1, 0.3, 20_000
 """Of the points, those that a pass may move. Fewer give a better shape, in more passes."""
 ROUNDS = 3
 """Of choosing moves in a pass. More follow while too few are found."""
+LEAST_AREA_SHARE = 1e-6
 LEAST_COSINE = 0.25
 """Of the angle by which a collapse may turn a face."""
 LOST_AREA_WEIGHT, THINNING_WEIGHT = 0.3, 0.02
@@ -210,7 +211,9 @@ class _Simplifier:
         arms = [take(self.places, point) - origin for point in (moved, targets[moved])]
         before, after = (np.cross(side, arm) for arm in arms)
         old_areas, new_areas = lengths(before) / 2, lengths(after) / 2
-        turned = stays & (old_areas > 0) & (dot(before, after) <= LEAST_COSINE * 4 * old_areas * new_areas)
+        # Three points in a line keep, by rounding, a trace of area that may face either way.
+        is_line = new_areas <= LEAST_AREA_SHARE * old_areas
+        turned = stays & (old_areas > 0) & (is_line | (dot(before, after) <= LEAST_COSINE * 4 * old_areas * new_areas))
         old, new = (np.bincount(moved, areas, len(targets)) for areas in (old_areas, new_areas))
         lost, reach = np.maximum(old - new, 0), np.zeros(len(targets))
         np.maximum.at(reach, moved[~stays], np.maximum(lengths(side[~stays]), lengths(arms[0][~stays])))
