@@ -97,7 +97,6 @@ class _MeshFiles:
         named = (folder.finder.folders.file(folder.path, name) for name in _earlier_meshes(run))
         self._earlier = {path for path in named if path and folder.is_writable(path)}
         folder.replaced |= {fold(path.name) for path in self._earlier if self._may_replace(path)}
-        self._bakes_own: dict[object, bool] = {}
         self._overrides: dict[bpy.types.Material, str] = {}
         # Levels of detail belong to an object as a whole, so they do not fit one of its instances.
         self._without_levels = copy(run.builder)
@@ -126,10 +125,8 @@ class _MeshFiles:
     def _needs_baking(self, instance: MeshInstance) -> bool:
         """Tells whether it, or its mesh's own materials, have maps that go with one mesh file."""
         baker, source, surface = self.run.builder.baker, instance.source, instance.surface
-        if (key := (source, *surface.uv_sets.items())) not in self._bakes_own:
-            own = baker and source and baker.materials_to_bake(source.materials, source, source, surface.uv_sets)
-            self._bakes_own[key] = bool(own)
-        return bool(surface.appearances) or self._bakes_own[key]
+        own = baker and source and baker.materials_to_bake(source.materials, source, source, surface.uv_sets)
+        return bool(surface.appearances or own)
 
     def _stage(self, shown: EntityGeometry) -> str:
         stem = safe_file_name(shown.file_stem())
