@@ -1,4 +1,4 @@
-"""Registers the extension. It imports neither numpy nor lxml, so that Blender starts fast.
+"""Registers the extension. It loads only what menus and panels need, so that Blender starts fast.
 
 Each of `MODULES` lists what it adds to Blender: `CLASSES`, `PROPERTIES` as (type, name, property), and `CALLBACKS` as
 (menu or list of handlers, function). Its `register` and `unregister`, if it has them, do the rest.
@@ -28,7 +28,6 @@ from .ui import (
     preview_panels,
     preview_settings,
     reports,
-    zip_members,
 )
 
 MODULES = (
@@ -36,7 +35,6 @@ MODULES = (
     unsaved_files,
     reports,
     preferences,
-    zip_members,
     ogre_operators,
     panels,
     overload_operators,

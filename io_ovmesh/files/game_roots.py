@@ -6,6 +6,7 @@ from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
 
+from ..model.game import GAME_FILE
 from .folders import MAX_FOLDERS, Folders
 from .game_layout import PERSONAL_FOLDERS, configurations_in, is_personal, is_same_path, real_path
 from .names import fold
@@ -15,7 +16,6 @@ from .zip_paths import ZIP, as_folder, is_zip, zip_around
 MOST_LEVELS_UP = 10
 MOST_FOLDERS_PROBED = 50
 """For a first script, in a folder that may be no game's."""
-GAME_FILE = "ovmesh.toml"
 ENGINE_FILES = (GAME_FILE, "plugins.cfg", "resources_d.cfg", "ogremain.dll")
 """With a `resources.cfg`, what lies at the top of a game."""
 MEDIA_FOLDERS = ("media", "data", "resources", "resource", "res", "assets", "content", "gamedata")

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.errors import OvmeshError
-from ..model.game import OUTPUT_FOLDERS, Game
+from ..model.game import GAME_FILE, OUTPUT_FOLDERS, Game
 from ..model.options import ReadOptions
 from ..model.report import Report
 from .folders import is_hidden
 from .game_layout import is_same_path, real_path
-from .game_roots import GAME_FILE, folders_above
+from .game_roots import folders_above
 from .resource_finder import folder_of
 from .zip_paths import as_folder, is_file, is_folder, through_zips, zip_around
 

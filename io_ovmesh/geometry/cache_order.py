@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..model.vertices import Array
-from .rows import ROWS_IN_CACHE, are_used, take
+from .rows import ROWS_IN_CACHE, are_used
 
 CACHE_SIZE = 16
 NEARLY_BEST = 1.08
@@ -113,10 +113,10 @@ def compact_by_first_use(count: int, *index_lists: Array) -> tuple[Array, Array]
     for indices in map(np.ravel, index_lists):
         for start in range(0, len(indices), 4 * ROWS_IN_CACHE):
             rows = indices[start : start + 4 * ROWS_IN_CACHE].astype(np.intp)
-            rows = rows[take(numbers, rows) < 0]
+            rows = rows[numbers[rows] < 0]
             places = np.arange(len(rows), dtype=np.int32)
             numbers[rows[::-1]] = places[::-1]  # Of several writes to one place, the last stays.
-            kept.append(rows := rows[take(numbers, rows) == places])
+            kept.append(rows := rows[numbers[rows] == places])
             numbers[rows] = places[: len(rows)] + total
             total += len(rows)
     return np.concatenate(kept), numbers

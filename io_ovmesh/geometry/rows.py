@@ -26,7 +26,7 @@ def take(values: Array, indices: Array) -> Array:
     taken = np.empty(indices.shape + values.shape[1:], values.dtype)
     values = np.ascontiguousarray(values)  # Or numpy would copy them for each block.
     for block, rows in in_blocks(indices):
-        taken[block] = values.take(rows, axis=0)
+        taken[block] = values[rows] if values.ndim == 1 else values.take(rows, axis=0)
     return taken
 
 

@@ -3,19 +3,19 @@
 There the tangent is the mean of the triangles' own, each laid into the plane of the normal and weighted by its angle.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..model.vertices import Array
-from .rows import ROWS_IN_CACHE, in_blocks
-from .winding import as_complex
+from .rows import in_blocks
+from .winding import as_complex, face_parities, scatter
 
 FULL_TURN, TURN_TOLERANCE = 2 * np.pi, 0.01
 SAMPLE_STEP = 61
 MIXERS = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35], np.uint32)
-NEXT, PREVIOUS = np.array([[1, 2, 0], [2, 0, 1]])
-QUAD_HALVES = np.array([[0, 0], [1, 2], [2, 3]])[..., None]
+STEEPEST = 0.99
+"""Of the squared cosine between a triangle's tangent and a normal. Beyond it, rounding decides the direction."""
+PARTS = 16
+"""Faces are summed in so many parts, each of which takes the memory of the last."""
 
 
 def estimate_share_on_seams(corner_vertices: Array, uvs: Array, vertex_count: int) -> float:
@@ -28,63 +28,80 @@ def estimate_share_on_seams(corner_vertices: Array, uvs: Array, vertex_count: in
 
 @np.errstate(all="ignore")
 def smooth_tangents(
-    positions: Array, normals: Array, corner_vertices: Array, uvs: Array, parities: Array, starts: Array
-) -> Array:
-    """Returns each vertex's tangent, or NaN where it is not simple.
+    positions: Array, normals: Array, corner_vertices: Array, uvs: Array, starts: Array
+) -> tuple[Array, Array]:
+    """Returns each vertex's tangent and parity, which is 0 where the tangent is not simple.
 
-    Faces are triangles and quads, given by their first corners. `parities` are those of `plain_parities`.
+    Faces are triangles and quads, given by their first corners.
     """
-    count = 3 * (len(uvs) - 2 * len(starts))
-    vertices, shares, turns = np.empty(count, np.intp), np.empty((3, count), np.float32), np.empty(count)
-    axes, normal_axes = np.ascontiguousarray(positions.T), np.ascontiguousarray(normals.T)
-    points, end = as_complex(uvs), 0
-    for corners in _triangles(starts, points, axes, corner_vertices):
-        block = slice(end, end := end + corners.size)
-        vertices[block] = corner_vertices.take(corners).ravel()
-        at, mapped, signs = vertices[block].reshape(3, -1), points.take(corners), parities.take(corners[0])
-        weighted, angles = _shares(axes.take(at, axis=1), normal_axes.take(at, axis=1), mapped.imag, signs)
-        shares[:, block] = weighted.reshape(3, -1)
-        turns[block] = (_unmatched_edges(at, mapped, signs) + angles).ravel()
-    sums = np.array([np.bincount(vertices, share, len(positions)) for share in shares], np.float32)
-    is_simple = np.abs(np.bincount(vertices, turns, len(positions)) - FULL_TURN) < TURN_TOLERANCE
-    length = np.sqrt(_dot(sums, sums))
+    rows = np.empty((len(positions), 8), np.float32)  # Rows of 32 bytes are the fastest to gather.
+    rows[:, :3], rows[:, 3:6], rows[:, 6] = positions, normals, scatter(positions)
+    points, sizes, sums = as_complex(uvs), np.diff(starts, append=len(uvs)), np.zeros((4, len(rows)))
+    for size in (3, 4):
+        for faces in filter(len, np.array_split(starts[sizes == size], PARTS)):
+            vertices, shares = np.empty((size, len(faces)), np.intp), np.empty((4, size, len(faces)))
+            for block, firsts in in_blocks(faces):
+                corners = _fan_corners(firsts, size, points, positions, corner_vertices)
+                vertices[:, block], mapped = corner_vertices[corners], points[corners]
+                at = vertices[:, block]
+                gathered = np.ascontiguousarray(rows.take(at, axis=0)[..., :7].transpose(0, 2, 1))
+                signs = face_parities(mapped, gathered[:, 6])
+                shares[..., block] = _shares(gathered[:, :3], gathered[:, 3:6], mapped.imag, signs).swapaxes(0, 1)
+                shares[3, :, block] += _unmatched_edges(at, mapped, signs)
+            vertices -= (lowest := vertices.min())
+            for total, share in zip(sums, shares, strict=True):
+                found = np.bincount(vertices.ravel(), share.ravel())
+                total[lowest : lowest + len(found)] += found
+    tangents = sums[:3].astype(np.float32)
+    tangents -= normals.T * _dot(normals.T, tangents)
+    length = np.sqrt(_dot(tangents, tangents))
     # Tangents that cancel out leave a direction that depends on rounding.
-    return np.ascontiguousarray((sums / np.where(is_simple & (length > 1), length, np.nan)).T)
+    is_simple = (np.abs(np.abs(sums[3]) - FULL_TURN) < TURN_TOLERANCE) & (length > 1)
+    return np.column_stack([*tangents / length]), np.where(is_simple, np.sign(sums[3]), 0).astype(np.float32)[:, None]
 
 
 def _dot(first: Array, second: Array) -> Array:
     """Of vectors whose components run down the first axis."""
-    return np.asarray(np.einsum("i...,i...->...", first, second))
+    total: Array = first[0] * second[0]
+    total += first[1] * second[1]
+    total += first[2] * second[2]
+    return total
 
 
-def _triangles(starts: Array, points: Array, axes: Array, corner_vertices: Array) -> Iterator[Array]:
-    """Yields blocks of corners, a triangle to a column. A quad is cut the shorter way in the map, else in space."""
-    sizes, step = np.diff(starts, append=len(points)), ROWS_IN_CACHE // 4
-    for size in (3, 4):
-        faces = starts[sizes == size]
-        for first in range(0, len(faces), step):
-            corners = faces[first : first + step] + np.arange(size)[:, None]
-            if size == 4:
-                across = points.take(corners[2:]) - points.take(corners[:2])
-                lengths = across.real**2 + across.imag**2
-                if len(ties := np.flatnonzero(lengths[0] == lengths[1])):
-                    ends = axes.take(corner_vertices.take(corners[:, ties]), axis=1)
-                    lengths[:, ties] = np.square(ends[:, 2:] - ends[:, :2]).sum(axis=0)
-                corners = corners[0] + ((QUAD_HALVES + (lengths[1] < lengths[0])) & 3)
-            yield corners.reshape(3, -1)
+def _fan_corners(firsts: Array, size: int, points: Array, positions: Array, corner_vertices: Array) -> Array:
+    """Returns corners, a face to a column. A quad starts where it is cut: the shorter way in the map, else in space."""
+    corners = firsts + np.arange(size)[:, None]
+    if size == 3:
+        return corners
+    across = points[corners[2:]] - points[corners[:2]]
+    lengths = across.real**2 + across.imag**2
+    if len(ties := np.flatnonzero(lengths[0] == lengths[1])):
+        ends = positions.take(corner_vertices.take(corners.take(ties, axis=1)), axis=0)
+        diagonals = (ends[2:] - ends[:2]).transpose(2, 0, 1)
+        lengths[:, ties] = _dot(diagonals, diagonals)
+    corners += lengths[1] < lengths[0]
+    corners[3] = np.where(lengths[1] < lengths[0], firsts, corners[3])
+    return corners
 
 
-def _shares(places: Array, normals: Array, heights: Array, signs: Array) -> tuple[Array, Array]:
-    """Returns what each corner adds to its vertex's tangent, and its angle. Both are seen along its normal."""
-    leaving = places[:, NEXT] - places
-    arriving = leaving[:, PREVIOUS]
-    tangents = (leaving[:, 0] * (heights[2] - heights[0]) + leaving[:, 2] * (heights[1] - heights[0]))[:, None]
-    tangents = tangents - normals * _dot(normals, tangents)
-    squares, rise, fall = _dot(leaving, leaving), _dot(normals, leaving), _dot(normals, arriving)
-    cosines = (rise * fall - _dot(leaving, arriving)) / np.sqrt((squares - rise**2) * (squares[PREVIOUS] - fall**2))
-    angles = np.arccos(cosines)
-    tangents *= angles / (np.sqrt(_dot(tangents, tangents)) * signs)
-    return tangents, angles
+def _shares(places: Array, normals: Array, heights: Array, signs: Array) -> Array:
+    """Returns what each corner adds to its vertex's tangent, and its angle about its normal times its parity."""
+    shares = np.zeros((len(places), 4, len(signs)), np.float32)
+    for fan in range(1, len(places) - 1):
+        ring = (0, fan, fan + 1)
+        edges = [places[ring[side - 2]] - places[ring[side]] for side in range(3)]
+        squares = [_dot(edge, edge) for edge in edges]
+        tangents = edges[0] * (heights[fan + 1] - heights[0]) + edges[2] * (heights[fan] - heights[0])
+        tangents /= np.sqrt(_dot(tangents, tangents)) * signs
+        for side, corner in enumerate(ring):
+            leaving, arriving, normal = edges[side], edges[side - 1], normals[corner]
+            rise, fall, lean = _dot(normal, leaving), _dot(normal, arriving), _dot(normal, tangents) ** 2
+            spans = np.sqrt((squares[side] - rise**2) * (squares[side - 1] - fall**2))
+            angles = np.arccos((rise * fall - _dot(leaving, arriving)) / spans)
+            angles[lean > STEEPEST] = np.nan
+            shares[corner, :3] += tangents * (angles / np.sqrt(1 - lean))
+            shares[corner, 3] += angles * signs
+    return shares
 
 
 def _unmatched_edges(vertices: Array, points: Array, signs: Array) -> Array:
@@ -93,5 +110,5 @@ def _unmatched_edges(vertices: Array, points: Array, signs: Array) -> Array:
     ends = vertices.astype(np.uint32) * MIXERS[0] + words[:, ::2] * MIXERS[1] + words[:, 1::2] * MIXERS[2]
     ends += signs > 0
     ends ^= ends >> np.uint32(15)
-    edges = ((ends * ends[NEXT]) >> np.uint32(2)).view(np.int32)
-    return edges - edges[PREVIOUS]
+    edges = ((ends * np.roll(ends, -1, axis=0)) >> np.uint32(2)).view(np.int32)
+    return edges - np.roll(edges, 1, axis=0)

@@ -1,10 +1,9 @@
 """What each engine loads, and how it plays it, for writing, checking and import."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Engine:
+class Engine(NamedTuple):
     name: str
     mesh_versions: tuple[str, ...]
     last_element_type: int
@@ -35,15 +34,14 @@ OGRE_1_10 = Engine(
     "Ogre 1.10 to 13.2", _OGRE_1_VERSIONS, last_element_type=27, unknown_script_words=("metal_roughness",),
     plays_pose_normals=False, holds_last_key=False,
 )  # fmt: skip
-OGRE_1_9 = replace(
-    OGRE_1_10,
+OGRE_1_9 = OGRE_1_10._replace(
     name="Ogre 1.9",
     mesh_versions=_OGRE_1_VERSIONS[:-1],
     last_element_type=11,
     unknown_script_words=("metal_roughness", "sampler_ref"),
 )
-OGRE_1_7 = replace(OGRE_1_9, name="Ogre 1.7", mesh_versions=_OGRE_1_VERSIONS[:-2], plays_base_keys=False)
-OGRE_1_6 = replace(OGRE_1_7, name="Ogre 1.6", mesh_versions=_OGRE_1_VERSIONS[:-3])
+OGRE_1_7 = OGRE_1_9._replace(name="Ogre 1.7", mesh_versions=_OGRE_1_VERSIONS[:-2], plays_base_keys=False)
+OGRE_1_6 = OGRE_1_7._replace(name="Ogre 1.6", mesh_versions=_OGRE_1_VERSIONS[:-3])
 OGRE_NEXT = Engine(
     "Ogre-Next", (*_OGRE_1_VERSIONS, "2.1 R0 LEGACYV1", "2.1 R0", "2.1 R1", "2.1"), last_element_type=36,
     uses_hlms=True, holds_last_key=False, scales_by_matrix=True, plays_links=False, plays_base_keys=False,

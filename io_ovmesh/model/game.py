@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 GAME_OPTIONS = ("target", "axes", "unit_size", "name_encoding")
+GAME_FILE = "ovmesh.toml"
 OUTPUT_FOLDERS = ("mesh_folder", "script_folder", "texture_folder")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 from .choices import Choice
 from .errors import OvmeshError
@@ -11,8 +11,7 @@ Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound="Options")
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(NamedTuple):
     """What a dialog or `--help` shows of an option."""
 
     label: str
@@ -43,8 +42,31 @@ def described(kind: "type[Options]") -> list[tuple[str, Any, Description]]:
     return [(item.name, item.default, item.metadata["description"]) for item in fields(kind) if item.metadata]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class OptionsBase:
+    """Makes each subclass a frozen dataclass. They share these methods, as generating them slows Blender's start."""
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__
+        dataclass(cls, frozen=True, init=False, repr=False, eq=False, kw_only=True)
+
+    def __init__(self: Any, **values: Any) -> None:
+        if unknown := values.keys() - self.__dataclass_fields__.keys():
+            raise TypeError(f"there is no option named {min(unknown)!r}")
+        vars(self).update(values)
+        self.__post_init__()
+
+    def _values(self: Any) -> tuple[object, ...]:
+        return tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+
+class Options(OptionsBase):
     """Checks its values against their descriptions."""
 
     def __post_init__(self) -> None:

@@ -1,6 +1,5 @@
 """The options of reading, writing, import and export."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -71,7 +70,6 @@ def _unless_auto(choice: Chosen) -> Chosen | None:
     return None if choice == "AUTO" else choice
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadOptions(Options):
     name_encoding: str = option(
         "utf-8", "Name Encoding", "How names are encoded in the files, such as utf-8, gbk, cp1251 or latin-1", "Names"
@@ -93,14 +91,12 @@ class ReadOptions(Options):
         return self.name_encoding or "utf-8"
 
 
-@dataclass(frozen=True, kw_only=True)
 class ViewOptions(ReadOptions):
     """For reading that writes no file, and so takes every mesh that Ogre loads."""
 
     skip_bad_indices: bool = option(True, *SKIP_BAD_INDICES)
 
 
-@dataclass(frozen=True, kw_only=True)
 class CheckOptions(ViewOptions):
     target: str = option(
         "AS_IMPORTED", "Target", "The engine or game that must load and play the files",
@@ -108,7 +104,6 @@ class CheckOptions(ViewOptions):
     )  # fmt: skip
 
 
-@dataclass(frozen=True, kw_only=True)
 class WriteOptions(ReadOptions):
     target: str = option(
         "AS_IMPORTED", "Target", "The engine or game that the files are for. It decides every option left on Automatic",
@@ -147,8 +142,7 @@ class WriteOptions(ReadOptions):
     def resolved(self) -> Target:
         """The target's needs, with each option that is not on Automatic in place of the target's own."""
         target, is_engine_layout = TARGETS[self.target], self.vertex_layout is VertexLayout.ENGINE
-        return replace(
-            target,
+        return target._replace(
             version=target.version if self.version == "AUTO" else self.version,
             tangents=Tangents.BINORMAL if is_engine_layout else _unless_auto(self.tangents) or target.tangents,
             binormals=_unless_auto(self.binormals) or target.binormals,
@@ -159,7 +153,6 @@ class WriteOptions(ReadOptions):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImportOptions(ViewOptions):
     axes: Axes = option(
         Axes.Y_UP, "Axes", "Which way is up and forward in the file", "Transform", choices=Axes.texts(Axes.AUTO)
@@ -199,7 +192,6 @@ class ImportOptions(ViewOptions):
     )  # fmt: skip
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExportOptions(WriteOptions):
     name_encoding: str = option(
         "", "Name Encoding", "How names are encoded, such as utf-8, gbk or cp1251. Empty: as imported, else utf-8",
@@ -279,8 +271,7 @@ class ExportOptions(WriteOptions):
     @cached_property
     def resolved(self) -> Target:
         target = super().resolved
-        return replace(
-            target,
+        return target._replace(
             materials=_unless_auto(self.materials) or target.materials,
             texture_format=_unless_auto(self.texture_format) or target.texture_format,
             clip_files=_unless_auto(self.clip_files) or target.clip_files,

@@ -1,13 +1,10 @@
 """The options of import from and export to an Overload project."""
 
-from dataclasses import dataclass
-
 from .choices import Clips, LooseParts, Scope, SkeletonOutput, Tangents
 from .option_fields import Options, option
 from .options import BAKE, BAKE_SIZE, MAX_TEXTURE_SIZE, ExportOptions
 
 
-@dataclass(frozen=True, kw_only=True)
 class OverloadImportOptions(Options):
     engine_folder: str = option(
         "", "Engine Folder",
@@ -22,7 +19,6 @@ class OverloadImportOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class OverloadExportOptions(Options):
     scope: Scope = option(
         Scope.AUTO, "Objects", "Which objects are exported",

@@ -1,13 +1,12 @@
 """What each engine or game needs in a file."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .choices import Binormals, ClipFiles, Dialect, Sharing, Tangents, TextureFormat
 from .engines import OGRE_1_6, OGRE_1_7, OGRE_1_9, OGRE_1_10, OGRE_14, OGRE_NEXT, Engine
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """None keeps what the mesh has."""
 
     label: str

@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import io_ovmesh
-from io_ovmesh.blender.common.games import ADDON, kept_games, preferences
+from io_ovmesh.blender.common.kept_games import ADDON, kept_games, preferences
 from support import objects, samples
 from support.folders import new_file, open_file, save_as
 from support.material_nodes import add_node, feed, load, new_material

@@ -22,10 +22,10 @@ def left_to_blender(monkeypatch):
 def assert_as_in_blender(mesh):
     uvs = arrays.read(mesh.uv_layers[0].uv, "vector", width=2)
     geometry = arrays.positions_of(mesh), arrays.corner_vertices_of(mesh), np.empty((0, 3), np.int32)
-    directions, signs, *_ = tangents.calculate_mikktspace(mesh, "UVMap", uvs, *geometry)
+    found = tangents.calculate_mikktspace(mesh, "UVMap", uvs, *geometry)[0].at(np.arange(len(uvs)))
     mesh.calc_tangents()
-    assert np.abs(directions - arrays.read(mesh.loops, "tangent", width=3)).max() < 1e-3
-    assert np.array_equal(signs[:, 0], arrays.read(mesh.loops, "bitangent_sign"))
+    assert np.abs(found[:, :3] - arrays.read(mesh.loops, "tangent", width=3)).max() < 1e-3
+    assert np.array_equal(found[:, 3], arrays.read(mesh.loops, "bitangent_sign"))
 
 
 def spoil(mesh, chance):

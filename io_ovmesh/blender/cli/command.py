@@ -23,7 +23,8 @@ from ...model.errors import about_file
 from ...model.game import Game
 from ...model.options import ExportOptions, ImportOptions
 from ...model.overload_options import OverloadExportOptions, OverloadImportOptions
-from ..common.games import kept_games, options_for_export
+from ..common.games import options_for_export
+from ..common.kept_games import kept_games
 from ..exporter.files import export_file
 from ..exporter.overload.actors import export_overload
 from ..importer.files import import_files, import_overload

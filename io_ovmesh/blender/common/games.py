@@ -11,54 +11,14 @@ import bpy
 
 from ...files.games import GameName, Games, holds, with_game
 from ...model.errors import OvmeshError
-from ...model.game import OUTPUT_FOLDERS, Game
+from ...model.game import Game
 from ...model.options import ExportOptions, ReadOptions
 from ...model.report import Report
+from .kept_games import kept_games
 from .origins import Origin
 from .properties import settings_of
 
-# An extension is `bl_ext.REPOSITORY.ID`, and holds the package.
-ADDON = (__package__ or "").removesuffix(".blender.common").removesuffix(".io_ovmesh")
-UNSET = "UNSET"
-
 Kind = TypeVar("Kind", bound=ReadOptions)
-
-
-def preferences() -> Any:
-    """Returns None where the package is registered without being installed."""
-    addons: Any = bpy.context.preferences.addons  # type: ignore[union-attr]
-    return addons[ADDON].preferences if ADDON in addons else None
-
-
-def game_of(stored: Any) -> Game:
-    """Returns what an entry of the preferences says. A folder that is no full path is left out."""
-    paths = (Path(os.path.normpath(os.path.expanduser(folder.path))) for folder in stored.folders)  # noqa: PTH111
-    folders = tuple(path for path in paths if path.is_absolute())
-    texts = {key: getattr(stored, key).replace("\\", "/") for key in OUTPUT_FOLDERS if folders}
-    outputs: Any = {key: Path(os.path.normpath(folders[0] / text)) for key, text in texts.items() if text}
-    return Game(
-        name=stored.name,
-        folders=folders,
-        target=stored.target.replace(UNSET, ""),
-        axes=stored.axes.replace(UNSET, ""),
-        unit_size=float(f"{stored.unit_size:.7g}"),
-        name_encoding=stored.name_encoding.strip(),
-        **outputs,
-    )
-
-
-def store_game(game: Game, stored: Any) -> None:
-    stored.folders.clear()
-    for folder in game.folders:
-        stored.folders.add().path = str(folder)
-    stored.name, stored.target, stored.axes = game.name, game.target or UNSET, game.axes or UNSET
-    stored.unit_size, stored.name_encoding = game.unit_size, game.name_encoding
-    for key in OUTPUT_FOLDERS:
-        setattr(stored, key, str(getattr(game, key) or ""))
-
-
-def kept_games() -> list[Game]:
-    return [game_of(stored) for stored in getattr(preferences(), "games", ())]
 
 
 def games_named(named: GameName) -> Games:

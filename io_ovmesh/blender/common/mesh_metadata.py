@@ -10,7 +10,7 @@ import numpy as np
 
 from ...geometry.derived_data import checksum
 from ...model.vertices import Array, Channel, Weights, channel_name
-from .arrays import read_attribute
+from .arrays import read, read_attribute
 from .metadata import Metadata
 from .properties import settings_of
 
@@ -85,7 +85,7 @@ class MeshMetadata(Metadata):
 
 def surface_checksum(mesh: bpy.types.Mesh, positions: Array, corner_vertices: Array) -> int:
     """Changes with any edit of positions, faces or the first UV map."""
-    uvs = read_attribute(mesh, mesh.uv_layers[0].name) if mesh.uv_layers else None
+    uvs = read(mesh.uv_layers[0].uv, "vector", width=2) if mesh.uv_layers else None
     return checksum(positions, corner_vertices, *([] if uvs is None else [uvs]))
 
 

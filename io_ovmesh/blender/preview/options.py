@@ -1,7 +1,5 @@
 """The preview's options, shared by its panels, its file dialog and the command line."""
 
-from dataclasses import dataclass
-
 from ...model.choices import Axes
 from ...model.option_fields import Options, option
 from ...model.options import ViewOptions
@@ -28,7 +26,6 @@ COLLIDER_ENGINES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class Style(Options):
     view: str = option("ENGINE", "View", "What the surface shows", choices=VIEWS)
     opacity: float = option(
@@ -59,7 +56,6 @@ class Style(Options):
     )  # fmt: skip
 
 
-@dataclass(frozen=True, kw_only=True)
 class FileOptions(ViewOptions):
     axes: Axes = option(Axes.Y_UP, "Axes", "Which way the file's axes lie", choices=Axes.texts(Axes.AUTO))
     search_folders: str = option(
@@ -67,12 +63,10 @@ class FileOptions(ViewOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlacedFileOptions(FileOptions):
     unit_size: float = option(1.0, "Unit Size", "The length in Blender of one unit of the file", limits=(1e-6, 1e6))
 
 
-@dataclass(frozen=True, kw_only=True)
 class Shot(Options):
     size: int = option(768, "Size", "The picture's width and height, in pixels", "Picture", limits=(16, 4096))
     turn: float = option(

@@ -11,13 +11,13 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper, poll_file_object_dro
 from ...files.suffixes import DOTSCENE, OVSCENE, suffix_of
 from ...model.choices import Scope, Split
 from ...model.errors import OvmeshError
+from ...model.game import GAME_OPTIONS
 from ...model.report import Report
 from ..common import access
 from ..common.compat import PATH_OPTIONS
 from ..common.last_export import LastExport, record_collection_export, record_export
 from ..common.selection import expand_selection
 from .cancellable import Cancellable
-from .game_options import given_options
 from .paths import absolute, file_name_in
 
 FOR_ONE_RUN: Any = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
@@ -133,6 +133,17 @@ def filter_property(formats: Formats) -> Any:
     return StringProperty(default=";".join(f"*{suffix}" for suffix in formats), options={"HIDDEN"})
 
 
+def game_property() -> Any:
+    words = "The name of a game in the preferences, the path of an ovmesh.toml, or none. Empty: the file's own game"
+    return StringProperty(name="Game", description=words, options=FOR_ONE_RUN)
+
+
+def given_options(operator: Any) -> list[str]:
+    """Returns those that were set for this run. What Blender only remembers of the last one yields to a game."""
+    names = (name for name in GAME_OPTIONS if hasattr(operator.properties, name))
+    return [name for name in names if operator.properties.is_property_set(name)]
+
+
 def is_in_file_browser(context: Any) -> bool:
     return bool(context.space_data and context.space_data.type == "FILE_BROWSER")
 
@@ -144,10 +155,10 @@ class DropHandler(bpy.types.FileHandler):
 
 
 def menu_entries(classes: Sequence[Any], text: str) -> list[tuple[Any, Any]]:
-    """Returns the entries of File > Import and File > Export for the first two classes."""
+    """Returns the entries of File > Import and File > Export for an importer and an exporter."""
 
     def entry_of(operator: Any) -> Callable[[Any, Any], None]:
         return lambda menu, _context: menu.layout.operator(operator.bl_idname, text=text)
 
     menus = bpy.types.TOPBAR_MT_file_import, bpy.types.TOPBAR_MT_file_export
-    return list(zip(menus, map(entry_of, classes), strict=False))
+    return list(zip(menus, map(entry_of, classes), strict=True))

@@ -7,33 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
 
 from ...files.games import is_chosen
 from ...files.zip_paths import is_zip
 from ...model.errors import OvmeshError
-from ...model.game import GAME_OPTIONS, Game
+from ...model.game import Game
 from ...model.option_fields import described
 from ...model.options import ExportOptions, ImportOptions, ReadOptions
 from ...model.report import Report
 from ..common.games import games_named, options_for_export, options_for_import
+from .file_operators import given_options
 from .paths import absolute, file_name_in
 from .text_rows import draw_rows, wrap_rows
 
 LINE_LENGTH = 34
 
 Objects = Iterable[bpy.types.Object]
-
-
-def game_property() -> Any:
-    words = "The name of a game in the preferences, the path of an ovmesh.toml, or none. Empty: the file's own game"
-    return StringProperty(name="Game", description=words, options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"})
-
-
-def given_options(operator: Any) -> list[str]:
-    """Returns those that were set for this run. What Blender only remembers of the last one yields to a game."""
-    names = (name for name in GAME_OPTIONS if hasattr(operator.properties, name))
-    return [name for name in names if operator.properties.is_property_set(name)]
 
 
 def import_options(operator: Any, paths: Sequence[Path], report: Report) -> ImportOptions:

@@ -1,4 +1,4 @@
-"""File > Import and Export > Ogre, dropped files, and collection exporters."""
+"""File > Import and Export > Ogre, dropped files, and collection exporters. Methods load the rest on first use."""
 
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,6 @@ from ...model.report import Report
 from ..common import access
 from ..common.properties import settings_of
 from ..common.selection import objects_in_scope
-from . import zip_members
-from .export_dialog import draw_export_options
-from .export_folder import path_back_to, path_back_to_scene
 from .file_operators import (
     FOR_ONE_RUN,
     DropHandler,
@@ -24,14 +21,13 @@ from .file_operators import (
     FileImporter,
     filter_property,
     format_property,
+    game_property,
     menu_entries,
     with_suffix,
 )
-from .game_options import draw_game, export_options, game_property, import_options, mesh_folder_for
 from .option_properties import draw_options, with_options
 from .paths import chosen_files, describe_files, file_name_in
 from .reports import run_reported
-from .shared_materials import forget_sharers
 
 FORMATS = {
     ".mesh": ("Mesh (.mesh)", "The binary file that the engine loads, with its skeleton and materials beside it"),
@@ -45,6 +41,20 @@ FORMATS = {
 IMPORT_PANELS = ("Transform", "Geometry", "Rig", "Materials", "Names")
 
 
+class ZipMember(bpy.types.PropertyGroup):
+    is_chosen: bpy.props.BoolProperty(name="Import", description="Import this file of the zip")
+
+
+class OVMESH_UL_zip_members(bpy.types.UIList):
+    def draw_item(
+        self, _context: Any, layout: Any, _data: Any, item: Any, _icon: Any, _owner: Any, _name: Any, *_: Any
+    ) -> None:
+        row = layout.row(align=True)
+        row.use_property_split = False
+        row.prop(item, "is_chosen", text="")
+        row.label(text=item.name, translate=False)
+
+
 @with_options(ImportOptions)
 class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
     """Import Ogre meshes, skeletons and scenes, binary or XML"""
@@ -55,19 +65,26 @@ class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
 
     filter_glob: filter_property(FORMATS)
     game: game_property()
-    members: bpy.props.CollectionProperty(type=zip_members.ZipMember, options=FOR_ONE_RUN)
+    members: bpy.props.CollectionProperty(type=ZipMember, options=FOR_ONE_RUN)
     active_member: bpy.props.IntProperty(options=FOR_ONE_RUN)
 
     def invoke(self, context: Any, event: Any) -> Any:
-        return zip_members.show_list(self, context) or FileImporter.invoke(self, context, event)
+        from .zip_members import show_list
+
+        return show_list(self, context) or FileImporter.invoke(self, context, event)
 
     def draw(self, _context: Any) -> None:
-        zip_members.draw_list(self)
+        from .game_options import draw_game
+        from .zip_members import draw_list
+
+        draw_list(self)
         idle = [*draw_game(self)[1], *(["import_clips"] if self.properties.armature == Binding.NONE else [])]
         draw_options(self, ImportOptions, IMPORT_PANELS, idle)
 
     def execute(self, _context: Any) -> set[Any]:
         from ..importer.files import import_files
+        from . import zip_members
+        from .game_options import import_options
 
         if zip_members.ask_for_members(self):
             return {"CANCELLED"}
@@ -92,9 +109,18 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     filter_glob: filter_property(FORMATS)
     file_format: format_property(FORMATS)
     game: game_property()
-    in_game = staticmethod(export_options)
+
+    @staticmethod
+    def in_game(*arguments: Any) -> ExportOptions:
+        from .game_options import export_options
+
+        return export_options(*arguments)
 
     def invoke(self: Any, context: Any, event: Any) -> Any:
+        from .export_folder import path_back_to, path_back_to_scene
+        from .game_options import mesh_folder_for
+        from .shared_materials import forget_sharers
+
         name = self.filepath
         if not self.is_file_given():
             name, objects = self.last_file() or name or bpy.data.filepath or "untitled", objects_in_scope(self.scope)
@@ -111,12 +137,15 @@ class ExportOgre(bpy.types.Operator, FileExporter):  # type: ignore[misc]
         return FileExporter.invoke(self, context, event)
 
     def draw(self, context: Any) -> None:
+        from .export_dialog import draw_export_options
+
         self.draw_format()
         draw_export_options(self, context)
 
     @staticmethod
     def export(path: Path, options: ExportOptions, report: Report, objects: list[bpy.types.Object] | None) -> str:
         from ..exporter.files import export_file
+        from . import zip_members
 
         if is_zip(path):
             objects = objects_in_scope(options.scope, path) if objects is None else objects
@@ -137,5 +166,5 @@ class OgreFileHandler(DropHandler):
     bl_file_extensions = ".mesh;.skeleton;.scene;.xml;.zip"
 
 
-CLASSES = (ImportOgre, ExportOgre, OgreFileHandler)
-CALLBACKS = menu_entries(CLASSES, "Ogre (.mesh, .skeleton, .scene)")
+CLASSES = (ZipMember, OVMESH_UL_zip_members, ImportOgre, ExportOgre, OgreFileHandler)
+CALLBACKS = menu_entries((ImportOgre, ExportOgre), "Ogre (.mesh, .skeleton, .scene)")

@@ -1,4 +1,4 @@
-"""File > Import and Export > Overload. It imports neither numpy nor lxml, so that Blender starts fast."""
+"""File > Import and Export > Overload. Methods load the rest on first use."""
 
 from pathlib import Path
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 import bpy
 
 from ...files.suffixes import OVERLOAD_SUFFIXES, OVPREFAB, OVSCENE
-from ...formats.overload.destination import destination_of
 from ...model.choices import Clips, SkeletonOutput
 from ...model.overload_options import OverloadExportOptions, OverloadImportOptions
 from ...model.report import Report
 from ..common.selection import expand_selection, objects_for_overload
 from .clip_list import draw_clips
-from .export_folder import overload_scene_of
 from .file_operators import (
     DropHandler,
     FileExporter,
@@ -23,7 +21,6 @@ from .file_operators import (
     menu_entries,
     with_suffix,
 )
-from .game_options import shown_path
 from .option_properties import draw_options, with_options
 from .paths import chosen_files, describe_files
 from .reports import run_reported
@@ -72,12 +69,17 @@ class ExportOverload(bpy.types.Operator, FileExporter):  # type: ignore[misc]
     file_format: format_property(FORMATS)
 
     def invoke(self: Any, context: Any, event: Any) -> Any:
+        from .export_folder import overload_scene_of
+
         if not self.is_file_given() and (name := self.last_file() or overload_scene_of(context.scene.objects)):
             self.filepath = name
             self.check(context)
         return FileExporter.invoke(self, context, event)
 
     def draw(self: Any, context: Any) -> None:
+        from ...formats.overload.destination import destination_of
+        from .game_options import shown_path
+
         named = Path(f"_{self.file_format}")
         path = shown_path(self)
         destination = destination_of(Path(with_suffix(str(path), self.file_format, FORMATS))) if path else None
@@ -123,4 +125,4 @@ class OverloadFileHandler(DropHandler):
 
 
 CLASSES = (ImportOverload, ExportOverload, OverloadFileHandler)
-CALLBACKS = menu_entries(CLASSES, "Overload (.ovscene, .ovprefab)")
+CALLBACKS = menu_entries((ImportOverload, ExportOverload), "Overload (.ovscene, .ovprefab)")

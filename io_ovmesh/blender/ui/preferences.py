@@ -12,15 +12,13 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
-from ...files.game_roots import GAME_FILE
-from ...files.games import is_inside
 from ...files.zip_paths import is_folder
 from ...model.choices import Axes
 from ...model.errors import OvmeshError
-from ...model.game import OUTPUT_FOLDERS
+from ...model.game import GAME_FILE, OUTPUT_FOLDERS
 from ...model.report import Report
 from ...model.targets import TARGETS
-from ..common.games import ADDON, UNSET, game_of, preferences, store_game
+from ..common.kept_games import ADDON, UNSET, game_of, preferences, store_game
 from .paths import absolute
 from .reports import run_reported
 
@@ -244,6 +242,8 @@ class Preferences(bpy.types.AddonPreferences):
 
 
 def _draw_game(layout: Any, stored: Any) -> None:
+    from ...files.games import is_inside
+
     game = game_of(stored)
     layout.use_property_split, layout.use_property_decorate = True, False
     for index, folder in enumerate(stored.folders):

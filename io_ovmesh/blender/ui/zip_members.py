@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty
 
 from ...files.folders import is_hidden
 from ...files.names import safe_file_name
@@ -23,20 +22,6 @@ from .paths import chosen_files, describe_files
 
 DIALOG_WIDTH = 440
 MOST_NAMES_IN_ERROR = 5
-
-
-class ZipMember(bpy.types.PropertyGroup):
-    is_chosen: BoolProperty(name="Import", description="Import this file of the zip")
-
-
-class OVMESH_UL_zip_members(bpy.types.UIList):
-    def draw_item(
-        self, _context: Any, layout: Any, _data: Any, item: Any, _icon: Any, _owner: Any, _name: Any, *_: Any
-    ) -> None:
-        row = layout.row(align=True)
-        row.use_property_split = False
-        row.prop(item, "is_chosen", text="")
-        row.label(text=item.name, translate=False)
 
 
 def models_in(archive: Path) -> list[Path]:
@@ -139,6 +124,3 @@ def mesh_in_zip(archive: Path, objects: Sequence[bpy.types.Object]) -> Path:
     return through_zips(
         archive / (name if suffix_of(Path(name)) == ".mesh" else f"{name.removesuffix('.mesh.xml')}.mesh")
     )
-
-
-CLASSES = (ZipMember, OVMESH_UL_zip_members)

@@ -21,10 +21,10 @@ from ...common.progress import advance_if_large
 from .attributes import Channels, read_channels, uv_sets_of
 from .loose_parts import LoosePart, read_loose_channels, read_loose_parts
 from .slots import Slot
-from .tangents import calculate_mikktspace
+from .tangents import TANGENT_ROUNDING, calculate_mikktspace
 
 # Blender computes these face by face, so equal ones can differ by this much.
-ROUNDING = {Semantic.NORMAL: 2e-4, Semantic.TANGENT: 2e-4, Semantic.UV: 2e-7}
+ROUNDING = {Semantic.NORMAL: 2e-4, Semantic.TANGENT: TANGENT_ROUNDING, Semantic.UV: 2e-7}
 UP = (0.0, 0.0, 1.0)
 TANGENT_UVS = "io_ovmesh tangents"
 
@@ -91,21 +91,18 @@ def extract(
     uv_sets, made = uv_sets_of(mesh, metadata), made or MadeUvs()
     triangles, triangle_slots = _read_triangles(mesh, len(slots))
     advance_if_large(len(corner_vertices), 0.2)
-    corners = signs = None
+    corners = tangents = None
     has_uvs = bool(uv_sets or made.sets)
     new_tangents = bool(has_uvs and len(triangles) and _needs_new_tangents(slots, channels, made))
     if new_tangents:
         uv_name, uvs = _tangent_uvs(mesh, slots, channels, uv_sets, made)
     _add_made_sets(channels, made, len(corner_vertices))
     if new_tangents:
-        tangents, signs, corners, triangles = calculate_mikktspace(
-            mesh, uv_name, uvs, positions, corner_vertices, triangles
-        )
-        channels.at_corners.pop(BINORMAL, None)
+        tangents, corners, triangles = calculate_mikktspace(mesh, uv_name, uvs, positions, corner_vertices, triangles)
+        channels.at_corners = {c: values for c, values in channels.at_corners.items() if c not in (TANGENT, BINORMAL)}
         if corners is not None:
             channels.at_corners = {channel: take(values, corners) for channel, values in channels.at_corners.items()}
             corner_vertices = corner_vertices[corners]
-        channels.at_corners[TANGENT] = tangents
         advance_if_large(len(corner_vertices), 0.7)
     shape_normals = [s.normals if s.normals is None or corners is None else s.normals.take(corners) for s in shapes]
 
@@ -115,7 +112,7 @@ def extract(
     ]
     if turned := [normals for normals in shape_normals if normals is not None]:
         tables.append((label_corners(corner_vertices, turned, 10 * ROUNDING[Semantic.NORMAL]), 0))
-    tables += [] if signs is None or signs.min() == signs.max() else [(signs, 0)]
+    tables += tangents.tables() if tangents else []
     chosen, numbers = split_corners(corner_vertices, len(positions), tables)
     advance_if_large(len(corner_vertices), 0.5)
     vertices = corner_vertices[chosen]
@@ -130,8 +127,8 @@ def extract(
         uv_sets=uv_sets,
         has_made_uvs=bool(made.sets),
     )
-    if signs is not None:
-        surface.channels[TANGENT] = np.hstack([surface.channels[TANGENT], take(signs, chosen)])
+    if tangents:
+        surface.channels[TANGENT] = tangents.at(chosen)
     if metadata.level_count and triangles.size == len(corner_vertices):
         corner_slots = np.zeros_like(numbers) if triangle_slots is None else np.repeat(triangle_slots, 3)
         surface.faces = (checksum(corner_vertices), numbers, corner_slots)

@@ -27,11 +27,10 @@ def set_normals(data: bpy.types.Mesh, topology: Topology, normals: Array, report
 
     Returns at how many corners Blender shows another normal, as it may on faces with no area.
     """
-    corner_rows = topology.corner_rows
-    is_custom = _set_custom(data, topology, normals)
-    off = _corners_off(data, unit(normals), corner_rows) if is_custom else np.empty(0, np.intp)
+    corner_rows, directions = topology.corner_rows, unit(normals)
+    is_custom = _set_custom(data, topology, directions)
+    off = _corners_off(data, directions, corner_rows) if is_custom else np.empty(0, np.intp)
     if len(faces := _visible_faces(data, off)):
-        directions = unit(normals)
         # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
         arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", are_used(len(data.polygons), faces))
         _set_at_corners(data, directions, corner_rows)
@@ -42,9 +41,8 @@ def set_normals(data: bpy.types.Mesh, topology: Topology, normals: Array, report
     return len(off)
 
 
-def _set_custom(data: bpy.types.Mesh, topology: Topology, normals: Array) -> bool:
+def _set_custom(data: bpy.types.Mesh, topology: Topology, directions: Array) -> bool:
     """Tells whether custom normals were needed."""
-    directions = unit(normals)
     if not np.array_equal(take(directions, topology.leading_rows), directions):
         _set_at_corners(data, directions, topology.corner_rows)
         return True
