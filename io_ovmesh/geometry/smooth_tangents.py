@@ -3,6 +3,8 @@
 There the tangent is the mean of the triangles' own, each laid into the plane of the normal and weighted by its angle.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from ..model.vertices import Array
@@ -37,21 +39,26 @@ def smooth_tangents(
     rows = np.empty((len(positions), 8), np.float32)  # Rows of 32 bytes are the fastest to gather.
     rows[:, :3], rows[:, 3:6], rows[:, 6] = positions, normals, scatter(positions)
     points, sizes, sums = as_complex(uvs), np.diff(starts, append=len(uvs)), np.zeros((4, len(rows)))
-    for size in (3, 4):
-        for faces in filter(len, np.array_split(starts[sizes == size], PARTS)):
-            vertices, shares = np.empty((size, len(faces)), np.intp), np.empty((4, size, len(faces)))
-            for block, firsts in in_blocks(faces):
-                corners = _fan_corners(firsts, size, points, positions, corner_vertices)
-                vertices[:, block], mapped = corner_vertices[corners], points[corners]
-                at = vertices[:, block]
-                gathered = np.ascontiguousarray(rows.take(at, axis=0)[..., :7].transpose(0, 2, 1))
-                signs = face_parities(mapped, gathered[:, 6])
-                shares[..., block] = _shares(gathered[:, :3], gathered[:, 3:6], mapped.imag, signs).swapaxes(0, 1)
-                shares[3, :, block] += _unmatched_edges(at, mapped, signs)
-            vertices -= (lowest := vertices.min())
-            for total, share in zip(sums, shares, strict=True):
-                found = np.bincount(vertices.ravel(), share.ravel())
-                total[lowest : lowest + len(found)] += found
+
+    @np.errstate(all="ignore")
+    def sum_faces(size: int, faces: Array) -> tuple[int, list[Array]]:
+        vertices, shares = np.empty((size, len(faces)), np.intp), np.empty((4, size, len(faces)))
+        for block, firsts in in_blocks(faces):
+            corners = _fan_corners(firsts, size, points, positions, corner_vertices)
+            vertices[:, block], mapped = corner_vertices[corners], points[corners]
+            at = vertices[:, block]
+            gathered = np.ascontiguousarray(rows.take(at, axis=0)[..., :7].transpose(0, 2, 1))
+            signs = face_parities(mapped, gathered[:, 6])
+            shares[..., block] = _shares(gathered[:, :3], gathered[:, 3:6], mapped.imag, signs).swapaxes(0, 1)
+            shares[3, :, block] += _unmatched_edges(at, mapped, signs)
+        vertices -= (lowest := vertices.min())
+        return lowest, [np.bincount(vertices.ravel(), share.ravel()) for share in shares]
+
+    parts = [(size, faces) for size in (3, 4) for faces in np.array_split(starts[sizes == size], PARTS) if len(faces)]
+    with ThreadPoolExecutor(2) as threads:
+        for lowest, found in threads.map(sum_faces, *zip(*parts, strict=True)):
+            for total, values in zip(sums, found, strict=True):
+                total[lowest : lowest + len(values)] += values
     tangents = sums[:3].astype(np.float32)
     tangents -= normals.T * _dot(normals.T, tangents)
     length = np.sqrt(_dot(tangents, tangents))

@@ -73,6 +73,22 @@ def test_an_import_keeps_its_order_until_it_is_edited():
     assert misses(io_ovmesh.from_objects([obj]).submeshes[0].indices) < 0.8
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_unedited_import_keeps_its_vertices_and_indices(seed):
+    chance, (sheet, indices) = np.random.default_rng(seed), samples.sheet(6)
+    # Each vertex is there twice, and the triangles choose between the two.
+    order = chance.permutation(2 * len(sheet))
+    used, indices = np.unique(
+        np.argsort(order)[indices + len(sheet) * chance.integers(2, size=len(indices))], False, True
+    )
+    geometry = replace(sheet, elements=[replace(e, values=e.values[order[used] % len(sheet)]) for e in sheet.elements])
+    mesh = Mesh([Submesh("Rock", indices, geometry), Submesh("Moss", indices[::-1], geometry)][: 1 + seed % 2])
+    back = io_ovmesh.from_objects([io_ovmesh.to_object(mesh, report=io_ovmesh.Report())])
+    for submesh, before in zip(back.submeshes, mesh.submeshes, strict=True):
+        assert np.array_equal(submesh.indices, before.indices)
+        assert np.array_equal(submesh.geometry.positions, geometry.positions)
+
+
 @pytest.mark.parametrize("alpha", ["opaque", "value", "baked"])
 def test_blended_materials_keep_the_artists_order(tmp_path, alpha):
     obj = head()

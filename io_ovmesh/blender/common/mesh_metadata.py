@@ -21,6 +21,8 @@ POINT_SLOTS = "ogre_point_slot"
 """These two hold a loose part's material slot plus one, so that new geometry's 0 means none."""
 BASE_CORNERS = "ogre_base_corner"
 """On a level of detail: the corner of the base mesh that has the same vertex of the file, or -1."""
+FILE_VERTICES = "ogre_vertex"
+"""The number that each corner's vertex had in the file, counted through all of its geometries."""
 HANDLE_GROUP = "handle_{}"
 """The vertex group of a bone that is not at hand."""
 # Blender packs a custom normal into two 16-bit angles, and averages those that lie closer than 0.8 degrees.

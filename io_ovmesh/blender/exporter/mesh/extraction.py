@@ -16,7 +16,7 @@ from ....model.material import Material
 from ....model.report import Report
 from ....model.vertices import BINORMAL, COLOUR_SEMANTICS, NORMAL, POSITION, TANGENT, Array, Channel, Semantic, widened
 from ...common import arrays
-from ...common.mesh_metadata import MeshMetadata, normal_map_of, surface_checksum
+from ...common.mesh_metadata import FILE_VERTICES, MeshMetadata, normal_map_of, surface_checksum
 from ...common.progress import advance_if_large
 from .attributes import Channels, read_channels, uv_sets_of
 from .loose_parts import LoosePart, read_loose_channels, read_loose_parts
@@ -26,6 +26,7 @@ from .tangents import TANGENT_ROUNDING, calculate_mikktspace
 # Blender computes these face by face, so equal ones can differ by this much.
 ROUNDING = {Semantic.NORMAL: 2e-4, Semantic.TANGENT: TANGENT_ROUNDING, Semantic.UV: 2e-7}
 UP = (0.0, 0.0, 1.0)
+MOST_FILE_VERTICES = 1 << 26
 TANGENT_UVS = "io_ovmesh tangents"
 
 
@@ -113,7 +114,7 @@ def extract(
     if turned := [normals for normals in shape_normals if normals is not None]:
         tables.append((label_corners(corner_vertices, turned, 10 * ROUNDING[Semantic.NORMAL]), 0))
     tables += tangents.tables() if tangents else []
-    chosen, numbers = split_corners(corner_vertices, len(positions), tables)
+    chosen, numbers = _split(mesh, corner_vertices, tables, channels.as_imported)
     advance_if_large(len(corner_vertices), 0.5)
     vertices = corner_vertices[chosen]
     at_vertices = {POSITION: positions, **channels.at_vertices}
@@ -139,6 +140,16 @@ def extract(
         kept = None if normals is None else normals.take(chosen)
         surface.shapes.append(Shape(shape.name, shape.offsets.take(surface.vertices), kept, shape.origin))
     return surface
+
+
+def _split(
+    mesh: bpy.types.Mesh, corner_vertices: Array, tables: list[tuple[Array, float]], as_imported: bool
+) -> tuple[Array, Array]:
+    """Gives an unedited import the vertices of its file, in their order. Any that must be split come after them."""
+    in_file = arrays.read_attribute(mesh, FILE_VERTICES, "INT", "CORNER") if as_imported else None
+    if in_file is None or not 0 <= in_file.min(initial=0) <= in_file.max(initial=0) < MOST_FILE_VERTICES:
+        return split_corners(corner_vertices, len(mesh.vertices), tables)
+    return split_corners(in_file, in_file.max(initial=0) + 1, [*tables, (corner_vertices[:, None], 0)])
 
 
 def _read_triangles(mesh: bpy.types.Mesh, slot_count: int) -> tuple[Array, Array | None]:

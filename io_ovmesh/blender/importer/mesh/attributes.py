@@ -41,6 +41,8 @@ def fill_mesh(
         if topology.loose_start < len(topology.vertex_rows):
             _add_loose_channel(data, channel, take(values, topology.vertex_rows), metadata)
         advance_if_large(len(topology.corner_rows), 0.7 if channel == NORMAL else 0.3)
+    if has_faces:
+        arrays.write_attribute(data, mesh_metadata.FILE_VERTICES, "INT", "CORNER", topology.corner_rows)
     if NORMAL not in table.channels:
         data.shade_flat()
     if (colours := mesh_metadata.COLOUR_ATTRIBUTE) in data.color_attributes:
