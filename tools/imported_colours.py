@@ -3,20 +3,23 @@
 python3 tools/run.py script [--blender new] tools/imported_colours.py FOLDER PICTURES
 
 Textures that the folder lacks are made up, so that their blending counts too.
-Ogre's pictures are kept in PICTURES and used again, beside a pair for each mesh: Ogre's left, Blender's right.
+Ogre's pictures are kept in PICTURES and used again, beside a row for each mesh and way of drawing: Ogre's with
+`diffuse`, Blender's, and Ogre's with `ambient`.
 """
 
 import shutil
 import sys
 import zlib
 from pathlib import Path
+from typing import Any
 
 import bpy
+import gpu
 import numpy as np
 
 import io_ovmesh
 from harness.judge import Judge, find_judge
-from harness.unshaded import TOLERANCE, difference, draw_in_blender, draw_in_ogre, read_pictures
+from harness.unshaded import TOLERANCE, difference, draw_in_blender, draw_in_engine_view, draw_in_ogre, read_pictures
 from io_ovmesh.blender import registration
 from io_ovmesh.files.names import last_part
 from io_ovmesh.files.resource_finder import ResourceFinder
@@ -86,8 +89,10 @@ def copy_for_ogre(path: Path, folder: Path) -> Path:
     return copy
 
 
-def measure(folder: Path, judge: Judge, pictures: Path) -> dict[Path, tuple[float, ...] | str]:
-    """Returns how far each mesh is from Ogre's `diffuse` and `ambient` picture, and these two apart; or why not."""
+def measure(
+    folder: Path, judge: Judge, pictures: Path, draw: Any = draw_in_blender
+) -> dict[Path, tuple[float, ...] | str]:
+    """Returns how far each mesh is from Ogre's `diffuse` and `ambient` picture, or why it is left out."""
     finder = ResourceFinder(io_ovmesh.Report())
     found = sorted(path for path in folder.rglob("*") if suffix_of(path) in MESH_SUFFIXES)
     places = {path: pictures / path.relative_to(folder) for path in found if has_its_script(path, finder)}
@@ -101,30 +106,30 @@ def measure(folder: Path, judge: Judge, pictures: Path) -> dict[Path, tuple[floa
             results[path] = next(lack for lack in LACKS if lack in ogre.log) if ogre else "Ogre does not load it"
             continue
         bpy.ops.import_scene.ogre(filepath=str(copies[path]), import_clips=False, import_lods=False)  # type: ignore[attr-defined]
-        shown = draw_in_blender(ogre, pictures)
-        (place / "pair.png").write_bytes(encode_pixels(np.hstack([ogre.diffuse, shown])))
-        pairs = (shown, ogre.diffuse), (shown, ogre.ambient), (ogre.diffuse, ogre.ambient)
-        results[path] = tuple(difference(*pair) for pair in pairs)
+        shown = draw(ogre, pictures)
+        (place / f"{draw.__name__}.png").write_bytes(encode_pixels(np.hstack([ogre.diffuse, shown, ogre.ambient])))
+        results[path] = difference(shown, ogre.diffuse), difference(shown, ogre.ambient)
     return results
 
 
 def main() -> None:
     judge = find_judge() or sys.exit("Ogre 14 is needed: run `python3 tools/run.py setup --blender new` first")
     registration.register()
+    gpu.init()
     folder, pictures = (Path(argument).resolve() for argument in sys.argv[-2:])
     pictures.mkdir(parents=True, exist_ok=True)
-    results = measure(folder, judge, pictures)
-    for path, result in results.items():
-        if isinstance(result, str):
-            print(f"left out: {path.relative_to(folder)}: {result}")
-        elif max(result[:2]) > TOLERANCE:
-            print(f"differs: {path.relative_to(folder)}: {result[0]:.0f} from diffuse, {result[1]:.0f} from ambient")
-    measured = np.array([result for result in results.values() if not isinstance(result, str)]).reshape(-1, 3)
-    diffuse, ambient, alike = (measured <= TOLERANCE).T
-    print(
-        f"{diffuse.sum()} of {len(diffuse)} meshes match Ogre's diffuse colours, and {ambient.sum()} its ambient ones; "
-        f"of the {alike.sum()} whose two colours are alike, {ambient[alike].sum()} match the ambient ones"
-    )
+    for way, draw in (("the nodes", draw_in_blender), ("the Engine view", draw_in_engine_view)):
+        results = measure(folder, judge, pictures, draw)
+        for path, result in results.items():
+            if isinstance(result, str):
+                print(f"left out: {path.relative_to(folder)}: {result}")
+            elif min(result) > TOLERANCE:
+                print(
+                    f"differs: {path.relative_to(folder)}: {result[0]:.0f} from diffuse, {result[1]:.0f} from ambient"
+                )
+        measured = np.array([result for result in results.values() if not isinstance(result, str)]).reshape(-1, 2)
+        diffuse, ambient = (measured <= TOLERANCE).sum(axis=0)
+        print(f"Of {len(measured)} meshes in {way}, {diffuse} match Ogre's diffuse colours and {ambient} its ambient")
 
 
 if __name__ == "__main__":

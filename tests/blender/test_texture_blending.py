@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import io_ovmesh
-from harness.unshaded import CELLS, TOLERANCE, draw_in_blender, draw_in_ogre, read_pictures
+from harness.unshaded import CELLS, TOLERANCE, draw_in_blender, draw_in_engine_view, draw_in_ogre, read_pictures
 from io_ovmesh.blender.common.material_metadata import MaterialMetadata
 from io_ovmesh.model.report import Report
 from io_ovmesh.textures.pixels import encode_pixels
@@ -130,6 +130,19 @@ def test_blender_shows_the_colours_that_ogre_draws(judge, tmp_path):
     assert len(np.unique(drawn, axis=0)) > 50
     wrong = np.flatnonzero(np.abs(drawn - shown).max(axis=1) > TOLERANCE)
     assert not wrong.size, "".join(f"{drawn[n]} {shown[n]} {material('M', *cases[n])}" for n in wrong)
+
+
+@pytest.mark.gpu
+def test_the_engine_view_shows_ambient_colours_as_ogre_draws_them(judge, tmp_path):
+    chance, side = random.Random(15), 4
+    ambients = (f"ambient {chance.random():.2f} {chance.random():.2f} {chance.random():.2f}" for _ in range(side**2))
+    cases = [[[*first, ambient], *others] for (first, *others), ambient in zip(CASES, ambients, strict=False)]
+    path = in_grid(write_model(tmp_path, *cases), side)
+    ogre = ogre_pictures(judge, path)
+    import_mesh(path)
+    drawn, shown = (colours_in_grid(picture, side) for picture in (ogre.ambient, draw_in_engine_view(ogre, tmp_path)))
+    assert np.abs(drawn - colours_in_grid(ogre.diffuse, side)).max() > 3 * TOLERANCE
+    assert np.abs(drawn - shown).max() <= 2
 
 
 @pytest.mark.slow

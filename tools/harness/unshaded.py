@@ -1,4 +1,4 @@
-"""Compares the unshaded colours of an imported mesh in Cycles with those that the real Ogre draws."""
+"""Compares the unshaded colours of an imported mesh, in Cycles and in the Engine view, with the real Ogre's."""
 
 import json
 import os
@@ -13,7 +13,12 @@ import bpy
 import numpy as np
 
 from io_ovmesh.blender.common.images import decode_texture
-from io_ovmesh.model.material import Texture
+from io_ovmesh.blender.preview import drawing, picture
+from io_ovmesh.blender.preview.camera import Camera
+from io_ovmesh.blender.preview.lighting import SceneLight
+from io_ovmesh.blender.preview.options import Style
+from io_ovmesh.blender.ui.preview_settings import running_overlay
+from io_ovmesh.model.material import WHITE, Texture
 from io_ovmesh.model.vertices import Array
 from io_ovmesh.textures.pixels import to_srgb_pixels
 
@@ -88,6 +93,21 @@ def draw_in_blender(view: OgrePictures, scratch: Path) -> Array:
     cover = np.where(alpha > 0.004, alpha, 1)
     colours = to_srgb_pixels(np.clip(pixels[..., :3] / cover, 0, 1))
     return _average(np.clip(colours * cover + (1 - alpha) * BACKGROUND, 0, 1))
+
+
+def draw_in_engine_view(view: OgrePictures, _scratch: Path) -> Array:
+    """Draws the selection as the preview does, in white ambient light alone. It needs a `gpu` context."""
+    settings: Any = bpy.context.window_manager
+    settings.ovmesh_preview.enabled = True
+    (overlay := running_overlay()).timer()
+    x, y, z = view.centre
+    to_view = np.array([[1, 0, 0, -x], [0, 0, 1, -y], [0, -1, 0, -z - view.size], [0, 0, 0, 1]])
+    camera = Camera(to_view, np.diag([2, 2, -0.5, view.size]) / view.size, background=tuple(BACKGROUND))
+    style, light = Style(model_sphere=False), SceneLight(WHITE)
+    pixels = picture.offscreen_pixels(4 * CELLS, lambda: drawing.draw(overlay.placed(), style, camera, light)) / 255
+    settings.ovmesh_preview.enabled = False
+    is_empty = (np.abs(pixels - picture.BACKGROUND) < 0.5 / 255).all(axis=2, keepdims=True)
+    return _average(np.where(is_empty, BACKGROUND, pixels))
 
 
 def difference(first: Array, second: Array) -> float:
