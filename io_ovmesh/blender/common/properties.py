@@ -24,9 +24,10 @@ Item = TypeVar("Item", covariant=True)  # noqa: PLC0105
 Group = TypeVar("Group")
 
 
-def enum_items(choices: Mapping[str, tuple[str, str]]) -> list[tuple[str, str, str, int]]:
+def _choice(name: str, description: str, choices: Mapping[str, tuple[str, str]], default: str = "AUTO") -> Any:
     """Numbers the items by their keys and not by their places, since Blender stores the number."""
-    return [(key, label, tooltip, zlib.crc32(key.encode()) >> 8) for key, (label, tooltip) in choices.items()]
+    items = [(key, *texts, zlib.crc32(key.encode()) >> 8) for key, texts in choices.items()]
+    return EnumProperty(name=name, description=description, items=items, default=default)
 
 
 class Items(Protocol[Item]):
@@ -54,15 +55,7 @@ class NamedSettings:
 
 @with_properties
 class SpaceSettings:
-    axes: Annotated[
-        str,
-        EnumProperty(
-            name="Axes",
-            description="Which way the file's axes lie",
-            items=enum_items(Axes.texts(Axes.AUTO)),
-            default="Y_UP",
-        ),
-    ]
+    axes: Annotated[str, _choice("Axes", "Which way the file's axes lie", Axes.texts(Axes.AUTO), "Y_UP")]
     unit_size: Annotated[
         float,
         FloatProperty(
@@ -89,31 +82,12 @@ class SubmeshSettings(bpy.types.PropertyGroup):
 @with_properties
 class MeshSettings(SpaceSettings, bpy.types.PropertyGroup):
     file_name: Annotated[str, StringProperty(name="Source", description="The file that the mesh came from")]
-    version: Annotated[
-        str,
-        EnumProperty(name="Version", description="The binary mesh format", items=enum_items(VERSIONS), default="AUTO"),
-    ]
+    version: Annotated[str, _choice("Version", "The binary mesh format", VERSIONS)]
     big_endian: Annotated[
         bool, BoolProperty(name="Big-Endian", description="Write the byte order of some older consoles")
     ]
-    geometry: Annotated[
-        str,
-        EnumProperty(
-            name="Vertices",
-            description="Whether submeshes share vertices",
-            items=enum_items(Sharing.texts()),
-            default="AUTO",
-        ),
-    ]
-    tangents: Annotated[
-        str,
-        EnumProperty(
-            name="Tangents",
-            description="The tangents that are written",
-            items=enum_items(Tangents.texts()),
-            default="AUTO",
-        ),
-    ]
+    geometry: Annotated[str, _choice("Vertices", "Whether submeshes share vertices", Sharing.texts())]
+    tangents: Annotated[str, _choice("Tangents", "The tangents that are written", Tangents.texts())]
     edge_lists: Annotated[
         bool, BoolProperty(name="Edge Lists", description="Store which triangles meet, for stencil shadows")
     ]

@@ -157,17 +157,19 @@ class ChunkWriter:
         self.data = bytearray()
         self.encoding = encoding
         self.prefix = PREFIXES[byte_order]
-        self.fields("H", HEADER_ID)
-        self.string(header)
+        self.fields("Hs", HEADER_ID, header)
 
-    def fields(self, layout: str, *values: object) -> None:
+    def fields(self, layout: str, *values: Any) -> None:
+        """Writes values by the codes of `struct`, one for each; `s` is a name."""
+        if (place := layout.find("s")) >= 0:
+            self.fields(layout[:place], *values[:place])
+            self.data += encode_name(values[place], self.encoding) + b"\n"
+            self.fields(layout[place + 1 :], *values[place + 1 :])
+            return
         try:
             self.data += struct.pack(self.prefix + layout, *values)
         except (struct.error, OverflowError) as error:
             raise OvmeshError(f"a count or value among {values} is more than the format can hold") from error
-
-    def string(self, text: str) -> None:
-        self.data += encode_name(text, self.encoding) + b"\n"
 
     def array(self, values: Array, dtype: DTypeLike) -> None:
         stored = np.dtype(dtype).newbyteorder(self.prefix)
@@ -178,13 +180,8 @@ class ChunkWriter:
 
     def short_chunk(self, chunk: int, layout: str, *values: object) -> None:
         """Writes a chunk that holds nothing but these fields."""
-        self.fields("HI" + layout, chunk, HEADER_SIZE + struct.calcsize(self.prefix + layout), *values)
-
-    def name_chunk(self, chunk: int, name: str, *numbers: float) -> None:
-        """Writes a chunk that holds a name, and perhaps floats after it."""
-        with self.chunk(chunk):
-            self.string(name)
-            self.fields("f" * len(numbers), *numbers)
+        with self.chunk(chunk, layout, *values):
+            pass
 
     def run(self, chunk: int, record: np.dtype[Any], **columns: Array) -> None:
         """Writes a chunk for each row of the columns."""
@@ -195,9 +192,10 @@ class ChunkWriter:
         self.array(records, record)
 
     @contextmanager
-    def chunk(self, chunk: int) -> Iterator[None]:
+    def chunk(self, chunk: int, layout: str = "", *values: object) -> Iterator[None]:
+        """Writes a chunk that starts with these fields, and holds what the block writes."""
         start = len(self.data)
-        self.data += bytes(HEADER_SIZE)
+        self.fields("HI" + layout, chunk, 0, *values)
         yield
         if (length := len(self.data) - start) >= 2**32:
             raise OvmeshError("the file would be larger than the 4 GB that the format can hold")

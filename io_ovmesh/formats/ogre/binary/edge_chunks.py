@@ -42,8 +42,7 @@ def _write_edge_list(writer: ChunkWriter, edge_list: EdgeList, full: bool) -> No
     writer.fields("II", len(edge_list.triangles), len(edge_list.groups))
     writer.array(edge_list.triangles, EDGE_TRIANGLE)
     for group in edge_list.groups:
-        with writer.chunk(MeshChunk.EDGE_GROUP):
-            writer.fields("I", group.vertex_set)
+        with writer.chunk(MeshChunk.EDGE_GROUP, "I", group.vertex_set):
             if full and group.triangle_range:
                 writer.fields("II", *group.triangle_range)
             writer.fields("I", len(group.edges))

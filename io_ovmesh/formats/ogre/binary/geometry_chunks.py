@@ -111,8 +111,7 @@ def write_geometry(writer: ChunkWriter, geometry: Geometry, version: MeshVersion
     for elements in buffers.values():
         starts = accumulate((size_of(type_of(element)) for element in elements), initial=0)
         offsets.update(zip(elements, starts, strict=False))
-    with writer.chunk(MeshChunk.GEOMETRY):
-        writer.fields("I", len(geometry))
+    with writer.chunk(MeshChunk.GEOMETRY, "I", len(geometry)):
         with writer.chunk(MeshChunk.DECLARATION):
             for element in geometry.elements:
                 number = type_id(element, version.types)
@@ -120,7 +119,5 @@ def write_geometry(writer: ChunkWriter, geometry: Geometry, version: MeshVersion
                 writer.short_chunk(MeshChunk.ELEMENT, "5H", *values)
         for source, elements in buffers.items():
             data = encode_buffer(elements, writer.prefix)
-            with writer.chunk(MeshChunk.BUFFER):
-                writer.fields("HH", source, data.shape[1])
-                with writer.chunk(MeshChunk.BUFFER_DATA):
-                    writer.array(data, np.uint8)
+            with writer.chunk(MeshChunk.BUFFER, "HH", source, data.shape[1]), writer.chunk(MeshChunk.BUFFER_DATA):
+                writer.array(data, np.uint8)

@@ -74,35 +74,31 @@ def _read_mixed(reader: ChunkReader, count: int, submesh_count: int) -> list[Lod
 def write_lods(writer: ChunkWriter, mesh: Mesh, version: MeshVersion) -> None:
     with writer.chunk(MeshChunk.LODS):
         if version.lod_layout is LodLayout.MIXED:
-            writer.string(mesh.lod_strategy)
-            writer.fields("H", len(mesh.lods) + 1)
+            writer.fields("sH", mesh.lod_strategy, len(mesh.lods) + 1)
             for lod in mesh.lods:
                 _write_mixed(writer, lod)
             return
         squared = version.lod_layout is LodLayout.SQUARED_DISTANCES
         if not squared:
-            writer.string("Distance" if is_by_distance(mesh.lod_strategy) else "PixelCount")
+            writer.fields("s", "Distance" if is_by_distance(mesh.lod_strategy) else "PixelCount")
         writer.fields("H?", len(mesh.lods) + 1, mesh.lods[0].mesh_name is not None)
         for lod in mesh.lods:
             _write_usage(writer, lod, lod.value * lod.value if squared else lod.value)
 
 
 def _write_usage(writer: ChunkWriter, lod: Lod, value: float) -> None:
-    with writer.chunk(MeshChunk.LOD_USAGE):
-        writer.fields("f", value)
+    with writer.chunk(MeshChunk.LOD_USAGE, "f", value):
         if lod.mesh_name is not None:
-            writer.name_chunk(MeshChunk.LOD_MANUAL, lod.mesh_name)
+            writer.short_chunk(MeshChunk.LOD_MANUAL, "s", lod.mesh_name)
         for indices in lod.indices:
-            with writer.chunk(MeshChunk.LOD_GENERATED):
-                writer.fields("I?", len(indices), is_wide(indices))
+            with writer.chunk(MeshChunk.LOD_GENERATED, "I?", len(indices), is_wide(indices)):
                 writer.indices(indices)
 
 
 def _write_mixed(writer: ChunkWriter, lod: Lod) -> None:
-    with writer.chunk(MeshChunk.LOD_GENERATED if lod.mesh_name is None else MeshChunk.LOD_MANUAL):
-        writer.fields("f", lod.value)
+    with writer.chunk(MeshChunk.LOD_GENERATED if lod.mesh_name is None else MeshChunk.LOD_MANUAL, "f", lod.value):
         if lod.mesh_name is not None:
-            writer.string(lod.mesh_name)
+            writer.fields("s", lod.mesh_name)
         for indices in lod.indices:
             writer.fields("III?I", len(indices), 0, OWN_LOD_BUFFER, is_wide(indices), len(indices))
             writer.indices(indices)

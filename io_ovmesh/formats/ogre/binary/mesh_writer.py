@@ -36,8 +36,7 @@ def _write_ogre_1(writer: ChunkWriter, mesh: Mesh, version: MeshVersion, bounds_
     if mesh.lods and not bounds_first:
         write_lods(writer, mesh, version)
     bounds = mesh.bounds or mesh_bounds(mesh)
-    with writer.chunk(MeshChunk.BOUNDS):
-        writer.fields("7f", *bounds.minimum, *bounds.maximum, bounds.radius)
+    writer.short_chunk(MeshChunk.BOUNDS, "7f", *bounds.minimum, *bounds.maximum, bounds.radius)
     _write_names(writer, mesh)
     if mesh.lods and bounds_first:
         write_lods(writer, mesh, version)
@@ -49,8 +48,7 @@ def _write_ogre_1(writer: ChunkWriter, mesh: Mesh, version: MeshVersion, bounds_
         write_clips(writer, mesh.clips, version)
     for number, submesh in enumerate(mesh.submeshes):
         if submesh.extremes is not None and len(submesh.extremes):
-            with writer.chunk(MeshChunk.EXTREMES):
-                writer.fields("H", number)
+            with writer.chunk(MeshChunk.EXTREMES, "H", number):
                 writer.array(submesh.extremes, np.float32)
 
 
@@ -60,8 +58,7 @@ def _write_next(writer: ChunkWriter, mesh: Mesh, extras: NextExtras) -> None:
     if extras.stores_lod_values:
         next_writer.write_lod_values(writer, mesh)
     bounds = mesh.bounds or mesh_bounds(mesh)
-    with writer.chunk(MeshChunk.BOUNDS):
-        writer.fields("7f", *next_writer.box_of(bounds, extras), bounds.radius)
+    writer.short_chunk(MeshChunk.BOUNDS, "7f", *next_writer.box_of(bounds, extras), bounds.radius)
     _write_names(writer, mesh)
     if extras.cache_hash:
         with writer.chunk(MeshChunk.CACHE_HASH):
@@ -69,16 +66,13 @@ def _write_next(writer: ChunkWriter, mesh: Mesh, extras: NextExtras) -> None:
 
 
 def _write_submesh(writer: ChunkWriter, submesh: Submesh, version: MeshVersion) -> None:
-    with writer.chunk(MeshChunk.SUBMESH):
-        writer.string(submesh.material)
-        writer.fields("?I?", submesh.geometry is None, len(submesh.indices), is_wide(submesh.indices))
+    with writer.chunk(MeshChunk.SUBMESH, "s?", submesh.material, submesh.geometry is None):
+        writer.fields("I?", len(submesh.indices), is_wide(submesh.indices))
         writer.indices(submesh.indices)
         if submesh.geometry is not None:
             write_geometry(writer, submesh.geometry, version)
         for alias, texture in submesh.texture_aliases:
-            with writer.chunk(MeshChunk.TEXTURE_ALIAS):
-                writer.string(alias)
-                writer.string(texture)
+            writer.short_chunk(MeshChunk.TEXTURE_ALIAS, "ss", alias, texture)
         writer.short_chunk(MeshChunk.OPERATION, "H", submesh.operation)
         if submesh.geometry is not None:
             _write_weights(writer, MeshChunk.WEIGHT, submesh.geometry.weights)
@@ -91,13 +85,11 @@ def _write_weights(writer: ChunkWriter, chunk: int, weights: Weights) -> None:
 
 def _write_skeleton_link(writer: ChunkWriter, mesh: Mesh) -> None:
     if mesh.skeleton_link:
-        writer.name_chunk(MeshChunk.SKELETON_LINK, mesh.skeleton_link)
+        writer.short_chunk(MeshChunk.SKELETON_LINK, "s", mesh.skeleton_link)
 
 
 def _write_names(writer: ChunkWriter, mesh: Mesh) -> None:
     with writer.chunk(MeshChunk.NAME_TABLE):
         for number in dict.fromkeys([*mesh.name_order, *range(len(mesh.submeshes))]):
             if number < len(mesh.submeshes) and mesh.submeshes[number].name:
-                with writer.chunk(MeshChunk.NAME):
-                    writer.fields("H", number)
-                    writer.string(mesh.submeshes[number].name)
+                writer.short_chunk(MeshChunk.NAME, "Hs", number, mesh.submeshes[number].name)

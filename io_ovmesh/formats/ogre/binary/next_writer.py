@@ -30,14 +30,11 @@ MAX_BONES_PER_SUBMESH = 255
 
 def write_submeshes(writer: ChunkWriter, mesh: Mesh, extras: NextExtras) -> None:
     passes = [mesh, *filter(None, [extras.shadow_mesh])]
-    writer.string(mesh.lod_strategy)
-    writer.fields("B", len(passes))
+    writer.fields("sB", mesh.lod_strategy, len(passes))
     for number, submesh in enumerate(mesh.submeshes):
         geometry = _with_blend_elements(mesh.geometry_of(submesh))
         bone_map = np.empty(0) if geometry.bone_map is None else geometry.bone_map
-        with writer.chunk(MeshChunk.SUBMESH):
-            writer.string(submesh.material)
-            writer.fields("B", len(bone_map))
+        with writer.chunk(MeshChunk.SUBMESH, "sB", submesh.material, len(bone_map)):
             writer.array(bone_map, np.uint16)
             writer.fields("B", len(mesh.lods) + 1)
             for copy in passes:
@@ -49,9 +46,7 @@ def write_submeshes(writer: ChunkWriter, mesh: Mesh, extras: NextExtras) -> None
 
 def write_lod_values(writer: ChunkWriter, mesh: Mesh) -> None:
     values = [lod.value for lod in mesh.lods]
-    with writer.chunk(MeshChunk.LODS):
-        writer.string(mesh.lod_strategy)
-        writer.fields("H", len(values) + 1)
+    with writer.chunk(MeshChunk.LODS, "sH", mesh.lod_strategy, len(values) + 1):
         stored = [0, *values] if is_by_distance(mesh.lod_strategy) else [-LARGEST_FLOAT, *(-value for value in values)]
         writer.fields(f"{len(stored)}f", *stored)
 
@@ -65,8 +60,7 @@ def box_of(bounds: Bounds, extras: NextExtras) -> tuple[float, ...]:
 
 
 def _write_level(writer: ChunkWriter, indices: Array, geometry: Geometry | None, operation: Operation) -> None:
-    with writer.chunk(MeshChunk.NEXT_LEVEL):
-        writer.fields("I", len(indices))
+    with writer.chunk(MeshChunk.NEXT_LEVEL, "I", len(indices)):
         if len(indices):
             writer.fields("?", is_wide(indices))
             writer.indices(indices)
@@ -84,14 +78,11 @@ def _write_geometry(writer: ChunkWriter, geometry: Geometry) -> None:
     uvs = iter(sorted((e for e in elements if e.semantic is Semantic.UV), key=lambda e: e.index))
     elements = [next(uvs) if element.semantic is Semantic.UV else element for element in elements]
     data = encode_buffer(elements, writer.prefix) if elements else np.empty((0, 0), np.uint8)
-    with writer.chunk(MeshChunk.NEXT_GEOMETRY):
-        writer.fields("IB", len(geometry), 1)
-        with writer.chunk(MeshChunk.NEXT_DECLARATION):
-            writer.fields("B", len(elements))
+    with writer.chunk(MeshChunk.NEXT_GEOMETRY, "IB", len(geometry), 1):
+        with writer.chunk(MeshChunk.NEXT_DECLARATION, "B", len(elements)):
             for element in elements:
                 writer.fields("BB", type_id(element, NEXT_TYPES), element.semantic)
-        with writer.chunk(MeshChunk.NEXT_BUFFER):
-            writer.fields("BB", 0, data.shape[1])
+        with writer.chunk(MeshChunk.NEXT_BUFFER, "BB", 0, data.shape[1]):
             writer.array(data, np.uint8)
 
 

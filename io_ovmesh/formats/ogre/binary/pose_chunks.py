@@ -69,9 +69,7 @@ def _read_morph(reader: ChunkReader, count: int, version: MeshVersion) -> MorphK
 def write_poses(writer: ChunkWriter, poses: list[Pose], version: MeshVersion) -> None:
     with writer.chunk(MeshChunk.POSES):
         for pose in poses:
-            with writer.chunk(MeshChunk.POSE):
-                writer.string(pose.name)
-                writer.fields("H", _stored_target(pose.target))
+            with writer.chunk(MeshChunk.POSE, "sH", pose.name, _stored_target(pose.target)):
                 if version.animated_normals:
                     writer.fields("?", pose.normals is not None)
                 columns = {"vertex": pose.vertices, "offset": pose.offsets}
@@ -84,31 +82,27 @@ def write_poses(writer: ChunkWriter, poses: list[Pose], version: MeshVersion) ->
 def write_clips(writer: ChunkWriter, clips: list[VertexClip], version: MeshVersion) -> None:
     with writer.chunk(MeshChunk.CLIPS):
         for clip in clips:
-            with writer.chunk(MeshChunk.CLIP):
-                writer.string(clip.name)
-                writer.fields("f", clip.length)
+            with writer.chunk(MeshChunk.CLIP, "sf", clip.name, clip.length):
                 if clip.base_key:
-                    writer.name_chunk(MeshChunk.BASE_KEY, clip.base_key.clip, clip.base_key.time)
+                    writer.short_chunk(MeshChunk.BASE_KEY, "sf", clip.base_key.clip, clip.base_key.time)
                 for track in clip.tracks:
                     _write_track(writer, track, version)
 
 
 def _write_track(writer: ChunkWriter, track: PoseTrack | MorphTrack, version: MeshVersion) -> None:
-    with writer.chunk(MeshChunk.TRACK):
-        writer.fields("HH", MORPH_TRACK if isinstance(track, MorphTrack) else POSE_TRACK, _stored_target(track.target))
+    kind = MORPH_TRACK if isinstance(track, MorphTrack) else POSE_TRACK
+    with writer.chunk(MeshChunk.TRACK, "HH", kind, _stored_target(track.target)):
         for key in track.keys:
             if isinstance(key, MorphKey):
                 _write_morph(writer, key, version)
                 continue
-            with writer.chunk(MeshChunk.POSE_KEY):
-                writer.fields("f", key.time)
+            with writer.chunk(MeshChunk.POSE_KEY, "f", key.time):
                 for influence in key.influences:
                     writer.short_chunk(MeshChunk.POSE_INFLUENCE, "Hf", *influence)
 
 
 def _write_morph(writer: ChunkWriter, key: MorphKey, version: MeshVersion) -> None:
-    with writer.chunk(MeshChunk.MORPH_KEY):
-        writer.fields("f", key.time)
+    with writer.chunk(MeshChunk.MORPH_KEY, "f", key.time):
         if version.animated_normals:
             writer.fields("?", key.normals is not None)
         writer.array(key.positions if key.normals is None else np.hstack([key.positions, key.normals]), np.float32)

@@ -98,9 +98,7 @@ def write_skeleton(writer: ChunkWriter, skeleton: Skeleton) -> None:
         writer.short_chunk(SkeletonChunk.BLEND_MODE, "H", int(skeleton.cumulative))
     for handle, bone in enumerate(skeleton.bones):
         scaled = _is_scaled(bone.scale)
-        writer.fields("HI", SkeletonChunk.BONE, BONE_LENGTH_WITH_SCALE if scaled else BONE_LENGTH)
-        writer.string(bone.name)
-        writer.fields("H", handle)
+        writer.fields("HIsH", SkeletonChunk.BONE, BONE_LENGTH_WITH_SCALE if scaled else BONE_LENGTH, bone.name, handle)
         for values in (bone.position, np.roll(bone.rotation, -1), *([bone.scale] if scaled else [])):
             writer.array(values, np.float32)
     for handle, bone in enumerate(skeleton.bones):
@@ -109,7 +107,7 @@ def write_skeleton(writer: ChunkWriter, skeleton: Skeleton) -> None:
     for clip in skeleton.clips:
         _write_clip(writer, clip)
     for link in skeleton.links:
-        writer.name_chunk(SkeletonChunk.LINK, link.skeleton, link.scale)
+        writer.short_chunk(SkeletonChunk.LINK, "sf", link.skeleton, link.scale)
 
 
 def _is_scaled(scales: Array) -> bool:
@@ -117,14 +115,11 @@ def _is_scaled(scales: Array) -> bool:
 
 
 def _write_clip(writer: ChunkWriter, clip: Clip) -> None:
-    with writer.chunk(SkeletonChunk.CLIP):
-        writer.string(clip.name)
-        writer.fields("f", clip.length)
+    with writer.chunk(SkeletonChunk.CLIP, "sf", clip.name, clip.length):
         if clip.base_key:
-            writer.name_chunk(SkeletonChunk.BASE_KEY, clip.base_key.clip, clip.base_key.time)
+            writer.short_chunk(SkeletonChunk.BASE_KEY, "sf", clip.base_key.clip, clip.base_key.time)
         for track in clip.tracks:
-            with writer.chunk(SkeletonChunk.TRACK):
-                writer.fields("H", track.bone)
+            with writer.chunk(SkeletonChunk.TRACK, "H", track.bone):
                 keys = {"time": track.times, "rotation": track.rotations[:, [1, 2, 3, 0]]}
                 keys["translation"] = track.translations
                 if _is_scaled(track.scales):
