@@ -58,7 +58,7 @@ class SceneLight:
 
 
 def _light_rows(light: Light, matrix: Array) -> list[tuple[float, ...]]:
-    power, (across, up, back) = light.intensity / math.pi, unit(matrix[:3, :3].T)
+    power, (across, up, _), back = light.intensity / math.pi, matrix[:3, :3].T, unit(matrix[:3, 2])
     inner, outer = (math.cos(angle / 2) for angle in light.cone)
     return [
         (*matrix[:3, 3], KINDS.index(light.kind)),
