@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Literal
 
 import bpy
 import numpy as np
@@ -23,6 +23,9 @@ SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"DDS ": ".dds", b"RI
 NOT_FOUND = "//not found/"
 """Not the folder of the `.blend` itself, where a name from a download could meet a private file."""
 DATA_SPACE = "Non-Color"
+# The later names are those of OpenColorIO's ACES configurations. An image that was never loaded may have none.
+SRGB_SPACES = ("sRGB", "sRGB - Texture", "sRGB Encoded Rec.709 (sRGB)", "Utility - sRGB - Texture", "")
+LINEAR_SPACES = ("Linear Rec.709", "Linear", "Linear Rec.709 (sRGB)", "Utility - Linear - sRGB")
 
 
 def path_of(image: bpy.types.Image) -> Path:
@@ -42,10 +45,24 @@ def is_missing(image: bpy.types.Image) -> bool:
     return not all(image.size)
 
 
+def _is_unsaved(image: bpy.types.Image) -> bool:
+    return (image.is_dirty or image.source == "GENERATED") and all(image.size)
+
+
+def encoding_of(image: Any) -> Literal["sRGB", "linear", "other"]:
+    """Tells how the file that `texture_of` gives stores the values that Blender's shaders get."""
+    space = image.colorspace_settings
+    if space.is_data:
+        return "linear"
+    if (_is_unsaved(image) and image.is_float) or space.name in SRGB_SPACES:
+        return "sRGB"
+    return "linear" if space.name in LINEAR_SPACES else "other"
+
+
 def texture_of(image: bpy.types.Image) -> Texture:
     """Returns the file, the packed bytes, or a PNG of what was painted or generated."""
     name = last_part(path_of(image).name if image.filepath_raw else image.name.replace("/", "_"))
-    if (image.is_dirty or image.source == "GENERATED") and all(image.size):
+    if _is_unsaved(image):
         return Texture(_with_suffix(name, ".png"), content=encode_pixels(_read_pixels(image)), unsaved=True)
     if image.packed_file:
         content: Any = image.packed_file.data

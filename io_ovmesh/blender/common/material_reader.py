@@ -11,7 +11,7 @@ from ...model.material import BLACK, WHITE, Colour, Material, Texture, TextureCh
 from ...model.report import Report
 from ...textures.convert import LINEAR_FORMATS
 from ...textures.pixels import LUMINANCE
-from .images import texture_of
+from .images import encoding_of, texture_of
 from .names import name_in_file
 from .sockets import Socket, output_node_of, source_of
 
@@ -29,6 +29,8 @@ COLOUR_ROLES = ("base", "emission")
 MAPPING_INPUTS = ("Location", "Rotation", "Scale")
 DEEPEST_PRODUCT = 8
 NON_METAL_REFLECTANCE, STRONGEST_HIGHLIGHT = 0.04, 0.15
+SHEEN_REFLECTANCE, FAINTEST_SHEEN = 0.43, 0.02
+"""Cycles' sheen reflects about this times its roughness squared, as a mean over a ball."""
 ATTRIBUTE = "a colour attribute"
 NOT_BAKED = "Shader nodes that need baking were left out"
 MISSING_GROUP = "Linked node groups were not found, and were left out"
@@ -122,6 +124,18 @@ def mirror_share_of(principled: Any) -> float:
     reflectance = min(((index - 1) / (index + 1)) ** 2 * 2 * level.default_value, 1.0)
     share = (reflectance - NON_METAL_REFLECTANCE) / (1 - NON_METAL_REFLECTANCE)
     return float(share) if reflectance > STRONGEST_HIGHLIGHT else 0.0
+
+
+def colouring_layers_of(principled: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Names the inputs of a Principled BSDF's sheen and of its coat, for each of the two that changes its colour."""
+
+    def most(name: str) -> float:
+        return 1.0 if (socket := principled.inputs[name]).is_linked else float(socket.default_value)
+
+    tint = principled.inputs["Coat Tint"]
+    has_sheen = most("Sheen Weight") * most("Sheen Roughness") ** 2 * SHEEN_REFLECTANCE >= FAINTEST_SHEEN
+    has_tint = most("Coat Weight") > 0 and (tint.is_linked or tint.default_value[:3] != WHITE)
+    return ("Sheen Weight", "Sheen Roughness", "Sheen Tint") * has_sheen, ("Coat Weight", "Coat Tint") * has_tint
 
 
 def name_texture(image: bpy.types.Image) -> Texture:
@@ -277,6 +291,8 @@ class _TreeReader:
         if is_used("Transmission Weight"):
             self.reading.lost.append("refraction")
             self.leave_unread("Transmission Weight", "alpha", "metallic")
+        for names in filter(None, colouring_layers_of(shader.node) if self.reading.lost else ()):
+            self.leave_unread(names[-1], "base")
         if mirror_share_of(shader.node):
             self.leave_unread("IOR", "base", "metallic")
         material = self.read_alpha(material, shader.input("Alpha"))
@@ -383,6 +399,8 @@ class _TreeReader:
         if kind in ("", "RGB", "VALUE"):
             return _constant(getattr(source.socket, "default_value", 1))
         if kind == "TEX_IMAGE" and node.image:
+            if source.socket.identifier == "Alpha" and node.image.alpha_mode == "NONE" and node.extension != "CLIP":
+                return _Product()
             return _Product(textures=(self.read_texture(source, role),))
         is_attribute = kind == "VERTEX_COLOR" or (
             kind == "ATTRIBUTE" and node.attribute_type == "GEOMETRY" and node.attribute_name
@@ -431,17 +449,19 @@ class _TreeReader:
         )  # fmt: skip
         if image.source in ("TILED", "SEQUENCE", "MOVIE"):
             self.leave_unread(f"all but one picture of {image.name}", role)
-        if role in COLOUR_ROLES and texture.channel == "RGB" and _is_linear_in_srgb_format(image):
-            self.leave_unread(f"the colour space of {image.name}", role)
-        if role in ("metallic", "roughness", "alpha") and texture.channel == "RGB" and _is_decoded_as_srgb(image):
-            self.leave_unread(f"the colour space of {image.name}", role)
-        if role == "normal" and _is_decoded_as_srgb(image):
+        if role == "normal" and _is_srgb_by_oversight(image):
             self.reading.srgb_normal_map = image.name
+        elif role in SHADED_ROLES and texture.channel == "RGB" and encoding_of(image) != _encoding_for(role, image):
+            self.leave_unread(f"the colour space of {image.name}", role)
+        if role in COLOUR_ROLES and image.alpha_mode == "PREMUL" and node.outputs["Alpha"].is_linked:
+            self.leave_unread(f"the premultiplied alpha of {image.name}", role)
         vector = source.input("Vector")
         if any(found.kind == "VECT_TRANSFORM" and found.node.convert_to == "CAMERA" for found in vector.upstream()):
             return replace(texture, spherical=True)
         if (sampled := read_sampling(source, texture)) is None:
             self.leave_unread(f"the mapping of {texture.name}", role)
+        elif texture.channel == "A" and node.extension == "CLIP" and sampled.is_transformed and _is_opaque(image):
+            self.leave_unread(f"the edge of {image.name}", role)
         return sampled or texture
 
 
@@ -453,13 +473,18 @@ def _is_clear(shader: Socket) -> bool:
     return not colour.kind and _constant(colour.socket.default_value).factor == WHITE
 
 
-def _is_linear_in_srgb_format(image: Any) -> bool:
-    """Tells whether Blender takes as linear what an engine would take as sRGB."""
-    space = image.colorspace_settings
-    is_linear = space.is_data or (space.name.startswith("Linear") and image.source == "FILE")
-    return is_linear and not image.filepath_raw.lower().endswith(LINEAR_FORMATS)
+def _encoding_for(role: str, image: Any) -> str:
+    """Returns the encoding that an engine's material, or our conversion for it, takes an image's file to have."""
+    is_linear_file = image.filepath_raw.lower().endswith(LINEAR_FORMATS) and not image.is_dirty
+    return "sRGB" if role in COLOUR_ROLES and not is_linear_file else "linear"
 
 
-def _is_decoded_as_srgb(image: Any) -> bool:
-    """Tells whether Blender darkens the values of an image that an engine would take as they are."""
-    return image.colorspace_settings.name == "sRGB" and image.source == "FILE"
+def _is_srgb_by_oversight(image: Any) -> bool:
+    """Tells whether Blender darkens the values that a normal map's file holds."""
+    is_painted_in_floats = (image.is_dirty or image.source == "GENERATED") and image.is_float
+    return encoding_of(image) == "sRGB" and not is_painted_in_floats
+
+
+def _is_opaque(image: Any) -> bool:
+    """Tells whether its file may have no alpha. A GPU then gives the border none either."""
+    return image.is_dirty or image.source != "FILE" or image.alpha_mode == "NONE" or image.depth not in (32, 64, 128)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import bpy
+
 from . import compat
 
 MAX_STEPS = 1_000
@@ -68,9 +70,11 @@ def source_of(socket: Any, groups: tuple[Any, ...] = ()) -> Socket:
 
 
 def output_node_of(material: Any) -> Any:
-    """Returns the Material Output that is shown, or None."""
-    tree = compat.shader_tree(material)
-    return tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
+    """Returns the Material Output that the scene's render engine shows, else any other, or None."""
+    tree: Any = compat.shader_tree(material)
+    scene = bpy.context.scene
+    first, second = ("CYCLES", "EEVEE") if scene and str(scene.render.engine) == "CYCLES" else ("EEVEE", "CYCLES")
+    return tree and (tree.get_output_node(first) or tree.get_output_node(second))
 
 
 def shown_sources(material: Any) -> list[Socket]:

@@ -18,12 +18,14 @@ from ...common.digests import ShaderDigests
 from ...common.images import is_missing
 from ...common.material_reader import Reading, with_uv_sets
 from ...common.progress import Progress
+from ...common.selection import armature_modifiers
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape, extract
 from ..mesh.slots import Slot
 from .abilities import UNWRAPPED, Abilities, Sampling
 from .cycles import BakeError
 from .faces import Faces
+from .instancers import CAN_READ_ATTRIBUTES, Instancers
 from .job import BakeJob, Placement, Settings
 from .maps import with_maps
 from .plan import misfits, samplings_of, suits_every_engine, unread_roles
@@ -35,6 +37,8 @@ MAX_LOOKS = 32
 OTHER_LAYOUT = 0.02
 CANNOT_BAKE = "Materials could not be baked"
 ON_VIEW = "Nodes that change with the view were baked as they look head-on"
+SLIDES = "Textures on Object coordinates or Position were baked at rest, and no longer slide as the mesh bends"
+NO_INSTANCER = "Attributes of Geometry Nodes' instances were left out, since only Blender 4.5 and later give them"
 TOO_BRIGHT = "Colours that are brighter than white were baked as white"
 TOO_MANY_LOOKS = f"A material looks different on each copy of a mesh; {MAX_LOOKS} were baked, and the others share them"
 
@@ -125,10 +129,12 @@ class Baker:
         largest = largest_on_mesh(sum(n for n, (_, job) in zip(counts, jobs, strict=True) if job.plan.on_mesh))
         results: dict[int, dict[bpy.types.Material, _Result]] = {id(i): {} for p in meshes for i in p.instances}
         layouts: dict[int, MadeUvs] = {id(pending): MadeUvs() for pending in meshes}
+        instancers = Instancers({instance.owner for pending in meshes for instance in pending.instances})
         for number, (pending, job) in enumerate(self.progress.step_through(jobs), 1):
             job.choose_size(pending.instances[0].matrix, largest)
             try:
-                found = self._bake_looks(pending, job, f"Baking {job.plan.material.name}, {number} of {len(jobs)}")
+                doing = f"Baking {job.plan.material.name}, {number} of {len(jobs)}"
+                found = self._bake_looks(pending, job, instancers, doing)
             except BakeError as error:
                 self.report.warn(CANNOT_BAKE, f"{job.plan.material.name} ({error})")
                 continue
@@ -168,14 +174,14 @@ class Baker:
             else:
                 yield job
 
-    def _bake_looks(self, pending: PendingMesh, job: BakeJob, doing: str) -> list[_Result]:
+    def _bake_looks(self, pending: PendingMesh, job: BakeJob, instancers: Instancers, doing: str) -> list[_Result]:
         """Bakes a result for each instance. They differ only in their maps."""
         plan, name = job.plan, job.plan.material.name
         looks: dict[str, tuple[Material, str | None]] = {}
         chosen = []
         for number, instance in enumerate(pending.instances):
             placement = _placement_of(instance, pending.original, number)
-            values = job.values_at(placement)
+            values = job.values_at(placement, instancers)
             if (key := ascii(values)) not in looks and len(looks) == MAX_LOOKS:
                 self.report.warn(TOO_MANY_LOOKS, name)
                 key = list(looks)[number % MAX_LOOKS]
@@ -193,13 +199,22 @@ class Baker:
                     own,
                 )
             chosen.append(key)
-        for node in dict.fromkeys(plan.dependencies.on_view):
-            self.report.warn(ON_VIEW, f"{node} in {name}")
-        for role in sorted(plan.dropped):
-            self.report.warn(f"{job.abilities.label} cannot hold", f"the {role} map of {name}")
+        self._report_losses(pending, job)
         used = [index for semantic, index in pending.instances[0].surface.channels if semantic is Semantic.UV]
         results = _place_on_sets(job, looks, max(used, default=-1) + 1)
         return [results[key] for key in chosen]
+
+    def _report_losses(self, pending: PendingMesh, job: BakeJob) -> None:
+        name, found, first = job.plan.material.name, job.plan.dependencies, pending.instances[0]
+        for node in dict.fromkeys(found.on_view):
+            self.report.warn(ON_VIEW, f"{node} in {name}")
+        for role in sorted(job.plan.dropped):
+            self.report.warn(f"{job.abilities.label} cannot hold", f"the {role} map of {name}")
+        bends = bool(pending.shapes or armature_modifiers(pending.original))
+        self.report.warn(SLIDES, f"{name} on {first.name}", found.on_position and bends)
+        is_from_nodes = bool(first.path) and any(modifier.type == "NODES" for modifier in first.owner.modifiers)
+        for attribute in sorted(found.instancer_properties) if is_from_nodes and not CAN_READ_ATTRIBUTES else ():
+            self.report.warn(NO_INSTANCER, f"{attribute} in {name}")
 
     def _name_for(self, material: str, obj: str, maps: Mapping[str, object]) -> str:
         """Names a bake, so that exporting another mesh with this material does not replace these maps."""
@@ -244,8 +259,8 @@ def _faces_of(pending: PendingMesh, material: bpy.types.Material) -> Faces:
 def _placement_of(instance: MeshInstance, original: bpy.types.Object, number: int) -> Placement:
     owner = instance.owner
     if owner == original or (owner.data is not None and owner.data == original.data):
-        return Placement(owner, owner.name + f" {number}" * (owner.instance_type != "NONE"), instance.matrix)
-    return Placement(original, f"{original.name} {number}", instance.matrix)
+        return Placement(owner, owner.name + f" {number}" * (owner.instance_type != "NONE"), instance)
+    return Placement(original, f"{original.name} {number}", instance)
 
 
 def _place_on_sets(job: BakeJob, looks: Mapping[str, tuple[Material, str | None]], free_set: int) -> dict[str, _Result]:

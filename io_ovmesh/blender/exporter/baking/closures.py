@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...common.material_reader import constant_factor_of, mirror_share_of, occlusion_inputs_of
+from ...common.material_reader import colouring_layers_of, constant_factor_of, mirror_share_of, occlusion_inputs_of
 from ...common.sockets import Socket, output_node_of, source_of
 
 Input = str | float
@@ -33,6 +33,10 @@ class Closure:
     """The share of what is not metal that is a white mirror."""
     scatters_once: bool = False
     """Whether it darkens as it gets rougher, which Multiscatter GGX and the engines make up for."""
+    sheen: tuple[Input, ...] = ()
+    """Weight, roughness and colour."""
+    coat: tuple[Input, ...] = ()
+    """Weight and tint."""
 
     def inputs_of(self, role: str) -> tuple[Input | None, ...]:
         glass = (self.transmission, self.colour, self.metallic, self.roughness) if self.transmission else ()
@@ -41,6 +45,8 @@ class Closure:
                 self.colour,
                 self.metallic if self.mirror else None,
                 self.roughness if self.scatters_once else None,
+                *self.sheen,
+                *self.coat,
             ),
             "metallic": (self.metallic, self.transmission),
             "roughness": (self.roughness,),
@@ -56,6 +62,8 @@ PLAIN_GGX = replace(GLOSSY, scatters_once=True)
 GLASS = Closure(roughness="Roughness", transmission=1.0)
 EMISSION = Closure(0.0, glow=("Color", "Strength"), is_lit=False)
 NOTHING = Closure(0.0, is_lit=False)
+TINTED_FILM = Closure(passes_light="Color")
+"""A blend cannot colour what lies behind it, so a coloured Transparent BSDF shows its hue as a matte layer."""
 CLOSURES = {
     "BSDF_PRINCIPLED": Closure(
         "Base Color", "Metallic", "Roughness", ("Emission Color", "Emission Strength"), "Alpha", "Transmission Weight"
@@ -66,6 +74,7 @@ CLOSURES = {
     "BSDF_ANISOTROPIC": GLOSSY,
     "BSDF_GLASS": GLASS,
     "BSDF_REFRACTION": GLASS,
+    "BSDF_SHEEN": Closure(0.0, sheen=(1.0, "Roughness", "Color")),
     "EMISSION": EMISSION,
     "BACKGROUND": EMISSION,
     "BSDF_TRANSPARENT": Closure(0.0, is_lit=False, passes_light="Color"),
@@ -76,8 +85,11 @@ CLOSURES = {
 def closure_of(node: Any) -> Closure:
     """Describes a shader. One that has no row of its own is taken as matte, in its colour."""
     if node.type == "BSDF_PRINCIPLED":
-        closure = replace(CLOSURES[node.type], mirror=mirror_share_of(node))
+        sheen, coat = colouring_layers_of(node)
+        closure = replace(CLOSURES[node.type], mirror=mirror_share_of(node), sheen=sheen, coat=coat)
         return closure if _is_used(node.inputs["Transmission Weight"]) else replace(closure, transmission=0.0)
+    if node.type == "BSDF_TRANSPARENT" and not (tint := node.inputs["Color"]).is_linked:
+        return TINTED_FILM if len(set(tint.default_value[:3])) > 1 else CLOSURES[node.type]
     if CLOSURES.get(node.type) is GLOSSY and node.distribution == "GGX":
         return PLAIN_GGX
     return CLOSURES.get(node.type, MATTE if "Color" in node.inputs else NOTHING)

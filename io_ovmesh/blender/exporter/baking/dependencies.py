@@ -41,9 +41,13 @@ class Dependencies:
     on_size: bool = False
     """Whether a bump's slope follows from the size of the surface."""
     on_place: bool = False
+    on_position: bool = False
+    """Whether it stays where it is while the mesh bends through it, as Generated coordinates do not."""
     object_outputs: set[str] = field(default_factory=set)
     """Of Object Info nodes."""
     object_properties: set[str] = field(default_factory=set)
+    instancer_properties: set[str] = field(default_factory=set)
+    """Those of them that an instancer has the first say in."""
     on_view: list[str] = field(default_factory=list)
     not_in_cycles: list[str] = field(default_factory=list)
     """Node names, as in `on_view`."""
@@ -80,16 +84,17 @@ def _visit(source: Socket, found: Dependencies, uv_maps: Container[str]) -> list
         found.uv_maps.add(node.uv_map)
     elif kind in ("BUMP", "DISPLACEMENT"):
         found.on_size = True
-    elif kind in FACING:
+    elif kind in FACING or (kind, source.socket.identifier) == ("NEW_GEOMETRY", "Backfacing"):
         found.on_view.append(node.name)
     elif kind == "OBJECT_INFO":
         found.object_outputs.add(source.socket.identifier)
         found.on_place |= source.socket.identifier == "Location"
     elif kind == "ATTRIBUTE" and node.attribute_type != "GEOMETRY":
         found.object_properties.add(node.attribute_name)
+        found.instancer_properties |= {node.attribute_name} if node.attribute_type == "INSTANCER" else set()
     elif kind in NOT_IN_CYCLES:
         found.not_in_cycles.append(node.name)
-    elif kind not in PURE and (kind, source.socket.identifier) != ("NEW_GEOMETRY", "Backfacing"):
+    elif kind not in PURE:
         _visit_geometry(source, found)
     return source.inputs()
 
@@ -114,6 +119,7 @@ def _visit_geometry(source: Socket, found: Dependencies) -> None:
     if (kind, output) in VIEW_OUTPUTS or kind == "CAMERA" or getattr(node, "convert_to", "") == "CAMERA":
         found.on_view.append(node.name)
     found.on_size |= kind in ("AMBIENT_OCCLUSION", "BEVEL", "WIREFRAME")
+    found.on_position |= (kind, output) in (("TEX_COORD", "Object"), ("NEW_GEOMETRY", "Position"))
     if kind == "TEX_COORD":
         found.on_place |= output == "Object" and node.object is not None
     elif kind == "NEW_GEOMETRY":

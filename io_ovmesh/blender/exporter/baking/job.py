@@ -12,10 +12,12 @@ from ....geometry.uv_layout import tile_size
 from ....model.vertices import Array
 from ...common.digests import ShaderDigests
 from ...common.material_reader import Reading
+from ..mesh.evaluation import MeshInstance
 from .abilities import UNWRAPPED, Abilities, Sampling
 from .cache import CACHE
 from .cycles import UNIT_SQUARE, Canvas, ObjectValues, bake_pass, random_of, uv_squares
 from .faces import Faces
+from .instancers import Instancers
 from .maps import Map, average, encode_maps, read_roles
 from .plan import Plan, Planner
 from .sizes import size_in_uv_space, size_on_mesh
@@ -42,7 +44,7 @@ class Placement:
 
     obj: Any
     name: str
-    matrix: Array
+    instance: MeshInstance
 
 
 class BakeJob:
@@ -75,21 +77,28 @@ class BakeJob:
         uv_set = (self.plan.sampling or Sampling()).uv_set
         return self.faces.unwrap(self.side) if uv_set == UNWRAPPED else self.faces.uvs(uv_set)
 
-    def values_at(self, placement: Placement) -> ObjectValues:
+    def values_at(self, placement: Placement, instancers: Instancers) -> ObjectValues:
         """Returns only the values that the maps depend on, so that objects which differ in others share them."""
-        found, matrix, obj = self.plan.dependencies, np.eye(4), placement.obj
+        found, matrix, obj, instance = self.plan.dependencies, np.eye(4), placement.obj, placement.instance
         if found.on_place:
-            matrix = placement.matrix.round(5) + 0.0
+            matrix = instance.matrix.round(5) + 0.0
         elif found.on_size:
-            matrix[:3, :3] = np.diag(_rounded(np.linalg.norm(placement.matrix[:3, :3], axis=0)))
+            matrix[:3, :3] = np.diag(_rounded(np.linalg.norm(instance.matrix[:3, :3], axis=0)))
         values = ObjectValues(tuple(map(tuple, matrix.tolist())))
         asked = found.object_outputs
+
+        def find(name: str) -> Any:
+            candidates = [_property_of(obj, name)]
+            if name in found.instancer_properties:
+                candidates[:0] = instancers.attribute_of(instance, name), _property_of(instance.owner, name)
+            return next((value for value in candidates if value is not None), None)
+
         return replace(
             values,
-            colour=obj.color[:] if {"Color", "Alpha"} & asked else values.colour,
+            colour=instance.owner.color[:] if {"Color", "Alpha"} & asked else values.colour,
             pass_index=obj.pass_index if "Object Index" in asked else 0,
-            random=random_of(placement.name) if "Random" in asked else 0.0,
-            properties={n: v for n in sorted(found.object_properties) if (v := _property_of(obj, n)) is not None},
+            random=(instancers.random_of(instance) or random_of(placement.name)) if "Random" in asked else 0.0,
+            properties={n: v for n in sorted(found.object_properties) if (v := find(n)) is not None},
         )
 
     def bake(self, values: ObjectValues) -> dict[str, Map]:
@@ -159,7 +168,7 @@ class BakeJob:
         return uv_squares(squares, self._uv_maps_of(plan), tile, udims)
 
     def _key(self, plan: Plan, roles: set[str]) -> object:
-        return self.settings.digests.of(plan.material), sorted(roles), self._uv_maps_of(plan)
+        return self.settings.digests.of(plan.material), plan.surface.output.name, sorted(roles), self._uv_maps_of(plan)
 
     def _read(self, plan: Plan, roles: set[str], canvas: Canvas) -> dict[str, tuple[Array, Array]]:
         with canvas.make_mesh() as mesh:

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import bpy
+import numpy as np
 
 from ....textures.pixels import LUMINANCE
 from ...common import compat
 from ...common.arrays import pixels_of
-from ...common.material_reader import occlusion_inputs_of
+from ...common.material_reader import SHEEN_REFLECTANCE, occlusion_inputs_of
 from ...common.node_builder import NodeBuilder
 from ...common.sockets import output_node_of
 from ...common.temp_scene import TempScene
-from .closures import MIXERS, Closure, Input, closure_of
+from .closures import MIXERS, TINTED_FILM, Closure, Input, closure_of
 from .dependencies import PROCEDURAL
 from .generated import GENERATED
 
@@ -29,6 +30,10 @@ CLEAR_GLASS = 0.8
 """The share of the background that smooth, white glass lets through. The rest carries its highlights."""
 LOST_WHEN_ROUGH = 0.3
 """The share of its colour that a metal must lose, at a roughness of 1, to be about as dark as plain GGX."""
+FILM_COLOUR = 0.5
+"""The brightness of what a coloured Transparent BSDF is taken to lie before."""
+LEAST_RAYS = 32
+"""Of Ambient Occlusion and Bevel nodes, whose noise a render would average over its samples."""
 ROUTING = (*MIXERS, "GROUP", "GROUP_INPUT", "REROUTE")
 
 
@@ -75,6 +80,7 @@ def build_pass_material(
             if not compat.CYCLES_SEES_PAINT and node.image.is_dirty and node.image.source == "FILE":
                 node.image = _copy_pixels(node.image, temp)
         _Nodes(current).adapt_to(stand_in)
+        _Nodes(current).keep_alpha_straight()
         _Nodes(current).replace_shaders("emission" if kind == "occlusion" else kind, is_mixed)
     return material
 
@@ -110,6 +116,17 @@ class _Nodes(NodeBuilder):
             elif node.type in PROCEDURAL and stand_in.has_generated:
                 for socket in (s for s in node.inputs if s.identifier == "Vector" and not s.is_linked):
                     self.tree.links.new(generated, socket)
+            elif node.type in ("AMBIENT_OCCLUSION", "BEVEL"):
+                node.samples = max(node.samples, LEAST_RAYS)
+
+    def keep_alpha_straight(self) -> None:
+        """Keeps images' Alpha in use where a pass drops what used it, or Cycles would multiply their colours by it."""
+        for node in [node for node in self.tree.nodes if node.type == "TEX_IMAGE" and not node.mute]:
+            colour, alpha = node.outputs
+            if colour.is_linked and alpha.is_linked:
+                same = self.add("MixRGB", self.add("Math", alpha, -1.0, operation="LESS_THAN"), 0.0, 0.0)
+                self.replace(colour, same)
+                self.feed(same.node.inputs[1], colour)
 
     def replace_shaders(self, kind: Pass, is_mixed: bool) -> None:
         links = self.tree.links
@@ -147,6 +164,10 @@ class _Nodes(NodeBuilder):
             self.number(given(closure.transmission)), self.rest(metallic), self.number(colour), smooth, smooth
         )
         clear = self.number(given(closure.passes_light))
+        if closure is TINTED_FILM:
+            tint = np.clip(node.inputs["Color"].default_value[:3], 0, 1)
+            clear = float(tint.min())
+            colour = (*((tint - clear) / max(1 - clear, 1e-3) * FILM_COLOUR).tolist(), 1.0)
         solid = self.multiply(alpha, self.rest(self.multiply(glass, CLEAR_GLASS)), self.rest(clear))
         weight = self.multiply(solid if is_mixed else 1.0, float(closure.is_lit))
         if kind == "cover":
@@ -154,6 +175,13 @@ class _Nodes(NodeBuilder):
         if closure.scatters_once:
             lost = self.multiply(roughness, roughness, LOST_WHEN_ROUGH)
             colour = self.add("MixRGB", lost, colour, 0.0)
+        if closure.coat:
+            share, tint = map(given, closure.coat)
+            colour = self.add("MixRGB", self.number(share), colour, tint, blend_type="MULTIPLY")
+        if closure.sheen:
+            share, width, tint = map(given, closure.sheen)
+            width = self.number(width)
+            colour = self.add("MixRGB", self.multiply(share, width, width, SHEEN_REFLECTANCE), colour, tint)
         if closure.mirror:
             colour = self.add("MixRGB", self.multiply(self.rest(metallic), closure.mirror), colour, 1.0)
         # Glass scatters no light back. Like metal, it shows only highlights and its surroundings.
