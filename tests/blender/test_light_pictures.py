@@ -8,6 +8,7 @@ from mathutils import Vector
 
 import io_ovmesh
 from harness.pictures import light_evenly
+from io_ovmesh.blender.common.properties import settings_of
 from support.baking import output_of, show
 from support.lit_scenes import assert_alike, ball, lamp, plain_world
 from support.material_nodes import add_node, feed, load, new_material
@@ -96,10 +97,77 @@ def test_an_empty_slot_names_base_white_only_where_no_materials_are_written(tmp_
     assert (material.name, material.base_colour) == (name, pytest.approx((0.8,) * 3, 1e-4))
 
 
-def test_a_ball_that_is_inside_out_is_lit_from_outside(judge, tmp_path):
-    ball(Base_Color=ORANGE).data.flip_normals()
+@pytest.mark.parametrize("has_uvs", [True, False])
+def test_a_ball_that_is_inside_out_is_lit_from_outside(judge, tmp_path, has_uvs):
+    (mesh := ball(Base_Color=ORANGE).data).flip_normals()
+    if not has_uvs:
+        mesh.uv_layers.remove(mesh.uv_layers[0])
     light_evenly()
-    assert_alike(judge, tmp_path, 6)
+    assert assert_alike(judge, tmp_path, 6).notes == []
+
+
+@pytest.mark.parametrize("flipped", [0, 1, 6])
+def test_faces_that_point_inward_get_a_pass_or_a_warning_in_a_lone_mesh(tmp_path, flipped):
+    (cube := add("cube")).data.materials.append(material := new_material("Paint"))
+    for face in cube.data.polygons[:flipped]:
+        face.flip()
+    exported(tmp_path / "a" / "a.mesh")
+    assert ("back_faces" in (tmp_path / "a" / "a.material").read_text(), "inward" in last_report()) == (
+        flipped > 0,
+        False,
+    )
+    exported(tmp_path / "b" / "a.mesh", materials="FIXED_FUNCTION")
+    assert ("Recalculate Outside: Paint" in last_report()) == (flipped > 0)
+    material.use_backface_culling = True
+    exported(tmp_path / "c" / "a.mesh", materials="FIXED_FUNCTION")
+    assert "inward" not in last_report()
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "scale"),
+    [
+        ("SPOT", {"spot_size": 0.25, "spot_blend": 0.5}, (2, 2, 1)),
+        ("SPOT", {"spot_size": 1.0, "spot_blend": 0.3}, (1, 1, 2)),
+        ("AREA", {"energy": 100}, (3, 0.5, 1)),
+    ],
+)
+def test_a_scaled_light_is_as_in_blender_and_comes_back(judge, tmp_path, kind, settings, scale):
+    ball(Base_Color=ORANGE), plain_world(0.05)
+    lamp(kind, **{"energy": 400} | settings).scale = scale
+    assert_alike(judge, tmp_path / "a", 7)
+    start_again()
+    imported(tmp_path / "a" / "a.scene")
+    back = bpy.data.objects[kind].data
+    assert {name: getattr(back, name) for name in settings if kind == "AREA" or name != "energy"} == pytest.approx(
+        settings, 1e-4
+    )
+    first, second = (
+        lights_of(s)[kind] for s in (io_ovmesh.read(tmp_path / "a" / "a.scene"), exported(tmp_path / "b" / "a.scene"))
+    )
+    assert (second.intensity, *second.cone, *second.size) == pytest.approx(
+        (first.intensity, *first.cone, *first.size), 1e-4
+    )
+
+
+def test_an_area_light_with_little_spread_becomes_a_spot(judge, tmp_path):
+    ball(Base_Color=ORANGE), lamp("AREA", 20, size=0.2, spread=1.2)
+    assert assert_alike(judge, tmp_path).notes == ["Ogre's area lights have no Spread, so these became spots: AREA"]
+
+
+@pytest.mark.skipif("temperature" not in bpy.types.Light.bl_rna.properties, reason="this Blender has no Temperature")
+def test_a_blackbody_node_colours_a_light(judge, tmp_path):
+    ball()
+    bpy.context.scene.render.engine = "CYCLES"
+    sun = lamp("SUN", 1.5).data
+    sun.node_tree.links.new(output_of(sun, "Blackbody", {0: 2500}), sun.node_tree.nodes["Emission"].inputs["Color"])
+    assert assert_alike(judge, tmp_path, 6).notes == []
+    assert len(bpy.data.lights) == 1
+
+
+def test_a_muted_background_gives_no_light(tmp_path):
+    ball()
+    plain_world(0.5).node_tree.nodes["Background"].mute = True
+    assert tuple(exported(tmp_path / "a.scene").ambient) == (0, 0, 0)
 
 
 def test_the_back_of_a_sheet_has_its_normal_map(judge, tmp_path):
@@ -115,16 +183,17 @@ def test_the_back_of_a_sheet_has_its_normal_map(judge, tmp_path):
 
 def test_only_back_faces_that_show_get_a_pass_and_it_imports_as_two_sided(tmp_path):
     shapes = {"Closed": add("cube"), "Tube": add("cylinder", end_fill_type="NOTHING"), "Culled": add("plane")}
-    shapes["Bare"] = add("plane", calc_uvs=False)
+    shapes["Bare"], shapes["Plain"] = add("plane", calc_uvs=False), add("plane")
+    settings_of(shapes["Plain"].data).tangents = "NONE"
     for name, obj in shapes.items():
         obj.data.materials.append(new_material(name))
     bpy.data.materials["Culled"].use_backface_culling = True
     lamp("SUN", 1)
     exported(tmp_path / "a" / "a.scene")
-    assert "give it a UV map: Bare" in last_report()
+    assert "has no tangents: Plain" in last_report()
     library = io_ovmesh.read(tmp_path / "a" / "a.material")
     passes = {one.name: len(one.objects("technique")[0].objects("pass")) for one in library.definitions}
-    assert passes == {"Closed": 1, "Tube": 2, "Culled": 1, "Bare": 1}
+    assert passes == {"Closed": 1, "Tube": 2, "Culled": 1, "Bare": 2, "Plain": 1}
     start_again()
     imported(tmp_path / "a" / "a.scene")
     assert not bpy.data.materials["Tube"].use_backface_culling
@@ -261,6 +330,20 @@ def test_an_output_of_its_own_for_cycles_is_reported(tmp_path):
     add_node(material, "OutputMaterial", {"Surface": output_of(material, "BsdfDiffuse")}, target="CYCLES")
     exported(tmp_path / "a.mesh")
     assert "their output for Cycles does: Paint" in last_report()
+
+
+def test_a_scene_that_renders_with_cycles_gets_the_output_for_cycles(tmp_path):
+    material = ball().data.materials[0]
+    material.node_tree.get_output_node("ALL").target = "EEVEE"
+    red, blue = (output_of(material, "Gamma", {"Color": colour}) for colour in ((1, 0, 0, 1), (0, 0, 1, 1)))
+    feed(material, "Base Color", red)
+    add_node(material, "OutputMaterial", {"Surface": output_of(material, "BsdfDiffuse", {0: blue})}, target="CYCLES")
+    exported(tmp_path / "a.mesh")
+    assert io_ovmesh.read(tmp_path / "a.material").materials[0].base_colour == pytest.approx((1, 0, 0), abs=1e-4)
+    bpy.context.scene.render.engine = "CYCLES"
+    exported(tmp_path / "a.mesh")
+    assert io_ovmesh.read(tmp_path / "a.material").materials[0].base_colour == pytest.approx((0, 0, 1), abs=1e-4)
+    assert "Cycles" not in last_report()
 
 
 def test_a_baked_map_of_the_roughest_metal_is_as_bright_as_in_cycles(judge, tmp_path):

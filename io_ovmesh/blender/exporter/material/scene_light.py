@@ -16,7 +16,8 @@ from ....model.report import Report
 from ....textures.pixels import encode_pixels
 from ...common.images import decode_texture
 
-UNLIT_BACKS = "Back faces are lit like the front, since a mesh has no tangents; give it a UV map"
+UNLIT_BACKS = "Back faces are lit like the front, since a mesh has no tangents"
+INWARD = "Faces point inward, and are dark from outside in the engine; use Mesh > Normals > Recalculate Outside"
 PALER = "Ogre 14 gives matte materials faint highlights too, which make black and pure colours paler"
 DIMMEST_REFLECTED = 0.08
 """The reflection of a darker world, such as that of a new file, is within 10 levels of 255 of black."""

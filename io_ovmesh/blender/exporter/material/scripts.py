@@ -1,6 +1,6 @@
 """The material scripts and textures of an export."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,11 +18,14 @@ from ....formats.ogre.material.ownership import MaterialIdentity
 from ....formats.ogre.material.scene_light import shading_of
 from ....formats.ogre.material.texture_formats import TextureFormatter
 from ....formats.ogre.output_folder import OutputFolder
-from ....model.choices import Dialect, KenshiMaps, TextureFormat
+from ....geometry.facing import points_inward
+from ....model.choices import Dialect, KenshiMaps, Tangents, TextureFormat
 from ....model.engines import OGRE_NEXT, is_next_version
-from ....model.mesh import Mesh, Submesh
+from ....model.material import Definition
+from ....model.mesh import Mesh, Operation, Submesh
 from ....model.options import ExportOptions
 from ....model.report import Report
+from ....model.vertices import Semantic
 from ...common.blender2ogre import is_name_only
 from ...common.images import decode_texture, path_of
 from ...common.material_metadata import store_fingerprint
@@ -33,8 +36,9 @@ from ..baking.abilities import OGRE, Abilities
 from ..mesh.merging import MaterialUse
 from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect
-from .scene_light import Probe, report_highlights, with_image_based_lighting, with_lit_back_faces
-from .vertex_needs import suit_vertices
+from .scene_light import INWARD, Probe, report_highlights, with_image_based_lighting, with_lit_back_faces
+from .steep_normals import SteepNormals
+from .vertex_needs import suit_back_pass, suit_vertices
 
 if TYPE_CHECKING:
     from .game_edits import GameEdits
@@ -83,8 +87,10 @@ class MaterialExporter:
         """The material of each submesh, and its shading."""
         self.probe: Probe | None = None
         """What is to light metal-roughness materials. Without it, they keep any that they have."""
-        self.back_faces: Mapping[bpy.types.Material | None, bool] = {}
+        self.back_faces: dict[bpy.types.Material | None, bool] = {}
         """The materials whose back faces show, and whether their meshes have the tangents to light those."""
+        self._with_back_pass: set[str] = set()
+        self._steep = SteepNormals(folder.report)
 
     def usual_shading(self) -> Shading:
         """Returns the shading to expect of materials that this export does not write."""
@@ -96,9 +102,9 @@ class MaterialExporter:
         is_named = self.options.materials == Dialect.NONE or is_name_only(material)
         return None if is_named else self._converter.read(material)
 
-    def is_cut_out(self, material: bpy.types.Material) -> bool:
+    def is_see_through(self, material: bpy.types.Material) -> bool:
         reading = self.read(material)
-        return reading is not None and reading.appearance.alpha_mode == "CLIP"
+        return reading is not None and (reading.appearance.alpha_mode != "OPAQUE" or "alpha" in reading.unread)
 
     def abilities_for(self, material: bpy.types.Material, mesh: bpy.types.Mesh | None) -> Abilities | None:
         """Returns what a material is to be baked for; None if it is not written from its nodes."""
@@ -112,16 +118,44 @@ class MaterialExporter:
         self._model = model
         if dialect.kenshi_maps == KenshiMaps.AUTO:
             dialect = dialect._replace(kenshi_maps=KenshiMaps.ARMOUR if model.skeleton_link else KenshiMaps.OBJECT)
+        inward = self._find_inward_faces(model.mesh, model.materials, dialect)
         for submesh, use in zip(model.mesh.submeshes, model.materials, strict=True):
             self._export_material(use, submesh, dialect, encoding)
-            self.shadings.append((submesh.material, self._shading_by_name.get(submesh.material, Shading.UNKNOWN)))
+            shading = self._shading_by_name.get(submesh.material, Shading.UNKNOWN)
+            self.shadings.append((submesh.material, shading))
+            if submesh in inward and shading in (Shading.FIXED_FUNCTION, Shading.METAL_ROUGHNESS):
+                self.folder.report.warn(INWARD, submesh.material, submesh.material not in self._with_back_pass)
+            if self.probe and submesh.operation == Operation.TRIANGLE_LIST and shading is not Shading.UNLIT:
+                geometry = model.mesh.geometry_of(submesh)
+                self._steep.check_normals(geometry, submesh.indices.reshape(-1, 3), submesh.material)
         for name, level in model.level_files.items():
             for submesh, use in zip(level.submeshes, model.level_materials[name], strict=True):
                 self._export_material(use, submesh, dialect, encoding)
             self._suit_vertices(level, model.level_materials[name], dialect)
         self._suit_vertices(model.mesh, model.materials, dialect)
 
+    def _find_inward_faces(self, mesh: Mesh, uses: Sequence[MaterialUse], dialect: WantedDialect) -> list[Submesh]:
+        """Returns the submeshes of new, two-sided materials if their faces point inward, and asks for back passes."""
+        found = {
+            submesh: material
+            for submesh, (material, *_) in zip(mesh.submeshes, uses, strict=True)
+            if submesh.operation == Operation.TRIANGLE_LIST
+            and not (
+                material and (material.use_backface_culling or not self._converter.is_written_anew(material, dialect))
+            )
+        }
+        parts = [(mesh.geometry_of(submesh), submesh.indices.reshape(-1, 3)) for submesh in found]
+        if not (parts and points_inward([(geometry.positions, triangles) for geometry, triangles in parts])):
+            return []
+        may_add = self.options.resolved.tangents != Tangents.NONE
+        if all(one.tangents is not None or (may_add and not one.element((Semantic.UV, 0))) for one, _ in parts):
+            self.back_faces = dict.fromkeys(found.values(), True) | self.back_faces
+        return list(found)
+
     def _suit_vertices(self, mesh: Mesh, uses: Sequence[MaterialUse], dialect: WantedDialect) -> None:
+        for submesh, use in zip(mesh.submeshes, uses, strict=True) if self._with_back_pass else ():
+            if submesh.material in self._with_back_pass and self.back_faces.get(use.material):
+                suit_back_pass(mesh.geometry_of(submesh))
         if engine := OGRE_NEXT if dialect.name == Dialect.NEXT else self.options.resolved.engine:
             appearances = [
                 self._converter.appearance_of(use.material, use)
@@ -186,7 +220,7 @@ class MaterialExporter:
         if use.material in self.back_faces and has_back_pass(imported.definition):
             for_game = with_lit_back_faces(output, self.back_faces[use.material], Report())
         if written := edits.put_back(self._formatter.apply(for_game), images):
-            self._shading_by_name[written.name] = shading_of(for_game.definition)
+            self._note_written(written.name, for_game.definition)
         return written or self._write(output, use, encoding)
 
     def _game_edits(self, encoding: str) -> "GameEdits":
@@ -206,9 +240,16 @@ class MaterialExporter:
             appearance = self._converter.appearance_of(material, use) if material else EMPTY_SLOT
             output = with_image_based_lighting(output, appearance, self.probe)
             report_highlights(output, appearance, self.folder.report)
+            if not output.script and shading_of(output.definition) in (Shading.METAL_ROUGHNESS, Shading.NEXT):
+                self._steep.check_map(appearance)
         written = self._open_writer(encoding).write_material(output)
-        self._shading_by_name[written.name] = shading_of(output.definition)
+        self._note_written(written.name, output.definition)
         return written
+
+    def _note_written(self, name: str, definition: Definition) -> None:
+        self._shading_by_name[name] = shading_of(definition)
+        if self.back_faces and has_back_pass(definition):
+            self._with_back_pass.add(name)
 
     def record_user(self, path: Path, mesh: Mesh | None = None) -> None:
         """Records that a file relies on the materials of a mesh, or else on all of this export's."""

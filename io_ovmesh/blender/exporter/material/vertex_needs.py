@@ -16,7 +16,9 @@ def suit_vertices(mesh: Mesh, appearances: list[Material | None], engine: Engine
         used = [appearance for number, appearance in enumerate(appearances) if mesh.target_of(number) == target]
         written = list(filter(None, used))
         for appearance in written if engine.uses_hlms else ():
-            _add_texture_attributes(geometry, appearance)
+            uv_sets = {texture.uv_set for texture in appearance.textures().values()}
+            last = max(element.source for element in geometry.elements)
+            _add_texture_attributes(geometry, uv_sets, bool(appearance.normal_texture), last)
         if engine.tints_unlit and used == written and geometry.colours is not None:
             is_spoilt = any(one.unlit for one in written) and not any(one.vertex_colour for one in written)
             if is_spoilt:
@@ -24,13 +26,17 @@ def suit_vertices(mesh: Mesh, appearances: list[Material | None], engine: Engine
                 geometry.elements = [e for e in geometry.elements if e.semantic not in COLOUR_SEMANTICS]
 
 
-def _add_texture_attributes(geometry: Geometry, appearance: Material) -> None:
-    """Adds what Ogre-Next drops a material without. Blender samples a mesh with no UV map at the image's corner."""
-    source = max(element.source for element in geometry.elements)
-    for index in {texture.uv_set for texture in appearance.textures().values()}:
+def suit_back_pass(geometry: Geometry) -> None:
+    """Adds what the normal map of a pass for back faces needs, in a buffer that no animation writes to."""
+    _add_texture_attributes(geometry, {0}, True, max(element.source for element in geometry.elements) + 1)
+
+
+def _add_texture_attributes(geometry: Geometry, uv_sets: set[int], has_normal_map: bool, source: int) -> None:
+    """Adds what textures are looked up by. Blender samples a mesh with no UV map at the image's corner."""
+    for index in uv_sets:
         if geometry.element((Semantic.UV, index)) is None:
             corner = np.tile(np.array([0, 1], np.float32), (len(geometry), 1))
             geometry.elements.append(Element(Semantic.UV, corner, index, source=source))
-    if appearance.normal_texture and geometry.tangents is None and geometry.normals is not None:
+    if has_normal_map and geometry.tangents is None and geometry.normals is not None:
         tangents = np.column_stack([perpendicular(geometry.normals), np.ones(len(geometry))]).astype(np.float32)
         geometry.elements.append(Element(Semantic.TANGENT, tangents, source=source))

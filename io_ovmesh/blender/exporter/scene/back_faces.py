@@ -1,12 +1,14 @@
 """Finds the materials whose back faces can be seen in a scene."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
 import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
+from ....geometry.facing import face_normals, is_closed, is_open_sheet
+from ....model.choices import Tangents
 from ....model.vertices import POSITION, TANGENT, Array
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh
@@ -14,53 +16,51 @@ from ..mesh.extraction import ExtractedMesh
 RAYS = 400
 LEAST_SHARE = 0.02
 """Of the rays that meet a slot's faces, this many must meet them from behind."""
-OPEN_SHEET = 0.25
-"""Faces whose normals add up to this share of their area plainly have a side that nothing covers."""
 
 
 def find_back_faces(
-    instances: Iterable[MeshInstance], is_cut_out: Callable[[bpy.types.Material], bool]
+    instances: Iterable[MeshInstance], is_see_through: Callable[[bpy.types.Material], bool]
 ) -> dict[bpy.types.Material | None, bool]:
-    """Returns each material that shows back faces, and whether all of its meshes have tangents."""
+    """Returns each material that shows back faces, and whether all of its meshes have tangents or can be given some."""
     shown: set[bpy.types.Material | None] = set()
     without_tangents: set[bpy.types.Material | None] = set()
     for instance in {(id(one.surface), id(one.slots)): one for one in instances}.values():
         materials = {n: instance.slots[n].material for n, corners in instance.surface.parts if corners == 3}
-        if TANGENT not in instance.surface.channels:
+        if TANGENT not in instance.surface.channels and not _may_gain_tangents(instance):
             without_tangents.update(materials.values())
         if any(
             material not in shown and not (material and material.use_backface_culling)
             for material in materials.values()
         ):
-            has_holes = any(map(is_cut_out, filter(None, materials.values())))
-            shown.update(materials[n] for n in (materials if has_holes else _slots_seen_from_behind(instance.surface)))
+            clear = {n for n, material in materials.items() if material and is_see_through(material)}
+            solid = {n: instance.surface.parts[n, 3] for n in materials if n not in clear}
+            shown.update(materials[n] for n in clear | _slots_seen_from_behind(instance.surface, solid))
     return {material: material not in without_tangents for material in shown}
 
 
-def _slots_seen_from_behind(surface: ExtractedMesh) -> set[int]:
-    parts = {number: rows for (number, corners), rows in surface.parts.items() if corners == 3}
-    triangles, points = np.concatenate(list(parts.values())), surface.channels[POSITION]
-    if not len(triangles) or not np.isfinite(points).all():
+def _may_gain_tangents(instance: MeshInstance) -> bool:
+    """Tells whether it only lacks a UV map. The file of a mesh knows nothing of a material that is on the object."""
+    is_overridden = any(slot.link == "OBJECT" for slot in instance.owner.material_slots)
+    return not is_overridden and all(slot.tangents != Tangents.NONE for slot in instance.slots)
+
+
+def _slots_seen_from_behind(surface: ExtractedMesh, parts: Mapping[int, Array]) -> set[int]:
+    """Finds the slots, of those whose triangles are given, that show their backs if the others are not there."""
+    points = surface.channels[POSITION]
+    if not any(map(len, parts.values())) or not np.isfinite(points).all():
         return set()
-    corners = (points - points.mean(axis=0))[triangles]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    triangles = np.concatenate(list(parts.values()))
+    normals = face_normals(corners := (points - points.mean(axis=0))[triangles])
     areas = np.linalg.norm(normals, axis=1).astype(np.float64)
     if not 0 < areas.sum() < np.inf:
         return set()
-    if np.linalg.norm(normals.sum(axis=0)) > OPEN_SHEET * areas.sum():
+    if is_open_sheet(normals):
         return set(parts)
-    if _is_closed(surface.vertices[triangles]) and np.einsum("ij,ij", normals, corners[:, 0]) > 0:
+    if is_closed(surface.vertices[triangles]) and np.einsum("ij,ij", normals, corners[:, 0]) > 0:
         return set()
     slots = np.repeat(list(parts), [len(rows) for rows in parts.values()])
     faces, is_behind = _cast_rays(points, triangles, areas)
     return {n for n in parts if is_behind[slots[faces] == n].sum() > LEAST_SHARE * (slots[faces] == n).sum()}
-
-
-def _is_closed(triangles: Array) -> bool:
-    """Tells whether each edge is run along as often one way as the other, by a sum in which those cancel."""
-    first, second = np.random.default_rng(0).integers(2**63, size=(2, triangles.max() + 1), dtype=np.uint64)
-    following = np.roll(triangles, 1, axis=1)
-    return not (first[triangles] * second[following] - first[following] * second[triangles]).sum()
 
 
 def _cast_rays(points: Array, triangles: Array, areas: Array) -> tuple[Array, Array]:

@@ -20,6 +20,7 @@ DECIDED_BY = {
     "scene_blend": {"alpha_mode"},
     "separate_scene_blend": {"alpha_mode"},
     "depth_write": {"alpha_mode", "blends_with_depth"},
+    "transparent_sorting": {"alpha_mode", "blends_with_depth"},
     "alpha_rejection": {"alpha_mode", "alpha_threshold", "blends_with_depth"},
 }
 UNIT_LOOKS = ("texture", "anim_texture", "tex_coord_set", "tex_address_mode", "scale", "scroll", "rotate", "env_map")
@@ -39,6 +40,8 @@ def write_script_material(material: Material, metal_roughness: bool) -> Statemen
     lines = _unlit_colours(material) if material.unlit else _colours(material, metal_roughness)
     if material.alpha_mode == "BLEND" and material.blends_with_depth:
         lines += [_line("scene_blend", *BLENDS["BLEND"]), _line("alpha_rejection", "greater", "2")]
+        # Ogre would draw a pass that writes depth among the opaque ones, before what lies behind it.
+        lines.append(_line("transparent_sorting", "force"))
     elif material.alpha_mode in BLENDS:
         lines += [_line("scene_blend", *BLENDS[material.alpha_mode]), _line("depth_write", "off")]
     elif material.alpha_mode == "CLIP":
@@ -47,7 +50,8 @@ def write_script_material(material: Material, metal_roughness: bool) -> Statemen
         lines.append(_line("cull_hardware", "none"))
     keep_alpha = [_line("alpha_op_ex", "source1", "src_current", "src_current")] * (material.alpha_mode != "OPAQUE")
     if material.base_texture:
-        lines.append(_unit(material.base_texture, *([] if material.alpha_texture else keep_alpha)))
+        clear = [_line("tex_border_colour", "0", "0", "0", "0")] * (material.base_texture.wrap == "border")
+        lines.append(_unit(material.base_texture, *(clear if material.alpha_texture else keep_alpha)))
     if material.detail_texture:
         lines.append(_unit(material.detail_texture, *keep_alpha))
     if material.vertex_colour and (material.base_colour, material.alpha) != (WHITE, 1):

@@ -1,0 +1,84 @@
+"""Measures which way a surface's faces and normals point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.vertices import Array
+from .vectors import dot, lengths, unit
+
+OPEN_SHEET = 0.25
+"""Faces whose normals add up to this share of their area plainly have a side that nothing covers."""
+INSIDE_OUT = 0.25
+"""Of the volume that faces span with their middle, this share more must lie before them than behind."""
+SAMPLE = 2_000
+MOST_TRIANGLES_FOR_EDGES = 50_000
+
+
+def face_normals(corners: Array) -> Array:
+    """Returns the normals of (n, 3, 3) triangles, each twice as long as its area."""
+    first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    return np.asarray(first[:, [1, 2, 0]] * second[:, [2, 0, 1]] - first[:, [2, 0, 1]] * second[:, [1, 2, 0]])
+
+
+def is_open_sheet(normals: Array) -> bool:
+    return bool(np.linalg.norm(normals.sum(axis=0)) > OPEN_SHEET * lengths(normals).sum())
+
+
+def is_closed(triangles: Array) -> bool:
+    """Tells whether each edge is run along as often one way as the other."""
+    return not _sum_edges(_scrambled(triangles.astype(np.uint64)))[0]
+
+
+def points_inward(parts: Sequence[tuple[Array, Array]]) -> bool:
+    """Tells whether positions and triangles together are inside out, or closed with some faces the other way round."""
+    count = sum(len(triangles) for _, triangles in parts)
+    share = SAMPLE / max(count, 1)
+    corners = np.concatenate(
+        [points[_sample(rows, int(len(rows) * share))] for points, rows in parts], dtype=np.float64
+    )
+    if not (len(corners) and np.isfinite(corners).all()) or is_open_sheet(normals := face_normals(corners)):
+        is_inside_out = False
+    else:
+        volumes = dot(normals, corners[:, 0] - corners.mean(axis=(0, 1)))
+        is_inside_out = volumes.sum() < -INSIDE_OUT * np.abs(volumes).sum() - 1e-4 * lengths(normals).sum() ** 1.5
+    if is_inside_out or count > MOST_TRIANGLES_FOR_EDGES:
+        return bool(is_inside_out)
+    directed, undirected = _sum_edges(np.concatenate([_hash_places(points)[rows] for points, rows in parts]))
+    return bool(directed and not undirected)
+
+
+def mean_lean(positions: Array, normals: Array, triangles: Array) -> float:
+    """Returns the degrees between the faces and the normals in their middles, as a mean over the area."""
+    chosen = _sample(triangles, SAMPLE)
+    faces = face_normals(np.nan_to_num(positions[chosen]).astype(np.float64))
+    cosines = dot(unit(faces), unit(np.nan_to_num(normals[chosen]).sum(axis=1), unit(faces)))
+    areas = lengths(faces)
+    return float(np.degrees(np.arccos(np.clip(cosines, -1, 1))) @ areas / (areas.sum() or 1))
+
+
+def _hash_places(positions: Array) -> Array:
+    """Gives the same number to the vertices that a seam has split."""
+    x, y, z = (positions.astype(np.float32) + np.float32(0)).view(np.uint32).T.astype(np.uint64)
+    return _scrambled(_scrambled(x << np.uint64(32) | y) + z)
+
+
+def _sample(triangles: Array, count: int) -> Array:
+    if len(triangles) <= count:
+        return triangles
+    return np.asarray(triangles[_scrambled(np.arange(count, dtype=np.uint64)) % np.uint64(len(triangles))])
+
+
+def _scrambled(numbers: Array) -> Array:
+    """Hashes uint64."""
+    for factor in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03):
+        numbers = (numbers + np.uint64(1)) * np.uint64(factor)
+        numbers ^= numbers >> np.uint64(31)
+    return numbers
+
+
+def _sum_edges(hashes: Array) -> tuple[int, int]:
+    """Returns a sum in which opposite edges cancel, and one in which any two between the same corners do."""
+    following = hashes[:, [1, 2, 0]]
+    products = hashes * following
+    return int((products * (hashes - following)).sum()), int(np.bitwise_xor.reduce(products, axis=None))
