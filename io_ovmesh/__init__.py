@@ -11,16 +11,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .blender.api import from_objects as from_objects
     from .blender.api import to_object as to_object
-    from .checks.rules import check
-    from .formats.assets import read, write
-    from .geometry.engine import engine_meshes
-    from .model.collider import Collider
-    from .model.collision import Actor, Collision
-    from .model.errors import OvmeshError
-    from .model.mesh import Mesh, Submesh
-    from .model.report import OvmeshWarning, Report
-    from .model.skeleton import Skeleton
-    from .model.vertices import Element, Geometry, Semantic
+    from .checks.rules import check as check
+    from .formats.assets import read as read
+    from .formats.assets import write as write
+    from .geometry.engine import engine_meshes as engine_meshes
+    from .model.collider import Collider as Collider
+    from .model.collision import Actor as Actor
+    from .model.collision import Collision as Collision
+    from .model.errors import OvmeshError as OvmeshError
+    from .model.mesh import Mesh as Mesh
+    from .model.mesh import Submesh as Submesh
+    from .model.report import OvmeshWarning as OvmeshWarning
+    from .model.report import Report as Report
+    from .model.skeleton import Skeleton as Skeleton
+    from .model.vertices import Element as Element
+    from .model.vertices import Geometry as Geometry
+    from .model.vertices import Semantic as Semantic
 
 # Each name is loaded on first use, so that registering the extension imports neither numpy nor lxml.
 _MODULES = {
@@ -43,24 +49,7 @@ _MODULES = {
     "Geometry": "model.vertices",
     "Semantic": "model.vertices",
 }
-__all__ = [
-    "Actor",
-    "Collider",
-    "Collision",
-    "Element",
-    "Geometry",
-    "Mesh",
-    "OvmeshError",
-    "OvmeshWarning",
-    "Report",
-    "Semantic",
-    "Skeleton",
-    "Submesh",
-    "check",
-    "engine_meshes",
-    "read",
-    "write",
-]
+__all__ = [name for name, module in _MODULES.items() if module != "blender.api"]
 
 
 def __getattr__(name: str) -> Any:

@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import gpu
 import numpy as np
 
 import io_ovmesh
 from harness.judge import Judge, find_judge
 from harness.unshaded import TOLERANCE, difference, draw_in_blender, draw_in_engine_view, draw_in_ogre, read_pictures
 from io_ovmesh.blender import registration
+from io_ovmesh.blender.common.compat import start_gpu
 from io_ovmesh.files.names import last_part
 from io_ovmesh.files.resource_finder import ResourceFinder
 from io_ovmesh.files.suffixes import IMAGE_SUFFIXES, MESH_SUFFIXES, suffix_of
@@ -115,7 +115,7 @@ def measure(
 def main() -> None:
     judge = find_judge() or sys.exit("Ogre 14 is needed: run `python3 tools/run.py setup --blender new` first")
     registration.register()
-    gpu.init()
+    start_gpu()
     folder, pictures = (Path(argument).resolve() for argument in sys.argv[-2:])
     pictures.mkdir(parents=True, exist_ok=True)
     for way, draw in (("the nodes", draw_in_blender), ("the Engine view", draw_in_engine_view)):

@@ -1,7 +1,7 @@
 """Registers the extension. It loads only what menus and panels need, so that Blender starts fast.
 
-Each of `MODULES` lists what it adds to Blender: `CLASSES`, `PROPERTIES` as (type, name, property), and `CALLBACKS` as
-(menu or list of handlers, function). Its `register` and `unregister`, if it has them, do the rest.
+Each of `MODULES` adds the Blender classes that it defines, other than bases. It may list `PROPERTIES` as (type, name,
+property), and `CALLBACKS` as (menu or list of handlers, function). Its `register` and `unregister` do the rest.
 """
 
 import sys
@@ -68,9 +68,13 @@ def _require_lxml() -> None:
 
 
 def _register_module(module: Any) -> None:
-    for kind in getattr(module, "CLASSES", ()):
-        bpy.utils.register_class(kind)
-        _undo.callback(bpy.utils.unregister_class, kind)
+    for kind in vars(module).values():
+        is_own = (
+            isinstance(kind, type) and issubclass(kind, bpy.types.bpy_struct) and kind.__module__ == module.__name__
+        )
+        if is_own and not any(heir.__module__.startswith(__package__ or "") for heir in kind.__subclasses__()):
+            bpy.utils.register_class(kind)
+            _undo.callback(bpy.utils.unregister_class, kind)
     for holder, name, definition in getattr(module, "PROPERTIES", ()):
         setattr(holder, name, definition)
         _undo.callback(delattr, holder, name)

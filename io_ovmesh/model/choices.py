@@ -54,7 +54,7 @@ class VertexLayout(Choice):
 class EdgeLists(Choice):
     AUTO = "AUTO", "Automatic", "Only if the imported mesh had them"
     BUILD = "BUILD", "Build", "Store them for every mesh"
-    NONE = "NONE", "None", "Store none. Ogre builds them when it needs them"
+    NONE = "NONE", "None", "Store none, so the mesh casts no stencil shadow unless the game builds them"
 
 
 class Axes(Choice):

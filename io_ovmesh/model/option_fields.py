@@ -59,6 +59,10 @@ class OptionsBase:
     def _values(self: Any) -> tuple[object, ...]:
         return tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
+    def __repr__(self: Any) -> str:
+        values = (f"{name}={getattr(self, name)!r}" for name in self.__dataclass_fields__)
+        return f"{type(self).__name__}({', '.join(values)})"
+
     def __eq__(self, other: Any) -> bool:
         return type(other) is type(self) and self._values() == other._values()
 

@@ -100,8 +100,7 @@ def test_a_level_that_is_imported_and_exported_unedited_changes_no_file(tmp_path
     before = export(path := tmp_path / "out" / name)
     reopen(path)
     after = export(path)
-    # A mesh that is exported by its name is written, and its vertices may come in another order.
-    assert [file.name for file in after if after[file] != before.get(file) and file.name != "a.mesh"] == []
+    assert [file.name for file in after if after[file] != before.get(file)] == []
 
 
 @pytest.mark.parametrize("name", FILES[:2])
@@ -110,9 +109,8 @@ def test_a_small_edit_of_an_imported_level_is_written(tmp_path, name):
     before = export(path := tmp_path / name)
     reopen(path)
     for obj in list(bpy.data.objects):
-        for edited in (obj.location, obj.data.vertices[0].co):
-            if edited is obj.location and obj.children and name == "a.mesh":
-                continue  # A lone model is written about its own origin.
+        # A lone model is written about its own origin.
+        for edited in (obj.data.vertices[0].co, *([] if obj.children and name == "a.mesh" else [obj.location])):
             edited.x -= 0.0005
             before, earlier = export(path), before
             assert before != earlier, obj.name

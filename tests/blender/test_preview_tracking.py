@@ -8,7 +8,7 @@ import pytest
 
 from io_ovmesh.blender import registration
 from io_ovmesh.blender.preview import batches, engine_drawing, tracking
-from io_ovmesh.blender.ui import preview_operators, preview_settings
+from io_ovmesh.blender.ui import preview_settings
 from support.preview import content, drawn, give_normal_map, linked, refreshed, rigged_islands, settings, two_islands
 
 HANDLERS = ("depsgraph_update_post", "frame_change_post", "undo_post", "redo_post", "load_pre")
@@ -246,7 +246,6 @@ def test_no_handler_timer_or_batch_outlives_the_preview(end):
 def test_every_option_and_button_has_a_tooltip():
     options = [item for item in settings().bl_rna.properties if item.identifier not in ("rna_type", "name")]
     choices = [choice for item in options if item.type == "ENUM" for choice in item.enum_items]
-    buttons = [
-        getattr(bpy.ops.view3d, kind.bl_idname.partition(".")[2]).get_rna_type() for kind in preview_operators.CLASSES
-    ]
+    buttons = [getattr(bpy.ops.view3d, name).get_rna_type() for name in dir(bpy.ops.view3d) if "ovmesh_preview" in name]
+    assert len(buttons) == 4
     assert [item.identifier for item in (*options, *choices, *buttons) if len(item.description) < 15] == []

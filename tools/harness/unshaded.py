@@ -17,7 +17,7 @@ from io_ovmesh.blender.preview import drawing, picture
 from io_ovmesh.blender.preview.camera import Camera
 from io_ovmesh.blender.preview.lighting import SceneLight
 from io_ovmesh.blender.preview.options import Style
-from io_ovmesh.blender.ui.preview_settings import running_overlay
+from io_ovmesh.blender.ui.preview_settings import start_overlay
 from io_ovmesh.model.material import WHITE, Texture
 from io_ovmesh.model.vertices import Array
 from io_ovmesh.textures.pixels import to_srgb_pixels
@@ -97,16 +97,14 @@ def draw_in_blender(view: OgrePictures, scratch: Path) -> Array:
 
 def draw_in_engine_view(view: OgrePictures, _scratch: Path) -> Array:
     """Draws the selection as the preview does, in white ambient light alone. It needs a `gpu` context."""
-    settings: Any = bpy.context.window_manager
-    settings.ovmesh_preview.enabled = True
-    (overlay := running_overlay()).timer()
+    (overlay := start_overlay()).timer()
     x, y, z = view.centre
     to_view = np.array([[1, 0, 0, -x], [0, 0, 1, -y], [0, -1, 0, -z - view.size], [0, 0, 0, 1]])
     camera = Camera(to_view, np.diag([2, 2, -0.5, view.size]) / view.size, background=tuple(BACKGROUND))
     style, light = Style(model_sphere=False), SceneLight(WHITE)
     pixels = picture.offscreen_pixels(4 * CELLS, lambda: drawing.draw(overlay.placed(), style, camera, light)) / 255
-    settings.ovmesh_preview.enabled = False
-    is_empty = (np.abs(pixels - picture.BACKGROUND) < 0.5 / 255).all(axis=2, keepdims=True)
+    bpy.context.window_manager.ovmesh_preview.enabled = False  # type: ignore[union-attr]
+    is_empty = (np.abs(pixels - np.array(Camera.background)) < 0.5 / 255).all(axis=2, keepdims=True)
     return _average(np.where(is_empty, BACKGROUND, pixels))
 
 

@@ -33,21 +33,19 @@ def turn_on_nodes(holder: Any) -> Any:
     return holder.node_tree
 
 
-def new_curves(action: bpy.types.Action, owner: bpy.types.ID) -> tuple[Curves, Slot]:
+def new_curves(action: Any, owner: bpy.types.ID) -> tuple[Curves, Slot]:
     """Makes room in a new action for the curves of one datablock."""
-    untyped: Any = action
     if not HAS_ACTION_SLOTS:
-        untyped.id_root = owner.id_type
+        action.id_root = owner.id_type
         return action, None
-    slot = untyped.slots.new(owner.id_type, owner.name)
-    return untyped.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True), slot
+    slot = action.slots.new(owner.id_type, owner.name)
+    return action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True), slot
 
 
-def slots_for(action: bpy.types.Action, owner: bpy.types.ID) -> Iterator[Slot]:
+def slots_for(action: Any, owner: bpy.types.ID) -> Iterator[Slot]:
     """Returns the action's slots that could animate a datablock of this type."""
-    untyped: Any = action
     if HAS_ACTION_SLOTS:
-        yield from (slot for slot in untyped.slots if slot.target_id_type in (owner.id_type, "UNSPECIFIED"))
+        yield from (slot for slot in action.slots if slot.target_id_type in (owner.id_type, "UNSPECIFIED"))
     else:
         yield None
 
@@ -63,11 +61,10 @@ def objects_with_slots(action: bpy.types.Action) -> list[tuple[bpy.types.Object,
     return [(obj, slot) for obj, slot in found if slot]
 
 
-def curves_of(action: bpy.types.Action, slot: Slot) -> list[bpy.types.FCurve]:
-    untyped: Any = action
+def curves_of(action: Any, slot: Slot) -> list[bpy.types.FCurve]:
     if not HAS_ACTION_SLOTS:
-        return list(untyped.fcurves)
-    bags = [strip.channelbag(slot) for layer in untyped.layers for strip in layer.strips] if slot else []
+        return list(action.fcurves)
+    bags = [strip.channelbag(slot) for layer in action.layers for strip in layer.strips] if slot else []
     return [curve for bag in bags if bag for curve in bag.fcurves]
 
 

@@ -21,7 +21,6 @@ from ...model.options import VERSIONS
 
 NO_HANDLE = -1
 Item = TypeVar("Item", covariant=True)  # noqa: PLC0105
-Group = TypeVar("Group")
 
 
 def _choice(name: str, description: str, choices: Mapping[str, tuple[str, str]], default: str = "AUTO") -> Any:
@@ -39,22 +38,21 @@ class Items(Protocol[Item]):
     def add(self) -> Item: ...
 
 
-def with_properties(group: type[Group]) -> type[Group]:
+class Settings:
     """Leaves Blender the property of each `Annotated[type, property]`, whose type is for mypy."""
-    group.__annotations__ = {name: kind.__metadata__[0] for name, kind in group.__annotations__.items()}
-    return group
+
+    def __init_subclass__(cls) -> None:
+        cls.__annotations__ = {name: kind.__metadata__[0] for name, kind in cls.__annotations__.items()}
 
 
-@with_properties
-class NamedSettings:
+class NamedSettings(Settings):
     """The file's name for a datablock, which goes out again until the user renames it."""
 
     original_name: Annotated[str, StringProperty(description="The name in the file, as JSON")]
     shown_name: Annotated[str, StringProperty(description="The name that Blender gave it")]
 
 
-@with_properties
-class SpaceSettings:
+class SpaceSettings(Settings):
     axes: Annotated[str, _choice("Axes", "Which way the file's axes lie", Axes.texts(Axes.AUTO), "Y_UP")]
     unit_size: Annotated[
         float,
@@ -69,8 +67,7 @@ class SpaceSettings:
     origin: Annotated[str, StringProperty(description="An Origin, as JSON")]
 
 
-@with_properties
-class SubmeshSettings(bpy.types.PropertyGroup):
+class SubmeshSettings(Settings, bpy.types.PropertyGroup):
     name: Annotated[str, StringProperty(name="Submesh Name", description="The name by which a game finds this submesh")]
     material: Annotated[
         "bpy.types.Material | None",
@@ -79,7 +76,6 @@ class SubmeshSettings(bpy.types.PropertyGroup):
     memory: Annotated[str, StringProperty(description="A SubmeshMetadata, as JSON")]
 
 
-@with_properties
 class MeshSettings(SpaceSettings, bpy.types.PropertyGroup):
     file_name: Annotated[str, StringProperty(name="Source", description="The file that the mesh came from")]
     version: Annotated[str, _choice("Version", "The binary mesh format", VERSIONS)]
@@ -104,13 +100,11 @@ class MeshSettings(SpaceSettings, bpy.types.PropertyGroup):
     memory: Annotated[str, StringProperty(description="A MeshMetadata, as JSON")]
 
 
-@with_properties
-class ScriptSettings(bpy.types.PropertyGroup):
+class ScriptSettings(Settings, bpy.types.PropertyGroup):
     name: Annotated[str, StringProperty(name="Script", description="Its path below the project's Assets folder")]
 
 
-@with_properties
-class ActorSettings(bpy.types.PropertyGroup):
+class ActorSettings(Settings, bpy.types.PropertyGroup):
     tag: Annotated[str, StringProperty(name="Tag", description="The word by which scripts find this actor")]
     scripts: Annotated["Items[ScriptSettings]", CollectionProperty(type=ScriptSettings)]
     loops: Annotated[bool, BoolProperty(name="Loop", description="Play the speaker's sound again when it ends")]
@@ -120,7 +114,6 @@ class ActorSettings(bpy.types.PropertyGroup):
     memory: Annotated[str, StringProperty(description="An ActorMetadata, as JSON")]
 
 
-@with_properties
 class ObjectSettings(NamedSettings, bpy.types.PropertyGroup):
     actor: Annotated[ActorSettings, PointerProperty(type=ActorSettings)]
     lod_value: Annotated[
@@ -137,14 +130,12 @@ class ObjectSettings(NamedSettings, bpy.types.PropertyGroup):
     ]
 
 
-@with_properties
-class SkeletonFile(bpy.types.PropertyGroup):
+class SkeletonFile(Settings, bpy.types.PropertyGroup):
     """`name` is the file's."""
 
     content: Annotated[str, StringProperty(description="The binary file, in base64")]
 
 
-@with_properties
 class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):
     file_name: Annotated[
         str,
@@ -165,7 +156,6 @@ class ArmatureSettings(SpaceSettings, bpy.types.PropertyGroup):
     ]
 
 
-@with_properties
 class BoneSettings(NamedSettings, bpy.types.PropertyGroup):
     handle: Annotated[
         int,
@@ -181,7 +171,6 @@ class BoneSettings(NamedSettings, bpy.types.PropertyGroup):
     ]
 
 
-@with_properties
 class ActionSettings(NamedSettings, bpy.types.PropertyGroup):
     export: Annotated[bool, BoolProperty(name="Export", description="Export this action as a clip", default=True)]
     owner: Annotated[str, StringProperty(description="The identity of the armature or mesh that it was imported for")]
@@ -189,7 +178,6 @@ class ActionSettings(NamedSettings, bpy.types.PropertyGroup):
     checksum: Annotated[int, IntProperty(description="Of the frame range and keys that it was imported with")]
 
 
-@with_properties
 class MaterialSettings(NamedSettings, bpy.types.PropertyGroup):
     name_only: Annotated[
         bool,
@@ -204,8 +192,7 @@ class MaterialSettings(NamedSettings, bpy.types.PropertyGroup):
     fingerprints: Annotated[str, StringProperty(description="Of the definitions that it was exported as")]
 
 
-@with_properties
-class SceneSettings(bpy.types.PropertyGroup):
+class SceneSettings(Settings, bpy.types.PropertyGroup):
     unsaved_id: Annotated[str, StringProperty(description="What exports knew this .blend by before it was first saved")]
     last_export: Annotated[str, StringProperty(description="A LastExport, as JSON")]
     export_on_save: Annotated[
@@ -213,19 +200,6 @@ class SceneSettings(bpy.types.PropertyGroup):
     ]
 
 
-CLASSES = (
-    MaterialSettings,
-    SceneSettings,
-    SubmeshSettings,
-    MeshSettings,
-    ScriptSettings,
-    ActorSettings,
-    ObjectSettings,
-    SkeletonFile,
-    ArmatureSettings,
-    BoneSettings,
-    ActionSettings,
-)
 HOLDERS: dict[Any, type[bpy.types.PropertyGroup]] = {
     bpy.types.Mesh: MeshSettings,
     bpy.types.Object: ObjectSettings,

@@ -130,5 +130,4 @@ def _draw_in_parent_menu(menu: Any, _context: Any) -> None:
     menu.layout.operator(DetachFromBone.bl_idname, text="Detach from Bone (Ogre)")
 
 
-CLASSES = (AttachToBone, DetachFromBone, AttachmentPanel)
 CALLBACKS = ((bpy.types.VIEW3D_MT_object_parent, _draw_in_parent_menu),)

@@ -244,7 +244,6 @@ class SidebarClipsPanel(ClipsPanel, SidebarPanel):
     bl_order = 1
 
 
-CLASSES = (ClipRow, ClipList, ClipRows, TickClips, PlayClip, RetimeClips, DataClipsPanel, SidebarClipsPanel)
 PROPERTIES = [
     (bpy.types.WindowManager, name, bpy.props.PointerProperty(type=ClipList))  # type: ignore[func-returns-value]
     for name in (IN_PANEL, IN_DIALOG)

@@ -44,5 +44,4 @@ TRIGGER = BoolProperty(  # type: ignore[func-returns-value]
     set=_set_trigger,
     options=set(),
 )
-CLASSES = (ColliderPanel,)
 PROPERTIES = ((bpy.types.Object, "ovmesh_trigger", TRIGGER),)

@@ -125,7 +125,6 @@ def _forget_results() -> None:
         cache.RESULTS.clear()
 
 
-CLASSES = (ExportAgain,)
 CALLBACKS = (
     (bpy.types.TOPBAR_MT_file_export, _menu_entry),
     (bpy.app.handlers.save_pre, _before_save),

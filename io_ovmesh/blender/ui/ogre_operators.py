@@ -166,5 +166,4 @@ class OgreFileHandler(DropHandler):
     bl_file_extensions = ".mesh;.skeleton;.scene;.xml;.zip"
 
 
-CLASSES = (ZipMember, OVMESH_UL_zip_members, ImportOgre, ExportOgre, OgreFileHandler)
 CALLBACKS = menu_entries((ImportOgre, ExportOgre), "Ogre (.mesh, .skeleton, .scene)")

@@ -124,5 +124,4 @@ class OverloadFileHandler(DropHandler):
     bl_file_extensions = ";".join(OVERLOAD_SUFFIXES)
 
 
-CLASSES = (ImportOverload, ExportOverload, OverloadFileHandler)
 CALLBACKS = menu_entries((ImportOverload, ExportOverload), "Overload (.ovscene, .ovprefab)")

@@ -51,6 +51,3 @@ class ActorPanel(SettingsPanel):
             row.prop(script, "name", placeholder="Scripts/Door.lua")
             row.operator(RemoveScript.bl_idname, text="", icon="X").index = index
         layout.operator(AddScript.bl_idname, icon="ADD")
-
-
-CLASSES = (AddScript, RemoveScript, ActorPanel)

@@ -125,6 +125,3 @@ class MaterialPanel(SettingsPanel):
             self.layout.label(text=f"Imported from {settings.script}", translate=False)
         elif settings.memory:
             self.layout.label(text="No script was found, so only its name is exported until you edit it", icon="INFO")
-
-
-CLASSES = (MaterialPanel, NameSubmeshes, MeshPanel, LevelPanel, ArmaturePanel, BonePanel)

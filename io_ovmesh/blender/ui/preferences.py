@@ -263,9 +263,3 @@ def _draw_game(layout: Any, stored: Any) -> None:
         row = layout.row()
         row.alert = bool(getattr(game, key)) and not is_inside(getattr(game, key), game.folders[0])
         row.prop(stored, key, text=text, placeholder="Where you export" if key == "mesh_folder" else "Beside the mesh")
-
-
-CLASSES = (
-    *(GameFolder, GameSettings, OVMESH_UL_games, Preferences),
-    *(AddGame, RemoveGame, AddFolder, RemoveFolder, LoadGame, SaveGame),
-)

@@ -120,6 +120,3 @@ class BakeMaterials(bpy.types.Operator):
             return f"Baked the materials of {len(baked):,} of {len(built):,} objects"
 
         return run_reported(self, work)
-
-
-CLASSES = (PreviewFile, CloseFile, CheckExport, BakeMaterials)

@@ -200,6 +200,3 @@ def _draw_content(layout: Any, content: "PreviewMesh", volumes: "Volumes | None"
         if len(rows) > MAX_SUBMESHES_LISTED:
             rows[MAX_SUBMESHES_LISTED:] = [(f"and {len(rows) - MAX_SUBMESHES_LISTED:,} more", "")]
         _draw_table(body, rows)
-
-
-CLASSES = (OverlayPanel, PreviewPanel, ObjectPanel, TotalsPanel, FilePanel)

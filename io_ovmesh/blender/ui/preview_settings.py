@@ -68,7 +68,6 @@ def _on_load(*_: Any) -> None:
     _stop()
 
 
-CLASSES = (PreviewSettings,)
 # The window manager holds the settings, so that they are neither undone nor seen by the dependency graph.
 PROPERTIES = ((bpy.types.WindowManager, "ovmesh_preview", PointerProperty(type=PreviewSettings)),)  # type: ignore[func-returns-value]
 CALLBACKS = ((bpy.app.handlers.load_pre, _on_load),)

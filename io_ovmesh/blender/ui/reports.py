@@ -116,7 +116,6 @@ def _menu_entry(menu: Any, context: Any) -> None:
         menu.layout.operator(ShowReport.bl_idname, icon="INFO")
 
 
-CLASSES = (RestoreFiles, ShowReport)
 PROPERTIES = [
     (bpy.types.WindowManager, name, bpy.props.StringProperty(options={"SKIP_SAVE"}))  # type: ignore[func-returns-value]
     for name in ("ovmesh_report", "ovmesh_backed_up")

@@ -9,6 +9,16 @@ from ...common.xml_input import Node, fault, read_bool, read_int
 GAP_FLAG = "texture_coord_unused_{}"
 """Ours, and ignored by Ogre: marks a UV set that is there only to keep the numbers of later ones."""
 UV_SCALES = {"float": 1, "half": 1, "": 1, "short": 65535, "ubyte": 255}
+# The <vertexbuffer> flag and the <vertex> child of each semantic, in the order of Ogre's DTD.
+TAGS = {
+    Semantic.POSITION: ("positions", "position"),
+    Semantic.NORMAL: ("normals", "normal"),
+    Semantic.TANGENT: ("tangents", "tangent"),
+    Semantic.BINORMAL: ("binormals", "binormal"),
+    Semantic.COLOUR: ("colours_diffuse", "colour_diffuse"),
+    Semantic.SPECULAR: ("colours_specular", "colour_specular"),
+    Semantic.UV: ("texture_coords", "texcoord"),
+}
 
 
 class Columns(NamedTuple):
@@ -46,17 +56,14 @@ LISTS = {
 
 def declared_channels(buffer: Node) -> Iterator[tuple[Channel, Columns]]:
     """Returns what a <vertexbuffer> says that its vertices hold. UV sets count from 0 in each buffer."""
-    tangent_names = (*XYZ, "w") if read_int(buffer, "tangent_dimensions", 3) == 4 else XYZ
-    for name, semantic, columns in (
-        ("positions", Semantic.POSITION, Columns("position", XYZ)),
-        ("normals", Semantic.NORMAL, Columns("normal", XYZ)),
-        ("tangents", Semantic.TANGENT, Columns("tangent", tangent_names, 1)),
-        ("binormals", Semantic.BINORMAL, Columns("binormal", XYZ)),
-        ("colours_diffuse", Semantic.COLOUR, Columns("colour_diffuse", ("value",), kind="colour")),
-        ("colours_specular", Semantic.SPECULAR, Columns("colour_specular", ("value",), kind="colour")),
-    ):
-        if read_bool(buffer, name):
-            yield (semantic, 0), columns
+    for semantic, (flag, child) in TAGS.items():
+        if semantic is Semantic.TANGENT and read_bool(buffer, flag):
+            yield (
+                (semantic, 0),
+                Columns(child, (*XYZ, "w") if read_int(buffer, "tangent_dimensions", 3) == 4 else XYZ, 1),
+            )
+        elif semantic is not Semantic.UV and read_bool(buffer, flag):
+            yield (semantic, 0), Columns(child, ("value",), kind="colour") if "colour" in child else Columns(child, XYZ)
     count = read_int(buffer, "texture_coords", 0)
     if count > MAX_UV_SETS:
         raise fault(buffer, f"{count} sets of texture coordinates; Ogre allows {MAX_UV_SETS}")

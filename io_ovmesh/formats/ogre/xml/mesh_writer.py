@@ -6,18 +6,8 @@ from ....model.vertices import COLOUR_SEMANTICS, Array, Element, Geometry, Seman
 from ...common.xml_output import FLOAT, XmlWriter, row_template
 from ..binary.chunks import is_wide
 from ..element_limits import GapFiller
-from .lists import GAP_FLAG
+from .lists import GAP_FLAG, TAGS
 
-# The <vertexbuffer> flag and the <vertex> child of each semantic, in the order of Ogre's DTD.
-TAGS = {
-    Semantic.POSITION: ("positions", "position"),
-    Semantic.NORMAL: ("normals", "normal"),
-    Semantic.TANGENT: ("tangents", "tangent"),
-    Semantic.BINORMAL: ("binormals", "binormal"),
-    Semantic.COLOUR: ("colours_diffuse", "colour_diffuse"),
-    Semantic.SPECULAR: ("colours_specular", "colour_specular"),
-    Semantic.UV: ("texture_coords", "texcoord"),
-}
 INDEX_NAMES = ["v1", "v2", "v3"]
 
 
