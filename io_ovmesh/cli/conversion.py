@@ -1,7 +1,7 @@
 """One job of `ovmesh convert`, and how `--update` tells that it need not be done again."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,6 +31,8 @@ class Conversion:
     finder: ResourceFinder
     """For the input's side."""
     report: Report
+    manifest_of: Callable[[Path, Game | None], Manifest]
+    """Gives the jobs of one process the same record of a folder, so that each reads only the lines added since."""
     output_game: Game | None = None
     """The input's is the finder's."""
 

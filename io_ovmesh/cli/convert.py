@@ -105,7 +105,9 @@ class _Converter:
         makes_levels = getattr(self.arguments, "generated_lods", 0) and suffix_of(output) in MESH_SUFFIXES
         if needs_host := makes_levels or _needs_host(source, output):
             source, output = folder_of(source) / source.name, folder_of(output) / output.name
-        conversion = Conversion(source, output, self.arguments, self._settings, finder, report, output_game)
+        conversion = Conversion(
+            source, output, self.arguments, self._settings, finder, report, self._manifest_of, output_game
+        )
         host = self.arguments.host
         is_written = host.convert_other(conversion) if needs_host else self._convert_ogre(conversion, job)
         job.status = "done" if is_written else "skipped"

@@ -7,6 +7,7 @@ import pytest
 
 from harness.playback import largest_gap
 from io_ovmesh.blender.cli.command import run_command
+from io_ovmesh.files import manifest
 from io_ovmesh.geometry.comparison import differences
 from support import objects, samples
 from support.samples import read
@@ -23,6 +24,17 @@ def test_a_blend_file_gives_every_visible_mesh_whatever_was_selected(tmp_path):
     assert convert(tmp_path / "a.blend", tmp_path / "out" / "a.mesh", "--tangents", "none") == 0
     (submesh,) = read(tmp_path / "out" / "a.mesh").submeshes
     assert (len(submesh.indices), submesh.geometry.tangents) == (42, None)
+
+
+@pytest.mark.parametrize("options", [("--to", "obj"), ("--generated-lods", "1")])
+def test_a_batch_reads_each_line_of_the_record_once(tmp_path, monkeypatch, options):
+    for number in range(10):
+        samples.write(samples.with_levels(), tmp_path / "in" / f"rock{number}.mesh")
+    lines, load = [], manifest.load_record
+    monkeypatch.setattr(manifest, "load_record", lambda *given: lines.append(given[:2]) or load(*given))
+    assert convert(tmp_path / "in", tmp_path / "out", *options) == 0
+    entries = [line for kind, line in lines if kind is manifest.Entry]
+    assert len(entries) == len(set(entries)) >= 9
 
 
 @pytest.mark.slow

@@ -15,7 +15,6 @@ from ...cli.flags import options_from, options_in_game
 from ...cli.host import Host
 from ...cli.main import main
 from ...files.manifest import Manifest, Source
-from ...files.record_folder import manifest_for
 from ...files.suffixes import BLENDER_SUFFIXES, NEED_BLENDER, OVERLOAD_SUFFIXES, suffix_of
 from ...formats.overload.destination import destination_of
 from ...model.choices import Scope
@@ -94,7 +93,7 @@ def _save(conversion: Conversion, source: Source) -> bool:
     arguments = Namespace(**{"scope": Scope.VISIBLE, **vars(conversion.arguments)})
     destination = destination_of(output) if suffix_of(output) in OVERLOAD_SUFFIXES else None
     game = None if suffix_of(output) in BLENDER_SUFFIXES else conversion.output_game
-    manifest = Manifest(destination.assets.parent) if destination else manifest_for(output.parent, game)
+    manifest = Manifest(destination.assets.parent) if destination else conversion.manifest_of(output.parent, game)
     entry = conversion.earlier_entry(manifest, destination.path if destination else output)
     if entry and entry.signature == source.signature:
         return False
@@ -105,11 +104,11 @@ def _save(conversion: Conversion, source: Source) -> bool:
                 "An Overload scene must lie in the project's Assets folder, so it was written as", str(destination.path)
             )
     elif suffix_of(output) in BLENDER_SUFFIXES:
-        other_formats.save(output, source, report)
+        other_formats.save(output, source, manifest, report)
     else:
         options = options_from(ExportOptions, arguments)
         options = options_for_export(options, game, vars(arguments), bpy.data.objects)
-        export_file(output, options, report, source=source)
+        export_file(output, options, report, source=source, manifest=manifest)
     return True
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import addon_utils
 import bpy
 
-from ...files.manifest import Source
+from ...files.manifest import Manifest, Source
 from ...files.names import FileNames
 from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging
@@ -94,7 +94,7 @@ def _restore_clip_names() -> None:
                 strip.action.name = track.name  # type: ignore[union-attr]
 
 
-def save(path: Path, source: Source, report: Report) -> None:
+def save(path: Path, source: Source, manifest: Manifest, report: Report) -> None:
     """Saves the scene. It is written elsewhere first, so that a failure leaves no partial file."""
     suffix = suffix_of(path)
     if suffix != ".blend":
@@ -112,7 +112,7 @@ def save(path: Path, source: Source, report: Report) -> None:
     if suffix not in (".blend", ".obj"):
         frames = sum(action.frame_range[1] - action.frame_range[0] for action in bpy.data.actions)
         require_within(MAX_FRAMES, frames, f"frames need sampling for {suffix}")
-    with Staging(path, report, source) as staging:
+    with Staging(path, report, source, manifest) as staging:
         (scratch := staging.scratch / "export").mkdir()
         main_file = scratch / path.name
         with _operators_for(suffix) as operators:

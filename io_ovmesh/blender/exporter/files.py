@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ...files.manifest import Source
+from ...files.manifest import Manifest, Source
 from ...files.names import fold
 from ...files.record_folder import manifest_for
 from ...files.resource_finder import folder_of
@@ -34,12 +34,13 @@ def export_file(
     report: Report,
     objects: Sequence[bpy.types.Object] | None = None,
     source: Source | None = None,
+    manifest: Manifest | None = None,
 ) -> list[Path]:
     """Writes all of the files or none, and returns them. Without `objects`, the options' scope chooses."""
     suffix = suffix_of(path)
     with about_file(path), apply_edits():
         chosen = objects_in_scope(options.scope, path) if objects is None else objects
-        manifest = manifest_for(folder_of(path), options.known_game)
+        manifest = manifest or manifest_for(folder_of(path), options.known_game)
         with Staging(path, report, source or open_file_as_source(options.take_over), manifest) as staging:
             run = ExportRun(options, staging, report)
             with run.progress.shown():
