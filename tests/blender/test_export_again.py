@@ -12,29 +12,13 @@ from io_ovmesh.blender.exporter.overload import fbx_model, models
 from io_ovmesh.blender.exporter.reuse.cache import RESULTS, ResultCache
 from io_ovmesh.formats.overload import actor_cache
 from io_ovmesh.model.report import Report
-from io_ovmesh.textures.cache import ENCODED
 from support import objects
+from support.again import again, assert_is_fresh, export, named, stamps, touched
 from support.folders import RED, new_file, open_file, prop, save_as
 from support.material_nodes import add_node, feed, levels_of, load, new_material
 from support.materials import contents, png, put
 from support.objects import animate, last_report, select
 from support.samples import read
-
-
-def again():
-    assert bpy.ops.export_scene.ovmesh_again() == {"FINISHED"}
-
-
-def stamps(folder):
-    return {name: ((folder / name).stat().st_mtime_ns, (folder / name).stat().st_ino) for name in contents(folder)}
-
-
-def touched(folder, before):
-    return sorted(name for name, stamp in stamps(folder).items() if stamp != before.get(name))
-
-
-def named(name):
-    return bpy.data.objects[name]
 
 
 def pushing_nodes():
@@ -174,23 +158,6 @@ EDITS = [
     *(set_positions_in_bulk, edit_in_edit_mode, move_bone, add_clip, drive_bone, bake_checker),
 ]
 FILES = ("level.scene", "all.mesh", "Game/Assets/level.ovscene")
-
-
-def export(path, **options):
-    operator = bpy.ops.export_scene.overload if path.suffix == ".ovscene" else bpy.ops.export_scene.ogre
-    assert operator(filepath=str(path), scope="VISIBLE", bake_size=8, **options) == {"FINISHED"}
-
-
-def assert_is_fresh(folder, path):
-    """An export that remembers nothing must find nothing to change, and say the same."""
-    before = stamps(folder)
-    export(path)
-    report = last_report()
-    RESULTS.clear()
-    ENCODED.clear()
-    export(path)
-    assert touched(folder, before) == []
-    assert last_report() == report
 
 
 @pytest.mark.parametrize("edit", EDITS)
@@ -356,8 +323,8 @@ def test_moving_an_object_changes_the_scene_file_alone(tmp_path, moved, work_don
     bpy.context.scene.frame_set(3)
     select(named("Rock"))
     again()
-    # The keyed handle stands elsewhere on this frame.
-    assert (touched(tmp_path, before), work_done) == (["level.scene"], {"node clips": 1})
+    checked = {"node clips", ("places", "Scene", "Rig")} if moved == "Rig" else set()
+    assert (touched(tmp_path, before), set(work_done)) == (["level.scene"], checked)
 
 
 @pytest.mark.parametrize("edit", EDITS)

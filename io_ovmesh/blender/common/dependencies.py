@@ -29,6 +29,9 @@ TIMELESS_MODIFIERS = {
 }
 TIMED_CONSTRAINTS = {"TRANSFORM_CACHE", "FOLLOW_TRACK", "CAMERA_SOLVER", "OBJECT_SOLVER"}
 TIMED_NODES = ("Time", "Simulation", "Bake")
+PURE_MODIFIERS = {"WAVE", "BUILD"}
+"""They follow the time, and nothing else but their settings."""
+UNSEEN_NODES = ("Simulation", "Bake", "GeometryNodeImport")
 SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT"}
 
 
@@ -121,6 +124,23 @@ def follows_time(block: Any) -> bool:
     return False
 
 
+def has_unseen_inputs(block: Any) -> bool:
+    """Tells whether Python, earlier frames or a file may decide what a datablock does on a frame."""
+    if any(_runs_python(curve.driver) for curve in _drivers_of(block)):
+        return True
+    if isinstance(block, bpy.types.NodeTree):
+        return any(word in node.bl_idname for node in block.nodes for word in UNSEEN_NODES)
+    if isinstance(block, bpy.types.Object):
+        return any(_is_timed(modifier) and modifier.type not in PURE_MODIFIERS for modifier in block.modifiers) or any(
+            constraint.type in TIMED_CONSTRAINTS for constraint in block.constraints
+        )
+    return isinstance(block, bpy.types.Image) and block.source in ("SEQUENCE", "MOVIE")
+
+
+def _runs_python(driver: bpy.types.Driver) -> bool:
+    return driver.type == "SCRIPTED" and not driver.is_simple_expression
+
+
 def _is_timed(modifier: Any) -> bool:
     if modifier.type == "PARTICLE_SYSTEM" and modifier.particle_system.settings.type == "HAIR":
         return bool(modifier.show_viewport and modifier.particle_system.use_hair_dynamics)
@@ -128,7 +148,7 @@ def _is_timed(modifier: Any) -> bool:
 
 
 def _reads_frame(driver: bpy.types.Driver) -> bool:
-    if driver.type == "SCRIPTED" and ("frame" in driver.expression or not driver.is_simple_expression):
+    if _runs_python(driver) or (driver.type == "SCRIPTED" and "frame" in driver.expression):
         return True
     return any("frame" in target.data_path for variable in driver.variables for target in variable.targets)
 

@@ -1,6 +1,7 @@
 """Digests of meshes and materials, by which an export tells that they are as they were."""
 
 from collections.abc import Iterator
+from math import isfinite
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -9,6 +10,7 @@ import bpy
 import numpy as np
 
 from ...files.digests import digest
+from ...model.vertices import Array
 from . import arrays
 from .images import tile_paths_of
 
@@ -97,3 +99,12 @@ def digest_mesh(mesh: Any) -> str:
     layers = [(layer.name, layer.active_render, layer.active) for layer in mesh.uv_layers]
     colours = mesh.color_attributes.default_color_name, [name for name, kind, _ in found if kind.endswith("COLOR")]
     return ascii((sums, sorted(found), layers, colours))
+
+
+def round_matrix(matrix: Array) -> object:
+    """Drops what lies below the precision of Blender's matrices, which moving an object and its file alike leaves."""
+    rows = matrix[:3].tolist()
+    if not isfinite(sum(map(sum, rows))):
+        return rows
+    size = max(abs(value) for row in rows for value in row[:3]) or 1.0
+    return np.float32(size), [round(value / size * 1e6) for row in rows for value in row]

@@ -1,6 +1,6 @@
 """Builds the model of one mesh file from Blender objects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
@@ -17,7 +17,9 @@ from ...model.options import ExportOptions
 from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
+from ..common.clip_sources import Owner
 from ..common.dependencies import Dependencies, follows_time
+from ..common.digests import round_matrix
 from ..common.mesh_metadata import MeshMetadata
 from ..common.names import printable, unless_edited
 from ..common.progress import Progress
@@ -36,6 +38,7 @@ from .mesh.blending import BlendTest
 from .mesh.evaluation import Evaluator, MeshInstance
 from .mesh.lod import gather_lods
 from .reuse.evaluation import ReusingEvaluator
+from .reuse.playback import ReusingPlayer
 from .reuse.results import Reuse, copy_model
 from .splitting import origin_of
 
@@ -94,6 +97,11 @@ class MeshExportBuilder:
             return BakingEvaluator(self.options, self.report, rigs, baker=self.baker, bases=self._bases)
         return Evaluator(self.options, self.report, rigs)
 
+    def player(self, objects: Sequence[bpy.types.Object], keys: Collection[Owner] = ()) -> ClipPlayer:
+        if self.reuse and objects:
+            return ReusingPlayer(objects, keys, self.dependencies, self.reuse)
+        return ClipPlayer(objects, keys, self.dependencies)
+
     def build(
         self,
         objects: Sequence[bpy.types.Object],
@@ -139,7 +147,7 @@ class MeshExportBuilder:
         keys = dict.fromkeys(access.keys_of(instance.owner) for instance in base if instance.surface.shapes)
         if in_scene and not (armature or keys or find_deformers(base, self.dependencies)):
             shown = []
-        player = ClipPlayer([*armatures, *shown], keys, self.dependencies)
+        player = self.player([*armatures, *shown], keys)
         anchor = anchor or (None if in_scene else Anchor())
 
         def fill() -> MeshExport:
@@ -164,9 +172,11 @@ class MeshExportBuilder:
             moves = player.owners or any(map(follows_time, player.blocks))
             return (
                 *(model.skeleton_link, encoding, in_scene, reuse.describe_instances(drawn, to_file)),
+                [instance.surface.appearances for instance in drawn],
+                [round_matrix(rig.placement) for rig in rigs],
                 [vars(level) | {"instances": len(level.instances)} for level in levels],
                 [(rig.handles, [bone.name for bone in rig.skeleton.bones if bone.name != STATIC_BONE]) for rig in rigs],
-                moves and reuse.describe_motion([*player.objects, *player.owners], drawn, to_file),
+                moves and reuse.describe_motion([*player.objects, *player.owners], to_file),
             )
 
         if reuse := self.reuse:

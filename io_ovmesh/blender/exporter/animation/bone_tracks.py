@@ -20,6 +20,7 @@ from ...common.actions import KEYED
 from ...common.clip_files import ClipFileMetadata
 from ...common.clip_sources import ClipSource, Playback, first_frames
 from ...common.clip_timing import is_unedited
+from ...common.digests import round_matrix
 from ...common.rig import Rig
 from ...common.temp_scene import TempScene
 from .fcurves import constant_keys, merge_frames, read_linear_keys
@@ -67,13 +68,9 @@ class ClipExporter:
             self.unedited.add(clip.name)
         self._warn_of_idle_keys(clip_source, curves)
         if len(keyed) < len(tracks) or any(is_uneven(track.scales) for track in keyed):
-            sampled = self._sample_tracks(clip_source)
-            kept = {
-                own.bone: own
-                for track in sampled
-                if (own := tracks[track.bone]) and play_alike(own, track, self.size, self.tolerance)
-            }
-            clip.tracks = reduce_together(self.rig.skeleton, sampled, kept, self.size, self.tolerance)
+            to_file = self.rig.placement @ np.linalg.inv(self.resting)
+            recall = self.player.recall("bones", clip_source, [self.rig.object], to_file)
+            clip.tracks = recall(self._describe(clip_source, to_file), lambda: self._sample_clip(clip_source, tracks))
         clip.tracks = [track for track in clip.tracks if not self._only_rests(track, clip_source)]
         # Older engines and Ogre-Next do not hold the last key.
         unedited = self.imported.unedited_bones(clip)
@@ -153,6 +150,22 @@ class ClipExporter:
             return None
         times = clip_source.times_of(frames)
         return self.rig.channels[handle].to_track(handle, times, values[:, :3], rotations, values[:, 7:])
+
+    def _describe(self, clip_source: ClipSource, to_file: Array) -> object:
+        """Returns what decides the sampled tracks, besides how Blender moves the rig."""
+        rig, frames = self.rig, first_frames(clip_source)
+        timing = frames, clip_source.times_of(frames), clip_source.imported
+        return timing, rig.handles, round_matrix(rig.placement), self.anchor.describe(to_file)
+
+    def _sample_clip(self, clip_source: ClipSource, keyed: dict[int, BoneTrack | None]) -> list[BoneTrack]:
+        """Returns sampled tracks, or the `keyed` ones where those play alike."""
+        sampled = self._sample_tracks(clip_source)
+        kept = {
+            own.bone: own
+            for track in sampled
+            if (own := keyed[track.bone]) and play_alike(own, track, self.size, self.tolerance)
+        }
+        return reduce_together(self.rig.skeleton, sampled, kept, self.size, self.tolerance)
 
     def _sample_tracks(self, clip_source: ClipSource) -> list[BoneTrack]:
         def measure(frames: Array) -> Array:

@@ -1,9 +1,9 @@
 """Plays clips in a scene of our own, on all that moves some objects, and puts back what that changes."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, Protocol, TypeVar
 
 import bpy
 import numpy as np
@@ -30,6 +30,17 @@ from ..mesh.shape_keys import find_applied_keys
 from .rest_values import REST, RestValues
 
 PART_PATHS = ("pose.bones[", "key_blocks[")
+Result = TypeVar("Result")
+
+
+class Recall(Protocol):
+    """Returns what `make` gives, or what it gave in an earlier export for the same motion and the same details."""
+
+    def __call__(self, details: object, make: Callable[[], Result], /) -> Result: ...
+
+
+def make_anew(_details: object, make: Callable[[], Result]) -> Result:
+    return make()
 
 
 class ChannelDefaults:
@@ -122,6 +133,8 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
         if choice == Clips.NONE or not (self.owners or timed):
             return []
         found = gather_clip_sources(self.owners, choice)
+        if choice == Clips.ACTIONS:  # Assigning another action must not change the file.
+            found.sort(key=lambda source: "" if source.imported else source.name)
         if choice == Clips.ACTIVE:
             found = [source for source in found if not self._accompanying.issuperset(source.playing)] or found
         own = list(filter(self.is_own, found))
@@ -147,6 +160,31 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
         """Tells whether a clip plays on anything that the object depends on."""
         return clip_source.is_timeline or not self.dependencies.of(obj).keys().isdisjoint(clip_source.playing)
 
+    def recall(
+        self, subject: Hashable, source: ClipSource, objects: Sequence[bpy.types.Object], to_file: Array | None = None
+    ) -> Recall:
+        """Returns what gets the results of playing a clip on objects, which a subclass may remember.
+
+        `to_file` takes the world to the space of the results, if that is another.
+        """
+        return make_anew
+
+    @contextmanager
+    def measuring(
+        self,
+        subject: Hashable,
+        source: ClipSource,
+        objects: Sequence[bpy.types.Object],
+        read: Callable[[TempScene, Array], Result],
+        details: object = (),
+        to_file: Array | None = None,
+    ) -> Iterator[Callable[[Array], Result]]:
+        """Gives a function that reads some frames of a clip. `details` are all else that `read` depends on."""
+        recall = self.recall(subject, source, objects, to_file)
+        with ExitStack() as stack:
+            start = cache(lambda: stack.enter_context(self.playing(source, objects)))
+            yield lambda frames: recall((details, frames), lambda: read(start(), frames))
+
     @contextmanager
     def playing(self, clip_source: ClipSource, objects: Sequence[bpy.types.Object]) -> Iterator[TempScene]:
         needed = {block for obj in objects for block in self.dependencies.of(obj)}
@@ -165,19 +203,26 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
             yield temp
 
     def _play_on(self, owner: Owner, clip_source: ClipSource, stack: ExitStack) -> None:
-        playback = clip_source.playing.get(owner)
         if is_armature(owner):
             position = "POSE" if self.moves(clip_source, owner) else "REST"
             stack.enter_context(override_attributes(owner.data, pose_position=position))
-        if playback != Playback() and (playback or owner not in self._accompanying):
-            if owner not in self._values:
-                self._values[owner] = RestValues(owner, self._other_curves(owner))
-            values = self._values[owner]
-            _assign(owner, playback or Playback(), stack)
+        if self.replaces_animation(owner, clip_source):
+            values = self.rest_values_of(owner)
+            _assign(owner, clip_source.playing.get(owner) or Playback(), stack)
             stack.callback(values.put, values.present)
             values.put(values.rest)
         if channels := self.channels.get(owner):
             channels.put(channels.defaults(clip_source))
+
+    def replaces_animation(self, owner: Owner, clip_source: ClipSource) -> bool:
+        """Tells whether an owner plays something else in a clip than it does now, be that nothing."""
+        playback = clip_source.playing.get(owner)
+        return playback != Playback() and (playback is not None or owner not in self._accompanying)
+
+    def rest_values_of(self, owner: Owner) -> RestValues:
+        if owner not in self._values:
+            self._values[owner] = RestValues(owner, self._other_curves(owner))
+        return self._values[owner]
 
     def _other_curves(self, owner: Owner) -> Iterator[list[bpy.types.FCurve]]:
         """Yields each action's curves, less those that `ChannelDefaults` sees to."""

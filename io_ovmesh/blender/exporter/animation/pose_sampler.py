@@ -10,6 +10,7 @@ from ....geometry.placement import is_flat
 from ....model.vertices import Array
 from ...common import access, arrays
 from ...common.clip_sources import ClipSource
+from ...common.digests import round_matrix
 from ...common.temp_scene import TempScene
 from .playback import ancestors_of
 from .rest_values import OBJECT_REST
@@ -27,6 +28,9 @@ class Anchor:
     def at(cls, obj: bpy.types.Object | None) -> "Anchor":
         """Returns the anchor of an object that is at rest now."""
         return cls(obj, np.array(obj.matrix_world, np.float64)) if obj else cls()
+
+    def describe(self, to_file: Array) -> object:
+        return self.obj, self.obj and round_matrix(to_file @ self.rest)
 
     def undo(self, depsgraph: bpy.types.Depsgraph) -> Array | None:
         """Returns the matrix that takes it back to rest; None while it has a scale of 0."""

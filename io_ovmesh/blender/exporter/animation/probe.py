@@ -17,6 +17,7 @@ from ....model.vertices import POSITION, Array
 from ...common import access, arrays, compat
 from ...common.clip_sources import ClipSource, held_actions
 from ...common.dependencies import is_hidden_by_keys
+from ...common.digests import round_matrix
 from ...common.selection import VISIBILITY_PATHS
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene
@@ -32,6 +33,8 @@ VERTEX_BUDGET = 1_000_000
 """Evaluated for all clips together, as far as the fewest moments allow."""
 MAX_COMPARED = 4096
 """Vertices of one mesh."""
+MAX_REMEMBERED = 1_000_000
+"""Vertices times frames. More are handed over frame by frame."""
 TOLERANCES_ALLOWED = 3.5
 """Sampling, thinning and a chain of bones may each stray by the tolerance."""
 
@@ -142,10 +145,10 @@ class Probe:
             numbers = [number for number, instance in enumerate(self.instances) if instance.owner in moved]
             found.append(seen := Observation(source, numbers, choose_moments(source, count)))
             if moved:
-                with self._playing(source, list(moved)) as temp:
-                    for depsgraph in step_through(temp, seen.frames, player.is_simulated):
-                        rows = {number: self.compared[number] for number in numbers}
-                        seen.moments.append(self._read(depsgraph, list(moved), rows, seen.newcomers))
+                rows = {number: self.compared[number] for number in numbers}
+                with self._looking(source, list(moved), rows) as look:
+                    seen.moments, newcomers = look(seen.frames)
+                    seen.newcomers |= newcomers
         return found
 
     def varies(self, seen: Observation) -> bool:
@@ -165,22 +168,59 @@ class Probe:
         """Gives a function that yields a `Moment` for each of some frames, with every vertex or with none."""
         owners = list(dict.fromkeys(self.instances[number].owner for number in numbers))
         rows = dict.fromkeys(numbers, slice(None) if with_points else None)
-
-        def measure(frames: Array) -> Iterator[Moment]:
-            for depsgraph in step_through(temp, frames, self.player.is_simulated):
-                yield self._read(depsgraph, owners, rows, set())
-
-        with self._playing(source, owners) as temp:
-            yield measure
+        count = with_points * sum(len(self.instances[number].surface.vertices) for number in numbers)
+        if count * (source.end - source.start) <= MAX_REMEMBERED:
+            with self._looking(source, owners, rows) as look:
+                yield lambda frames: look(frames)[0]
+        else:
+            with self._without_modifiers(owners), self.player.playing(source, self._with_anchor(owners)) as temp:
+                yield lambda frames: self._read_all(temp, frames, owners, rows, set())
 
     @contextmanager
-    def _playing(self, source: ClipSource, owners: list[bpy.types.Object]) -> Iterator[TempScene]:
+    def _looking(self, source: ClipSource, owners: list[bpy.types.Object], rows: dict[int, Any]) -> Iterator[Any]:
+        """Gives a function that returns the moments at some frames, and the objects that gain meshes in them."""
+
+        def read(temp: TempScene, frames: Array) -> tuple[list[Moment], set[bpy.types.Object]]:
+            newcomers: set[bpy.types.Object] = set()
+            return list(self._read_all(temp, frames, owners, rows, newcomers)), newcomers
+
+        wanted = [
+            (
+                number,
+                round_matrix(self.matrices[number]),
+                surface.blender_vertex_count,
+                own is None or surface.vertices[own],
+            )
+            for number, own in rows.items()
+            for surface in [self.instances[number].surface]
+        ]
+        details = wanted, self._numbers, self.anchor and self.anchor.describe(self.to_file)
+        measuring = self.player.measuring("meshes", source, self._with_anchor(owners), read, details, self.to_file)
+        with measuring as look, self._without_modifiers(owners):
+            yield look
+
+    def _with_anchor(self, owners: list[bpy.types.Object]) -> list[bpy.types.Object]:
+        return [*owners, self.anchor.obj] if self.anchor and self.anchor.obj else owners
+
+    @contextmanager
+    def _without_modifiers(self, owners: list[bpy.types.Object]) -> Iterator[None]:
+        """Turns off those that the export does not apply."""
         with ExitStack() as stack:
             for modifier in () if self.apply_modifiers else (m for obj in owners for m in obj.modifiers):
                 if modifier.type != "ARMATURE":
                     stack.enter_context(override_attributes(modifier, show_viewport=False))
-            anchors = [self.anchor.obj] if self.anchor and self.anchor.obj else []
-            yield stack.enter_context(self.player.playing(source, [*owners, *anchors]))
+            yield
+
+    def _read_all(
+        self,
+        temp: TempScene,
+        frames: Array,
+        owners: list[bpy.types.Object],
+        rows: dict[int, Any],
+        newcomers: set[bpy.types.Object],
+    ) -> Iterator[Moment]:
+        for depsgraph in step_through(temp, frames, self.player.is_simulated):
+            yield self._read(depsgraph, owners, rows, newcomers)
 
     def _read(
         self,

@@ -17,6 +17,7 @@ from ...common import access, arrays
 from ...common.clip_sources import ClipSource, first_frames
 from ...common.clip_timing import is_unedited
 from ...common.properties import settings_of
+from ...common.temp_scene import TempScene
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import Shape
 from ..mesh.merging import MergedVertices, transform_normals
@@ -169,7 +170,7 @@ class PoseExporter:
         return clip_source.times_of(frames), shown
 
     def _sample_values(self, key: Any, clip_source: ClipSource) -> tuple[Array, Array]:
-        def measure(frames: Array) -> Array:
+        def read(temp: TempScene, frames: Array) -> Array:
             return np.array(
                 [arrays.read(key.evaluated_get(temp.evaluate(f)).key_blocks, "value") for f in frames.tolist()]
             )
@@ -177,7 +178,7 @@ class PoseExporter:
         def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
             return np.asarray(np.abs(before + (after - before) * share - measured).max(axis=1) > self.tolerance)
 
-        with self.player.playing(clip_source, [self.holders[key]]) as temp:
+        with self.player.measuring("shape keys", clip_source, [self.holders[key]], read) as measure:
             frames, values = sample_adaptively(first_frames(clip_source), measure, strays)
         kept = choose_keyframes(frames, values, self.tolerance)
         return frames[kept], values[kept]

@@ -25,6 +25,7 @@ from ...common.names import distinct_blender_names
 from ...common.node_axes import AIMED_TYPES
 from ...common.rig import Rig
 from ...common.state import frames_per_second
+from ...common.temp_scene import TempScene
 from ..animation.check import find_unhidden, measure_errors, report_errors, report_other_changes, report_unchecked_skins
 from ..animation.object_bones import find_loose, group_by_motion, measure_deformations
 from ..animation.playback import ClipPlayer
@@ -89,7 +90,7 @@ def _frames_of(source: ClipSource) -> Array:
 
 def player_for(shown: EntityGeometry, builder: MeshExportBuilder) -> ClipPlayer:
     owners = dict.fromkeys(filter(None, [shown.armature, *(instance.owner for instance in shown.instances)]))
-    return ClipPlayer(list(owners), (), builder.dependencies)
+    return builder.player(list(owners))
 
 
 class ModelSampler:
@@ -159,8 +160,13 @@ class ModelSampler:
         frames = _frames_of(source)
         if self.armature is None or not self.player.moves(source, self.armature):
             return np.tile(np.eye(4), (len(frames), len(self.rig.bone_names), 1, 1))
-        with self.player.playing(source, [self.armature]) as temp:
-            own = sample_deformations(self.armature, source, frames, temp, self.shown.matrix, Anchor())
+        armature, resting = self.armature, self.shown.matrix
+
+        def read(temp: TempScene, frames: Array) -> Array:
+            return sample_deformations(armature, source, frames, temp, resting, Anchor())
+
+        with self.player.measuring("bones", source, [armature], read, (), np.linalg.inv(resting)) as measure:
+            own = measure(frames)
         return np.asarray(self.rig.matrix @ own @ np.linalg.inv(self.rig.matrix))
 
     def _add_object_bones(self, sampled: dict[Observation, Array]) -> None:

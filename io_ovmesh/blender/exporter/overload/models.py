@@ -13,12 +13,12 @@ from ....geometry.placement import is_flat
 from ....model.choices import Clips
 from ....model.errors import OvmeshError
 from ....model.report import Report
+from ...common.digests import round_matrix
 from ...common.names import name_in_file
 from ...common.overload_references import model_checksum, unedited_reference
 from ...common.progress import Progress
 from ...common.selection import deforming_armature
 from ..builder import MeshExportBuilder
-from ..reuse.datablocks import round_matrix
 from ..reuse.results import Reuse
 from ..scene.instances import EntityGeometry
 from . import fbx_model
@@ -120,9 +120,9 @@ class ModelExporter:
         )
         return (
             *(geometry, first.has_instances, list(map(_assigned_action, group))),
-            round_matrix(first.matrix if first.movers else first.matrix * [1, 1, 1, 0]),
+            round_matrix(first.matrix * [1, 1, 1, 0]),
             reuse.describe_instances(first.instances, to_file),
-            reuse.describe_motion([*player.objects, *player.owners], first.instances, to_file),
+            reuse.describe_motion([*player.objects, *player.owners], to_file),
         )
 
     def _build(self, group: Sequence[EntityGeometry], name: str, report: Report) -> tuple[_Model, Callable[[], bytes]]:

@@ -1,276 +1,244 @@
-"""Digests of datablocks, which change with whatever could change their export.
+"""Descriptions of datablocks, which change with whatever could change how they move."""
 
-Every property is read but those that are listed here, so one that a later Blender adds costs time and not freshness.
-"""
-
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cache
-from math import isfinite
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ....files.digests import digest
-from ....model.vertices import Array
-from ...common import arrays, compat
+from ....model.vertices import Array, Weights
+from ...common import access, arrays, compat
 from ...common.clip_sources import find_actions, is_armature
-from ...common.dependencies import follows_time, instanced_children, is_animated
-from ...common.digests import ShaderDigests, digest_mesh
-from ...common.metadata import CUSTOM_PROPERTY
+from ...common.dependencies import follows_time, has_unseen_inputs, instanced_children
+from ...common.digests import ShaderDigests, digest_mesh, round_matrix
 from ...common.properties import settings_of
+from ..animation.rest_values import REST, Channel
 from ..mesh.evaluation import read_group_weights
+from .influences import Reach
+from .properties import NotComparableError, PropertyLists, PropertyWalk
 
-TRANSFORM = (
-    *("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"),
-    *("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale"),
-)
-IGNORED = {
-    "bpy_struct": (
-        *("rna_type", "select", "select_head", "select_tail", "active", "is_active", "show_expanded"),
-        *("select_control_point", "select_left_handle", "select_right_handle"),
-    ),
-    "ID": (
-        *("users", "original", "tag", "preview", "asset_data", "library", "library_weak_reference", "override_library"),
-        *("is_library_indirect", "use_fake_user", "use_extra_user"),
-    ),
-    # Where it stands is the caller's to compare.
-    "Object": (
-        *TRANSFORM,
-        *("matrix_world", "matrix_local", "matrix_basis", "bound_box", "dimensions", "mode", "motion_path"),
-        *("active_material", "active_material_index", "active_shape_key", "active_shape_key_index", "cycles"),
-    ),
-    "Modifier": ("execution_time", "panels", "node_warnings"),
-    "Constraint": ("error_location", "error_rotation"),
-    "PoseBone": (
-        *("matrix", "matrix_basis", "matrix_channel", "head", "tail", "length"),
-        *("bone", "parent", "child", "motion_path", "custom_shape", "color"),
-    ),
-    "Bone": ("children", "collections", "color"),
-    "Armature": ("edit_bones", "collections", "collections_all"),
-    # An export stores these. Its handles are compared in their place.
-    "BoneSettings": ("handle", "shown_name"),
-    "ArmatureSettings": ("last_bones",),
-    "ShapeKey": ("data", "points"),
-    "FCurve": ("keyframe_points", "sampled_points", "color", "hide", "lock"),
-    "ActionGroup": ("channels", "colors"),
-    "Node": ("location", "location_absolute", "dimensions", "width", "height"),
-    "Collection": ("exporters",),
-}
 WALKED = (
     *(bpy.types.Object, bpy.types.Armature, bpy.types.Key, bpy.types.Action, bpy.types.Collection, bpy.types.NodeTree),
-    *(bpy.types.Curve, bpy.types.Lattice, bpy.types.Texture, bpy.types.Camera, bpy.types.Light),
+    *(bpy.types.Curve, bpy.types.Lattice, bpy.types.Texture, bpy.types.Camera),
 )
 """The datablocks whose properties show all of their content."""
-MATERIAL_SETTINGS = ("name_full", "blend_method", "surface_render_method", "use_backface_culling")
-KEY_FIELDS = ("co", "handle_left", "handle_right")
-EASING_FIELDS = ("back", "amplitude", "period")
-BEZIER = 2
-HOLDERS = ("POINTER", "COLLECTION")
+PASSIVE = (
+    *(bpy.types.Material, bpy.types.Light, bpy.types.LightProbe, bpy.types.Speaker, bpy.types.World),
+    *(bpy.types.Scene, bpy.types.VectorFont),
+)
+"""Those that move nothing, unless a driver reads one of their properties."""
+TRANSFORM = (*REST, "delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
-Properties = list[tuple[str, bool]]
-"""The name of each property that counts, and whether it is one plain value."""
-
-
-class NotComparableError(Exception):
-    """Something may have changed in a way that no property shows."""
+Playing = tuple[object, Iterable[Any]]
+"""What is to be compared of a datablock's animation, and the actions that it names."""
 
 
 @dataclass
 class _Described:
-    digest: str = ""
-    used: dict[Any, None] = field(default_factory=dict)
+    digest: str
+    used: list[Any]
     """The datablocks that it refers to."""
-    sees_world: bool = False
-    """Whether it could act otherwise if all objects were moved alike."""
+    reach: Reach
+
+
+class Block:
+    """A datablock, for as long as it plays the same."""
+
+    def __init__(self, block: Any, digests: "BlockDigests") -> None:
+        self.block, self._digests, self._data = block, digests, getattr(block, "animation_data", None)
+        self.parts = _parts_of(block)
+        """Its pose bones or shape keys."""
+
+    @cached_property
+    def keyed(self) -> set[Channel]:
+        """The channels that its action or its NLA tracks set on every frame."""
+        if (data := self._data) is None or data.use_tweak_mode:
+            return set()
+        tracks = [track for track in data.nla_tracks if data.use_nla and not track.mute]
+        if any(track.is_solo for track in data.nla_tracks):
+            return set()
+        players = [data, *(strip for track in tracks for strip in track.strips if not strip.mute)]
+        curves = (c for one in players if one.action for c in compat.curves_of(one.action, compat.slot_of(one)))
+        return {
+            (curve.data_path, curve.array_index)
+            for curve in curves
+            if curve.keyframe_points and not (curve.mute or (curve.group and curve.group.mute))
+        }
+
+    @cached_property
+    def driven(self) -> set[Channel]:
+        curves = self._data.drivers if self._data else ()
+        return {(c.data_path, c.array_index) for c in curves if c.is_valid and c.driver.is_valid and not c.mute}
+
+    @cached_property
+    def animated(self) -> set[Channel]:
+        return self.keyed | self.driven
+
+    @cached_property
+    def _set_apart(self) -> list[Channel]:
+        """The channels that any of its clips may set, but for the transforms of bones and the values of shape keys."""
+        actions = self._digests.actions_of(self.block) if self.parts else {}
+        if not (actions or self.animated):
+            return []
+        own = {path for paths in self._paths.values() for path in paths}
+        curves = (curve for found in actions.items() for curve in compat.curves_of(*found))
+        others = {(path, curve.array_index) for curve in curves if (path := curve.data_path) not in own}
+        return sorted(others.union(channel for channel in self.animated if channel[0] not in own))
+
+    @cached_property
+    def follows_time(self) -> bool:
+        return follows_time(self.block)
+
+    @cached_property
+    def settings(self) -> _Described:
+        """All but its animation, what that sets, and where it and its parts stand."""
+        block, walk = self.block, self._digests.start_walk()
+        if has_unseen_inputs(block) or not isinstance(block, (*WALKED, *PASSIVE, bpy.types.Mesh, bpy.types.Image)):
+            raise NotComparableError
+        for channel in self._set_apart:
+            walk.leave_out(block, channel)
+        if isinstance(block, bpy.types.Mesh):
+            content: object = digest_mesh(block), walk.describe((block.shape_keys, block.materials, settings_of(block)))
+        elif isinstance(block, bpy.types.Image):
+            content = self._digests.images.of(block)
+        else:
+            content = isinstance(block, WALKED) and walk.describe_struct(block)
+        return _finish(walk, (block.name_full, content, walk.describe(self._data and self._data.drivers)))
+
+    @cached_property
+    def animation(self) -> _Described:
+        """Which action and NLA tracks it plays."""
+        return _finish(walk := self._digests.start_walk(), walk.describe(self._data))
+
+    @cached_property
+    def _paths(self) -> dict[str, list[str]]:
+        names = ("value",) if isinstance(self.block, bpy.types.Key) else REST if self.parts else ()
+        starts = [part.path_from_id() for part in self.parts]
+        return {name: [f"{start}.{name}" for start in starts] for name in names}
+
+    def describe_pose(self, left_out: set[Channel], tables: Mapping[str, Array] | None = None) -> object:
+        """Describes the transforms of its bones or the values of its shape keys: the present ones, or `tables`."""
+        found = []
+        for name, paths in self._paths.items():
+            width = len(REST.get(name, (0,)))
+            table = tables[name] if tables else arrays.read(self.parts, name, width=width).reshape(-1, width)
+            hidden = left_out and [[(path, index) in left_out for index in range(width)] for path in paths]
+            found.append(np.where(hidden or False, 0, table).astype(np.float32).tobytes())
+        return found
+
+    def describe_values(self, left_out: Container[Channel]) -> dict[Channel, object]:
+        """Describes the present values of the other channels that its clips may set."""
+        walk, values = self._digests.start_walk(), {}
+        for path, index in (channel for channel in self._set_apart if channel not in left_out):
+            with suppress(ValueError):
+                value = walk.describe(self.block.path_resolve(path))
+                values[path, index] = value[index : index + 1] if isinstance(value, list) else value
+        return values
+
+    def play_as_it_is(self, pose: Mapping[str, Array] | None = None) -> Playing:
+        if not (self._data or self.parts):
+            return None, ()
+        state = self.describe_pose(self.animated, pose), self.describe_values(self.animated)
+        return (self.animation.digest, state), self.animation.used
+
+    def describe_place(self) -> object:
+        obj, animated = self.block, set(self._set_apart)
+        if not animated:
+            return [getattr(obj, name)[:] for name in TRANSFORM]
+        return [[None if (name, n) in animated else v for n, v in enumerate(getattr(obj, name))] for name in TRANSFORM]
+
+
+def _parts_of(block: Any) -> Any:
+    if isinstance(block, bpy.types.Key):
+        return block.key_blocks
+    return block.pose.bones if is_armature(block) and block.pose else ()
+
+
+def _finish(walk: PropertyWalk, content: object) -> _Described:
+    return _Described(digest(ascii(content).encode()), list(walk.used), walk.reach)
 
 
 class BlockDigests:
     """For one export."""
 
     def __init__(self) -> None:
-        self._materials = ShaderDigests()
-        self._known: dict[tuple[Any, ...], _Described] = {}
-        self._properties: dict[type, Properties] = {}
-        self._weights: dict[bpy.types.Mesh, str] = {}
-        self.of_material = cache(self._describe_material)
+        self.images, self.actions_of = ShaderDigests(), cache(find_actions)
+        self._blocks: dict[tuple[Any, ...], Block] = {}
+        self._properties = PropertyLists()
+        self._weights: dict[bpy.types.Mesh, Weights | str] = {}
 
     def of_all(
-        self, objects: Iterable[bpy.types.Object], to_file: Array, with_actions: bool, weighed: Collection[Any] = ()
+        self,
+        objects: Iterable[Any],
+        play: Callable[[Block], Playing] = Block.play_as_it_is,
+        to_file: Array | None = None,
+        is_of_one_frame: bool = False,
     ) -> object:
-        """Describes objects and all that they refer to, but for the vertex weights of those that were `weighed`."""
-        sees_world = False
+        """Describes objects and all that they refer to, each with the animation that `play` gives for it.
+
+        With `to_file`, they may be moved along with their file, as far as nothing in them can tell.
+        """
+        reach = Reach.WORLD if to_file is None else Reach.OWN_SPACE
         found: dict[Any, object] = dict.fromkeys(objects)
+        placed, is_timed = list[Block](), False
         for block in (waiting := list(found)):
-            described = self._describe_block(block)
-            found[block] = block.session_uid, described.digest, block in weighed or self._weights_of(block)
-            used, sees_world = list(described.used), sees_world or described.sees_world
-            # Not remembered with the rest, since our own temporary copies are among them at times.
-            used += instanced_children(block) if isinstance(block, bpy.types.Object) else ()
-            if with_actions and (is_armature(block) or is_animated(block) or isinstance(block, bpy.types.Key)):
-                actions = find_actions(block)
-                found[block] = found[block], [(action, slot and slot.handle) for action, slot in actions.items()]
-                used += actions
+            known = self._find(block)
+            settings, (playing, actions) = known.settings, play(known)
+            found[block] = block.session_uid, settings.digest, playing, self._weights_of(block)
+            reach, used = max(reach, settings.reach), [*settings.used, *actions]
+            is_timed = is_timed or (is_of_one_frame and known.follows_time)
+            if isinstance(block, bpy.types.Object):
+                placed.append(known)
+                # Not remembered with the rest, since our own temporary copies are among them at times.
+                used += instanced_children(block)
             for other in used:
-                if other not in found and (with_actions or not isinstance(other, bpy.types.Action)):
+                if other not in found:
                     found[other] = None
                     waiting.append(other)
-        places = [
-            [tuple(getattr(obj, name)) for name in TRANSFORM]
-            if sees_world or obj.parent
-            else round_matrix(to_file @ np.array(obj.matrix_basis))
-            for obj in found
-            if isinstance(obj, bpy.types.Object)
-        ]
-        return found, places, sees_world and round_matrix(to_file)
+        scene = access.scene()
+        frame = is_timed and (scene.frame_current, scene.frame_subframe)
+        return found, frame, _describe_places(placed, to_file, reach)
 
     def of_settings(self, mesh: bpy.types.Mesh) -> object:
         """Describes our settings on a mesh, but for those of submeshes, which its slots hold."""
         settings = settings_of(mesh)
-        return [getattr(settings, name) for name, is_plain in _properties_of(settings, self._properties) if is_plain]
+        return [getattr(settings, name) for name, is_plain in self._properties.of(settings) if is_plain]
 
-    def _describe_material(self, material: bpy.types.Material) -> object:
-        own = [getattr(material, name, None) for name in MATERIAL_SETTINGS], material.diffuse_color[:]
-        return own, bool(compat.shader_tree(material)), settings_of(material).name_only, self._materials.of(material)
+    def set_weights(self, mesh: bpy.types.Mesh, weights: Weights) -> None:
+        """Takes note of a mesh's vertex weights, which are slow to read again."""
+        self._weights.setdefault(mesh, weights)
+
+    def start_walk(self) -> PropertyWalk:
+        return PropertyWalk(self._properties, lambda block, channel: channel in self._find(block).animated)
+
+    def _find(self, block: Any) -> Block:
+        # An export takes the animation off, and has rigs rest, while it looks at objects at rest.
+        data = getattr(block, "animation_data", None)
+        if data and not (data.action or data.use_nla):
+            return Block(block, self)
+        key = block, data and data.action, data and data.use_nla, getattr(block, "pose_position", None)
+        if key not in self._blocks:
+            self._blocks[key] = Block(block, self)
+        return self._blocks[key]
 
     def _weights_of(self, block: Any) -> str:
         if not (isinstance(block, bpy.types.Object) and isinstance(block.data, bpy.types.Mesh) and block.vertex_groups):
             return ""
-        if block.data not in self._weights:
-            weights = read_group_weights(block.data)
-            self._weights[block.data] = arrays.checksum(weights.vertices, weights.bones, weights.values)
-        return self._weights[block.data]
-
-    def _describe_block(self, block: Any) -> _Described:
-        # An export takes the action off while it looks at the objects at rest.
-        data = getattr(block, "animation_data", None)
-        if (key := (block, data and data.action, data and data.use_nla)) not in self._known:
-            walk = _Walk(block, self._properties)
-            self._known[key] = _Described(
-                digest(ascii(self._content_of(block, walk)).encode()), walk.used, walk.sees_world
-            )
-        return self._known[key]
-
-    def _content_of(self, block: Any, walk: "_Walk") -> object:
-        if isinstance(block, bpy.types.Material):
-            return self.of_material(block)
-        if isinstance(block, bpy.types.Image):
-            return self._materials.of(block)
-        if follows_time(block) or not isinstance(block, (*WALKED, bpy.types.Mesh)):
-            raise NotComparableError
-        if isinstance(block, bpy.types.Mesh):
-            held = block.shape_keys, block.animation_data, block.materials, settings_of(block)
-            return block.name_full, digest_mesh(block), walk.describe(held)
-        return walk.describe_struct(block)
+        weights = self._weights[block.data] if block.data in self._weights else read_group_weights(block.data)
+        if not isinstance(weights, str):
+            weights = self._weights[block.data] = arrays.checksum(weights.vertices, weights.bones, weights.values)
+        return weights
 
 
-def _properties_of(struct: Any, known: dict[type, Properties]) -> Properties:
-    if type(struct) not in known:
-        known[type(struct)] = _list_properties(struct)
-    return known[type(struct)]
-
-
-def _list_properties(struct: Any) -> Properties:
-    ignored = {name for base in type(struct).__mro__ for name in IGNORED.get(base.__name__, ())}
-    # Other add-ons' settings can lead anywhere. A driver that reads one is described by its value.
-    has_add_ons = isinstance(struct, bpy.types.ID | bpy.types.PoseBone | bpy.types.Bone)
-    return [
-        (one.identifier, not (one.type in HOLDERS or getattr(one, "is_array", False) or one.is_enum_flag))
-        for one in struct.bl_rna.properties
-        if one.identifier not in ignored and not (has_add_ons and one.is_runtime and one.identifier != "ovmesh")
+def _describe_places(objects: list[Block], to_file: Array | None, reach: Reach) -> object:
+    if to_file is None or reach == Reach.WORLD:
+        return [one.describe_place() for one in objects], to_file is None or round_matrix(to_file)
+    places = [
+        one.describe_place() if one.block.parent else round_matrix(to_file @ np.array(one.block.matrix_basis))
+        for one in objects
     ]
-
-
-def _sees_world(struct: Any) -> bool:
-    """Tells whether it is a constraint, driver or modifier that may read the world's coordinates."""
-    if isinstance(struct, bpy.types.Modifier):
-        return getattr(struct, "texture_coords", "") == "GLOBAL"
-    return isinstance(struct, bpy.types.Constraint | bpy.types.Driver)
-
-
-class _Walk:
-    """Goes through the properties of one datablock."""
-
-    def __init__(self, block: Any, properties: dict[type, Properties]) -> None:
-        self._properties = properties
-        self.used: dict[Any, None] = {}
-        self.sees_world = isinstance(block, bpy.types.NodeTree)
-        self._seen: dict[tuple[int, type], int] = {}
-        data = getattr(block, "animation_data", None)
-        curves = compat.curves_of(data.action, compat.slot_of(data)) if data and data.action else ()
-        self._keyed = {(curve.data_path, curve.array_index) for curve in curves if not (curve.mute or curve.is_empty)}
-
-    def describe(self, value: Any) -> object:
-        if value is None or isinstance(value, bool | int | float | str | bytes):
-            return value
-        if isinstance(value, bpy.types.ID):
-            self.used[value] = None
-            return value.name_full
-        if isinstance(value, bpy.types.bpy_struct):
-            return self.describe_struct(value)
-        if isinstance(value, dict) or hasattr(value, "to_dict"):
-            # An export to Overload stores its actors' ids in the custom property.
-            own = "ovmesh", CUSTOM_PROPERTY
-            return [(name, self.describe(item)) for name, item in value.items() if name not in own]
-        return [self.describe(item) for item in (sorted(value) if isinstance(value, set) else value)]
-
-    def describe_struct(self, struct: Any) -> object:
-        if (key := (struct.as_pointer(), type(struct))) in self._seen:
-            return self._seen[key]
-        self._seen[key] = len(self._seen)
-        if isinstance(struct, bpy.types.FCurve) and not struct.driver:
-            return self._describe_curve(struct)
-        if isinstance(struct, bpy.types.DriverVariable) and struct.type == "CONTEXT_PROP":
-            raise NotComparableError
-        self.sees_world |= _sees_world(struct)
-        values = {
-            name: getattr(struct, name) if is_plain else self.describe(getattr(struct, name))
-            for name, is_plain in _properties_of(struct, self._properties)
-        }
-        if self._keyed and isinstance(struct, bpy.types.PoseBone | bpy.types.ShapeKey):
-            self._drop_keyed(values, struct.path_from_id())
-        return list(values.values()), list(self._describe_rest(struct))
-
-    def _drop_keyed(self, values: dict[str, Any], path: str) -> None:
-        """Leaves out what only shows the present frame."""
-        for name in values.keys() & {*TRANSFORM, "value"}:
-            parts = values[name] if isinstance(values[name], list) else [values[name]]
-            values[name] = [None if (f"{path}.{name}", n) in self._keyed else part for n, part in enumerate(parts)]
-
-    def _describe_rest(self, struct: Any) -> Iterator[object]:
-        if isinstance(struct, bpy.types.ShapeKey):
-            yield arrays.checksum(arrays.read(struct.points or struct.data, "co", width=3))
-        elif isinstance(struct, bpy.types.FCurve):
-            yield self._describe_curve(struct)
-        elif isinstance(struct, bpy.types.DriverTarget) and struct.id and struct.data_path:
-            with suppress(ValueError):
-                yield self.describe(struct.id.path_resolve(struct.data_path))  # type: ignore[func-returns-value]
-        elif isinstance(struct, bpy.types.Bone):
-            # A result holds these, and Edit Mode frees them.
-            yield struct.as_pointer()
-        if isinstance(struct, bpy.types.ID | bpy.types.PoseBone | bpy.types.Bone) or compat.has_id_inputs(struct):
-            yield self.describe(dict(struct.items()))
-
-    def _describe_curve(self, curve: Any) -> object:
-        """Describes one of the many thousands that an action may have."""
-        keys = curve.keyframe_points
-        self.sees_world |= curve.data_path in TRANSFORM
-        tables = [arrays.read(keys, name, width=2) for name in KEY_FIELDS]
-        tables.append(kinds := arrays.read(keys, "interpolation", np.uint8))
-        if len(kinds) and kinds.max() > BEZIER:
-            tables += [arrays.read(keys, "easing", np.uint8), *(arrays.read(keys, name) for name in EASING_FIELDS)]
-        if curve.sampled_points:
-            tables.append(arrays.read(curve.sampled_points, "co", width=2))
-        own = curve.data_path, curve.array_index, curve.mute, curve.extrapolation, curve.group and curve.group.mute
-        return own, self.describe(curve.modifiers), arrays.checksum(*tables)
-
-
-def round_matrix(matrix: Array) -> object:
-    """Drops what lies below the precision of Blender's matrices, which moving an object and its file alike leaves."""
-    rows = matrix[:3].tolist()
-    if not isfinite(sum(map(sum, rows))):
-        return rows
-    size = max(abs(value) for row in rows for value in row[:3]) or 1.0
-    return np.float32(size), [round(value / size * 1e6) for row in rows for value in row]
+    return places, reach == Reach.AXES and round_matrix(to_file * [1, 1, 1, 0])

@@ -7,6 +7,8 @@ from functools import partial
 import bpy
 import numpy as np
 
+from ...common import access
+from ...common.clip_sources import is_armature
 from ...common.digests import digest_mesh
 from ...common.mesh_metadata import MeshMetadata
 from ...common.temp_scene import TempScene
@@ -14,6 +16,7 @@ from ..baking.evaluation import BakingEvaluator
 from ..mesh.evaluation import Derived, MeshInstance
 from ..mesh.extraction import ExtractedMesh, Shape
 from ..mesh.slots import Slot
+from .datablocks import Block, Playing
 from .results import Reuse, describe_value
 
 
@@ -22,6 +25,19 @@ class ReusingEvaluator(BakingEvaluator):
     """Compares the mesh that Blender has evaluated, so it needs to know no modifier."""
 
     reuse: Reuse
+
+    def extract(
+        self,
+        evaluated: bpy.types.Object,
+        original: bpy.types.Object,
+        owner: bpy.types.Object,
+        shapes: Sequence[Shape] = (),
+        slots: list[Slot] | None = None,
+    ) -> MeshInstance:
+        found = super().extract(evaluated, original, owner, shapes, slots)
+        if found.group_names and found.source and all(m.type == "ARMATURE" for m in original.modifiers):
+            self.reuse.digests.set_weights(found.source, found.group_weights)
+        return found
 
     def extract_surface(
         self, mesh: bpy.types.Mesh, slots: list[Slot], metadata: MeshMetadata, name: str, shapes: Sequence[Shape]
@@ -39,8 +55,18 @@ class ReusingEvaluator(BakingEvaluator):
         return surface
 
     def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
+        def show(known: Block) -> Playing:
+            block = known.block
+            rests = block == access.keys_of(obj) or (is_armature(block) and block.data.pose_position == "REST")
+            values = known.describe_values(known.driven).items()
+            if rests:
+                return [(channel, value) for channel, value in values if "].constraints[" not in channel[0]], ()
+            return (list(values), known.describe_pose(known.driven)), ()
+
         def describe() -> object:
-            blocks = self.reuse.digests.of_all([obj], np.linalg.pinv(np.array(obj.matrix_world)), with_actions=False)
+            blocks = self.reuse.digests.of_all(
+                [obj], show, np.linalg.pinv(np.array(obj.matrix_world, np.float64)), True
+            )
             return blocks, digest_mesh(copy.evaluated_get(temp.evaluate()).data)
 
         return self.reuse.get(

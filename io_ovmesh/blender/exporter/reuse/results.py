@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import bpy
 import numpy as np
 
 from ....model.mesh import Lod, Mesh, Submesh
@@ -16,12 +15,17 @@ from ....model.skeleton import Skeleton
 from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import is_armature
-from ...common.selection import empties_on_bones, parent_bone_of
+from ...common.dependencies import is_animated
+from ...common.digests import round_matrix
+from ...common.selection import armature_of, empties_on_bones, parent_bone_of
+from ..animation.playback import Recall, make_anew
 from ..animation.skeleton import ExportedSkeleton, FileSkeleton
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh
 from .cache import RESULTS
-from .datablocks import BlockDigests, NotComparableError, round_matrix
+from .datablocks import Block, BlockDigests, Playing
+from .materials import describe_material
+from .properties import NotComparableError
 
 Result = TypeVar("Result")
 CHANGED_BY_WRITING = frozenset([list, dict, Mesh, Submesh, Geometry, Lod, Skeleton, FileSkeleton, ExportedSkeleton])
@@ -36,7 +40,7 @@ class Reuse:
         # The earlier export's own object, if equal, which Python then need not compare for each result.
         self._options = RESULTS.get(self.destination, options, lambda: options, lambda _: 0, Report())
         self._extracted: dict[int, tuple[ExtractedMesh, object]] = {}
-        self._settings_of = cache(self.digests.of_settings)
+        self._settings_of, self._material_of = cache(self.digests.of_settings), cache(describe_material)
 
     def get(
         self, subject: Hashable, describe: Callable[[], object], make: Callable[[], Result], report: Report
@@ -48,12 +52,21 @@ class Reuse:
             return make()
         return RESULTS.get((self.destination, subject), inputs, make, _size_of, report)
 
+    def recall(self, subject: Hashable, describe: Callable[[], object]) -> Recall:
+        """Returns a `get` for results that tell no report anything, and whose inputs differ only in some details."""
+        try:
+            inputs = self._options, describe()
+        except NotComparableError:
+            return make_anew
+        place = self.destination, subject
+        return lambda details, make: RESULTS.get(place, (inputs, describe_value(details)), make, _size_of, Report())
+
     def set_inputs(self, surface: ExtractedMesh, inputs: object) -> None:
         """Records what a surface was extracted from, which spares reading its arrays."""
         self._extracted[id(surface)] = surface, inputs
 
     def describe_instances(self, instances: Sequence[MeshInstance], to_file: Array) -> list[object]:
-        """Returns all that decides the vertices and submeshes which the instances give in a file."""
+        """Returns all that decides the vertices and submeshes which the instances give in a file, but baked maps."""
         return [
             vars(one)
             | {
@@ -69,25 +82,33 @@ class Reuse:
 
     def _describe_surface(self, surface: ExtractedMesh) -> object:
         if id(surface) not in self._extracted:
-            self.set_inputs(surface, describe_value(surface))
+            self.set_inputs(surface, describe_value(vars(surface) | {"appearances": list(surface.appearances)}))
         return self._extracted[id(surface)][1]
 
     def describe_slots(self, slots: Sequence[Any]) -> object:
-        return [(slot, slot.material and self.digests.of_material(slot.material)) for slot in slots]
+        return [(slot, slot.material and self._material_of(slot.material)) for slot in slots]
 
-    def describe_motion(self, objects: Sequence[Any], instances: Sequence[MeshInstance], to_file: Array) -> object:
-        """Returns all that decides how the objects of a file move. `instances` are described by the caller."""
-        skins = {one.owner for one in instances if one.group_names and _has_only_armatures(one.owner)}
-        on_bones = [child for obj in dict.fromkeys(objects) if is_armature(obj) for child in obj.children_recursive]
-        on_bones += [empty for obj in filter(is_armature, dict.fromkeys(objects)) for empty in empties_on_bones(obj)]
-        blocks = self.digests.of_all([*objects, *filter(parent_bone_of, on_bones)], to_file, True, skins)
-        scene = access.scene()
-        timing = scene.name, scene.frame_start, scene.frame_end, scene.render.fps, scene.render.fps_base
-        return blocks, timing
+    def describe_motion(self, objects: Sequence[Any], to_file: Array) -> object:
+        """Returns all that decides how the objects of a file move, in every clip."""
+        armatures = list(filter(is_armature, dict.fromkeys(objects)))
+        on_bones = [obj for rig in armatures for obj in (*rig.children_recursive, *empties_on_bones(rig))]
+        objects = [*objects, *filter(parent_bone_of, on_bones)]
+        # These follow the present influence of a constraint.
+        carriers = [(armature_of(obj), parent_bone_of(obj)) for obj in objects if getattr(obj, "constraints", None)]
+        return self.digests.of_all(objects, self._play_every_action, to_file, True), carriers, describe_scene()
+
+    def _play_every_action(self, known: Block) -> Playing:
+        (state, held), block = known.play_as_it_is(), known.block
+        actions = self.digests.actions_of(block) if known.parts or is_animated(block) else {}
+        return (state, [(action, slot and slot.handle) for action, slot in actions.items()]), [*held, *actions]
 
 
-def _has_only_armatures(obj: bpy.types.Object) -> bool:
-    return all(modifier.type == "ARMATURE" for modifier in obj.modifiers)
+def describe_scene() -> object:
+    """Returns what objects can see of the scene in which their clips are played."""
+    scene = access.scene()
+    render = scene.render
+    timing = scene.name, scene.frame_start, scene.frame_end, render.fps, render.fps_base
+    return timing, render.use_simplify and render.simplify_subdivision
 
 
 def describe_value(value: Any) -> object:

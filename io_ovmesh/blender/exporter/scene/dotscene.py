@@ -45,7 +45,7 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     axes = NodeAxes(space_of(settings, run.options), Engine.OGRE)
     merged = MergedCollections(objects, run.builder)
     gathered = NodeExporter(merged.others, run.builder, axes)
-    NodeClipExporter(gathered, run.options).add_clips(run.reuse)
+    NodeClipExporter(gathered, run.options, run.reuse).add_clips()
     merged.add_to(gathered)
     add_batches(gathered)
     # A sky box is four faces round.
@@ -161,8 +161,9 @@ class _MeshFiles:
 
     def _build(self, shown: EntityGeometry, name: str) -> MeshExport:
         builder = self.run.builder
-        has_levels = bool(builder.options.generated_lods) or shown.instances[0].owner in builder.level_objects
-        instances, to_file = shown.in_file(self.space, has_levels)
+        has_own_levels = shown.instances[0].owner in builder.level_objects
+        has_levels = has_own_levels or bool(builder.options.generated_lods)
+        instances, to_file = shown.in_file(self.space, has_own_levels)
         by_owner: dict[bpy.types.Object, list[MeshInstance]] = {}
         for instance in instances:
             by_owner.setdefault(instance.owner, []).append(instance)

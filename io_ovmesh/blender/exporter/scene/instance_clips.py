@@ -1,6 +1,9 @@
 """Samples what moves inside instancers, and keyed visibility, into the clips of their nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +20,6 @@ from ...common.clip_sources import first_frames, timeline_source
 from ...common.dependencies import is_hidden_by_keys
 from ...common.temp_scene import TempScene
 from ..animation.object_bones import hold_where_unknown
-from ..animation.playback import ClipPlayer
 from ..animation.probe import SHARES, choose_moments, step_through
 from ..mesh.evaluation import path_of, walk_depsgraph
 from .nodes import NodeExporter
@@ -34,17 +36,19 @@ class InstanceClipExporter:
     def __init__(self, gathered: NodeExporter, tolerance: float) -> None:
         self.gathered, self.tolerance, self.report = gathered, tolerance, gathered.report
         self.holders = list(gathered.restless)
-        self.player = ClipPlayer(self.holders, (), gathered.dependencies)
+        self.player = gathered.player_for(self.holders)
         self.source = timeline_source(self.player.owners)
-        self._known = {(origin.obj, origin.path) for origin in gathered.origins}
-        self._known |= {(one.owner, one.path) for shown in gathered.shown for one in shown.instances}
+        known = {(origin.obj, origin.path) for origin in gathered.origins}
+        known |= {(one.owner, one.path) for shown in gathered.shown for one in shown.instances}
+        self._known = {(holder, path) for holder, path in known if holder in gathered.restless}
         self._newcomers: set[str] = set()
 
     def add_clips(self) -> None:
         origins = self.gathered.origins
         places = [p for p, origin in enumerate(origins) if origin.instance and origin.obj in self.gathered.restless]
-        with self.player, self.player.playing(self.source, self.holders) as temp:
-            glimpse = self._measure(places, choose_moments(self.source, len(SHARES)), temp)
+        with self.player:
+            with self._measuring(places) as measure:
+                glimpse = measure(choose_moments(self.source, len(SHARES)))
             still = np.broadcast_to((*STILL_KEY, 1), glimpse.shape)
             differs = self._errors(still, still, 0, glimpse) > self.tolerance
             moving = np.array(places, np.intp)[(differs | (glimpse[..., 10] == 0)).any(axis=0)].tolist()
@@ -52,15 +56,16 @@ class InstanceClipExporter:
                 for place in moving:
                     self.report.warn(TOO_MANY, origins[place].obj.name)
             elif moving:
-                self._sample(moving, temp)
+                with self._measuring(moving) as measure:
+                    self._sample(moving, measure)
         for name in sorted(self._newcomers):
             self.report.warn(NEWCOMERS, name)
 
-    def _sample(self, places: list[int], temp: TempScene) -> None:
+    def _sample(self, places: list[int], measure: Callable[[Array], Array]) -> None:
         whole = first_frames(self.source)
         frames, keys = sample_adaptively(
             whole,
-            lambda frames: self._measure(places, frames, temp),
+            measure,
             lambda *keys: np.asarray(self._errors(*keys).max(axis=1) > self.tolerance),
             self.player.is_simulated,
         )
@@ -81,22 +86,37 @@ class InstanceClipExporter:
         errors = largest_key_errors(before[..., :10], after[..., :10], share, measured[..., :10], self._unit)
         return np.asarray(errors * measured[..., 10])
 
-    def _measure(self, places: Sequence[int], frames: Array, temp: TempScene) -> Array:
-        """Returns (frames, places, 11): each node's key, and 1 where it is visible."""
-        gathered, order = self.gathered, np.argsort(frames)
-        origins, nodes = [gathered.origins[p] for p in places], [gathered.scene.nodes[p] for p in places]
+    @contextmanager
+    def _measuring(self, places: Sequence[int]) -> Iterator[Callable[[Array], Array]]:
+        """Gives a function that returns (frames, places, 11): each node's key, and 1 where it is visible."""
+        origins = [self.gathered.origins[place] for place in places]
         columns = {(origin.obj, origin.path): column for column, origin in enumerate(origins)}
-        worlds = np.full((2, len(frames), len(places), 4, 4), np.nan)
-        visible = np.zeros((len(frames), len(places)), bool)
+        read, details = partial(self._read, columns, len(places)), (columns, len(places), self._known)
+        with self.player.measuring("instances", self.source, self.holders, read, details) as look:
+            yield lambda frames: self._to_keys(places, frames, *look(frames))
+
+    def _read(
+        self, columns: dict[Any, int], count: int, temp: TempScene, frames: Array
+    ) -> tuple[Array, Array, set[str]]:
+        """Returns the world matrices of holders and instances, which are visible, and who shows new ones."""
+        order, newcomers = np.argsort(frames), set[str]()
+        worlds = np.full((2, len(frames), count, 4, 4), np.nan)
+        visible = np.zeros((len(frames), count), bool)
         for row, depsgraph in zip(order, step_through(temp, frames[order], self.player.is_simulated), strict=True):
-            for holder, instance in walk_depsgraph(depsgraph, gathered.restless):
+            for holder, instance in walk_depsgraph(depsgraph, self.gathered.restless):
                 evaluated, key = instance.object, (holder, path_of(instance))
                 if (column := columns.get(key)) is not None:
                     outer = holder.evaluated_get(depsgraph)
                     worlds[:, row, column] = outer.matrix_world, instance.matrix_world
                     visible[row, column] = not (is_hidden_by_keys(evaluated) or is_hidden_by_keys(outer))
                 elif key not in self._known and evaluated.type == "MESH" and len(evaluated.data.polygons):
-                    self._newcomers.add(holder.name)
+                    newcomers.add(holder.name)
+        return worlds, visible, newcomers
+
+    def _to_keys(self, places: Sequence[int], frames: Array, worlds: Array, visible: Array, new: set[str]) -> Array:
+        gathered, order = self.gathered, np.argsort(frames)
+        nodes = [gathered.scene.nodes[place] for place in places]
+        self._newcomers |= new
         if not places:
             return np.empty((len(frames), 0, 11))
         parents = [node.parent or 0 for node in nodes]

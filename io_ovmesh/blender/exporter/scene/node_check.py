@@ -1,7 +1,9 @@
 """Plays the enabled clips of a scene's nodes as Ogre does, and compares their meshes with Blender's timeline."""
 
+from functools import partial
 from itertools import product
 
+import bpy
 import numpy as np
 
 from ....geometry.axes import transform
@@ -12,7 +14,6 @@ from ....model.animation import BoneTrack
 from ....model.skeleton import Bone, Skeleton
 from ....model.vertices import POSITION, Array
 from ...common.clip_sources import timeline_source
-from ..animation.playback import ClipPlayer
 from ..animation.probe import SHARES, TOLERANCES_ALLOWED, choose_moments, step_through
 from ..mesh.evaluation import path_of, walk_depsgraph
 from .instances import EntityGeometry
@@ -56,19 +57,40 @@ def _corners_of(shown: EntityGeometry) -> Array:
 
 def _measure_worlds(gathered: NodeExporter, watched: list[EntityGeometry]) -> tuple[Array, Array]:
     """Returns some times, and (entities, times, 4, 4) world matrices: NaN where Blender has no such mesh."""
-    holders = dict.fromkeys(shown.holder for shown in watched)
-    rows = {(shown.holder, () if shown.armature else shown.instances[0].path): n for n, shown in enumerate(watched)}
-    player = ClipPlayer(list(holders), (), gathered.dependencies)
+    by_holder: dict[bpy.types.Object, dict[tuple[int, ...], int]] = {}
+    for row, shown in enumerate(watched):
+        by_holder.setdefault(shown.holder, {})[() if shown.armature else shown.instances[0].path] = row
+    player = gathered.player_for(list(by_holder))
     source = timeline_source(player.owners)
     frames = choose_moments(source, len(SHARES))
     frames = frames[np.unique(np.linspace(0, len(frames) - 1, 2 * len(SHARES)).astype(np.intp))]
+    tables = {
+        holder: player.recall("places", source, [holder])((list(rows), frames), partial(unmeasured, len(rows), frames))
+        for holder, rows in by_holder.items()
+    }
     worlds = np.full((len(watched), len(frames), 4, 4), np.nan)
-    with player, player.playing(source, list(holders)) as temp:
-        for column, depsgraph in enumerate(step_through(temp, frames, simulates=False)):
-            for holder, instance in walk_depsgraph(depsgraph, holders):
-                if (row := rows.get((holder, path_of(instance)))) is not None:
-                    worlds[row, column] = instance.matrix_world
+    missing = {holder: rows for holder, rows in by_holder.items() if is_unmeasured(tables[holder])}
+    if missing:
+        with player, player.playing(source, list(missing)) as temp:
+            for column, depsgraph in enumerate(step_through(temp, frames, simulates=False)):
+                for holder, instance in walk_depsgraph(depsgraph, missing):
+                    if (path := path_of(instance)) in missing[holder]:
+                        worlds[missing[holder][path], column] = instance.matrix_world
+    for holder, rows in by_holder.items():
+        if holder in missing:
+            tables[holder][:] = worlds[list(rows.values())]
+        else:
+            worlds[list(rows.values())] = tables[holder]
     return source.times_of(frames), worlds
+
+
+def unmeasured(count: int, frames: Array) -> Array:
+    """Returns (count, frames, 4, 4) to be remembered, and filled in by one pass that measures many such."""
+    return np.full((count, len(frames), 4, 4), np.inf)
+
+
+def is_unmeasured(table: Array) -> bool:
+    return bool(table[0, 0, 3, 3] == np.inf)
 
 
 def _play_nodes(gathered: NodeExporter, times: Array) -> Array:

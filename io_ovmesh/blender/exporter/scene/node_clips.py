@@ -1,7 +1,9 @@
 """Samples the motion of objects into the clips of their nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import bpy
@@ -38,11 +40,10 @@ from ...common.properties import settings_of
 from ...common.scene_metadata import ElementMetadata
 from ...common.temp_scene import TempScene, temp_scene
 from ..animation.motion import anchor_of
-from ..animation.playback import ClipPlayer
 from ..animation.rest_values import OBJECT_REST, RestValues
-from ..reuse.results import Reuse, describe_value
+from ..reuse.results import Reuse, describe_scene, describe_value
 from .instance_clips import InstanceClipExporter
-from .node_check import find_straying_nodes
+from .node_check import find_straying_nodes, is_unmeasured, unmeasured
 from .nodes import NodeExporter
 
 TRANSFORM_PATHS = (*OBJECT_REST, "constraints[")
@@ -99,26 +100,23 @@ def _clip_sources(obj: bpy.types.Object, has_its_parent: bool, choice: Clips) ->
 class NodeClipExporter:
     """By Ogre's rule of inheritance; Overload's scenes hold no motion."""
 
-    def __init__(self, gathered: NodeExporter, options: ExportOptions) -> None:
-        self.gathered, self.options, self.report = gathered, options, gathered.report
+    def __init__(self, gathered: NodeExporter, options: ExportOptions, reuse: Reuse) -> None:
+        self.gathered, self.options, self.reuse, self.report = gathered, options, reuse, gathered.report
         self.nodes = gathered.scene.nodes
         self._valid_until: dict[int, float] = {}
         """The seconds for which a node's enabled clip stands for the timeline, where that is not all of it."""
         self._shifted: set[int] = set()
         """The nodes whose own clip does not start with the timeline, and so would play out of step."""
 
-    def add_clips(self, reuse: Reuse) -> None:
-        gathered, scene = self.gathered, access.scene()
+    def add_clips(self) -> None:
+        scene = access.scene()
         if self.options.clips == Clips.NONE or not (places := self._find_moving()):
             return
-        if gathered.restless:  # They get nodes that depend on their motion.
-            self._make_clips(places)
-        else:
-            made = reuse.get(
-                "node clips", lambda: self._describe(places, reuse), lambda: self._make_clips(places), self.report
-            )
-            for place, clips in zip(places, made, strict=True):
-                self.nodes[place].clips = list(clips)
+        made = self.reuse.get(
+            "node clips", lambda: self._describe(places), lambda: self._make_clips(places), self.report
+        )
+        for place, clips in zip(places, made, strict=True):
+            self.nodes[place].clips = list(clips)
         if scene.frame_current != scene.frame_start and any(node.clips for node in self.nodes):
             self.report.inform(STARTS_OVER, f"frame {scene.frame_current}")
 
@@ -132,7 +130,7 @@ class NodeClipExporter:
             places = places | parents
         return places
 
-    def _describe(self, places: list[int], reuse: Reuse) -> object:
+    def _describe(self, places: list[int]) -> object:
         """Returns all that decides the clips of some nodes."""
         gathered, numbers = self.gathered, {place: number for number, place in enumerate(places)}
         to_file, origins = gathered.axes.space.to_file, [gathered.origins[place] for place in places]
@@ -144,8 +142,8 @@ class NodeClipExporter:
         ]
         return (
             describe_value([nodes, origins, [(numbers[one.place], one.leftover) for one in shown], to_file]),
-            reuse.describe_instances(instances, to_file),
-            reuse.describe_motion([origin.obj for origin in origins], instances, to_file),
+            self.reuse.describe_instances(instances, to_file),
+            self.reuse.describe_motion([origin.obj for origin in origins], to_file),
         )
 
     def _make_clips(self, places: list[int]) -> list[list[NodeClip]]:
@@ -193,14 +191,20 @@ class NodeClipExporter:
 
     def _follow_other_actions(self, motion: Motion) -> None:
         """Adds a clip for each action of the object's targets that the timeline does not play now."""
-        player = ClipPlayer([motion.obj], (), self.gathered.dependencies)
-        parent = self.nodes[motion.place].parent
-        objects = [motion.obj, *([] if parent is None else [self.gathered.origins[parent].obj])]
+        player, parent = self.gathered.player_for([motion.obj]), self._parent_of(motion)
+
+        def read(temp: TempScene, frames: Array) -> Array:
+            return _read_matrices([(motion.obj, parent)], frames, temp)
+
         with player:
             for source in player.gather(Clips.ACTIONS):
                 if not (source.is_timeline or player.is_assigned(source) or motion.obj in source.playing):
-                    with player.playing(source, objects) as temp:
-                        self._sample([Motion(motion.place, motion.obj, source)], [motion.obj], temp)
+                    with player.measuring("node", source, [motion.obj, *filter(None, [parent])], read) as measure:
+                        self._sample([Motion(motion.place, motion.obj, source)], measure)
+
+    def _parent_of(self, motion: Motion) -> bpy.types.Object | None:
+        parent = self.nodes[motion.place].parent
+        return None if parent is None else self.gathered.origins[parent].obj
 
     def _sample_all(self, motions: list[Motion]) -> None:
         """Samples the motions, in one pass for all that have the same frames."""
@@ -211,13 +215,34 @@ class NodeClipExporter:
             require_within(MAX_FRAMES, total, "or more frames of moving objects need sampling", SHORTEN)
             groups.setdefault(frames.tobytes(), []).append(motion)
         for group in groups.values():
-            with temp_scene() as temp:
-                self._sample(group, [_make_playing_copy(motion, temp) for motion in group], temp)
+            with ExitStack() as stack:
+                self._sample(group, self._prepare_reading(group, stack))
 
-    def _sample(self, motions: list[Motion], players: list[bpy.types.Object], temp: TempScene) -> None:
+    def _prepare_reading(self, motions: list[Motion], stack: ExitStack) -> Callable[[Array], Array]:
+        """Returns a `_read_matrices` that plays only the motions which an earlier export has not measured."""
+        recalls = [self.reuse.recall(("node", one.obj.name), partial(self._describe_motion, one)) for one in motions]
+        start = cache(lambda: stack.enter_context(temp_scene()))
+        pair_of = cache(lambda n: (_make_playing_copy(motions[n], start()), self._parent_of(motions[n])))
+
+        def read(frames: Array) -> Array:
+            tables = [recall(frames.tobytes(), partial(unmeasured, 2, frames)) for recall in recalls]
+            if missing := [number for number, table in enumerate(tables) if is_unmeasured(table)]:
+                measured = _read_matrices(list(map(pair_of, missing)), frames, start())
+                for number, table in zip(missing, measured, strict=True):
+                    tables[number][:] = table
+            return np.array(tables)
+
+        return read
+
+    def _describe_motion(self, motion: Motion) -> object:
+        playback = motion.playback
+        played = playback.action, playback.slot and playback.slot.handle, playback.track
+        return played, self._parent_of(motion), self.reuse.digests.of_all([motion.obj]), describe_scene()
+
+    def _sample(self, motions: list[Motion], read: Callable[[Array], Array]) -> None:
         frames, keys = sample_adaptively(
             first_frames(motions[0].clip_source),
-            lambda frames: self._measure(frames, motions, players, temp),
+            lambda frames: self._to_local(motions, read(frames)),
             self._exceeds_tolerance,
         )
         for motion, own in zip(motions, keys.transpose(1, 0, 2), strict=True):
@@ -246,19 +271,16 @@ class NodeClipExporter:
                     ElementMetadata.of(action).give_extras(clip)
                 node.clips.append(clip)
 
-    def _measure(self, frames: Array, motions: list[Motion], players: list[bpy.types.Object], temp: TempScene) -> Array:
-        """Returns (frames, motions, 10) local transforms."""
+    def _to_local(self, motions: list[Motion], measured: Array) -> Array:
+        """Returns (frames, motions, 10) local transforms, from what `_read_matrices` gives."""
         origins, signs = self.gathered.origins, self.gathered.signs
         places = [motion.place for motion in motions]
         parents = [self.nodes[place].parent for place in places]
-        above = list(dict.fromkeys(parent for parent in parents if parent is not None))
-        watched = [*players, *(origins[place].obj for place in above)]
-        matrices = np.empty((len(frames), len(watched), 4, 4))
-        for frame, row in zip(frames.tolist(), matrices, strict=True):
-            depsgraph = temp.evaluate(frame)
-            row[:] = [np.array(obj.evaluated_get(depsgraph).matrix_world) for obj in watched]
+        children = {parent: number for number, parent in enumerate(parents) if parent is not None}
+        above = list(children)
+        matrices = np.concatenate([measured[:, 0], measured[list(children.values()), 1]]).swapaxes(0, 1)
         matrices = self.gathered.axes.to_file(matrices, np.array([origins[place].aimed for place in places + above]))
-        matrices = np.concatenate([matrices, np.tile(np.eye(4), (len(frames), 1, 1, 1))], axis=1)
+        matrices = np.concatenate([matrices, np.tile(np.eye(4), (len(matrices), 1, 1, 1))], axis=1)
         worlds = decompose(matrices, np.vstack([signs[places + above], np.ones(3)]))
         shears = np.abs(compose(worlds) - matrices).max(axis=(2, 3)) / np.abs(worlds.scales).max(axis=(0, 2))
         for motion, shear in zip(motions, shears.max(axis=0), strict=False):
@@ -268,15 +290,25 @@ class NodeClipExporter:
             self.report.warn(
                 "Ogre's nodes cannot shear as these do while they move", subject, shear > 1e-3 and not is_checked
             )
-        columns = {parent: column for column, parent in enumerate([*above, None], len(players))}
+        columns = {parent: column for column, parent in enumerate([*above, None], len(motions))}
         of_parents = Transforms(*(table[:, [columns[parent] for parent in parents]] for table in worlds))
-        return np.concatenate(below(of_parents, Transforms(*(table[:, : len(players)] for table in worlds))), axis=2)
+        return np.concatenate(below(of_parents, Transforms(*(table[:, : len(motions)] for table in worlds))), axis=2)
 
     def _exceeds_tolerance(self, before: Array, after: Array, share: float, measured: Array) -> Array:
         turned, moved, scaled = key_errors(before, after, share, measured)
         size = np.maximum(np.ptp(before[..., :3], axis=0).max(axis=-1), 1 / self.gathered.axes.space.unit_size)
         moved, scaled = moved / size, scaled / np.maximum(lengths(measured[..., 7:]), 1)
         return np.asarray(np.maximum.reduce([turned, moved, scaled]).max(axis=1) > self.options.tolerance)
+
+
+def _read_matrices(pairs: Sequence[tuple[Any, Any]], frames: Array, temp: TempScene) -> Array:
+    """Returns (pairs, 2, frames, 4, 4): the world matrices of objects and their parents, which may be None."""
+    columns = {obj: n for n, obj in enumerate(dict.fromkeys(obj for pair in pairs for obj in pair if obj))}
+    matrices = np.empty((len(frames), len(columns), 4, 4))
+    for frame, row in zip(frames.tolist(), matrices, strict=True):
+        depsgraph = temp.evaluate(frame)
+        row[:] = [np.array(obj.evaluated_get(depsgraph).matrix_world) for obj in columns]
+    return np.asarray(matrices.swapaxes(0, 1)[[[columns[obj], columns[parent or obj]] for obj, parent in pairs]])
 
 
 def _make_playing_copy(motion: Motion, temp: TempScene) -> bpy.types.Object:

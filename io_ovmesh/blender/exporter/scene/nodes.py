@@ -59,6 +59,7 @@ class NodeExporter:
 
     def __init__(self, objects: Sequence[bpy.types.Object], builder: MeshExportBuilder, axes: NodeAxes) -> None:
         self.axes, self.report, self.dependencies = axes, builder.report, builder.dependencies
+        self.player_for = builder.player
         self.scene, self.owners = Scene(engine=axes.engine), Owners()
         self.origins: list[NodeSource] = []
         self.shown: list[EntityGeometry] = []
