@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
@@ -42,7 +42,16 @@ def tile_paths_of(image: Any) -> list[Path]:
 
 def is_missing(image: bpy.types.Image) -> bool:
     """Tells whether Blender has no pixels for it, and so shows pink. It loads the image."""
-    return not all(image.size)
+    return not all(size_of(image))
+
+
+def size_of(image: Any) -> tuple[int, ...]:
+    """Returns the width and height. A sequence has none of its own, so it is that of the file that it names."""
+    if image.source != "SEQUENCE" or all(image.size):
+        return tuple(image.size)
+    with temp_image() as picture:
+        load_into(picture, None, os.fsencode(path_of(image)))
+        return tuple(picture.size)
 
 
 def _is_unsaved(image: bpy.types.Image) -> bool:
@@ -66,12 +75,20 @@ def texture_of(image: bpy.types.Image) -> Texture:
         return Texture(_with_suffix(name, ".png"), content=encode_pixels(_read_pixels(image)), unsaved=True)
     if image.packed_file:
         content: Any = image.packed_file.data
-        suffix = next((suffix for start, suffix in SIGNATURES.items() if content.startswith(start)), None)
+        suffix = _suffix_by_signature(content)
         known = PurePath(name).suffix.lower().replace(".jpeg", ".jpg")
         if suffix is None:
             suffix = known if known in IMAGE_SUFFIXES else ".tga"  # The one usual format with no signature.
         return Texture(name if known == suffix else _with_suffix(name, suffix), content=content)
-    return Texture(name, path_of(image) if image.filepath_raw and os.path.isfile(path_of(image)) else None)  # noqa: PTH113
+    path = path_of(image) if image.filepath_raw and os.path.isfile(path_of(image)) else None  # noqa: PTH113
+    if path and not name.lower().endswith(IMAGE_SUFFIXES):  # Engines choose their decoder by the suffix.
+        with suppress(OSError), path.open("rb") as file:
+            name += _suffix_by_signature(file.read(4)) or ""
+    return Texture(name, path)
+
+
+def _suffix_by_signature(content: bytes) -> str | None:
+    return next((suffix for start, suffix in SIGNATURES.items() if content.startswith(start)), None)
 
 
 def _with_suffix(name: str, suffix: str) -> str:

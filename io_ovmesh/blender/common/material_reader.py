@@ -11,17 +11,19 @@ from ...model.material import BLACK, WHITE, Colour, Material, Texture, TextureCh
 from ...model.report import Report
 from ...textures.convert import LINEAR_FORMATS
 from ...textures.pixels import LUMINANCE
+from .compat import shader_tree
 from .images import encoding_of, texture_of
 from .names import name_in_file
 from .sockets import Socket, output_node_of, source_of
 
 WRAPS: dict[str, Wrap] = {"REPEAT": "wrap", "EXTEND": "clamp", "MIRROR": "mirror", "CLIP": "border"}
 CHANNELS: dict[str, TextureChannel] = {"Red": "R", "Green": "G", "Blue": "B"}
-LOST_LAYERS = ("Subsurface Weight", "Coat Weight", "Sheen Weight", "Thin Film Thickness")
+LOST_LAYERS = ("Subsurface Weight", "Coat Weight", "Sheen Weight", "Thin Film Thickness", "Anisotropic")
 LOST_SHADERS = {
     **dict.fromkeys(("BSDF_GLASS", "BSDF_REFRACTION"), "refraction"),
     **dict.fromkeys(("BSDF_SHEEN", "BSDF_VELVET"), "sheen"),
     **dict.fromkeys(("BSDF_TRANSLUCENT", "SUBSURFACE_SCATTERING"), "light from within"),
+    **dict.fromkeys(("BSDF_HAIR", "BSDF_HAIR_PRINCIPLED"), "hair shading"),
     "BSDF_TOON": "toon shading",
 }
 SHADED_ROLES = ("base", "alpha", "metallic", "roughness", "emission", "normal")
@@ -36,6 +38,7 @@ NOT_BAKED = "Shader nodes that need baking were left out"
 MISSING_GROUP = "Linked node groups were not found, and were left out"
 SRGB_NORMALS = "Normal maps were written as their files are; set them to Non-Color for Blender to show that"
 TWO_OUTPUTS = "Materials were written as EEVEE shows them, and not as their output for Cycles does"
+NO_SURFACE = "Materials whose own Material Output has no surface were written in their viewport colour"
 NO_SUCH_SHADING = "Shading that the engines do not have was left out"
 
 
@@ -73,6 +76,7 @@ class Reading:
     """The node groups that are linked from a file that was not found."""
     has_cycles_output: bool = False
     """Whether Cycles shows another shader than the one that was read."""
+    lacks_surface: bool = False
     srgb_normal_map: str = ""
     """The image's name. Its setting is an oversight that bends all normals one way, so the file goes out as it is."""
     colour_attribute: str | None = None
@@ -86,6 +90,7 @@ class Reading:
             report.warn(NO_SUCH_SHADING, f"{what} in {name}")
         report.inform(SRGB_NORMALS, self.srgb_normal_map, bool(self.srgb_normal_map) and "normal" not in self.unread)
         report.warn(TWO_OUTPUTS, name, self.has_cycles_output)
+        report.warn(NO_SURFACE, name, self.lacks_surface)
         for group in self.missing:
             report.warn(MISSING_GROUP, f"{group} in {name}")
 
@@ -149,6 +154,8 @@ def read_sampling(source: Socket, texture: Texture) -> Texture | None:
     own = node.texture_mapping
     if node.projection != "FLAT" or any(own.translation) or any(own.rotation) or tuple(own.scale) != WHITE:
         return None
+    if not vector.kind and vector.node != node and vector.node.type == "GROUP":
+        return None
     if vector.kind == "MAPPING":
         given = [vector.input(name) if vector.node.inputs.get(name) else None for name in MAPPING_INPUTS]
         if vector.node.vector_type not in ("POINT", "VECTOR") or any(s and s.kind not in ("", "VALUE") for s in given):
@@ -208,7 +215,12 @@ class _TreeReader:
             reading.has_cycles_output = True
         groups = (node for node in source.node_tree.nodes if node.type == "GROUP") if output else ()
         reading.missing = [g.node_tree.name for g in groups if g.node_tree and g.node_tree.is_missing]
+        if not (surface and surface.kind) and reading.lost:
+            reading.appearance = replace(reading.appearance, alpha=0.0, alpha_mode="BLEND")
+            return reading
         if not (surface and surface.kind):
+            tree = shader_tree(source)
+            reading.lacks_surface = bool(tree and tree.nodes and not reading.missing)
             *colour, alpha = source.diffuse_color
             reading.appearance = replace(
                 reading.appearance, base_colour=_constant(colour).factor, metallic=source.metallic,
@@ -223,6 +235,8 @@ class _TreeReader:
         reading.appearance = self.read_occlusion(self.read_surface(reading.appearance, surface))
         if (displacement := source_of(output.inputs["Displacement"])).kind and not reading.appearance.unlit:
             self.leave_unread(displacement.node.name, "normal")
+        if displacement.kind and source.displacement_method != "BUMP":
+            reading.lost.append("the displacement of vertices")
         reading.has_vertex_alpha = bool(self._alpha_attributes)
         if self._alpha_attributes not in ((), (reading.colour_attribute,)):
             self.leave_unread(ATTRIBUTE, "alpha")

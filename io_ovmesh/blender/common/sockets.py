@@ -1,4 +1,4 @@
-"""Follows links upstream, through reroutes, muted nodes and groups."""
+"""Follows links upstream, through reroutes, muted nodes, menus and groups."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -59,6 +59,8 @@ def source_of(socket: Any, groups: tuple[Any, ...] = ()) -> Socket:
             ends = (n for n in (node.node_tree.nodes if node.node_tree else ()) if n.type == "GROUP_OUTPUT")
             onward = _counterpart(next((end for end in ends if end.is_active_output), None), output)
             groups = (*groups, node) if onward else groups
+        elif node.type == "MENU_SWITCH" and (chosen := _chosen_by_menu(node, output, groups)):
+            onward = chosen
         elif node.type == "GROUP_INPUT" and groups:
             onward, groups = _counterpart(groups[-1], output), groups[:-1]
         else:
@@ -82,6 +84,13 @@ def shown_sources(material: Any) -> list[Socket]:
     output = output_node_of(material)
     ends = [source_of(output.inputs[name]) for name in ("Surface", "Displacement")] if output else []
     return [found for end in ends for found in end.upstream()]
+
+
+def _chosen_by_menu(node: Any, output: Any, groups: tuple[Any, ...]) -> Any:
+    """Returns the input that a Menu Switch passes to an output; None if that is not plain."""
+    if output != node.outputs[0] or (menu := source_of(node.inputs[0], groups)).kind:
+        return None
+    return next((socket for socket in node.inputs[1:] if socket.name == menu.socket.default_value), None)
 
 
 def _counterpart(node: Any, output: Any) -> Any:

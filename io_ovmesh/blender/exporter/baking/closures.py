@@ -11,7 +11,8 @@ from ...common.sockets import Socket, output_node_of, source_of
 
 Input = str | float
 """The name of one of the node's inputs, or a value."""
-MIXERS = ("MIX_SHADER", "ADD_SHADER")
+CARRIERS = ("SHADER", "BUNDLE", "CLOSURE")
+"""The types of socket that shaders can pass through."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Closure:
     """The share of what is not metal that is a white mirror."""
     scatters_once: bool = False
     """Whether it darkens as it gets rougher, which Multiscatter GGX and the engines make up for."""
+    conductor: tuple[Input, ...] = ()
+    """The IOR and extinction that give a metal its colour."""
     sheen: tuple[Input, ...] = ()
     """Weight, roughness and colour."""
     coat: tuple[Input, ...] = ()
@@ -45,6 +48,7 @@ class Closure:
                 self.colour,
                 self.metallic if self.mirror else None,
                 self.roughness if self.scatters_once else None,
+                *self.conductor,
                 *self.sheen,
                 *self.coat,
             ),
@@ -88,11 +92,18 @@ def closure_of(node: Any) -> Closure:
         sheen, coat = colouring_layers_of(node)
         closure = replace(CLOSURES[node.type], mirror=mirror_share_of(node), sheen=sheen, coat=coat)
         return closure if _is_used(node.inputs["Transmission Weight"]) else replace(closure, transmission=0.0)
+    if node.type == "BSDF_METALLIC" and node.fresnel_type == "PHYSICAL_CONDUCTOR":
+        return replace(CLOSURES[node.type], colour=1.0, conductor=("IOR", "Extinction"))
     if node.type == "BSDF_TRANSPARENT" and not (tint := node.inputs["Color"]).is_linked:
         return TINTED_FILM if len(set(tint.default_value[:3])) > 1 else CLOSURES[node.type]
     if CLOSURES.get(node.type) is GLOSSY and node.distribution == "GGX":
         return PLAIN_GGX
     return CLOSURES.get(node.type, MATTE if "Color" in node.inputs else NOTHING)
+
+
+def passes_shaders(node: Any) -> bool:
+    """Tells whether a node only mixes, chooses or hands on shaders, as Mix Shader, bundles and zones do."""
+    return node.type == "CLOSURE_INPUT" or any(socket.type in CARRIERS for socket in node.inputs)
 
 
 def _is_used(socket: Any) -> bool:
@@ -109,21 +120,20 @@ class Surface:
         """Those that are plugged in as if they were shaders, and so are emitted."""
         self.factors: list[Socket] = []
         top = source_of(self.output.inputs["Surface"])
-        self.is_mixed = top.kind in MIXERS
+        self.is_mixed = bool(top.kind) and top.socket.type == "SHADER" and passes_shaders(top.node)
         queue = [top]
         for source in queue:
-            if source.kind in MIXERS:
+            if source.kind and source.socket.type in CARRIERS and passes_shaders(source.node):
                 queue += [shader for shader in self._shown_by(source) if shader not in queue]
-            elif source.kind:
+            elif source.kind and source.socket.type not in CARRIERS[1:]:
                 (self.shaders if source.socket.type == "SHADER" else self.colours).append(source)
 
     def _shown_by(self, mixer: Socket) -> list[Socket]:
-        shaders = mixer.inputs()[-2:]
-        if mixer.kind == "MIX_SHADER":
-            if (share := constant_factor_of(mixer)) in (0, 1):
-                return [shaders[share == 1]]
-            self.factors.append(mixer.input(0))
-        return shaders
+        if mixer.kind == "MIX_SHADER" and (share := constant_factor_of(mixer)) in (0, 1):
+            return [mixer.inputs()[2 if share else 1]]
+        inputs = [(socket.type, source_of(socket, mixer.groups)) for socket in mixer.node.inputs if socket.enabled]
+        self.factors += [source for kind, source in inputs if kind not in CARRIERS]
+        return [source for kind, source in inputs if kind in CARRIERS]
 
     @property
     def is_lit(self) -> bool:

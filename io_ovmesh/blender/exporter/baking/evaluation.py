@@ -44,7 +44,7 @@ class BakingEvaluator(Evaluator):
         if self.baker.has_baked(self.bases.get(owner)) or self.baker.materials_of(instance, evaluated.data):
             mesh = bpy.data.meshes.new_from_object(evaluated)
             self._pending[id(instance.surface)] = PendingMesh(mesh, shapes, original, self.options.loose)
-            copy_texture_space(mesh, evaluated, original)
+            copy_texture_space(mesh, evaluated.data)
         return instance
 
     def _bake(self, instances: list[MeshInstance]) -> None:

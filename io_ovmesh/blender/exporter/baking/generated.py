@@ -17,10 +17,9 @@ DEFORMING = {
 }
 
 
-def copy_texture_space(mesh: Any, evaluated: Any, original: Any) -> None:
-    """Copies the texture space, which spans the object's data as it is before the modifiers."""
-    spanned = original.data if hasattr(original.data, "texspace_size") else evaluated.data
-    location, size = spanned.texspace_location[:], spanned.texspace_size[:]
+def copy_texture_space(mesh: Any, evaluated: Any) -> None:
+    """Copies the texture space. It spans the mesh before the modifiers, or one that Geometry Nodes made anew."""
+    location, size = evaluated.texspace_location[:], evaluated.texspace_size[:]
     mesh.use_auto_texspace, mesh.texspace_location, mesh.texspace_size = False, location, size
 
 

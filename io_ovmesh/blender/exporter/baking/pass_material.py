@@ -4,6 +4,7 @@ Each shader node of the copy is replaced by an Emission. The material's own Mix 
 values as they weighed the shaders, in whatever groups they lie.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ from ...common.material_reader import SHEEN_REFLECTANCE, occlusion_inputs_of
 from ...common.node_builder import NodeBuilder
 from ...common.sockets import output_node_of
 from ...common.temp_scene import TempScene
-from .closures import MIXERS, TINTED_FILM, Closure, Input, closure_of
+from .closures import TINTED_FILM, Closure, Input, closure_of, passes_shaders
 from .dependencies import PROCEDURAL
 from .generated import GENERATED
 
@@ -34,7 +35,7 @@ FILM_COLOUR = 0.5
 """The brightness of what a coloured Transparent BSDF is taken to lie before."""
 LEAST_RAYS = 32
 """Of Ambient Occlusion and Bevel nodes, whose noise a render would average over its samples."""
-ROUTING = (*MIXERS, "GROUP", "GROUP_INPUT", "REROUTE")
+ROUTING = ("GROUP", "GROUP_INPUT", "REROUTE")
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,8 @@ class _Nodes(NodeBuilder):
         for colour, socket in [(link.from_socket, link.to_socket) for link in emitted if not link.is_muted]:
             links.new(self.add("Emission", colour, 1.0), socket)
         for node in [node for node in self.tree.nodes if not node.mute]:
-            if node.type not in ROUTING and node.outputs and node.outputs[0].type == "SHADER":
+            is_shader = node.outputs and node.outputs[0].type == "SHADER"
+            if is_shader and node.type not in ROUTING and not passes_shaders(node):
                 self.replace(node.outputs[0], self.shader_for(node, closure_of(node), kind, is_mixed))
 
     def replace(self, old: Any, new: Any) -> None:
@@ -175,13 +177,7 @@ class _Nodes(NodeBuilder):
         if closure.scatters_once:
             lost = self.multiply(roughness, roughness, LOST_WHEN_ROUGH)
             colour = self.add("MixRGB", lost, colour, 0.0)
-        if closure.coat:
-            share, tint = map(given, closure.coat)
-            colour = self.add("MixRGB", self.number(share), colour, tint, blend_type="MULTIPLY")
-        if closure.sheen:
-            share, width, tint = map(given, closure.sheen)
-            width = self.number(width)
-            colour = self.add("MixRGB", self.multiply(share, width, width, SHEEN_REFLECTANCE), colour, tint)
+        colour = self.with_layers(colour, closure, given)
         if closure.mirror:
             colour = self.add("MixRGB", self.multiply(self.rest(metallic), closure.mirror), colour, 1.0)
         # Glass scatters no light back. Like metal, it shows only highlights and its surroundings.
@@ -190,6 +186,26 @@ class _Nodes(NodeBuilder):
         if kind == "gloss":
             colour = self.add("CombineXYZ", float(bool(closure.roughness)), roughness, metallic)
         return self.add("Emission", colour, self.multiply(weight, metallic) if kind == "mirror" else weight)
+
+    def with_layers(self, colour: Any, closure: Closure, given: Callable[[Input], Any]) -> Any:
+        """Returns the colour that a conductor, a coat's tint and sheen make of a shader's own."""
+        if closure.conductor:
+            colour = self.reflectance(*map(given, closure.conductor))
+        if closure.coat:
+            share, tint = map(given, closure.coat)
+            colour = self.add("MixRGB", self.number(share), colour, tint, blend_type="MULTIPLY")
+        if closure.sheen:
+            share, width, tint = map(given, closure.sheen)
+            width = self.number(width)
+            colour = self.add("MixRGB", self.multiply(share, width, width, SHEEN_REFLECTANCE), colour, tint)
+        return colour
+
+    def reflectance(self, ior: Any, extinction: Any) -> Any:
+        """Returns the colour of a conductor that is seen head-on, by Fresnel's equation."""
+        absorbed = self.add("VectorMath", extinction, extinction, operation="MULTIPLY")
+        less, more = (self.add("VectorMath", ior, (step,) * 3) for step in (-1.0, 1.0))
+        above, below = (self.add("VectorMath", one, one, absorbed, operation="MULTIPLY_ADD") for one in (less, more))
+        return self.add("VectorMath", above, below, operation="DIVIDE")
 
     def number(self, value: Any) -> Any:
         """Returns the value as a number from 0 to 1."""

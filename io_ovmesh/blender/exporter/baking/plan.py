@@ -33,21 +33,22 @@ def unread_roles(reading: Reading, abilities: Abilities, mesh: Any, uv_maps: Col
         abilities.is_single_lookup or (material.unlit and not abilities.lit_vertex_colours)
     ):
         roles.add("base")
-    roles |= {"base"} if _brightens(material) else set()
+    roles |= _amplified_roles(material)
     return roles | {"alpha"} if "base" in roles and reading.has_vertex_alpha else roles
 
 
-def _brightens(material: Material) -> bool:
-    """Tells whether a factor above 1, which no engine's material holds, multiplies colours that vary."""
-    return max(material.base_colour) > 1 and bool(material.base_texture or material.vertex_colour)
+def _amplified_roles(material: Material) -> set[str]:
+    """Returns the roles that vary and have a factor above 1, which no engine's material holds."""
+    roles = {"base"} if max(material.base_colour) > 1 and (material.base_texture or material.vertex_colour) else set()
+    return roles | {"alpha"} if material.alpha > 1 and (material.alpha_texture or material.vertex_colour) else roles
 
 
 def suits_every_engine(reading: Reading, uv_sets: Mapping[str, int]) -> bool:
     """Tells whether it has nothing but values, and images that lie on the first UV set as they are."""
     material = reading.appearance
-    return not (reading.unread or material.vertex_colour or material.detail_texture or _brightens(material)) and all(
-        uv_sets.get(t.uv_map, bool(t.uv_map)) == 0 and not t.is_transformed for t in material.textures().values()
-    )
+    return not (
+        reading.unread or material.vertex_colour or material.detail_texture or _amplified_roles(material)
+    ) and all(uv_sets.get(t.uv_map, bool(t.uv_map)) == 0 and not t.is_transformed for t in material.textures().values())
 
 
 def samplings_of(material: Material, abilities: Abilities) -> dict[str, Sampling]:

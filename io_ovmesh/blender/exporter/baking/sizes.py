@@ -2,6 +2,7 @@
 
 from math import ceil, floor, log2, sqrt
 
+from ...common.images import size_of
 from .abilities import Sampling
 from .dependencies import Dependencies
 
@@ -31,7 +32,7 @@ def size_in_uv_space(found: Dependencies, sampling: Sampling) -> tuple[int, int]
     for node, texture in found.images:
         scales = zip(texture.scale if texture else (1, 1), sampling.scale, strict=True)
         tiles = [tile.size[:] for tile in node.image.tiles] if is_tiled else []
-        size = map(max, zip(node.image.size[:], *tiles, strict=True))
+        size = map(max, zip(size_of(node.image), *tiles, strict=True))
         wanted.append(tuple(texels * abs(own / shared) for texels, (own, shared) in zip(size, scales, strict=True)))
     # Bump takes its slope from the texels on either side, which a very small image lacks.
     least = LEAST_ON_MESH if found.on_size else SMALLEST
@@ -41,6 +42,6 @@ def size_in_uv_space(found: Dependencies, sampling: Sampling) -> tuple[int, int]
 
 def size_on_mesh(found: Dependencies, area: float, largest: int) -> int:
     """Follows the surface's area in the world, and is no less than the source images."""
-    of_images = max((max(node.image.size) for node, _ in found.images), default=0)
+    of_images = max((max(size_of(node.image)) for node, _ in found.images), default=0)
     of_surface = _power_of_two(sqrt(area) * TEXELS_PER_UNIT, LEAST_ON_MESH, MAX_ON_MESH)
     return min(max(of_surface, _power_of_two(of_images, SMALLEST, LARGEST)), largest)
