@@ -7,6 +7,8 @@ import pytest
 import io_ovmesh
 from harness.pictures import light_evenly
 from io_ovmesh.blender.exporter.baking.instancers import CAN_READ_ATTRIBUTES
+from io_ovmesh.model.material import Texture
+from io_ovmesh.textures.headers import is_grey_file
 from io_ovmesh.textures.pixels import encode_pixels
 from support.baking import coordinates, image_of, output_of, show
 from support.lit_scenes import assert_alike, ball
@@ -65,12 +67,13 @@ def test_a_soft_alpha_shows_what_is_behind_it_and_its_own_far_side(judge, tmp_pa
     assert_alike(judge, tmp_path, 7)
 
 
-@pytest.mark.parametrize("mode", ["NONE", "PREMUL"])
-def test_an_images_alpha_mode_counts(judge, tmp_path, mode):
+@pytest.mark.parametrize(("mode", "fed"), [("NONE", "Alpha"), ("PREMUL", "Roughness")])
+def test_an_images_alpha_mode_counts(judge, tmp_path, mode, fed):
     image = from_file(tmp_path, tiles() * 0.6)
     image.alpha_mode = mode
-    with_alpha(image)
-    assert_alike(judge, tmp_path, 7)
+    colour, alpha = add_node(material := ball().data.materials[0], "TexImage", image=image).outputs
+    feed(material, "Base Color", colour), feed(material, fed, alpha), light_evenly()
+    assert_alike(judge, tmp_path, 5)
 
 
 @pytest.mark.parametrize("alpha", [1, 0.99])
@@ -227,3 +230,100 @@ def test_a_rig_that_is_saved_in_the_middle_of_its_clip_gets_a_note(tmp_path):
     for frame in (1, 5):
         bpy.context.scene.frame_set(frame), exported(tmp_path / "a.scene")
         assert ("while Blender now shows: frame 5" in last_report()) == (frame == 5)
+
+
+@pytest.mark.parametrize("factor", [0.4, 0.2])
+def test_a_cut_out_counts_its_factor(judge, tmp_path, factor):
+    material, node = with_alpha(from_file(tmp_path, tiles(np.repeat([0.3, 0.9, 0.3, 0.9], 8))))
+    faded = output_of(material, "Math", {0: node.outputs["Alpha"], 1: factor}, operation="MULTIPLY")
+    feed(material, "Alpha", output_of(material, "Math", {0: faded, 1: 0.25}, operation="GREATER_THAN"))
+    assert_alike(judge, tmp_path, 5)
+
+
+def test_an_alpha_may_be_more_than_its_image(judge, tmp_path):
+    material, node = with_alpha(from_file(tmp_path, tiles(0.25)))
+    feed(material, "Alpha", output_of(material, "Math", {0: node.outputs["Alpha"], 1: 4}, operation="MULTIPLY"))
+    assert_alike(judge, tmp_path, 5)
+
+
+def test_a_volume_with_no_surface_hides_nothing(judge, tmp_path):
+    material = ball().data.materials[0]
+    material.node_tree.links.clear()
+    show(material, output_of(material, "VolumeAbsorption", {"Density": 0.01}), "Volume")
+    backdrop(), light_evenly()
+    assert_alike(judge, tmp_path, 5)
+
+
+def test_a_file_with_no_suffix_gets_one(judge, tmp_path):
+    ball(Base_Color=load(put(tmp_path / "in" / "tiles", encode_pixels(tiles())))), light_evenly()
+    assert_alike(judge, tmp_path, 4)
+
+
+def test_a_sequence_is_baked_at_the_current_frame(judge, tmp_path):
+    for number in (1, 2):
+        put(tmp_path / "in" / f"fire_{number}.png", encode_pixels(tiles()[::, :: 3 - 2 * number]))
+    (image := load(tmp_path / "in" / "fire_1.png")).source = "SEQUENCE"
+    node = add_node(material := ball().data.materials[0], "TexImage", image=image)
+    node.image_user.frame_duration = 2
+    feed(material, "Base Color", node.outputs[0]), light_evenly(), bpy.context.scene.frame_set(2)
+    assert assert_alike(judge, tmp_path, 4).notes == []
+
+
+def test_generated_coordinates_span_a_mesh_that_geometry_nodes_make(judge, tmp_path):
+    material, tree = (obj := ball()).data.materials[0], bpy.data.node_groups.new("Box", "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    box, painted, end = map(tree.nodes.new, ("GeometryNodeMeshCube", "GeometryNodeSetMaterial", "NodeGroupOutput"))
+    box.inputs["Size"].default_value, painted.inputs["Material"].default_value = (6, 6, 6), material
+    tree.links.new(box.outputs[0], painted.inputs[0]), tree.links.new(painted.outputs[0], end.inputs[0])
+    obj.modifiers.new("Box", "NODES").node_group = tree
+    feed(material, "Base Color", output_of(material, "TexGradient")), light_evenly()
+    assert_alike(judge, tmp_path, 5, bake_size=64)
+
+
+@pytest.mark.skipif(bpy.app.version < (5, 0), reason="this Blender's shaders have no menus or bundles")
+@pytest.mark.parametrize("through", ["menu", "bundle"])
+def test_a_shader_is_found_through_menus_and_bundles(tmp_path, through):
+    material = ball(Base_Color=BLUE).data.materials[0]
+    nodes, links = material.node_tree.nodes, material.node_tree.links
+    shader = nodes["Principled BSDF"].outputs[0]
+    if through == "menu":
+        (last := nodes.new("GeometryNodeMenuSwitch")).data_type = "SHADER"
+        links.new(output_of(material, "Emission"), last.inputs[1]), links.new(shader, last.inputs[2])
+        last.inputs[0].default_value = "B"
+    else:
+        first, last = nodes.new("NodeCombineBundle"), nodes.new("NodeSeparateBundle")
+        first.bundle_items.new("SHADER", "Paint"), last.bundle_items.new("SHADER", "Paint")
+        links.new(shader, first.inputs[0]), links.new(first.outputs[0], last.inputs[0])
+    show(material, last.outputs[0]), exported(tmp_path / "a.mesh")
+    (written,) = io_ovmesh.read(tmp_path / "a.material").materials
+    assert (written.unlit, written.base_colour) == (False, pytest.approx(BLUE[:3], abs=1e-3))
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 3), reason="this Blender has no Metallic BSDF")
+def test_a_physical_conductor_has_the_colour_of_fresnels_equation(tmp_path):
+    material, inputs = ball().data.materials[0], {"IOR": (1, 3, 1), "Extinction": (2, 0, 0)}
+    show(material, output_of(material, "BsdfMetallic", inputs, fresnel_type="PHYSICAL_CONDUCTOR"))
+    exported(tmp_path / "a.mesh")
+    (written,) = io_ovmesh.read(tmp_path / "a.material").materials
+    assert (*written.base_colour, written.metallic) == pytest.approx((0.5, 0.25, 0, 1), abs=1e-3)
+
+
+def test_what_no_bake_can_show_is_named(tmp_path):
+    brushed, displaced, sided, empty = (new_material(name) for name in ("Brushed", "Displaced", "Sided", "Empty"))
+    feed(brushed, "Anisotropic", 1), feed(sided, "Metallic", output_of(sided, "NewGeometry", output="Backfacing"))
+    show(displaced, output_of(displaced, "Displacement"), "Displacement"), empty.node_tree.links.clear()
+    displaced.displacement_method = "BOTH"
+    for material in (brushed, displaced, sided, empty):
+        ball(material)
+    exported(tmp_path / "a.mesh", scope="VISIBLE", bake_size=16)
+    for words in "Anisotropic in Brushed", "vertices in Displaced", "Geometry in Sided", "viewport colour: Empty":
+        assert words in last_report()
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TARGA"])
+@pytest.mark.parametrize("mode", ["BW", "RGB"])
+def test_a_greyscale_file_is_told_by_its_header(tmp_path, kind, mode):
+    settings = bpy.context.scene.render.image_settings
+    settings.file_format, settings.color_mode = kind, mode
+    generated(tiles()).save_render(str(path := tmp_path / f"a{bpy.context.scene.render.file_extension}"))
+    assert is_grey_file(Texture(path.name, path)) == (mode == "BW")

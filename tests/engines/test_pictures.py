@@ -8,7 +8,8 @@ import pytest
 from mathutils import Vector
 
 from harness.pictures import Comparison, draw_in_cycles, frame_meshes
-from support.baking import output_of, position_material
+from io_ovmesh.textures.pixels import encode_pixels
+from support.baking import coordinates, image_of, output_of, position_material
 from support.lit_scenes import ball, lamp, plain_world
 from support.material_nodes import feed, levels_of, new_material
 from support.objects import exported
@@ -34,8 +35,27 @@ def grey():
     return new_material("Grey", Base_Color=(0.4, 0.4, 0.4, 1))
 
 
+def matte():
+    return new_material("Matte", Base_Color=(0.02, 0.02, 0.02, 1), Specular_IOR_Level=0, Roughness=0.4)
+
+
+def grey_file():
+    image, content = bpy.data.images.new("grey.png", 1, 1), encode_pixels(np.full((4, 4), 0.6))
+    image.pack(data=content, data_len=len(content))
+    image.source = "FILE"
+    return new_material("Grey file", Base_Color=image)
+
+
+def clipped():
+    material = new_material("Clipped")
+    uvs = output_of(material, "Mapping", {"Vector": coordinates(material, "UV"), "Scale": (1, 2, 1)})
+    image = image_of(np.full((64, 64, 3), 0.6))
+    feed(material, "Base Color", output_of(material, "TexImage", {"Vector": uvs}, image=image, extension="CLIP"))
+    return material
+
+
 @pytest.mark.parametrize("engine", ["ogre-next"], indirect=True)
-@pytest.mark.parametrize("make", [grey, position_material, bumpy, chequered_metal])
+@pytest.mark.parametrize("make", [grey, position_material, bumpy, chequered_metal, matte, grey_file, clipped])
 def test_ogre_next_draws_what_cycles_does(engine, empty_scene, tmp_path, make):
     ball(make()), plain_world(0.2 / math.pi)
     lamp("SUN", math.pi / 1.2).rotation_euler = TOWARDS_CAMERA.to_track_quat("Z", "Y").to_euler()
@@ -50,4 +70,4 @@ def test_ogre_next_draws_what_cycles_does(engine, empty_scene, tmp_path, make):
     ogre = levels_of(tmp_path / "ogre.png") / np.float32(255)
     comparison = Comparison(draw_in_cycles(tmp_path / "blender.png", len(ogre), False), ogre, [], "")
     comparison.write_pair(tmp_path / "pair.png")
-    assert comparison.difference <= (8 if make is chequered_metal else 3), tmp_path
+    assert comparison.difference <= (8 if make in (chequered_metal, clipped) else 3), tmp_path

@@ -10,6 +10,7 @@ from ....model.material import Material, Texture
 from ....model.report import Report
 from ....model.vertices import Array, Geometry
 from ....textures.cache import ENCODED
+from ....textures.headers import PNG
 from ....textures.pixels import read_bytes
 from ...common.images import decode_texture
 
@@ -18,7 +19,6 @@ STEEP_MAP, STEEP_NORMALS = 20, 45
 """The mean degrees from which that makes about 5 levels of 255. Cycles also darkens the slopes of a normal map."""
 MOST_TEXELS = 2048 * 2048
 """That one export decodes for the sake of this note."""
-PNG = b"\x89PNG"
 TEXELS_PER_BYTE = 8
 """A guess for a file that is no PNG."""
 

@@ -69,6 +69,7 @@ def _read_pbs(name: str, fields: Fields) -> Material:
         metallic_texture=_texture(metalness, "R"),
         roughness=share(number([roughness.get("value")], 1)), roughness_texture=_texture(roughness, "R"),
         normal_texture=_texture(normal) or _texture(object_at(fields, "detail_normal0")),
+        specular=0.0 if colour(_listed(object_at(fields, "specular").get("value")), WHITE) == BLACK else 0.5,
         normal_strength=number([normal.get("value")], 1),
         emission=colour(_listed(emissive.get("value")), WHITE if glow else BLACK), emission_texture=glow,
     )  # fmt: skip
@@ -102,6 +103,7 @@ def _slot(texture: Texture | None, value: Any = None) -> Fields:
         # Without a sampler Ogre-Next clamps.
         filters = dict.fromkeys(("min", "mag", "mip"), "point" if texture.nearest else "linear")
         slot |= {"texture": texture.name, "sampler": filters | dict.fromkeys("uvw", texture.wrap)}
+        slot["sampler"] |= {"border": [0, 0, 0, 0]} if texture.wrap == "border" else {}
         slot |= {"uv": texture.uv_set} if texture.uv_set else {}
     return slot
 
@@ -136,6 +138,8 @@ def _pbs_fields(material: Material) -> Fields:
         # Ogre-Next's shaders make NaNs of less.
         "roughness": _slot(material.roughness_texture, max(material.roughness, 0.02)),
     }
+    if not (material.specular or material.metallic):
+        fields["specular"] = _slot(None, BLACK)
     if material.detail_texture:
         fields["detail_diffuse0"] = _slot(material.detail_texture) | {"mode": "Multiply"}
     if material.normal_texture:

@@ -13,6 +13,7 @@ from ....model.material import WHITE, Material, Texture, to_linear
 from ....model.report import Report
 from ....model.vertices import Array
 from ....textures.convert import TextureConverter, srgb_difference
+from ....textures.headers import is_grey_file
 from .dialects import COLOUR_ROLES, drop_unsupported, misplaced_roles, without_texture
 from .script_writer import is_plain_emissive
 
@@ -21,12 +22,23 @@ def _sampling(texture: Texture) -> tuple[object, ...]:
     return texture.uv_set, texture.scale, texture.rotation, texture.offset, texture.spherical
 
 
+def _with_factor_in_threshold(material: Material) -> Material:
+    """Returns the same cut-out with an alpha factor of 1, since physically based shaders test alpha without it."""
+    if material.alpha_mode != "CLIP" or material.alpha >= 1:
+        return material
+    if material.alpha <= max(material.alpha_threshold, 0):
+        return replace(material, alpha=0.0, alpha_mode="BLEND")
+    return replace(material, alpha=1.0, alpha_threshold=material.alpha_threshold / material.alpha)
+
+
 class TextureLayout:
     def __init__(self, converter: TextureConverter, report: Report) -> None:
         self.converter, self.report = converter, report
 
     def apply(self, material: Material, dialect: Dialect, metal_roughness: bool) -> Material:
         material = drop_unsupported(material, dialect, self.report)
+        if metal_roughness or dialect == Dialect.NEXT:
+            material = _with_factor_in_threshold(material)
         roles = misplaced_roles(material, dialect)
         if alpha := material.alpha_texture if "alpha" in roles else None:
             base = material.base_texture
@@ -39,6 +51,8 @@ class TextureLayout:
             material = self._with_factors_baked(material, metal_roughness)
         for role, texture in material.textures().items():
             is_foreign = texture.found and texture.name.lower().endswith(NOT_LOADED_BY_OGRE)
+            # Ogre-Next shows an image of one channel in red.
+            is_foreign = is_foreign or (dialect == Dialect.NEXT and role in COLOUR_ROLES and is_grey_file(texture))
             if role != "alpha" and (is_foreign or role in misplaced_roles(material, dialect)):
                 material = self._convert(material, role, texture, dialect)
         return material
