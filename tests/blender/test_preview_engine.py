@@ -66,6 +66,26 @@ def alpha(folder):
     ball(new_material("Behind", Base_Color=(0.9, 0.2, 0.1, 1)))
 
 
+def soft_alpha(folder):
+    """The nearer ball comes first, and is a decal."""
+    for name, place in ("Near", (0.3, -2, 0.5)), ("Far", (0, 0, 0)):
+        material = new_material(name)
+        uvs = add_node(material, "Mapping", {"Vector": add_node(material, "UVMap").outputs[0], "Scale": (1, 1.6, 1)})
+        image = image_node(material, folder, name, uvs.outputs[0], extension="CLIP" if name == "Near" else "REPEAT")
+        feed(material, "Base Color", image.outputs[0]), feed(material, "Alpha", image.outputs[1])
+        ball(material).location = place
+
+
+def mirrored(folder):
+    maps(folder)
+    bpy.data.objects["Sphere"].scale.x = -1
+
+
+def scaled_lamps(folder):
+    lamps(folder)
+    bpy.data.objects["AREA"].scale, bpy.data.objects["SPOT"].scale = (2, 1, 1), (1.5, 1.5, 1)
+
+
 def mapping(folder):
     materials = [new_material(name) for name in ("Mirrored", "Second", "Painted")]
     uvs = add_node(materials[0], "UVMap").outputs[0]
@@ -179,7 +199,9 @@ def difference_from_ogre(judge, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("make", [maps, alpha, mapping, culling, lamps, procedural, scripts])
+@pytest.mark.parametrize(
+    "make", [maps, alpha, soft_alpha, mirrored, scaled_lamps, mapping, culling, lamps, procedural, scripts]
+)
 def test_it_draws_a_scene_as_ogre_does(judge, tmp_path, make):
     make(tmp_path)
     mean, worst = difference_from_ogre(judge, tmp_path)

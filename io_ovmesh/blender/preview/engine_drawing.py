@@ -74,7 +74,7 @@ def draw_passes(models: Sequence[PlacedMesh], style: Style, camera: Camera, ligh
         blocks = {"placement": camera.placement(to_world), "scene": types.GPUUniformBuf(rows.tobytes())}
         for batch, material in zip(content.engine_batches, content.engine_materials, strict=True):
             is_blended = any(one.is_blended for one in material.passes[:1])
-            is_sorted = is_blended and not material.passes[0].writes_depth
+            is_sorted = is_blended and material.passes[0].is_sorted
             depth = (camera.view @ to_world[:, 3])[2] if is_sorted else 0
             queue.append(((is_blended, is_sorted, depth), batch, material, blocks, -1 if mirrors(to_world) else 1))
     for _, batch, material, blocks, front_side in sorted(queue, key=lambda entry: entry[0]):

@@ -35,7 +35,7 @@ vec4 read_unit(sampler2D image, int place, vec3 n, vec3 to_eye)
   at = wrap == WRAP_WRAP ? at : clamp(at, 0.5 / size, 1.0 - 0.5 / size);
   vec4 texel = UNIT(place, 0).w > 0.0 ? texelFetch(image, ivec2(fract(at) * size), 0) : texture(image, at);
   bool is_outside = max(abs(wanted.x - 0.5), abs(wanted.y - 0.5)) > 0.5;
-  return wrap == WRAP_BORDER && is_outside ? vec4(0.0, 0.0, 0.0, 1.0) : texel;
+  return wrap == WRAP_BORDER && is_outside ? vec4(0.0, 0.0, 0.0, UNIT(place, 0).x > 1.0 ? 0.0 : 1.0) : texel;
 }
 
 vec4 source_of(float number, vec4 current, vec4 texel, vec4 diffuse, vec4 manual)

@@ -1,12 +1,13 @@
 """The passes of an Ogre material, as the numbers that the Engine view's shader takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import cos, sin
 from typing import get_args
 
 import numpy as np
 
+from ...formats.ogre.material.back_faces import needs_back_pass
 from ...formats.ogre.material.blending import (
     BLEND_FACTORS,
     MAX_PASSES,
@@ -62,6 +63,8 @@ class Pass:
     """-1 culls back faces, 1 front faces, and 0 none."""
     depth_test: str
     writes_depth: bool
+    is_sorted: bool
+    """Whether Ogre draws it after all that is opaque, from far to near, if it is a material's first."""
 
     @property
     def is_blended(self) -> bool:
@@ -78,7 +81,10 @@ def read_passes(material: Statement, samplers: Mapping[str, Statement], lights_b
     """Reads the passes. With `lights_backs`, a back face is lit from its own side, as by a scene's extra pass."""
     passes = [one for one in shown_passes(material)[:MAX_PASSES] if one.get("colour_write")[:1] not in OFF]
     solid = [one for one in passes if one.get("polygon_mode") not in (("wireframe",), ("points",))]
-    return [_read_pass(one, samplers, lights_backs) for one in solid or passes]
+    read = [_read_pass(one, samplers, lights_backs) for one in solid or passes]
+    if lights_backs and needs_back_pass(material) and read and read[0].is_blended:
+        return [replace(read[0], hidden_side=side) for side in (1, -1)]
+    return read
 
 
 def _read_pass(one: Statement, samplers: Mapping[str, Statement], lights_backs: bool) -> Pass:
@@ -108,6 +114,7 @@ def _read_pass(one: Statement, samplers: Mapping[str, Statement], lights_backs: 
         HIDDEN_SIDES.get(one.get("cull_hardware"), -1),
         "NONE" if one.get("depth_check") in OFF else DEPTH_TESTS.get("".join(one.get("depth_func")), "LESS_EQUAL"),
         one.get("depth_write") not in OFF,
+        (blend != REPLACE and one.get("depth_write") in OFF) or one.get("transparent_sorting") == ("force",),
     )
 
 
@@ -141,8 +148,9 @@ def _unit_rows(unit: Statement, texture: Texture | None) -> list[tuple[float, ..
     mapping = uv_rows(sampled)
     colour_op, colours = _read_operation(colour_operation(unit), 3)
     alpha_op, alphas = _read_operation(unit.get("alpha_op_ex"), 1)
+    has_clear_border = number(unit.get("tex_border_colour")[3:], 1) == 0
     return [
-        (1, texture is not None, sampled.spherical, sampled.nearest),
+        (1 + has_clear_border, texture is not None, sampled.spherical, sampled.nearest),
         (*mapping[:3], sampled.uv_set),
         (*mapping[3:], WRAPS.index(sampled.wrap)),
         colour_op,
