@@ -5,6 +5,7 @@ import shutil
 import bpy
 import pytest
 
+from io_ovmesh.formats.ogre import users
 from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.model.mesh import Lod
 from io_ovmesh.model.skeleton import AnimationLink
@@ -43,6 +44,16 @@ def test_a_split_export_updates_a_file_where_that_is_asked_for(tmp_path, how):
     export_split(tmp_path, take_over=how == "take over")
     assert contents(tmp_path).keys() - {"props.material"} == {"Cube.mesh"}
     assert backups(tmp_path) == [original]
+
+
+def test_an_export_searches_each_file_once_for_the_users_of_its_skeletons(tmp_path, monkeypatch):
+    for number in range(6):
+        objects.animate(prop(f"Door{number}"), "location", {0: (0, 0, 0), 12: (0, 0, number + 1)}, f"Open{number}")
+    export_split(tmp_path)
+    searched, search = [], users._read_folded
+    monkeypatch.setattr(users, "_read_folded", lambda path: searched.append(path) or search(path))
+    export_split(tmp_path)
+    assert len(searched) == len(set(searched)) == 12
 
 
 def test_a_file_keeps_its_exports_when_it_is_first_saved(tmp_path):
