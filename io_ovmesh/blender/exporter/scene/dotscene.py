@@ -19,6 +19,7 @@ from ....formats.ogre.dotscene.writer import DotSceneWriter
 from ....geometry.placement import is_flat
 from ....model.errors import OvmeshError, about_file
 from ....model.scene import Engine, Scene
+from ...common import access
 from ...common.blender2ogre import material_name_of
 from ...common.clip_sources import find_actions
 from ...common.node_axes import NodeAxes
@@ -32,10 +33,13 @@ from .back_faces import find_back_faces
 from .collections import MergedCollections, add_batches
 from .instances import EntityGeometry, group_by_geometry
 from .lighting import convert_lighting
+from .mirrored import MIRRORED, needs_other_parity, reverse_parity
 from .node_clips import NodeClipExporter
 from .nodes import NodeExporter
 from .sky import add_sky
 from .world import is_as_imported, render_world
+
+STARTS_OVER = "The engine plays moving objects from the start of their clips, while Blender now shows"
 
 
 def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
@@ -53,7 +57,7 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     # Under ambient light alone, both sides of a face look the same.
     if (world and world.light is not None) or any(node.lights for node in gathered.scene.nodes):
         run.materials.back_faces = find_back_faces(
-            (one for shown in gathered.shown for one in shown.instances), run.materials.is_cut_out
+            (one for shown in gathered.shown for one in shown.instances), run.materials.is_see_through
         )
     run.lock_folder()
     meshes = _MeshFiles(run, axes, gathered.shown)
@@ -64,6 +68,9 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     for group in run.progress.step_through(group_by_geometry(gathered.shown)):
         meshes.add(group)
     meshes.add_colliders(gathered.scene)
+    source = access.scene()
+    if source.frame_current != source.frame_start and (meshes.has_clips or any(n.clips for n in gathered.scene.nodes)):
+        run.report.inform(STARTS_OVER, f"frame {source.frame_current}")
     convert_lighting(gathered.scene, run.materials.shadings, run.materials.usual_shading(), run.report)
     _stage_scene(gathered.scene, run)
     run.materials.record_user(run.path)
@@ -97,6 +104,7 @@ class _MeshFiles:
         named = (folder.finder.folders.file(folder.path, name) for name in _earlier_meshes(run))
         self._earlier = {path for path in named if path and folder.is_writable(path)}
         folder.replaced |= {fold(path.name) for path in self._earlier if self._may_replace(path)}
+        self.has_clips = False
         self._overrides: dict[bpy.types.Material, str] = {}
         # Levels of detail belong to an object as a whole, so they do not fit one of its instances.
         self._without_levels = copy(run.builder)
@@ -107,15 +115,16 @@ class _MeshFiles:
         """Exports a mesh. An entity can replace all of its materials by one; other differences need another file."""
         variants: dict[tuple[Any, ...], list[EntityGeometry]] = {}
         for shown in group:
+            is_reversed = needs_other_parity(shown, self.run.materials.read)
             if (material := _override_of(shown.instances)) and not self._needs_baking(shown.instances[0]):
                 if material not in self._overrides:
                     self._overrides[material] = self._export_override(shown)
                 shown.entity.material = self._overrides[material]
                 shown.instances = [_with_own_materials(instance) for instance in shown.instances]
             key = tuple((slot.material, slot.material_name) for p in shown.instances for slot in p.slots)
-            variants.setdefault(key, []).append(shown)
-        for users in variants.values():
-            name = self._stage(max(users, key=self._completeness))
+            variants.setdefault((is_reversed, key), []).append(shown)
+        for (is_reversed, _), users in variants.items():
+            name = self._stage(max(users, key=self._completeness), is_reversed)
             for shown in users:
                 shown.entity.mesh = name
 
@@ -128,15 +137,19 @@ class _MeshFiles:
         own = baker and source and baker.materials_to_bake(source.materials, source, source, surface.uv_sets)
         return bool(surface.appearances or own)
 
-    def _stage(self, shown: EntityGeometry) -> str:
+    def _stage(self, shown: EntityGeometry, is_reversed: bool) -> str:
         stem = safe_file_name(shown.file_stem())
+        stem = stem.removesuffix(MIRRORED) + MIRRORED if is_reversed else stem
         for name in shown.attached_names():
             self.run.report.inform(
                 "A scene cannot attach to bones, so these were joined with a copy of their rig's mesh", name
             )
         model = self._build(shown, stem)
         assert model.mesh is not None
-        if not (shown.is_reshaped or shown.is_modified) and shown.instances[0].surface.as_imported:
+        self.has_clips |= bool(model.mesh.clips or (model.bones and model.bones.skeleton.clips))
+        if is_reversed:
+            reverse_parity(model)
+        elif not (shown.is_reshaped or shown.is_modified) and shown.instances[0].surface.as_imported:
             self.run.unedited.add(f"{stem}.mesh")
         return self.run.stage_beside(model, model.mesh, f"{stem}.mesh", self._may_replace, self._objects).name
 

@@ -48,7 +48,6 @@ from .nodes import NodeExporter
 
 TRANSFORM_PATHS = (*OBJECT_REST, "constraints[")
 MOVING_PATHS = (*TRANSFORM_PATHS, '["')  # Drivers may read custom properties.
-STARTS_OVER = "The engine plays moving objects from the start of their clips, while Blender now shows"
 STRAYS = "With their enabled clips these nodes stray from Blender's timeline, mostly since Ogre's cannot shear"
 
 
@@ -109,7 +108,6 @@ class NodeClipExporter:
         """The nodes whose own clip does not start with the timeline, and so would play out of step."""
 
     def add_clips(self) -> None:
-        scene = access.scene()
         if self.options.clips == Clips.NONE or not (places := self._find_moving()):
             return
         made = self.reuse.get(
@@ -117,8 +115,6 @@ class NodeClipExporter:
         )
         for place, clips in zip(places, made, strict=True):
             self.nodes[place].clips = list(clips)
-        if scene.frame_current != scene.frame_start and any(node.clips for node in self.nodes):
-            self.report.inform(STARTS_OVER, f"frame {scene.frame_current}")
 
     def _find_moving(self) -> list[int]:
         """Returns the nodes that may move, and those above them."""
