@@ -1,5 +1,6 @@
 """Exporting again: the command, what is spared, and that no edit is missed."""
 
+import os
 import random
 import shutil
 from collections import Counter
@@ -398,6 +399,47 @@ def test_a_texture_that_was_converted_follows_its_file(tmp_path):
     put(tmp_path / "art/rough.png", png(90, 90, 90))
     again()
     assert levels_of(tmp_path / "out/rough_mr.png")[0, 0, 1] == 90
+
+
+def test_a_bake_follows_a_file_that_has_its_old_size_and_time(tmp_path):
+    material, path = new_material("Negative"), put(tmp_path / "art/wood.png", png(10, 20, 30))
+    image = add_node(material, "TexImage", image=load(path))
+    feed(material, "Base Color", add_node(material, "HueSaturation", {"Color": image.outputs[0]}).outputs[0])
+    objects.add("plane").data.materials.append(material)
+    export(tmp_path / "out/a.mesh")
+    before, stat = contents(tmp_path / "out"), path.stat()
+    put(path, png(30, 20, 10))
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert path.stat().st_size == stat.st_size
+    again()
+    assert contents(tmp_path / "out") != before
+
+
+@pytest.mark.parametrize("name", FILES[:2])
+def test_the_active_object_of_the_first_export_keeps_its_part(tmp_path, name):
+    """It comes first in a mesh, and gives the file its unit size."""
+    small, large = prop("Small", colour=RED), prop("Large", 6)
+    large.data.ovmesh.unit_size, small.location.x = 0.1, 2
+    select(large)
+    save_as(tmp_path / "a.blend")
+    export(tmp_path / "out" / name)
+    before = stamps(tmp_path / "out")
+    select(small)
+    save_as(tmp_path / "a.blend")
+    open_file(tmp_path / "a.blend")
+    again()
+    assert touched(tmp_path / "out", before) == []
+
+
+def test_a_changed_game_file_is_followed_but_for_the_options_that_were_set(tmp_path):
+    settings = put(tmp_path / "game/ovmesh.toml", 'unit_size = 0.5\ntarget = "torchlight"\naxes = "y-up"')
+    objects.add("cube", location=(0, 0, 0)).scale.z = 3
+    export(path := tmp_path / "game/a.mesh", axes="Y_UP")
+    put(settings, 'unit_size = 0.25\ntarget = "kenshi"\naxes = "z-up"')
+    again()
+    mesh = read(path)
+    assert mesh.version != "1.40"
+    assert mesh.submeshes[0].geometry.positions.max(axis=0).tolist() == [4, 12, 4]
 
 
 def test_the_same_objects_go_out_whatever_is_selected_or_renamed(tmp_path):

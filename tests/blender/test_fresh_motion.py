@@ -163,6 +163,18 @@ def test_a_pose_counts_where_its_keys_are_muted(tmp_path, clips):
     assert_is_fresh(tmp_path, tmp_path / FILES[1], clips=clips)
 
 
+def test_a_driver_may_read_the_frame_from_the_scene(tmp_path):
+    scene, fan = bpy.context.scene, prop("Fan")
+    scene.frame_end = 4
+    fan.shape_key_add(name="Basis"), fan.shape_key_add(name="Bent")
+    driver = drive(fan, "location", 2, "var", scene, "frame_current")
+    for expression, reach in (("var", 3), ("var * var", 15)):
+        driver.expression = expression
+        export(tmp_path / FILES[0])
+        assert np.ptp(read(tmp_path / FILES[0]).nodes[0].clips[0].track.translations) == pytest.approx(reach)
+    assert driver.variables[0].targets[0].id == scene
+
+
 def test_a_driver_that_runs_python_is_sampled_each_time(tmp_path, monkeypatch):
     bpy.context.scene.frame_start, bpy.context.scene.frame_end = 0, 3
     bpy.context.scene.frame_set(0)

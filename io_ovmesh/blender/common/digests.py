@@ -9,7 +9,7 @@ from uuid import uuid4
 import bpy
 import numpy as np
 
-from ...files.digests import digest
+from ...files.digests import digest, digest_file
 from ...model.vertices import Array
 from . import arrays
 from .images import tile_paths_of
@@ -19,7 +19,7 @@ IMAGE_SETTINGS = (
     *("source", "alpha_mode", "filepath_raw"),
     *("generated_type", "generated_width", "generated_height", "use_generated_float"),
 )
-UNSEEN_ATTRIBUTES = (".select", ".hide", ".uv_select", ".vs.", ".es.", ".pn.", ".corner_edge")
+UNSEEN_ATTRIBUTES = (".select", ".hide", ".uv_select", ".vs.", ".es.", ".pn.", ".corner_edge", ".sculpt_mask")
 
 
 class ShaderDigests:
@@ -66,7 +66,7 @@ class ShaderDigests:
 def _describe_image(image: Any) -> Iterator[object]:
     yield [getattr(image, name) for name in IMAGE_SETTINGS], image.colorspace_settings.name, image.generated_color[:]
     yield [digest(packed.packed_file.data) for packed in image.packed_files]
-    yield [(path, stat.st_mtime_ns, stat.st_size) for path in tile_paths_of(image) if (stat := _stat(path))]
+    yield [_digest_image_file(path) for path in tile_paths_of(image) if not image.packed_files]
     if image.source in ("SEQUENCE", "MOVIE"):
         yield bpy.context.scene and bpy.context.scene.frame_current
     if image.source == "TILED":
@@ -76,11 +76,12 @@ def _describe_image(image: Any) -> Iterator[object]:
         yield arrays.checksum(arrays.pixels_of(image))
 
 
-def _stat(path: Path) -> Any:
+def _digest_image_file(path: Path) -> str:
+    """Reads the bytes, since a copied or unpacked file can have the size and time of the one that it replaces."""
     try:
-        return path.stat()
+        return digest_file(path)
     except OSError:
-        return None
+        return ""
 
 
 def digest_mesh(mesh: Any) -> str:

@@ -56,10 +56,10 @@ def _repeat(report: Report) -> str:
         raise OvmeshError(ELSEWHERE if record.source else "nothing has been exported from this scene yet")
     if (kind := EXPORTERS.get(record.operator)) is None:
         return _run_collection_exporters(report)
-    objects = record.find_objects(report)
-    options = kind.options_class(**_known_options(record) | ({"scope": "VISIBLE"} if objects is None else {}))
+    objects = expand_selection(record.find_objects(report))
+    options = kind.options_class(**_known_options(record) | ({"scope": "VISIBLE"} if record.objects is None else {}))
     options = kind.in_game(path := absolute(record.file), options, record.options, objects, report)
-    return kind.export(path, options, report, objects and expand_selection(objects))
+    return kind.export(path, options, report, objects)
 
 
 def _known_options(record: LastExport) -> dict[str, Any]:

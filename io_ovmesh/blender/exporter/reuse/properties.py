@@ -11,9 +11,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...common import arrays, compat
+from ...common import access, arrays, compat
 from ...common.metadata import CUSTOM_PROPERTY
 from ...common.selection import VISIBILITY_PATHS
+from ...common.temp_scene import FRAME_PATH, SCENE_NAME
 from ..animation.rest_values import OBJECT_REST, PROPERTY_PATH, REST, Channel
 from .influences import Reach, reach_of
 
@@ -92,6 +93,11 @@ def _find_holder(block: Any, path: str) -> tuple[Any, str] | None:
     return None
 
 
+def _as_users(block: Any) -> Any:
+    """Returns the user's scene for one of ours, at which drivers point while that exists."""
+    return access.scene() if isinstance(block, bpy.types.Scene) and block.name.startswith(SCENE_NAME) else block
+
+
 class PropertyWalk:
     """Describes values. It keeps note of the datablocks that they refer to, and does not enter those."""
 
@@ -112,7 +118,7 @@ class PropertyWalk:
         if value is None or isinstance(value, bool | int | float | str | bytes):
             return value
         if isinstance(value, bpy.types.ID):
-            self.used[value] = None
+            self.used[value := _as_users(value)] = None
             return value.name_full
         if isinstance(value, bpy.types.bpy_struct):
             return self.describe_struct(value)
@@ -148,17 +154,18 @@ class PropertyWalk:
         elif isinstance(struct, bpy.types.FCurve):
             yield self._describe_curve(struct)
         elif isinstance(struct, bpy.types.DriverTarget) and struct.id and struct.data_path:
-            yield self._describe_target(struct.id, struct.data_path)
+            yield self._describe_target(_as_users(struct.id), struct.data_path)
         elif isinstance(struct, bpy.types.Bone):
             # A result holds these, and Edit Mode frees them.
             yield struct.as_pointer()
         elif isinstance(struct, bpy.types.Node) and struct.bl_idname == "GeometryNodeInputActiveCamera":
-            yield self.describe(bpy.context.scene and bpy.context.scene.camera)
+            yield self.describe(access.scene().camera)
 
     def _describe_target(self, block: Any, whole_path: str) -> object:
         """Describes the property that a driver reads, which may be of any kind and lie in another datablock."""
         parts: Any = INDEXED_PATH.fullmatch(whole_path)
-        if self._is_animated(block, (parts["path"], int(parts["index"] or 0))):
+        is_frame = block == access.scene() and whole_path == FRAME_PATH
+        if is_frame or self._is_animated(block, (parts["path"], int(parts["index"] or 0))):
             return None
         if found := _find_holder(block, parts["path"]):
             self.used[found[0].id_data] = None
