@@ -1,6 +1,8 @@
 """Digests of meshes and materials, by which an export tells that they are as they were."""
 
+import hashlib
 from collections.abc import Iterator
+from functools import lru_cache
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -86,26 +88,34 @@ def _digest_image_file(path: Path) -> str:
 
 def digest_mesh(mesh: Any) -> str:
     """Changes with a mesh's faces, attributes and normals, and not with what is selected or hidden in it."""
-    listed = (((attribute.name, attribute.data_type, attribute.domain), attribute) for attribute in mesh.attributes)
-    found = {key: one for key, one in listed if key[1] in arrays.FIELDS and not key[0].startswith(UNSEEN_ATTRIBUTES)}
-    # One at a time, so that each takes the memory of the last. A UV map reads faster as such.
-    holders = {layer.name: layer.uv for layer in mesh.uv_layers}
-    sums = [
-        arrays.checksum(arrays.read(holders.get(key[0]) or found[key].data, *arrays.FIELDS[key[1]]))
-        for key in sorted(found)
-    ]
-    sums.append(arrays.checksum(arrays.read_indices(mesh.polygons, "loop_start")))
+    found = {
+        (name, kind, attribute.domain): attribute
+        for name, attribute in mesh.attributes.items()
+        if not name.startswith(UNSEEN_ATTRIBUTES) and (kind := attribute.data_type) in arrays.FIELDS
+    }
+    # One table at a time, so that each takes the memory of the last. A UV map reads faster as such.
+    keys, layers, total = sorted(found), dict(mesh.uv_layers.items()), hashlib.sha256()
+    for key in keys:
+        holder = layers[key[0]].uv if key[0] in layers else found[key].data
+        total.update(arrays.read(holder, *arrays.FIELDS[key[1]]).data)
+    total.update(arrays.read(mesh.polygons, "loop_start", np.uint32).data)
     if mesh.has_custom_normals:
-        sums.append(arrays.checksum(arrays.read(mesh.corner_normals, "vector", width=3)))
-    layers = [(layer.name, layer.active_render, layer.active) for layer in mesh.uv_layers]
-    colours = mesh.color_attributes.default_color_name, [name for name, kind, _ in found if kind.endswith("COLOR")]
-    return ascii((sums, sorted(found), layers, colours))
+        total.update(arrays.read(mesh.corner_normals, "vector", width=3).data)
+    sizes = len(mesh.vertices), len(mesh.loops), len(mesh.polygons)
+    uv_maps = [(name, layer.active_render, layer.active) for name, layer in layers.items()]
+    colours = [name for name, kind, _ in found if kind.endswith("COLOR")]
+    default = colours and mesh.color_attributes.default_color_name
+    return ascii((total.hexdigest(), sizes, keys, uv_maps, colours, default))
 
 
 def round_matrix(matrix: Array) -> object:
     """Drops what lies below the precision of Blender's matrices, which moving an object and its file alike leaves."""
-    rows = matrix[:3].tolist()
-    if not isfinite(sum(map(sum, rows))):
-        return rows
-    size = max(abs(value) for row in rows for value in row[:3]) or 1.0
-    return np.float32(size), [round(value / size * 1e6) for row in rows for value in row]
+    return _round_rows(tuple(matrix[:3].ravel().tolist()))
+
+
+@lru_cache(16)  # The meshes of a level mostly have the same.
+def _round_rows(values: tuple[float, ...]) -> object:
+    if not isfinite(sum(values)):
+        return values
+    size = max(abs(value) for place, value in enumerate(values) if place % 4 < 3) or 1.0
+    return float(np.float32(size)), tuple(round(value / size * 1e6) for value in values)

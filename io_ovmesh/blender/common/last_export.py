@@ -80,7 +80,7 @@ def record_export(
     lasting |= {"game": game} if (game := getattr(options, "game", "")) else {}
     named = None if objects is None else [(obj.name_full, obj.session_uid) for obj in objects]
     active = access.view_layer().objects.active if objects is None else None
-    _store(LastExport(operator, file, lasting, named, active and (active.name_full, active.session_uid)))
+    _store(LastExport(operator, file, lasting, named, (active.name_full, active.session_uid) if active else None))
 
 
 def record_collection_export() -> None:

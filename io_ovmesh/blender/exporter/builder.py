@@ -138,7 +138,10 @@ class MeshExportBuilder:
             resting = {obj: np.array(obj.matrix_world, np.float64) for obj in armatures}
             anchor = Anchor.at(anchor_of(armature, self.options) if in_scene else None) if armature else None
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
-        model = MeshExport(self._with_encoding(self.options, name_encoding=encoding), to_file=to_file)
+        is_usual = encoding == self.options.name_encoding
+        model = MeshExport(
+            self.options if is_usual else self._with_encoding(self.options, name_encoding=encoding), to_file=to_file
+        )
         if self.options.skeleton != SkeletonOutput.NONE:
             model.skeleton_link = _skeleton_link(list(instances), armature)
             model.is_link_given = bool(model.skeleton_link)
@@ -181,7 +184,8 @@ class MeshExportBuilder:
 
         if reuse := self.reuse:
             built = reuse.get(("model", name), lambda: describe(reuse), fill, self.report)
-            result = replace(copy_model(built), built=built, to_file=to_file)
+            result = copy_model(built)
+            result.built, result.to_file = built, to_file
         else:
             result = fill()
         if not is_still:

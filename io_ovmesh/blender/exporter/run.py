@@ -7,7 +7,6 @@ from weakref import ref
 
 import bpy
 
-from ...files.digests import digest
 from ...files.names import fold, last_part
 from ...files.resource_finder import ResourceFinder
 from ...files.staging import Staging
@@ -55,8 +54,6 @@ class ExportRun:
         self.reuse = Reuse(self.path, options)
         writer = MaterialWriter(self.materials.read, self.materials.abilities_for)
         self.builder = MeshExportBuilder(options, report, self.progress, writer, self.reuse)
-        self.meshes_by_digest: dict[str, set[str]] = self.reuse.get("meshes", tuple, dict, report)
-        """Of the scene file that the last export wrote, under its digest."""
         self._skeletons: list[ExportedSkeleton] = []
         self.unedited: set[str] = set()
         """The names of imported meshes whose files stay if they hold the same, in whatever order of vertices."""
@@ -114,10 +111,8 @@ class ExportRun:
             content = self.folder.encode(mesh, model.options, name, written.start())
             if name in self.unedited:
                 content = keep_present(self.folder, name, content, self.folder.holds_same)
-            written.path, written.digest = (
-                self.folder.place(name, content, may_replace, objects=objects),
-                digest(content),
-            )
+            written.path = self.folder.place(name, content, may_replace, objects=objects)
+            written.digest = self.folder.digest_of(written.path)
         self.report.extend(written.report)
         self.materials.record_user(written.path, mesh)
         return written.path

@@ -9,7 +9,6 @@ from typing import Any
 
 import bpy
 
-from ....files.digests import digest_file
 from ....files.game_layout import real_path
 from ....files.names import fold, last_part, safe_file_name
 from ....files.zip_paths import is_file, through_zips
@@ -18,6 +17,7 @@ from ....formats.ogre.dotscene.rounding import differ_only_by_rounding
 from ....formats.ogre.dotscene.writer import DotSceneWriter
 from ....geometry.placement import is_flat
 from ....model.errors import OvmeshError, about_file
+from ....model.links import links_of
 from ....model.scene import Engine, Scene
 from ...common.blender2ogre import material_name_of
 from ...common.clip_sources import find_actions
@@ -56,7 +56,8 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
             (one for shown in gathered.shown for one in shown.instances), run.materials.is_cut_out
         )
     run.lock_folder()
-    meshes = _MeshFiles(run, axes, gathered.shown)
+    file = _SceneFile(run)
+    meshes = _MeshFiles(run, axes, gathered.shown, file.list_earlier_meshes())
     kept = {entity.mesh for entity in gathered.scene.entities()} - {shown.entity.mesh for shown in gathered.shown}
     for name in kept:
         run.folder.reserve_name(last_part(name))
@@ -65,36 +66,42 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
         meshes.add(group)
     meshes.add_colliders(gathered.scene)
     convert_lighting(gathered.scene, run.materials.shadings, run.materials.usual_shading(), run.report)
-    _stage_scene(gathered.scene, run)
+    file.stage(gathered.scene)
     run.materials.record_user(run.path)
 
 
-def _stage_scene(scene: Scene, run: ExportRun) -> None:
-    """Stages the `.scene` file, or keeps the one that is there if only rounding would change it."""
-    DotSceneWriter(file := io.BytesIO(), scene, run.report).write()
-    content, present = file.getvalue(), through_zips(run.path).read_bytes() if is_file(run.path) else b""
-    run.staging.write(run.path, present if differ_only_by_rounding(content, present) else content)
-    names = (*(entity.mesh for entity in scene.entities()), *(collider.file for collider in scene.colliders()))
-    if not any(node.extras for node in scene.nodes) and not scene.extras:
-        run.meshes_by_digest.clear()
-        run.meshes_by_digest[run.staging.digest_of(run.path)] = {fold(last_part(name)) for name in set(names) if name}
+class _SceneFile:
+    """The `.scene` file. Make it once the folder is locked."""
 
+    def __init__(self, run: ExportRun) -> None:
+        self.run = run
+        with about_file(run.path):
+            self._present = through_zips(run.path).read_bytes() if is_file(run.path) else b""
+        self._meshes_by_content: dict[bytes, set[str]] = run.reuse.get("meshes", tuple, dict, run.report)
 
-def _earlier_meshes(run: ExportRun) -> set[str]:
-    """Returns the folded names of the meshes of the scene file that is there, unread if the last export wrote it."""
-    with about_file(run.path):
-        return run.meshes_by_digest.get(digest_file(through_zips(run.path))) or run.folder.meshes_of(run.path)
+    def list_earlier_meshes(self) -> set[str]:
+        """Returns the folded names of the meshes of the file that is there, unparsed if the last export wrote it."""
+        return self._meshes_by_content.get(self._present) or self.run.folder.meshes_of(self.run.path)
+
+    def stage(self, scene: Scene) -> None:
+        """Stages it, or keeps the one that is there if only rounding would change it."""
+        DotSceneWriter(file := io.BytesIO(), scene, self.run.report).write()
+        content = self._present if differ_only_by_rounding(file.getvalue(), self._present) else file.getvalue()
+        self.run.staging.write(self.run.path, content)
+        self._meshes_by_content.clear()
+        if not (scene.extras or any(node.extras for node in scene.nodes)):
+            self._meshes_by_content[content] = {fold(last_part(name)) for name in links_of(scene).files}
 
 
 class _MeshFiles:
-    def __init__(self, run: ExportRun, axes: NodeAxes, everything: Sequence[EntityGeometry]) -> None:
+    def __init__(self, run: ExportRun, axes: NodeAxes, everything: Sequence[EntityGeometry], earlier: set[str]) -> None:
         self.run, self.space, folder = run, axes.space, run.folder
         folder.spare_other_scenes()
         self._objects = [run.path.name]
         """What the manifest says that the scene's meshes were made of."""
         sources = {instance.source for shown in everything for instance in shown.instances if instance.source}
         self._imported = {real_path(Path(file)) for source in sources if (file := Origin.of(source).file)}
-        named = (folder.finder.folders.file(folder.path, name) for name in _earlier_meshes(run))
+        named = (folder.finder.folders.file(folder.path, name) for name in earlier)
         self._earlier = {path for path in named if path and folder.is_writable(path)}
         folder.replaced |= {fold(path.name) for path in self._earlier if self._may_replace(path)}
         self._overrides: dict[bpy.types.Material, str] = {}
@@ -115,7 +122,8 @@ class _MeshFiles:
             key = tuple((slot.material, slot.material_name) for p in shown.instances for slot in p.slots)
             variants.setdefault(key, []).append(shown)
         for users in variants.values():
-            name = self._stage(max(users, key=self._completeness))
+            differ = self.run.builder.level_objects or users[0].armature or users[0].has_instances
+            name = self._stage(max(users, key=self._completeness) if differ else users[0])
             for shown in users:
                 shown.entity.mesh = name
 
@@ -175,8 +183,8 @@ class _MeshFiles:
 
 def _override_of(instances: list[MeshInstance]) -> bpy.types.Material | None:
     """Returns the one material that an object has put in place of all of its mesh's."""
-    materials = {slot.material for instance in instances for slot in instance.slots}
-    if len(instances) > 1 or len(materials) > 1 or (source := instances[0].source) is None:
+    materials = {slot.material for slot in instances[0].slots}
+    if len(instances) > 1 or len(materials) > 1 or None in materials or (source := instances[0].source) is None:
         return None
     own = list(source.materials)
     linked = any(slot.link == "OBJECT" for slot in instances[0].owner.material_slots)

@@ -23,6 +23,7 @@ from ...common.selection import attached_model_of, parent_bone_of
 from ..mesh.evaluation import MeshInstance
 
 IDENTITY = np.eye(4)
+IDENTITY.flags.writeable = False
 
 
 @dataclass
@@ -38,7 +39,7 @@ class EntityGeometry:
     """Of its node, in Blender's world."""
     has_instances: bool = False
     """Whether the holder shows more than this."""
-    leftover: Array = field(default_factory=IDENTITY.copy)
+    leftover: Array = field(default_factory=lambda: IDENTITY)
     """The shear or mirror that its node cannot hold, in the file's axes."""
     movers: frozenset[Hashable] = frozenset()
     """What gives its file clips, besides its own rig. Only entities with the same can share one."""

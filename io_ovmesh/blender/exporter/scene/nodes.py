@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -39,6 +40,9 @@ from .attached import find_attached
 from .instances import EntityGeometry
 
 INSTANCING_MODIFIERS = ("NODES", "PARTICLE_SYSTEM")
+OTHER_ENGINE = "These came from the other engine, and the data that only it reads was left out"
+NAME = attrgetter("name_full")
+NO_METADATA = ObjectMetadata()
 
 
 @dataclass
@@ -68,7 +72,7 @@ class NodeExporter:
         """The objects that go on their parent's node."""
         self.signs: Array = np.empty((0, 3))
         """Of each node's scale."""
-        self._metadata_of = cache(ObjectMetadata.of)
+        self._metadata_of = cache(lambda obj: ObjectMetadata.find(obj) or NO_METADATA)
         self._entity_data: dict[bpy.types.Object, UserData] = {}
         self._instance_counts: dict[tuple[int | None, str], int] = {}
         self.rendered = set(_rendered_objects(access.scene().collection))
@@ -79,16 +83,21 @@ class NodeExporter:
         objects = with_colliders([obj for obj in objects if has_clips or not is_hidden_for_now(obj)])
         self.objects = objects
         """All that are exported, whether or not they have a node of their own."""
-        drawn = [obj for obj in objects if has_content(obj) and obj.type != "ARMATURE"]
+        kinds = {obj: obj.type for obj in objects}
+        self._aimed = {obj for obj, kind in kinds.items() if kind in AIMED_TYPES}
+        drawn = [obj for obj, kind in kinds.items() if kind != "ARMATURE" and has_content(obj)]
         self._drawn, evaluator = set(drawn), builder.evaluator(drawn)
+        self.movable = dict.fromkeys(filter(self.dependencies.may_move, objects)) if has_clips else {}
+        """Those that anything animates. Most of a level's are spared all further questions about motion."""
+        moving = [obj for obj in self.movable if obj in self._drawn]
         self.rigs = evaluator.armatures
         """The armature of each object that is part of a rig's mesh."""
-        self.restless = dict.fromkeys(obj for obj in drawn if has_clips and is_ogre and self._is_restless(obj))
+        self.restless = dict.fromkeys(obj for obj in moving if is_ogre and self._is_restless(obj))
         """The objects whose meshes need nodes of their own: they may hide, or move inside the object."""
-        self._joined = {obj for obj in drawn if has_clips and not is_ogre and self.dependencies.may_move(obj)}
+        self._joined = set() if is_ogre else set(moving)
         """The objects whose instances go into one model with a bone each, rather than into an animated model each."""
         self._hiding = set(filter(has_keyed_visibility, self.restless))
-        with at_rest(objects, self.dependencies) if has_clips else builder.at_rest(objects):
+        with at_rest(self.movable, self.dependencies) if has_clips else builder.at_rest(objects):
             found = evaluator.instances(drawn)
             self._add_objects(objects)
             self._add_instances({obj: [one for one in found[obj] if one.surface.parts] for obj in found})
@@ -98,7 +107,7 @@ class NodeExporter:
             self._place_colliders(bodies)
         if has_clips:
             report_simulated(bodies.values(), self.report)
-            for shown in self.shown:
+            for shown in self.shown if moving else ():
                 shown.movers = self._find_movers(shown)
             self._report_lost_motion(objects)
         self._apply_visibility()
@@ -109,7 +118,7 @@ class NodeExporter:
             self.report.warn(kind, obj.name, not is_known)
 
     def _is_restless(self, obj: bpy.types.Object) -> bool:
-        if obj in self.rigs or not self.dependencies.may_move(obj):
+        if obj in self.rigs:
             return False
         makes_instances = obj.instance_type != "NONE" or any(m.type in INSTANCING_MODIFIERS for m in obj.modifiers)
         return makes_instances or follows_time(obj) or has_keyed_visibility(obj)
@@ -124,11 +133,12 @@ class NodeExporter:
         return frozenset([shown.holder, shown.instances[0].path] if moves else ())
 
     def _report_lost_motion(self, objects: Sequence[bpy.types.Object]) -> None:
-        blocks: list[Any] = [access.scene().world, *(obj.data for obj in objects if obj.type in AIMED_TYPES)]
+        aimed = [obj for obj in objects if obj in self._aimed]
+        blocks: list[Any] = [access.scene().world, *(obj.data for obj in aimed)]
         if self.scene.engine is Engine.OVERLOAD:
             blocks += [slot.material for shown in self.shown for one in shown.instances for slot in one.slots]
         report_keyed_settings(blocks, self.report)
-        for obj in (obj for obj in objects if obj.type == "LIGHT" and has_keyed_visibility(obj)):
+        for obj in (obj for obj in aimed if obj.type == "LIGHT" and has_keyed_visibility(obj)):
             self.report.warn("Lights cannot be hidden by keys in the engine, so these stay on", obj.name)
 
     def _add_objects(self, objects: Sequence[bpy.types.Object]) -> None:
@@ -139,15 +149,15 @@ class NodeExporter:
         parts = {obj for obj, body in bodies.items() if body != obj and body in chosen}
         nodeless = parts.union(obj for obj in self.rigs if not obj.rigid_body)
         wanted = {obj for obj in objects if obj not in nodeless or obj in parents or self._user_data(obj)}
-        wanted = {obj for obj in wanted if not is_spacer(obj)}.union(self.rigs.values())
-        attached = find_attached(wanted, self.axes)
+        wanted = {obj for obj in wanted if obj in self._drawn or not is_spacer(obj)}.union(self.rigs.values())
+        attached = find_attached(wanted, self.axes) if any(parents) or self.rigs else []
         matrices = dict(zip(bpy.data.objects, matrices_of(bpy.data.objects, "matrix_world"), strict=True))
-        for obj in sorted(wanted.difference(attached), key=lambda obj: obj.name_full):
+        for obj in sorted(wanted.difference(attached), key=NAME):
             metadata = self._metadata_of(obj)
             node = Node(name_in_file(obj), active=not metadata.inactive)
             if metadata.engine == self.scene.engine:
                 metadata.give_extras(node)
-            self.places[obj] = self.add_node(node, NodeSource(obj, matrices[obj], obj.type in AIMED_TYPES))
+            self.places[obj] = self.add_node(node, NodeSource(obj, matrices[obj], obj in self._aimed))
         self._attached = {obj: self.places[obj.parent] for obj in attached if obj.parent}
         for obj, place in (self.places | self._attached).items():
             self._fill(self.scene.nodes[place], obj)
@@ -181,9 +191,9 @@ class NodeExporter:
             data |= metadata.node_user_data
             name = name or metadata.data_name
         node.user_data |= data
-        if obj.type == "LIGHT":
+        if (kind := obj.type) == "LIGHT":
             node.lights.append(replace(export_light(obj, self.axes, self.report), name=name))
-        elif obj.type == "CAMERA":
+        elif kind == "CAMERA":
             node.cameras.append(replace(export_camera(obj, self.axes, self.report), name=name))
         elif metadata.entity.get("placeholder") and metadata.engine == self.scene.engine:
             node.entities.append(self._build_entity(obj, obj))
@@ -193,8 +203,9 @@ class NodeExporter:
                 if metadata.engine == Engine.OGRE
                 else unshown_components(Node("", extras=metadata.extras))
             )
-            kind = "These came from the other engine, and the data that only it reads was left out"
-            self.report.warn(kind, obj.name, bool(held or metadata.attributes or metadata.entity.get("placeholder")))
+            self.report.warn(
+                OTHER_ENGINE, obj.name, bool(held or metadata.attributes or metadata.entity.get("placeholder"))
+            )
 
     def _add_instance(
         self, owner: bpy.types.Object, name: str, matrix: Array, path: tuple[int, ...], aimed: bool = False
@@ -230,7 +241,7 @@ class NodeExporter:
     def _add_instances(self, instances: dict[bpy.types.Object, list[MeshInstance]]) -> None:
         of_rigs: dict[bpy.types.Object, list[MeshInstance]] = {}
         places = self.places | self._attached
-        for obj in sorted(instances, key=lambda obj: obj.name_full):
+        for obj in sorted(instances, key=NAME):
             if obj in self.rigs:
                 of_rigs.setdefault(self.rigs[obj], []).extend(instances[obj])
                 continue
@@ -243,7 +254,7 @@ class NodeExporter:
                 matrix, path = mesh_instance.matrix, mesh_instance.path
                 # A scale of 0 hides a node's children too, so what hides gets a node below the object's.
                 is_apart = obj in self.restless and (bool(path) or obj in self._hiding)
-                own = matrix.tolist() == own_matrix.tolist() and not is_apart
+                own = not is_apart and matrix.tolist() == own_matrix.tolist()
                 taken = bool(self.scene.nodes[place].entities)
                 at = place if own and not taken else self._add_instance(obj, mesh_instance.name, matrix, path)
                 self._add_entity(at, obj, [mesh_instance], (at != place and bool(path)) or len(instances[obj]) > 1)
