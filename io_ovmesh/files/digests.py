@@ -19,7 +19,7 @@ def digest_file(path: Path) -> str:
     """Returns the digest of a file's bytes, or no text where there is no such file."""
     if not path.is_file():
         return ""
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         # `hashlib.file_digest` clears a buffer each time, which takes longer than a small file does.
         total = hashlib.sha256()
         while block := file.read(BLOCK):

@@ -92,6 +92,8 @@ def load_record(kind: type[Record], stored: object, path: Path) -> Record:
 
 
 def _checked(kind: Any, value: Any) -> Any:
+    if type(value) is kind:
+        return value
     container = dict if is_dataclass(kind) else get_origin(kind) or kind
     if kind is not Any and not isinstance(value, container):
         raise TypeError(kind)

@@ -160,8 +160,9 @@ class Staging:
         with about_file(path), self.reserve(path).open("wb") as file:
             yield file
 
-    def write(self, path: Path, content: bytes) -> None:
-        if not self.keep(path, known := digest(content)):
+    def write(self, path: Path, content: bytes, known: str = "") -> None:
+        """Stages a file. `known` is the digest of its content, if the caller has that."""
+        if not self.keep(path, known := known or digest(content)):
             with self.open(path) as file:
                 file.write(content)
             self._changes[self._normalise(path)].digest = known

@@ -186,7 +186,8 @@ def objects_in_scope(scope: Scope, path: Path | None = None) -> list[bpy.types.O
         objects = _imported_from(path) if path else []
     if scope == Scope.VISIBLE or (scope == Scope.AUTO and not objects):
         objects = visible_objects()
-    return expand_selection(sorted(objects, key=lambda obj: obj != layer.objects.active))
+    active = layer.objects.active
+    return expand_selection(sorted(objects, key=lambda obj: obj != active))
 
 
 def _imported_from(path: Path) -> list[bpy.types.Object]:

@@ -10,6 +10,8 @@ from . import access, compat
 from .state import override_attributes, remove_all
 
 Block = TypeVar("Block", bound=bpy.types.ID)
+SCENE_NAME = "io_ovmesh workshop"
+FRAME_PATH = "frame_current"
 
 
 class TempScene:
@@ -17,7 +19,7 @@ class TempScene:
 
     def __init__(self) -> None:
         source = access.scene()
-        self.scene = bpy.data.scenes.new("io_ovmesh workshop")
+        self.scene = bpy.data.scenes.new(SCENE_NAME)
         self.scene.render.fps, self.scene.render.fps_base = source.render.fps, source.render.fps_base
         for name in ("use_simplify", "simplify_subdivision"):
             setattr(self.scene.render, name, getattr(source.render, name))
@@ -61,11 +63,12 @@ class TempScene:
 
 
 def _find_targets_on_scene() -> list[bpy.types.DriverTarget]:
-    """Returns the drivers' targets that read an animated property of the user's scene."""
+    """Returns the drivers' targets that read the frame or an animated property of the user's scene."""
     scene, blocks = access.scene(), cast("Any", bpy.data)
-    if not ((data := scene.animation_data) and data.action):
-        return []
-    paths = tuple(curve.data_path for curve in compat.curves_of(data.action, compat.slot_of(data)))
+    curves = (
+        compat.curves_of(data.action, compat.slot_of(data)) if (data := scene.animation_data) and data.action else ()
+    )
+    paths = (FRAME_PATH, *(curve.data_path for curve in curves))
     users = (user for user in blocks.user_map(subset=[scene])[scene] if getattr(user, "animation_data", None))
     variables = (v for user in users for curve in user.animation_data.drivers for v in curve.driver.variables)
     return [t for variable in variables for t in variable.targets if t.id == scene and t.data_path.startswith(paths)]
@@ -76,7 +79,7 @@ def temp_scene() -> Iterator[TempScene]:
     temp = TempScene()
     try:
         with ExitStack() as stack:
-            # A graph animates only its own scene, so drivers must read the keyed properties from that.
+            # A graph animates only its own scene, so drivers must read the frame and keyed properties from that.
             for target in _find_targets_on_scene():
                 stack.enter_context(override_attributes(target, id=temp.scene))
             yield temp

@@ -86,14 +86,16 @@ class FileExporter(ExportHelper, Cancellable):
 
     def execute(self: Any, context: Any) -> set[Any]:
         def work(report: Report) -> str:
-            path, options = absolute(self.file_name()), self.options_class.taken_from(self)
-            objects = self.collection_objects() if self.collection else self.choose(options.scope, path)
-            options = self.in_game(path, options, given_options(self), objects, report)
+            path, own, given = absolute(self.file_name()), self.options_class.taken_from(self), given_options(self)
+            objects = self.collection_objects() if self.collection else self.choose(own.scope, path)
+            options = self.in_game(path, own, given, objects, report)
             summary = self.export(path, options, report, objects)
             if self.collection:
                 record_collection_export()
             else:
-                record_export(self.short_name(), path, options, None if _takes_all(options, path) else objects)
+                game = getattr(options, "known_game", None)
+                left = game.options().keys() - given if game else ()
+                record_export(self.short_name(), path, own, None if _takes_all(options, path) else objects, left)
             return summary
 
         return self.run_cancellable(context, work)

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, Self, TypeVar
 
 import numpy as np
 
@@ -47,24 +46,34 @@ class XmlWriter:
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
         self.depth = 0
+        self._open: list[str] = []
         self.line('<?xml version="1.0" encoding="UTF-8"?>')
 
     def line(self, content: str) -> None:
         self.file.write(("\t" * self.depth + content + "\n").encode())
 
     def _opening(self, tag: str, attributes: dict[str, object]) -> str:
-        return f"<{tag}" + "".join([f" {k}={_quoted(v)}" for k, v in attributes.items() if v is not None])
+        text = f"<{tag}"
+        for name, value in attributes.items():
+            if value is not None:
+                text += f" {name}={_quoted(value)}"
+        return text
 
     def leaf(self, tag: str, /, **attributes: object) -> None:
         self.line(self._opening(tag, attributes) + "/>")
 
-    @contextmanager
-    def element(self, tag: str, /, **attributes: object) -> Iterator[None]:
+    def element(self, tag: str, /, **attributes: object) -> Self:
+        """Opens an element for a `with` block."""
         self.line(self._opening(tag, attributes) + ">")
+        self._open.append(tag)
+        return self
+
+    def __enter__(self) -> None:
         self.depth += 1
-        yield
+
+    def __exit__(self, *_: object) -> None:
         self.depth -= 1
-        self.line(f"</{tag}>")
+        self.line(f"</{self._open.pop()}>")
 
     def each_in(self, tag: str, items: Collection[Item]) -> Iterator[Item]:
         """Yields the items while an element is open. With no items there is no element."""

@@ -96,7 +96,7 @@ class OutputFolder:
                     return there or path
             elif there is None or (self.is_writable(there) and may_replace(there)):
                 chosen = there or path
-                self.staging.write(chosen, content)
+                self.staging.write(chosen, content, claim[1])
                 self.staging.entry(chosen).objects = sorted(objects)
                 break
             elif serves(there):
@@ -108,6 +108,10 @@ class OutputFolder:
             self.report.warn(NUMBERED, f"{wanted.name} as {chosen.name}")
         self._claimed[fold(chosen.name)] = claim
         return chosen
+
+    def digest_of(self, placed: Path) -> str:
+        """Returns the digest of the content for which `place` gave a file."""
+        return claim[1] if (claim := self._claimed[fold(placed.name)]) else ""
 
     def keep(self, reference: str, path: Path, known: str, may_replace: Test, objects: Collection[str]) -> bool:
         """Does what `place` does, if a file of this very name may be replaced and has the `known` digest."""

@@ -103,11 +103,14 @@ class DotSceneWriter:
     def _make_unique(self, kind: str, name: str) -> str:
         """Makes a name unique. Ogre stops at the second node, entity, light, camera or animation of one name."""
         taken, unique = self._taken[kind], name
+        if name not in taken:
+            taken[name] = 1
+            return name
         while unique in taken:
             taken[name] += 1
             unique = f"{name}_{taken[name]}"
         taken[unique] = 1
-        self.report.warn("Ogre needs names to differ, so these were numbered", f"{kind} {unique}", unique != name)
+        self.report.warn("Ogre needs names to differ, so these were numbered", f"{kind} {unique}")
         return unique
 
     def _write_node(self, place: int) -> None:
