@@ -27,7 +27,7 @@ class Description(NamedTuple):
     """A second name on the command line."""
     automatic: bool = False
     """Whether 0, or no text, leaves the value to the export."""
-    metadata: bool = True
+    remembered: bool = True
     """False for a choice that is made for one export, and could harm the next."""
 
 
@@ -35,6 +35,11 @@ def option(default: Value, label: str, help_text: str, group: str = "", **detail
     if isinstance(default, Choice):
         details.setdefault("choices", default.texts())
     return field(default=default, metadata={"description": Description(label, help_text, group, **details)})
+
+
+def same_option(kind: Any, name: str) -> Any:
+    """Returns an option of another class."""
+    return field(default=getattr(kind, name), metadata=kind.__dataclass_fields__[name].metadata)
 
 
 def described(kind: "type[Options]") -> list[tuple[str, Any, Description]]:

@@ -47,21 +47,7 @@ SKIP_BAD_INDICES = (
     "Leave out triangles, lines, points, weights and pose offsets that name a missing vertex, and read the rest",
     "Geometry",
 )
-MAX_TEXTURE_SIZE = (
-    "Largest Texture",
-    "Scale down textures with a side of more pixels than this; 0 is no limit",
-    "Materials",
-)
-BAKE = (
-    "Bake Materials",
-    "Bake procedural and mixed nodes to textures with Cycles. A mesh without a fitting UV map gets one in the file",
-    "Materials",
-)
-BAKE_SIZE = (
-    "Bake Size",
-    "The width and height of baked textures, in pixels; 0 chooses by the material's images and the mesh's size",
-    "Materials",
-)
+TARGET_TEXTS = {key: (target.label, target.description) for key, target in TARGETS.items()}
 
 Chosen = TypeVar("Chosen", bound=Choice)
 
@@ -99,15 +85,14 @@ class ViewOptions(ReadOptions):
 
 class CheckOptions(ViewOptions):
     target: str = option(
-        "AS_IMPORTED", "Target", "The engine or game that must load and play the files",
-        choices={key: (target.label, target.description) for key, target in TARGETS.items()},
-    )  # fmt: skip
+        "AS_IMPORTED", "Target", "The engine or game that must load and play the files", choices=TARGET_TEXTS
+    )
 
 
 class WriteOptions(ReadOptions):
     target: str = option(
         "AS_IMPORTED", "Target", "The engine or game that the files are for. It decides every option left on Automatic",
-        choices={key: (target.label, target.description) for key, target in TARGETS.items()},
+        choices=TARGET_TEXTS,
     )  # fmt: skip
     version: str = option("AUTO", "Version", "The binary mesh format", "File", choices=VERSIONS, flag="mesh-version")
     byte_order: ByteOrder = option(ByteOrder.AUTO, "Byte Order", "The byte order of binary files", "File")
@@ -180,7 +165,7 @@ class ImportOptions(ViewOptions):
     )
     on_active_bone: bool = option(
         False, "On Active Bone", "Attach meshes to the selected armature's active bone, as the engine would", "Rig",
-        metadata=False,
+        remembered=False,
     )  # fmt: skip
     import_materials: bool = option(
         True, "Materials", "Build materials from the scripts and textures that are found", "Materials"
@@ -204,7 +189,7 @@ class ExportOptions(WriteOptions):
     take_over: bool = option(
         False, "Take Over Files",
         "Back up and replace files of the same names that another .blend wrote, instead of numbering the new ones. "
-        "Use it after Save As", "File", metadata=False,
+        "Use it after Save As", "File", remembered=False,
     )  # fmt: skip
     axes: Axes = option(Axes.AUTO, "Axes", "Which way is up and forward in the file", "Transform")
     unit_size: float = option(
@@ -224,7 +209,7 @@ class ExportOptions(WriteOptions):
     renumber_bones: bool = option(
         False, "Renumber Bones",
         "Close the gaps that deleted bones leave. Other meshes of this skeleton must then be exported again", "Rig",
-        metadata=False,
+        remembered=False,
     )  # fmt: skip
     clips: Clips = option(Clips.ACTIONS, "Clips", "What becomes an animation clip", "Animation")
     clip_files: ClipFiles = option(ClipFiles.AUTO, "Clip Files", "Where skeleton clips are written", "Animation")
@@ -258,15 +243,26 @@ class ExportOptions(WriteOptions):
     shared_materials: SharedMaterials = option(
         SharedMaterials.VARIANT, "Shared Materials",
         "Which meshes change when you have edited a material or texture that others in the game use too", "Materials",
-        metadata=False,
+        remembered=False,
     )  # fmt: skip
     texture_format: TextureFormat = option(TextureFormat.AUTO, "Textures", "The file format of textures", "Materials")
     kenshi_maps: KenshiMaps = option(
         KenshiMaps.AUTO, "Kenshi Maps", "Which of Kenshi's shaders the textures are laid out for", "Materials"
     )
-    max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
-    bake: bool = option(True, *BAKE)
-    bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)
+    max_texture_size: int = option(
+        0, "Largest Texture", "Scale down textures with a side of more pixels than this; 0 is no limit", "Materials",
+        limits=(0, 32768),
+    )  # fmt: skip
+    bake: bool = option(
+        True, "Bake Materials",
+        "Bake procedural and mixed nodes to textures with Cycles. A mesh without a fitting UV map gets one in the file",
+        "Materials",
+    )  # fmt: skip
+    bake_size: int = option(
+        0, "Bake Size",
+        "The width and height of baked textures, in pixels; 0 chooses by the material's images and the mesh's size",
+        "Materials", limits=(0, 8192), automatic=True,
+    )  # fmt: skip
 
     @cached_property
     def resolved(self) -> Target:

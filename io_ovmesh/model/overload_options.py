@@ -1,8 +1,8 @@
 """The options of import from and export to an Overload project."""
 
 from .choices import Clips, LooseParts, Scope, SkeletonOutput, Tangents
-from .option_fields import Options, option
-from .options import BAKE, BAKE_SIZE, MAX_TEXTURE_SIZE, ExportOptions
+from .option_fields import Options, option, same_option
+from .options import ExportOptions
 
 
 class OverloadImportOptions(Options):
@@ -34,9 +34,9 @@ class OverloadExportOptions(Options):
     take_over: bool = option(
         False, "Take Over Files",
         "Replace the actors and files that another .blend exported into this scene, with a backup. Use after Save As",
-        "Project", metadata=False,
+        "Project", remembered=False,
     )  # fmt: skip
-    apply_modifiers: bool = option(True, "Apply Modifiers", "Export meshes as their modifiers leave them", "Geometry")
+    apply_modifiers: bool = same_option(ExportOptions, "apply_modifiers")
     skeleton: SkeletonOutput = option(
         SkeletonOutput.WRITE, "Rigs", "What becomes of armatures", "Animation",
         choices={
@@ -45,9 +45,9 @@ class OverloadExportOptions(Options):
         },
     )  # fmt: skip
     clips: Clips = option(Clips.ACTIONS, "Clips", "What becomes a clip of a rig", "Animation")
-    max_texture_size: int = option(0, *MAX_TEXTURE_SIZE, limits=(0, 32768))
-    bake: bool = option(True, *BAKE)
-    bake_size: int = option(0, *BAKE_SIZE, limits=(0, 8192), automatic=True)
+    max_texture_size: int = same_option(ExportOptions, "max_texture_size")
+    bake: bool = same_option(ExportOptions, "bake")
+    bake_size: int = same_option(ExportOptions, "bake_size")
 
     def for_meshes(self) -> ExportOptions:
         """Returns how meshes are extracted: as triangles with tangents, in the shape that they show."""

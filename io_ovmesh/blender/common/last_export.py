@@ -75,7 +75,7 @@ def record_export(
     file = str(path)
     with suppress(ValueError):  # On another drive.
         file = bpy.path.relpath(file).replace(os.sep, "/") if bpy.data.filepath else file
-    lasting = {name: getattr(options, name) for name, _, about in described(type(options)) if about.metadata}
+    lasting = {name: getattr(options, name) for name, _, about in described(type(options)) if about.remembered}
     lasting = {name: value for name, value in lasting.items() if name not in left_to_game}
     lasting |= {"game": game} if (game := getattr(options, "game", "")) else {}
     named = None if objects is None else [(obj.name_full, obj.session_uid) for obj in objects]

@@ -14,7 +14,7 @@ Operator = TypeVar("Operator", bound=type)
 
 def _property(default: object, description: Description) -> Any:
     texts: dict[str, Any] = {"name": description.label, "description": description.help, "default": default}
-    if not description.metadata:
+    if not description.remembered:
         texts["options"] = {"SKIP_SAVE"}
     if description.choices is not None:
         return bpy.props.EnumProperty(items=[(key, *text) for key, text in description.choices.items()], **texts)

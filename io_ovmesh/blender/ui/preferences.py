@@ -16,8 +16,8 @@ from ...files.zip_paths import is_folder
 from ...model.choices import Axes
 from ...model.errors import OvmeshError
 from ...model.game import GAME_FILE, OUTPUT_FOLDERS
+from ...model.options import TARGET_TEXTS
 from ...model.report import Report
-from ...model.targets import TARGETS
 from ..common.kept_games import ADDON, UNSET, game_of, preferences, store_game
 from .paths import absolute
 from .reports import run_reported
@@ -64,9 +64,7 @@ class GameFolder(bpy.types.PropertyGroup):
 
 class GameSettings(bpy.types.PropertyGroup):
     folders: CollectionProperty(type=GameFolder)
-    target: _choice(
-        "Target", "The engine or game that exports are for", {k: (t.label, t.description) for k, t in TARGETS.items()}
-    )
+    target: _choice("Target", "The engine or game that exports are for", TARGET_TEXTS)
     axes: _choice("Axes", "Which way is up and forward in the game's files", Axes.texts(Axes.AUTO))
     unit_size: FloatProperty(
         name="Unit Size", description="The length in Blender of one game unit; 0 is not set", min=0, max=1e6,
