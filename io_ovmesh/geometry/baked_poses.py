@@ -8,8 +8,7 @@ from ..model.animation import Pose, PoseKey, PoseTrack, VertexClip
 from ..model.mesh import Mesh
 from ..model.vertices import Array
 from .keyframes import influence_curves
-from .tangents import face_normals
-from .vectors import lengths, unit
+from .vectors import face_normals, lengths, unit
 
 BYTES_PER_VERTEX = 34
 """In a binary file: a chunk's header, the vertex's number, its offset and its normal."""
@@ -44,7 +43,7 @@ def choose_shapes(times: Array, shapes: Array, tolerance: float) -> Array:
 
 
 def _face_normals_at(positions: Array, triangles: Array, spots: Array) -> Array:
-    faces, at = face_normals(positions, triangles), spots[triangles].ravel()
+    faces, at = face_normals(positions[triangles]), spots[triangles].ravel()
     sums = [np.bincount(at, column.repeat(3), len(spots)) for column in faces.T]
     return unit(np.column_stack(sums))[spots]
 

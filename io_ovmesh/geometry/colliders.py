@@ -13,9 +13,8 @@ from ..model.vertices import Array
 from . import quaternions
 from .axes import mirrors
 from .bones import Transforms
-from .placement import compose, decompose, local_transforms, parents_of, world_matrices
-from .tangents import face_normals
-from .vectors import dot, unit
+from .placement import compose, decompose, parents_of, world_matrices
+from .vectors import dot, face_normals, unit
 
 SEGMENTS = 16
 """Round a sphere or capsule. A multiple of 4, so that the surface reaches the shape's bounds."""
@@ -45,7 +44,7 @@ def without_scale(matrix: Array) -> Array:
 
 def body_frames(scene: Scene) -> Array:
     """Returns the (nodes, 4, 4) matrices from each node's colliders to the world."""
-    rotations, parents = local_transforms(scene).rotations, parents_of(scene)
+    rotations, parents = Transforms.of(scene.nodes).rotations, parents_of(scene)
     for rows in scene.generations()[1:]:
         rotations[rows] = quaternions.multiply(rotations[parents[rows]], rotations[rows])
     return compose(Transforms(world_matrices(scene)[:, :3, 3], rotations, np.ones((len(rotations), 3))))
@@ -132,7 +131,7 @@ def is_flat_shape(collider: Collider) -> bool:
 
 def face_planes(vertices: Array, triangles: Array) -> tuple[Array, Array]:
     """Returns the unit normal of each triangle, and its plane's distance from the origin."""
-    normals = unit(face_normals(vertices, triangles))
+    normals = unit(face_normals(vertices[triangles]))
     return normals, dot(normals, vertices[triangles[:, 0]])
 
 

@@ -6,8 +6,7 @@ from ..model.mesh import EDGE, EDGE_TRIANGLE, EdgeGroup, EdgeList, Mesh
 from ..model.vertices import Array, Geometry
 from .primitives import expand, has_three_vertices
 from .rows import group_rows, ranks_in_groups
-from .tangents import face_normals
-from .vectors import dot
+from .vectors import dot, face_normals
 
 NO_TRIANGLE = 0xFFFFFFFF
 
@@ -41,7 +40,7 @@ def _triangles(mesh: Mesh, indices: list[Array], geometries: list[Geometry], wel
         vertices = expand(indices[number], submesh.operation)
         vertices = vertices[has_three_vertices(welded_sets[vertex_set][vertices])]
         positions = geometries[vertex_set].positions
-        normals = face_normals(positions, vertices)
+        normals = face_normals(positions[vertices])
         part = np.zeros(len(vertices), EDGE_TRIANGLE)
         part["index_set"], part["vertex_set"] = number, vertex_set
         part["vertices"], part["welded"] = vertices, welded_sets[vertex_set][vertices]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..model.vertices import Array
-from .vectors import dot, lengths, unit
+from .vectors import dot, face_normals, lengths, unit
 
 OPEN_SHEET = 0.25
 """Faces whose normals add up to this share of their area plainly have a side that nothing covers."""
@@ -13,12 +13,6 @@ INSIDE_OUT = 0.25
 """Of the volume that faces span with their middle, this share more must lie before them than behind."""
 SAMPLE = 2_000
 MOST_TRIANGLES_FOR_EDGES = 50_000
-
-
-def face_normals(corners: Array) -> Array:
-    """Returns the normals of (n, 3, 3) triangles, each twice as long as its area."""
-    first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-    return np.asarray(first[:, [1, 2, 0]] * second[:, [2, 0, 1]] - first[:, [2, 0, 1]] * second[:, [1, 2, 0]])
 
 
 def is_open_sheet(normals: Array) -> bool:

@@ -54,13 +54,9 @@ def parents_of(scene: Scene) -> Array:
     return np.array([-1 if node.parent is None else node.parent for node in scene.nodes], np.intp)
 
 
-def local_transforms(scene: Scene) -> Transforms:
-    return Transforms.of(scene.nodes)
-
-
 def world_matrices(scene: Scene) -> Array:
     """Returns (nodes, 4, 4) matrices, as the scene's engine computes them."""
-    local, parents = local_transforms(scene), parents_of(scene)
+    local, parents = Transforms.of(scene.nodes), parents_of(scene)
     matrices = compose(local)
     for rows in scene.generations()[1:]:
         matrices[rows] = matrices[parents[rows]] @ matrices[rows]
@@ -81,7 +77,7 @@ def place_nodes(scene: Scene, worlds: Array, signs: Array, may_mirror: Array) ->
         world = decompose(padded, np.vstack([signs, np.ones(3)]))
         local, reached = below(world.take(parents), world.take(np.arange(len(worlds)))), compose(world)
     else:
-        local, reached = local_transforms(scene), padded
+        local, reached = Transforms.of(scene.nodes), padded
         for rows in scene.generations():
             above = reached[parents[rows]]
             part = decompose(np.linalg.inv(above) @ worlds[rows], signs[rows])

@@ -11,8 +11,7 @@ import numpy as np
 
 from ..model.vertices import Array
 from .rows import take
-from .tangents import face_normals
-from .vectors import diagonal, dot, extent, lengths, unit
+from .vectors import diagonal, dot, extent, face_normals, lengths, unit
 
 # How much each attribute counts beside the distance from the surface.
 UV_WEIGHT = 0.15
@@ -81,7 +80,7 @@ def add_rows(totals: Array, rows: Array, values: Array) -> None:
 class Quadrics:
     def __init__(self, surface: Surface) -> None:
         self.places, triangles = surface.places, surface.triangles
-        crosses = face_normals(self.places, triangles)
+        crosses = face_normals(take(self.places, triangles))
         self.normals, self.areas = unit(crosses), lengths(crosses) / 2
         values = _weigh_attributes(surface, self.areas)
         points = np.column_stack([self.places, np.ones(len(values))])

@@ -12,8 +12,8 @@ from ..model.mesh import Mesh, Operation, narrowest
 from ..model.vertices import Array, Geometry, Weights
 from .primitives import drawn_indices, expand, triangles_on
 from .rows import compact, take
-from .tangents import face_normals, uv_directions
-from .vectors import dot
+from .tangents import uv_directions
+from .vectors import dot, face_normals
 from .weights import gathered
 
 MAX_COPIES = 200_000
@@ -153,7 +153,7 @@ def share_geometry(mesh: Mesh) -> Mesh:
 def _handedness(geometry: Geometry, triangles: Array) -> Array:
     along, up = uv_directions(geometry, triangles)
     with np.errstate(all="ignore"):
-        return np.sign(dot(np.cross(face_normals(geometry.positions, triangles), along), up))
+        return np.sign(dot(np.cross(face_normals(take(geometry.positions, triangles)), along), up))
 
 
 def split_at_mirrored_uvs(mesh: Mesh) -> Mesh:

@@ -19,6 +19,11 @@ def in_blocks(indices: Array) -> Iterator[tuple[slice, Array]]:
         yield block, indices[block].astype(np.intp, copy=False)
 
 
+def any_in_row(flags: Array) -> Array:
+    """Returns `flags.any(axis=1)` for rows of three, several times faster."""
+    return np.asarray(flags[:, 0] | flags[:, 1] | flags[:, 2])
+
+
 def take(values: Array, indices: Array) -> Array:
     """Returns `values[indices]`, several times faster for short rows."""
     if indices.size <= ROWS_IN_CACHE or indices.dtype == np.intp:

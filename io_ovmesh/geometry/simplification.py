@@ -13,7 +13,7 @@ import numpy as np
 from ..model.vertices import Array
 from .primitives import has_three_vertices
 from .quadrics import BORDER_WEIGHT, SEAM_WEIGHT, Quadrics, Surface
-from .rows import are_used, group_rows, ranges, take
+from .rows import any_in_row, are_used, group_rows, ranges, take
 from .vectors import dot, lengths
 
 SAME_PLACE = 1e-5
@@ -188,7 +188,7 @@ class _Simplifier:
             best = best[is_cheap] if round_number < ROUNDS else best
             targets = np.arange(count)
             targets[moves.sources[best]] = moves.targets[best]
-            near = corners[_any_corner(targets[corners] != corners)]
+            near = corners[any_in_row(targets[corners] != corners)]
             added, lost_areas[best] = (found[moves.sources[best]] for found in self._try_moves(near, targets))
             costs[best] = errors[best] + added
             best = best[np.isfinite(costs[best]) & (costs[best] <= np.minimum(1.5 * limit, highest[best]))]
@@ -198,7 +198,7 @@ class _Simplifier:
             at_corners = ranks[near]
             least = np.minimum(np.minimum(at_corners[:, 0], at_corners[:, 1]), at_corners[:, 2])
             best = best[~are_used(count, near[at_corners > least[:, None]])[moves.sources[best]]]
-            is_free[near[_any_corner(are_used(count, moves.sources[best])[near])]] = False
+            is_free[near[any_in_row(are_used(count, moves.sources[best])[near])]] = False
             chosen = np.concatenate([chosen, best])
         return chosen, lost_areas
 
@@ -221,7 +221,3 @@ class _Simplifier:
         added = LOST_AREA_WEIGHT * lost_areas**1.5 + THINNING_WEIGHT * (lost / (old + 1e-30)) ** 2 * reach**3
         added[moved[turned]] = np.inf
         return added, lost_areas
-
-
-def _any_corner(flags: Array) -> Array:
-    return np.asarray(flags[:, 0] | flags[:, 1] | flags[:, 2])

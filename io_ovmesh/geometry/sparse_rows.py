@@ -6,13 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..model.vertices import Array
-from .rows import group_rows, take
-
-
-def differing_rows(values: Array, other: Array | float | None) -> Array:
-    """Tells which rows of three components differ, several times faster than `any` along them."""
-    differs = values != other
-    return np.asarray(differs[:, 0] | differs[:, 1] | differs[:, 2])
+from .rows import any_in_row, group_rows, take
 
 
 @dataclass(eq=False)
@@ -23,7 +17,7 @@ class SparseRows:
 
     @classmethod
     def of(cls, table: Array) -> "SparseRows":
-        rows = np.flatnonzero(differing_rows(table, 0)).astype(np.int32)
+        rows = np.flatnonzero(any_in_row(table != 0)).astype(np.int32)
         return cls(rows, table[rows])
 
     def to_dense(self, count: int) -> Array:
@@ -54,7 +48,7 @@ def label_corners(corner_vertices: Array, tables: Sequence[SparseRows], toleranc
     for table in tables:
         vertices = corner_vertices[table.rows]
         chosen[vertices] = np.arange(len(vertices))
-        differs = differing_rows(np.abs(table.values - take(table.values, chosen[vertices])) <= tolerance, True)
+        differs = any_in_row(~(np.abs(table.values - take(table.values, chosen[vertices])) <= tolerance))
         # Where all corners of a vertex turn alike, as on smooth faces, nothing is split.
         is_split = np.bincount(vertices[~differs], minlength=len(chosen))[vertices] < corner_counts[vertices]
         rows, values, differs = table.rows[is_split], table.values[is_split], differs[is_split]

@@ -5,17 +5,10 @@ import numpy as np
 from ..model.vertices import BINORMAL, Array, Geometry, widened
 from . import quaternions
 from .rows import take
-from .vectors import dot, orthogonal_to, unit
+from .vectors import dot, face_normals, orthogonal_to, unit
 
 UP = (0.0, 1.0, 0.0)
 SMALLEST_W = 1 / 32767  # A QTangent's w carries the parity in its sign, so it must not round to zero.
-
-
-def face_normals(positions: Array, triangles: Array) -> Array:
-    """Returns each triangle's normal, twice as long as its area."""
-    first, second, third = (take(positions, triangles[:, corner]) for corner in range(3))
-    with np.errstate(all="ignore"):
-        return np.cross(second - first, third - first)
 
 
 def _sum_at_vertices(per_triangle: Array, positions: Array, triangles: Array) -> Array:
@@ -34,7 +27,7 @@ def unit_normals(geometry: Geometry, triangles: Array) -> Array:
     normals = unit(np.zeros((len(geometry), 3), np.float32) if stored is None else stored.astype(np.float32))
     if (missing := ~normals.any(axis=1)).any():
         positions = geometry.positions.astype(np.float64)
-        smooth = _sum_at_vertices(unit(face_normals(positions, triangles)), positions, triangles)
+        smooth = _sum_at_vertices(unit(face_normals(take(positions, triangles))), positions, triangles)
         normals[missing] = unit(smooth[missing], UP)
     return normals
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..model.vertices import Array
 from .rows import group_rows, ranges
-from .vectors import lengths
+from .vectors import face_normals, lengths
 
 GRID = 256
 TOLERATED_SHARE = 0.002
@@ -24,7 +24,7 @@ def uv_areas(uvs: Array) -> Array:
 
 
 def surface_areas(positions: Array) -> Array:
-    return lengths(np.cross(positions[:, 1] - positions[:, 0], positions[:, 2] - positions[:, 0])) / 2
+    return lengths(face_normals(positions)) / 2
 
 
 def tile_bounds(uvs: Array) -> tuple[Array, Array]:

@@ -24,6 +24,13 @@ def unit(vectors: Array, fallback: Array | tuple[float, ...] | float = 0.0) -> A
     return result if usable.all() else np.where(usable, result, fallback).astype(result.dtype)
 
 
+def face_normals(corners: Array) -> Array:
+    """Returns the normals of (n, 3, 3) triangles, each twice as long as its area. `np.cross` is slow for few."""
+    with np.errstate(all="ignore"):
+        first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+        return np.asarray(first[:, [1, 2, 0]] * second[:, [2, 0, 1]] - first[:, [2, 0, 1]] * second[:, [1, 2, 0]])
+
+
 def perpendicular(normals: Array) -> Array:
     """Returns some unit vector at right angles to each unit normal."""
     axis = np.eye(3, dtype=normals.dtype)[np.abs(normals).argmin(axis=-1)]

@@ -110,8 +110,8 @@ class TotalsPanel(SidebarPanel):
     bl_label = "Engine Totals"
 
     @classmethod
-    def poll(cls, _context: Any) -> bool:
-        return bool((overlay := preview_settings.running_overlay()) and overlay.tracker.entries)
+    def poll(cls, context: Any) -> bool:
+        return CheckExport.poll(context)
 
     def draw(self, _context: Any) -> None:
         tracker = preview_settings.start_overlay().tracker

@@ -7,8 +7,9 @@ import numpy as np
 
 from ....geometry.axes import transform
 from ....geometry.keyframes import choose_keyframes, interpolate
+from ....geometry.rows import any_in_row
 from ....geometry.sampling import sample_adaptively
-from ....geometry.sparse_rows import SparseRows, differing_rows
+from ....geometry.sparse_rows import SparseRows
 from ....geometry.vectors import unit
 from ....model.animation import MorphKey, MorphTrack, Pose, PoseKey, PoseTrack, VertexClip
 from ....model.mesh import Mesh
@@ -207,9 +208,9 @@ def _shape_normals(shape: MergedShape, rows: Array, geometry: Geometry) -> Array
 
 def _build_pose(shape: MergedShape, target: int | None, rows: Array, geometry: Geometry) -> Pose:
     offsets, normals = shape.offsets.take(rows).to_dense(len(rows)), _shape_normals(shape, rows, geometry)
-    changed = differing_rows(offsets, 0)
+    changed = any_in_row(offsets != 0)
     if normals is not None:
-        changed |= differing_rows(normals, geometry.normals)
+        changed |= any_in_row(normals != geometry.normals)
     vertices = np.flatnonzero(changed).astype(np.uint32)
     return Pose(shape.name, target, vertices, offsets[vertices], None if normals is None else normals[vertices])
 

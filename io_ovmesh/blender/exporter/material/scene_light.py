@@ -8,10 +8,10 @@ import numpy as np
 
 from ....formats.ogre.material.back_faces import needs_back_pass, normal_unit_of, with_back_pass
 from ....formats.ogre.material.library_writer import MaterialOutput
-from ....formats.ogre.material.references import file_references
+from ....formats.ogre.material.references import files_named_by
 from ....formats.ogre.material.scene_light import with_probe
 from ....formats.ogre.material.script_writer import uses_metal_roughness
-from ....model.material import Definition, Material, Statement, Texture
+from ....model.material import Material, Statement, Texture
 from ....model.report import Report
 from ....textures.pixels import encode_pixels
 from ...common.images import decode_texture
@@ -65,13 +65,9 @@ def with_image_based_lighting(output: MaterialOutput, appearance: Material, worl
     if not (probe or has_probe):
         return output
     definition = with_probe(definition, probe)
-    replaced = _named_files(output.definition) - _named_files(definition)
+    replaced = files_named_by(output.definition) - files_named_by(definition)
     files = {name: texture for name, texture in output.files.items() if name not in replaced}
     return replace(output, definition=definition, files=files | ({probe.name: probe} if probe else {}), script=None)
-
-
-def _named_files(definition: Definition) -> set[str]:
-    return {name for spellings in file_references(definition).values() for names in spellings for name in names}
 
 
 def with_lit_back_faces(output: MaterialOutput, has_tangents: bool, report: Report) -> MaterialOutput:

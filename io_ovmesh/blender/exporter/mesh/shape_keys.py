@@ -6,7 +6,8 @@ import bpy
 import numpy as np
 
 from ....geometry.derived_data import checksum
-from ....geometry.sparse_rows import SparseRows, differing_rows
+from ....geometry.rows import any_in_row
+from ....geometry.sparse_rows import SparseRows
 from ....geometry.vectors import diagonal, lengths
 from ....model.report import Report
 from ....model.vertices import Array
@@ -91,7 +92,7 @@ def _read_normals(mesh: Any, by_vertex: bool) -> Array:
 
 def _find_changes(values: Array, rest: Array, tolerance: float) -> Array:
     """Returns the rows that lie farther than this from the rest's."""
-    rows = np.flatnonzero(differing_rows(values, rest))
+    rows = np.flatnonzero(any_in_row(values != rest))
     return rows[lengths(values[rows] - rest[rows]) > tolerance].astype(np.int32)
 
 

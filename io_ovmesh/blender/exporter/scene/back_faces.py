@@ -7,7 +7,8 @@ import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from ....geometry.facing import face_normals, is_closed, is_open_sheet
+from ....geometry.facing import is_closed, is_open_sheet
+from ....geometry.vectors import face_normals
 from ....model.choices import Tangents
 from ....model.vertices import POSITION, TANGENT, Array
 from ..mesh.evaluation import MeshInstance

@@ -7,7 +7,8 @@ import bpy
 import numpy as np
 
 from ....geometry.axes import transform
-from ....geometry.placement import compose, local_transforms
+from ....geometry.bones import Transforms
+from ....geometry.placement import compose
 from ....geometry.playing import play_bones
 from ....geometry.vectors import diagonal, extent, lengths
 from ....model.animation import BoneTrack
@@ -96,7 +97,7 @@ def is_unmeasured(table: Array) -> bool:
 def _play_nodes(gathered: NodeExporter, times: Array) -> Array:
     """Returns (nodes, times, 4, 4). Nodes inherit as bones do."""
     nodes = gathered.scene.nodes
-    bones = [Bone("", node.parent, *rest) for node, *rest in zip(nodes, *local_transforms(gathered.scene), strict=True)]
+    bones = [Bone("", node.parent, *rest) for node, *rest in zip(nodes, *Transforms.of(nodes), strict=True)]
     tracks = [
         BoneTrack(place, clip.track.times, clip.track.translations, clip.track.rotations, clip.track.scales)
         for place, node in enumerate(nodes)

@@ -6,8 +6,7 @@ import bpy
 import numpy as np
 
 from ....geometry.rows import ROWS_IN_CACHE, are_used, in_blocks, take
-from ....geometry.tangents import face_normals
-from ....geometry.vectors import diagonal, dot, lengths, unit
+from ....geometry.vectors import diagonal, dot, face_normals, lengths, unit
 from ....geometry.welding import Topology
 from ....model.report import Report
 from ....model.vertices import NORMAL, Array
@@ -91,4 +90,4 @@ def _visible_faces(data: bpy.types.Mesh, corners: Array) -> Array:
         return corners
     faces = np.flatnonzero(are_used(len(data.polygons), corners // 3))
     positions, triangles = arrays.positions_of(data), arrays.corner_vertices_of(data).reshape(-1, 3)
-    return faces[lengths(face_normals(positions, triangles[faces])) > (1e-6 * diagonal(positions)) ** 2]
+    return faces[lengths(face_normals(take(positions, triangles[faces]))) > (1e-6 * diagonal(positions)) ** 2]

@@ -17,7 +17,7 @@ from ....geometry.axes import Space
 from ....geometry.bones import Transforms
 from ....geometry.colliders import body_frames, transform_collider
 from ....geometry.node_keyframes import linear_track
-from ....geometry.placement import compose, is_flat, local_transforms, world_matrices
+from ....geometry.placement import compose, is_flat, world_matrices
 from ....model.budgets import require_within
 from ....model.scene import Engine, Entity, HasExtras, Node, NodeClip, Scene
 from ...common import access, compat
@@ -198,7 +198,7 @@ class SceneBuilder:
     def _place(self) -> None:
         """Gives an object its node's channels; where Blender inherits otherwise, the parent inverse makes up."""
         aimed = np.array([obj.type in AIMED_TYPES for obj in self.objects], bool)
-        local, worlds = local_transforms(self.scene), self.axes.to_blender(self.worlds, aimed)
+        local, worlds = Transforms.of(self.scene.nodes), self.axes.to_blender(self.worlds, aimed)
         both = zip(self.axes.channels(local, True), self.axes.channels(local, False), strict=True)
         channels = Transforms(*(np.where(aimed[:, None], *tables) for tables in both))
         bases = compose(channels)
