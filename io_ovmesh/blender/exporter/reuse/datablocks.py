@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import bpy
@@ -12,7 +12,7 @@ import numpy as np
 from ....files.digests import digest
 from ....model.vertices import Array, Weights
 from ...common import access, arrays, compat
-from ...common.clip_sources import find_actions, is_armature
+from ...common.clip_sources import find_actions, is_armature, list_spare_actions
 from ...common.dependencies import follows_time, has_unseen_inputs, instanced_children
 from ...common.digests import ShaderDigests, digest_mesh, round_matrix
 from ...common.properties import settings_of
@@ -166,7 +166,8 @@ class BlockDigests:
     """For one export."""
 
     def __init__(self) -> None:
-        self.images, self.actions_of = ShaderDigests(), cache(find_actions)
+        self.images = ShaderDigests()
+        self.actions_of = cache(partial(find_actions, list_spare=cache(list_spare_actions)))
         self._blocks: dict[tuple[Any, ...], Block] = {}
         self._properties = PropertyLists()
         self._weights: dict[bpy.types.Mesh, Weights | str] = {}
