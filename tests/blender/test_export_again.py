@@ -9,6 +9,7 @@ import bpy
 import pytest
 
 from io_ovmesh.blender.common.attachments import attach_to_bone
+from io_ovmesh.blender.common.compat import turn_on_nodes
 from io_ovmesh.blender.exporter.overload import fbx_model, models
 from io_ovmesh.blender.exporter.reuse.cache import RESULTS, ResultCache
 from io_ovmesh.formats.overload import actor_cache
@@ -415,6 +416,24 @@ def test_a_bake_follows_a_file_that_has_its_old_size_and_time(tmp_path):
     assert contents(tmp_path / "out") != before
 
 
+@pytest.mark.parametrize("needs_cycles", ["material", "world"])
+def test_unsaved_paint_outlasts_a_bake_or_a_sky(tmp_path, needs_cycles):
+    image = load(put(tmp_path / "art/wood.png", png(10, 20, 30)))
+    image.scale(2, 2)
+    image.pixels.foreach_set([1, 0, 0, 1] * 4)
+    objects.add("plane").data.materials.append(new_material("Wood", Base_Color=image))
+    if needs_cycles == "material":
+        objects.add("plane").data.materials.append(new_material("Paint"))
+        bake_checker()
+    else:
+        bpy.context.scene.world = bpy.data.worlds.new("Sky")
+        tree = turn_on_nodes(bpy.context.scene.world)
+        tree.links.new(tree.nodes.new("ShaderNodeTexGradient").outputs[0], tree.nodes["Background"].inputs[0])
+    export(tmp_path / "out/level.scene", max_texture_size=16)
+    assert (image.is_dirty, image.pixels[:]) == (True, (1, 0, 0, 1) * 4)
+    assert levels_of(tmp_path / "out/wood.png")[0, 0, :3].tolist() == [255, 0, 0]
+
+
 @pytest.mark.parametrize("name", FILES[:2])
 def test_the_active_object_of_the_first_export_keeps_its_part(tmp_path, name):
     """It comes first in a mesh, and gives the file its unit size."""
@@ -466,6 +485,23 @@ def test_a_level_takes_the_objects_that_were_added(tmp_path):
     prop("Wall")
     again()
     assert (tmp_path / "Wall.mesh").exists()
+
+
+def test_undo_is_noticed_and_brings_back_no_earlier_export(tmp_path):
+    build_level()
+    export(tmp_path / "old/level.scene")
+    bpy.ops.ed.undo_push(message="Before")
+    first_key("Bend").keyframe_points[1].co.y = 0.1
+    move_bone()
+    export(tmp_path / "new/level.scene")
+    bpy.ops.ed.undo_push(message="After")
+    edited = contents(tmp_path / "new")
+    bpy.ops.ed.undo()
+    again()
+    assert contents(tmp_path / "new") != edited
+    bpy.ops.ed.redo()
+    again()
+    assert contents(tmp_path / "new") == edited
 
 
 def test_there_is_nothing_to_repeat_at_first():

@@ -64,6 +64,10 @@ class LastExport(Metadata):
         self.active = self.active and label(*self.active)
 
 
+_latest: dict[int, LastExport] = {}
+"""By the `session_uid` of the scene."""
+
+
 def record_export(
     operator: str,
     path: Path,
@@ -94,6 +98,14 @@ def _store(record: LastExport) -> None:
     )
     if not access.scene().library:
         record.store(access.scene())
+        _latest[access.scene().session_uid] = record
+
+
+def restore_after_undo() -> None:
+    """Stores the last exports again. Undo takes back no file, so it must not bring back an earlier export."""
+    for scene in bpy.data.scenes:
+        if (record := _latest.get(scene.session_uid)) and record.session == id_until_next_load():
+            record.store(scene)
 
 
 def update_names() -> None:

@@ -11,7 +11,7 @@ import bpy
 from ...model.errors import OvmeshError
 from ...model.report import Report
 from ..common import access
-from ..common.last_export import LastExport, update_names, update_numbers
+from ..common.last_export import LastExport, restore_after_undo, update_names, update_numbers
 from ..common.properties import settings_of
 from ..common.selection import expand_selection
 from .cancellable import Cancellable
@@ -119,6 +119,11 @@ def _after_load(*_: object) -> None:
     _forget_results()
 
 
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def _after_undo(*_: object) -> None:
+    restore_after_undo()
+
+
 def _forget_results() -> None:
     # Importing it here would load numpy with every file.
     if cache := sys.modules.get(CACHE_MODULE):
@@ -130,6 +135,8 @@ CALLBACKS = (
     (bpy.app.handlers.save_pre, _before_save),
     (bpy.app.handlers.save_post, _after_save),
     (bpy.app.handlers.load_post, _after_load),
+    (bpy.app.handlers.undo_post, _after_undo),
+    (bpy.app.handlers.redo_post, _after_undo),
 )
 
 
