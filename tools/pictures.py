@@ -16,6 +16,8 @@ from harness import BUILD
 from harness.judge import Judge, find_judge
 from harness.pictures import LIMIT, compare, frame_meshes, light_evenly, put_at_rest
 from io_ovmesh.blender import registration
+from io_ovmesh.blender.exporter.material.steep_normals import BRIGHTER
+from io_ovmesh.blender.exporter.scene.dotscene import STARTS_OVER
 from io_ovmesh.model.errors import OvmeshError
 
 DEEP = ("far", "from", "other", "files")
@@ -23,7 +25,7 @@ DEEP = ("far", "from", "other", "files")
 
 
 def judge_file(path: Path, judge: Judge, pair: Path, options: argparse.Namespace) -> tuple[str, str]:
-    """Returns same, differs, told (which is differs with a warning) or blank, and the details."""
+    """Returns same, differs, told (which is differs with a note on the look) or blank, and the details."""
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
     except RuntimeError as error:
@@ -45,7 +47,8 @@ def judge_file(path: Path, judge: Judge, pair: Path, options: argparse.Namespace
         return "blank", " | ".join(["Blender shows it black", *comparison.notes])
     if difference <= LIMIT:
         return "same", f"{difference:.1f}"
-    return "told" if comparison.notes else "differs", " | ".join([f"{difference:.1f}", *comparison.notes])
+    notes = [*comparison.notes, *(line for line in comparison.information if line.startswith((BRIGHTER, STARTS_OVER)))]
+    return "told" if notes else "differs", " | ".join([f"{difference:.1f}", *notes])
 
 
 def main() -> None:
@@ -67,7 +70,7 @@ def main() -> None:
         print(f"{verdict}: {name}: {details}", flush=True)
     print(
         f"{verdicts['same']} of {verdicts.total() - verdicts['blank']} pictures match; "
-        f"{verdicts['told']} of the others have a warning; {verdicts['blank']} more files show nothing to compare"
+        f"{verdicts['told']} of the others have a note; {verdicts['blank']} more files show nothing to compare"
     )
 
 

@@ -9,6 +9,7 @@ from mathutils import Vector
 import io_ovmesh
 from harness.pictures import light_evenly
 from io_ovmesh.blender.common.properties import settings_of
+from support import overload
 from support.baking import output_of, show
 from support.lit_scenes import assert_alike, ball, lamp, plain_world
 from support.material_nodes import add_node, feed, load, new_material
@@ -118,6 +119,8 @@ def test_faces_that_point_inward_get_a_pass_or_a_warning_in_a_lone_mesh(tmp_path
     )
     exported(tmp_path / "b" / "a.mesh", materials="FIXED_FUNCTION")
     assert ("Recalculate Outside: Paint" in last_report()) == (flipped > 0)
+    overload.export(overload.level_in(tmp_path))
+    assert ("Recalculate Outside: Cube" in last_report()) == (flipped > 0)
     material.use_backface_culling = True
     exported(tmp_path / "c" / "a.mesh", materials="FIXED_FUNCTION")
     assert "inward" not in last_report()
