@@ -1,5 +1,6 @@
 """Compares Cycles' picture of the open scene with Ogre's picture of its export. It runs inside Blender."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ class Comparison:
     """The warnings of the export."""
     log: str
     """Ogre's warnings and errors."""
+    information: Sequence[str] = ()
+    """The export's other notes."""
 
     @property
     def difference(self) -> float:
@@ -108,7 +111,9 @@ def compare(judge: Judge, folder: Path, size: int = 256, shows_sky: bool = False
     render.resolution_percentage, render.pixel_aspect_x, render.pixel_aspect_y = 100, 1, 1
     export_file(folder / "a.scene", ExportOptions(scope=Scope.VISIBLE, **options), report)
     ogre, log = draw_in_ogre(judge, folder / "a.scene", size)
-    return Comparison(draw_in_cycles(folder / "blender.png", size, shows_sky), ogre, report.lines(), log)
+    return Comparison(
+        draw_in_cycles(folder / "blender.png", size, shows_sky), ogre, report.lines(), log, report.information()
+    )
 
 
 def draw_in_ogre(judge: Judge, path: Path, size: int, clip: str = "", time: float = 0) -> tuple[Any, str]:

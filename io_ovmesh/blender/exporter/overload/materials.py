@@ -13,13 +13,16 @@ from ....formats.overload.project import Assets
 from ....formats.overload.standard_shader import DEFAULT_MATERIAL, as_lit, to_file
 from ....formats.overload.textures import TextureExporter
 from ....formats.overload.three_way import merge_changes
+from ....geometry.facing import points_inward
 from ....model.material import Material
 from ....model.report import Report
+from ....model.vertices import POSITION
 from ....textures.convert import TextureConverter
 from ...common.images import decode_texture
 from ...common.material_reader import MaterialReader, with_uv_sets
 from ...common.overload_references import material_checksum, unedited_reference
 from ..baking.abilities import OVERLOAD, Abilities
+from ..material.scene_light import INWARD
 from ..mesh.evaluation import MeshInstance
 
 
@@ -40,6 +43,17 @@ class OvmatExporter:
     def abilities_for(self, material: bpy.types.Material, _mesh: object) -> Abilities | None:
         """Returns what a material is to be baked for; None if it goes out as the reference that it came from."""
         return None if self._kept(material) else OVERLOAD
+
+    def check_faces(self, instance: MeshInstance) -> None:
+        """Warns if faces of new, two-sided materials point inward, since Overload lights only their front."""
+        parts = [
+            (instance.surface.channels[POSITION], triangles)
+            for (slot, corners), triangles in instance.surface.parts.items()
+            if corners == 3
+            and (one := instance.slots[slot].material)
+            and not (one.use_backface_culling or self._kept(one))
+        ]
+        self.report.warn(INWARD, instance.name, bool(parts) and points_inward(parts))
 
     def export_material(self, instance: MeshInstance, slot: int) -> str:
         """Returns the reference of a slot's material."""
