@@ -72,6 +72,12 @@ class Light(HasExtras):
     visible: bool = True
     casts_shadows: bool = True
     user_data: UserData = field(default_factory=dict)
+    matched_at: float = field(default=0.0, compare=False)
+    """Of an imported light, the distance at which Blender's is as bright. No file holds it."""
+
+    def divisor_at(self, distance: float) -> float:
+        divisor = sum(term * distance**power for power, term in enumerate(self.attenuation))
+        return divisor if divisor > 0 else 1.0
 
 
 @dataclass

@@ -356,3 +356,35 @@ def test_a_baked_map_of_the_roughest_metal_is_as_bright_as_in_cycles(judge, tmp_
         feed(material, name, output_of(material, "TexChecker", colours))
     light_evenly()
     assert_alike(judge, tmp_path, bake_size=64)
+
+
+def floor_under(kind, energy, ambient, **settings):
+    """A matte floor with enough vertices for fixed function, which lights those."""
+    floor = add("grid", x_subdivisions=40, y_subdivisions=40, size=8)
+    floor.data.materials.append(new_material("Paint", Base_Color=(0.8, 0.8, 0.8, 1), Roughness=1))
+    light = lamp(kind, energy, **settings)
+    light.location, light.rotation_euler = (0.5, 0, 3), (0, 0, 0)
+    plain_world(ambient)
+
+
+@pytest.mark.parametrize(
+    ("kind", "energy", "ambient", "colour", "limit"),
+    [
+        ("POINT", 60, 0, (1, 1, 1), 12),  # In sRGB, slanting light is darker too.
+        ("POINT", 150, 0.05, (1, 0.4, 0.1), 5),
+        ("POINT", 100, 0.3, (1, 1, 1), 3),
+        ("SUN", 2, 0.05, (1, 0.4, 0.1), 3),
+    ],
+)
+def test_fixed_function_light_fades_and_is_tinted_as_in_blender(judge, tmp_path, kind, energy, ambient, colour, limit):
+    floor_under(kind, energy, ambient, color=colour)
+    assert_alike(judge, tmp_path / "a", limit, materials="FIXED_FUNCTION", unit_size=0.1)
+    first = lights_of(exported(tmp_path / "b" / "a.scene", materials="FIXED_FUNCTION"))[kind]
+    start_again()
+    bpy.context.scene.world = None
+    imported(tmp_path / "b" / "a.scene")
+    light = bpy.data.objects[kind].data
+    assert (light.energy, light.color[:]) == (pytest.approx(energy, 0.1), pytest.approx(colour, 1e-4))
+    second = lights_of(exported(tmp_path / "c" / "a.scene"))[kind]
+    values = [(one.intensity, *one.colour, *one.specular, *one.attenuation) for one in (first, second)]
+    assert values[1] == pytest.approx(values[0], 1e-5)

@@ -15,13 +15,26 @@ from io_ovmesh.textures import panorama
 colours = st.tuples(*[st.floats(0, 3)] * 3)
 
 
-@given(st.sampled_from(Shading), st.sampled_from(["point", "directional", "rect"]), st.floats(-1e4, 1e4), colours)
-def test_import_undoes_the_conversion_of_light(shading, kind, intensity, colour):
-    light = Light(kind, intensity=intensity)
+@given(
+    st.sampled_from(Shading), st.sampled_from(["point", "directional", "rect"]), st.floats(-1e4, 1e4), colours, colours,
+    st.floats(0.1, 100),
+)  # fmt: skip
+def test_import_undoes_the_conversion_of_light(shading, kind, intensity, colour, tint, distance):
+    light = Light(kind, colour=tint, intensity=intensity, attenuation=(1, 0.1, 0.01), matched_at=distance)
     scene, lighting = Scene([Node("", lights=[light])], ambient=colour, background=colour), Lighting(shading, colour)
     lighting.to_file(scene)
-    assert lighting.physical_intensity(light) == pytest.approx(intensity, abs=1e-6)
+    back = lighting.to_physical(light)
+    assert (back.intensity, *back.colour) == pytest.approx((intensity, *tint), abs=1e-6)
     assert np.allclose(physical_colours(scene, shading), colour, atol=1e-6)
+
+
+@given(st.floats(0.01, 1e4), st.floats(0, 0.9), st.floats(1e-4, 100), st.floats(0.01, 1))
+def test_a_fixed_function_light_fades_as_the_inverse_square_looks(intensity, ambient, quadratic, share):
+    light = Light(intensity=intensity, attenuation=(0, 0, quadratic))
+    Lighting(Shading.FIXED_FUNCTION, (ambient,) * 3).to_file(Scene([Node("", lights=[light])]))
+    distance = math.sqrt(intensity / quadratic / math.pi / (added := share * (1 - ambient)))
+    shown = ambient ** (1 / 2.2) + light.intensity / math.pi / light.divisor_at(distance)
+    assert shown == pytest.approx((ambient + added) ** (1 / 2.2), abs=10 / 255)
 
 
 @given(st.integers(0, 1000))

@@ -124,6 +124,7 @@ def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light
         report.warn(NO_SPREAD if axes.engine is Engine.OGRE else NO_AREA_LIGHTS, obj.name)
         light.kind, light.cone = "spot", (0.0, min(max(data.spread, NARROWEST_SPREAD), math.pi))
     if axes.engine is Engine.OGRE:
+        light.matched_at = metadata.matched_at / unit
         light.user_data = export_user_data(data.original, report)
         metadata.give_extras(light)
     return light
@@ -134,13 +135,8 @@ def _scaled_area(light: Light, unit: float, scale: Sequence[float]) -> float:
     return math.prod(max(side * unit * factor, SMALLEST_SIDE) for side, factor in zip(light.size, scale, strict=False))
 
 
-def import_light(
-    light: Light, name: str, distance: float, scale: Sequence[float], axes: NodeAxes, report: Report
-) -> bpy.types.Light:
-    """Makes a light for a node of some scale.
-
-    Blender's fade by the inverse square, so the two agree at `distance`, in the file's units.
-    """
+def import_light(light: Light, name: str, scale: Sequence[float], axes: NodeAxes, report: Report) -> bpy.types.Light:
+    """Makes a light for a node of some scale. Blender's fades by the inverse square, so they agree at one distance."""
     kind: Any = next(kind for kind, ours in KINDS.items() if ours == light.kind)
     data: Any = bpy.data.lights.new(blender_name(name), kind)
     unit = axes.space.unit_size
@@ -149,8 +145,8 @@ def import_light(
         # Ogre does not attenuate a rect light, whose intensity is that of its surface.
         metadata.gain = math.pi / _scaled_area(light, unit, scale)
     elif kind != "SUN":
-        divisor = sum(term * distance**power for power, term in enumerate(light.attenuation))
-        metadata.gain = (divisor if divisor > 0 else 1) / (distance * unit) ** 2
+        metadata.matched_at = light.matched_at * unit
+        metadata.gain = light.divisor_at(light.matched_at) / metadata.matched_at**2
     if kind != "SUN":
         metadata.attenuation = [term / unit**power for power, term in enumerate(light.attenuation)]
         metadata.reach = light.reach * unit

@@ -51,6 +51,7 @@ class LightMetadata(ElementMetadata):
     gain: float = 1.0
     """The file's intensity over that of a light that is as bright by the inverse-square law."""
     attenuation: list[float] = field(default_factory=lambda: [0.0, 0.0, 1.0])
+    matched_at: float = 0.0
     reach: float = 0.0
     specular: list[float] | None = None
     falloff: float = 1.0

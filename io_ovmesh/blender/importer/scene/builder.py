@@ -98,9 +98,9 @@ class SceneBuilder:
         run, axes, node = self.run, self.axes, self.scene.nodes[place]
         distance = max(float(np.linalg.norm(self.worlds[place, :3, 3] - self._middle)), 1 / run.space.unit_size)
         for light in (light for light in node.lights if light.kind != "ambient"):
-            physical = replace(light, intensity=lighting.physical_intensity(light))
+            physical = lighting.to_physical(replace(light, matched_at=distance))
             scale = np.linalg.norm(self.worlds[place, :3, :3], axis=0).tolist()
-            data = import_light(physical, light.name or node.name, distance, scale, axes, run.report)
+            data = import_light(physical, light.name or node.name, scale, axes, run.report)
             made.append(ImportedObject(obj := self._new_object(data.name, data), obj))
             obj.hide_render = not light.visible
         for camera in node.cameras:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ....model.material import to_linear, to_srgb
@@ -15,6 +15,8 @@ RECT_GAIN = 4
 """Metal-roughness multiplies a rect light by this."""
 NEXT_GAIN = 1.2
 """Ogre-Next divides diffuse light by 1 to 1.51, as a surface gets rougher; by this at Blender's usual roughness."""
+FITTED_SHARES = (0.5, 0.04)
+"""Fixed function's attenuation is exact where a light adds these shares of what is left below white."""
 WORLD_LIGHT = "World light"
 
 
@@ -53,7 +55,10 @@ class Lighting:
     def to_file(self, scene: Scene) -> None:
         """Converts the physical values of a scene."""
         for light in (light for node in scene.nodes for light in node.lights):
-            light.intensity = self._convert(light, to_file=True)
+            physical = light.intensity
+            vars(light).update(vars(self._convert(light, to_file=True)))
+            if self.shading is Shading.FIXED_FUNCTION and light.kind in ("point", "spot") and not light.matched_at:
+                light.attenuation = self._fit_attenuation(light, physical)
         if self.shading not in (Shading.NEXT, Shading.UNKNOWN):
             scene.ambient = scene.ambient and tuple(_power(part, 1 / GAMMA) for part in scene.ambient)
             scene.background = scene.background and tuple(map(to_srgb, scene.background))
@@ -61,10 +66,37 @@ class Lighting:
             # Its materials hold their colour divided by pi, for ambient light too.
             scene.ambient = scene.ambient and tuple(part * math.pi for part in scene.ambient)
 
-    def physical_intensity(self, light: Light) -> float:
+    def to_physical(self, light: Light) -> Light:
         return self._convert(light, to_file=False)
 
-    def _convert(self, light: Light, to_file: bool) -> float:
+    def _convert(self, light: Light, to_file: bool) -> Light:
+        light = replace(light, intensity=self._convert_intensity(light, to_file))
+        if self.shading is Shading.FIXED_FUNCTION:
+            # The colour is exact where the light makes a surface white.
+            white = self._left_below_white()
+            given = white if to_file else self._convert_fixed_sun(white, True)
+            full = self._convert_fixed_sun(given, to_file)
+
+            def convert(colour: Colour) -> Colour:
+                return tuple(self._convert_fixed_sun(given * part, to_file) / full for part in colour)
+
+            light.colour, light.specular = convert(light.colour), light.specular and convert(light.specular)
+        return light
+
+    def _fit_attenuation(self, light: Light, physical: float) -> tuple[float, ...]:
+        """Returns the terms that look like the inverse square in sRGB, where near light fades by the distance alone."""
+        constant, linear, quadratic = light.attenuation
+        if constant or linear or quadratic <= 0 or abs(physical) < 1e-9:
+            return light.attenuation
+        wanted = [share * self._left_below_white() for share in FITTED_SHARES]
+        near, far = (math.sqrt(abs(physical) / quadratic / one) for one in wanted)
+        first, second = (abs(light.intensity) / self._convert_fixed_sun(one, True) for one in wanted)
+        if (quadratic := (second / far - first / near) / (far - near)) > 0:
+            return 0.0, max(first / near - quadratic * near, 0), quadratic
+        linear = (second - first) / (far - near)
+        return first - linear * near, linear, 0.0
+
+    def _convert_intensity(self, light: Light, to_file: bool) -> float:
         if self.shading is Shading.UNKNOWN:
             return light.intensity
         if self.shading is Shading.NEXT:
@@ -73,6 +105,9 @@ class Lighting:
             factor = 1 / RECT_GAIN if (light.kind, self.shading) == ("rect", Shading.METAL_ROUGHNESS) else math.pi
         elif light.kind == "directional":
             return self._convert_fixed_sun(light.intensity, to_file)
+        elif light.matched_at and light.kind != "rect":
+            divisor = light.divisor_at(light.matched_at)
+            return self._convert_fixed_sun(light.intensity / divisor, to_file) * divisor
         else:
             # Ambient light is added after the gamma curve, so less is left before a surface is white.
             level = min(self._ambient_level(), 0.99)
@@ -85,6 +120,9 @@ class Lighting:
         level, exponent = (linear, 1 / GAMMA) if to_file else (_below_white(linear, 1 / GAMMA), GAMMA)
         added = _below_white(level + abs(intensity) / math.pi, exponent) - _below_white(level, exponent)
         return math.copysign(added * math.pi, intensity)
+
+    def _left_below_white(self) -> float:
+        return math.pi * max(1 - self._ambient_level(), 0.01)
 
     def _ambient_level(self) -> float:
         return max(sum(self.ambient or ()) / 3, 0)
