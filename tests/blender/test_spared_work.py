@@ -9,6 +9,7 @@ from io_ovmesh.blender.exporter.baking import job
 from io_ovmesh.blender.exporter.mesh import evaluation, generated_lods
 from io_ovmesh.blender.exporter.overload import fbx_model
 from io_ovmesh.blender.exporter.scene import node_clips
+from io_ovmesh.geometry import facing
 from support import objects
 from support.again import again, assert_is_fresh, export, named, stamps, touched
 from support.folders import RED, prop, save_as
@@ -89,6 +90,8 @@ def work(monkeypatch):
     record(evaluation, "measure_shapes", lambda _, obj, *__: [f"shapes {obj.name}"])
     record(generated_lods, "generate_levels", lambda instances, *_: [f"levels {instances[0].name}"])
     record(job, "bake_pass", lambda *_: ["bake"])
+    # No check may go through the triangles of an unchanged mesh.
+    record(facing, "_sample", lambda *_: ["triangles"])
     # Blender's FBX exporter takes most of the time, and its bytes differ each time.
     monkeypatch.setattr(fbx_model, "write_fbx", lambda _, *parts: fbx_model.signature(*parts[:3]).encode())
     return done
@@ -159,7 +162,8 @@ def check(out, work, edit, expected, files=None):
     before = stamps(out)
     edit()
     again()
-    assert work == set(filter(None, expected.split("; ")))
+    assert expected or "triangles" not in work
+    assert work - {"triangles"} == set(filter(None, expected.split("; ")))
     assert files is None or touched(out, before) == files.split()
 
 

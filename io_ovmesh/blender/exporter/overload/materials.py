@@ -1,6 +1,6 @@
 """Blender's materials to `.ovmat` files, and back."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import bpy
@@ -21,9 +21,11 @@ from ....textures.convert import TextureConverter
 from ...common.images import decode_texture
 from ...common.material_reader import MaterialReader, with_uv_sets
 from ...common.overload_references import material_checksum, unedited_reference
+from ..animation.playback import make_anew
 from ..baking.abilities import OVERLOAD, Abilities
 from ..material.scene_light import INWARD
 from ..mesh.evaluation import MeshInstance
+from ..reuse.results import Reuse
 
 
 class OvmatExporter:
@@ -44,16 +46,19 @@ class OvmatExporter:
         """Returns what a material is to be baked for; None if it goes out as the reference that it came from."""
         return None if self._kept(material) else OVERLOAD
 
-    def check_faces(self, instance: MeshInstance) -> None:
+    def check_faces(self, instance: MeshInstance, reuse: Reuse | None) -> None:
         """Warns if faces of new, two-sided materials point inward, since Overload lights only their front."""
-        parts = [
-            (instance.surface.channels[POSITION], triangles)
+        parts = {
+            slot: (instance.surface.channels[POSITION], triangles)
             for (slot, corners), triangles in instance.surface.parts.items()
             if corners == 3
             and (one := instance.slots[slot].material)
             and not (one.use_backface_culling or self._kept(one))
-        ]
-        self.report.warn(INWARD, instance.name, bool(parts) and points_inward(parts))
+        }
+        if parts:
+            subject = "inward", instance.name
+            recall = reuse.recall(subject, partial(reuse.describe_surface, instance.surface)) if reuse else make_anew
+            self.report.warn(INWARD, instance.name, recall(list(parts), lambda: points_inward(list(parts.values()))))
 
     def export_material(self, instance: MeshInstance, slot: int) -> str:
         """Returns the reference of a slot's material."""

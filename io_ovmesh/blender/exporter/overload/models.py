@@ -55,7 +55,7 @@ class ModelExporter:
 
     def _give_model(self, group: Sequence[EntityGeometry], reference: str, slots: Sequence[tuple[int, int]]) -> None:
         """Gives entities a model, and the material of each instance and slot in it."""
-        self.materials.check_faces(group[0].instances[0])
+        self.materials.check_faces(group[0].instances[0], self.builder.reuse)
         for shown in group:
             shown.entity.mesh = reference
             shown.entity.materials = {

@@ -72,7 +72,7 @@ class Reuse:
             | {
                 "owner": (one.owner, one.owner.session_uid, one.owner.name),
                 "matrix": round_matrix(to_file @ one.matrix),
-                "surface": self._describe_surface(one.surface),
+                "surface": self.describe_surface(one.surface),
                 "slots": self.describe_slots(one.slots),
                 "source": (one.source, one.source and self._settings_of(one.source)),
                 "group_weights": one.group_names and describe_value(one.group_weights),
@@ -80,7 +80,7 @@ class Reuse:
             for one in instances
         ]
 
-    def _describe_surface(self, surface: ExtractedMesh) -> object:
+    def describe_surface(self, surface: ExtractedMesh) -> object:
         if id(surface) not in self._extracted:
             self.set_inputs(surface, describe_value(vars(surface) | {"appearances": list(surface.appearances)}))
         return self._extracted[id(surface)][1]
