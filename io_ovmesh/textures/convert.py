@@ -10,9 +10,11 @@ from ..geometry.vectors import unit
 from ..model.material import Colour, Texture
 from ..model.vertices import Array
 from .cache import ENCODED
+from .headers import is_grey_file
 from .pixels import LUMINANCE, encode_pixels, stack_planes, to_linear_pixels, to_srgb_pixels
 
 LINEAR_FORMATS = (".exr", ".hdr")
+ONE_LEVEL = 1 / 255
 
 
 def srgb_difference(base: Array, emission: Array) -> Array:
@@ -38,6 +40,15 @@ class TextureConverter:
         """Returns the texture's own channel, or for `RGB` its brightness, as (height, width)."""
         pixels = self.decode(texture)
         return pixels[..., :3] @ LUMINANCE if texture.channel == "RGB" else pixels[..., "RGBA".index(texture.channel)]
+
+    def has_colour(self, texture: Texture) -> bool:
+        """Tells whether its red, which engines take for a value, is not the brightness that Blender takes."""
+
+        def measure() -> bool:
+            pixels = self.decode(texture)
+            return bool(np.abs(pixels[..., :3] @ LUMINANCE - pixels[..., 0]).max() > ONE_LEVEL)
+
+        return not is_grey_file(texture) and ENCODED.get(("has_colour", texture), measure, int)
 
     def read_scaled(self, texture: Texture | None, factor: float) -> Array | float:
         return self.read_channel(texture) * factor if texture else factor

@@ -46,6 +46,12 @@ def grey_file():
     return new_material("Grey file", Base_Color=image)
 
 
+def red_as_metalness():
+    image = image_of(np.tile([0.4, 0.0, 0.0], (4, 4, 1)))
+    image.colorspace_settings.name = "Non-Color"
+    return new_material("Red", Base_Color=(0.4, 0.4, 0.4, 1), Metallic=image)
+
+
 def clipped():
     material = new_material("Clipped")
     uvs = output_of(material, "Mapping", {"Vector": coordinates(material, "UV"), "Scale": (1, 2, 1)})
@@ -55,7 +61,9 @@ def clipped():
 
 
 @pytest.mark.parametrize("engine", ["ogre-next"], indirect=True)
-@pytest.mark.parametrize("make", [grey, position_material, bumpy, chequered_metal, matte, grey_file, clipped])
+@pytest.mark.parametrize(
+    "make", [grey, position_material, bumpy, chequered_metal, matte, grey_file, red_as_metalness, clipped]
+)
 def test_ogre_next_draws_what_cycles_does(engine, empty_scene, tmp_path, make):
     ball(make()), plain_world(0.2 / math.pi)
     lamp("SUN", math.pi / 1.2).rotation_euler = TOWARDS_CAMERA.to_track_quat("Z", "Y").to_euler()

@@ -12,14 +12,12 @@ from ...model.material import Material, Texture
 from ...model.report import Report
 from ...model.vertices import Array
 from ...textures.convert import TextureConverter
-from ...textures.pixels import LUMINANCE, encode_pixels, read_bytes, stack_planes
+from ...textures.pixels import encode_pixels, read_bytes, stack_planes
 from ...textures.resize import Usage, capped_size, resize, usage_of
 from .ini_files import meta_path, read_ini, stage_ini
 from .ledger import Ledger
 from .project import Assets
 from .standard_shader import MAPS, sampler_settings
-
-ONE_LEVEL = 1 / 255
 
 
 class TextureExporter:
@@ -112,6 +110,4 @@ class TextureExporter:
         if form == "opaque":
             pixels = converter.read_colours(texture)
             return pixels[..., :3] if pixels[..., 3].min() < 1 or name.endswith(".exr") else None
-        pixels = converter.decode(texture)
-        grey = pixels[..., :3] @ LUMINANCE
-        return grey if np.abs(grey - pixels[..., 0]).max() > ONE_LEVEL else None
+        return converter.read_channel(texture) if converter.has_colour(texture) else None

@@ -1,6 +1,7 @@
 """Moves channels to where a target reads them, and bakes into images the factors that it lacks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -51,11 +52,17 @@ class TextureLayout:
             material = self._with_factors_baked(material, metal_roughness)
         for role, texture in material.textures().items():
             is_foreign = texture.found and texture.name.lower().endswith(NOT_LOADED_BY_OGRE)
-            # Ogre-Next shows an image of one channel in red.
-            is_foreign = is_foreign or (dialect == Dialect.NEXT and role in COLOUR_ROLES and is_grey_file(texture))
+            is_foreign = is_foreign or (dialect == Dialect.NEXT and self._is_misread_by_next(role, texture))
             if role != "alpha" and (is_foreign or role in misplaced_roles(material, dialect)):
                 material = self._convert(material, role, texture, dialect)
         return material
+
+    def _is_misread_by_next(self, role: str, texture: Texture) -> bool:
+        """Ogre-Next shows an image of one channel in red, and takes a value from red alone."""
+        with suppress(OvmeshError):
+            if role in ("metallic", "roughness") and texture.channel == "RGB":
+                return self.converter.has_colour(texture)
+        return role in COLOUR_ROLES and is_grey_file(texture)
 
     def with_srgb_sum(self, material: Material) -> Material:
         """Darkens the base colour so that fixed function, which adds emission in sRGB, shows their sum as Blender does.
