@@ -327,3 +327,21 @@ def test_a_greyscale_file_is_told_by_its_header(tmp_path, kind, mode):
     settings.file_format, settings.color_mode = kind, mode
     generated(tiles()).save_render(str(path := tmp_path / f"a{bpy.context.scene.render.file_extension}"))
     assert is_grey_file(Texture(path.name, path)) == (mode == "BW")
+
+
+@pytest.mark.parametrize("is_baked", [False, True])
+def test_a_material_output_may_lie_in_a_group(judge, tmp_path, is_baked):
+    inner = bpy.data.node_groups.new("Whole", "ShaderNodeTree")
+    inner.interface.new_socket("Colour", socket_type="NodeSocketColor")
+    given, shader, output = map(
+        inner.nodes.new, ("NodeGroupInput", "ShaderNodeBsdfPrincipled", "ShaderNodeOutputMaterial")
+    )
+    inner.links.new(given.outputs[0], shader.inputs["Base Color"]), inner.links.new(shader.outputs[0], output.inputs[0])
+    (material := new_material("Grouped")).node_tree.nodes.clear()
+    group = add_node(material, "Group", node_tree=inner)
+    group.inputs[0].default_value = (0.7, 0.2, 0.1, 1)
+    if is_baked:
+        material.node_tree.links.new(coordinates(material, "Generated"), group.inputs[0])
+    ball(material), light_evenly()
+    assert assert_alike(judge, tmp_path, 5).notes == []
+    assert bool(list(tmp_path.rglob("Grouped*.png"))) == is_baked

@@ -14,7 +14,7 @@ from ...textures.pixels import LUMINANCE
 from .compat import shader_tree
 from .images import encoding_of, texture_of
 from .names import name_in_file
-from .sockets import Socket, output_node_of, source_of
+from .sockets import Socket, source_of, surface_input_of
 
 WRAPS: dict[str, Wrap] = {"REPEAT": "wrap", "EXTEND": "clamp", "MIRROR": "mirror", "CLIP": "border"}
 CHANNELS: dict[str, TextureChannel] = {"Red": "R", "Green": "G", "Blue": "B"}
@@ -38,7 +38,7 @@ NOT_BAKED = "Shader nodes that need baking were left out"
 MISSING_GROUP = "Linked node groups were not found, and were left out"
 SRGB_NORMALS = "Normal maps were written as their files are; set them to Non-Color for Blender to show that"
 TWO_OUTPUTS = "Materials were written as EEVEE shows them, and not as their output for Cycles does"
-NO_SURFACE = "Materials whose own Material Output has no surface were written in their viewport colour"
+NO_SURFACE = "Materials whose Material Output has no surface were written in their viewport colour"
 NO_SUCH_SHADING = "Shading that the engines do not have was left out"
 
 
@@ -206,12 +206,12 @@ class _TreeReader:
             self.reading.unread.setdefault(role, []).append(what)
 
     def read(self) -> Reading:
-        source, reading, output = self.source, self.reading, output_node_of(self.source)
-        surface = source_of(output.inputs["Surface"]) if output else None
-        if output and output.inputs["Volume"].is_linked:
+        source, reading, output = self.source, self.reading, surface_input_of(self.source)
+        surface = output.input("Surface") if output else None
+        if output and output.node.inputs["Volume"].is_linked:
             reading.lost.append("the volume")
-        in_cycles = output and source.node_tree.get_output_node("CYCLES")
-        if in_cycles and in_cycles != output and source_of(in_cycles.inputs["Surface"]) != surface:
+        in_cycles = output and surface_input_of(source, "CYCLES")
+        if in_cycles and in_cycles != output and in_cycles.input("Surface") != surface:
             reading.has_cycles_output = True
         groups = (node for node in source.node_tree.nodes if node.type == "GROUP") if output else ()
         reading.missing = [g.node_tree.name for g in groups if g.node_tree and g.node_tree.is_missing]
@@ -233,7 +233,7 @@ class _TreeReader:
             shaders += [shader for shader in mixer.inputs()[-2:] if shader not in shaders]
         reading.lost += dict.fromkeys(LOST_SHADERS[shader.kind] for shader in shaders if shader.kind in LOST_SHADERS)
         reading.appearance = self.read_occlusion(self.read_surface(reading.appearance, surface))
-        if (displacement := source_of(output.inputs["Displacement"])).kind and not reading.appearance.unlit:
+        if output and (displacement := output.input("Displacement")).kind and not reading.appearance.unlit:
             self.leave_unread(displacement.node.name, "normal")
         if displacement.kind and source.displacement_method != "BUMP":
             reading.lost.append("the displacement of vertices")

@@ -71,19 +71,28 @@ def source_of(socket: Any, groups: tuple[Any, ...] = ()) -> Socket:
     return Socket(socket, groups)
 
 
-def output_node_of(material: Any) -> Any:
-    """Returns the Material Output that the scene's render engine shows, else any other, or None."""
-    tree: Any = compat.shader_tree(material)
-    scene = bpy.context.scene
-    first, second = ("CYCLES", "EEVEE") if scene and str(scene.render.engine) == "CYCLES" else ("EEVEE", "CYCLES")
-    return tree and (tree.get_output_node(first) or tree.get_output_node(second))
+def surface_input_of(material: Any, engine: str = "") -> Socket | None:
+    """Returns the Surface of the Material Output that an engine, by default the scene's, shows, or else of any other.
+
+    A material with no output of its own shows one that lies in a group.
+    """
+    is_cycles = (engine or str(bpy.context.scene and bpy.context.scene.render.engine)) == "CYCLES"
+    first, second = ("CYCLES", "EEVEE") if is_cycles else ("EEVEE", "CYCLES")
+    trees: dict[Any, tuple[Any, ...]] = {tree: ()} if (tree := compat.shader_tree(material)) else {}
+    for tree in (queue := list(trees)):
+        if (output := tree.get_output_node(first) or tree.get_output_node(second)) and "Surface" in output.inputs:
+            return Socket(output.inputs["Surface"], trees[tree])
+        for node in (node for node in tree.nodes if node.type == "GROUP" and node.node_tree and not node.mute):
+            if node.node_tree not in trees:
+                trees[node.node_tree] = (*trees[tree], node)
+                queue.append(node.node_tree)
+    return None
 
 
 def shown_sources(material: Any) -> list[Socket]:
     """Returns every output that has a say in a material's surface or displacement."""
-    output = output_node_of(material)
-    ends = [source_of(output.inputs[name]) for name in ("Surface", "Displacement")] if output else []
-    return [found for end in ends for found in end.upstream()]
+    output = surface_input_of(material)
+    return [found for name in ("Surface", "Displacement") if output for found in output.input(name).upstream()]
 
 
 def _chosen_by_menu(node: Any, output: Any, groups: tuple[Any, ...]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ...common.material_reader import colouring_layers_of, constant_factor_of, mirror_share_of, occlusion_inputs_of
-from ...common.sockets import Socket, output_node_of, source_of
+from ...common.sockets import Socket, source_of, surface_input_of
 
 Input = str | float
 """The name of one of the node's inputs, or a value."""
@@ -114,12 +114,14 @@ class Surface:
     """The shaders that a material's output shows, and the factors that mix them."""
 
     def __init__(self, material: bpy.types.Material) -> None:
-        self.material, self.output = material, output_node_of(material)
+        output = surface_input_of(material)
+        assert output is not None
+        self.material, self.output = material, output
         self.shaders: list[Socket] = []
         self.colours: list[Socket] = []
         """Those that are plugged in as if they were shaders, and so are emitted."""
         self.factors: list[Socket] = []
-        top = source_of(self.output.inputs["Surface"])
+        top = self.output.input("Surface")
         self.is_mixed = bool(top.kind) and top.socket.type == "SHADER" and passes_shaders(top.node)
         queue = [top]
         for source in queue:
@@ -161,7 +163,7 @@ class Surface:
         if self.is_coated and role in ("base", "metallic"):
             sources += [*self._own_sources("base"), *self._own_sources("metallic")]
         if role == "normal":
-            return [*sources, source_of(self.output.inputs["Displacement"])]
+            return [*sources, self.output.input("Displacement")]
         return [*sources, *self._own_sources("alpha")] if self.is_mixed else sources
 
     def _own_sources(self, role: str) -> Iterator[Socket]:
@@ -173,7 +175,7 @@ class Surface:
     def plain_value(self, role: str) -> float | None:
         """Returns the one number that all shaders have for a role, which then needs no baking; else None."""
         if role == "normal":
-            sources = [*self._own_sources(role), source_of(self.output.inputs["Displacement"])]
+            sources = [*self._own_sources(role), self.output.input("Displacement")]
             return None if any(source.kind for source in sources) else 0.0
         if role in ("base", "occlusion"):
             return None

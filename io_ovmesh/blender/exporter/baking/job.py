@@ -168,7 +168,8 @@ class BakeJob:
         return uv_squares(squares, self._uv_maps_of(plan), tile, udims)
 
     def _key(self, plan: Plan, roles: set[str]) -> object:
-        return self.settings.digests.of(plan.material), plan.surface.output.name, sorted(roles), self._uv_maps_of(plan)
+        output = plan.surface.output.node.name
+        return self.settings.digests.of(plan.material), output, sorted(roles), self._uv_maps_of(plan)
 
     def _read(self, plan: Plan, roles: set[str], canvas: Canvas) -> dict[str, tuple[Array, Array]]:
         with canvas.make_mesh() as mesh:

@@ -6,7 +6,7 @@ values as they weighed the shaders, in whatever groups they lie.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import bpy
 import numpy as np
@@ -16,7 +16,7 @@ from ...common import compat
 from ...common.arrays import pixels_of
 from ...common.material_reader import SHEEN_REFLECTANCE, occlusion_inputs_of
 from ...common.node_builder import NodeBuilder
-from ...common.sockets import output_node_of
+from ...common.sockets import Socket, surface_input_of
 from ...common.temp_scene import TempScene
 from .closures import TINTED_FILM, Closure, Input, closure_of, passes_shaders
 from .dependencies import PROCEDURAL
@@ -57,18 +57,8 @@ def build_pass_material(
     material: Any = temp.adopt(source.copy())
     material.animation_data_clear()
     material.displacement_method, material.cycles.emission_sampling = "BUMP", "NONE"
-    tree, output = material.node_tree, output_node_of(material)
-    for node in [node for node in tree.nodes if node.type == "OUTPUT_MATERIAL" and node != output]:
-        tree.nodes.remove(node)
-    output.target = "ALL"
-    for name in ("Volume", "Displacement")[: 1 if kind == "normal" else 2]:
-        for link in output.inputs[name].links:
-            tree.links.remove(link)
-    if kind == "occlusion":
-        occlusion = _Nodes(tree).number(occlusion_inputs_of(tree)[0])
-        tree.links.new(occlusion, output.inputs["Surface"])
     copies: dict[Any, Any] = {}
-    trees = [tree]
+    trees = [material.node_tree]
     for current in trees:
         current.animation_data_clear()
         for node in (node for node in current.nodes if node.type == "GROUP" and node.node_tree):
@@ -76,7 +66,10 @@ def build_pass_material(
                 copies[node.node_tree] = copy = temp.adopt(node.node_tree.copy())
                 trees.append(copy)
             node.node_tree = copies[node.node_tree]
+    output = _prepare_output(material, kind)
     for current in trees:
+        for node in [node for node in current.nodes if node.type == "OUTPUT_MATERIAL" and node != output]:
+            current.nodes.remove(node)
         for node in (node for node in current.nodes if node.type == "TEX_IMAGE" and node.image):
             if not compat.CYCLES_SEES_PAINT and node.image.is_dirty and node.image.source == "FILE":
                 node.image = _copy_pixels(node.image, temp)
@@ -84,6 +77,21 @@ def build_pass_material(
         _Nodes(current).keep_alpha_straight()
         _Nodes(current).replace_shaders("emission" if kind == "occlusion" else kind, is_mixed)
     return material
+
+
+def _prepare_output(material: Any, kind: Pass) -> Any:
+    """Returns the Material Output that a pass is baked through, with only what the pass needs plugged in."""
+    if kind == "occlusion":
+        tree = material.node_tree
+        output = tree.nodes.new("ShaderNodeOutputMaterial")
+        tree.links.new(_Nodes(tree).number(occlusion_inputs_of(tree)[0]), output.inputs["Surface"])
+        return output
+    output = cast("Socket", surface_input_of(material)).node
+    output.target = "ALL"
+    for name in ("Volume", "Displacement")[: 1 if kind == "normal" else 2]:
+        for link in output.inputs[name].links:
+            output.id_data.links.remove(link)
+    return output
 
 
 def _copy_pixels(image: Any, temp: TempScene) -> Any:
