@@ -1,7 +1,7 @@
 """Finds what is to become clips: actions, NLA tracks or the timeline."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -135,18 +135,20 @@ def _fits(action: bpy.types.Action, slot: compat.Slot, owner: Owner) -> bool:
     return bool(data.action) and any(curve.data_path in paths for curve in compat.curves_of(data.action, None))
 
 
-def find_actions(owner: Owner) -> dict[bpy.types.Action, compat.Slot]:
+def list_spare_actions(of_keys: bool) -> list[bpy.types.Action]:
+    """Returns the actions that were made for a certain owner, and those that no object, or no shape keys, hold."""
+    owners = bpy.data.shape_keys if of_keys else bpy.data.objects
+    taken = {action for owner in owners if owner.animation_data for action, _ in held_actions(owner)}
+    return [one for one in bpy.data.actions if not one.asset_data and (settings_of(one).owner or one not in taken)]
+
+
+def find_actions(
+    owner: Owner, list_spare: Callable[[bool], list[bpy.types.Action]] = list_spare_actions
+) -> dict[bpy.types.Action, compat.Slot]:
     """Returns the actions that the owner holds, and those that nobody holds and that fit it."""
     found = dict(held_actions(owner))
-    others = bpy.data.shape_keys if isinstance(owner, bpy.types.Key) else bpy.data.objects
-    taken = {action for other in others if other != owner for action, _ in held_actions(other)}
-    for action in bpy.data.actions:
-        made_for = settings_of(action).owner
-        if (
-            action not in found
-            and not action.asset_data
-            and (made_for == _identity(owner) if made_for else action not in taken)
-        ):
+    for action in list_spare(isinstance(owner, bpy.types.Key)):
+        if action not in found and settings_of(action).owner in ("", _identity(owner)):
             for slot in compat.slots_for(action, owner):
                 if _fits(action, slot, owner):
                     found.setdefault(action, slot)

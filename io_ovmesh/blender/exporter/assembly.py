@@ -1,7 +1,8 @@
 """The model of one mesh file, and how it is put together from evaluated objects."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
 
 import bpy
 import numpy as np
@@ -25,6 +26,8 @@ from .mesh.lod import LodExport, set_lods
 from .mesh.merging import MaterialUse, MergedVertices, with_own_vertices
 from .mesh.submeshes import build_submeshes
 
+Result = TypeVar("Result")
+
 
 @dataclass(eq=False)
 class MeshExport:
@@ -45,6 +48,14 @@ class MeshExport:
     """What this is a copy of: the same object for as long as exports find nothing changed."""
     to_file: Array = field(default_factory=lambda: np.eye(4))
     """From Blender's world."""
+    measurements: dict[Hashable, Any] = field(default_factory=dict)
+
+    def measure(self, subject: Hashable, make: Callable[[], Result]) -> Result:
+        """Returns what `make` finds out about the mesh's vertices and triangles, once for as long as they last."""
+        known = (self.built or self).measurements
+        if subject not in known:
+            known[subject] = make()
+        return cast("Result", known[subject])
 
     @property
     def skeleton(self) -> ExportedSkeleton | None:

@@ -14,6 +14,7 @@ from ....model.vertices import Array
 from ...common import arrays
 from ...common.state import edit_in, remove_all
 from ...common.temp_scene import TempScene, temp_scene
+from ...common.unsaved_paint import keep_unsaved_paint
 from .closures import Surface
 from .generated import GENERATED
 from .pass_material import Pass, StandIn, build_pass_material
@@ -112,7 +113,7 @@ def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
         mesh.materials.clear()
         mesh.materials.append(copy)
         # The operator advises saving its image.
-        with _stand_in(temp, mesh) as obj, redirect_stdout(StringIO()):
+        with _stand_in(temp, mesh) as obj, redirect_stdout(StringIO()), keep_unsaved_paint():
             obj.matrix_world, obj.color, obj.pass_index = Matrix(matrix.tolist()), values.colour, values.pass_index
             for name, value in values.properties.items():
                 obj[name] = value

@@ -37,7 +37,7 @@ from ..mesh.merging import MaterialUse
 from ..mesh.slots import DEFAULT_MATERIAL, EMPTY_SLOT
 from .converter import MaterialConverter, WantedDialect
 from .scene_light import INWARD, Probe, report_highlights, with_image_based_lighting, with_lit_back_faces
-from .steep_normals import SteepNormals
+from .steep_normals import SteepNormals, measure_lean
 from .vertex_needs import suit_back_pass, suit_vertices
 
 if TYPE_CHECKING:
@@ -118,34 +118,35 @@ class MaterialExporter:
         self._model = model
         if dialect.kenshi_maps == KenshiMaps.AUTO:
             dialect = dialect._replace(kenshi_maps=KenshiMaps.ARMOUR if model.skeleton_link else KenshiMaps.OBJECT)
-        inward = self._find_inward_faces(model.mesh, model.materials, dialect)
-        for submesh, use in zip(model.mesh.submeshes, model.materials, strict=True):
+        inward = self._find_inward_faces(model, model.mesh, dialect)
+        for number, (submesh, use) in enumerate(zip(model.mesh.submeshes, model.materials, strict=True)):
             self._export_material(use, submesh, dialect, encoding)
             shading = self._shading_by_name.get(submesh.material, Shading.UNKNOWN)
             self.shadings.append((submesh.material, shading))
             if submesh in inward and shading in (Shading.FIXED_FUNCTION, Shading.METAL_ROUGHNESS):
                 self.folder.report.warn(INWARD, submesh.material, submesh.material not in self._with_back_pass)
             if self.probe and submesh.operation == Operation.TRIANGLE_LIST and shading is not Shading.UNLIT:
-                geometry = model.mesh.geometry_of(submesh)
-                self._steep.check_normals(geometry, submesh.indices.reshape(-1, 3), submesh.material)
+                lean = model.measure(("lean", number), partial(measure_lean, model.mesh, submesh))
+                self._steep.check_normals(lean, submesh.material)
         for name, level in model.level_files.items():
             for submesh, use in zip(level.submeshes, model.level_materials[name], strict=True):
                 self._export_material(use, submesh, dialect, encoding)
             self._suit_vertices(level, model.level_materials[name], dialect)
         self._suit_vertices(model.mesh, model.materials, dialect)
 
-    def _find_inward_faces(self, mesh: Mesh, uses: Sequence[MaterialUse], dialect: WantedDialect) -> list[Submesh]:
+    def _find_inward_faces(self, model: MeshExport, mesh: Mesh, dialect: WantedDialect) -> list[Submesh]:
         """Returns the submeshes of new, two-sided materials if their faces point inward, and asks for back passes."""
         found = {
             submesh: material
-            for submesh, (material, *_) in zip(mesh.submeshes, uses, strict=True)
+            for submesh, (material, *_) in zip(mesh.submeshes, model.materials, strict=True)
             if submesh.operation == Operation.TRIANGLE_LIST
             and not (
                 material and (material.use_backface_culling or not self._converter.is_written_anew(material, dialect))
             )
         }
         parts = [(mesh.geometry_of(submesh), submesh.indices.reshape(-1, 3)) for submesh in found]
-        if not (parts and points_inward([(geometry.positions, triangles) for geometry, triangles in parts])):
+        subject = "inward", *(submesh in found for submesh in mesh.submeshes)
+        if not model.measure(subject, lambda: bool(parts) and points_inward([(g.positions, t) for g, t in parts])):
             return []
         may_add = self.options.resolved.tangents != Tangents.NONE
         if all(one.tangents is not None or (may_add and not one.element((Semantic.UV, 0))) for one, _ in parts):

@@ -7,8 +7,9 @@ import numpy as np
 from ....geometry.facing import mean_lean
 from ....model.errors import OvmeshError
 from ....model.material import Material, Texture
+from ....model.mesh import Mesh, Submesh
 from ....model.report import Report
-from ....model.vertices import Array, Geometry
+from ....model.vertices import Array
 from ....textures.cache import ENCODED
 from ....textures.headers import PNG
 from ....textures.pixels import read_bytes
@@ -40,15 +41,20 @@ class SteepNormals:
                 if (lean := np.degrees(np.arctan(slopes * abs(material.normal_strength))).mean()) > STEEP_MAP:
                     self._note(f"the normal map of {material.name}", lean)
 
-    def check_normals(self, geometry: Geometry, triangles: Array, material_name: str) -> None:
-        if (normals := geometry.normals) is None:
-            return
-        if (lean := mean_lean(geometry.positions, normals[:, :3], triangles)) > STEEP_NORMALS:
+    def check_normals(self, lean: float, material_name: str) -> None:
+        if lean > STEEP_NORMALS:
             self._note(f"the normals under {material_name}", lean)
 
     def _note(self, subject: str, lean: float) -> None:
         self.report.inform(BRIGHTER, f"{subject} ({lean:.0f}° on average)", subject not in self._noted)
         self._noted.add(subject)
+
+
+def measure_lean(mesh: Mesh, submesh: Submesh) -> float:
+    geometry = mesh.geometry_of(submesh)
+    if geometry.normals is None:
+        return 0
+    return mean_lean(geometry.positions, geometry.normals[:, :3], submesh.indices.reshape(-1, 3))
 
 
 def _count_texels(texture: Texture) -> int:

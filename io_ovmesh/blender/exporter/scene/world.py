@@ -19,6 +19,7 @@ from ...common.compat import turn_on_nodes
 from ...common.images import decode_texture
 from ...common.scene_metadata import SceneMetadata
 from ...common.state import datablocks, remove_all
+from ...common.unsaved_paint import keep_unsaved_paint
 from ...common.worlds import cycles_output, is_plain, surface_nodes, world_checksum
 
 SMALLEST_WIDTH, TRIAL_WIDTH, LIGHT_WIDTH, PROCEDURAL_WIDTH, LARGEST_WIDTH = 16, 128, 512, 2048, 4096
@@ -131,7 +132,7 @@ def _render_varying(scene: Any, width: int) -> Array:
 def _render(scene: Any, width: int) -> Array:
     scene.render.resolution_x, scene.render.resolution_y = width, width // 2
     # Python can read a render only from a file.
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, keep_unsaved_paint():
         scene.render.filepath = str(path := Path(scratch, "sky.exr"))
         bpy.ops.render.render(scene=scene.name, write_still=True)
         return np.nan_to_num(decode_texture(Texture(path.name, path))[..., :3]).clip(0)
