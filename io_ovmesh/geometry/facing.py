@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..model.vertices import Array
+from .rows import take
 from .vectors import dot, face_normals, lengths, unit
 
 OPEN_SHEET = 0.25
 """Faces whose normals add up to this share of their area plainly have a side that nothing covers."""
 INSIDE_OUT = 0.25
 """Of the volume that faces span with their middle, this share more must lie before them than behind."""
-SAMPLE = 2_000
+SAMPLE = 500
+SHARES = np.arange(SAMPLE) * 0.6180339887 % 1
+"""Where along a list it is sampled. Even steps could fall in with a pattern of the mesh."""
 MOST_TRIANGLES_FOR_EDGES = 50_000
 
 
@@ -29,7 +32,7 @@ def points_inward(parts: Sequence[tuple[Array, Array]]) -> bool:
     count = sum(len(triangles) for _, triangles in parts)
     share = SAMPLE / max(count, 1)
     corners = np.concatenate(
-        [points[_sample(rows, int(len(rows) * share))] for points, rows in parts], dtype=np.float64
+        [take(points, _sample(rows, int(len(rows) * share))) for points, rows in parts], dtype=np.float64
     )
     if not (len(corners) and np.isfinite(corners).all()) or is_open_sheet(normals := face_normals(corners)):
         is_inside_out = False
@@ -38,7 +41,7 @@ def points_inward(parts: Sequence[tuple[Array, Array]]) -> bool:
         is_inside_out = volumes.sum() < -INSIDE_OUT * np.abs(volumes).sum() - 1e-4 * lengths(normals).sum() ** 1.5
     if is_inside_out or count > MOST_TRIANGLES_FOR_EDGES:
         return bool(is_inside_out)
-    directed, undirected = _sum_edges(np.concatenate([_hash_places(points)[rows] for points, rows in parts]))
+    directed, undirected = _sum_edges(np.concatenate([take(_hash_places(points), rows) for points, rows in parts]))
     return bool(directed and not undirected)
 
 
@@ -58,9 +61,7 @@ def _hash_places(positions: Array) -> Array:
 
 
 def _sample(triangles: Array, count: int) -> Array:
-    if len(triangles) <= count:
-        return triangles
-    return np.asarray(triangles[_scrambled(np.arange(count, dtype=np.uint64)) % np.uint64(len(triangles))])
+    return triangles if len(triangles) <= count else take(triangles, (SHARES[:count] * len(triangles)).astype(np.intp))
 
 
 def _scrambled(numbers: Array) -> Array:
@@ -73,6 +74,6 @@ def _scrambled(numbers: Array) -> Array:
 
 def _sum_edges(hashes: Array) -> tuple[int, int]:
     """Returns a sum in which opposite edges cancel, and one in which any two between the same corners do."""
-    following = hashes[:, [1, 2, 0]]
+    following = hashes.take([1, 2, 0], axis=1)
     products = hashes * following
     return int((products * (hashes - following)).sum()), int(np.bitwise_xor.reduce(products, axis=None))

@@ -48,6 +48,7 @@ class MeshExport:
     """What this is a copy of: the same object for as long as exports find nothing changed."""
     to_file: Array = field(default_factory=lambda: np.eye(4))
     """From Blender's world."""
+    has_custom_normals: bool = False
     measurements: dict[Hashable, Any] = field(default_factory=dict)
 
     def measure(self, subject: Hashable, make: Callable[[], Result]) -> Result:
@@ -107,7 +108,7 @@ class MeshAssembler:
                 "Version 2.1 holds no poses or manual levels, so 1.100 was written, which Ogre-Next also loads"
             )
             mesh = replace(mesh, version=LEGACY.name)  # Ogre-Next's own form of 1.100, which is written as that.
-        model.mesh = mesh
+        model.mesh, model.has_custom_normals = mesh, any(instance.surface.has_custom_normals for instance in base)
         model.materials = [group.use for group in merged.groups]
         for level in levels:
             if level.own_file and any(instance.surface.parts for instance in level.instances):

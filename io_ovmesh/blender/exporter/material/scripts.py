@@ -125,7 +125,8 @@ class MaterialExporter:
             self.shadings.append((submesh.material, shading))
             if submesh in inward and shading in (Shading.FIXED_FUNCTION, Shading.METAL_ROUGHNESS):
                 self.folder.report.warn(INWARD, submesh.material, submesh.material not in self._with_back_pass)
-            if self.probe and submesh.operation == Operation.TRIANGLE_LIST and shading is not Shading.UNLIT:
+            may_lean = model.has_custom_normals and submesh.operation == Operation.TRIANGLE_LIST
+            if self.probe and may_lean and shading is not Shading.UNLIT:
                 lean = model.measure(("lean", number), partial(measure_lean, model.mesh, submesh))
                 self._steep.check_normals(lean, submesh.material)
         for name, level in model.level_files.items():

@@ -59,6 +59,7 @@ class ExtractedMesh:
     uv_sets: dict[str, int] = field(default_factory=dict)
     """The set that each UV map became; under "", that of the one that renders."""
     has_made_uvs: bool = False
+    has_custom_normals: bool = False
     appearances: dict[int, Material] = field(default_factory=dict)
     """By slot: how a material is to be written that was baked, or fitted to this mesh's UV sets."""
 
@@ -127,6 +128,7 @@ def extract(
         channels.as_imported,
         uv_sets=uv_sets,
         has_made_uvs=bool(made.sets),
+        has_custom_normals=mesh.has_custom_normals,
     )
     if tangents:
         surface.channels[TANGENT] = tangents.at(chosen)
