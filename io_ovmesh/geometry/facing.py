@@ -16,6 +16,7 @@ SAMPLE = 500
 SHARES = np.arange(SAMPLE) * 0.6180339887 % 1
 """Where along a list it is sampled. Even steps could fall in with a pattern of the mesh."""
 MOST_TRIANGLES_FOR_EDGES = 50_000
+AXIS_FACTORS = np.array([0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3], np.uint64)
 
 
 def is_open_sheet(normals: Array) -> bool:
@@ -56,8 +57,8 @@ def mean_lean(positions: Array, normals: Array, triangles: Array) -> float:
 
 def _hash_places(positions: Array) -> Array:
     """Gives the same number to the vertices that a seam has split."""
-    x, y, z = (positions.astype(np.float32) + np.float32(0)).view(np.uint32).T.astype(np.uint64)
-    return _scrambled(_scrambled(x << np.uint64(32) | y) + z)
+    words = (positions.astype(np.float32) + np.float32(0)).view(np.uint32)
+    return _scrambled(words.astype(np.uint64) @ AXIS_FACTORS)
 
 
 def _sample(triangles: Array, count: int) -> Array:

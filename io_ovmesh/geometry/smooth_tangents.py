@@ -3,8 +3,6 @@
 There the tangent is the mean of the triangles' own, each laid into the plane of the normal and weighted by its angle.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from ..model.vertices import Array
@@ -36,6 +34,8 @@ def smooth_tangents(
 
     Faces are triangles and quads, given by their first corners.
     """
+    from concurrent.futures import ThreadPoolExecutor  # Small meshes are spared loading it.
+
     rows = np.empty((len(positions), 8), np.float32)  # Rows of 32 bytes are the fastest to gather.
     rows[:, :3], rows[:, 3:6], rows[:, 6] = positions, normals, scatter(positions)
     points, sizes, sums = as_complex(uvs), np.diff(starts, append=len(uvs)), np.zeros((4, len(rows)))

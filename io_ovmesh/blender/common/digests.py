@@ -86,8 +86,11 @@ def _digest_image_file(path: Path) -> str:
         return ""
 
 
-def digest_mesh(mesh: Any) -> str:
-    """Changes with a mesh's faces, attributes and normals, and not with what is selected or hidden in it."""
+def digest_mesh(mesh: Any, tables: dict[str, Array] | None = None) -> str:
+    """Changes with a mesh's faces, attributes and normals, and not with what is selected or hidden in it.
+
+    `tables` gets the positions, corners and UV maps that were read, by the names of their attributes.
+    """
     found = {
         (name, kind, attribute.domain): attribute
         for name, attribute in mesh.attributes.items()
@@ -97,7 +100,9 @@ def digest_mesh(mesh: Any) -> str:
     keys, layers, total = sorted(found), dict(mesh.uv_layers.items()), hashlib.sha256()
     for key in keys:
         holder = layers[key[0]].uv if key[0] in layers else found[key].data
-        total.update(arrays.read(holder, *arrays.FIELDS[key[1]]).data)
+        total.update((table := arrays.read(holder, *arrays.FIELDS[key[1]])).data)
+        if tables is not None and key[0] in ("position", ".corner_vert", *layers):
+            tables[key[0]] = table
     total.update(arrays.read(mesh.polygons, "loop_start", np.uint32).data)
     if mesh.has_custom_normals:
         total.update(arrays.read(mesh.corner_normals, "vector", width=3).data)

@@ -10,7 +10,7 @@ from .names import distinct_blender_names, printable
 
 def _is_foreign(block: Any, name: str) -> bool:
     """Tells whether a custom property holds the settings of an add-on."""
-    return name in (CUSTOM_PROPERTY, "_RNA_UI", "cycles", "cycles_visibility") or getattr(
+    return name in (CUSTOM_PROPERTY, "ovmesh", "_RNA_UI", "cycles", "cycles_visibility") or getattr(
         block.bl_rna.properties.get(name), "is_runtime", False
     )
 

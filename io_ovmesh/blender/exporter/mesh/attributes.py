@@ -48,7 +48,13 @@ def uv_sets_of(mesh: bpy.types.Mesh, metadata: MeshMetadata) -> dict[str, int]:
 
 
 def read_channels(
-    mesh: bpy.types.Mesh, slots: Sequence[Slot], metadata: MeshMetadata, unedited: bool, name: str, report: Report
+    mesh: bpy.types.Mesh,
+    slots: Sequence[Slot],
+    metadata: MeshMetadata,
+    unedited: bool,
+    name: str,
+    report: Report,
+    known: dict[str, Array],
 ) -> Channels:
     channels = Channels(as_imported=unedited)
     if mesh.loops:
@@ -59,7 +65,7 @@ def read_channels(
             wanted = not in_uv_map and (channels.as_imported or channel not in (TANGENT, BINORMAL))
             if wanted and (values := arrays.read_vectors(mesh, corner_attribute(channel), "CORNER")) is not None:
                 channels.at_corners[channel] = widened(values, width)
-        _read_uv_maps(mesh, metadata, channels)
+        _read_uv_maps(mesh, metadata, channels, known)
         _add_parity(channels.at_corners)
     _read_colours(mesh, slots, channels, name, report)
     return channels
@@ -80,12 +86,12 @@ def _read_normals(mesh: bpy.types.Mesh, metadata: MeshMetadata, channels: Channe
         np.copyto(normals, stored, where=usable[:, None])
 
 
-def _read_uv_maps(mesh: bpy.types.Mesh, metadata: MeshMetadata, channels: Channels) -> None:
+def _read_uv_maps(mesh: bpy.types.Mesh, metadata: MeshMetadata, channels: Channels, known: dict[str, Array]) -> None:
     layers = list(mesh.uv_layers)
     places = match_by_name([layer.name for layer in layers], [name for name, _ in metadata.uv_maps])
     widths = {index: width for semantic, index, width in metadata.corner_channels if semantic == Semantic.UV}
     for layer, place, number in zip(layers, places, uv_set_numbers(mesh, metadata), strict=True):
-        values = arrays.read(layer.uv, "vector", width=2)
+        values = known.pop(layer.name) if layer.name in known else arrays.read(layer.uv, "vector", width=2)
         old_number = number if place is None else metadata.uv_maps[place][1]
         if place is not None and old_number in widths:
             more = arrays.read_vectors(mesh, corner_attribute((Semantic.UV, old_number)), "CORNER")

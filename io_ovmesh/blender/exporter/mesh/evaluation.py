@@ -166,7 +166,7 @@ class Evaluator:
         slots = slots or read_slots(evaluated, source, self.options)
         mesh = evaluated.to_mesh()
         try:
-            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes)
+            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes, {})
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
             mesh_instance.has_modifiers = bool(original.modifiers)
             names = [group.name for group in evaluated.vertex_groups]
@@ -177,9 +177,15 @@ class Evaluator:
         return mesh_instance
 
     def extract_surface(
-        self, mesh: bpy.types.Mesh, slots: list[Slot], metadata: MeshMetadata, name: str, shapes: Sequence[Shape]
+        self,
+        mesh: bpy.types.Mesh,
+        slots: list[Slot],
+        metadata: MeshMetadata,
+        name: str,
+        shapes: Sequence[Shape],
+        known: dict[str, Array],
     ) -> ExtractedMesh:
-        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes)
+        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes, None, known)
 
     def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
         return measure_shapes(copy, obj, temp, self.report)

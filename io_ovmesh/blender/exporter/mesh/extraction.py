@@ -83,13 +83,19 @@ def extract(
     loose: LooseParts = LooseParts.AUTO,
     shapes: Sequence[Shape] = (),
     made: MadeUvs | None = None,
+    known: dict[str, Array] | None = None,
 ) -> ExtractedMesh:
-    """Extracts a temporary mesh, from `to_mesh`, with tangents if a slot wants them and there is a UV map."""
-    positions, corner_vertices = arrays.positions_of(mesh), arrays.corner_vertices_of(mesh)
+    """Extracts a temporary mesh, from `to_mesh`, with tangents if a slot wants them and there is a UV map.
+
+    It takes the attributes that have been read already out of `known`.
+    """
+    known = known or {}
+    positions = known.pop("position") if "position" in known else arrays.positions_of(mesh)
+    corner_vertices = known.pop(".corner_vert") if ".corner_vert" in known else arrays.corner_vertices_of(mesh)
     unedited = metadata.surface_checksum is not None and (
         metadata.surface_checksum == surface_checksum(mesh, positions, corner_vertices)
     )
-    channels = read_channels(mesh, slots, metadata, unedited, name, report)
+    channels = read_channels(mesh, slots, metadata, unedited, name, report, known)
     uv_sets, made = uv_sets_of(mesh, metadata), made or MadeUvs()
     triangles, triangle_slots = _read_triangles(mesh, len(slots))
     advance_if_large(len(corner_vertices), 0.2)

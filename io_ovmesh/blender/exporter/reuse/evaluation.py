@@ -7,6 +7,7 @@ from functools import partial
 import bpy
 import numpy as np
 
+from ....model.vertices import Array
 from ...common import access
 from ...common.clip_sources import is_armature
 from ...common.digests import digest_mesh
@@ -40,17 +41,23 @@ class ReusingEvaluator(BakingEvaluator):
         return found
 
     def extract_surface(
-        self, mesh: bpy.types.Mesh, slots: list[Slot], metadata: MeshMetadata, name: str, shapes: Sequence[Shape]
+        self,
+        mesh: bpy.types.Mesh,
+        slots: list[Slot],
+        metadata: MeshMetadata,
+        name: str,
+        shapes: Sequence[Shape],
+        known: dict[str, Array],
     ) -> ExtractedMesh:
         inputs = (
-            digest_mesh(mesh),
+            digest_mesh(mesh, known),
             self.reuse.describe_slots(slots),
             metadata,
             self.options.loose,
             describe_value(shapes),
         )
-        extract = partial(super().extract_surface, mesh, slots, metadata, name, shapes)
-        surface = self.reuse.get(("surface", name), lambda: inputs, extract, self.report)
+        make = partial(super().extract_surface, mesh, slots, metadata, name, shapes, known)
+        surface = self.reuse.get(("surface", name), lambda: inputs, make, self.report)
         self.reuse.set_inputs(surface, inputs)
         return surface
 

@@ -5,7 +5,7 @@ An element that is read only in part is kept without that part, and is joined to
 
 from collections.abc import Iterator
 from copy import deepcopy
-from xml.sax.saxutils import escape
+from html import escape
 
 from lxml import etree
 
@@ -87,7 +87,7 @@ def _unread_part(element: Element) -> Element:
 
 def store_extras(part: Element, holder: HasExtras) -> None:
     holder.attributes = dict(part.items())
-    holder.extras = [escape(part.text)] if part.text else []
+    holder.extras = [escape(part.text, quote=False)] if part.text else []
     holder.extras += map(as_text, part)
 
 

@@ -4,8 +4,8 @@ import io
 import math
 from collections import defaultdict
 from functools import cache
+from html import escape
 from typing import BinaryIO
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -206,7 +206,7 @@ class DotSceneWriter:
         text = data.get("userData")
         if isinstance(text, str) and text.strip() and not (NOT_IN_XML.search(text) or UNDECODED.search(text)):
             others = {name: value for name, value in data.items() if name != "userData"}
-            self.xml.line(f"<userData>{escape(text)}{'' if others else '</userData>'}")
+            self.xml.line(f"<userData>{escape(text, quote=False)}{'' if others else '</userData>'}")
             self._properties(others)
             if others:
                 self.xml.line("</userData>")
