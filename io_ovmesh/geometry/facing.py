@@ -1,5 +1,6 @@
 """Measures which way a surface's faces and normals point."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +21,7 @@ AXIS_FACTORS = np.array([0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C
 
 
 def is_open_sheet(normals: Array) -> bool:
-    return bool(np.linalg.norm(normals.sum(axis=0)) > OPEN_SHEET * lengths(normals).sum())
+    return bool(math.hypot(*np.einsum("ij->j", normals)) > OPEN_SHEET * lengths(normals).sum())
 
 
 def is_closed(triangles: Array) -> bool:
@@ -38,7 +39,7 @@ def points_inward(parts: Sequence[tuple[Array, Array]]) -> bool:
     if not (len(corners) and np.isfinite(corners).all()) or is_open_sheet(normals := face_normals(corners)):
         is_inside_out = False
     else:
-        volumes = dot(normals, corners[:, 0] - corners.mean(axis=(0, 1)))
+        volumes = dot(normals, corners[:, 0] - np.einsum("ijk->k", corners) / (3 * len(corners)))
         is_inside_out = volumes.sum() < -INSIDE_OUT * np.abs(volumes).sum() - 1e-4 * lengths(normals).sum() ** 1.5
     if is_inside_out or count > MOST_TRIANGLES_FOR_EDGES:
         return bool(is_inside_out)

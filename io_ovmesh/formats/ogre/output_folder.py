@@ -89,8 +89,9 @@ class OutputFolder:
     ) -> Path:
         """Returns the file that holds `content`, which is staged unless one that is there `serves` in its place."""
         serves = serves or (lambda there: self.holds_same(there, content))
-        chosen, claim = None, (reference, digest(content))
+        chosen, wanted, claim = None, None, (reference, digest(content))
         for path, there in self.candidates(reference, only_here):
+            wanted = wanted or path
             if fold(path.name) in self._claimed:
                 if self._claimed[fold(path.name)] == claim:
                     return there or path
@@ -103,7 +104,7 @@ class OutputFolder:
                 chosen = there
                 break
         assert chosen is not None
-        wanted = next(self.candidates(reference))[0]
+        assert wanted is not None
         if fold(chosen.name) != fold(wanted.name) and fold(wanted.name) not in self._claimed:
             self.report.warn(NUMBERED, f"{wanted.name} as {chosen.name}")
         self._claimed[fold(chosen.name)] = claim
