@@ -12,6 +12,7 @@ from io_ovmesh.blender.exporter.scene import node_clips
 from io_ovmesh.geometry import facing
 from support import objects
 from support.again import again, assert_is_fresh, export, named, stamps, touched
+from support.baking import position_material
 from support.folders import RED, prop, save_as
 from support.material_nodes import add_node, feed, new_material
 from support.objects import animate, select
@@ -190,4 +191,14 @@ def test_another_frame_makes_nothing_again(tmp_path, name, work):
     export(tmp_path / name)
     for frame in (3, 2):
         check(tmp_path, work, lambda frame=frame: bpy.context.scene.frame_set(frame), "", "")
+    assert_is_fresh(tmp_path, tmp_path / name)
+
+
+@pytest.mark.parametrize("name", [OGRE, OVERLOAD])
+def test_a_mesh_that_got_uvs_for_its_bake_is_not_extracted_again(tmp_path, name, work):
+    (rock := objects.add("ico_sphere", subdivisions=1, calc_uvs=False)).name = "Rock"
+    rock.data.materials.append(position_material())
+    export(tmp_path / name)
+    check(tmp_path, work, lambda: move("Rock"), "", name)
+    check(tmp_path, work, lambda: stretch("Rock"), "mesh Rock; bake")
     assert_is_fresh(tmp_path, tmp_path / name)

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ....files.names import numbered
-from ....model.choices import LooseParts, Tangents
+from ....model.choices import Tangents
 from ....model.material import Material
 from ....model.options import ExportOptions
 from ....model.report import Report
@@ -20,7 +20,7 @@ from ...common.material_reader import Reading, with_uv_sets
 from ...common.progress import Progress
 from ...common.selection import armature_modifiers
 from ..mesh.evaluation import MeshInstance
-from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape, extract
+from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape
 from ..mesh.slots import Slot
 from .abilities import UNWRAPPED, Abilities, Sampling
 from .cycles import BakeError
@@ -60,7 +60,7 @@ class PendingMesh:
     """A copy of our own."""
     shapes: Sequence[Shape]
     original: bpy.types.Object
-    loose: LooseParts
+    extract: Callable[[list[Slot], MadeUvs], ExtractedMesh]
     instances: list[MeshInstance] = field(default_factory=list)
 
 
@@ -229,8 +229,7 @@ class Baker:
         slots = [self._with_tangents(slot, results[0]) for slot in first.slots]
         surface: ExtractedMesh = first.surface
         if layout.sets or layout.tangents or slots != first.slots:
-            loose, shapes = pending.loose, pending.shapes
-            surface = extract(pending.mesh, slots, first.metadata, first.name, Report(), loose, shapes, layout)
+            surface = pending.extract(slots, layout)
         variants: dict[tuple[int, ...], tuple[ExtractedMesh, list[Slot]]] = {}
         for instance, own in zip(pending.instances, results, strict=True):
             if (key := tuple(map(id, own.values()))) not in variants:

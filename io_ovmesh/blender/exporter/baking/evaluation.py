@@ -1,13 +1,14 @@
 """The evaluation of objects for an export that writes materials. The preview's own never bakes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import bpy
 
+from ....model.report import Report
 from ...common.state import remove_all
 from ..mesh.evaluation import Evaluator, MeshInstance
-from ..mesh.extraction import Shape
+from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape
 from ..mesh.slots import Slot
 from .baker import Baker, PendingMesh
 from .generated import copy_texture_space, store_undeformed
@@ -43,7 +44,12 @@ class BakingEvaluator(Evaluator):
         instance = super().extract(evaluated, original, owner, shapes, slots)
         if self.baker.has_baked(self.bases.get(owner)) or self.baker.materials_of(instance, evaluated.data):
             mesh = bpy.data.meshes.new_from_object(evaluated)
-            self._pending[id(instance.surface)] = PendingMesh(mesh, shapes, original, self.options.loose)
+
+            def extract_again(slots: list[Slot], made: MadeUvs) -> ExtractedMesh:
+                silent = replace(self, report=Report())
+                return silent.extract_surface(mesh, slots, instance.metadata, instance.name, shapes, made, {})
+
+            self._pending[id(instance.surface)] = PendingMesh(mesh, shapes, original, extract_again)
             copy_texture_space(mesh, evaluated.data)
         return instance
 

@@ -21,7 +21,7 @@ from ...common.progress import part_if_large
 from ...common.selection import armature_modifiers, is_solid_only
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
-from .extraction import ExtractedMesh, Shape, extract
+from .extraction import ExtractedMesh, MadeUvs, Shape, extract
 from .shape_keys import copy_at_rest, has_shape_keys, measure_shapes
 from .slots import Slot, read_slots
 
@@ -166,7 +166,7 @@ class Evaluator:
         slots = slots or read_slots(evaluated, source, self.options)
         mesh = evaluated.to_mesh()
         try:
-            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes, {})
+            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes, None, {})
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
             mesh_instance.has_modifiers = bool(original.modifiers)
             names = [group.name for group in evaluated.vertex_groups]
@@ -183,9 +183,10 @@ class Evaluator:
         metadata: MeshMetadata,
         name: str,
         shapes: Sequence[Shape],
+        made: MadeUvs | None,
         known: dict[str, Array],
     ) -> ExtractedMesh:
-        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes, None, known)
+        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes, made, known)
 
     def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
         return measure_shapes(copy, obj, temp, self.report)

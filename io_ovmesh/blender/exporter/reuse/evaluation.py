@@ -15,7 +15,7 @@ from ...common.mesh_metadata import MeshMetadata
 from ...common.temp_scene import TempScene
 from ..baking.evaluation import BakingEvaluator
 from ..mesh.evaluation import Derived, MeshInstance
-from ..mesh.extraction import ExtractedMesh, Shape
+from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape
 from ..mesh.slots import Slot
 from .datablocks import Block, Playing
 from .results import Reuse, describe_value
@@ -47,6 +47,7 @@ class ReusingEvaluator(BakingEvaluator):
         metadata: MeshMetadata,
         name: str,
         shapes: Sequence[Shape],
+        made: MadeUvs | None,
         known: dict[str, Array],
     ) -> ExtractedMesh:
         inputs = (
@@ -54,10 +55,10 @@ class ReusingEvaluator(BakingEvaluator):
             self.reuse.describe_slots(slots),
             metadata,
             self.options.loose,
-            describe_value(shapes),
+            describe_value((shapes, made)),
         )
-        make = partial(super().extract_surface, mesh, slots, metadata, name, shapes, known)
-        surface = self.reuse.get(("surface", name), lambda: inputs, make, self.report)
+        make = partial(super().extract_surface, mesh, slots, metadata, name, shapes, made, known)
+        surface = self.reuse.get(("surface", name, made is None), lambda: inputs, make, self.report)
         self.reuse.set_inputs(surface, inputs)
         return surface
 
