@@ -23,15 +23,16 @@ def test_import_undoes_the_conversion_of_light(shading, kind, intensity, colour,
     light = Light(kind, colour=tint, intensity=intensity, attenuation=(1, 0.1, 0.01), matched_at=distance)
     scene, lighting = Scene([Node("", lights=[light])], ambient=colour, background=colour), Lighting(shading, colour)
     lighting.to_file(scene)
-    back = lighting.to_physical(light)
+    back = lighting.to_physical(scene.nodes[0].lights[0])
     assert (back.intensity, *back.colour) == pytest.approx((intensity, *tint), abs=1e-6)
     assert np.allclose(physical_colours(scene, shading), colour, atol=1e-6)
 
 
 @given(st.floats(0.01, 1e4), st.floats(0, 0.9), st.floats(1e-4, 100), st.floats(0.01, 1))
 def test_a_fixed_function_light_fades_as_the_inverse_square_looks(intensity, ambient, quadratic, share):
-    light = Light(intensity=intensity, attenuation=(0, 0, quadratic))
-    Lighting(Shading.FIXED_FUNCTION, (ambient,) * 3).to_file(Scene([Node("", lights=[light])]))
+    node = Node("", lights=[Light(intensity=intensity, attenuation=(0, 0, quadratic))])
+    Lighting(Shading.FIXED_FUNCTION, (ambient,) * 3).to_file(Scene([node]))
+    (light,) = node.lights
     distance = math.sqrt(intensity / quadratic / math.pi / (added := share * (1 - ambient)))
     shown = ambient ** (1 / 2.2) + light.intensity / math.pi / light.divisor_at(distance)
     assert shown == pytest.approx((ambient + added) ** (1 / 2.2), abs=10 / 255)

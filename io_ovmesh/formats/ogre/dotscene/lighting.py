@@ -54,11 +54,8 @@ class Lighting:
 
     def to_file(self, scene: Scene) -> None:
         """Converts the physical values of a scene."""
-        for light in (light for node in scene.nodes for light in node.lights):
-            physical = light.intensity
-            vars(light).update(vars(self._convert(light, to_file=True)))
-            if self.shading is Shading.FIXED_FUNCTION and light.kind in ("point", "spot") and not light.matched_at:
-                light.attenuation = self._fit_attenuation(light, physical)
+        for node in (node for node in scene.nodes if node.lights):
+            node.lights = [self._fit_attenuation(self._convert(one, True), one.intensity) for one in node.lights]
         if self.shading not in (Shading.NEXT, Shading.UNKNOWN):
             scene.ambient = scene.ambient and tuple(_power(part, 1 / GAMMA) for part in scene.ambient)
             scene.background = scene.background and tuple(map(to_srgb, scene.background))
@@ -83,18 +80,19 @@ class Lighting:
             light.colour, light.specular = convert(light.colour), light.specular and convert(light.specular)
         return light
 
-    def _fit_attenuation(self, light: Light, physical: float) -> tuple[float, ...]:
-        """Returns the terms that look like the inverse square in sRGB, where near light fades by the distance alone."""
+    def _fit_attenuation(self, light: Light, physical: float) -> Light:
+        """Gives a new light the terms that look like the inverse square in sRGB, where it fades more slowly."""
         constant, linear, quadratic = light.attenuation
-        if constant or linear or quadratic <= 0 or abs(physical) < 1e-9:
-            return light.attenuation
+        is_free = self.shading is Shading.FIXED_FUNCTION and light.kind in ("point", "spot") and not light.matched_at
+        if not is_free or constant or linear or quadratic <= 0 or abs(physical) < 1e-9:
+            return light
         wanted = [share * self._left_below_white() for share in FITTED_SHARES]
         near, far = (math.sqrt(abs(physical) / quadratic / one) for one in wanted)
         first, second = (abs(light.intensity) / self._convert_fixed_sun(one, True) for one in wanted)
         if (quadratic := (second / far - first / near) / (far - near)) > 0:
-            return 0.0, max(first / near - quadratic * near, 0), quadratic
+            return replace(light, attenuation=(0.0, max(first / near - quadratic * near, 0), quadratic))
         linear = (second - first) / (far - near)
-        return first - linear * near, linear, 0.0
+        return replace(light, attenuation=(first - linear * near, linear, 0.0))
 
     def _convert_intensity(self, light: Light, to_file: bool) -> float:
         if self.shading is Shading.UNKNOWN:
