@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 
 DIGITS = 32
-BLOCK = 1 << 16
 LARGE_FILE = 4 << 20
 
 
@@ -20,11 +19,7 @@ def digest_file(path: Path) -> str:
     if not path.is_file():
         return ""
     with path.open("rb", buffering=0) as file:
-        # `hashlib.file_digest` clears a buffer each time, which takes longer than a small file does.
-        total = hashlib.sha256()
-        while block := file.read(BLOCK):
-            total.update(block)
-    return total.hexdigest()[:DIGITS]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]
 
 
 def stamp_of(path: Path) -> str:

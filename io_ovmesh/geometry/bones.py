@@ -32,7 +32,7 @@ class Transforms(NamedTuple):
             np.array([one.scale for one in holders], np.float64).reshape(-1, 3),
         )
 
-    def take(self, rows: Array | list[int]) -> "Transforms":
+    def take(self, rows: Array | list[int] | int) -> "Transforms":
         return Transforms(*(table[rows] for table in self))
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from mathutils import Matrix
 
 from ...geometry.axes import Space
-from ...geometry.bones import Transforms
 from ...geometry.placement import compose, is_flat
 from ...model.choices import Split
 from ...model.errors import OvmeshError
@@ -38,7 +37,7 @@ def _frame_on_bone(armature: bpy.types.Object, name: str) -> Array:
     known = known_skeleton(data)
     rig = Rig(armature, assign_handles(data, {name}, known), placement, known)
     handle = rig.handles[name]
-    bind = compose(Transforms(*(table[[handle]] for table in rig.bind)))[0]
+    bind = compose(rig.bind.take([handle]))[0]
     return np.asarray(np.linalg.inv(placement @ rig.rest_matrices[handle]) @ bind)
 
 

@@ -71,7 +71,7 @@ class Dependencies:
     def _used_by(self, block: Any) -> list[Any]:
         if isinstance(block, bpy.types.Scene):
             return []  # A driver reads its properties, not its objects.
-        if not _drivers_of(block):
+        if not drivers_of(block):
             # Listing all references of a large file takes longer than a plain object is worth.
             if isinstance(block, bpy.types.Mesh):
                 return [block.shape_keys]
@@ -80,7 +80,7 @@ class Dependencies:
             if isinstance(block, bpy.types.Object) and not (block.modifiers or block.constraints or block.pose):
                 data = block.data if block.data and block.data.id_type in MOVING_TYPES else None
                 return [block.parent, data, block.instance_collection, *instanced_children(block)]
-        variables = (variable for curve in _drivers_of(block) for variable in curve.driver.variables)
+        variables = (variable for curve in drivers_of(block) for variable in curve.driver.variables)
         scenes = [bpy.context.scene] if any(variable.type == "CONTEXT_PROP" for variable in variables) else []
         return sorted([*self._references.get(block, ()), *scenes], key=lambda used: used.name_full)
 
@@ -100,9 +100,8 @@ def instanced_children(obj: bpy.types.Object) -> tuple[bpy.types.Object, ...]:
     return obj.children if obj.instance_type in ("VERTS", "FACES") else ()
 
 
-def _drivers_of(block: Any) -> Any:
-    data = getattr(block, "animation_data", None)
-    return data.drivers if data else ()
+def drivers_of(block: Any) -> Any:
+    return data.drivers if (data := getattr(block, "animation_data", None)) else ()
 
 
 def is_animated(block: Any) -> bool:
@@ -113,7 +112,7 @@ def is_animated(block: Any) -> bool:
 
 def follows_time(block: Any) -> bool:
     """Tells whether a datablock may change from frame to frame without an action."""
-    if any(_reads_frame(curve.driver) for curve in _drivers_of(block)):
+    if any(_reads_frame(curve.driver) for curve in drivers_of(block)):
         return True
     if isinstance(block, bpy.types.NodeTree):
         return any(word in node.bl_idname for node in block.nodes for word in TIMED_NODES)
@@ -126,7 +125,7 @@ def follows_time(block: Any) -> bool:
 
 def has_unseen_inputs(block: Any) -> bool:
     """Tells whether Python, earlier frames or a file may decide what a datablock does on a frame."""
-    if any(_runs_python(curve.driver) for curve in _drivers_of(block)):
+    if any(_runs_python(curve.driver) for curve in drivers_of(block)):
         return True
     if isinstance(block, bpy.types.NodeTree):
         return any(word in node.bl_idname for node in block.nodes for word in UNSEEN_NODES)

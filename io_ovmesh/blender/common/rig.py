@@ -178,7 +178,7 @@ class Rig:
     @cached_property
     def size(self) -> float:
         """Of the armature's own bones, so that those which the last export added for Empties change no key."""
-        return size_of_rig(Transforms(*(table[list(self.handles.values())] for table in self.bind)))
+        return size_of_rig(self.bind.take(list(self.handles.values())))
 
     @cached_property
     def channels(self) -> list[BoneChannels]:

@@ -84,28 +84,6 @@ def edit_in(scene: bpy.types.Scene, obj: bpy.types.Object) -> Iterator[None]:
             set_mode("OBJECT")
 
 
-class ObjectEditor:
-    """Edits objects in a scene of its own, since each change of mode has Blender evaluate the whole scene."""
-
-    def __init__(self) -> None:
-        self._scene: bpy.types.Scene | None = None
-
-    @contextmanager
-    def edit_mode(self, obj: bpy.types.Object) -> Iterator[None]:
-        scene = self._scene = self._scene or bpy.data.scenes.new("io_ovmesh editor")
-        scene.collection.objects.link(obj)
-        try:
-            with edit_in(scene, obj):
-                yield
-        finally:
-            scene.collection.objects.unlink(obj)
-
-    def close(self) -> None:
-        if self._scene:
-            bpy.data.scenes.remove(self._scene)
-            self._scene = None
-
-
 @contextmanager
 def apply_edits() -> Iterator[None]:
     """Leaves Edit or Sculpt Mode for the block, since they keep their work apart from the datablocks."""

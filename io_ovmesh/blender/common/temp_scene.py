@@ -65,9 +65,8 @@ class TempScene:
 def _find_targets_on_scene() -> list[bpy.types.DriverTarget]:
     """Returns the drivers' targets that read the frame or an animated property of the user's scene."""
     scene, blocks = access.scene(), cast("Any", bpy.data)
-    curves = (
-        compat.curves_of(data.action, compat.slot_of(data)) if (data := scene.animation_data) and data.action else ()
-    )
+    data = scene.animation_data
+    curves = compat.curves_of(data.action, compat.slot_of(data)) if data and data.action else ()
     paths = (FRAME_PATH, *(curve.data_path for curve in curves))
     users = (user for user in blocks.user_map(subset=[scene])[scene] if getattr(user, "animation_data", None))
     variables = (v for user in users for curve in user.animation_data.drivers for v in curve.driver.variables)

@@ -9,6 +9,7 @@ import numpy as np
 from ...model.report import Report
 from ...model.vertices import Array
 from ..common import access
+from ..common.dependencies import drivers_of
 from ..common.names import was_imported
 from ..common.state import frames_per_second
 
@@ -40,7 +41,7 @@ def has_animation(scene: Any) -> bool:
     if scene.rigidbody_world or (editor and len(editor.strips if hasattr(editor, "strips") else editor.sequences)):
         return True
     owners = (*scene.objects, *bpy.data.shape_keys, *bpy.data.node_groups)
-    return any(owner.animation_data and owner.animation_data.drivers for owner in owners) or any(
+    return any(map(drivers_of, owners)) or any(
         obj.type in ("GPENCIL", "GREASEPENCIL") or any(modifier.type in SIMULATIONS for modifier in obj.modifiers)
         for obj in scene.objects
     )

@@ -2,7 +2,8 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from ...model.skeleton import Skeleton
 from ..common import access
 from ..common.origins import search_folders_of, store_origin
 from ..common.progress import Progress
-from ..common.state import ObjectEditor, hide_all, remove_new_on_failure, select_only, set_mode
+from ..common.state import hide_all, remove_new_on_failure, select_only, set_mode
 from .frame_rate import FrameRateChooser
 from .material.scripts import MaterialImporter
 
@@ -48,8 +49,14 @@ class ImportRun:
         self.made: list[bpy.types.Object] = []
         self.hidden: set[bpy.types.Object] = set()
         """Those of `made` that are to be hidden in the viewport at the end."""
-        self.editor = ObjectEditor()
+        self.cleanup = ExitStack()
         self._deferred: dict[Callable[[list[Any], ImportRun], None], list[Any]] = {}
+
+    @cached_property
+    def editing_scene(self) -> bpy.types.Scene:
+        """An empty scene for Edit Mode, since each change of mode has Blender evaluate the whole scene."""
+        self.cleanup.callback(bpy.data.scenes.remove, scene := bpy.data.scenes.new("io_ovmesh editor"))
+        return scene
 
     def read_skeleton(self, path: Path) -> Skeleton:
         if path.absolute() not in self.skeleton_files:
@@ -95,7 +102,7 @@ def start_import(options: ImportOptions, report: Report, finder: ResourceFinder 
     mode = active.mode if active else "OBJECT"
     set_mode("OBJECT")
     try:
-        with remove_new_on_failure(), run.progress.shown(), closing(run.editor), np.errstate(all="ignore"):
+        with remove_new_on_failure(), run.progress.shown(), run.cleanup, np.errstate(all="ignore"):
             yield run
             run.finish_deferred()
     except BaseException:

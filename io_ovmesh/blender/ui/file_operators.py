@@ -28,6 +28,7 @@ Formats = Mapping[str, tuple[str, str]]
 
 
 class FileImporter(ImportHelper):
+    bl_options = {"REGISTER", "UNDO", "PRESET"}
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=PATH_OPTIONS)
     directory: StringProperty(subtype="DIR_PATH", options=FOR_ONE_RUN | PATH_OPTIONS)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=FOR_ONE_RUN)

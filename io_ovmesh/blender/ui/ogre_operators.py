@@ -61,7 +61,6 @@ class ImportOgre(bpy.types.Operator, FileImporter):  # type: ignore[misc]
 
     bl_idname = "import_scene.ogre"
     bl_label = "Import Ogre"
-    bl_options = {"REGISTER", "UNDO", "PRESET"}
 
     filter_glob: filter_property(FORMATS)
     game: game_property()

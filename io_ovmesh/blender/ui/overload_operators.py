@@ -39,7 +39,6 @@ class ImportOverload(bpy.types.Operator, FileImporter):  # type: ignore[misc]
 
     bl_idname = "import_scene.overload"
     bl_label = "Import Overload"
-    bl_options = {"REGISTER", "UNDO", "PRESET"}
 
     filter_glob: filter_property(FORMATS)
 

@@ -20,9 +20,9 @@ from ...common.actions import KEYED
 from ...common.clip_files import ClipFileMetadata
 from ...common.clip_sources import ClipSource, Playback, first_frames
 from ...common.clip_timing import is_unedited
+from ...common.dependencies import drivers_of
 from ...common.digests import round_matrix
 from ...common.rig import Rig
-from ...common.temp_scene import TempScene
 from .fcurves import constant_keys, merge_frames, read_linear_keys
 from .imported_clips import ImportedClips
 from .playback import ClipPlayer
@@ -101,8 +101,7 @@ class ClipExporter:
         """The bones whose own curves say all about their motion."""
         if not keeps_angles(self.rig.placement):
             return set()
-        data = self.rig.object.animation_data
-        driven = [driver.data_path for driver in data.drivers] if data else []
+        driven = [driver.data_path for driver in drivers_of(self.rig.object)]
         constrained = set()
         for bone in self.pose_bones:
             for constraint in (c for c in bone.constraints if c.enabled):
@@ -168,26 +167,20 @@ class ClipExporter:
         return reduce_together(self.rig.skeleton, sampled, kept, self.size, self.tolerance)
 
     def _sample_tracks(self, clip_source: ClipSource) -> list[BoneTrack]:
-        def measure(frames: Array) -> Array:
-            return self._decompose(self._sample_deformations(clip_source, frames, temp))
+        rig, bones = self.rig, access.armature_data(self.rig.object).bones
 
-        with self.player.playing(clip_source, [self.rig.object]) as temp:
+        def measure(frames: Array) -> Array:
+            sampled = sample_deformations(rig.object, clip_source, frames, temp, self.resting, self.anchor)
+            by_handle = sampled.transpose(1, 0, 2, 3)[[bones.find(bone.name) if bone else 0 for bone in rig.bones]]
+            in_file = rig.placement @ by_handle @ np.linalg.inv(rig.placement)
+            keys = solve_keys(rig.skeleton, in_file, bool(rig.skeleton.scales_by_matrix))
+            keys[:, [bone is None for bone in rig.bones]] = np.concatenate([REST[name] for name in KEYED])
+            return keys
+
+        with self.player.playing(clip_source, [rig.object]) as temp:
             frames, keys = sample_adaptively(first_frames(clip_source), measure, self._exceeds_tolerance)
         times = clip_source.times_of(frames)
-        return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in self.rig.handles.values()]
-
-    def _sample_deformations(self, clip_source: ClipSource, frames: Array, temp: TempScene) -> Array:
-        """Returns what each bone does to the skin, as (handles, frames, 4, 4) in the file's space."""
-        rig, bones = self.rig, access.armature_data(self.rig.object).bones
-        sampled = sample_deformations(rig.object, clip_source, frames, temp, self.resting, self.anchor)
-        by_handle = sampled.transpose(1, 0, 2, 3)[[bones.find(bone.name) if bone else 0 for bone in rig.bones]]
-        return np.asarray(rig.placement @ by_handle @ np.linalg.inv(rig.placement))
-
-    def _decompose(self, deformations: Array) -> Array:
-        """Returns (frames, bones, 10) keys."""
-        keys = solve_keys(self.rig.skeleton, deformations, bool(self.rig.skeleton.scales_by_matrix))
-        keys[:, [bone is None for bone in self.rig.bones]] = np.concatenate([REST[name] for name in KEYED])
-        return keys
+        return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in rig.handles.values()]
 
     def _exceeds_tolerance(self, before: Array, after: Array, share: float, measured: Array) -> Array:
         return np.asarray(largest_key_errors(before, after, share, measured, self.size).max(axis=1) > self.tolerance)

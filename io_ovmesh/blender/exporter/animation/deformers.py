@@ -7,10 +7,10 @@ import bpy
 
 from ...common import access, compat
 from ...common.clip_sources import held_actions
-from ...common.dependencies import Dependencies, follows_time, is_animated
+from ...common.dependencies import Dependencies, drivers_of, follows_time, is_animated
 from ...common.selection import VISIBILITY_PATHS, armature_of
 from ..mesh.evaluation import MeshInstance
-from .playback import ancestors_of, is_driven
+from .playback import ancestors_of
 from .rest_values import OBJECT_REST
 
 
@@ -42,7 +42,7 @@ def _has_moving_settings(obj: bpy.types.Object, armature: bpy.types.Object | Non
         return True
     curves = (curve for held in held_actions(obj) for curve in compat.curves_of(*held))
     is_keyed = any(curve.data_path not in (*OBJECT_REST, *VISIBILITY_PATHS) for curve in curves)
-    return bool(obj.modifiers) and (is_keyed or is_driven(obj))
+    return bool(obj.modifiers and (is_keyed or drivers_of(obj)))
 
 
 def _looks_elsewhere(modifier: bpy.types.Modifier, armature: bpy.types.Object | None) -> bool:

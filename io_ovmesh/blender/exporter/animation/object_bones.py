@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import bpy
@@ -32,14 +31,15 @@ Loose = dict[Observation, list[int]]
 
 
 def find_loose(
-    probe: Probe, observations: Sequence[Observation], carried: Callable[[Observation, int], Array]
+    probe: Probe, observations: Sequence[Observation], bones: FileSkeleton, play: Callable[[Observation, int], Array]
 ) -> Loose:
-    """Finds instances that move otherwise than the (moments, 4, 4) deformations that `carried` gives."""
+    """Finds instances that move otherwise than their bones, whose (moments, 4, 4) deformations `play` gives."""
 
     def is_loose(seen: Observation, number: int) -> bool:
-        if deforming_armature(probe.instances[number].owner):
+        if deforming_armature(owner := probe.instances[number].owner):
             return False
-        for moment, deformation in zip(seen.moments, carried(seen, number), strict=True):
+        carried = [np.eye(4)] * len(seen.frames) if (bone := bones.carrier_of(owner)) is None else play(seen, bone)
+        for moment, deformation in zip(seen.moments, carried, strict=True):
             if number not in moment or not moment[number].visible:
                 return True
             apart = transform(moment[number].matrix - deformation @ probe.matrices[number], probe.rest_points[number])
@@ -90,16 +90,7 @@ def add_object_bones(bones: FileSkeleton, probe: Probe, observations: Sequence[O
 
     Where a parent's clips move an object that has its own too, each gets a bone, one below the other.
     """
-
-    def carried(seen: Observation, number: int) -> Array:
-        carrier = bones.carrier_of(probe.instances[number].owner)
-        return (
-            np.tile(np.eye(4), (len(seen.frames), 1, 1))
-            if carrier is None
-            else bones.play(seen.source, seen.times)[carrier]
-        )
-
-    loose = find_loose(probe, observations, carried)
+    loose = find_loose(probe, observations, bones, lambda seen, bone: bones.play(seen.source, seen.times)[bone])
     # One handle stays free for the vertices that do not move.
     room = max(MAX_BONES - 1 - len(bones.skeleton.bones), 0)
     groups = group_by_motion(probe, loose)[:room]
@@ -144,8 +135,8 @@ def _sort_by_mover(probe: Probe, loose: Loose, number: int) -> dict[Any, list[Ob
 def _add_bone(bones: FileSkeleton, name: str, parent: int | None, position: Array) -> int:
     bone = Bone(name, parent, position)
     if parent is not None:
-        above = Transforms(*(table[parent] for table in bind_pose(bones.skeleton)))
-        bone.position, bone.rotation, bone.scale = below(above, Transforms(bone.position, bone.rotation, bone.scale))
+        own = Transforms(bone.position, bone.rotation, bone.scale)
+        bone.position, bone.rotation, bone.scale = below(bind_pose(bones.skeleton).take(parent), own)
     return bones.add_bone(bone)
 
 
@@ -178,40 +169,43 @@ def _find_straying_together(
 def _sample_tracks(bones: FileSkeleton, probe: Probe, source: ClipSource, handles: dict[int, int]) -> list[BoneTrack]:
     """Samples a track for each instance, on its bone in `handles`."""
     skeleton, rows = bones.skeleton, list(handles.values())
-    bind, rest = (Transforms(*(t[rows] for t in pose(skeleton))) for pose in (bind_pose, local_bind_pose))
+    bind, rest = bind_pose(skeleton).take(rows), local_bind_pose(skeleton).take(rows)
     children = [row for row, handle in enumerate(rows) if skeleton.bones[handle].parent is not None]
     parents = np.array([skeleton.bones[rows[row]].parent for row in children], np.intp)
     # A slight turn moves what lies far from its origin a long way.
     reach = max(lengths(transform(probe.matrices[n][:3, :3], probe.rest_points[n])).max() for n in handles)
     size = max(probe.size, reach)
     tolerance = probe.tolerance * probe.size / size
-    visibility: list[Array] = []
 
-    def measure_keys(measure: Any, frames: Array) -> Array:
+    def measure_keys(frames: Array) -> Array:
         order = np.argsort(frames)
         deformations, visible = measure_deformations(probe, measure, list(handles), frames[order])
-        visibility.append(visible)
         local = bones_of_deformations(deformations, bind)
         if children:
             played = play_bones(skeleton, bones.tracks_of(source), source.times_of(frames[order]))
-            above = Transforms(*(table[parents] for table in played))
-            for table, values in zip(local, below(above, Transforms(*(t[children] for t in local))), strict=True):
+            for table, values in zip(local, below(played.take(parents), local.take(children)), strict=True):
                 table[children] = values
         keys = np.dstack([relative_keys(local, rest), visible])
         return keys.transpose(1, 0, 2)[np.argsort(order)]
 
-    def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
-        off = largest_key_errors(before[..., :10], after[..., :10], share, measured[..., :10], size) > tolerance
-        return np.asarray((off & (measured[..., 10] > 0)).any(axis=1))
-
-    whole = first_frames(source)
     with probe.measuring(source, list(handles), with_points=False) as measure:
-        frames, keys = sample_adaptively(whole, partial(measure_keys, measure), strays, probe.player.is_simulated)
-    tracks = (
-        BoneTrack(handle, source.times_of(frames), own[:, :3], own[:, 3:7], own[:, 7:10])
-        for handle, own in zip(rows, keys.transpose(1, 0, 2), strict=True)
-    )
-    return [
-        with_visibility(reduce_keyframes(track, size, tolerance), source.times_of(whole), visible)
-        for track, visible in zip(tracks, visibility[0], strict=True)
-    ]
+        tracks = sample_hiding(source, measure_keys, size, tolerance, probe.player.is_simulated, lambda _: size)
+    return [replace(track, bone=handle) for handle, track in zip(rows, tracks, strict=True)]
+
+
+def sample_hiding(
+    source: ClipSource, measure: Any, size: float, tolerance: float, coarse: bool, size_of: Callable[[Array], float]
+) -> list[BoneTrack]:
+    """Samples tracks from (frames, tracks, 11): a key, and 1 where visible. `size_of` takes a track's positions."""
+
+    def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
+        errors = largest_key_errors(before[..., :10], after[..., :10], share, measured[..., :10], size)
+        return np.asarray((errors * measured[..., 10] > tolerance).any(axis=1))
+
+    frames, keys = sample_adaptively(whole := first_frames(source), measure, strays, coarse)
+    times, at_whole, tracks = source.times_of(frames), np.isin(frames, whole), []
+    for own in keys.transpose(1, 0, 2):
+        track = BoneTrack(0, times, own[:, :3], own[:, 3:7], own[:, 7:10])
+        track = reduce_keyframes(track, size_of(own[:, :3]), tolerance)
+        tracks.append(with_visibility(track, times[at_whole], own[at_whole, 10] > 0))
+    return tracks

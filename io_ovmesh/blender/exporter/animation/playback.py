@@ -23,7 +23,7 @@ from ...common.clip_sources import (
     is_armature,
     timeline_source,
 )
-from ...common.dependencies import Dependencies, follows_time, instanced_children, is_animated, is_simulated
+from ...common.dependencies import Dependencies, drivers_of, follows_time, instanced_children, is_animated, is_simulated
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
 from ..mesh.shape_keys import find_applied_keys
@@ -59,13 +59,9 @@ class ChannelDefaults:
         """The values of the shape keys that are part of the mesh."""
 
     @cached_property
-    def animated(self) -> dict[tuple[str, int], bpy.types.FCurve]:
-        return animated_channels(self.owner)
-
-    @cached_property
     def _kept(self) -> dict[str, Array]:
         """What no action animates shows in all of them; the rest is only left over from one."""
-        animated = self.animated
+        animated = animated_channels(self.owner)
         return {
             name: np.where(
                 [[(part.path_from_id(name), index) in animated for index in range(len(rest))] for part in self.parts],
@@ -78,7 +74,7 @@ class ChannelDefaults:
     def defaults(self, clip_source: ClipSource) -> dict[str, Array]:
         if clip_source.playing.get(self.owner) == Playback():
             return self.present
-        is_left_out = self.is_key and self.owner not in clip_source.playing and not is_driven(self.owner)
+        is_left_out = self.is_key and self.owner not in clip_source.playing and not drivers_of(self.owner)
         if not (clip_source.imported or is_left_out):
             return self._kept
         if self.is_key:
@@ -89,10 +85,6 @@ class ChannelDefaults:
         for name, table in values.items():
             arrays.write(self.parts, name, table)
         self.owner.update_tag()
-
-
-def is_driven(owner: Owner) -> bool:
-    return bool(owner.animation_data and owner.animation_data.drivers)
 
 
 def ancestors_of(obj: bpy.types.Object) -> list[bpy.types.Object]:

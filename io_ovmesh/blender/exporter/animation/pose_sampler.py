@@ -10,6 +10,7 @@ from ....geometry.placement import is_flat
 from ....model.vertices import Array
 from ...common import access, arrays
 from ...common.clip_sources import ClipSource
+from ...common.dependencies import drivers_of
 from ...common.digests import round_matrix
 from ...common.temp_scene import TempScene
 from .playback import ancestors_of
@@ -44,8 +45,8 @@ def moves_object(armature: bpy.types.Object, clip_source: ClipSource, anchor: An
     """Tells whether a clip may move the armature object itself."""
     chain = ancestors_of(armature)
     for obj in chain[: chain.index(anchor.obj)] if anchor.obj in chain else chain:
-        playback, data = clip_source.playing.get(obj), obj.animation_data
-        curves = [*(playback.curves if playback else ()), *(data.drivers if data else ())]
+        playback = clip_source.playing.get(obj)
+        curves = [*(playback.curves if playback else ()), *drivers_of(obj)]
         if obj.constraints or (playback and playback.action is None) or any(c.data_path in OBJECT_REST for c in curves):
             return True
         if obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE"):

@@ -174,7 +174,7 @@ class Probe:
                 yield lambda frames: look(frames)[0]
         else:
             with self._without_modifiers(owners), self.player.playing(source, self._with_anchor(owners)) as temp:
-                yield lambda frames: self._read_all(temp, frames, owners, rows, set())
+                yield lambda frames: self._read(temp, frames, owners, rows, set())
 
     @contextmanager
     def _looking(self, source: ClipSource, owners: list[bpy.types.Object], rows: dict[int, Any]) -> Iterator[Any]:
@@ -182,7 +182,7 @@ class Probe:
 
         def read(temp: TempScene, frames: Array) -> tuple[list[Moment], set[bpy.types.Object]]:
             newcomers: set[bpy.types.Object] = set()
-            return list(self._read_all(temp, frames, owners, rows, newcomers)), newcomers
+            return list(self._read(temp, frames, owners, rows, newcomers)), newcomers
 
         wanted = [
             (
@@ -211,44 +211,28 @@ class Probe:
                     stack.enter_context(override_attributes(modifier, show_viewport=False))
             yield
 
-    def _read_all(
-        self,
-        temp: TempScene,
-        frames: Array,
-        owners: list[bpy.types.Object],
-        rows: dict[int, Any],
-        newcomers: set[bpy.types.Object],
+    def _read(
+        self, temp: TempScene, frames: Array, owners: list[Any], rows: dict[int, Any], newcomers: set[Any]
     ) -> Iterator[Moment]:
         for depsgraph in step_through(temp, frames, self.player.is_simulated):
-            yield self._read(depsgraph, owners, rows, newcomers)
-
-    def _read(
-        self,
-        depsgraph: bpy.types.Depsgraph,
-        owners: list[bpy.types.Object],
-        rows: dict[int, Any],
-        newcomers: set[bpy.types.Object],
-    ) -> Moment:
-        undo, moment = self.anchor.undo(depsgraph) if self.anchor else np.eye(4), {}
-        for owner, instance in walk_depsgraph(depsgraph, set(owners)):
-            evaluated, number = instance.object, self._numbers.get((owner, path_of(instance)))
-            if evaluated.type != "MESH":
-                continue
-            if number is None and self.anchor and len(evaluated.data.polygons):
-                newcomers.add(owner)
-            if number is None or number not in rows:
-                continue
-            matrix, visible, points, faces = self.matrices[number], True, None, 0
-            if self.anchor:
-                visible = not (is_hidden_by_keys(evaluated) or is_hidden_by_keys(owner.evaluated_get(depsgraph)))
-                # Where the anchor has a scale of 0, nothing is seen that could be wrong.
-                matrix = np.full((4, 4), np.nan) if undo is None else self.to_file @ undo @ instance.matrix_world
-            surface = self.instances[number].surface
-            if rows[number] is not None and len(evaluated.data.vertices) == surface.blender_vertex_count:
-                points = arrays.positions_of(evaluated.data)[surface.vertices[rows[number]]]
-                faces = checksum(arrays.corner_vertices_of(evaluated.data))
-            moment[number] = Shown(matrix, points, faces, visible)
-        return moment
+            undo, moment = self.anchor.undo(depsgraph) if self.anchor else np.eye(4), {}
+            for owner, instance in walk_depsgraph(depsgraph, set(owners)):
+                evaluated, number = instance.object, self._numbers.get((owner, path_of(instance)))
+                if number is None and self.anchor and evaluated.type == "MESH" and len(evaluated.data.polygons):
+                    newcomers.add(owner)
+                if number is None or number not in rows or evaluated.type != "MESH":
+                    continue
+                matrix, visible, points, faces = self.matrices[number], True, None, 0
+                if self.anchor:
+                    visible = not (is_hidden_by_keys(evaluated) or is_hidden_by_keys(owner.evaluated_get(depsgraph)))
+                    # Where the anchor has a scale of 0, nothing is seen that could be wrong.
+                    matrix = np.full((4, 4), np.nan) if undo is None else self.to_file @ undo @ instance.matrix_world
+                surface = self.instances[number].surface
+                if rows[number] is not None and len(evaluated.data.vertices) == surface.blender_vertex_count:
+                    points = arrays.positions_of(evaluated.data)[surface.vertices[rows[number]]]
+                    faces = checksum(arrays.corner_vertices_of(evaluated.data))
+                moment[number] = Shown(matrix, points, faces, visible)
+            yield moment
 
 
 def _is_only_skinned(obj: bpy.types.Object) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ....files.names import numbered
 from ....geometry.scale_rules import play_clip
 from ....model.animation import BoneTrack, Clip
 from ....model.choices import Bones
@@ -89,8 +90,7 @@ class FileSkeleton:
         """Returns its handle. It gets a number where its name is taken."""
         bones = self.skeleton.bones
         taken = {other.name for other in bones}
-        names = (bone.name, *(f"{bone.name}_{number}" for number in range(2, len(bones) + 2)))
-        bones.append(replace(bone, name=next(name for name in names if name not in taken)))
+        bones.append(replace(bone, name=next(name for name in numbered(bone.name) if name not in taken)))
         return len(bones) - 1
 
     def join(self, rig: Rig, clips: list[Clip]) -> None:

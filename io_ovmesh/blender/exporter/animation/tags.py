@@ -51,7 +51,7 @@ def find_tags(rig: Rig, options: ExportOptions, report: Report) -> list[Tag]:
         placed, parent = rig.placement @ matrix, rig.handles[parent_bone_of(empty) or ""]
         linear = np.eye(3) if is_flat(placed) else placed[:3, :3] @ Space(axes).rotation.T
         turn = quaternions.from_matrices(nearest_rotation(linear))
-        above = Transforms(*(table[parent] for table in rig.bind))
+        above = rig.bind.take(parent)
         bones.append(Bone(name_in_file(empty), parent, *below(above, Transforms(placed[:3, 3], turn, np.ones(3)))))
     return _with_handles(bones, rig)
 

@@ -17,13 +17,14 @@ from ....model.vertices import Array, Geometry
 from ...common import access, arrays
 from ...common.clip_sources import ClipSource, first_frames
 from ...common.clip_timing import is_unedited
+from ...common.dependencies import drivers_of
 from ...common.properties import settings_of
 from ...common.temp_scene import TempScene
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import Shape
 from ..mesh.merging import MergedVertices, transform_normals
 from .fcurves import constant_keys, merge_frames, read_linear_keys
-from .playback import ClipPlayer, is_driven
+from .playback import ClipPlayer
 
 Curves = tuple[Array, dict[str, Array]]
 """Times, and the value of each shape key at them."""
@@ -140,7 +141,7 @@ class PoseExporter:
 
     def _read_curves(self, key: Any, clip_source: ClipSource) -> Curves | None:
         playback = clip_source.playing.get(key)
-        driven = is_driven(key)
+        driven = bool(drivers_of(key))
         if playback is None and not driven:
             return None
         blocks = list(key.key_blocks)

@@ -13,6 +13,7 @@ from ....model.report import Report
 from ....model.vertices import Array
 from ...common import access, arrays
 from ...common.clip_sources import animated_channels
+from ...common.dependencies import drivers_of
 from ...common.mesh_metadata import MeshMetadata, match_by_name, shape_normal_attribute, surface_checksum
 from ...common.temp_scene import TempScene
 from .extraction import Shape
@@ -32,8 +33,7 @@ def _find_held_keys(key: Any) -> list[Any]:
     """Returns the shape keys that show, and that no action or driver moves."""
     if not (shown := [block for block in key.key_blocks[1:] if block.value and not block.mute]):
         return []
-    drivers = key.animation_data.drivers if key.animation_data else ()
-    animated = {path for path, _ in animated_channels(key)} | {driver.data_path for driver in drivers}
+    animated = {path for path, _ in animated_channels(key)} | {driver.data_path for driver in drivers_of(key)}
     return [block for block in shown if block.path_from_id("value") not in animated]
 
 

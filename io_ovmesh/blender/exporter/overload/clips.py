@@ -172,13 +172,10 @@ class ModelSampler:
     def _add_object_bones(self, sampled: dict[Observation, Array]) -> None:
         probe = self.probe
 
-        def carried(seen: Observation, number: int) -> Array:
-            carrier = self.bones.carrier_of(probe.instances[number].owner)
-            if carrier is None:
-                return np.tile(np.eye(4), (len(seen.frames), 1, 1))
-            return _at_frames(sampled[seen][:, carrier], seen.source, seen.frames)
+        def play(seen: Observation, bone: int) -> Array:
+            return _at_frames(sampled[seen][:, bone], seen.source, seen.frames)
 
-        groups = group_by_motion(probe, find_loose(probe, list(sampled), carried))
+        groups = group_by_motion(probe, find_loose(probe, list(sampled), self.bones, play))
         leaders, taken = [group[0] for group in groups], self.rig.bone_names
         # Assimp finds a bone's node by name, so none may be called as the mesh is.
         names = distinct_blender_names((f"{probe.instances[number].name}_bone" for number in leaders), taken)

@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 
 from ....geometry.bones import Transforms, below
-from ....geometry.keyframes import reduce_keyframes
 from ....geometry.placement import decompose
-from ....geometry.playing import STILL_KEY, relative_keys, with_visibility
-from ....geometry.sampling import largest_key_errors, sample_adaptively
+from ....geometry.playing import STILL_KEY, relative_keys
+from ....geometry.sampling import largest_key_errors
 from ....geometry.vectors import diagonal
-from ....model.animation import BoneTrack
 from ....model.scene import NodeClip
 from ....model.vertices import Array
-from ...common.clip_sources import first_frames, timeline_source
+from ...common.clip_sources import timeline_source
 from ...common.dependencies import is_hidden_by_keys
 from ...common.temp_scene import TempScene
-from ..animation.object_bones import hold_where_unknown
+from ..animation.object_bones import hold_where_unknown, sample_hiding
 from ..animation.probe import SHARES, choose_moments, step_through
 from ..mesh.evaluation import path_of, walk_depsgraph
 from .nodes import NodeExporter
@@ -35,7 +33,7 @@ class InstanceClipExporter:
 
     def __init__(self, gathered: NodeExporter, tolerance: float) -> None:
         self.gathered, self.tolerance, self.report = gathered, tolerance, gathered.report
-        self.holders = list(gathered.restless)
+        self.holders, self._unit = list(gathered.restless), 1 / gathered.axes.space.unit_size
         self.player = gathered.player_for(self.holders)
         self.source = timeline_source(self.player.owners)
         known = {(origin.obj, origin.path) for origin in gathered.origins}
@@ -49,8 +47,8 @@ class InstanceClipExporter:
         with self.player:
             with self._measuring(places) as measure:
                 glimpse = measure(choose_moments(self.source, len(SHARES)))
-            still = np.broadcast_to((*STILL_KEY, 1), glimpse.shape)
-            differs = self._errors(still, still, 0, glimpse) > self.tolerance
+            still = np.broadcast_to(STILL_KEY, glimpse[..., :10].shape)
+            differs = largest_key_errors(still, still, 0, glimpse[..., :10], self._unit) > self.tolerance
             moving = np.array(places, np.intp)[(differs | (glimpse[..., 10] == 0)).any(axis=0)].tolist()
             if len(moving) * (self.source.end - self.source.start) > MAX_SAMPLES:
                 for place in moving:
@@ -62,29 +60,10 @@ class InstanceClipExporter:
             self.report.warn(NEWCOMERS, name)
 
     def _sample(self, places: list[int], measure: Callable[[Array], Array]) -> None:
-        whole = first_frames(self.source)
-        frames, keys = sample_adaptively(
-            whole,
-            measure,
-            lambda *keys: np.asarray(self._errors(*keys).max(axis=1) > self.tolerance),
-            self.player.is_simulated,
-        )
-        times, at_whole = self.source.times_of(frames), np.isin(frames, whole)
-        for place, own in zip(places, keys.transpose(1, 0, 2), strict=True):
-            track = BoneTrack(0, times, own[:, :3], own[:, 3:7], own[:, 7:10])
-            track = reduce_keyframes(track, min(diagonal(own[:, :3]), self._unit), self.tolerance)
-            track = with_visibility(track, times[at_whole], own[at_whole, 10] > 0)
-            node = self.gathered.scene.nodes[place]
+        unit, coarse = self._unit, self.player.is_simulated
+        tracks = sample_hiding(self.source, measure, unit, self.tolerance, coarse, lambda way: min(diagonal(way), unit))
+        for node, track in zip((self.gathered.scene.nodes[place] for place in places), tracks, strict=True):
             node.clips.append(NodeClip(node.name, self.source.length, track, enabled=True))
-
-    @property
-    def _unit(self) -> float:
-        return 1 / self.gathered.axes.space.unit_size
-
-    def _errors(self, before: Array, after: Array, share: float, measured: Array) -> Array:
-        """Returns how far each key lies from a blend of two others, where it is visible."""
-        errors = largest_key_errors(before[..., :10], after[..., :10], share, measured[..., :10], self._unit)
-        return np.asarray(errors * measured[..., 10])
 
     @contextmanager
     def _measuring(self, places: Sequence[int]) -> Iterator[Callable[[Array], Array]]:
@@ -128,8 +107,7 @@ class InstanceClipExporter:
             for matrices, rows in zip(_hold_absent(worlds, order), (parents, places), strict=True)
         )
         local = Transforms(*(table.transpose(1, 0, 2) for table in below(above, own)))
-        rest = Transforms(*(np.array([getattr(n, name) for n in nodes]) for name in ("position", "rotation", "scale")))
-        return np.dstack([relative_keys(local, rest).transpose(1, 0, 2), visible])
+        return np.dstack([relative_keys(local, Transforms.of(nodes)).transpose(1, 0, 2), visible])
 
 
 def _hold_absent(worlds: Array, order: Array) -> list[Array]:

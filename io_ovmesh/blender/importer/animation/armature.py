@@ -29,6 +29,7 @@ from ...common.clip_files import CLIP_LIST_SUFFIX
 from ...common.names import blender_name, distinct_blender_names, printable, store_name
 from ...common.properties import settings_of
 from ...common.rig import store_file
+from ...common.state import edit_in
 from ..run import ImportRun
 from .clips import add_clips
 
@@ -99,13 +100,15 @@ def _add_bones(obj: bpy.types.Object, skeleton: Skeleton, stretched: set[int], p
     rests[:, :3, 3] = bind.positions @ space.rotation * space.unit_size
     names = distinct_blender_names(bone.name for bone in skeleton.bones)
 
-    with run.editor.edit_mode(obj):
+    run.editing_scene.collection.objects.link(obj)
+    with edit_in(run.editing_scene, obj):
         edit_bones = [data.edit_bones.new(name) for name in names]
         for edit_bone, bone, rest, length in zip(edit_bones, skeleton.bones, rests, lengths, strict=True):
             edit_bone.tail = (0, max(length * space.unit_size, 1e-4), 0)
             edit_bone.matrix = Matrix(rest.tolist())
             edit_bone.inherit_scale = "FULL" if skeleton.scales_by_matrix else "ALIGNED"
             edit_bone.parent = None if bone.parent is None else edit_bones[bone.parent]
+    run.editing_scene.collection.objects.unlink(obj)
 
     actual = matrices_of(data.bones, "matrix_local")[[data.bones.find(name) for name in names]]
     rotations = quaternions.from_matrices(space.rotation @ actual[:, :3, :3])
