@@ -1,4 +1,4 @@
-"""An armature read as an Ogre skeleton, with the files that it was imported from."""
+"""An armature read as an Ogre skeleton. Its stored files tell edits from rounding, and keep what Blender lacks."""
 
 import base64
 import io

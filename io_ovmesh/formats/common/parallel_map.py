@@ -1,4 +1,4 @@
-"""How a caller lends its cores to a reader. The library itself starts no process."""
+"""How a caller lends a reader its cores: lxml holds the GIL, and a process of ours would run the caller again."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Makes Blender shade a mesh with the file's normals."""
+"""Makes Blender shade a mesh with the file's normals. Free custom normals would follow no armature or rotation."""
 
 from typing import Any
 
