@@ -34,8 +34,10 @@ def test_the_scene_has_what_overloads_loader_needs(tmp_path):
     assert scene.path.read_text().startswith("<root>")
     editor = Editor(scene.path)
     spot = {field.tag: field.text for field in editor["Spot"].find(".//component[2]/data")}
+    # In Cycles, a Blend of 0.25 fades over a quarter of the way from the cone's cosine to 1.
+    inner = math.degrees(math.acos(0.75 * math.cos(math.radians(40)) + 0.25))
     assert [float(spot[name]) for name in ("intensity", "cutoff", "outercutoff", "quadratic")] == pytest.approx(
-        [100 / (4 * math.pi), 30, 10, 1], rel=1e-5
+        [100 / (4 * math.pi), inner, 40 - inner, 1], rel=1e-5
     )
     assert float(editor["Eye"].findtext(".//fov")) == pytest.approx(math.degrees(2 * math.atan(18 / 50 * 9 / 16)))
     assert scene.nodes[scene.main_camera].name == "Eye"

@@ -14,7 +14,7 @@ from support import overload, samples
 from support.folders import new_file, open_file, prop, shown
 from support.material_nodes import feed
 from support.materials import backups, contents, defined_in
-from support.objects import exported, select
+from support.objects import exported, link, select
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -50,6 +50,21 @@ def test_materials_keep_what_blender_cannot_show(stored, tmp_path):
     exported(tmp_path / "skinned.mesh")
     assert (tmp_path / "skinned.material").read_text().count("depth_bias 3") == 1
     assert bpy.data.materials["Rock"].ovmesh.name_only
+
+
+def test_an_imported_spot_keeps_its_angles(stored, tmp_path):
+    # What 0.1.0 made of inner="0.3" outer="0.9".
+    light = bpy.data.lights.new("Spot", "SPOT")
+    light.spot_size, light.spot_blend = 0.9, 2 / 3
+    light["_ovmesh_scene"] = '{"attenuation": [1.0, 0.0, 0.0], "reach": 100000.0, "specular": [0.0, 0.0, 0.0]}'
+    select(link("Spot", light))
+    (spot,) = [
+        light
+        for node in exported(tmp_path / "a.scene", scope="SELECTED").nodes
+        for light in node.lights[:1]
+        if light.kind == "spot"
+    ]
+    assert spot.cone == pytest.approx((0.3, 0.9))
 
 
 def test_scene_nodes_keep_what_blender_cannot_show(stored, tmp_path):

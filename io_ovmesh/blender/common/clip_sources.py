@@ -233,9 +233,6 @@ def first_frames(clip_source: ClipSource) -> Array:
         MAX_FRAMES, clip_source.end - clip_source.start, f"frames of {clip_source.name!r} need sampling", SHORTEN
     )
     keys = [arrays.read(c.keyframe_points, "co", width=2)[:, 0] for p in clip_source.playing.values() for c in p.curves]
-    frames = np.unique(
-        np.concatenate(
-            [[clip_source.start, clip_source.end], np.arange(np.ceil(clip_source.start), clip_source.end), *keys]
-        )
-    )
+    whole = np.arange(np.ceil(clip_source.start), clip_source.end, dtype=np.float64)
+    frames = np.unique(np.concatenate([[clip_source.start, clip_source.end], whole, *keys]))
     return frames[(frames >= clip_source.start) & (frames <= clip_source.end)]

@@ -110,7 +110,10 @@ def export_light(obj: bpy.types.Object, axes: NodeAxes, report: Report) -> Light
     light.attenuation = tuple(term * unit**power for power, term in enumerate(metadata.attenuation))
     reach = data.cutoff_distance if data.use_custom_distance else metadata.reach or math.sqrt(abs(intensity) / FAINTEST)
     light.reach = reach / unit
-    if data.type == "SPOT":
+    if data.type == "SPOT" and metadata.reach and not metadata.matched_at:
+        # Release 0.1.0 stored an imported spot's angles so.
+        light.cone = data.spot_size * (1 - data.spot_blend), data.spot_size
+    elif data.type == "SPOT":
         # Blend is the share of the cone's solid angle that fades.
         inner = 4 * math.asin(math.sin(data.spot_size / 4) * math.sqrt(1 - data.spot_blend))
         is_oval = not (metadata.reach or math.isclose(scale[0], scale[1], rel_tol=0.1))

@@ -204,12 +204,14 @@ class NodeClipExporter:
 
     def _sample_all(self, motions: list[Motion]) -> None:
         """Samples the motions, in one pass for all that have the same frames."""
-        groups, total = dict[bytes, list[Motion]](), 0
+        groups, total = dict[object, list[Motion]](), 0
         for motion in motions:
             frames = first_frames(motion.clip_source)
-            total += 0 if frames.tobytes() in groups else len(frames)
+            # Apart from actions, so that editing one of those does not sample these again.
+            key = motion.clip_source.is_timeline, frames.tobytes()
+            total += 0 if key in groups else len(frames)
             require_within(MAX_FRAMES, total, "or more frames of moving objects need sampling", SHORTEN)
-            groups.setdefault(frames.tobytes(), []).append(motion)
+            groups.setdefault(key, []).append(motion)
         for group in groups.values():
             with ExitStack() as stack:
                 self._sample(group, self._prepare_reading(group, stack))
