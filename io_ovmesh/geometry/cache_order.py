@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -103,20 +104,23 @@ def _in_columns(triangles: Array) -> Array | None:
         return None
     whole, count = len(triangles) - len(triangles) % (2 * quads), -(-quads // COLUMN_QUADS)
     rows, cuts = triangles[:whole].reshape(-1, quads, 6), [quads * n // count for n in range(count + 1)]
-    columns = [rows[:, cuts[n] : cuts[n + 1]].reshape(-1, 3) for n in range(count)]
-    return np.concatenate([*columns, triangles[whole:]])
+    ordered = np.empty(triangles.shape, triangles.dtype)
+    for left, right in pairwise(cuts):
+        ordered[2 * len(rows) * left : 2 * len(rows) * right].reshape(-1, right - left, 6)[:] = rows[:, left:right]
+    ordered[whole:] = triangles[whole:]
+    return ordered
 
 
 def compact_by_first_use(count: int, *index_lists: Array) -> tuple[Array, Array]:
     """Returns those of `count` rows that the indices use, in the order of use, and each row's number among them."""
-    numbers, kept, total = np.full(count, -1, np.int32), [np.empty(0, np.intp)], 0
-    for indices in map(np.ravel, index_lists):
-        for start in range(0, len(indices), 4 * ROWS_IN_CACHE):
-            rows = indices[start : start + 4 * ROWS_IN_CACHE].astype(np.intp)
-            rows = rows[numbers[rows] < 0]
-            places = np.arange(len(rows), dtype=np.int32)
-            numbers[rows[::-1]] = places[::-1]  # Of several writes to one place, the last stays.
-            kept.append(rows := rows[numbers[rows] == places])
-            numbers[rows] = places[: len(rows)] + total
-            total += len(rows)
-    return np.concatenate(kept), numbers
+    lists = [rows.ravel() for rows in index_lists] or [np.empty(0, np.int32)]
+    indices = lists[0] if len(lists) == 1 else np.concatenate(lists)
+    numbers, is_first = np.full(count, -1, np.int32), np.zeros(len(indices) + 1, bool)
+    for start in reversed(range(0, len(indices), ROWS_IN_CACHE)):
+        rows = indices[start : start + ROWS_IN_CACHE][::-1].astype(np.intp)
+        # Of several writes to one place, the last stays.
+        numbers[rows] = np.arange(start + len(rows) - 1, start - 1, -1, dtype=np.int32)
+    is_first[numbers] = True
+    kept = indices.take(np.flatnonzero(is_first[:-1])).astype(np.intp)
+    numbers[kept] = np.arange(len(kept), dtype=np.int32)
+    return kept, numbers

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import bpy
 
@@ -10,8 +11,11 @@ from ...common.state import remove_all
 from ..mesh.evaluation import Evaluator, MeshInstance
 from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape
 from ..mesh.slots import Slot
-from .baker import Baker, PendingMesh
+from .baker import Baker
 from .generated import copy_texture_space, store_undeformed
+
+if TYPE_CHECKING:
+    from .mesh_baker import PendingMesh
 
 
 @dataclass(kw_only=True)
@@ -19,7 +23,7 @@ class BakingEvaluator(Evaluator):
     baker: Baker
     bases: Mapping[bpy.types.Object, bpy.types.Object]
     """Of the objects that are levels of detail."""
-    _pending: dict[int, PendingMesh] = field(default_factory=dict, init=False)
+    _pending: dict[int, "PendingMesh"] = field(default_factory=dict, init=False)
     """By the identity of their extracted surface."""
 
     def instances(self, objects: Sequence[bpy.types.Object]) -> dict[bpy.types.Object, list[MeshInstance]]:
@@ -43,6 +47,8 @@ class BakingEvaluator(Evaluator):
     ) -> MeshInstance:
         instance = super().extract(evaluated, original, owner, shapes, slots)
         if self.baker.has_baked(self.bases.get(owner)) or self.baker.materials_of(instance, evaluated.data):
+            from .mesh_baker import PendingMesh
+
             mesh = bpy.data.meshes.new_from_object(evaluated)
 
             def extract_again(slots: list[Slot], made: MadeUvs) -> ExtractedMesh:
@@ -61,8 +67,8 @@ class BakingEvaluator(Evaluator):
         for pending in self._pending.values():
             base = self.bases.get(pending.instances[0].owner)
             if base and self.baker.has_baked(base):
-                self.baker.follow_base(pending, base)
+                self.baker.meshes.follow_base(pending, base)
             else:
                 store_undeformed(pending.mesh, pending.original)
                 own.append(pending)
-        self.baker.bake(own)
+        self.baker.meshes.bake(own)
