@@ -5,7 +5,6 @@ from functools import cache
 
 import bpy
 
-from ...files.digests import digest
 from .properties import settings_of
 
 
@@ -15,6 +14,8 @@ def id_until_next_load() -> str:
 
 
 def mark_of(path: str) -> str:
+    from ...files.digests import digest  # Registering is spared loading hashlib.
+
     return digest(os.fsencode(os.path.realpath(path)))[:16] + ":"
 
 

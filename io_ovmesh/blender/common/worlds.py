@@ -5,8 +5,6 @@ from typing import Any
 
 import bpy
 
-from ...files.digests import digest
-
 FOG_PROPERTY = "_ovmesh_fog"
 """Marks the box that shows an imported scene's fog, which no export takes."""
 
@@ -38,6 +36,8 @@ def is_plain(world: bpy.types.World | None) -> bool:
 
 
 def world_checksum(world: bpy.types.World | None) -> str:
+    from ...files.digests import digest  # Registering is spared loading hashlib.
+
     return digest(repr([list(_settings_of(node)) for node in surface_nodes(world)]).encode())
 
 
