@@ -16,8 +16,8 @@ from ...common.state import collect_rarely
 SHOWN_WELL = float(np.cos(np.radians(0.85)))
 SAME_AS_SMOOTH = 1e-4
 """In each component. Blender itself stores a custom normal that is so near its own as no offset."""
-STEPS = 1 << 15
-"""From 0 to 1 in a component: finer than the two 16-bit angles in which Blender keeps a custom normal."""
+STEPS = 1 << 13
+"""From 0 to 1 in a component. Rounding stays within `SAME_AS_SMOOTH`; more numbers would not fit the CPU's cache."""
 
 
 @collect_rarely()
@@ -60,12 +60,12 @@ def _are_smooth(data: bpy.types.Mesh, directions: Array) -> bool:
 
 
 def _as_tuples(directions: Array) -> list[Any]:
-    """Returns rows as tuples. Many share their numbers, which would take more memory than the tuples."""
-    if len(directions) < STEPS:
+    """Returns unit or zero rows as tuples. Many share their numbers, which would take more memory than the tuples."""
+    if len(directions) < 4 * STEPS:
         return list(arrays.as_tuples(directions))
     numbers, rows = np.linspace(-1, 1, 2 * STEPS + 1).astype(object), list[Any]()
     for start in range(0, len(directions), ROWS_IN_CACHE):
-        steps = np.rint((np.nan_to_num(directions[start : start + ROWS_IN_CACHE].T) + 1) * STEPS).astype(np.intp)
+        steps = np.rint((directions[start : start + ROWS_IN_CACHE].T + 1) * STEPS).astype(np.intp)
         rows += zip(*numbers.take(steps, mode="clip").tolist(), strict=True)
     return rows
 
