@@ -12,33 +12,51 @@ from .vectors import dot, lengths
 PROBES = (0.375, 0.5, 0.5, 0.5, 0.5, 0.5)
 
 
-def sample_adaptively(
-    frames: Array,
-    measure: Callable[[Array], Array],
-    strays: Callable[[Array, Array, float, Array], Array],
-    coarse: bool = False,
-) -> tuple[Array, Array]:
-    """Measures at the frames, and between them wherever `strays(before, after, share, measured)` says so.
+Measure = Callable[[Array], Array]
+Strays = Callable[[Array, Array, float, Array], Array]
+"""Takes the values before and after some frames, the share of the way at which they lie, and what is measured there."""
 
-    With `coarse`, only the frames are measured.
-    """
+
+def sample_adaptively(frames: Array, measure: Measure, strays: Strays, coarse: bool = False) -> tuple[Array, Array]:
+    """Measures at the frames, and between them wherever `strays` says so. With `coarse`, only at the frames."""
     values = measure(frames)
     if coarse:
         return frames, values
-    all_frames, all_values = [frames], [values]
-    starts, ends, before, after = frames[:-1], frames[1:], values[:-1], values[1:]
+    return _refine(frames, values, measure, lambda *between: strays(*between)[:, None], 1)[:2]
+
+
+def refine_tracks(
+    frames: Array, values: Array, measure: Measure, strays: Strays, coarse: bool = False
+) -> list[tuple[Array, Array]]:
+    """Refines (frames, tracks, ...) values, for which `strays` gives (frames, tracks).
+
+    The tracks are measured together, and each gets the frames and values that it would get alone.
+    """
+    if coarse:
+        return [(frames, own) for own in values.swapaxes(0, 1)]
+    frames, values, needed = _refine(frames, values, measure, strays, values.shape[1])
+    return [(frames[rows], values[rows, track]) for track, rows in enumerate(needed.T)]
+
+
+def _refine(frames: Array, values: Array, measure: Measure, strays: Strays, count: int) -> tuple[Array, Array, Array]:
+    """Also returns which of `count` tracks need each frame."""
+    all_frames, all_values, needed = [frames], [values], [np.ones((len(frames), count), bool)]
+    starts, ends, before, after, unsettled = frames[:-1], frames[1:], values[:-1], values[1:], needed[0][1:]
     for share in PROBES:
         if not len(starts):
             break
         middles = starts + (ends - starts) * share
         measured = measure(middles)
-        off = strays(before, after, share, measured)
+        straying = strays(before, after, share, measured) & unsettled
+        off = straying.any(axis=1)
         all_frames.append(middles[off])
         all_values.append(measured[off])
+        needed.append(straying[off])
         starts, ends = np.append(starts[off], middles[off]), np.append(middles[off], ends[off])
         before, after = np.concatenate([before[off], measured[off]]), np.concatenate([measured[off], after[off]])
+        unsettled = np.tile(straying[off], (2, 1))
     frames, order = np.unique(np.concatenate(all_frames), return_index=True)
-    return frames, np.concatenate(all_values)[order]
+    return frames, np.concatenate(all_values)[order], np.concatenate(needed)[order]
 
 
 def key_errors(before: Array, after: Array, share: float, measured: Array) -> tuple[Array, Array, Array]:

@@ -84,7 +84,7 @@ def work(monkeypatch):
     record(
         ClipPlayer,
         "playing",
-        lambda _, source, played: [f"{source.name} on {obj.name}" for obj in without_rigs(played)],
+        lambda _, source, played, *__: [f"{source.name} on {obj.name}" for obj in without_rigs(played)],
     )
     record(node_clips, "_make_playing_copy", lambda motion, _: [f"node {motion.obj.name}"])
     record(evaluation, "extract", lambda _mesh, _slots, _metadata, name, *_: [f"mesh {name}"])
@@ -144,9 +144,8 @@ def steps(folder):
             "BobSwell on BobSkin; Scene on BobSkin",
             "Bob.mesh",
         ),
-        # The door is measured between the frames that the lift now needs.
-        (lambda: raise_last_key("Rise"), "node Lift; node Door; Scene on Lift", "Rise on Lift", OGRE),
-        (lambda: raise_last_key("Turn"), "Scene on Mill; Scene on Ghost; Scene on Fan", "Turn on Mill", OGRE),
+        (lambda: raise_last_key("Rise"), "node Lift; Scene on Lift", "Rise on Lift", OGRE),
+        (lambda: raise_last_key("Turn"), "Scene on Mill", "Turn on Mill", OGRE),
         (lambda: stretch("Rock"), "mesh Rock; levels Rock", "mesh Rock", "Rock.mesh"),
         (
             lambda: stretch("AnnSkin"),

@@ -10,6 +10,7 @@ from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.geometry.keyframes import play_alike, reduce_keyframes
 from io_ovmesh.geometry.primitives import collapse, expand
 from io_ovmesh.geometry.reindex import share_geometry, unshare_geometry
+from io_ovmesh.geometry.sampling import refine_tracks, sample_adaptively
 from io_ovmesh.geometry.weights import to_skin
 from io_ovmesh.geometry.winding import plain_parities
 from io_ovmesh.model.mesh import Operation
@@ -128,3 +129,17 @@ def test_a_face_has_a_parity_only_where_its_winding_is_plain(uvs, vertices, pari
     positions = samples.floats([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 0, 0)])
     found = plain_parities(samples.floats(uvs), positions, np.array(vertices), np.array([0]))
     assert found.tolist() == [parity] * len(uvs)
+
+
+@given(st.lists(st.floats(0, 9), min_size=1, max_size=4), st.integers(1, 5))
+def test_tracks_that_are_sampled_together_get_the_frames_that_each_gets_alone(speeds, count):
+    def measure(frames):
+        return np.sin(frames[:, None] * speeds)
+
+    def strays(before, after, share, measured):
+        return np.abs(before + (after - before) * share - measured) > 0.01
+
+    whole = np.arange(float(count))
+    for track, (frames, values) in enumerate(refine_tracks(whole, measure(whole), measure, strays)):
+        alone = sample_adaptively(whole, lambda at, track=track: measure(at)[:, track], strays)
+        assert (frames.tolist(), values.tolist()) == (alone[0].tolist(), alone[1].tolist())

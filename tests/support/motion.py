@@ -21,10 +21,10 @@ def _shown_points():
     ])  # fmt: skip
 
 
-def _timeline():
+def _timeline(first):
     scene, shown = bpy.context.scene, {}
     before = scene.frame_current
-    for frame in range(1, FRAMES[-1] + 1):
+    for frame in range(first, FRAMES[-1] + 1):
         scene.frame_set(frame)
         if frame in FRAMES:
             shown[(frame - 1) / 24] = moved(Y_UP, _shown_points())
@@ -45,10 +45,13 @@ def _export(write):
     return result
 
 
-def gap_in_ogre(judge, path, **options):
-    """Exports what is visible, and returns how far Ogre strays with all clips playing, as a share of the size."""
+def gap_in_ogre(judge, path, first=1, **options):
+    """Exports what is visible, and returns how far Ogre strays with all clips playing, as a share of the size.
+
+    Blender plays from the `first` frame.
+    """
     _export(lambda: bpy.ops.export_scene.ogre(filepath=str(path), scope="VISIBLE", **options))
-    shown, output = _timeline(), path.with_name("played.npz")
+    shown, output = _timeline(first), path.with_name("played.npz")
     command = ["python3", "-B", "-m", "ogre_judge.timeline", *map(str, (path, output, *shown))]
     result = judges._run_python(judge.tree.command(*command) if judge.tree else command)
     assert result.returncode == 0, result.stdout
@@ -56,7 +59,7 @@ def gap_in_ogre(judge, path, **options):
         return _largest_gap(shown, list(played.values()))
 
 
-def gap_in_overload(folder, **options):
+def gap_in_overload(folder, first=1, **options):
     """As `gap_in_ogre`, with each actor playing its clip through Assimp."""
     scene = _export(lambda: overload.export(overload.level_in(folder), **options))
     placed = [
@@ -71,7 +74,7 @@ def gap_in_overload(folder, **options):
             corners = moved(matrix, model.posed(clip, seconds) if clip else rest).reshape(-1, 3, 3)
             yield corners[np.ptp(corners, axis=1).max(axis=1) > 1e-3].reshape(-1, 3)
 
-    shown = _timeline()
+    shown = _timeline(first)
     return _largest_gap(shown, [np.unique(np.concatenate(list(corners_at(time))), axis=0) for time in shown])
 
 

@@ -227,12 +227,13 @@ def animated_channels(owner: Owner) -> dict[tuple[str, int], bpy.types.FCurve]:
     return {(c.data_path, c.array_index): c for action, slot in actions for c in compat.curves_of(action, slot)}
 
 
-def first_frames(clip_source: ClipSource) -> Array:
-    """Returns every whole frame of a clip, its ends, and its keys."""
+def first_frames(clip_source: ClipSource, is_simulated: bool = False) -> Array:
+    """Returns every whole frame of a clip, its ends, and its keys. A simulation has no values at those between."""
     require_within(
         MAX_FRAMES, clip_source.end - clip_source.start, f"frames of {clip_source.name!r} need sampling", SHORTEN
     )
-    keys = [arrays.read(c.keyframe_points, "co", width=2)[:, 0] for p in clip_source.playing.values() for c in p.curves]
+    curves = () if is_simulated else (c for playback in clip_source.playing.values() for c in playback.curves)
+    keys = [arrays.read(curve.keyframe_points, "co", width=2)[:, 0] for curve in curves]
     whole = np.arange(np.ceil(clip_source.start), clip_source.end, dtype=np.float64)
     frames = np.unique(np.concatenate([[clip_source.start, clip_source.end], whole, *keys]))
     return frames[(frames >= clip_source.start) & (frames <= clip_source.end)]

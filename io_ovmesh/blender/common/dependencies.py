@@ -32,7 +32,9 @@ TIMED_NODES = ("Time", "Simulation", "Bake")
 PURE_MODIFIERS = {"WAVE", "BUILD"}
 """They follow the time, and nothing else but their settings."""
 UNSEEN_NODES = ("Simulation", "Bake", "GeometryNodeImport")
-SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT"}
+REPEATED_SIMULATIONS = {"CLOTH", "SOFT_BODY"}
+"""Run from their start, they follow their settings, gravity and the obstacles of the scene."""
+SIMULATIONS = {*REPEATED_SIMULATIONS, "PARTICLE_SYSTEM", "DYNAMIC_PAINT"}
 
 
 class Dependencies:
@@ -59,6 +61,10 @@ class Dependencies:
             blocks = () if _is_plain_mesh(obj) else self.of(obj)
             self._moving[obj] = any(is_animated(block) or follows_time(block) for block in blocks)
         return self._moving[obj]
+
+    def follows_simulation(self, owner: Any) -> bool:
+        """Tells whether a simulation may move an object, its instances, or shape keys. Its own cloth only bends it."""
+        return any(is_simulated(block) and (block != owner or makes_instances(owner)) for block in self.of(owner))
 
     @cached_property
     def _references(self) -> dict[bpy.types.ID, list[bpy.types.ID]]:
@@ -95,6 +101,10 @@ def _is_plain_mesh(obj: Any) -> bool:
     )
 
 
+def makes_instances(obj: bpy.types.Object) -> bool:
+    return obj.instance_type != "NONE" or any(m.type in ("NODES", "PARTICLE_SYSTEM") for m in obj.modifiers)
+
+
 def instanced_children(obj: bpy.types.Object) -> tuple[bpy.types.Object, ...]:
     """Returns the children that an object repeats on its vertices or faces."""
     return obj.children if obj.instance_type in ("VERTS", "FACES") else ()
@@ -124,16 +134,23 @@ def follows_time(block: Any) -> bool:
 
 
 def has_unseen_inputs(block: Any) -> bool:
-    """Tells whether Python, earlier frames or a file may decide what a datablock does on a frame."""
+    """Tells whether Python, a cache or a file may decide what a datablock does on a frame."""
     if any(_runs_python(curve.driver) for curve in drivers_of(block)):
         return True
     if isinstance(block, bpy.types.NodeTree):
         return any(word in node.bl_idname for node in block.nodes for word in UNSEEN_NODES)
     if isinstance(block, bpy.types.Object):
-        return any(_is_timed(modifier) and modifier.type not in PURE_MODIFIERS for modifier in block.modifiers) or any(
+        return any(_is_timed(modifier) and not _is_repeatable(modifier) for modifier in block.modifiers) or any(
             constraint.type in TIMED_CONSTRAINTS for constraint in block.constraints
         )
     return isinstance(block, bpy.types.Image) and block.source in ("SEQUENCE", "MOVIE")
+
+
+def _is_repeatable(modifier: Any) -> bool:
+    """Tells whether a modifier does the same each time that export plays it. A bake may be of an earlier scene."""
+    if modifier.type in REPEATED_SIMULATIONS:
+        return not (modifier.point_cache.is_baked or modifier.point_cache.use_external)
+    return modifier.type in PURE_MODIFIERS
 
 
 def _runs_python(driver: bpy.types.Driver) -> bool:

@@ -12,6 +12,10 @@ from .state import override_attributes, remove_all
 Block = TypeVar("Block", bound=bpy.types.ID)
 SCENE_NAME = "io_ovmesh workshop"
 FRAME_PATH = "frame_current"
+SIMULATION_SETTINGS = (
+    *("gravity", "use_gravity"),
+    *("use_custom_simulation_range", "simulation_frame_start", "simulation_frame_end"),
+)
 
 
 class TempScene:
@@ -24,7 +28,7 @@ class TempScene:
         for name in ("use_simplify", "simplify_subdivision"):
             setattr(self.scene.render, name, getattr(source.render, name))
         # Drivers, simulations and Geometry Nodes read these from whichever scene they are in.
-        for name in ("frame_start", "frame_end", "gravity", "use_gravity", "camera"):
+        for name in ("frame_start", "frame_end", "camera", *SIMULATION_SETTINGS):
             setattr(self.scene, name, getattr(source, name))
         self.scene.unit_settings.scale_length = source.unit_settings.scale_length
         for name, value in cast("Any", source).items():
@@ -33,6 +37,9 @@ class TempScene:
         if (data := source.animation_data) and data.action:
             compat.assign_action(self.scene.animation_data_create(), data.action, compat.slot_of(data))
         self.frame = source.frame_current + source.frame_subframe
+        self.simulation_start: int | None = None
+        """The frame from which simulations are run, where there are any."""
+        self._reached: int | None = None
         self.temporary: list[bpy.types.ID] = [self.scene]
 
     def add(self, obj: bpy.types.Object) -> None:
@@ -57,7 +64,15 @@ class TempScene:
         return copy
 
     def evaluate(self, frame: float | None = None) -> bpy.types.Depsgraph:
-        whole, part = divmod(self.frame if frame is None else frame, 1)
+        """Returns the scene at a frame. A simulation is run up to the nearest whole one, through all before it."""
+        frame = self.frame if frame is None else frame
+        if self.simulation_start is not None:
+            frame = round(frame)  # Between two frames, cloth takes a false step and goes on from that.
+            start = self.simulation_start if self._reached is None or frame < self._reached else self._reached + 1
+            for between in range(start, frame):
+                self.scene.frame_set(between)
+            self._reached = frame
+        whole, part = divmod(frame, 1)
         self.scene.frame_set(int(whole), subframe=part)
         return cast("bpy.types.Depsgraph", self.scene.view_layers[0].depsgraph)
 

@@ -177,8 +177,11 @@ class ClipExporter:
             keys[:, [bone is None for bone in rig.bones]] = np.concatenate([REST[name] for name in KEYED])
             return keys
 
+        coarse = self.player.dependencies.follows_simulation(rig.object)
         with self.player.playing(clip_source, [rig.object]) as temp:
-            frames, keys = sample_adaptively(first_frames(clip_source), measure, self._exceeds_tolerance)
+            frames, keys = sample_adaptively(
+                first_frames(clip_source, coarse), measure, self._exceeds_tolerance, coarse
+            )
         times = clip_source.times_of(frames)
         return [BoneTrack(h, times, keys[:, h, :3], keys[:, h, 3:7], keys[:, h, 7:]) for h in rig.handles.values()]
 

@@ -120,7 +120,7 @@ class DeformationExporter:
 
     def _add_poses(self, source: ClipSource, errors: dict[int, Array]) -> int | None:
         """Returns the bytes that the poses take, or None where there is no room for them."""
-        numbers, frames, limit = list(errors), first_frames(source), self.probe.limit
+        numbers, frames, limit = list(errors), first_frames(source, self.probe.player.is_simulated), self.probe.limit
         rows = self._rows_of(numbers)
         share = np.mean(np.concatenate(list(errors.values())) > limit)
         # Thinning seldom saves more than this, and sampling in vain takes long.

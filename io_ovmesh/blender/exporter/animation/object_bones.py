@@ -11,7 +11,7 @@ from ....geometry.axes import transform
 from ....geometry.bones import Transforms, below, bind_pose, local_bind_pose
 from ....geometry.keyframes import reduce_keyframes
 from ....geometry.playing import bones_of_deformations, play_bones, relative_keys, with_visibility
-from ....geometry.sampling import largest_key_errors, sample_adaptively
+from ....geometry.sampling import largest_key_errors, refine_tracks
 from ....geometry.scale_rules import play_clip
 from ....geometry.vectors import lengths
 from ....model.animation import BoneTrack, Clip
@@ -200,12 +200,12 @@ def sample_hiding(
 
     def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
         errors = largest_key_errors(before[..., :10], after[..., :10], share, measured[..., :10], size)
-        return np.asarray((errors * measured[..., 10] > tolerance).any(axis=1))
+        return np.asarray(errors * measured[..., 10] > tolerance)
 
-    frames, keys = sample_adaptively(whole := first_frames(source), measure, strays, coarse)
-    times, at_whole, tracks = source.times_of(frames), np.isin(frames, whole), []
-    for own in keys.transpose(1, 0, 2):
-        track = BoneTrack(0, times, own[:, :3], own[:, 3:7], own[:, 7:10])
+    keys, tracks = measure(whole := first_frames(source, coarse)), []
+    refined = refine_tracks(whole, keys, measure, strays, coarse)
+    for (frames, own), visible in zip(refined, keys[..., 10].T, strict=True):
+        track = BoneTrack(0, source.times_of(frames), own[:, :3], own[:, 3:7], own[:, 7:10])
         track = reduce_keyframes(track, size_of(own[:, :3]), tolerance)
-        tracks.append(with_visibility(track, times[at_whole], own[at_whole, 10] > 0))
+        tracks.append(with_visibility(track, source.times_of(whole), visible > 0))
     return tracks

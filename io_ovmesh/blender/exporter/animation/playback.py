@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
@@ -27,20 +27,12 @@ from ...common.dependencies import Dependencies, drivers_of, follows_time, insta
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
 from ..mesh.shape_keys import find_applied_keys
+from .recall import Recall
 from .rest_values import REST, RestValues
+from .simulations import prepare_simulations
 
 PART_PATHS = ("pose.bones[", "key_blocks[")
 Result = TypeVar("Result")
-
-
-class Recall(Protocol):
-    """Returns what `make` gives, or what it gave in an earlier export for the same motion and the same details."""
-
-    def __call__(self, details: object, make: Callable[[], Result], /) -> Result: ...
-
-
-def make_anew(_details: object, make: Callable[[], Result]) -> Result:
-    return make()
 
 
 class ChannelDefaults:
@@ -159,7 +151,7 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
 
         `to_file` takes the world to the space of the results, if that is another.
         """
-        return make_anew
+        return Recall()
 
     @contextmanager
     def measuring(
@@ -170,15 +162,18 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
         read: Callable[[TempScene, Array], Result],
         details: object = (),
         to_file: Array | None = None,
+        simulates: bool = True,
     ) -> Iterator[Callable[[Array], Result]]:
         """Gives a function that reads some frames of a clip. `details` are all else that `read` depends on."""
         recall = self.recall(subject, source, objects, to_file)
         with ExitStack() as stack:
-            start = cache(lambda: stack.enter_context(self.playing(source, objects)))
+            start = cache(lambda: stack.enter_context(self.playing(source, objects, simulates)))
             yield lambda frames: recall((details, frames), lambda: read(start(), frames))
 
     @contextmanager
-    def playing(self, clip_source: ClipSource, objects: Sequence[bpy.types.Object]) -> Iterator[TempScene]:
+    def playing(
+        self, clip_source: ClipSource, objects: Sequence[bpy.types.Object], simulates: bool = True
+    ) -> Iterator[TempScene]:
         needed = {block for obj in objects for block in self.dependencies.of(obj)}
         with ExitStack() as stack:
             self._played = True
@@ -190,8 +185,7 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
             for obj in dict.fromkeys([*objects, *children]):
                 temp.add(obj)
                 stack.enter_context(override_attributes(obj, hide_viewport=False))
-            if any(map(is_simulated, needed)):
-                _prepare_simulation(temp, needed, stack)
+            prepare_simulations(temp, needed if simulates else (), stack)
             yield temp
 
     def _play_on(self, owner: Owner, clip_source: ClipSource, stack: ExitStack) -> None:
@@ -226,19 +220,6 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
     def __exit__(self, *_: object) -> None:
         if self._played:
             _put_back([*self.channels.values(), *self._values.values()])
-
-
-def _prepare_simulation(temp: TempScene, needed: set[Any], stack: ExitStack) -> None:
-    """Adds what simulations meet without naming it: obstacles and force fields."""
-    for obj in access.scene().objects:
-        acts = (obj.field and obj.field.type != "NONE") or any(m.type == "COLLISION" for m in obj.modifiers)
-        if acts and obj.name not in temp.scene.objects:
-            temp.add(obj)
-    # Only a graph that was updated this way runs simulations. It also writes its results to the objects.
-    temp.scene.view_layers[0].update()
-    for block in {*needed, *temp.scene.objects}:
-        if isinstance(block, bpy.types.Object):
-            stack.callback(block.update_tag, refresh={"OBJECT", "TIME"})
 
 
 def _put_back(changed: Sequence[Any]) -> None:

@@ -1,6 +1,5 @@
 """Measures where Blender shows the vertices of a file's meshes while a clip plays."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from ....geometry.derived_data import checksum
 from ....geometry.vectors import diagonal, lengths
 from ....model.options import ExportOptions
 from ....model.vertices import POSITION, Array
-from ...common import access, arrays, compat
+from ...common import arrays, compat
 from ...common.clip_sources import ClipSource, held_actions
 from ...common.dependencies import is_hidden_by_keys
 from ...common.digests import round_matrix
@@ -92,16 +91,6 @@ def choose_moments(source: ClipSource, count: int) -> Array:
         pairs = np.linspace(0, max(len(found) - 2, 0), MAX_KEY_MOMENTS // 2).astype(np.intp)
         picked.append(found[np.union1d(pairs, pairs + 1).clip(max=len(found) - 1)] if len(found) else found)
     return np.unique(np.concatenate(picked).clip(source.start, source.end))
-
-
-def step_through(temp: TempScene, frames: Array, simulates: bool) -> Iterator[bpy.types.Depsgraph]:
-    """Yields the scene at each of some rising frames. A simulation is run from its start, and through all between."""
-    reached = math.floor(min(access.scene().frame_start, *frames[:1])) if simulates else 0
-    for frame in frames.tolist():
-        while simulates and reached < frame:
-            temp.evaluate(reached)
-            reached += 1
-        yield temp.evaluate(frame)
 
 
 class Probe:
@@ -214,7 +203,7 @@ class Probe:
     def _read(
         self, temp: TempScene, frames: Array, owners: list[Any], rows: dict[int, Any], newcomers: set[Any]
     ) -> Iterator[Moment]:
-        for depsgraph in step_through(temp, frames, self.player.is_simulated):
+        for depsgraph in map(temp.evaluate, frames.tolist()):
             undo, moment = self.anchor.undo(depsgraph) if self.anchor else np.eye(4), {}
             for owner, instance in walk_depsgraph(depsgraph, set(owners)):
                 evaluated, number = instance.object, self._numbers.get((owner, path_of(instance)))

@@ -180,8 +180,9 @@ class PoseExporter:
         def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
             return np.asarray(np.abs(before + (after - before) * share - measured).max(axis=1) > self.tolerance)
 
-        with self.player.measuring("shape keys", clip_source, [self.holders[key]], read) as measure:
-            frames, values = sample_adaptively(first_frames(clip_source), measure, strays)
+        coarse, holders = self.player.dependencies.follows_simulation(key), [self.holders[key]]
+        with self.player.measuring("shape keys", clip_source, holders, read, simulates=coarse) as measure:
+            frames, values = sample_adaptively(first_frames(clip_source, coarse), measure, strays, coarse)
         kept = choose_keyframes(frames, values, self.tolerance)
         return frames[kept], values[kept]
 

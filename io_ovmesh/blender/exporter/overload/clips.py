@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import bpy
 import numpy as np
@@ -19,7 +21,7 @@ from ....model.report import Report
 from ....model.skeleton import Skeleton
 from ....model.vertices import Array
 from ...common import access
-from ...common.clip_sources import MAX_FRAMES, SHORTEN, ClipSource, is_armature, timeline_source
+from ...common.clip_sources import MAX_FRAMES, SHORTEN, ClipSource, first_frames, is_armature, timeline_source
 from ...common.clip_timing import report_speed
 from ...common.names import distinct_blender_names
 from ...common.node_axes import AIMED_TYPES
@@ -157,23 +159,22 @@ class ModelSampler:
         return bool(self.armature) and is_asked_for and any(map(is_armature, source.playing))
 
     def _sample_armature(self, source: ClipSource) -> Array:
-        frames = _frames_of(source)
         if self.armature is None or not self.player.moves(source, self.armature):
-            return np.tile(np.eye(4), (len(frames), len(self.rig.bone_names), 1, 1))
+            return np.tile(np.eye(4), (len(_frames_of(source)), len(self.rig.bone_names), 1, 1))
         armature, resting = self.armature, self.shown.matrix
 
         def read(temp: TempScene, frames: Array) -> Array:
             return sample_deformations(armature, source, frames, temp, resting, Anchor())
 
         with self.player.measuring("bones", source, [armature], read, (), np.linalg.inv(resting)) as measure:
-            own = measure(frames)
+            own = _sample_evenly(source, measure, self.player.dependencies.follows_simulation(armature))
         return np.asarray(self.rig.matrix @ own @ np.linalg.inv(self.rig.matrix))
 
     def _add_object_bones(self, sampled: dict[Observation, Array]) -> None:
         probe = self.probe
 
         def play(seen: Observation, bone: int) -> Array:
-            return _at_frames(sampled[seen][:, bone], seen.source, seen.frames)
+            return _at_frames(sampled[seen][:, bone], _frames_of(seen.source), seen.frames)
 
         groups = group_by_motion(probe, find_loose(probe, list(sampled), self.bones, play))
         leaders, taken = [group[0] for group in groups], self.rig.bone_names
@@ -187,14 +188,18 @@ class ModelSampler:
         if groups and unstretch is not None:
             self.rig.object_parent = distinct_blender_names(["Actor_scale"], self.rig.bone_names)[0]
             self.rig.object_bones[self.rig.object_parent] = np.eye(4)
-        for seen in sampled if groups else ():
-            with probe.measuring(seen.source, leaders, with_points=False) as measure:
-                moves, visible = measure_deformations(probe, measure, leaders, _frames_of(seen.source))
+
+        def measure_moves(measure: Any, frames: Array) -> Array:
+            moves, visible = measure_deformations(probe, measure, leaders, frames)
             for own, shown, rest in zip(moves, visible, rests, strict=True):
                 own[~shown] = own[~shown] @ rest @ np.diag([*[HIDDEN_SCALE] * 3, 1]) @ np.linalg.inv(rest)
-            if unstretch is not None:
-                moves = np.concatenate([moves, np.broadcast_to(unstretch, moves[:1].shape)])
-            sampled[seen] = np.concatenate([sampled[seen], moves.swapaxes(0, 1)], axis=1)
+            return moves.swapaxes(0, 1)
+
+        for seen in sampled if groups else ():
+            with probe.measuring(seen.source, leaders, with_points=False) as measure:
+                moves = _sample_evenly(seen.source, partial(measure_moves, measure), self.player.is_simulated)
+            parents = [] if unstretch is None else [np.broadcast_to(unstretch, moves[:, :1].shape)]
+            sampled[seen] = np.concatenate([sampled[seen], moves, *parents], axis=1)
 
     def _find_unstretch(self) -> Array | None:
         """Returns the matrix that undoes an uneven scale of the actor, under which a turning bone would shear."""
@@ -210,7 +215,7 @@ class ModelSampler:
                 if skins is None:
                     return points
                 bones = _at_frames(
-                    deformations, seen.source, np.array([seen.source.start + time * seen.source.frame_rate])
+                    deformations, _frames_of(seen.source), np.array([seen.source.start + time * seen.source.frame_rate])
                 )
                 return move_each(
                     blend_bones(bones[0], Skin(*(t[probe.compared[number]] for t in skins[number]))), points
@@ -222,8 +227,16 @@ class ModelSampler:
         report_errors(probe, seen, measure_errors(probe, seen, play), STRAYS, report)
 
 
-def _at_frames(samples: Array, source: ClipSource, frames: Array) -> Array:
+def _sample_evenly(source: ClipSource, measure: Callable[[Array], Array], is_simulated: bool) -> Array:
+    """Returns matrices for `_frames_of` a clip. Those of a simulation are blended from whole frames."""
+    if not is_simulated:
+        return measure(_frames_of(source))
+    whole = first_frames(source, is_simulated)
+    return _at_frames(measure(whole), whole, _frames_of(source))
+
+
+def _at_frames(samples: Array, sampled_frames: Array, frames: Array) -> Array:
     """Returns sampled matrices at other frames."""
-    places = interpolate(_frames_of(source), np.arange(len(samples))[:, None], frames)[:, 0]
+    places = interpolate(sampled_frames, np.arange(len(samples))[:, None], frames)[:, 0]
     before, shares = places.astype(np.intp), (places % 1).reshape(-1, *[1] * (samples.ndim - 1))
     return np.asarray(samples[before] * (1 - shares) + samples[np.minimum(before + 1, len(samples) - 1)] * shares)

@@ -21,7 +21,7 @@ from ....textures.convert import TextureConverter
 from ...common.images import decode_texture
 from ...common.material_reader import MaterialReader, with_uv_sets
 from ...common.overload_references import material_checksum, unedited_reference
-from ..animation.playback import make_anew
+from ..animation.recall import Recall
 from ..baking.abilities import OVERLOAD, Abilities
 from ..material.scene_light import INWARD
 from ..mesh.evaluation import MeshInstance
@@ -57,7 +57,7 @@ class OvmatExporter:
         }
         if parts:
             subject = "inward", instance.name
-            recall = reuse.recall(subject, partial(reuse.describe_surface, instance.surface)) if reuse else make_anew
+            recall = reuse.recall(subject, partial(reuse.describe_surface, instance.surface)) if reuse else Recall()
             self.report.warn(INWARD, instance.name, recall(list(parts), lambda: points_inward(list(parts.values()))))
 
     def export_material(self, instance: MeshInstance, slot: int) -> str:

@@ -56,6 +56,11 @@ class ResultCache:
         self._keep(place, entry)
         return entry.result
 
+    def holds(self, subject: Hashable, inputs: object) -> bool:
+        """Tells whether the next `get` of a subject will make nothing."""
+        entry = self._entries.get((subject, self._asked[subject] + 1))
+        return entry is not None and entry.inputs == inputs
+
     def _keep(self, place: Hashable, entry: _Entry) -> None:
         while self._size + entry.size > MAX_BYTES:
             # Dropping this export's own would leave the next one nothing, as it asks in the same order.

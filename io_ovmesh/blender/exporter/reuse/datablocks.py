@@ -13,10 +13,12 @@ from ....files.digests import digest
 from ....model.vertices import Array, Weights
 from ...common import access, arrays, compat
 from ...common.clip_sources import find_actions, is_armature, list_spare_actions
-from ...common.dependencies import follows_time, has_unseen_inputs, instanced_children
+from ...common.dependencies import drivers_of, follows_time, has_unseen_inputs, instanced_children, is_simulated
 from ...common.digests import ShaderDigests, digest_mesh, round_matrix
 from ...common.properties import settings_of
+from ...common.temp_scene import SIMULATION_SETTINGS
 from ..animation.rest_values import REST, Channel
+from ..animation.simulations import find_obstacles
 from ..mesh.evaluation import read_group_weights
 from .influences import Reach
 from .properties import NotComparableError, PropertyLists, PropertyWalk
@@ -71,7 +73,7 @@ class Block:
 
     @cached_property
     def driven(self) -> set[Channel]:
-        curves = self._data.drivers if self._data else ()
+        curves = drivers_of(self.block)
         return {(c.data_path, c.array_index) for c in curves if c.is_valid and c.driver.is_valid and not c.mute}
 
     @cached_property
@@ -107,6 +109,10 @@ class Block:
             content = self._digests.images.of(block)
         else:
             content = isinstance(block, WALKED) and walk.describe_struct(block)
+        if is_simulated(block):
+            scene, walk.reach = access.scene(), Reach.WORLD
+            met = [getattr(scene, name) for name in SIMULATION_SETTINGS], self._digests.find_obstacles()
+            content = content, walk.describe(met)
         return _finish(walk, (block.name_full, content, walk.describe(self._data and self._data.drivers)))
 
     @cached_property
@@ -168,6 +174,7 @@ class BlockDigests:
     def __init__(self) -> None:
         self.images = ShaderDigests()
         self.actions_of = cache(partial(find_actions, list_spare=cache(list_spare_actions)))
+        self.find_obstacles = cache(find_obstacles)
         self._blocks: dict[tuple[Any, ...], Block] = {}
         self._properties = PropertyLists()
         self._weights: dict[bpy.types.Mesh, Weights | str] = {}

@@ -8,7 +8,8 @@ from ....model.vertices import Array
 from ...common import compat
 from ...common.clip_sources import ClipSource, Owner, Playback
 from ...common.dependencies import Dependencies
-from ..animation.playback import ClipPlayer, Recall
+from ..animation.playback import ClipPlayer
+from ..animation.recall import Recall
 from .datablocks import Block, Playing
 from .results import Reuse, describe_scene
 

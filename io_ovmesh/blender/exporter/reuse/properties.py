@@ -42,6 +42,8 @@ IGNORED = {
     ),
     "ShapeKey": ("data", "points", "value"),
     "Modifier": ("execution_time", "panels", "node_warnings"),
+    "ClothModifier": ("solver_result", "hair_grid_min", "hair_grid_max", "hair_grid_resolution"),
+    "PointCache": ("info", "is_outdated", "is_frame_skip", "point_caches"),
     "Constraint": ("error_location", "error_rotation"),
     "Bone": ("children", "collections", "color", "hide"),
     "Armature": ("edit_bones", "collections", "collections_all", "display_type", "show_names", "show_axes"),

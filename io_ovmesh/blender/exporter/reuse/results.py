@@ -18,7 +18,7 @@ from ...common.clip_sources import is_armature
 from ...common.dependencies import is_animated
 from ...common.digests import round_matrix
 from ...common.selection import armature_of, empties_on_bones, parent_bone_of
-from ..animation.playback import Recall, make_anew
+from ..animation.recall import Recall
 from ..animation.skeleton import ExportedSkeleton, FileSkeleton
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh
@@ -29,6 +29,17 @@ from .properties import NotComparableError
 
 Result = TypeVar("Result")
 CHANGED_BY_WRITING = frozenset([list, dict, Mesh, Submesh, Geometry, Lod, Skeleton, FileSkeleton, ExportedSkeleton])
+
+
+class _CachedRecall(Recall):
+    def __init__(self, subject: Hashable, inputs: object) -> None:
+        self._subject, self._inputs = subject, inputs
+
+    def __call__(self, details: object, make: Callable[[], Result]) -> Result:
+        return RESULTS.get(self._subject, (self._inputs, describe_value(details)), make, _size_of, Report())
+
+    def holds(self, details: object) -> bool:
+        return RESULTS.holds(self._subject, (self._inputs, describe_value(details)))
 
 
 class Reuse:
@@ -55,11 +66,9 @@ class Reuse:
     def recall(self, subject: Hashable, describe: Callable[[], object]) -> Recall:
         """Returns a `get` for results that tell no report anything, and whose inputs differ only in some details."""
         try:
-            inputs = self._options, describe()
+            return _CachedRecall((self.destination, subject), (self._options, describe()))
         except NotComparableError:
-            return make_anew
-        place = self.destination, subject
-        return lambda details, make: RESULTS.get(place, (inputs, describe_value(details)), make, _size_of, Report())
+            return Recall()
 
     def set_inputs(self, surface: ExtractedMesh, inputs: object) -> None:
         """Records what a surface was extracted from, which spares reading its arrays."""

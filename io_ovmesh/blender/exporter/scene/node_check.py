@@ -1,6 +1,5 @@
 """Plays the enabled clips of a scene's nodes as Ogre does, and compares their meshes with Blender's timeline."""
 
-from functools import partial
 from itertools import product
 
 import bpy
@@ -15,7 +14,8 @@ from ....model.animation import BoneTrack
 from ....model.skeleton import Bone, Skeleton
 from ....model.vertices import POSITION, Array
 from ...common.clip_sources import timeline_source
-from ..animation.probe import SHARES, TOLERANCES_ALLOWED, choose_moments, step_through
+from ..animation.probe import SHARES, TOLERANCES_ALLOWED, choose_moments
+from ..animation.recall import recall_all
 from ..mesh.evaluation import path_of, walk_depsgraph
 from .instances import EntityGeometry
 from .nodes import NodeExporter
@@ -65,33 +65,28 @@ def _measure_worlds(gathered: NodeExporter, watched: list[EntityGeometry]) -> tu
     source = timeline_source(player.owners)
     frames = choose_moments(source, len(SHARES))
     frames = frames[np.unique(np.linspace(0, len(frames) - 1, 2 * len(SHARES)).astype(np.intp))]
-    tables = {
-        holder: player.recall("places", source, [holder])((list(rows), frames), partial(unmeasured, len(rows), frames))
-        for holder, rows in by_holder.items()
-    }
+    holders = list(by_holder)
+
+    def measure(numbers: list[int]) -> list[Array]:
+        tables = {holders[n]: np.full((len(by_holder[holders[n]]), len(frames), 4, 4), np.nan) for n in numbers}
+        rows = {
+            (holder, path): row
+            for holder in tables
+            for path, row in zip(by_holder[holder], tables[holder], strict=True)
+        }
+        simulates = any(map(gathered.dependencies.follows_simulation, tables))
+        with player, player.playing(source, list(tables), simulates) as temp:
+            for column, depsgraph in enumerate(map(temp.evaluate, frames.tolist())):
+                for holder, instance in walk_depsgraph(depsgraph, tables):
+                    if (row := rows.get((holder, path_of(instance)))) is not None:
+                        row[column] = instance.matrix_world
+        return list(tables.values())
+
+    asked = [(player.recall("places", source, [holder]), (list(rows), frames)) for holder, rows in by_holder.items()]
     worlds = np.full((len(watched), len(frames), 4, 4), np.nan)
-    missing = {holder: rows for holder, rows in by_holder.items() if is_unmeasured(tables[holder])}
-    if missing:
-        with player, player.playing(source, list(missing)) as temp:
-            for column, depsgraph in enumerate(step_through(temp, frames, simulates=False)):
-                for holder, instance in walk_depsgraph(depsgraph, missing):
-                    if (path := path_of(instance)) in missing[holder]:
-                        worlds[missing[holder][path], column] = instance.matrix_world
-    for holder, rows in by_holder.items():
-        if holder in missing:
-            tables[holder][:] = worlds[list(rows.values())]
-        else:
-            worlds[list(rows.values())] = tables[holder]
+    for rows, table in zip(by_holder.values(), recall_all(asked, measure), strict=True):
+        worlds[list(rows.values())] = table
     return source.times_of(frames), worlds
-
-
-def unmeasured(count: int, frames: Array) -> Array:
-    """Returns (count, frames, 4, 4) to be remembered, and filled in by one pass that measures many such."""
-    return np.full((count, len(frames), 4, 4), np.inf)
-
-
-def is_unmeasured(table: Array) -> bool:
-    return bool(table[0, 0, 3, 3] == np.inf)
 
 
 def _play_nodes(gathered: NodeExporter, times: Array) -> Array:

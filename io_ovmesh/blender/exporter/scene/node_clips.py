@@ -1,10 +1,10 @@
 """Samples the motion of objects into the clips of their nodes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -13,7 +13,7 @@ from ....geometry import quaternions
 from ....geometry.bones import Transforms, below
 from ....geometry.keyframes import gaps, reduce_keyframes, still_track
 from ....geometry.placement import compose, decompose
-from ....geometry.sampling import key_errors, sample_adaptively
+from ....geometry.sampling import Measure, key_errors, refine_tracks
 from ....geometry.vectors import diagonal, lengths
 from ....model.animation import BoneTrack
 from ....model.budgets import require_within
@@ -40,15 +40,26 @@ from ...common.properties import settings_of
 from ...common.scene_metadata import ElementMetadata
 from ...common.temp_scene import TempScene, temp_scene
 from ..animation.motion import anchor_of
+from ..animation.recall import Recall, recall_all
 from ..animation.rest_values import OBJECT_REST, RestValues
+from ..animation.simulations import prepare_simulations
 from ..reuse.results import Reuse, describe_scene, describe_value
 from .instance_clips import InstanceClipExporter
-from .node_check import find_straying_nodes, is_unmeasured, unmeasured
+from .node_check import find_straying_nodes
 from .nodes import NodeExporter
 
 TRANSFORM_PATHS = (*OBJECT_REST, "constraints[")
 MOVING_PATHS = (*TRANSFORM_PATHS, '["')  # Drivers may read custom properties.
 STRAYS = "With their enabled clips these nodes stray from Blender's timeline, mostly since Ogre's cannot shear"
+SHEARS = "Ogre's nodes cannot shear as these do while they move"
+MOST_SHEAR = 1e-3
+
+
+class Samples(NamedTuple):
+    frames: Array
+    keys: Array
+    """The node's position, rotation and scale at each."""
+    shears: bool
 
 
 @dataclass
@@ -188,6 +199,7 @@ class NodeClipExporter:
     def _follow_other_actions(self, motion: Motion) -> None:
         """Adds a clip for each action of the object's targets that the timeline does not play now."""
         player, parent = self.gathered.player_for([motion.obj]), self._parent_of(motion)
+        played = [motion.obj, *filter(None, [parent])]
 
         def read(temp: TempScene, frames: Array) -> Array:
             return _read_matrices([(motion.obj, parent)], frames, temp)
@@ -195,8 +207,11 @@ class NodeClipExporter:
         with player:
             for source in player.gather(Clips.ACTIONS):
                 if not (source.is_timeline or player.is_assigned(source) or motion.obj in source.playing):
-                    with player.measuring("node", source, [motion.obj, *filter(None, [parent])], read) as measure:
-                        self._sample([Motion(motion.place, motion.obj, source)], measure)
+                    with player.measuring(
+                        "node", source, played, read, simulates=self._is_simulated(motion)
+                    ) as measure:
+                        followed = Motion(motion.place, motion.obj, source)
+                        self._add_clip(followed, self._sample([followed], measure)[0])
 
     def _parent_of(self, motion: Motion) -> bpy.types.Object | None:
         parent = self.nodes[motion.place].parent
@@ -206,71 +221,90 @@ class NodeClipExporter:
         """Samples the motions, in one pass for all that have the same frames."""
         groups, total = dict[object, list[Motion]](), 0
         for motion in motions:
-            frames = first_frames(motion.clip_source)
-            # Apart from actions, so that editing one of those does not sample these again.
-            key = motion.clip_source.is_timeline, frames.tobytes()
+            frames = self._first_frames(motion)
+            key = self._is_simulated(motion), frames.tobytes()
             total += 0 if key in groups else len(frames)
             require_within(MAX_FRAMES, total, "or more frames of moving objects need sampling", SHORTEN)
             groups.setdefault(key, []).append(motion)
         for group in groups.values():
-            with ExitStack() as stack:
-                self._sample(group, self._prepare_reading(group, stack))
+            asked = [(self._recall(motion), self._describe_node(motion)) for motion in group]
+            for motion, samples in zip(group, recall_all(asked, partial(self._play, group)), strict=True):
+                self._add_clip(motion, samples)
 
-    def _prepare_reading(self, motions: list[Motion], stack: ExitStack) -> Callable[[Array], Array]:
-        """Returns a `_read_matrices` that plays only the motions which an earlier export has not measured."""
-        recalls = [self.reuse.recall(("node", one.obj.name), partial(self._describe_motion, one)) for one in motions]
-        start = cache(lambda: stack.enter_context(temp_scene()))
-        pair_of = cache(lambda n: (_make_playing_copy(motions[n], start()), self._parent_of(motions[n])))
+    def _is_simulated(self, motion: Motion) -> bool:
+        return self.gathered.dependencies.follows_simulation(motion.obj)
 
-        def read(frames: Array) -> Array:
-            tables = [recall(frames.tobytes(), partial(unmeasured, 2, frames)) for recall in recalls]
-            if missing := [number for number, table in enumerate(tables) if is_unmeasured(table)]:
-                measured = _read_matrices(list(map(pair_of, missing)), frames, start())
-                for number, table in zip(missing, measured, strict=True):
-                    tables[number][:] = table
-            return np.array(tables)
+    def _first_frames(self, motion: Motion) -> Array:
+        return first_frames(motion.clip_source, self._is_simulated(motion))
 
-        return read
+    def _recall(self, motion: Motion) -> Recall:
+        def describe() -> object:
+            playback = motion.playback
+            played = playback.action, playback.slot and playback.slot.handle, playback.track
+            return played, self._parent_of(motion), self.reuse.digests.of_all([motion.obj]), describe_scene()
 
-    def _describe_motion(self, motion: Motion) -> object:
-        playback = motion.playback
-        played = playback.action, playback.slot and playback.slot.handle, playback.track
-        return played, self._parent_of(motion), self.reuse.digests.of_all([motion.obj]), describe_scene()
+        return self.reuse.recall(("node", motion.obj.name, motion.clip_source.name), describe)
 
-    def _sample(self, motions: list[Motion], read: Callable[[Array], Array]) -> None:
-        frames, keys = sample_adaptively(
-            first_frames(motions[0].clip_source),
-            lambda frames: self._to_local(motions, read(frames)),
-            self._exceeds_tolerance,
+    def _describe_node(self, motion: Motion) -> object:
+        """Returns what decides a motion's samples, besides how its object moves."""
+        gathered, parent = self.gathered, self.nodes[motion.place].parent
+        places = [motion.place] if parent is None else [motion.place, parent]
+        aimed = [gathered.origins[place].aimed for place in places]
+        return self._first_frames(motion), aimed, gathered.signs[places], gathered.axes.space.to_file
+
+    def _play(self, group: list[Motion], numbers: list[int]) -> list[Samples]:
+        """Samples some of a group's motions on copies of their objects."""
+        motions, dependencies = [group[number] for number in numbers], self.gathered.dependencies
+        with ExitStack() as stack:
+            temp = stack.enter_context(temp_scene())
+            pairs = [(_make_playing_copy(motion, temp), self._parent_of(motion)) for motion in motions]
+            if self._is_simulated(motions[0]):
+                prepare_simulations(temp, {block for one in motions for block in dependencies.of(one.obj)}, stack)
+            return self._sample(motions, lambda frames: _read_matrices(pairs, frames, temp))
+
+    def _sample(self, motions: list[Motion], read: Measure) -> list[Samples]:
+        frames, coarse = self._first_frames(motions[0]), self._is_simulated(motions[0])
+        keys, shears = self._to_local(motions, read(frames))
+        sizes = np.maximum(np.ptp(keys[..., :3], axis=0).max(axis=-1), 1 / self.gathered.axes.space.unit_size)
+
+        def strays(before: Array, after: Array, share: float, measured: Array) -> Array:
+            turned, moved, scaled = key_errors(before, after, share, measured)
+            errors = turned, moved / sizes, scaled / np.maximum(lengths(measured[..., 7:]), 1)
+            return np.asarray(np.maximum.reduce(errors) > self.options.tolerance)
+
+        refined = refine_tracks(frames, keys, lambda between: self._to_local(motions, read(between))[0], strays, coarse)
+        return [Samples(*own, shear > MOST_SHEAR) for own, shear in zip(refined, shears.tolist(), strict=True)]
+
+    def _add_clip(self, motion: Motion, samples: Samples) -> None:
+        node, source, action, keys = self.nodes[motion.place], motion.clip_source, motion.playback.action, samples.keys
+        report_speed(source.name, [action], self.report)
+        # The check of the timeline covers the others, with the size of the error.
+        self.report.warn(SHEARS, f"{motion.obj.name} in {source.name}", samples.shears and not source.is_timeline)
+        times, turns = (
+            source.times_of(samples.frames),
+            quaternions.multiply(quaternions.inverse(node.rotation), keys[:, 3:7]),
         )
-        for motion, own in zip(motions, keys.transpose(1, 0, 2), strict=True):
-            node, action, times = self.nodes[motion.place], motion.playback.action, motion.clip_source.times_of(frames)
-            data: Any = motion.obj.animation_data
-            report_speed(motion.clip_source.name, [action], self.report)
-            turns = quaternions.multiply(quaternions.inverse(node.rotation), own[:, 3:7])
-            track = BoneTrack(0, times, own[:, :3] - node.position, turns, own[:, 7:] / node.scale)
-            size = diagonal(own[:, :3]) + 1e-3 * (np.abs(own[:, :3]).max() + 1)
-            source = motion.clip_source
-            is_assigned = source.is_timeline or (motion.obj in source.playing and data.action == action)
-            enabled = is_assigned and not any(clip.enabled for clip in node.clips)
-            lead = access.scene().frame_start - source.start
-            is_free = self.options.clips == Clips.ACTIONS and not (action and action.use_frame_range)
-            if enabled and is_free and abs(lead) > 1:
-                self._shifted.add(motion.place)
-            elif enabled and not lead:
-                self._valid_until[motion.place] = source.length
-            elif enabled:
-                self._valid_until[motion.place] = -1
-            moves = gaps(track, still_track(0, times), size).max() > 2 * self.options.tolerance
-            if moves or (action and _moves(motion.playback, TRANSFORM_PATHS)):
-                track = reduce_keyframes(track, size, self.options.tolerance)
-                clip = NodeClip(motion.clip_source.name, times[-1], track, enabled, bool(action and action.use_cyclic))
-                if action:
-                    ElementMetadata.of(action).give_extras(clip)
-                node.clips.append(clip)
+        track = BoneTrack(0, times, keys[:, :3] - node.position, turns, keys[:, 7:] / node.scale)
+        size = diagonal(keys[:, :3]) + 1e-3 * (np.abs(keys[:, :3]).max() + 1)
+        data: Any = motion.obj.animation_data
+        is_assigned = source.is_timeline or (motion.obj in source.playing and data.action == action)
+        enabled = is_assigned and not any(clip.enabled for clip in node.clips)
+        lead = access.scene().frame_start - source.start
+        is_free = self.options.clips == Clips.ACTIONS and not (action and action.use_frame_range)
+        if enabled and is_free and abs(lead) > 1:
+            self._shifted.add(motion.place)
+        elif enabled:
+            self._valid_until[motion.place] = -1 if lead else source.length
+        moves = gaps(track, still_track(0, times), size).max() > 2 * self.options.tolerance
+        if moves or (action and _moves(motion.playback, TRANSFORM_PATHS)):
+            track = reduce_keyframes(track, size, self.options.tolerance)
+            clip = NodeClip(source.name, times[-1], track, enabled, bool(action and action.use_cyclic))
+            if action:
+                ElementMetadata.of(action).give_extras(clip)
+            node.clips.append(clip)
 
-    def _to_local(self, motions: list[Motion], measured: Array) -> Array:
-        """Returns (frames, motions, 10) local transforms, from what `_read_matrices` gives."""
+    def _to_local(self, motions: list[Motion], measured: Array) -> tuple[Array, Array]:
+        """Returns (frames, motions, 10) local transforms from what `_read_matrices` gives, and each motion's shear."""
         origins, signs = self.gathered.origins, self.gathered.signs
         places = [motion.place for motion in motions]
         parents = [self.nodes[place].parent for place in places]
@@ -280,23 +314,11 @@ class NodeClipExporter:
         matrices = self.gathered.axes.to_file(matrices, np.array([origins[place].aimed for place in places + above]))
         matrices = np.concatenate([matrices, np.tile(np.eye(4), (len(matrices), 1, 1, 1))], axis=1)
         worlds = decompose(matrices, np.vstack([signs[places + above], np.ones(3)]))
-        shears = np.abs(compose(worlds) - matrices).max(axis=(2, 3)) / np.abs(worlds.scales).max(axis=(0, 2))
-        for motion, shear in zip(motions, shears.max(axis=0), strict=False):
-            # The check of the timeline covers the others, with the size of the error.
-            is_checked = motion.clip_source.is_timeline
-            subject = f"{motion.obj.name} in {motion.clip_source.name}"
-            self.report.warn(
-                "Ogre's nodes cannot shear as these do while they move", subject, shear > 1e-3 and not is_checked
-            )
+        shears = np.abs(compose(worlds) - matrices).max(axis=(0, 2, 3)) / np.abs(worlds.scales).max(axis=(0, 2))
         columns = {parent: column for column, parent in enumerate([*above, None], len(motions))}
         of_parents = Transforms(*(table[:, [columns[parent] for parent in parents]] for table in worlds))
-        return np.concatenate(below(of_parents, Transforms(*(table[:, : len(motions)] for table in worlds))), axis=2)
-
-    def _exceeds_tolerance(self, before: Array, after: Array, share: float, measured: Array) -> Array:
-        turned, moved, scaled = key_errors(before, after, share, measured)
-        size = np.maximum(np.ptp(before[..., :3], axis=0).max(axis=-1), 1 / self.gathered.axes.space.unit_size)
-        moved, scaled = moved / size, scaled / np.maximum(lengths(measured[..., 7:]), 1)
-        return np.asarray(np.maximum.reduce([turned, moved, scaled]).max(axis=1) > self.options.tolerance)
+        local = below(of_parents, Transforms(*(table[:, : len(motions)] for table in worlds)))
+        return np.concatenate(local, axis=2), shears[: len(motions)]
 
 
 def _read_matrices(pairs: Sequence[tuple[Any, Any]], frames: Array, temp: TempScene) -> Array:

@@ -22,7 +22,7 @@ from ...common import access
 from ...common.arrays import matrices_of
 from ...common.cameras import export_camera
 from ...common.collider_objects import Owners, is_collider, is_spacer
-from ...common.dependencies import follows_time, is_animated
+from ...common.dependencies import follows_time, is_animated, makes_instances
 from ...common.lights import export_light, world_colour
 from ...common.names import name_in_file
 from ...common.node_axes import AIMED_TYPES, NodeAxes
@@ -39,7 +39,6 @@ from ..mesh.evaluation import MeshInstance, path_of, walk_depsgraph
 from .attached import find_attached
 from .instances import EntityGeometry
 
-INSTANCING_MODIFIERS = ("NODES", "PARTICLE_SYSTEM")
 OTHER_ENGINE = "These came from the other engine, and the data that only it reads was left out"
 NAME = attrgetter("name_full")
 NO_METADATA = ObjectMetadata()
@@ -120,8 +119,7 @@ class NodeExporter:
     def _is_restless(self, obj: bpy.types.Object) -> bool:
         if obj in self.rigs:
             return False
-        makes_instances = obj.instance_type != "NONE" or any(m.type in INSTANCING_MODIFIERS for m in obj.modifiers)
-        return makes_instances or follows_time(obj) or has_keyed_visibility(obj)
+        return makes_instances(obj) or follows_time(obj) or has_keyed_visibility(obj)
 
     def _find_movers(self, shown: EntityGeometry) -> frozenset[Hashable]:
         if self.scene.engine is Engine.OGRE:
