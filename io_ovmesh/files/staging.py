@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from enum import Enum, auto
@@ -59,6 +59,8 @@ class Staging:
         self.is_locked = False
         self._changes: dict[Path, Change] = {}
         self._amendments: list[Entry] = []
+        self.after_commit: list[Callable[[], None]] = []
+        """Called once the files are in place, while the folder is still locked."""
         self._part_numbers = count()
         self._real_folder = cache(real_path)
         self._others: list[Staging] = []
@@ -233,6 +235,8 @@ class Staging:
         try:
             if kind is None:
                 self._commit_all()
+                for call in self.after_commit:
+                    call()
         finally:
             for one in (self, *self._others):
                 one._workspace.close()

@@ -19,12 +19,12 @@ class ImageCache:
     """Forgets what was used longest ago."""
 
     def __init__(self) -> None:
-        self._entries: OrderedDict[bytes, tuple[object, int]] = OrderedDict()
+        self._entries: OrderedDict[str, tuple[object, int]] = OrderedDict()
         self._size = 0
 
     def get(self, key: object, make: Callable[[], Result], size_of: Callable[[Any], int] = len) -> Result:
-        """Returns what `make` gave for an equal key, in which textures and arrays count by their content."""
-        name = _digest(ascii(_describe(key)).encode())
+        """Returns what `make` gave for a key with the same `digest_key`."""
+        name = digest_key(key)
         if name not in self._entries:
             result = make()
             self._size += size_of(result)
@@ -37,6 +37,11 @@ class ImageCache:
     def clear(self) -> None:
         self._entries.clear()
         self._size = 0
+
+
+def digest_key(key: object) -> str:
+    """Returns a digest in which textures and arrays count by their content."""
+    return _digest(ascii(_describe(key)).encode()).hex()[:32]
 
 
 def _digest(content: Any) -> bytes:

@@ -22,6 +22,11 @@ def is_grey_file(texture: Texture) -> bool:
     return False
 
 
+def count_png_pixels(content: bytes) -> int | None:
+    """Returns None for any other kind of file."""
+    return int.from_bytes(content[16:20]) * int.from_bytes(content[20:24]) if content.startswith(PNG) else None
+
+
 def _count_jpeg_channels(content: bytes) -> int:
     start = len(JPEG)
     while content[start : start + 1] == b"\xff" and content[start + 1 : start + 2] not in JPEG_FRAMES:

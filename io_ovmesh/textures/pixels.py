@@ -7,7 +7,6 @@ import numpy as np
 from ..model.errors import OvmeshError, about_file
 from ..model.material import Texture
 from ..model.vertices import Array
-from .cache import ENCODED
 from .png import encode_png
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
@@ -54,4 +53,4 @@ def encode_pixels(pixels: Array) -> bytes:
     """Encodes values of 0 to 1 as a grey, RGB or RGBA PNG. Alpha that is 1 throughout is left out."""
     levels = to_levels(np.atleast_3d(pixels))
     is_opaque = levels.shape[2] == 4 and levels[..., 3].min() == 255
-    return ENCODED.get(levels, lambda: encode_png(levels[..., :3] if is_opaque else levels))
+    return encode_png(levels[..., :3] if is_opaque else levels)

@@ -559,3 +559,12 @@ def test_a_roughness_map_has_the_values_that_blender_reads(tmp_path, space, roug
     texture = material.roughness_texture
     shown = material.roughness * (decode_texture(texture)[..., 1].mean() if texture else 1)
     assert shown == pytest.approx(roughness, abs=0.01)
+
+
+def test_two_roles_with_the_same_pixels_are_not_taken_for_one_packed_image(tmp_path):
+    material = new_material("M")
+    height = output_of(material, "SeparateXYZ", {"Vector": coordinates(material, "Generated")}, output=2)
+    for role in ("Alpha", "Roughness"):
+        feed(material, role, height)
+    shown = exported(ball(material), tmp_path)
+    assert np.abs(shown.texels("alpha") - (shown.positions[:, 2] / 2 + 0.5)).max() < 0.03

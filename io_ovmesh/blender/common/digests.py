@@ -45,6 +45,8 @@ class ShaderDigests:
             for node in tree.nodes:
                 yield self._describe(node, 0)
                 yield [self._describe(getattr(s, "default_value", None), 0) for s in (*node.inputs, *node.outputs)]
+                if "Time" in node.bl_idname:
+                    yield _frame()
             for link in tree.links:
                 yield link.from_node.name, link.from_socket.identifier, link.to_node.name, link.to_socket.identifier
                 yield link.is_muted
@@ -65,12 +67,16 @@ class ShaderDigests:
         return [self._describe(getattr(value, name), depth + 1) for name in names if depth < DEEPEST_STRUCT]
 
 
+def _frame() -> object:
+    return bpy.context.scene and bpy.context.scene.frame_current
+
+
 def _describe_image(image: Any) -> Iterator[object]:
     yield [getattr(image, name) for name in IMAGE_SETTINGS], image.colorspace_settings.name, image.generated_color[:]
     yield [digest(packed.packed_file.data) for packed in image.packed_files]
     yield [_digest_image_file(path) for path in tile_paths_of(image) if not image.packed_files]
     if image.source in ("SEQUENCE", "MOVIE"):
-        yield bpy.context.scene and bpy.context.scene.frame_current
+        yield _frame()
     if image.source == "TILED":
         # Python sees only the first tile's pixels, so unsaved painting counts as a change each time.
         yield [(tile.number, tile.generated_color[:]) for tile in image.tiles], image.is_dirty and uuid4()

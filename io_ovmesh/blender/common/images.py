@@ -15,6 +15,7 @@ from ...files.zip_paths import zip_around
 from ...model.errors import OvmeshError
 from ...model.material import Texture
 from ...model.vertices import Array
+from ...textures.cache import ENCODED
 from ...textures.pixels import encode_pixels, read_bytes, to_srgb_pixels
 from .arrays import pixels_of
 from .names import printable
@@ -72,7 +73,8 @@ def texture_of(image: bpy.types.Image) -> Texture:
     """Returns the file, the packed bytes, or a PNG of what was painted or generated."""
     name = last_part(path_of(image).name if image.filepath_raw else image.name.replace("/", "_"))
     if _is_unsaved(image):
-        return Texture(_with_suffix(name, ".png"), content=encode_pixels(_read_pixels(image)), unsaved=True)
+        encoded = ENCODED.get(pixels := _read_pixels(image), lambda: encode_pixels(pixels))
+        return Texture(_with_suffix(name, ".png"), content=encoded, unsaved=True)
     if image.packed_file:
         content: Any = image.packed_file.data
         suffix = _suffix_by_signature(content)

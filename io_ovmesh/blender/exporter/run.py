@@ -52,7 +52,7 @@ class ExportRun:
         self.folder = OutputFolder(staging, ResourceFinder(report, game=options.known_game), options, report)
         self.materials = MaterialExporter(options, self.folder, report)
         self.reuse = Reuse(self.path, options)
-        writer = MaterialWriter(self.materials.read, self.materials.abilities_for)
+        writer = MaterialWriter(self.materials.read, self.materials.abilities_for, staging)
         self.builder = MeshExportBuilder(options, report, self.progress, writer, self.reuse)
         self._skeletons: list[ExportedSkeleton] = []
         self.unedited: set[str] = set()

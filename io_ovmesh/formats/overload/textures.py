@@ -1,6 +1,7 @@
 """Gives each texture the form in which the Standard shader reads it. A file that has it already is copied."""
 
 from collections.abc import Hashable
+from functools import partial
 from pathlib import PurePath
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...files.suffixes import OVERLOAD_IMAGE_SUFFIXES
 from ...model.material import Material, Texture
 from ...model.report import Report
 from ...model.vertices import Array
+from ...textures.cache import ENCODED
 from ...textures.convert import TextureConverter
 from ...textures.pixels import encode_pixels, read_bytes, stack_planes
 from ...textures.resize import Usage, capped_size, resize, usage_of
@@ -61,17 +63,23 @@ class TextureExporter:
         sampler = sampler_settings(texture)
         key = (texture.source, texture.channel, form, strength, usage, *sampler.items())
         if key not in self._references:
-            stem, suffix = PurePath(texture.name).stem, PurePath(texture.name).suffix.lower()
-            pixels = self._convert(texture, form, strength)
-            stem += "" if pixels is None else f"_{form if texture.channel == 'RGB' else texture.channel.lower()}"
-            if self.max_size and suffix != ".hdr":
-                pixels = self._shrink(texture, pixels, usage)
-            if pixels is None and suffix in OVERLOAD_IMAGE_SUFFIXES:
-                content = read_bytes(texture)
-            else:
-                content, suffix = encode_pixels(self.converter.decode(texture) if pixels is None else pixels), ".png"
-            self._references[key] = self._stage(stem, suffix, content, sampler)
+            inputs = "overload", texture, form, strength, usage, self.max_size
+            make = partial(self._encode, texture, form, strength, usage)
+            content, tail = ENCODED.get(inputs, make, lambda made: len(made[0] or b""))
+            name = PurePath(texture.name)
+            suffix = ".png" if content else name.suffix.lower()
+            self._references[key] = self._stage(name.stem + tail, suffix, content or read_bytes(texture), sampler)
         return self._references[key]
+
+    def _encode(self, texture: Texture, form: str, strength: float, usage: Usage) -> tuple[bytes | None, str]:
+        """Returns a PNG, or None where the file serves as it is; and what its name gains."""
+        pixels, suffix = self._convert(texture, form, strength), PurePath(texture.name).suffix.lower()
+        tail = "" if pixels is None else f"_{form if texture.channel == 'RGB' else texture.channel.lower()}"
+        if self.max_size and suffix != ".hdr":
+            pixels = self._shrink(texture, pixels, usage)
+        if pixels is None and suffix in OVERLOAD_IMAGE_SUFFIXES:
+            return None, tail
+        return encode_pixels(self.converter.decode(texture) if pixels is None else pixels), tail
 
     def _shrink(self, texture: Texture, converted: Array | None, usage: Usage) -> Array | None:
         """Returns `converted` itself unless the image is too large."""

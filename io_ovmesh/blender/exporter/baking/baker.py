@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import bpy
 
+from ....files.staging import Staging
 from ....model.options import ExportOptions
 from ....model.report import Report
 from ...common.material_reader import Reading, with_uv_sets
@@ -25,6 +26,8 @@ class MaterialWriter(NamedTuple):
     """Reads each material only once. None if the export does no more than name it."""
     abilities_for: Callable[[bpy.types.Material, bpy.types.Mesh | None], Abilities | None]
     """None if the material is not written from its nodes. The mesh holds the export settings."""
+    staging: Staging | None = None
+    """Where the files go, and beside them the bakes that a later export may need."""
 
 
 class Baker:
@@ -33,13 +36,14 @@ class Baker:
     def __init__(self, options: ExportOptions, writer: MaterialWriter, report: Report, progress: Progress) -> None:
         self.options, self.report, self.progress = options, report, progress
         self._read, self._abilities_for = writer.read, cache(writer.abilities_for)
+        self._staging = writer.staging
         self._reading_to_bake = cache(self._read_if_unsuited)
 
     @cached_property
     def meshes(self) -> "MeshBaker":
         from .mesh_baker import MeshBaker
 
-        return MeshBaker(self.options, self.materials_of, self.report, self.progress)
+        return MeshBaker(self.options, self.materials_of, self.report, self.progress, self._staging)
 
     def materials_to_bake(
         self, materials: Iterable[Any], source: bpy.types.Mesh | None, mesh: Any, uv_sets: Mapping[str, int]

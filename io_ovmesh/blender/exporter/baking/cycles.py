@@ -116,7 +116,7 @@ def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
         with _stand_in(temp, mesh) as obj, redirect_stdout(StringIO()), keep_unsaved_paint():
             obj.matrix_world, obj.color, obj.pass_index = Matrix(matrix.tolist()), values.colour, values.pass_index
             for name, value in values.properties.items():
-                obj[name] = value
+                obj[name] = temp.scene[name] = value
             try:
                 outcome: Any = bpy.ops.object.bake(
                     type="NORMAL" if kind == "normal" else "EMIT", uv_layer=BAKE_UVS, use_clear=False,

@@ -48,6 +48,8 @@ class Dependencies:
     object_properties: set[str] = field(default_factory=set)
     instancer_properties: set[str] = field(default_factory=set)
     """Those of them that an instancer has the first say in."""
+    scene_properties: set[str] = field(default_factory=set)
+    """Those of them that the view layer, scene or world gives."""
     on_view: list[str] = field(default_factory=list)
     not_in_cycles: list[str] = field(default_factory=list)
     """Node names, as in `on_view`."""
@@ -92,6 +94,7 @@ def _visit(source: Socket, found: Dependencies, uv_maps: Container[str]) -> list
     elif kind == "ATTRIBUTE" and node.attribute_type != "GEOMETRY":
         found.object_properties.add(node.attribute_name)
         found.instancer_properties |= {node.attribute_name} if node.attribute_type == "INSTANCER" else set()
+        found.scene_properties |= {node.attribute_name} if node.attribute_type == "VIEW_LAYER" else set()
     elif kind in NOT_IN_CYCLES:
         found.not_in_cycles.append(node.name)
     elif kind not in PURE:

@@ -1,5 +1,6 @@
 """Bakes one material for one mesh, once for each look that the objects showing it give it."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +11,12 @@ import numpy as np
 
 from ....geometry.uv_layout import tile_size
 from ....model.vertices import Array
+from ...common import access
 from ...common.digests import ShaderDigests
 from ...common.material_reader import Reading
 from ..mesh.evaluation import MeshInstance
 from .abilities import UNWRAPPED, Abilities, Sampling
+from .archive import BakeArchive
 from .cache import CACHE
 from .cycles import UNIT_SQUARE, Canvas, ObjectValues, bake_pass, random_of, uv_squares
 from .faces import Faces
@@ -36,6 +39,7 @@ class Settings:
     size: int
     """Of each image's sides; 0 to choose it."""
     digests: ShaderDigests
+    archive: BakeArchive | None
 
 
 @dataclass(frozen=True)
@@ -85,17 +89,19 @@ class BakeJob:
         elif found.on_size:
             matrix[:3, :3] = np.diag(_rounded(np.linalg.norm(instance.matrix[:3, :3], axis=0)))
         values = ObjectValues(tuple(map(tuple, matrix.tolist())))
-        asked = found.object_outputs
+        asked, owner = found.object_outputs, instance.owner
 
         def find(name: str) -> Any:
-            candidates = [_property_of(obj, name)]
+            if name in found.scene_properties:
+                return _property_of((access.view_layer(), access.scene(), access.scene().world), name)
+            candidates = [_property_of((obj, obj.data), name)]
             if name in found.instancer_properties:
-                candidates[:0] = instancers.attribute_of(instance, name), _property_of(instance.owner, name)
+                candidates[:0] = instancers.attribute_of(instance, name), _property_of((owner, owner.data), name)
             return next((value for value in candidates if value is not None), None)
 
         return replace(
             values,
-            colour=instance.owner.color[:] if {"Color", "Alpha"} & asked else values.colour,
+            colour=owner.color[:] if {"Color", "Alpha"} & asked else values.colour,
             pass_index=obj.pass_index if "Object Index" in asked else 0,
             random=(instancers.random_of(instance) or random_of(placement.name)) if "Random" in asked else 0.0,
             properties={n: v for n in sorted(found.object_properties) if (v := find(n)) is not None},
@@ -116,11 +122,11 @@ class BakeJob:
         def make() -> dict[str, Map]:
             return {role: average(role, *found) for role, found in self._read(plan, plan.averaged, canvas).items()}
 
-        return CACHE.get(("averages", self._key(plan, plan.averaged), values), make, _bytes_of)
+        return self._get(("averages", self._key(plan, plan.averaged), values), make)
 
     def _bake_on_mesh(self, values: ObjectValues) -> dict[str, Map]:
         canvas = Canvas(lambda: self.faces.laid_out(self.uvs), values, (self.side, self.side))
-        return self._bake_maps(canvas, self.faces.digest)
+        return self._bake_maps(canvas, (self.faces.digest, self.uvs))
 
     def _bake_in_uv_space(self, values: ObjectValues) -> dict[str, Map]:
         plan, tile = self.plan, (1.0, 1.0)
@@ -141,7 +147,7 @@ class BakeJob:
         plan, packed = self.plan, self.abilities.packed
         sampling = plan.sampling if plan.on_mesh else (plan.sampling or Sampling())[1:]
         key = self._key(plan, plan.baked), canvas.values, canvas.size, sampling, surface, packed
-        return CACHE.get(key, lambda: encode_maps(self._read(plan, plan.baked, canvas), packed), _bytes_of)
+        return self._get(key, lambda: encode_maps(self._read(plan, plan.baked, canvas), packed))
 
     def _repeats(self, plan: Plan) -> bool:
         """Bakes some UV tiles small, and compares them."""
@@ -150,12 +156,23 @@ class BakeJob:
         squares = UNIT_SQUARE * 0.99 + (0.0037, 0.0053) + PROBED_TILES[:, None]
         canvas = Canvas(lambda: self._squares(plan, squares), ObjectValues(), (PROBE_SIZE * count, PROBE_SIZE))
 
-        def compare() -> bool:
-            found = self._read(plan, plan.baked, canvas).values()
-            tiles = (np.stack(np.split(values * known[..., None], count, axis=1)) for values, known in found)
-            return all(np.abs(role - role[0]).mean(axis=(1, 2, 3)).max() <= PROBE_TOLERANCE for role in tiles)
+        def find_differing() -> dict[str, Map]:
+            differing = {}
+            for role, (values, known) in self._read(plan, plan.baked, canvas).items():
+                tiles = np.stack(np.split(values * known[..., None], count, axis=1))
+                if not np.abs(tiles - tiles[0]).mean(axis=(1, 2, 3)).max() <= PROBE_TOLERANCE:
+                    differing[role] = average(role, values, known)
+            return differing
 
-        return CACHE.get(("repeats", self._key(plan, plan.baked)), compare, lambda _: 0)
+        return not self._get(("repeats", self._key(plan, plan.baked)), find_differing)
+
+    def _get(self, key: object, bake: Callable[[], dict[str, Map]]) -> dict[str, Map]:
+        """Returns what this Blender or an earlier export has baked for a key, or else bakes it."""
+        if (archive := self.settings.archive) is None:
+            return CACHE.get(key, bake, _bytes_of)
+        maps = CACHE.get(key, lambda: bake() if (found := archive.find(key)) is None else found, _bytes_of)
+        archive.add(key, maps)
+        return maps
 
     def _uv_maps_of(self, plan: Plan) -> list[str]:
         return sorted(plan.dependencies.uv_maps & self.faces.uv_sets.keys())
@@ -184,9 +201,9 @@ def _rounded(lengths: Array) -> Array:
     return np.asarray(2 ** (np.rint(np.log2(np.maximum(lengths, 1e-9)) * STEPS_PER_OCTAVE) / STEPS_PER_OCTAVE))
 
 
-def _property_of(obj: Any, name: str) -> Any:
+def _property_of(holders: tuple[Any, ...], name: str) -> Any:
     """Returns the numbers that an Attribute node finds under a name: a custom property, else one of Blender's."""
-    for holder in filter(None, (obj, obj.data)):
+    for holder in filter(None, holders):
         try:
             value = holder[name] if name in holder else holder.path_resolve(name)
             return np.array(value, np.float64).tolist()

@@ -41,6 +41,8 @@ class Map:
     is_cut_out: bool = False
     is_clipped: bool = False
     """Whether the values were brighter than an image can hold."""
+    is_packed: bool = False
+    """Whether the image holds another role too."""
 
 
 def read_roles(plan: Plan, roles: Collection[str], bake: Callable[[Pass], Array]) -> dict[str, tuple[Array, Array]]:
@@ -131,7 +133,7 @@ def encode_maps(roles: dict[str, tuple[Array, Array]], packed: Collection[tuple[
         if first == "metallic":
             other = np.where(one > 0.5, np.minimum(other, ROUGHEST_METAL), other)
         content = encode_pixels(np.dstack([one, other] if first == "base" else [np.ones_like(one), other, one]))
-        maps |= {role: replace(maps[role], content=content) for role in (first, second)}
+        maps |= {role: replace(maps[role], content=content, is_packed=True) for role in (first, second)}
     return maps | {role: replace(maps[role], content=encode_pixels(pixels)) for role, pixels in images.items()}
 
 
@@ -142,9 +144,7 @@ def with_maps(material: Material, plan: Plan, maps: dict[str, Map], sampling: Sa
     nearest = bool(images) and not plan.on_mesh and all(node.interpolation == "Closest" for node, _ in images)
     changes: dict[str, Any] = {"unlit": plan.is_unlit}
     for role, found in maps.items():
-        is_packed = found.content and any(
-            found.content is other.content for name, other in maps.items() if name != role
-        )
+        is_packed = found.is_packed
         channel: Any = {"alpha": "A", "roughness": "G", "metallic": "B"}.get(role, "RGB") if is_packed else "RGB"
         name = f"{material.name}_{FILE_SUFFIXES.get(role, role) if is_packed or role == 'base' else role}.png"
         texture = Texture(name, content=found.content, unsaved=True, channel=channel, nearest=nearest)

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ....files.names import numbered
+from ....files.staging import Staging
 from ....model.choices import Tangents
 from ....model.material import Material
 from ....model.options import ExportOptions
@@ -22,6 +23,7 @@ from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape
 from ..mesh.slots import Slot
 from .abilities import UNWRAPPED, Abilities, Sampling
+from .archive import BakeArchive
 from .cycles import BakeError
 from .faces import Faces
 from .instancers import CAN_READ_ATTRIBUTES, Instancers
@@ -79,9 +81,16 @@ class _Result:
 class MeshBaker:
     """For one export. `materials_of` finds what an instance has to bake on a mesh."""
 
-    def __init__(self, options: ExportOptions, materials_of: FindMaterials, report: Report, progress: Progress) -> None:
+    def __init__(
+        self,
+        options: ExportOptions,
+        materials_of: FindMaterials,
+        report: Report,
+        progress: Progress,
+        staging: Staging | None,
+    ) -> None:
         self.options, self.materials_of, self.report, self.progress = options, materials_of, report, progress
-        self._settings = Settings(options.bake_size, ShaderDigests())
+        self._settings = Settings(options.bake_size, ShaderDigests(), BakeArchive(staging) if staging else None)
         self._names: dict[object, str] = {}
         self.done: dict[bpy.types.Object, list[tuple[MeshInstance, dict[bpy.types.Material, _Result]]]] = {}
 

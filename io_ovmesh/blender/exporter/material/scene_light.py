@@ -13,6 +13,7 @@ from ....formats.ogre.material.scene_light import with_probe
 from ....formats.ogre.material.script_writer import uses_metal_roughness
 from ....model.material import Material, Statement, Texture
 from ....model.report import Report
+from ....textures.cache import ENCODED
 from ....textures.pixels import encode_pixels
 from ...common.images import decode_texture
 
@@ -78,8 +79,9 @@ def with_lit_back_faces(output: MaterialOutput, has_tangents: bool, report: Repo
     if not has_tangents:
         report.warn(UNLIT_BACKS, definition.name)
         return output
-    name, normals = "back_faces.png", np.array([[(0.5, 0.5, 1)]])
     if (unit := normal_unit_of(definition)) and (texture := output.files.get(unit.get("texture")[0])):
-        name, normals = f"{PurePath(texture.name).stem}_back.png", decode_texture(texture)[..., :3]
-    turned = Texture(name, content=encode_pixels(1 - normals))
-    return replace(output, definition=with_back_pass(definition, turned), files={**output.files, name: turned})
+        content = ENCODED.get(("back", texture), lambda: encode_pixels(1 - decode_texture(texture)[..., :3]))
+        turned = Texture(f"{PurePath(texture.name).stem}_back.png", content=content)
+    else:
+        turned = Texture("back_faces.png", content=encode_pixels(np.array([[(0.5, 0.5, 0)]])))
+    return replace(output, definition=with_back_pass(definition, turned), files={**output.files, turned.name: turned})

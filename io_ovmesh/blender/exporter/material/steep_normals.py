@@ -11,7 +11,7 @@ from ....model.mesh import Mesh, Submesh
 from ....model.report import Report
 from ....model.vertices import Array
 from ....textures.cache import ENCODED
-from ....textures.headers import PNG
+from ....textures.headers import count_png_pixels
 from ....textures.pixels import read_bytes
 from ...common.images import decode_texture
 
@@ -60,9 +60,7 @@ def measure_lean(mesh: Mesh, submesh: Submesh) -> float:
 def _count_texels(texture: Texture) -> int:
     if texture.path and (size := texture.path.stat().st_size) > 4 * MOST_TEXELS:
         return size
-    if (content := read_bytes(texture)).startswith(PNG):
-        return int.from_bytes(content[16:20]) * int.from_bytes(content[20:24])
-    return len(content) * TEXELS_PER_BYTE
+    return count_png_pixels(content := read_bytes(texture)) or len(content) * TEXELS_PER_BYTE
 
 
 def _sample_slopes(texture: Texture) -> Array:

@@ -40,6 +40,7 @@ from ..mesh.slots import EMPTY_SLOT
 from ..reuse.results import Reuse
 from ..scene.instances import group_by_geometry
 from ..scene.nodes import NodeExporter, NodeSource
+from ..scene.world import render_world
 from .clips import loses_motion
 from .environment import SKY_KEY, build_environment
 from .materials import OvmatExporter
@@ -79,7 +80,7 @@ def export_overload(
             theirs, scene_file = _read_present(path, cache, report), staging.reserve(path)
             ledger = Ledger(staging, assets.folder, _claims(assets.reference_to(path)), report)
             materials = OvmatExporter(ledger, assets, staging, options.max_texture_size, report)
-            writer = MaterialWriter(materials.read, materials.abilities_for)
+            writer = MaterialWriter(materials.read, materials.abilities_for, staging)
             builder = MeshExportBuilder(options.for_meshes(), report, progress, writer, reuse)
             models = ModelExporter(builder, materials)
             chosen = _with_exported_parents(chosen, ledger)
@@ -97,7 +98,8 @@ def export_overload(
                 replaced = {own for key, own in ledger.scene.ids.items() if key == WORLD_KEY or is_gone(key)}
                 kept = [node for node in theirs.nodes if node.actor_id not in replaced]
                 earlier_sky = exported.get(ledger.scene.ids.get(SKY_KEY, 0))
-                world = build_environment(gathered.scene, kept, earlier_sky, materials, options.max_texture_size)
+                rendered = render_world(Engine.OVERLOAD, options.max_texture_size, reuse, report)
+                world = build_environment(gathered.scene, kept, earlier_sky, materials, rendered)
             merger = SceneMerger(theirs, ledger.scene, report, cache)
             scene = merger.merge(*_list_actors(gathered, world, assets.reference_to(path)), is_gone)
             if is_prefab:

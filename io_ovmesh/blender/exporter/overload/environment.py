@@ -1,6 +1,7 @@
 """The actors that stand for Blender's world: its sky, its ambient light, and gamma correction."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ....files.digests import digest
 from ....formats.overload.actor_fields import GLOBAL, PROBE, read_fields
@@ -10,10 +11,9 @@ from ....formats.overload.ini_files import meta_path, read_ini, stage_ini
 from ....formats.overload.scene_records import INSTANCE_MARK, WORLD_KEY
 from ....formats.overload.sky import add_sky_probe, sky_material, sky_node
 from ....formats.overload.standard_shader import WRAP_MODES
-from ....model.scene import Engine, Light, Node, Scene
-from ....model.vertices import Array
+from ....model.scene import Light, Node, Scene
 from ....textures.sky_files import encode_hdr
-from ..scene.world import is_as_imported, render_world
+from ..scene.world import RenderedWorld
 from .materials import OvmatExporter
 
 POST_PROCESS = "CPostProcessStack"
@@ -22,10 +22,9 @@ DEFAULT_WORLD = (0.05, 0.05, 0.05)
 
 
 def build_environment(
-    ours: Scene, kept: Sequence[Node], earlier_sky: Node | None, materials: OvmatExporter, max_size: int
+    ours: Scene, kept: Sequence[Node], earlier_sky: Node | None, materials: OvmatExporter, world: RenderedWorld | None
 ) -> dict[str, Node]:
     """Returns the world's actors by their keys, and gives `ours` its colours. `kept` are the file's other actors."""
-    world = None if is_as_imported(Engine.OVERLOAD) else render_world(max_size, materials.report)
     if world:
         world.give_colours(ours)
     others = [*ours.nodes, *kept]
@@ -37,7 +36,7 @@ def build_environment(
     reflects = had_colour or ((materials.has_metal or policies) and GLOBAL not in _probe_policies(kept))
     sky = None
     if world and world.sky is not None:
-        sky = _stage_panorama(world.sky, materials)
+        sky = _stage_panorama(world.file("panorama", partial(encode_hdr, world.sky)), materials)
     elif needs_world and any(colour := ours.ambient or ()) and reflects:
         # Metal shows only what a probe sees, and a probe sees black where a camera has its clear colour.
         sky = sky_node(materials.stage_own(sky_material(colour=colour), SKY_KEY, "Sky"), is_seen=False)
@@ -55,8 +54,7 @@ def _probe_policies(nodes: Sequence[Node]) -> set[int]:
     return {fields.components[PROBE]["influence_policy"] for fields in probes}
 
 
-def _stage_panorama(panorama: Array, materials: OvmatExporter) -> Node:
-    content = encode_hdr(panorama)
+def _stage_panorama(content: bytes, materials: OvmatExporter) -> Node:
     image = materials.ledger.stage("Textures", SKY_KEY, "Sky", ".hdr", digest(content), lambda: content)
     # Repeated upwards, the ground would show as a spot at the zenith.
     stage_ini(materials.staging, meta_path(image), {"VERTICAL_WRAP": WRAP_MODES["clamp"]} | read_ini(meta_path(image)))

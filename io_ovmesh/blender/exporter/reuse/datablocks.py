@@ -106,7 +106,7 @@ class Block:
         if isinstance(block, bpy.types.Mesh):
             content: object = digest_mesh(block), walk.describe((block.shape_keys, block.materials, settings_of(block)))
         elif isinstance(block, bpy.types.Image):
-            content = self._digests.images.of(block)
+            content = self._digests.shaders.of(block)
         else:
             content = isinstance(block, WALKED) and walk.describe_struct(block)
         if is_simulated(block):
@@ -172,7 +172,7 @@ class BlockDigests:
     """For one export."""
 
     def __init__(self) -> None:
-        self.images = ShaderDigests()
+        self.shaders = ShaderDigests()
         self.actions_of = cache(partial(find_actions, list_spare=cache(list_spare_actions)))
         self.find_obstacles = cache(find_obstacles)
         self._blocks: dict[tuple[Any, ...], Block] = {}

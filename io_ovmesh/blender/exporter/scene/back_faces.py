@@ -1,6 +1,7 @@
 """Finds the materials whose back faces can be seen in a scene."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, cast
 
 import bpy
@@ -13,6 +14,7 @@ from ....model.choices import Tangents
 from ....model.vertices import POSITION, TANGENT, Array
 from ..mesh.evaluation import MeshInstance
 from ..mesh.extraction import ExtractedMesh
+from ..reuse.results import Reuse
 
 RAYS = 400
 LEAST_SHARE = 0.02
@@ -20,7 +22,7 @@ LEAST_SHARE = 0.02
 
 
 def find_back_faces(
-    instances: Iterable[MeshInstance], is_see_through: Callable[[bpy.types.Material], bool]
+    instances: Iterable[MeshInstance], is_see_through: Callable[[bpy.types.Material], bool], reuse: Reuse
 ) -> dict[bpy.types.Material | None, bool]:
     """Returns each material that shows back faces, and whether all of its meshes have tangents or can be given some."""
     shown: set[bpy.types.Material | None] = set()
@@ -35,7 +37,9 @@ def find_back_faces(
         ):
             clear = {n for n, material in materials.items() if material and is_see_through(material)}
             solid = {n: instance.surface.parts[n, 3] for n in materials if n not in clear}
-            shown.update(materials[n] for n in clear | _slots_seen_from_behind(instance.surface, solid))
+            recall = reuse.recall(("back faces", instance.name), partial(reuse.describe_surface, instance.surface))
+            behind = recall(list(solid), partial(_slots_seen_from_behind, instance.surface, solid))
+            shown.update(materials[n] for n in clear | behind)
     return {material: material not in without_tangents for material in shown}
 
 

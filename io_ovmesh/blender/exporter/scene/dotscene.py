@@ -37,7 +37,7 @@ from .mirrored import MIRRORED, needs_other_parity, reverse_parity
 from .node_clips import NodeClipExporter
 from .nodes import NodeExporter
 from .sky import add_sky
-from .world import is_as_imported, render_world
+from .world import render_world
 
 STARTS_OVER = "The engine plays moving objects from the start of their clips, while Blender now shows"
 
@@ -53,11 +53,11 @@ def export_scene(objects: Sequence[bpy.types.Object], run: ExportRun) -> None:
     merged.add_to(gathered)
     add_batches(gathered)
     # A sky box is four faces round.
-    world = None if is_as_imported(Engine.OGRE) else render_world(4 * run.options.max_texture_size, run.report)
+    world = render_world(Engine.OGRE, 4 * run.options.max_texture_size, run.reuse, run.report)
     # Under ambient light alone, both sides of a face look the same.
     if (world and world.light is not None) or any(node.lights for node in gathered.scene.nodes):
         run.materials.back_faces = find_back_faces(
-            (one for shown in gathered.shown for one in shown.instances), run.materials.is_see_through
+            (one for shown in gathered.shown for one in shown.instances), run.materials.is_see_through, run.reuse
         )
     run.lock_folder()
     file = _SceneFile(run)

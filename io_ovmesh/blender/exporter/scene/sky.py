@@ -1,6 +1,6 @@
 """Gives an Ogre scene the sky of Blender's world."""
 
-from functools import cache
+from functools import cache, partial
 
 import bpy
 
@@ -48,10 +48,11 @@ def add_sky(scene: Scene, world: RenderedWorld | None, space: Space, run: Export
         run.report.warn(kind, world.name, world.sky is not None)
     elif world:
         if (light := world.light) is not None:
-            probe = cache(lambda: Texture(f"{stem}_light.dds", content=encode_probe(light, space.rotation)))
-            run.materials.probe = Probe(probe)
+            encode = partial(world.file, f"probe {space.axes}", partial(encode_probe, light, space.rotation))
+            run.materials.probe = Probe(cache(lambda: Texture(f"{stem}_light.dds", content=encode())))
         if world.sky is not None:
-            cube = Texture(f"{stem}_sky.dds", content=encode_sky_box(world.sky, space.rotation))
+            content = world.file(f"box {space.axes}", partial(encode_sky_box, world.sky, space.rotation))
+            cube = Texture(f"{stem}_sky.dds", content=content)
             definition = sky_material(f"{stem}_sky", cube.name)
             name = run.materials.add_output(MaterialOutput(definition, {cube.name: cube}))
     if name or SceneMetadata.of(source).shows_sky:

@@ -2,7 +2,9 @@
 
 import math
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from ...common.scene_metadata import SceneMetadata
 from ...common.state import datablocks, remove_all
 from ...common.unsaved_paint import keep_unsaved_paint
 from ...common.worlds import cycles_output, is_plain, surface_nodes, world_checksum
+from ..reuse.results import Reuse
 
 SMALLEST_WIDTH, TRIAL_WIDTH, LIGHT_WIDTH, PROCEDURAL_WIDTH, LARGEST_WIDTH = 16, 128, 512, 2048, 4096
 EVEN = 1e-3
@@ -36,6 +39,13 @@ class RenderedWorld:
     ambient: Colour
     sky: Array | None = None
     light: Array | None = None
+    _files: dict[str, bytes] = field(default_factory=dict, init=False)
+
+    def file(self, kind: str, encode: Callable[[], bytes]) -> bytes:
+        """Returns what `encode` first gave for this kind of file. Later exports of the same world ask too."""
+        if kind not in self._files:
+            self._files[kind] = encode()
+        return self._files[kind]
 
     def give_colours(self, scene: Scene) -> None:
         scene.ambient, scene.background = self.ambient, self.background
@@ -48,8 +58,10 @@ def is_as_imported(engine: Engine) -> bool:
     return metadata.sky_engine == engine and metadata.world_checksum == world_checksum(source.world)
 
 
-def render_world(max_width: int, report: Report) -> RenderedWorld | None:
-    """Returns None for a world that is plainly one colour. A `max_width` of 0 is no limit."""
+def render_world(engine: Engine, max_width: int, reuse: Reuse, report: Report) -> RenderedWorld | None:
+    """Returns None for a world that is plainly one colour, or as it was imported. A `max_width` of 0 is no limit."""
+    if is_as_imported(engine):
+        return None
     world: Any = access.scene().world
     output = cycles_output(world)
     is_foggy = bool(output and output.inputs["Volume"].is_linked and not SceneMetadata.of(access.scene()).shows_fog)
@@ -59,6 +71,14 @@ def render_world(max_width: int, report: Report) -> RenderedWorld | None:
     if "cycles" not in bpy.context.preferences.addons:  # type: ignore[union-attr]
         report.warn("The sky was left out, since the Cycles add-on is off", world.name)
         return None
+
+    def describe() -> object:
+        return world.name, max_width, reuse.digests.shaders.of(world.node_tree)
+
+    return reuse.get("world", describe, partial(_render_panoramas, world, max_width, report), report)
+
+
+def _render_panoramas(world: Any, max_width: int, report: Report) -> RenderedWorld:
     nodes, before = surface_nodes(world), datablocks()
     for image in filter(None, (getattr(node, "image", None) for node in nodes)):
         report.warn("Images of the world were not found, and are pink in its sky", image.name, not all(image.size))

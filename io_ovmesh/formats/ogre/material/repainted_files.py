@@ -12,6 +12,7 @@ from ....model.material import Texture
 from ....model.report import Report
 from ....model.vertices import Array
 from ....textures import dds
+from ....textures.cache import ENCODED
 from ....textures.convert import LINEAR_FORMATS, TextureConverter
 from ....textures.dds_repaint import repaint_dds
 from ....textures.pixels import encode_pixels, read_bytes, stack_planes, to_levels
@@ -59,28 +60,35 @@ class RepaintedFiles:
         return replace(output, files=files, beside=beside)
 
     def _convert(self, texture: Texture, name: str, path: Path | None, usage: Usage) -> Texture:
+        inputs = texture, Texture(name, path if path and path.is_file() else None), usage
+        new, keeps_format = ENCODED.get(
+            inputs, lambda: self._repaint(*inputs), lambda made: len(made[0].content or b"")
+        )
+        self._report.warn(OTHER_FORMAT, new.name, not keeps_format)
+        return new
+
+    def _repaint(self, texture: Texture, old: Texture, usage: Usage) -> tuple[Texture, bool]:
+        """Returns the file that is to replace `old`, and whether it has that one's format."""
+        name = old.name
         suffix, own_suffix = (PurePath(one).suffix.lower() for one in (name, texture.name))
-        old = Texture(name, path if path and path.is_file() else None)
         is_alike = FORMATS.get(suffix, suffix) == FORMATS.get(own_suffix, own_suffix)
         if is_alike and suffix in (".dds", *LINEAR_FORMATS):
-            return replace(texture, name=name)
+            return replace(texture, name=name), True
         pixels, old_pixels = self._converter.read_colours(replace(texture, channel="RGB")), self._decode_old(old)
         old_levels = None if old_pixels is None else to_levels(old_pixels)
         if old_levels is not None and np.array_equal(old_levels, to_levels(pixels)):
-            return old
+            return old, True
         # Shaders read gloss or a mask from an alpha that Blender does not show, and that a new image lacks.
         if old_pixels is not None and not usage.is_transparent and old_pixels[..., 3].min() < pixels[..., 3].min() == 1:
             alpha = resize(old_pixels, pixels.shape[:2], Usage())[..., 3]
             pixels, is_alike = stack_planes([pixels[..., :3], alpha]), False
         if is_alike:
-            return replace(texture, name=name)
+            return replace(texture, name=name), True
         content = self._encode_like(read_bytes(old) if old.found else b"", old_levels, suffix, pixels, usage)
         if content is None:
-            name, content = f"{PurePath(name).stem}.png", encode_pixels(pixels)
-            self._report.warn(OTHER_FORMAT, name)
-        elif suffix == ".dds" and old.found and content[84:88] != read_bytes(old)[84:88]:
-            self._report.warn(OTHER_FORMAT, name)
-        return replace(texture, name=name, path=None, content=content)
+            return replace(texture, name=f"{PurePath(name).stem}.png", path=None, content=encode_pixels(pixels)), False
+        keeps_format = suffix != ".dds" or not old.found or content[84:88] == read_bytes(old)[84:88]
+        return replace(texture, name=name, path=None, content=content), keeps_format
 
     def _decode_old(self, old: Texture) -> Array | None:
         try:

@@ -11,6 +11,7 @@ from ....model.material import Datablock, Definition, Statement, Texture
 from ....model.options import ExportOptions
 from ....model.vertices import Array
 from ....textures import dds
+from ....textures.cache import ENCODED
 from ....textures.convert import LINEAR_FORMATS
 from ....textures.pixels import encode_pixels, read_bytes
 from ....textures.resize import Usage, capped_size, mipmaps, resize, usage_of
@@ -62,11 +63,15 @@ class TextureFormatter:
         if name.suffix.lower() not in IMAGE_SUFFIXES or name.suffix.lower() in LINEAR_FORMATS:
             return texture
         if (key := (texture.source, usage, as_dds, two_channels)) not in self._made:
+            how = usage, as_dds, two_channels
+            inputs = "format", texture, how, self.max_size, self.options.resolved.always_bc3, dds.can_compress()
             try:
-                self._made[key] = self._encode(texture, usage, as_dds, two_channels)
+                self._made[key] = ENCODED.get(inputs, lambda: self._encode(texture, *how), _size_of)
             except OvmeshError:
                 self._made[key] = None
                 self.report.warn(NOT_CONVERTED, texture.name)
+            if (made := self._made[key]) and made[0] == ".dds" and not dds.can_compress():
+                self.report.warn(UNCOMPRESSED, texture.name)
         made = self._made[key]
         return replace(texture, name=name.stem + made[0], path=None, content=made[1]) if made else texture
 
@@ -87,8 +92,11 @@ class TextureFormatter:
             compression = "BC5"
         if not dds.can_compress():
             compression = "NONE"
-            self.report.warn(UNCOMPRESSED, texture.name)
         return ".dds", dds.encode_dds(mipmaps(pixels, dds.power_of_two_size(size, self.max_size), usage), compression)
+
+
+def _size_of(made: tuple[str, bytes] | None) -> int:
+    return len(made[1]) if made else 0
 
 
 def _not_single_images(definition: Definition) -> set[str]:
