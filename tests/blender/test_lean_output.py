@@ -138,6 +138,14 @@ def test_levels_add_at_most_35_percent_where_vertices_are_small(tmp_path, name, 
     assert 1.2 < sizes[1] / sizes[0] <= 1.35
 
 
+@pytest.mark.parametrize("shape", ["ico_sphere", "cylinder", "cone"])
+def test_the_headers_of_levels_count_on_a_small_mesh(tmp_path, shape):
+    add(shape, calc_uvs=False).data.shade_smooth()
+    for levels in (0, 3):
+        exported(tmp_path / f"{levels}.mesh", generated_lods=levels)
+    assert (tmp_path / "3.mesh").stat().st_size <= 1.35 * (tmp_path / "0.mesh").stat().st_size
+
+
 def test_a_vertex_group_is_not_repeated_in_levels(tmp_path):
     head().vertex_groups.new(name="ogre.vertex.group.hit").add(range(507), 1, "REPLACE")
     mesh = exported(tmp_path / "a.mesh", generated_lods=1)

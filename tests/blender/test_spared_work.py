@@ -8,7 +8,8 @@ from io_ovmesh.blender.exporter.animation.playback import ClipPlayer
 from io_ovmesh.blender.exporter.baking import job
 from io_ovmesh.blender.exporter.mesh import evaluation, generated_lods
 from io_ovmesh.blender.exporter.overload import fbx_model
-from io_ovmesh.blender.exporter.scene import node_clips
+from io_ovmesh.blender.exporter.reuse import evaluation as reusing_evaluation
+from io_ovmesh.blender.exporter.scene import node_sampling
 from io_ovmesh.geometry import facing
 from support import objects
 from support.again import again, assert_is_fresh, export, named, stamps, touched
@@ -86,8 +87,8 @@ def work(monkeypatch):
         "playing",
         lambda _, source, played, *__: [f"{source.name} on {obj.name}" for obj in without_rigs(played)],
     )
-    record(node_clips, "_make_playing_copy", lambda motion, _: [f"node {motion.obj.name}"])
-    record(evaluation, "extract", lambda _mesh, _slots, _metadata, name, *_: [f"mesh {name}"])
+    record(node_sampling, "_make_playing_copy", lambda motion, _: [f"node {motion.obj.name}"])
+    record(reusing_evaluation, "extract", lambda _mesh, _slots, _metadata, name, *_: [f"mesh {name}"])
     record(evaluation, "measure_shapes", lambda _, obj, *__: [f"shapes {obj.name}"])
     record(generated_lods, "generate_levels", lambda instances, *_: [f"levels {instances[0].name}"])
     record(job, "bake_pass", lambda *_: ["bake"])

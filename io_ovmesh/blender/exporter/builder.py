@@ -1,17 +1,16 @@
 """Builds the model of one mesh file from Blender objects."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import bpy
 import numpy as np
 
 from ...checks.meshes import report_faults
-from ...files.names import fold, last_part
-from ...geometry.axes import Space
-from ...model.choices import Axes, Clips, LooseParts, SkeletonOutput
+from ...model.choices import Clips, LooseParts, SkeletonOutput, Split
 from ...model.errors import OvmeshError
 from ...model.options import ExportOptions
 from ...model.report import Report
@@ -20,10 +19,9 @@ from ..common import access
 from ..common.clip_sources import Owner
 from ..common.dependencies import Dependencies, follows_time
 from ..common.digests import round_matrix
-from ..common.mesh_metadata import MeshMetadata
-from ..common.names import printable, unless_edited
 from ..common.progress import Progress
-from ..common.properties import SpaceSettings, data_settings_of, settings_of
+from ..common.properties import SpaceSettings, settings_of
+from ..common.rig import Rig
 from ..common.selection import armature_of, has_content, is_hidden_for_now, lods_by_base, rigs_among
 from .animation.check import has_keyed_settings, report_keyed_settings, report_rigid_bodies
 from .animation.deformers import find_deformers
@@ -34,24 +32,27 @@ from .animation.skeleton import STATIC_BONE, build_rig
 from .assembly import MeshAssembler, MeshExport, any_was_imported
 from .baking.baker import Baker, MaterialWriter
 from .baking.evaluation import BakingEvaluator
+from .file_settings import find_skeleton_link, leading_settings, matrix_to_origin, space_of
 from .mesh.blending import BlendTest
 from .mesh.evaluation import Evaluator, MeshInstance
-from .mesh.lod import gather_lods
+from .mesh.lod import LodExport, gather_lods
 from .reuse.evaluation import ReusingEvaluator
 from .reuse.playback import ReusingPlayer
 from .reuse.results import Reuse, copy_model
-from .splitting import origin_of
 
 
-def leading_settings(objects: Sequence[bpy.types.Object]) -> SpaceSettings | None:
-    """Returns the settings of the first mesh, which is the active one; else of the armature; else None."""
-    holders = [obj for kind in ("MESH", "ARMATURE") for obj in objects if obj.type == kind]
-    return data_settings_of(holders[0]) if holders else None
+class _Content(NamedTuple):
+    """A file's objects, as they are where no clip plays."""
 
-
-def space_of(settings: SpaceSettings | None, options: ExportOptions) -> Space:
-    kept = Space(settings.axes, settings.unit_size) if settings else Space()
-    return Space(kept.axes if options.axes == Axes.AUTO else options.axes, options.unit_size or kept.unit_size)
+    shown: list[bpy.types.Object]
+    instances: dict[bpy.types.Object, list[MeshInstance]]
+    levels: list[LodExport]
+    settings: SpaceSettings | None
+    to_file: Array
+    rigs: list[Rig]
+    resting: dict[bpy.types.Object, Array]
+    """The world matrix of each armature."""
+    anchor: Anchor | None
 
 
 class MeshExportBuilder:
@@ -77,11 +78,18 @@ class MeshExportBuilder:
         self._is_keyed = cache(has_keyed_settings)
         self._blends = BlendTest(materials.read if materials else None)
 
-    def at_rest(self, objects: Sequence[bpy.types.Object]) -> AbstractContextManager[bool]:
+    def at_rest(self, objects: Sequence[bpy.types.Object]) -> AbstractContextManager[None]:
         """Shows the objects whose motion is exported as they are where no clip plays; see `playback.at_rest`."""
+        return at_rest(self._with_motion(objects), self.dependencies)
+
+    def _with_motion(self, objects: Sequence[bpy.types.Object]) -> Sequence[bpy.types.Object]:
         if self.options.skeleton == SkeletonOutput.NONE:
-            return at_rest((), self.dependencies)
-        return at_rest(rigs_among(objects) if self.options.clips == Clips.NONE else objects, self.dependencies)
+            return ()
+        return rigs_among(objects) if self.options.clips == Clips.NONE else objects
+
+    @property
+    def _is_still(self) -> bool:
+        return self.options.skeleton == SkeletonOutput.NONE or self.options.clips == Clips.NONE
 
     def evaluator(self, objects: Sequence[bpy.types.Object]) -> Evaluator:
         rigs = (
@@ -111,39 +119,73 @@ class MeshExportBuilder:
     ) -> MeshExport:
         """Builds the file of this `name`, without suffix.
 
-        `instances` saves evaluating again. `to_file`, which starts from world space, is given for a mesh of a scene,
-        whose node carries its motion as a whole.
+        For a mesh of a scene, whose node carries its motion as a whole, `instances` are given as they are at rest, and
+        `to_file`, which starts from world space.
         """
-        is_still = self.options.skeleton == SkeletonOutput.NONE or self.options.clips == Clips.NONE
-        in_scene = to_file is not None
-        objects = [obj for obj in objects if has_content(obj) and not (is_still and is_hidden_for_now(obj))]
-        armatures = self._armatures_among(objects)
-        armature, shown = next(iter(armatures), None), [obj for obj in objects if obj.type != "ARMATURE"]
-        evaluator = self.evaluator(shown)
+        armatures, shown = self._sort_objects(objects)
+        with self.at_rest([*armatures, *shown] if armatures or to_file is None else []):
+            content = self._read(armatures, shown, instances, to_file)
+        return self._complete(content, name, in_scene=to_file is not None)
+
+    def build_each(self, files: Sequence[tuple[Sequence[bpy.types.Object], str]]) -> Iterator[MeshExport]:
+        """Builds a file of each list of objects and name. They rest together, since Blender updates the whole scene."""
+        batches: dict[bool, dict[int, tuple[list[bpy.types.Object], list[bpy.types.Object]]]] = {}
+        for number, (objects, _) in enumerate(files):
+            armatures, shown = self._sort_objects(objects)
+            moves = any(map(self.dependencies.may_move, self._with_motion([*armatures, *shown])))
+            batches.setdefault(moves, {})[number] = armatures, shown
+        contents: dict[int, _Content] = {}
+        for batch in batches.values():
+            drawn = list(dict.fromkeys(obj for _, shown in batch.values() for obj in shown))
+            with self.at_rest([*(rig for armatures, _ in batch.values() for rig in armatures), *drawn]):
+                # The meshes of a collection may take a rig that is not theirs, which evaluating must know.
+                known = self.evaluator(drawn).instances(drawn) if self.options.split == Split.OBJECT else None
+                contents |= {number: self._read(*objects, known, None) for number, objects in batch.items()}
+        return (self._complete(contents.pop(number), name, in_scene=False) for number, (_, name) in enumerate(files))
+
+    def _sort_objects(
+        self, objects: Sequence[bpy.types.Object]
+    ) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:
+        """Returns a file's armatures, and its other objects."""
+        objects = [obj for obj in objects if has_content(obj) and not (self._is_still and is_hidden_for_now(obj))]
+        return self._armatures_among(objects), [obj for obj in objects if obj.type != "ARMATURE"]
+
+    def _read(
+        self,
+        armatures: list[bpy.types.Object],
+        shown: list[bpy.types.Object],
+        known: Mapping[bpy.types.Object, list[MeshInstance]] | None,
+        to_file: Array | None,
+    ) -> _Content:
+        """Reads a file's objects, which must be at rest."""
+        armature, evaluator, in_scene = next(iter(armatures), None), self.evaluator(shown), to_file is not None
         if armature:
             evaluator.armatures = {obj: armature_of(obj) or armature for obj in shown}
-        with self.at_rest([*armatures, *shown] if armature or not in_scene else []) as was_moved:
-            instances = _evaluate_drawn(shown, None if was_moved and not in_scene else instances, evaluator)
-            levels = gather_lods(instances, self.level_objects, evaluator) if instances else []
-            # Armour made for an imported rig takes that rig's axes, units and encoding.
-            follows_rig = (
-                armature
-                and settings_of(access.armature_data(armature)).imported
-                and not any_was_imported(list(instances))
-            )
-            settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
-            if to_file is None:
-                to_file = space_of(settings, self.options).to_file @ matrix_to_origin(list(instances), armatures)
-            rigs = [build_rig(one, to_file, self.options, self.report) for one in armatures]
-            resting = {obj: np.array(obj.matrix_world, np.float64) for obj in armatures}
-            anchor = Anchor.at(anchor_of(armature, self.options) if in_scene else None) if armature else None
+        instances = _evaluate_drawn(shown, known, evaluator)
+        levels = gather_lods(instances, self.level_objects, evaluator) if instances else []
+        # Armour made for an imported rig takes that rig's axes, units and encoding.
+        follows_rig = (
+            armature and settings_of(access.armature_data(armature)).imported and not any_was_imported(list(instances))
+        )
+        settings = leading_settings([armature] if armature and (follows_rig or not instances) else list(instances))
+        if to_file is None:
+            to_file = space_of(settings, self.options).to_file @ matrix_to_origin(list(instances), armatures)
+        rigs = [build_rig(one, to_file, self.options, self.report) for one in armatures]
+        resting = {obj: np.array(obj.matrix_world, np.float64) for obj in armatures}
+        anchor = Anchor.at(anchor_of(armature, self.options) if in_scene else None) if armature else None
+        return _Content(shown, instances, levels, settings, to_file, rigs, resting, anchor)
+
+    def _complete(self, content: _Content, name: str, in_scene: bool) -> MeshExport:
+        """Samples the motion, and assembles the mesh."""
+        shown, instances, levels, settings, to_file, rigs, resting, anchor = content
+        armatures, armature = list(resting), next(iter(resting), None)
         encoding = self.options.name_encoding or (settings.name_encoding if settings else "")
         is_usual = encoding == self.options.name_encoding
         model = MeshExport(
             self.options if is_usual else self._with_encoding(self.options, name_encoding=encoding), to_file=to_file
         )
         if self.options.skeleton != SkeletonOutput.NONE:
-            model.skeleton_link = _skeleton_link(list(instances), armature)
+            model.skeleton_link = find_skeleton_link(list(instances), armature)
             model.is_link_given = bool(model.skeleton_link)
 
         base = [instance for found in instances.values() for instance in found]
@@ -188,7 +230,7 @@ class MeshExportBuilder:
             result.built, result.to_file = built, to_file
         else:
             result = fill()
-        if not is_still:
+        if not self._is_still:
             report_keyed_settings((use.material for use in result.materials), self.report, self._is_keyed)
             report_rigid_bodies(() if in_scene else shown, self.report)
         return result
@@ -222,30 +264,3 @@ def _evaluate_drawn(
         return drawing(replace(evaluator, options=replace(evaluator.options, loose=LooseParts.ALL)).instances(objects))
     evaluator.report.extend(report)
     return instances
-
-
-def matrix_to_origin(objects: list[bpy.types.Object], armatures: list[bpy.types.Object]) -> Array:
-    """Returns the matrix that puts one object, or one rig, about its own origin; several stay in the world."""
-    matrix = np.eye(4)
-    matrix[:3, 3] -= origin_of(objects, armatures)
-    return matrix
-
-
-def _skeleton_link(objects: list[bpy.types.Object], armature: bpy.types.Object | None) -> str:
-    """Returns the link typed on the mesh, else the armature's file as the mesh spelled it."""
-    settings = next(
-        (
-            settings_of(access.mesh_of(obj))
-            for obj in objects
-            if obj.type == "MESH" and settings_of(access.mesh_of(obj)).skeleton_link
-        ),
-        None,
-    )
-    imported = MeshMetadata.of(settings).skeleton_link
-    link = unless_edited(settings.skeleton_link, imported) if settings else ""
-    if armature is None or link != imported:
-        return link
-    rig_file: str = settings_of(access.armature_data(armature)).file_name
-    if link and fold(rig_file) == fold(printable(last_part(link))):
-        return link
-    return rig_file

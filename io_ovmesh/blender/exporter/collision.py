@@ -36,8 +36,8 @@ from ..common.origins import was_imported_from
 from ..common.properties import settings_of
 from ..common.selection import has_content, is_solid_only, rigs_among
 from ..common.state import override_attributes
-from .builder import leading_settings, matrix_to_origin, space_of
 from .colliders import Body, read_bodies, with_colliders
+from .file_settings import leading_settings, matrix_to_origin, space_of
 from .run import ExportRun, MeshFile
 
 STATIC = "These Active rigid bodies are static in Kenshi; give one a mass other than 1 kg to make it dynamic"

@@ -96,17 +96,16 @@ def _export_mesh(objects: Sequence[bpy.types.Object], run: ExportRun) -> list[Me
 
 def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> list[MeshFile]:
     groups = group_by_file(objects, run.options)
-    shown = [obj for members in groups.values() for obj in members if obj.type != "ARMATURE"]
-    instances = run.builder.evaluator(shown).instances(shown) if run.options.split == Split.OBJECT else None
-    suffix = link_name(run.path)[len(stem_of(run.path)) :]
+    names = {holder: file_name_of(holder, link_name(run.path)[len(stem_of(run.path)) :]) for holder in groups}
+    models = run.builder.build_each([(groups[holder], stem) for holder, (stem, _) in names.items()])
     run.lock_folder()
     run.folder.release_named()
-    files = {holder: _SplitFile(holder, members, suffix, run) for holder, members in groups.items()}
+    files = {holder: _SplitFile(holder, members, "".join(names[holder]), run) for holder, members in groups.items()}
     is_empty, meshes = True, list[MeshFile]()
     for holder, file in run.progress.step_through(list(files.items())):
-        model = run.builder.build(groups[holder], file.stem, instances)
+        model = next(models)
         if model.mesh:
-            path = run.stage_beside(model, model.mesh, file.stem + file.suffix, file.may_replace, file.objects)
+            path = run.stage_beside(model, model.mesh, file.name, file.may_replace, file.objects)
             meshes.append((path, groups[holder], model.to_file))
         elif model.skeleton and run.options.skeleton == SkeletonOutput.WRITE:
             run.stage_rig(model, model.skeleton)
@@ -122,11 +121,11 @@ def _export_split(objects: Sequence[bpy.types.Object], run: ExportRun) -> list[M
 class _SplitFile:
     """The file of one object or collection."""
 
-    def __init__(self, holder: bpy.types.ID, members: list[bpy.types.Object], suffix: str, run: ExportRun) -> None:
+    def __init__(self, holder: bpy.types.ID, members: list[bpy.types.Object], name: str, run: ExportRun) -> None:
         self.members, self.staging = [obj for obj in members if obj.type != "ARMATURE"], run.staging
-        self.stem, self.suffix = file_name_of(holder, suffix)
+        self.name = name
         self.objects = {holder.name, *(obj.name for obj in self.members)}
-        taken = (there for _, there in run.folder.candidates(self.stem + self.suffix) if there)
+        taken = (there for _, there in run.folder.candidates(self.name) if there)
         if own := next(filter(self.may_replace, taken), None):
             run.folder.replaced.add(fold(own.name))
 

@@ -21,7 +21,7 @@ from ...model.vertices import FIRST_UV, POSITION, TANGENT
 from ..common import access
 from ..common.properties import settings_of
 from ..common.selection import armature_of
-from ..exporter.builder import leading_settings, space_of
+from ..exporter.file_settings import leading_settings, space_of
 from ..exporter.mesh.blending import BlendTest
 from ..exporter.mesh.evaluation import Evaluator, MeshInstance, has_mesh, walk_depsgraph
 from ..exporter.mesh.lod import gather_lods, set_lods

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..common import access
 from ..common.selection import armature_of
-from ..exporter.builder import leading_settings, space_of
+from ..exporter.file_settings import leading_settings, space_of
 from .content import Key, key_of
 from .from_object import OPTIONS, ObjectPreview, is_deformed, points_as_shown, points_at_rest
 from .volumes import Points, Volumes, measure_volumes

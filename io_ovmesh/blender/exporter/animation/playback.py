@@ -1,21 +1,20 @@
 """Plays clips in a scene of our own, on all that moves some objects, and puts back what that changes."""
 
+import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import bpy
-import numpy as np
 
 from ....model.choices import Clips
 from ....model.vertices import Array
-from ...common import access, arrays, compat
+from ...common import access, compat
 from ...common.clip_sources import (
     ClipSource,
     Owner,
     Playback,
-    animated_channels,
     find_actions,
     find_owners,
     gather_clip_sources,
@@ -23,60 +22,16 @@ from ...common.clip_sources import (
     is_armature,
     timeline_source,
 )
-from ...common.dependencies import Dependencies, drivers_of, follows_time, instanced_children, is_animated, is_simulated
+from ...common.dependencies import Dependencies, follows_time, instanced_children, is_animated, is_simulated
 from ...common.state import override_attributes
 from ...common.temp_scene import TempScene, temp_scene
-from ..mesh.shape_keys import find_applied_keys
+from .channel_defaults import ChannelDefaults
 from .recall import Recall
-from .rest_values import REST, RestValues
+from .rest_values import RestValues, value_of
 from .simulations import prepare_simulations
 
 PART_PATHS = ("pose.bones[", "key_blocks[")
 Result = TypeVar("Result")
-
-
-class ChannelDefaults:
-    """The values of an owner's bones or shape keys where a clip has no curve for them."""
-
-    def __init__(self, owner: Owner) -> None:
-        self.owner = owner
-        self.is_key = isinstance(owner, bpy.types.Key)
-        self.parts = owner.key_blocks if self.is_key else owner.pose.bones
-        self.rest = {"value": (0,)} if self.is_key else REST
-        self.present = {
-            name: arrays.read(self.parts, name, width=len(rest)).reshape(-1, len(rest))
-            for name, rest in self.rest.items()
-        }
-        self.applied = find_applied_keys(owner) if self.is_key else {}
-        """The values of the shape keys that are part of the mesh."""
-
-    @cached_property
-    def _kept(self) -> dict[str, Array]:
-        """What no action animates shows in all of them; the rest is only left over from one."""
-        animated = animated_channels(self.owner)
-        return {
-            name: np.where(
-                [[(part.path_from_id(name), index) in animated for index in range(len(rest))] for part in self.parts],
-                rest,
-                self.present[name],
-            )
-            for name, rest in self.rest.items()
-        }
-
-    def defaults(self, clip_source: ClipSource) -> dict[str, Array]:
-        if clip_source.playing.get(self.owner) == Playback():
-            return self.present
-        is_left_out = self.is_key and self.owner not in clip_source.playing and not drivers_of(self.owner)
-        if not (clip_source.imported or is_left_out):
-            return self._kept
-        if self.is_key:
-            return {"value": np.array([[self.applied.get(block.name, 0)] for block in self.parts])}
-        return {name: np.tile(rest, (len(self.parts), 1)) for name, rest in self.rest.items()}
-
-    def put(self, values: dict[str, Array]) -> None:
-        for name, table in values.items():
-            arrays.write(self.parts, name, table)
-        self.owner.update_tag()
 
 
 def ancestors_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
@@ -218,8 +173,32 @@ class ClipPlayer(AbstractContextManager["ClipPlayer"]):
             yield [curve for curve in compat.curves_of(action, slot) if curve.data_path not in parts]
 
     def __exit__(self, *_: object) -> None:
-        if self._played:
-            _put_back([*self.channels.values(), *self._values.values()])
+        if not self._played:
+            return
+        changed: list[Any] = [*self.channels.values(), *self._values.values()]
+        for values in changed:
+            values.put(values.present)
+        # Updating takes time for each object of the scene, and so is left to Blender where it would change nothing.
+        if self.is_simulated or not all(map(_stands_as_keyed, self.owners)):
+            _put_back(changed)
+
+
+def _stands_as_keyed(owner: Owner) -> bool:
+    """Tells whether an owner plainly has the values that its action gives on the present frame."""
+    if (data := owner.animation_data) is None:
+        return True
+    if data.action_influence != 1 or data.action_blend_type != "REPLACE" or data.use_tweak_mode:
+        return False
+    if data.use_nla and any(track.is_solo or not track.mute for track in data.nla_tracks):
+        return False
+    frame = access.scene().frame_current_final
+    try:
+        return all(
+            math.isclose(value_of(owner, (curve.data_path, curve.array_index)), curve.evaluate(frame), abs_tol=1e-6)
+            for curve in (compat.curves_of(data.action, compat.slot_of(data)) if data.action else ())
+        )
+    except (ValueError, IndexError, TypeError):  # A curve of something that is gone, or is no number.
+        return False
 
 
 def _put_back(changed: Sequence[Any]) -> None:
@@ -231,8 +210,8 @@ def _put_back(changed: Sequence[Any]) -> None:
 
 
 @contextmanager
-def at_rest(objects: Iterable[bpy.types.Object], dependencies: Dependencies) -> Iterator[bool]:
-    """Shows the objects as they are where no clip plays, and tells whether that differs. Bones and shape keys stay."""
+def at_rest(objects: Iterable[bpy.types.Object], dependencies: Dependencies) -> Iterator[None]:
+    """Shows the objects as they are where no clip plays. Bones and shape keys stay."""
     blocks = dict.fromkeys(block for obj in objects if dependencies.may_move(obj) for block in dependencies.of(obj))
     resting = []
     for owner in filter(is_animated, blocks):
@@ -241,7 +220,7 @@ def at_rest(objects: Iterable[bpy.types.Object], dependencies: Dependencies) -> 
         if any(actions):
             resting.append(RestValues(owner, actions))
     if not resting:
-        yield False
+        yield
         return
     owners = [values.owner for values in resting]
     poses = [ChannelDefaults(o) for o in owners if isinstance(o, bpy.types.Key) or (is_armature(o) and o.pose)]
@@ -251,7 +230,7 @@ def at_rest(objects: Iterable[bpy.types.Object], dependencies: Dependencies) -> 
                 _assign(values.owner, Playback(), stack)
                 values.put(values.rest)
             access.view_layer().update()
-            yield True
+            yield
     finally:
         _put_back([*resting, *poses])
 

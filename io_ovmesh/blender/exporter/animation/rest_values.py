@@ -27,6 +27,11 @@ Curves = dict[int, bpy.types.FCurve]
 """Those that one action has for one property, by index."""
 
 
+def value_of(owner: Owner, channel: Channel) -> Any:
+    value = owner.path_resolve(channel[0])
+    return value[channel[1]] if hasattr(value, "__setitem__") else value
+
+
 class RestValues:
     """The properties that some curves animate, with their present values and those at rest."""
 
@@ -42,13 +47,13 @@ class RestValues:
         for path, by_action in by_path.items():
             for index, value in self._choose(path, list(by_action.values())).items():
                 with suppress(ValueError, IndexError):  # The curve of something that is gone.
-                    if isinstance(now := self._get(path, index), int | float):
+                    if isinstance(now := value_of(self.owner, (path, index)), int | float):
                         self.present[path, index], self.rest[path, index] = now, type(now)(value)
 
     def put(self, values: dict[Channel, Any]) -> None:
         for (path, index), value in values.items():
             parts = PROPERTY_PATH.fullmatch(path)
-            if parts is None or self._get(path, index) == value:
+            if parts is None or value_of(self.owner, (path, index)) == value:
                 continue
             holder = self.owner.path_resolve(parts["holder"]) if parts["holder"] else self.owner
             if hasattr(whole := self.owner.path_resolve(path), "__setitem__"):
@@ -58,10 +63,6 @@ class RestValues:
             else:
                 setattr(holder, parts["name"], value)
             self.owner.update_tag()
-
-    def _get(self, path: str, index: int) -> Any:
-        value = self.owner.path_resolve(path)
-        return value[index] if hasattr(value, "__setitem__") else value
 
     def _choose(self, path: str, actions: list[Curves]) -> dict[int, float]:
         """Influences, modifier settings and the like have no neutral value, so they start where their curves do."""

@@ -53,7 +53,7 @@ class BakingEvaluator(Evaluator):
 
             def extract_again(slots: list[Slot], made: MadeUvs) -> ExtractedMesh:
                 silent = replace(self, report=Report())
-                return silent.extract_surface(mesh, slots, instance.metadata, instance.name, shapes, made, {})
+                return silent.extract_surface(mesh, slots, instance.metadata, instance.name, shapes, made)
 
             self._pending[id(instance.surface)] = PendingMesh(mesh, shapes, original, extract_again)
             copy_texture_space(mesh, evaluated.data)

@@ -166,7 +166,7 @@ class Evaluator:
         slots = slots or read_slots(evaluated, source, self.options)
         mesh = evaluated.to_mesh()
         try:
-            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes, None, {})
+            surface = self.extract_surface(mesh, slots, metadata, original.name, shapes, None)
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
             mesh_instance.has_modifiers = bool(original.modifiers)
             names = [group.name for group in evaluated.vertex_groups]
@@ -184,9 +184,8 @@ class Evaluator:
         name: str,
         shapes: Sequence[Shape],
         made: MadeUvs | None,
-        known: dict[str, Array],
     ) -> ExtractedMesh:
-        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes, made, known)
+        return extract(mesh, slots, metadata, name, self.report, self.options.loose, shapes, made)
 
     def measure_shapes(self, copy: bpy.types.Object, obj: bpy.types.Object, temp: TempScene) -> list[Shape]:
         return measure_shapes(copy, obj, temp, self.report)

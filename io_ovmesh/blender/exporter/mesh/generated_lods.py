@@ -92,7 +92,7 @@ def _find_room(parts: Sequence[_Part], ratios: Sequence[float], options: ExportO
 
     submeshes = {part.instance.slots[part.key[0]].material_name for part in parts}
     allowed = MOST_GROWTH * (vertex_bytes + index_bytes(1))
-    allowed = max(allowed - HEADER_BYTES * (len(submeshes) - 1), allowed / 2)
+    allowed = max(allowed - HEADER_BYTES * len(submeshes), allowed / 2)
     return sum(ratios) * allowed / sum(map(index_bytes, ratios[:3]))
 
 

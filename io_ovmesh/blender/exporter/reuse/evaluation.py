@@ -15,7 +15,7 @@ from ...common.mesh_metadata import MeshMetadata
 from ...common.temp_scene import TempScene
 from ..baking.evaluation import BakingEvaluator
 from ..mesh.evaluation import Derived, MeshInstance
-from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape
+from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape, extract
 from ..mesh.slots import Slot
 from .datablocks import Block, Playing
 from .results import Reuse, describe_value
@@ -48,8 +48,8 @@ class ReusingEvaluator(BakingEvaluator):
         name: str,
         shapes: Sequence[Shape],
         made: MadeUvs | None,
-        known: dict[str, Array],
     ) -> ExtractedMesh:
+        known: dict[str, Array] = {}
         inputs = (
             digest_mesh(mesh, known),
             self.reuse.describe_slots(slots),
@@ -57,7 +57,7 @@ class ReusingEvaluator(BakingEvaluator):
             self.options.loose,
             describe_value((shapes, made)),
         )
-        make = partial(super().extract_surface, mesh, slots, metadata, name, shapes, made, known)
+        make = partial(extract, mesh, slots, metadata, name, self.report, self.options.loose, shapes, made, known)
         surface = self.reuse.get(("surface", name, made is None), lambda: inputs, make, self.report)
         self.reuse.set_inputs(surface, inputs)
         return surface

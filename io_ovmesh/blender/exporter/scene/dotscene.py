@@ -25,7 +25,7 @@ from ...common.clip_sources import find_actions
 from ...common.node_axes import NodeAxes
 from ...common.origins import Origin
 from ..assembly import MeshExport
-from ..builder import leading_settings, space_of
+from ..file_settings import leading_settings, space_of
 from ..mesh.evaluation import MeshInstance
 from ..mesh.slots import DEFAULT_MATERIAL
 from ..run import ExportRun
@@ -131,8 +131,8 @@ class _MeshFiles:
             key = tuple((slot.material, slot.material_name) for p in shown.instances for slot in p.slots)
             variants.setdefault((is_reversed, key), []).append(shown)
         for (is_reversed, _), users in variants.items():
-            differ = self.run.builder.level_objects or users[0].armature or users[0].has_instances
-            name = self._stage(max(users, key=self._completeness) if differ else users[0], is_reversed)
+            may_differ = self.run.builder.level_objects or users[0].armature or users[0].has_instances
+            name = self._stage(max(users, key=self._completeness) if may_differ else users[0], is_reversed)
             for shown in users:
                 shown.entity.mesh = name
 
