@@ -24,6 +24,8 @@ _SWAPS = np.array([np.eye(3)[:, order] * s for order in permutations(range(3)) f
 BOX_TURNS = _SWAPS[np.linalg.det(_SWAPS) > 0]
 DIRECTIONS = np.column_stack([*np.eye(3), *(BOX_TURNS @ (np.array([2, 3, 6]) / 7))])
 """Along which two shapes are compared."""
+MOST_PROJECTED = 1 << 20
+"""Points times axes, at once."""
 FACES_TRIED = 24
 """How many of its largest faces a fitted box is tried against."""
 
@@ -199,7 +201,9 @@ def fit_box(colliders: Sequence[Collider]) -> Collider:
     points = np.vstack([vertices for vertices, _ in surfaces])
     own = [pose_of(collider)[:3, :3] for collider in colliders[:FACES_TRIED]]
     tried = [np.eye(3), *own, *_likely_axes(points, np.vstack([v[t] for v, t in surfaces]))]
-    bounds = np.array([bounds_of(colliders, axes) for axes in tried])
+    step = max(MOST_PROJECTED // (3 * len(points)), 1)
+    batches = (bounds_of(colliders, np.hstack(tried[start : start + step])) for start in range(0, len(tried), step))
+    bounds = np.hstack(list(batches)).reshape(2, -1, 3).swapaxes(0, 1)
     sizes = bounds[:, 1] - bounds[:, 0]
     volumes = (sizes + 1e-3 * sizes.max()).prod(axis=1)  # Flat boxes are compared by their area.
     best = 0 if volumes[0] <= 1.01 * volumes.min() else int(volumes.argmin())

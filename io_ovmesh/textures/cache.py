@@ -1,4 +1,4 @@
-"""Remembers images that were slow to make, by a digest of all that went into them."""
+"""Remembers images and other results that were slow to make, by a digest of all that went into them."""
 
 import hashlib
 from collections import OrderedDict
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 MAX_BYTES = 256 << 20
 
 
-class ImageCache:
+class DigestCache:
     """Forgets what was used longest ago."""
 
     def __init__(self) -> None:
@@ -67,5 +67,5 @@ def _with_digest(texture: Texture) -> Texture:
     return replace(texture, name=f"{_digest(content).hex()} {texture.name}")
 
 
-ENCODED = ImageCache()
+ENCODED = DigestCache()
 """The content of image files."""

@@ -9,6 +9,8 @@ from io_ovmesh.blender.common.temp_scene import TempScene
 from io_ovmesh.blender.exporter.reuse.cache import RESULTS
 from support import objects
 from support.again import again, export, named, stamps, touched
+from support.baking import ball, position_material
+from support.material_nodes import new_material, shader_of
 from support.materials import contents
 from support.motion import LIMIT, gap_in_ogre, gap_in_overload, warnings
 from support.objects import animate
@@ -106,6 +108,33 @@ def test_overload_plays_what_follows_settling_cloth(tmp_path, build):
     for frame in range(-5, 2):
         bpy.context.scene.frame_set(frame)
     assert gap_in_overload(tmp_path, first=-5) < LIMIT
+
+
+def baked_ball():
+    ball(position_material(), uvs=False)
+
+
+def walking_rig():
+    animate(objects.arm()[0].pose.bones["upper"], "location", {1: (0, 0, 0), 9: (1, 0, 0)}, "Walk")
+
+
+@pytest.mark.parametrize("name", ["level.scene", "Game/Assets/level.ovscene"])
+@pytest.mark.parametrize("build", [flag, baked_ball, walking_rig])
+def test_what_is_keyed_stays_on_the_present_frame(tmp_path, build, name):
+    """Simulating, baking and writing FBX have Blender write animated values back to the datablocks."""
+    scene, camera = bpy.context.scene, add("Camera", bpy.data.cameras.new("Camera"))
+    scene.camera, scene.frame_end = camera, 9
+    build()
+    paint = new_material("Paint")
+    rough = shader_of(paint).inputs["Roughness"]
+    next(obj for obj in scene.objects if obj.type == "MESH").data.materials.append(paint)
+    animate(camera, "location", {1: (0, 0, 0), 9: (8, 0, 0)}, "Pan", linear=True)
+    animate(camera.data, "lens", {1: 20, 9: 100}, "Zoom", linear=True)
+    animate(rough, "default_value", {1: 0, 9: 1}, "Dry", linear=True)
+    scene.frame_set(5)
+    camera.data.lens = 61  # Not keyed.
+    export(tmp_path / name)
+    assert (camera.data.lens, camera.matrix_world[0][3], rough.default_value) == (61, 4, 0.5)
 
 
 def add_wind():

@@ -3,7 +3,7 @@
 import bpy
 import pytest
 
-from io_ovmesh.blender.common import compat
+from io_ovmesh.blender.common import collider_shapes, compat
 from io_ovmesh.blender.exporter.animation.playback import ClipPlayer
 from io_ovmesh.blender.exporter.baking import job
 from io_ovmesh.blender.exporter.mesh import evaluation, generated_lods
@@ -202,3 +202,42 @@ def test_a_mesh_that_got_uvs_for_its_bake_is_not_extracted_again(tmp_path, name,
     check(tmp_path, work, lambda: move("Rock"), "", name)
     check(tmp_path, work, lambda: stretch("Rock"), "mesh Rock; bake")
     assert_is_fresh(tmp_path, tmp_path / name)
+
+
+@pytest.mark.parametrize("name", [OGRE, OVERLOAD])
+def test_a_rig_as_artists_keep_it_is_not_played_again(tmp_path, name, work):
+    """It has its clips on muted tracks, a script for its panel, and a Bevel, whose UVs differ in their last digit."""
+    rig = character("Ann", 0)
+    rig["panel"], data = bpy.data.texts.new("rig_ui.py"), rig.animation_data
+    for action in ("AnnWave", "AnnBend"):
+        data.nla_tracks.new().strips.new(action, 1, bpy.data.actions[action])
+        data.nla_tracks[-1].mute = True
+    data.action = None
+    if hasattr(data, "last_slot_identifier"):
+        data.last_slot_identifier = ""
+    head = objects.add("monkey")
+    head.parent, head.parent_type, head.parent_bone = rig, "BONE", "lower"
+    head.modifiers.new("Bevel", "BEVEL").segments = 3
+    head.data.materials.append(position_material())
+    export(tmp_path / name)
+    for _ in range(4):
+        check(tmp_path, work, lambda: None, "", "")
+    head.data.uv_layers[0].uv[0].vector.x += 1e-5
+    head.data.update()
+    again()
+    assert f"mesh {head.name}" in work
+
+
+@pytest.mark.parametrize("name", [OGRE, OVERLOAD])
+def test_a_hull_is_found_again_only_when_its_mesh_is_edited(tmp_path, name, monkeypatch):
+    collider_shapes._HULLS.clear()
+    (rock := objects.add("monkey")).name = "Rock"
+    bpy.ops.rigidbody.object_add(type="PASSIVE")
+    export(tmp_path / name)
+    found, convex_hull = [], collider_shapes.convex_hull
+    monkeypatch.setattr(collider_shapes, "convex_hull", lambda points: found.append(1) or convex_hull(points))
+    move("Rock"), again()
+    assert not found
+    rock.data.vertices[0].co.z = 3.21
+    rock.data.update(), again()
+    assert found

@@ -149,6 +149,7 @@ def snapshot():
             obj.mode,
             obj.matrix_world.copy(),
             data and (data.action, data.use_nla, [track.mute for track in data.nla_tracks]),
+            getattr(data, "last_slot_identifier", ""),
             obj.pose and [bone.matrix_basis.copy() for bone in obj.pose.bones],
             [modifier.show_viewport for modifier in obj.modifiers],
             (keys := getattr(obj.data, "shape_keys", None)) and [block.value for block in keys.key_blocks],

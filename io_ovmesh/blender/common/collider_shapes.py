@@ -1,6 +1,7 @@
 """The shape that an object has in Blender's physics, or that its name gives it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import bmesh
@@ -10,6 +11,7 @@ import numpy as np
 from ...geometry.colliders import DIRECTIONS, face_planes, revolve, transform_collider, without_scale
 from ...model.collider import Collider, Shape
 from ...model.vertices import Array
+from ...textures.cache import DigestCache
 from .arrays import add_faces, positions_of, read_indices
 from .collider_objects import named_shape
 
@@ -23,6 +25,7 @@ LEAST_THICKNESS = 0.002
 """As a share of a hull's size."""
 KnownMeshes = dict[tuple[int, str], Collider | None]
 """The hulls and meshes that were read from one dependency graph, so that copies of an object are read once."""
+_HULLS = DigestCache()
 
 
 def shape_name(obj: bpy.types.Object) -> str:
@@ -86,9 +89,9 @@ def _read_mesh(mesh: Any, keeps_faces: bool) -> Collider | None:
         return Collider(Shape.MESH, vertices=vertices, triangles=triangles) if len(triangles) else None
     if not len(vertices):
         return None
-    vertices, triangles = (
-        convex_hull(vertices) if np.isfinite(vertices).all() else (vertices, np.empty((0, 3), np.int32))
-    )
+    if not np.isfinite(vertices).all():
+        return Collider(Shape.HULL, vertices=vertices, triangles=np.empty((0, 3), np.int32))
+    vertices, triangles = _HULLS.get(vertices, partial(convex_hull, vertices), lambda hull: sum(t.nbytes for t in hull))
     return Collider(Shape.HULL, vertices=vertices, triangles=triangles)
 
 

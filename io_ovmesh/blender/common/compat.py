@@ -1,6 +1,7 @@
 """Every difference between the Blender versions that are supported, 4.2 and later."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -76,6 +77,18 @@ def assign_action(player: Player, action: bpy.types.Action | None, slot: Slot) -
     player.action = action
     if HAS_ACTION_SLOTS and action is not None:
         player.action_slot = slot
+
+
+@contextmanager
+def keep_action(data: Player) -> Iterator[None]:
+    """Puts back the assigned action, and the slot that Blender would choose of the next one."""
+    action, slot, last_slot = data.action, slot_of(data), HAS_ACTION_SLOTS and data.last_slot_identifier
+    try:
+        yield
+    finally:
+        assign_action(data, action, slot)
+        if HAS_ACTION_SLOTS and data.last_slot_identifier != last_slot:
+            data.last_slot_identifier = last_slot
 
 
 def has_id_inputs(struct: object) -> bool:

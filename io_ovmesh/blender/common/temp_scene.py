@@ -21,15 +21,16 @@ SIMULATION_SETTINGS = (
 class TempScene:
     """A scene of our own, in which objects are evaluated without touching the user's frame or selection."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_camera: bool) -> None:
         source = access.scene()
         self.scene = bpy.data.scenes.new(SCENE_NAME)
         self.scene.render.fps, self.scene.render.fps_base = source.render.fps, source.render.fps_base
         for name in ("use_simplify", "simplify_subdivision"):
             setattr(self.scene.render, name, getattr(source.render, name))
         # Drivers, simulations and Geometry Nodes read these from whichever scene they are in.
-        for name in ("frame_start", "frame_end", "camera", *SIMULATION_SETTINGS):
+        for name in ("frame_start", "frame_end", *SIMULATION_SETTINGS):
             setattr(self.scene, name, getattr(source, name))
+        self.scene.camera = source.camera if has_camera else None
         self.scene.unit_settings.scale_length = source.unit_settings.scale_length
         for name, value in cast("Any", source).items():
             if not hasattr(value, "keys"):  # Groups hold the settings of add-ons.
@@ -89,8 +90,9 @@ def _find_targets_on_scene() -> list[bpy.types.DriverTarget]:
 
 
 @contextmanager
-def temp_scene() -> Iterator[TempScene]:
-    temp = TempScene()
+def temp_scene(has_camera: bool = True) -> Iterator[TempScene]:
+    """Leave the camera out where an operator is to run: that writes animated values back to all in its scene."""
+    temp = TempScene(has_camera)
     try:
         with ExitStack() as stack:
             # A graph animates only its own scene, so drivers must read the frame and keyed properties from that.

@@ -254,7 +254,7 @@ def _assign(owner: Owner, playback: Playback, stack: ExitStack) -> None:
     stack.enter_context(
         override_attributes(data, use_nla=playback.track is not None, action_influence=1, action_blend_type="REPLACE")
     )
-    stack.callback(compat.assign_action, data, data.action, compat.slot_of(data))
+    stack.enter_context(compat.keep_action(data))
     compat.assign_action(data, playback.action, playback.slot)
     if playback.track is not None:
         for number, track in enumerate(data.nla_tracks):

@@ -8,7 +8,9 @@ from typing import Any
 
 import bpy
 
-from ...common.clip_sources import Owner
+from ...common import compat
+from ...common.clip_sources import Owner, held_actions
+from ...common.dependencies import drivers_of
 from ...common.selection import VISIBILITY_PATHS
 
 PROPERTY_PATH = re.compile(r'(?P<holder>.*?)(?:\.?(?P<name>\w+)|\["(?P<key>(?:[^"\\]|\\.)*)"\])')
@@ -32,6 +34,31 @@ def value_of(owner: Owner, channel: Channel) -> Any:
     return value[channel[1]] if hasattr(value, "__setitem__") else value
 
 
+def put_values(owner: Owner, values: dict[Channel, Any]) -> None:
+    for (path, index), value in values.items():
+        parts = PROPERTY_PATH.fullmatch(path)
+        if parts is None or value_of(owner, (path, index)) == value:
+            continue
+        holder = owner.path_resolve(parts["holder"]) if parts["holder"] else owner
+        if hasattr(whole := owner.path_resolve(path), "__setitem__"):
+            whole[index] = value
+        elif parts["key"]:
+            holder[bpy.utils.unescape_identifier(parts["key"])] = value
+        else:
+            setattr(holder, parts["name"], value)
+        owner.update_tag()
+
+
+def present_values(owner: Owner) -> dict[Channel, Any]:
+    """Returns the values that an owner's actions and drivers set."""
+    curves = (curve for held in held_actions(owner) for curve in compat.curves_of(*held))
+    values = {}
+    for channel in ((curve.data_path, curve.array_index) for curve in (*curves, *drivers_of(owner))):
+        with suppress(ValueError, IndexError):  # The curve of something that is gone.
+            values[channel] = value_of(owner, channel)
+    return values
+
+
 class RestValues:
     """The properties that some curves animate, with their present values and those at rest."""
 
@@ -51,18 +78,7 @@ class RestValues:
                         self.present[path, index], self.rest[path, index] = now, type(now)(value)
 
     def put(self, values: dict[Channel, Any]) -> None:
-        for (path, index), value in values.items():
-            parts = PROPERTY_PATH.fullmatch(path)
-            if parts is None or value_of(self.owner, (path, index)) == value:
-                continue
-            holder = self.owner.path_resolve(parts["holder"]) if parts["holder"] else self.owner
-            if hasattr(whole := self.owner.path_resolve(path), "__setitem__"):
-                whole[index] = value
-            elif parts["key"]:
-                holder[bpy.utils.unescape_identifier(parts["key"])] = value
-            else:
-                setattr(holder, parts["name"], value)
-            self.owner.update_tag()
+        put_values(self.owner, values)
 
     def _choose(self, path: str, actions: list[Curves]) -> dict[int, float]:
         """Influences, modifier settings and the like have no neutral value, so they start where their curves do."""

@@ -9,6 +9,7 @@ import bpy
 from ...common import access
 from ...common.dependencies import is_simulated
 from ...common.temp_scene import TempScene
+from .rest_values import present_values, put_values
 
 
 def find_obstacles() -> list[bpy.types.Object]:
@@ -27,14 +28,18 @@ def prepare_simulations(temp: TempScene, needed: Collection[Any], stack: ExitSta
     for obj in find_obstacles():
         if obj.name not in temp.scene.objects:
             temp.add(obj)
-    # Only a graph that was updated this way runs simulations. It also writes its results to the objects.
+    for block in {evaluated.original for evaluated in temp.evaluate().ids}.difference(temp.temporary):
+        if isinstance(block, bpy.types.Object):
+            stack.callback(block.update_tag, refresh={"OBJECT", "TIME"})
+        elif getattr(block, "animation_data", None):
+            stack.callback(put_values, block, present_values(block))
+    # Only a graph that was updated this way runs simulations. It also writes its results to the datablocks.
     temp.scene.view_layers[0].update()
     objects = [block for block in {*needed, *temp.scene.objects} if isinstance(block, bpy.types.Object)]
     temp.simulation_start = min(access.scene().frame_start, *(frame for obj in objects for frame in _starts_of(obj)))
     for obj in objects:
         # This drops the frames that Blender has cached and not baked, which may be those of another clip.
         obj.update_tag(refresh={"OBJECT"})
-        stack.callback(obj.update_tag, refresh={"OBJECT", "TIME"})
 
 
 def _starts_of(obj: Any) -> Iterator[int]:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ....textures.cache import ImageCache, Result
+from ....textures.cache import DigestCache, Result
 from .cycles import BakeError
 
 
-class BakeCache(ImageCache):
+class BakeCache(DigestCache):
     def __init__(self) -> None:
         super().__init__()
         self._makes_new = True

@@ -74,7 +74,7 @@ def _stand_in(temp: TempScene, mesh: bpy.types.Mesh) -> Iterator[Any]:
 
 def unwrap(positions: Array, corner_vertices: Array, sizes: Array, margin: float) -> Array:
     """Returns UVs for each corner of some faces, by Smart UV Project, with `margin` around each island."""
-    with temp_scene() as temp:
+    with temp_scene(has_camera=False) as temp:
         mesh = temp.adopt(bpy.data.meshes.new("io_ovmesh unwrapping"))
         arrays.add_faces(mesh, positions, corner_vertices, sizes)
         write_uv_map(mesh, BAKE_UVS, np.zeros((len(corner_vertices), 2)))
@@ -96,7 +96,7 @@ class Canvas:
 
 def bake_pass(surface: Surface, kind: Pass, mesh: Any, canvas: Canvas) -> Array:
     """Bakes linear RGB with the top row first, and an alpha of 0 where there is no surface."""
-    with temp_scene() as temp:
+    with temp_scene(has_camera=False) as temp:
         _set_up(temp.scene)
         image: Any = bpy.data.images.new("io_ovmesh bake", *canvas.size, alpha=True, float_buffer=True, is_data=True)
         temp.adopt(image)

@@ -50,6 +50,7 @@ class BakingEvaluator(Evaluator):
             from .mesh_baker import PendingMesh
 
             mesh = bpy.data.meshes.new_from_object(evaluated)
+            self.settle_uvs(mesh, original)
 
             def extract_again(slots: list[Slot], made: MadeUvs) -> ExtractedMesh:
                 silent = replace(self, report=Report())

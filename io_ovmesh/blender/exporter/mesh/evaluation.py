@@ -166,6 +166,7 @@ class Evaluator:
         slots = slots or read_slots(evaluated, source, self.options)
         mesh = evaluated.to_mesh()
         try:
+            self.settle_uvs(mesh, original)
             surface = self.extract_surface(mesh, slots, metadata, original.name, shapes, None)
             mesh_instance = MeshInstance(owner, original.name, np.eye(4), surface, slots, source, metadata)
             mesh_instance.has_modifiers = bool(original.modifiers)
@@ -175,6 +176,9 @@ class Evaluator:
         finally:
             evaluated.to_mesh_clear()
         return mesh_instance
+
+    def settle_uvs(self, mesh: bpy.types.Mesh, obj: bpy.types.Object) -> None:
+        """Lets a subclass take Blender's rounding out of a temporary mesh of an object."""
 
     def extract_surface(
         self,

@@ -62,7 +62,7 @@ def signature(geometry: ModelGeometry, material_names: Sequence[str], skeleton: 
 def write_fbx(
     name: str, geometry: ModelGeometry, material_names: Sequence[str], skeleton: SampledRig | None, report: Report
 ) -> bytes:
-    with temp_scene() as temp, tempfile.TemporaryDirectory() as scratch:
+    with temp_scene(has_camera=False) as temp, tempfile.TemporaryDirectory() as scratch:
         obj = _build_mesh_object(geometry, skeleton, temp)
         mesh = access.mesh_of(obj)
         names = {obj.name: name, mesh.name: name}

@@ -34,6 +34,7 @@ class OvmatExporter:
         self.read, self._kept = cache(MaterialReader().examine), cache(self._unedited_reference)
         self._textures = TextureExporter(ledger, assets, staging, TextureConverter(decode_texture), max_size, report)
         self._references: dict[tuple[bpy.types.Material, Material], str] = {}
+        self._with_uv_sets = cache(lambda material, sets: with_uv_sets(self.read(material).appearance, dict(sets)))
         self._labels: set[str] = set()
         self.blended: set[str] = set()
         """The references of the materials whose picture depends on the order of their triangles."""
@@ -65,7 +66,7 @@ class OvmatExporter:
         if (material := instance.slots[slot].material) is None:
             return DEFAULT_MATERIAL
         reading, baked = self.read(material), instance.surface.appearances.get(slot)
-        appearance = baked or with_uv_sets(reading.appearance, instance.surface.uv_sets)
+        appearance = baked or self._with_uv_sets(material, tuple(instance.surface.uv_sets.items()))
         if (key := (material, appearance)) not in self._references:
             reading.report_losses(material.name, self.report, is_baked=baked is not None)
             own_name = "" if appearance.name == reading.appearance.name else appearance.name

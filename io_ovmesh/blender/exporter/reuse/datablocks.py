@@ -30,7 +30,7 @@ WALKED = (
 """The datablocks whose properties show all of their content."""
 PASSIVE = (
     *(bpy.types.Material, bpy.types.Light, bpy.types.LightProbe, bpy.types.Speaker, bpy.types.World),
-    *(bpy.types.Scene, bpy.types.VectorFont),
+    *(bpy.types.Scene, bpy.types.VectorFont, bpy.types.Text, bpy.types.Sound),
 )
 """Those that move nothing, unless a driver reads one of their properties."""
 TRANSFORM = (*REST, "delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ....model.vertices import Array
-from ...common import access
+from ...common import access, arrays
 from ...common.clip_sources import is_armature
 from ...common.digests import digest_mesh
 from ...common.mesh_metadata import MeshMetadata
@@ -19,6 +19,20 @@ from ..mesh.extraction import ExtractedMesh, MadeUvs, Shape, extract
 from ..mesh.slots import Slot
 from .datablocks import Block, Playing
 from .results import Reuse, describe_value
+
+ROUNDING = 2e-7
+
+
+@dataclass
+class _Rounded:  # noqa: PLW1641
+    """Equal to values that differ by no more than the rounding of a few sums."""
+
+    values: Array
+
+    def __eq__(self, other: object) -> bool:
+        if not (isinstance(other, _Rounded) and self.values.shape == other.values.shape):
+            return False
+        return np.allclose(self.values, other.values, ROUNDING, ROUNDING)
 
 
 @dataclass(kw_only=True)
@@ -39,6 +53,14 @@ class ReusingEvaluator(BakingEvaluator):
         if found.group_names and found.source and all(m.type == "ARMATURE" for m in original.modifiers):
             self.reuse.digests.set_weights(found.source, found.group_weights)
         return found
+
+    def settle_uvs(self, mesh: bpy.types.Mesh, obj: bpy.types.Object) -> None:
+        """Keeps the last export's UVs. Bevel averages them in another order each time, which changes the last digit."""
+        if any(modifier.type == "BEVEL" for modifier in obj.modifiers):
+            uvs = np.array([arrays.read(layer.uv, "vector", width=2) for layer in mesh.uv_layers])
+            kept = self.reuse.get(("UVs", obj.name), lambda: _Rounded(uvs), lambda: uvs, self.report)
+            for layer, values in zip(mesh.uv_layers, kept, strict=True):
+                arrays.write(layer.uv, "vector", values)
 
     def extract_surface(
         self,
