@@ -10,6 +10,7 @@ from io_ovmesh.blender.exporter.reuse.cache import RESULTS
 from support import objects
 from support.again import again, export, named, stamps, touched
 from support.baking import ball, position_material
+from support.lit_scenes import image_world
 from support.material_nodes import new_material, shader_of
 from support.materials import contents
 from support.motion import LIMIT, gap_in_ogre, gap_in_overload, warnings
@@ -114,14 +115,18 @@ def baked_ball():
     ball(position_material(), uvs=False)
 
 
+def ball_under_a_sky():
+    ball(None), image_world()
+
+
 def walking_rig():
     animate(objects.arm()[0].pose.bones["upper"], "location", {1: (0, 0, 0), 9: (1, 0, 0)}, "Walk")
 
 
 @pytest.mark.parametrize("name", ["level.scene", "Game/Assets/level.ovscene"])
-@pytest.mark.parametrize("build", [flag, baked_ball, walking_rig])
+@pytest.mark.parametrize("build", [flag, baked_ball, walking_rig, ball_under_a_sky])
 def test_what_is_keyed_stays_on_the_present_frame(tmp_path, build, name):
-    """Simulating, baking and writing FBX have Blender write animated values back to the datablocks."""
+    """Simulating, baking, rendering and writing FBX have Blender write animated values back to the datablocks."""
     scene, camera = bpy.context.scene, add("Camera", bpy.data.cameras.new("Camera"))
     scene.camera, scene.frame_end = camera, 9
     build()

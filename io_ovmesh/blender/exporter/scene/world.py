@@ -154,5 +154,7 @@ def _render(scene: Any, width: int) -> Array:
     # Python can read a render only from a file.
     with tempfile.TemporaryDirectory() as scratch, keep_unsaved_paint():
         scene.render.filepath = str(path := Path(scratch, "sky.exr"))
-        bpy.ops.render.render(scene=scene.name, write_still=True)
+        # Afterwards the operator sets the frame of the context's scene again, which drops all poses that are not keyed.
+        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+            bpy.ops.render.render(scene=scene.name, write_still=True)
         return np.nan_to_num(decode_texture(Texture(path.name, path))[..., :3]).clip(0)
