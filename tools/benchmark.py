@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -175,12 +176,13 @@ def scene(bench: Bench) -> None:
 
 
 def again(bench: Bench) -> None:
-    """Exports the crowd twice in one session, with one object moved in between."""
-    for engine, operator, file in (("Ogre", OURS_OUT, "ogre/a.scene"), ("Overload", OVERLOAD_OUT, OVERLOAD_SCENE)):
-        request = {"operator": operator, "blend": bench.blend("crowd"), "top": str(bench.folder / Path(file).parts[0])}
+    """Exports the crowd, and a level, twice in one Blender, with one object moved in between."""
+    engines = ("Ogre", OURS_OUT, "ogre/a.scene"), ("Overload", OVERLOAD_OUT, OVERLOAD_SCENE)
+    for model, (engine, operator, file) in product(("crowd", "level"), engines):
+        request = {"operator": operator, "blend": bench.blend(model), "top": str(bench.folder / Path(file).parts[0])}
         runs = [bench.job(job="export_again", path=bench.fresh_path(file), **request) for _ in range(bench.repeats)]
         first, second = (median_of(Cost(**run[name]) for run in runs) for name in ("first", "second"))
-        row(f"Export again, {engine}", second, "first export", first, 0.25)
+        row(f"{model.title()} again, {engine}", second, "first export", first, 0.25)
         changed = max((run["changed"] for run in runs), key=len)
         print(f"    files changed: {len(changed)}{verdict(len(changed), 1)}: {', '.join(changed[:3])}", flush=True)
 

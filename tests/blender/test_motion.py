@@ -418,3 +418,11 @@ def test_clips_that_shear_only_together_are_named(tmp_path):
     animate(leaf, "rotation_euler", {1: (0, 0, 0), 12: (0, 0, 0.8)}, "Turn")
     exported(tmp_path / "a.mesh", scope="VISIBLE")
     assert "right only one at a time" in last_report()
+
+
+@pytest.mark.skipif(compat.HAS_ACTION_SLOTS, reason="only Blender before 4.4 ties an action to one kind of datablock")
+def test_an_action_that_a_later_blender_shared_with_a_material_stays_assigned(tmp_path, judge):
+    door()
+    bpy.data.actions["Open"].id_root = "MATERIAL"
+    assert gap_in_ogre(judge, tmp_path / "a.scene") < LIMIT
+    assert bpy.data.actions["Open"].id_root == "MATERIAL"

@@ -56,6 +56,46 @@ def build_crowd(scale: float) -> None:
         add(f"Object{number}", mesh).location = (number % 50 * 3, number // 50 * 3, 0)
 
 
+def build_level(scale: float) -> None:
+    """40 props, a fourth with hulls, with four materials of images and three to bake; cloth; and a sky."""
+    scene: Any = access.scene()
+    scene.world, scene.frame_end = bpy.data.worlds.new("Sky"), FRAMES
+    _feed(scene.world, "Background", "Color", "ShaderNodeTexGradient")
+    materials = [bpy.data.materials.new(f"Material{number}") for number in range(7)]
+    for number, material in enumerate(materials):
+        for role in ("Base Color", "Roughness", "Metallic"):
+            node = _feed(
+                material, "Principled BSDF", role, "ShaderNodeTexImage" if number < 4 else "ShaderNodeTexNoise"
+            )
+            if number < 4:
+                node.image = _random_image(f"{material.name} {role}", ceil(2048 * scale), role != "Base Color")
+    for number in range(40):
+        prop = add(f"Prop{number:02}", torus(2000, f"Prop{number}"))
+        prop.location.x = 3 * number
+        prop.data.materials.clear()
+        prop.data.materials.append(materials[number if number < 7 else number % 4])
+        if number % 4 == 1:
+            access.view_layer().objects.active = prop
+            bpy.ops.rigidbody.object_add(type="PASSIVE")
+    add("Cloth", torus(400, "Cloth")).modifiers.new("Cloth", "CLOTH")
+    add("Sun", bpy.data.lights.new("Sun", "SUN"))
+
+
+def _feed(owner: Any, shader: str, socket: str, kind: str) -> Any:
+    tree = compat.turn_on_nodes(owner)
+    tree.links.new((node := tree.nodes.new(kind)).outputs["Color"], tree.nodes[shader].inputs[socket])
+    return node
+
+
+def _random_image(name: str, size: int, is_data: bool) -> Any:
+    image: Any = bpy.data.images.new(name, size, size, is_data=is_data)
+    blocks = np.random.default_rng(len(bpy.data.images)).random((ceil(size / 8),) * 2 + (4,), np.float32)
+    blocks[..., 3] = 1
+    image.pixels.foreach_set(blocks.repeat(8, 0).repeat(8, 1)[:size, :size].ravel())
+    image.pack()
+    return image
+
+
 def build_shape_keys(scale: float, moved: int = 500, mirrored: bool = False) -> None:
     """500 shape keys on 20,000 vertices, each of which moves a patch of its own."""
     obj = add("Face", torus(20_000))
@@ -116,6 +156,7 @@ BUILDERS: dict[str, Callable[[float], None]] = {
     "torus": build_torus,
     "shaded torus": build_shaded_torus,
     "crowd": build_crowd,
+    "level": build_level,
     "shape keys": build_shape_keys,
     "mirrored shape keys": partial(build_shape_keys, mirrored=True),
     "small shape keys": partial(build_shape_keys, moved=50),

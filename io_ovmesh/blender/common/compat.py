@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ...model.errors import OvmeshError
+from .state import override_attributes
 
 HAS_ACTION_SLOTS = bpy.app.version >= (4, 4)
 PATH_OPTIONS: Any = {"SKIP_PRESET", *(["PATH_SUPPORTS_BLEND_RELATIVE"] if bpy.app.version >= (4, 5) else [])}
@@ -74,7 +75,14 @@ def slot_of(player: Player) -> Slot:
 
 
 def assign_action(player: Player, action: bpy.types.Action | None, slot: Slot) -> None:
-    player.action = action
+    try:
+        player.action = action
+    except RuntimeError:
+        if HAS_ACTION_SLOTS:
+            raise
+        # A later Blender lets one action serve several kinds of datablock. This one plays it, but will not assign it.
+        with override_attributes(action, id_root=player.id_data.id_type):
+            player.action = action
     if HAS_ACTION_SLOTS and action is not None:
         player.action_slot = slot
 
