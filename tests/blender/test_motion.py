@@ -426,3 +426,14 @@ def test_an_action_that_a_later_blender_shared_with_a_material_stays_assigned(tm
     bpy.data.actions["Open"].id_root = "MATERIAL"
     assert gap_in_ogre(judge, tmp_path / "a.scene") < LIMIT
     assert bpy.data.actions["Open"].id_root == "MATERIAL"
+
+
+def test_bones_do_not_lag_on_a_rig_that_has_drivers_on_itself_too(tmp_path):
+    rig, _ = arm()
+    for holder, path in ((rig, "rotation_euler"), *((bone, "location") for bone in rig.pose.bones)):
+        holder.driver_add(path, 0).driver.expression = "sin(frame / 4)"
+    bpy.context.scene.frame_end = 100
+    exported(tmp_path / "a.mesh")
+    track = next(track for track in read(tmp_path / "a.skeleton").clips[0].tracks if track.bone == 1)
+    expected = np.abs(np.sin((track.times * 24 + 1) / 4))
+    assert np.linalg.norm(track.translations, axis=1) == pytest.approx(expected, abs=2e-3)

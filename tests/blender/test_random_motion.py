@@ -5,7 +5,10 @@ import os
 import bpy
 import numpy as np
 import pytest
+from mathutils import Vector
 
+from io_ovmesh.blender.common import compat
+from support.again import again, assert_is_fresh, export
 from support.motion import LIMIT, gap_in_ogre, gap_in_overload, warnings
 from support.objects import animate, arm
 from support.scenes import add, wedge
@@ -101,3 +104,44 @@ def test_a_random_scene_plays_alike_in_overload_or_is_named(tmp_path, seed):
     build_scene(np.random.default_rng(seed))
     gap = gap_in_overload(tmp_path)
     assert gap < LIMIT or names_motion()
+
+
+def add_instancers(random):
+    for number in range(2):
+        blade, parts = add(f"Blade{number}", wedge()), bpy.data.collections.new("Parts")
+        add_keys(random, blade, ())
+        parts.objects.link(blade)
+        bpy.context.scene.collection.objects.unlink(blade)
+        add(f"Mill{number}", instance_type="COLLECTION", instance_collection=parts)
+
+
+def drop_drivers_on_keyed_properties():
+    """Blender 5.2 now and then applies the keys last, so that no two runs agree."""
+    for data in (obj.animation_data for obj in bpy.data.objects if obj.animation_data and obj.animation_data.action):
+        keyed = {curve.data_path for curve in compat.curves_of(data.action, compat.slot_of(data))}
+        for curve in [curve for curve in data.drivers if curve.data_path in keyed]:
+            data.drivers.remove(curve)
+
+
+def shift_a_key(random):
+    action = pick(random, list(bpy.data.actions))
+    curve = pick(random, compat.curves_of(action, next(iter(getattr(action, "slots", [None])))))
+    pick(random, list(curve.keyframe_points)).co += Vector((random.integers(-1, 2), random.uniform(-0.5, 0.5)))
+    curve.update()
+    action.update_tag()
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_what_is_spared_after_an_edit_of_keys_is_what_a_first_export_gives(tmp_path, seed):
+    build_scene(random := np.random.default_rng(seed))
+    add_instancers(random)
+    drop_drivers_on_keyed_properties()
+    if seed % 2:
+        add("Flag", wedge(), pick(random, list(bpy.context.scene.objects))).modifiers.new("Cloth", "CLOTH")
+    bpy.context.scene.frame_end = 12
+    bpy.context.scene.frame_set(1)
+    export(tmp_path / "a.scene")
+    for _ in range(3):
+        shift_a_key(random)
+        again()
+        assert_is_fresh(tmp_path, tmp_path / "a.scene")

@@ -99,6 +99,12 @@ def keep_action(data: Player) -> Iterator[None]:
             data.last_slot_identifier = last_slot
 
 
+def has_racing_drivers(block: Any) -> bool:
+    """Tells whether it is a rig with drivers on itself and on bones. In 5.2, not in 4.3, those bones lag at random."""
+    data = getattr(block, "pose", None) and block.animation_data
+    return bool(HAS_ACTION_SLOTS and data and len({c.data_path.startswith("pose.") for c in data.drivers}) > 1)
+
+
 def has_id_inputs(struct: object) -> bool:
     """Tells whether it is a Geometry Nodes modifier that keeps its inputs as custom properties, as before 5.2."""
     return isinstance(struct, bpy.types.NodesModifier) and not hasattr(struct, "properties")

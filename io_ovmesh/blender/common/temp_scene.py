@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import bpy
@@ -11,6 +12,8 @@ from .state import override_attributes, remove_all
 
 Block = TypeVar("Block", bound=bpy.types.ID)
 SCENE_NAME = "io_ovmesh workshop"
+REPEATS = 4
+"""Of an evaluation in which drivers may lag. About one in 15 does."""
 FRAME_PATH = "frame_current"
 SIMULATION_SETTINGS = (
     *("gravity", "use_gravity"),
@@ -75,7 +78,15 @@ class TempScene:
             self._reached = frame
         whole, part = divmod(frame, 1)
         self.scene.frame_set(int(whole), subframe=part)
+        for _ in range(REPEATS if self._lags else 0):
+            self.scene.frame_set(int(whole), subframe=part)
         return cast("bpy.types.Depsgraph", self.scene.view_layers[0].depsgraph)
+
+    @cached_property
+    def _lags(self) -> bool:
+        """Whether bones may show the last evaluation's drivers, so that a frame must be evaluated again."""
+        graph: Any = self.scene.view_layers[0].depsgraph
+        return any(compat.has_racing_drivers(block.original) for block in graph.ids)
 
 
 def _find_targets_on_scene() -> list[bpy.types.DriverTarget]:
