@@ -5,6 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import io_ovmesh
+from io_ovmesh.blender.common.mesh_metadata import MeshMetadata
+from io_ovmesh.blender.importer.mesh.normals import SHOWN_WELL
 from io_ovmesh.geometry.comparison import differences
 from io_ovmesh.geometry.vectors import dot, unit
 from io_ovmesh.model.mesh import Mesh, Operation, Submesh
@@ -91,6 +93,22 @@ def test_what_blender_has_no_place_for_survives_saving_the_blend(tmp_path):
     assert differences(mesh, again) == []
     assert (declaration(again), again.version) == (declaration(mesh), "1.41")
     assert [submesh.geometry is None for submesh in again.submeshes] == [True, False]
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 1 << 32), st.floats(0, 1), st.sampled_from(["", "flipped", "collapsed"]))
+def test_a_bumpy_sheet_shows_its_normals_whether_or_not_it_has_folds(seed, height, flaw):
+    chance, cells = np.random.default_rng(seed), np.arange(16).reshape(4, 4)[:3, :3].reshape(-1, 1, 1)
+    positions = np.column_stack([np.arange(16) % 4, height * chance.normal(size=16), -(np.arange(16) // 4)])
+    triangles = (cells + np.array([(0, 1, 5), (0, 5, 4)])).reshape(-1, 3)
+    if flaw == "flipped":
+        triangles[8] = triangles[8, ::-1]
+    elif flaw == "collapsed":
+        positions[5] = (positions[0] + positions[1]) / 2
+    mesh = samples.mesh_of(positions, triangles.ravel(), normal=unit(chance.normal(size=(16, 3))))
+    obj = io_ovmesh.to_object(mesh, report=io_ovmesh.Report())
+    shown, wanted = objects.shown_corners(obj)[1], objects.corners(mesh, "normals")
+    assert (dot(shown, wanted) < SHOWN_WELL).sum() == MeshMetadata.of(obj.data).unshown_normals
 
 
 @pytest.mark.parametrize("edit", ["position", "uv", "normal"])

@@ -16,6 +16,8 @@ from ...common.state import collect_rarely
 SHOWN_WELL = float(np.cos(np.radians(0.85)))
 SAME_AS_SMOOTH = 1e-4
 """In each component. Blender itself stores a custom normal that is so near its own as no offset."""
+NO_FOLD = float(np.cos(np.radians(40)))
+"""With all faces this near one direction, no edge lies along their mean normal. Only that defeats a custom normal."""
 STEPS = 1 << 13
 """From 0 to 1 in a component. Rounding stays within `SAME_AS_SMOOTH`; more numbers would not fit the CPU's cache."""
 
@@ -27,8 +29,8 @@ def set_normals(data: bpy.types.Mesh, topology: Topology, normals: Array, report
     Returns at how many corners Blender shows another normal, as it may on faces with no area.
     """
     corner_rows, directions = topology.corner_rows, unit(normals)
-    is_custom = _set_custom(data, topology, directions)
-    off = _corners_off(data, directions, corner_rows) if is_custom else np.empty(0, np.intp)
+    is_sure = _set_custom(data, topology, directions)
+    off = np.empty(0, np.intp) if is_sure else _corners_off(data, directions, corner_rows)
     if len(faces := _visible_faces(data, off)):
         # Around folds, Blender's smooth normal is no base for an offset; a flat face's normal always is.
         arrays.write_attribute(data, "sharp_face", "BOOLEAN", "FACE", are_used(len(data.polygons), faces))
@@ -41,22 +43,28 @@ def set_normals(data: bpy.types.Mesh, topology: Topology, normals: Array, report
 
 
 def _set_custom(data: bpy.types.Mesh, topology: Topology, directions: Array) -> bool:
-    """Tells whether custom normals were needed."""
+    """Sets custom normals if they are needed. Tells whether Blender is sure to show them all, which is slow to ask."""
     if not np.array_equal(take(directions, topology.leading_rows), directions):
         _set_at_corners(data, directions, topology.corner_rows)
-        return True
-    directions = take(directions, topology.vertex_rows)
-    if _are_smooth(data, directions):
         return False
-    rows = _as_tuples(directions)
-    del directions  # This call is where an import needs the most memory.
+    directions, smooth = take(directions, topology.vertex_rows), arrays.read(data.vertex_normals, "vector", width=3)
+    if (np.abs(smooth - directions) <= SAME_AS_SMOOTH).all():
+        return True
+    is_sure, rows = _has_no_folds(data, smooth), _as_tuples(directions)
+    del directions, smooth  # This call is where an import needs the most memory.
     data.normals_split_custom_set_from_vertices(rows)
-    return True
+    return is_sure
 
 
-def _are_smooth(data: bpy.types.Mesh, directions: Array) -> bool:
-    """Tells whether Blender's smooth shading gives the vertices these normals."""
-    return bool((np.abs(arrays.read(data.vertex_normals, "vector", width=3) - directions) <= SAME_AS_SMOOTH).all())
+def _has_no_folds(data: bpy.types.Mesh, smooth: Array) -> bool:
+    """Tells whether all faces have an area, and lie near the smooth normals of their vertices."""
+    faces = arrays.read(data.polygon_normals, "vector", width=3)
+    for block, vertices in in_blocks(arrays.corner_vertices_of(data).reshape(-1, 3)):
+        if not np.einsum("ik,ijk->ij", faces[block], smooth.take(vertices, axis=0)).min() > NO_FOLD:
+            return False
+    # Blender has a face with no area point straight up.
+    upward = np.flatnonzero(faces[:, 2] == 1)
+    return len(_visible_faces(data, 3 * upward)) == len(upward)
 
 
 def _as_tuples(directions: Array) -> list[Any]:
