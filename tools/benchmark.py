@@ -132,7 +132,12 @@ def mesh_out(bench: Bench) -> None:
 
 
 def mesh_in(bench: Bench) -> None:
-    for work, model in (("Import, welded", "torus"), ("Import, with custom normals", "shaded torus")):
+    for work, model in (
+        ("Import, welded", "torus"),
+        ("Import, with custom normals", "shaded torus"),
+        ("Import, with sharp edges", "creased torus"),
+        ("Import, with both", "creased, shaded torus"),
+    ):
         bench.once(OURS_OUT, "ogre/a.mesh", bench.blend(model), tangents="NONE")
         bench.once(GLTF_OUT, "gltf/a.glb", bench.blend(model))
         row(work, bench.operator(OURS_IN, "ogre/a.mesh"), "glTF", bench.operator(GLTF_IN, "gltf/a.glb"), 0.8, 1)

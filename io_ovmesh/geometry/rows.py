@@ -107,13 +107,19 @@ def group_rows(*tables: Array) -> tuple[Array, Array]:
     return np.flatnonzero(leads), (np.cumsum(leads, dtype=np.int32) - 1).take(leaders)
 
 
-def may_repeat(*columns: Array) -> Array:
-    """Finds all rows that equal another, and a few more. Sorting 32 bits is thrice as fast as 64."""
+def hash_rows(*columns: Array) -> Array:
+    """Returns 32 bits for each row of some columns of integers."""
     hashes = np.zeros(len(columns[0]), np.uint32)
     for column in columns:
         hashes ^= column.astype(np.uint32)
         hashes *= np.uint32(MIXER >> np.uint64(32))
         hashes ^= hashes >> np.uint32(15)
+    return hashes
+
+
+def may_repeat(*columns: Array) -> Array:
+    """Finds all rows that equal another, and a few more. Sorting 32 bits is thrice as fast as 64."""
+    hashes = hash_rows(*columns)
     ordered, buckets = np.sort(hashes), 1 << len(hashes).bit_length()
     repeated = are_used(buckets, ordered[1:][ordered[1:] == ordered[:-1]] & np.uint32(buckets - 1))
     return np.flatnonzero(take(repeated, hashes & np.uint32(buckets - 1)))

@@ -111,6 +111,20 @@ def test_a_bumpy_sheet_shows_its_normals_whether_or_not_it_has_folds(seed, heigh
     assert (dot(shown, wanted) < SHOWN_WELL).sum() == MeshMetadata.of(obj.data).unshown_normals
 
 
+@pytest.mark.parametrize(("shape", "is_custom"), [("cube", False), ("cylinder", False), ("monkey", True)])
+def test_sharp_edges_come_in_without_custom_normals_where_they_give_the_same(tmp_path, shape, is_custom):
+    """Suzanne's quads are bent, so their triangles have other normals."""
+    made = objects.add(shape).data
+    made.shade_smooth()
+    made.set_sharp_from_angle(angle=0.6)
+    mesh = exported(tmp_path / "a.mesh")
+    obj = imported(tmp_path / "a.mesh")
+    assert obj.data.has_custom_normals == is_custom
+    assert is_custom or sum(e.use_edge_sharp for e in obj.data.edges) == sum(e.use_edge_sharp for e in made.edges)
+    assert dot(objects.shown_corners(obj)[1], objects.corners(mesh, "normals")).min() > SHOWN_WELL
+    assert differences(mesh, io_ovmesh.from_objects([obj])) == []
+
+
 @pytest.mark.parametrize("edit", ["position", "uv", "normal"])
 def test_stored_tangents_give_way_to_new_ones_after_an_edit(edit):
     data = io_ovmesh.to_object(samples.rich(), report=io_ovmesh.Report()).data

@@ -49,6 +49,17 @@ def build_shaded_torus(scale: float) -> None:
     mesh.normals_split_custom_set_from_vertices(normals.tolist())
 
 
+def build_creased_torus(scale: float, is_shaded: bool = False) -> None:
+    """With one edge in twenty sharp, so that the corners of a vertex have normals of their own."""
+    mesh = add("Torus", torus(int(500_000 * scale))).data
+    arrays.write_attribute(
+        mesh, "sharp_edge", "BOOLEAN", "EDGE", np.random.default_rng(0).random(len(mesh.edges)) < 0.05
+    )
+    if is_shaded:
+        normals = arrays.read(mesh.corner_normals, "vector", width=3) + np.array([0, 0, 0.2])
+        mesh.normals_split_custom_set(normals.tolist())
+
+
 def build_crowd(scale: float) -> None:
     """2,000 objects on 200 meshes of 1,000 triangles."""
     meshes = [torus(500, f"Prop{number}") for number in range(ceil(200 * scale))]
@@ -155,6 +166,8 @@ def _add_clip(armature: Any, name: str, chance: np.random.Generator, baked: bool
 BUILDERS: dict[str, Callable[[float], None]] = {
     "torus": build_torus,
     "shaded torus": build_shaded_torus,
+    "creased torus": build_creased_torus,
+    "creased, shaded torus": partial(build_creased_torus, is_shaded=True),
     "crowd": build_crowd,
     "level": build_level,
     "shape keys": build_shape_keys,

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....geometry.rows import ROWS_IN_CACHE, are_used, in_blocks, take
+from ....geometry.rows import ROWS_IN_CACHE, any_in_row, are_used, hash_rows, in_blocks, take
 from ....geometry.vectors import diagonal, dot, face_normals, lengths, unit
 from ....geometry.welding import Topology
 from ....model.report import Report
@@ -16,6 +16,8 @@ from ...common.state import collect_rarely
 SHOWN_WELL = float(np.cos(np.radians(0.85)))
 SAME_AS_SMOOTH = 1e-4
 """In each component. Blender itself stores a custom normal that is so near its own as no offset."""
+SAME_AS_SHARP = 5e-4
+"""Beside a sharp edge fewer faces make a normal, so it has more of their rounding."""
 NO_FOLD = float(np.cos(np.radians(40)))
 """With all faces this near one direction, no edge lies along their mean normal. Only that defeats a custom normal."""
 STEPS = 1 << 13
@@ -44,16 +46,42 @@ def set_normals(data: bpy.types.Mesh, topology: Topology, normals: Array, report
 
 def _set_custom(data: bpy.types.Mesh, topology: Topology, directions: Array) -> bool:
     """Sets custom normals if they are needed. Tells whether Blender is sure to show them all, which is slow to ask."""
-    if not np.array_equal(take(directions, topology.leading_rows), directions):
+    smooth, at_vertices = arrays.read(data.vertex_normals, "vector", width=3), take(directions, topology.vertex_rows)
+    is_custom = any_in_row(~(np.abs(smooth - at_vertices) <= SAME_AS_SMOOTH))
+    if len(split := topology.leading_rows[any_in_row(take(directions, topology.leading_rows) != directions)]):
+        is_whole = ~are_used(len(directions), split)[topology.leading_rows[topology.vertex_rows]]
+        del smooth, at_vertices
+        if not is_custom[is_whole].any() and _try_sharp_edges(data, directions, topology.corner_rows):
+            return True
         _set_at_corners(data, directions, topology.corner_rows)
         return False
-    directions, smooth = take(directions, topology.vertex_rows), arrays.read(data.vertex_normals, "vector", width=3)
-    if (np.abs(smooth - directions) <= SAME_AS_SMOOTH).all():
+    if not is_custom.any():
         return True
-    is_sure, rows = _has_no_folds(data, smooth), _as_tuples(directions)
-    del directions, smooth  # This call is where an import needs the most memory.
+    is_sure, rows = _has_no_folds(data, smooth), _as_tuples(at_vertices)
+    del at_vertices, smooth  # This call is where an import needs the most memory.
     data.normals_split_custom_set_from_vertices(rows)
     return is_sure
+
+
+def _try_sharp_edges(data: bpy.types.Mesh, directions: Array, corner_rows: Array) -> bool:
+    """Marks as sharp the edges at which normals change, if Blender's own normals are then the file's."""
+    arrays.write_attribute(data, "sharp_edge", "BOOLEAN", "EDGE", _find_sharp_edges(data, directions, corner_rows))
+    shown = arrays.read(data.corner_normals, "vector", width=3)
+    gaps = (np.abs(shown[block] - take(directions, rows)).max() for block, rows in in_blocks(corner_rows))
+    if not (are_same := all(gap <= SAME_AS_SHARP for gap in gaps)):
+        data.attributes.remove(data.attributes["sharp_edge"])
+    return are_same
+
+
+def _find_sharp_edges(data: bpy.types.Mesh, directions: Array, corner_rows: Array) -> Array:
+    """Tells for each edge whether its faces have other normals at its ends."""
+    sides = take(hash_rows(*(directions + np.float32(0)).view(np.uint32).T), corner_rows)
+    sides += np.roll(sides.reshape(-1, 3), -1, axis=1).ravel()
+    edges: Any = arrays.read_attribute(data, ".corner_edge")
+    of_edges = np.zeros(len(data.edges), np.uint32)
+    for block, own in in_blocks(edges):
+        of_edges[own] = sides[block]
+    return are_used(len(of_edges), edges[take(of_edges, edges) != sides])
 
 
 def _has_no_folds(data: bpy.types.Mesh, smooth: Array) -> bool:
