@@ -219,6 +219,13 @@ def test_a_simulation_is_not_run_again_and_keeps_its_cache_when_a_prop_moves(tmp
     assert simulation().point_cache.info == cached
 
 
+def test_a_simulation_that_starts_far_too_early_is_refused(tmp_path):
+    flag().modifiers[0].point_cache.frame_start = -1_000_000
+    with pytest.raises(RuntimeError, match="Start its cache later"):
+        export(tmp_path / "level.scene")
+    assert contents(tmp_path) == {}
+
+
 def bake():
     with bpy.context.temp_override(point_cache=simulation().point_cache):
         bpy.ops.ptcache.free_bake()

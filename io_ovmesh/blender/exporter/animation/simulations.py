@@ -6,7 +6,9 @@ from typing import Any
 
 import bpy
 
+from ....model.budgets import require_within
 from ...common import access
+from ...common.clip_sources import MAX_FRAMES
 from ...common.dependencies import is_simulated
 from ...common.temp_scene import TempScene
 from .rest_values import present_values, put_values
@@ -37,6 +39,8 @@ def prepare_simulations(temp: TempScene, needed: Collection[Any], stack: ExitSta
     temp.scene.view_layers[0].update()
     objects = [block for block in {*needed, *temp.scene.objects} if isinstance(block, bpy.types.Object)]
     temp.simulation_start = min(access.scene().frame_start, *(frame for obj in objects for frame in _starts_of(obj)))
+    lead = access.scene().frame_start - temp.simulation_start
+    require_within(MAX_FRAMES, lead, "frames of a simulation lie before the scene's first", "Start its cache later")
     for obj in objects:
         # This drops the frames that Blender has cached and not baked, which may be those of another clip.
         obj.update_tag(refresh={"OBJECT"})

@@ -1,4 +1,4 @@
-"""Remembers bakes until Blender quits."""
+"""Holds bakes in memory until Blender quits."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
