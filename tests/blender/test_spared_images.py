@@ -21,6 +21,7 @@ from support.lit_scenes import image_world, lamp
 from support.material_nodes import add_node, feed, load, new_material
 from support.materials import png, put
 from support.objects import add, animate
+from support.samples import read
 
 OGRE, OVERLOAD = "level.scene", "Game/Assets/level.ovscene"
 
@@ -137,6 +138,14 @@ def test_a_newly_opened_blender_bakes_only_what_was_edited(tmp_path, work, name)
     forget(), kept.unlink()
     again()
     assert touched(out, edited) == []
+
+
+def test_an_export_with_levels_and_nothing_to_bake_keeps_no_bakes(tmp_path):
+    rock = prop("Rock")
+    prop("Rock_LOD_1").parent = rock
+    export(tmp_path / "a.mesh")
+    assert read(tmp_path / "a.mesh").lods
+    assert not list(tmp_path.rglob("*.bakes"))
 
 
 def compress(path):

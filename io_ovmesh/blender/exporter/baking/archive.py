@@ -52,6 +52,8 @@ class BakeArchive:
         self._used[_name_of(key)] = maps
 
     def _save(self) -> None:
+        if not self._used:
+            return
         with suppress(*UNREADABLE), ZipFile(self._path) as archive:
             if not self._has_missed and self._used.keys() == {n for n in archive.namelist() if n.endswith(".json")}:
                 return
