@@ -4,7 +4,9 @@ import pytest
 from io_ovmesh.blender.common import access
 from io_ovmesh.model.animation import Clip
 from support import samples
-from support.objects import exported, imported
+from support.again import export
+from support.baking import ball, position_material
+from support.objects import animate, arm, exported, imported
 
 
 @pytest.fixture
@@ -41,3 +43,25 @@ def test_a_single_large_mesh_advances_out_and_in(tmp_path, shown):
         assert percents == sorted(set(percents))
         assert len(percents) >= 4
         assert 70 <= percents[-1] < 100
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in ("a.mesh", "a.scene", "Game/Assets/a.ovscene")),
+        *(("a.mesh", {"split": split}) for split in ("OBJECT", "COLLECTION")),
+    ],
+)
+def test_an_export_that_bakes_and_samples_never_goes_back(tmp_path, shown, name, options):
+    for number in range(3):
+        statue = ball(position_material(f"Marble{number}"))
+        statue.users_collection[0].objects.unlink(statue)
+        bpy.context.scene.collection.children.link(collection := bpy.data.collections.new(f"Room{number}"))
+        collection.objects.link(statue)
+    rig, _ = arm()
+    for clip in ("Wave", "Nod"):
+        animate(rig.pose.bones[0], "location", {1: (0, 0, 0), 5: (0, 1, 0)}, action=clip)
+    export(tmp_path / name, **options)
+    percents = [call[1] for call in shown if call[0] == "update"]
+    assert percents == sorted(percents)
+    assert len(percents) >= 4

@@ -148,6 +148,17 @@ def test_an_export_with_levels_and_nothing_to_bake_keeps_no_bakes(tmp_path):
     assert not list(tmp_path.rglob("*.bakes"))
 
 
+def test_kept_bakes_go_once_their_export_bakes_nothing(tmp_path):
+    build_baked()
+    for name in (OGRE, "other.scene"):
+        export(tmp_path / name)
+    assert len(list(tmp_path.rglob("*.bakes"))) == 2
+    for name in ("Statue", "Floor", "Wall"):
+        named(name).data.materials.clear()
+    again()
+    assert len(list(tmp_path.rglob("*.bakes"))) == 1
+
+
 def compress(path):
     with ZipFile(path) as old:
         members = {name: old.read(name) for name in old.namelist()}

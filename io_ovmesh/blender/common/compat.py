@@ -21,6 +21,8 @@ Curves = Any
 """What has `fcurves` and `groups`: a slot's channel bag, or the action itself before Blender 4.4."""
 CYCLES_SEES_PAINT = bpy.app.version >= (5, 2)
 """Older versions, such as 4.3, bake from an image's file although it was painted since."""
+MAY_RACE = bpy.app.version >= (4, 4)
+"""Drivers lag in 5.2 and not in 4.3; see `has_racing_drivers`. The versions between are taken to lag."""
 
 
 def shader_tree(material: bpy.types.Material) -> bpy.types.ShaderNodeTree | None:
@@ -100,9 +102,9 @@ def keep_action(data: Player) -> Iterator[None]:
 
 
 def has_racing_drivers(block: Any) -> bool:
-    """Tells whether it is a rig with drivers on itself and on bones. In 5.2, not in 4.3, those bones lag at random."""
+    """Tells whether it is a rig with drivers on itself and on bones, so that those bones lag at random."""
     data = getattr(block, "pose", None) and block.animation_data
-    return bool(HAS_ACTION_SLOTS and data and len({c.data_path.startswith("pose.") for c in data.drivers}) > 1)
+    return bool(MAY_RACE and data and len({c.data_path.startswith("pose.") for c in data.drivers}) > 1)
 
 
 def has_id_inputs(struct: object) -> bool:

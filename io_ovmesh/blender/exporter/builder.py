@@ -137,10 +137,12 @@ class MeshExportBuilder:
         contents: dict[int, _Content] = {}
         for batch in batches.values():
             drawn = list(dict.fromkeys(obj for _, shown in batch.values() for obj in shown))
-            with self.at_rest([*(rig for armatures, _ in batch.values() for rig in armatures), *drawn]):
+            rigs = [rig for armatures, _ in batch.values() for rig in armatures]
+            with self.progress.part(len(batch) / len(files) / 2), self.at_rest([*rigs, *drawn]):
                 # The meshes of a collection may take a rig that is not theirs, which evaluating must know.
                 known = self.evaluator(drawn).instances(drawn) if self.options.split == Split.OBJECT else None
-                contents |= {number: self._read(*objects, known, None) for number, objects in batch.items()}
+                for number, objects in self.progress.step_through(list(batch.items())):
+                    contents[number] = self._read(*objects, known, None)
         return (self._complete(contents.pop(number), name, in_scene=False) for number, (_, name) in enumerate(files))
 
     def _sort_objects(

@@ -1,7 +1,6 @@
 """Keeps the bakes of an export beside its record, so that a newly opened Blender need not make them again."""
 
 import json
-import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,8 +9,6 @@ from zipfile import ZIP_STORED, BadZipFile, ZipFile
 import bpy
 
 from ....files.digests import digest, digest_file
-from ....files.manifest import HIDDEN_FOLDER
-from ....files.staging import Staging
 from ....textures.cache import digest_key
 from .maps import Map
 
@@ -28,12 +25,10 @@ def _digest_programs() -> str:
 class BakeArchive:
     """For one export: a zip with a list of maps for each bake, and their images. It only saves time."""
 
-    def __init__(self, staging: Staging) -> None:
-        name = digest(os.fsencode(staging.named.as_posix().removeprefix(staging.folder.as_posix())))[:16]
-        self._staging, self._path = staging, staging.folder / HIDDEN_FOLDER / f"{name}.bakes"
-        self._used: dict[str, dict[str, Map]] = {}
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.used: dict[str, dict[str, Map]] = {}
         self._has_missed = False
-        staging.after_commit.append(self._save)
 
     def find(self, key: object) -> dict[str, Map] | None:
         """Returns the maps that the last export to the same file had for a key."""
@@ -49,27 +44,24 @@ class BakeArchive:
         return None
 
     def add(self, key: object, maps: dict[str, Map]) -> None:
-        self._used[_name_of(key)] = maps
+        self.used[_name_of(key)] = maps
 
-    def _save(self) -> None:
-        if not self._used:
-            return
+    def save(self, scratch: Path) -> None:
         with suppress(*UNREADABLE), ZipFile(self._path) as archive:
-            if not self._has_missed and self._used.keys() == {n for n in archive.namelist() if n.endswith(".json")}:
+            if not self._has_missed and self.used.keys() == {n for n in archive.namelist() if n.endswith(".json")}:
                 return
         members: dict[str, bytes] = {}
-        for name, maps in self._used.items():
+        for name, maps in self.used.items():
             images = {one.content: f"{digest(one.content)}.png" for one in maps.values() if one.content}
             rows = [
                 (r, one.factor, images.get(one.content or b""), one.is_cut_out, one.is_clipped, one.is_packed)
                 for r, one in maps.items()
             ]
             members |= {name: json.dumps(rows).encode()} | {image: content for content, image in images.items()}
-        with suppress(OSError):
-            with ZipFile(part := self._staging.scratch / "bakes", "w") as archive:
-                for name, content in members.items():
-                    archive.writestr(name, content)
-            part.replace(self._path)
+        with ZipFile(part := scratch / "bakes", "w") as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        part.replace(self._path)
 
 
 def _name_of(key: object) -> str:

@@ -1,11 +1,16 @@
 """Finds what an export has to bake. What does the baking is loaded only if there is something."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import bpy
 
+from ....files.digests import digest
+from ....files.manifest import HIDDEN_FOLDER
 from ....files.staging import Staging
 from ....model.options import ExportOptions
 from ....model.report import Report
@@ -38,12 +43,26 @@ class Baker:
         self._read, self._abilities_for = writer.read, cache(writer.abilities_for)
         self._staging = writer.staging
         self._reading_to_bake = cache(self._read_if_unsuited)
+        self._meshes: MeshBaker | None = None
+        if writer.staging:
+            writer.staging.after_commit.append(partial(self._keep_bakes, writer.staging))
 
-    @cached_property
+    @property
     def meshes(self) -> "MeshBaker":
-        from .mesh_baker import MeshBaker
+        if self._meshes is None:
+            from .mesh_baker import MeshBaker
 
-        return MeshBaker(self.options, self.materials_of, self.report, self.progress, self._staging)
+            archive = self._staging and _archive_path(self._staging)
+            self._meshes = MeshBaker(self.options, self.materials_of, self.report, self.progress, archive)
+        return self._meshes
+
+    def _keep_bakes(self, staging: Staging) -> None:
+        """Leaves only this export's bakes in its archive."""
+        with suppress(OSError):
+            if self._meshes and (archive := self._meshes.archive) and archive.used:
+                archive.save(staging.scratch)
+            else:
+                _archive_path(staging).unlink()
 
     def materials_to_bake(
         self, materials: Iterable[Any], source: bpy.types.Mesh | None, mesh: Any, uv_sets: Mapping[str, int]
@@ -68,4 +87,9 @@ class Baker:
         return self.materials_to_bake(drawn, instance.source, mesh, instance.surface.uv_sets)
 
     def has_baked(self, obj: bpy.types.Object | None) -> bool:
-        return obj is not None and obj in self.meshes.done
+        return self._meshes is not None and obj in self._meshes.done
+
+
+def _archive_path(staging: Staging) -> Path:
+    name = digest(os.fsencode(staging.named.as_posix().removeprefix(staging.folder.as_posix())))[:16]
+    return staging.folder / HIDDEN_FOLDER / f"{name}.bakes"

@@ -72,4 +72,5 @@ class BakingEvaluator(Evaluator):
             else:
                 store_undeformed(pending.mesh, pending.original)
                 own.append(pending)
-        self.baker.meshes.bake(own)
+        with self.baker.progress.part(0.7):
+            self.baker.meshes.bake(own)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ....files.names import numbered
-from ....files.staging import Staging
 from ....model.choices import Tangents
 from ....model.material import Material
 from ....model.options import ExportOptions
@@ -87,10 +87,11 @@ class MeshBaker:
         materials_of: FindMaterials,
         report: Report,
         progress: Progress,
-        staging: Staging | None,
+        archive: Path | None,
     ) -> None:
         self.options, self.materials_of, self.report, self.progress = options, materials_of, report, progress
-        self._settings = Settings(options.bake_size, ShaderDigests(), BakeArchive(staging) if staging else None)
+        self.archive = BakeArchive(archive) if archive else None
+        self._settings = Settings(options.bake_size, ShaderDigests(), self.archive)
         self._names: dict[object, str] = {}
         self.done: dict[bpy.types.Object, list[tuple[MeshInstance, dict[bpy.types.Material, _Result]]]] = {}
 
