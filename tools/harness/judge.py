@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from . import TOOLS, debian
+
+OGRES_OWN_WARNING = re.compile(r"^.*_FS' \d+:\d+\(\d+\): warning: `pixel' used uninitialized.*\n", re.MULTILINE)
+"""Mesa gives it for every `metal_roughness` material, whoever wrote it: Ogre's shader declares an output as `inout`."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class Judge:
         result = _run_python(self.tree.command(*command) if self.tree else command)
         if result.returncode:
             raise RuntimeError(f"Ogre stopped with status {result.returncode}:\n{result.stdout}")
-        return result.stdout
+        return OGRES_OWN_WARNING.sub("", result.stdout)
 
 
 def find_judge(build: bool = False) -> Judge | None:

@@ -19,6 +19,7 @@ class Engine:
         self.root = Ogre.Root("", "", "")
         self.groups = Ogre.ResourceGroupManager.getSingleton()
         if gl:
+            os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"  # A cached shader would hide its warnings.
             for plugin in ("RenderSystem_GL3Plus", "Codec_STBI"):
                 self.root.loadPlugin(installed(f"lib/*/OGRE*/{plugin}.so*"))
             self.root.setRenderSystem(self.root.getAvailableRenderers()[0])
