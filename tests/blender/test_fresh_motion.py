@@ -136,6 +136,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_edits_of_motion_reach_the_files(tmp_path, name):
     build_stage()

@@ -131,6 +131,7 @@ def shift_a_key(random):
     action.update_tag()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_what_is_spared_after_an_edit_of_keys_is_what_a_first_export_gives(tmp_path, seed):
     build_scene(random := np.random.default_rng(seed))
