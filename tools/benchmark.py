@@ -192,6 +192,13 @@ def again(bench: Bench) -> None:
         print(f"    files changed: {len(changed)}{verdict(len(changed), 1)}: {', '.join(changed[:3])}", flush=True)
 
 
+def rigs_out(bench: Bench) -> None:
+    for model in ("rigs", "rigs on tracks"):
+        many, few = (bench.operator(OURS_OUT, "ogre/a.scene", bench.blend(model, scale)) for scale in (1, 0.1))
+        row(f"200 {model}, out", many, "20", few)
+        row("The same", many, "glTF", bench.operator(GLTF_OUT, "gltf/a.glb", bench.blend(model)))
+
+
 def shape_keys(bench: Bench) -> None:
     """The glTF add-on drops shape keys where it applies modifiers, so it gets the mesh without Mirror in each row."""
     blend, run = bench.blend("shape keys"), bench.operator
@@ -258,7 +265,10 @@ def blender2ogre(bench: Bench, folder: Path) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (mesh_out, mesh_in, xml, rig, scene, again, shape_keys, rigs_in, nodes_in, models_in, growth, interface)
+    for part in (
+        *(mesh_out, mesh_in, xml, rig, scene, again, rigs_out, shape_keys),
+        *(rigs_in, nodes_in, models_in, growth, interface),
+    )
 }
 
 

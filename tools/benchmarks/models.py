@@ -10,6 +10,7 @@ import numpy as np
 from mathutils import Matrix
 
 from io_ovmesh.blender.common import access, arrays, compat
+from io_ovmesh.blender.common.clip_sources import held_actions
 
 BONES, CLIPS, FRAMES, FRAMES_PER_KEY = 100, 20, 100, 5
 LINEAR, BEZIER = 1, 2
@@ -144,6 +145,25 @@ def build_rig(scale: float, baked: bool = False, bone_count: int = BONES, clip_c
         _add_clip(armature, f"Clip{number}", chance, baked)
 
 
+def build_rigs(scale: float, plays_tracks: bool = False) -> None:
+    """200 rigs, each with 200 triangles, two bones and a clip of its own, as its action or on an NLA track."""
+    build_rig(0.001, bone_count=2, clip_count=0)
+    originals, chance = bpy.data.objects[:], np.random.default_rng(0)
+    for number in range(ceil(200 * scale)):
+        armature, skin = (add(original.name, original.data.copy()) for original in originals)
+        armature.location.x = 3 * number
+        skin.parent, skin.modifiers.new("Armature", "ARMATURE").object = armature, armature
+    bpy.data.batch_remove(originals)
+    access.view_layer().update()
+    for armature in (obj for obj in bpy.data.objects if obj.pose):
+        _add_clip(armature, f"{armature.name} clip", chance, baked=True)
+        data: Any = armature.animation_data
+        if plays_tracks:
+            data.nla_tracks[0].mute = False
+        else:
+            compat.assign_action(data, *next(held_actions(armature)))
+
+
 def _add_clip(armature: Any, name: str, chance: np.random.Generator, baked: bool) -> None:
     action = bpy.data.actions.new(name)
     curves, slot = compat.new_curves(action, armature)
@@ -175,4 +195,6 @@ BUILDERS: dict[str, Callable[[float], None]] = {
     "small shape keys": partial(build_shape_keys, moved=50),
     "rig": build_rig,
     "baked rig": partial(build_rig, baked=True),
+    "rigs": build_rigs,
+    "rigs on tracks": partial(build_rigs, plays_tracks=True),
 }
