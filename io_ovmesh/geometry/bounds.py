@@ -7,6 +7,7 @@ import numpy as np
 
 from ..model.mesh import Bounds, Mesh
 from ..model.vertices import Array
+from .rows import ROWS_IN_CACHE
 from .vectors import dot, extent
 
 
@@ -39,7 +40,8 @@ def model_sphere(spheres: Sequence[Sphere]) -> Sphere:
 def bounds_around(positions: Array) -> Bounds:
     """Returns Ogre's tight box, and its radius about the origin."""
     low, high = extent(positions)
-    exact = _farthest(positions.astype(np.float64))
+    blocks = (positions[start : start + ROWS_IN_CACHE] for start in range(0, len(positions), ROWS_IN_CACHE))
+    exact = max((_farthest(block.astype(np.float64)) for block in blocks), default=0.0)
     with np.errstate(over="ignore"):
         radius = np.float32(exact)
     if float(radius) < exact:

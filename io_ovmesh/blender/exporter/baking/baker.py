@@ -18,7 +18,7 @@ from ...common.material_reader import Reading, with_uv_sets
 from ...common.progress import Progress
 from ..mesh.evaluation import MeshInstance
 from .abilities import Abilities
-from .plan import misfits, samplings_of, suits_every_engine, unread_roles
+from .needs import misfits, samplings_of, suits_every_engine, unread_roles
 
 if TYPE_CHECKING:
     from .mesh_baker import MeshBaker

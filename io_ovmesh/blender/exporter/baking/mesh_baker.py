@@ -29,7 +29,7 @@ from .faces import Faces
 from .instancers import CAN_READ_ATTRIBUTES, Instancers
 from .job import BakeJob, Placement, Settings
 from .maps import with_maps
-from .plan import samplings_of
+from .needs import samplings_of
 from .sizes import largest_on_mesh
 from .uv_transfer import UvTransfer
 
