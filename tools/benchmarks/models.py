@@ -148,7 +148,8 @@ def build_rig(scale: float, baked: bool = False, bone_count: int = BONES, clip_c
 def build_rigs(scale: float, plays_tracks: bool = False) -> None:
     """200 rigs, each with 200 triangles, two bones and a clip of its own, as its action or on an NLA track."""
     build_rig(0.001, bone_count=2, clip_count=0)
-    originals, chance = bpy.data.objects[:], np.random.default_rng(0)
+    originals: list[Any] = bpy.data.objects[:]
+    chance = np.random.default_rng(0)
     for number in range(ceil(200 * scale)):
         armature, skin = (add(original.name, original.data.copy()) for original in originals)
         armature.location.x = 3 * number

@@ -141,8 +141,8 @@ class MeshExportBuilder:
             with self.progress.part(len(batch) / len(files) / 2), self.at_rest([*rigs, *drawn]):
                 # The meshes of a collection may take a rig that is not theirs, which evaluating must know.
                 known = self.evaluator(drawn).instances(drawn) if self.options.split == Split.OBJECT else None
-                for number, objects in self.progress.step_through(list(batch.items())):
-                    contents[number] = self._read(*objects, known, None)
+                for number in self.progress.step_through(list(batch)):
+                    contents[number] = self._read(*batch[number], known, None)
         return (self._complete(contents.pop(number), name, in_scene=False) for number, (_, name) in enumerate(files))
 
     def _sort_objects(

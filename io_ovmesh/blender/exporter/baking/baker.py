@@ -52,7 +52,7 @@ class Baker:
         if self._meshes is None:
             from .mesh_baker import MeshBaker
 
-            archive = self._staging and _archive_path(self._staging)
+            archive = _archive_path(self._staging) if self._staging else None
             self._meshes = MeshBaker(self.options, self.materials_of, self.report, self.progress, archive)
         return self._meshes
 
