@@ -103,7 +103,10 @@ def shift_key(action, place, by):
 
 
 def mute_group():
-    curves("Grow")[0].group.mute = True
+    first = curves("Grow")[0]
+    if first.group is None:  # Blender 4.2 leaves it in none.
+        first.group = first.id_data.groups.new("upper")
+    first.group.mute = True
 
 
 def key_other_channel():

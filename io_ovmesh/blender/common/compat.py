@@ -1,7 +1,7 @@
 """Every difference between the Blender versions that are supported, 4.2 and later."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import bpy
@@ -77,16 +77,17 @@ def slot_of(player: Player) -> Slot:
 
 
 def assign_action(player: Player, action: bpy.types.Action | None, slot: Slot) -> None:
-    try:
+    if HAS_ACTION_SLOTS:
         player.action = action
-    except RuntimeError:
-        if HAS_ACTION_SLOTS:
-            raise
+        if action is not None:
+            player.action_slot = slot
+        return
+    with suppress(RuntimeError):  # Blender 4.3 raises where it refuses; 4.2 does not.
+        player.action = action
+    if player.action != action:
         # A later Blender lets one action serve several kinds of datablock. This one plays it, but will not assign it.
         with override_attributes(action, id_root=player.id_data.id_type):
             player.action = action
-    if HAS_ACTION_SLOTS and action is not None:
-        player.action_slot = slot
 
 
 @contextmanager
